@@ -1,0 +1,53 @@
+//! The library's one error type.
+
+use std::path::{Path, PathBuf};
+
+/// A result whose error is capsprout's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What can go wrong. Each message gives the cause and, where there is one, the fix.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The system refused to read or write a file.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// A file's content is wrong.
+    #[error("{}{}: {problem}", path.display(), line.map(|n| format!(":{n}")).unwrap_or_default())]
+    #[non_exhaustive]
+    Input {
+        /// The file or folder.
+        path: PathBuf,
+        /// The line, counted from 1, where the fault has one.
+        line: Option<usize>,
+        /// The cause and the fix.
+        problem: String,
+    },
+    /// A setting is unknown or out of range, or the inputs do not fit together.
+    #[error("{0}")]
+    Invalid(String),
+    /// A tensor operation failed, or training produced numbers that are not finite.
+    #[error("{0}")]
+    Compute(String),
+}
+
+impl Error {
+    /// For `map_err`: ties a system error to its file.
+    pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self + '_ {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn in_file(path: &Path, problem: impl Into<String>) -> Self {
+        Self::Input { path: path.to_owned(), line: None, problem: problem.into() }
+    }
+
+    pub(crate) fn at_line(path: &Path, line: usize, problem: impl Into<String>) -> Self {
+        Self::Input { path: path.to_owned(), line: Some(line), problem: problem.into() }
+    }
+}
