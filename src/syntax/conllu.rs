@@ -1,0 +1,256 @@
+//! A streaming reader of CoNLL-U.
+
+use std::path::Path;
+
+use crate::data::{for_each_line, quoted};
+use crate::{Error, Result};
+
+/// The most words in a sentence.
+const MAX_SENTENCE_WORDS: usize = 1000;
+const COLUMNS: usize = 10;
+
+/// A word line. A column that holds `_` is empty here, except the form and the lemma.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Token {
+    pub(crate) form: String,
+    /// The form, where the file gives no lemma.
+    pub(crate) lemma: String,
+    pub(crate) universal_tag: String,
+    pub(crate) treebank_tag: String,
+    pub(crate) features: String,
+    /// An index into the sentence's tokens; `None` for a root.
+    pub(crate) head: Option<usize>,
+    pub(crate) relation: String,
+}
+
+/// The words of one sentence. Their heads are in range and form no cycle.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Sentence {
+    pub(crate) tokens: Vec<Token>,
+    text_comment: Option<String>,
+}
+
+impl Sentence {
+    /// The `# text =` comment, or else the forms joined by spaces.
+    pub(crate) fn text(&self) -> String {
+        self.text_comment.clone().unwrap_or_else(|| {
+            self.tokens.iter().map(|token| token.form.as_str()).collect::<Vec<_>>().join(" ")
+        })
+    }
+}
+
+/// Streams the sentences of a file.
+pub(crate) fn read_conllu(path: &Path, each: impl FnMut(Sentence)) -> Result<()> {
+    let mut parser = Parser::new(path, each);
+    for_each_line(path, |number, line| parser.read_line(number, line))?;
+    parser.end_sentence()
+}
+
+/// Streams the sentences of built-in text, which messages call `name`.
+pub(crate) fn parse_conllu(name: &Path, text: &str, each: impl FnMut(Sentence)) -> Result<()> {
+    let mut parser = Parser::new(name, each);
+    text.lines().zip(1..).try_for_each(|(line, number)| parser.read_line(number, line))?;
+    parser.end_sentence()
+}
+
+struct Parser<'a, F> {
+    path: &'a Path,
+    each: F,
+    sentence: Sentence,
+    /// The line of each token of `sentence`.
+    token_lines: Vec<usize>,
+    /// The last word of the latest range, and the range's line.
+    range_end: Option<(usize, usize)>,
+    has_read_a_word: bool,
+}
+
+impl<'a, F: FnMut(Sentence)> Parser<'a, F> {
+    fn new(path: &'a Path, each: F) -> Self {
+        let (sentence, token_lines) = Default::default();
+        Self { path, each, sentence, token_lines, range_end: None, has_read_a_word: false }
+    }
+
+    fn read_line(&mut self, number: usize, line: &str) -> Result<()> {
+        if line.trim().is_empty() {
+            return self.end_sentence();
+        }
+        if let Some(comment) = line.strip_prefix('#') {
+            if let Some((key, text)) = comment.split_once('=')
+                && key.trim() == "text"
+                && !text.trim().is_empty()
+            {
+                self.sentence.text_comment = Some(text.trim().to_owned());
+            }
+            return Ok(());
+        }
+        self.read_word(number, line).map_err(|problem| Error::at_line(self.path, number, problem))
+    }
+
+    fn read_word(&mut self, number: usize, line: &str) -> std::result::Result<(), String> {
+        let columns: Vec<&str> = line.trim().split('\t').map(str::trim).collect();
+        let [id, form, lemma, universal_tag, treebank_tag, features, head, relation, _, _] =
+            columns[..]
+        else {
+            return Err(self.wrong_columns(columns.len()));
+        };
+        let expected = self.sentence.tokens.len() + 1;
+        if let Some((first, last)) = id.split_once('-') {
+            let last = last.parse().ok().filter(|&last: &usize| last >= expected);
+            let last = last.filter(|_| first.parse() == Ok(expected)).ok_or_else(|| {
+                format!("the range {} must run forward from the next word, {expected}", quoted(id))
+            })?;
+            self.range_end = self.range_end.max(Some((last, number)));
+            return Ok(());
+        }
+        let is_number = |text: &str| text.parse::<usize>().is_ok();
+        if id.split_once('.').is_some_and(|(word, node)| is_number(word) && is_number(node)) {
+            return Ok(());
+        }
+        if id.parse() != Ok(expected) {
+            return Err(format!(
+                "expected word {expected}, found {}; number words from 1, and put a blank line \
+                 between sentences",
+                quoted(id)
+            ));
+        }
+        if expected > MAX_SENTENCE_WORDS {
+            return Err(format!(
+                "the sentence is over the limit of {MAX_SENTENCE_WORDS} words; split the text \
+                 into sentences before parsing it"
+            ));
+        }
+        let head: usize = head.parse().map_err(|_| {
+            format!("the head {} is no word number; run a dependency parser too", quoted(head))
+        })?;
+        let optional = |column: &str| if column == "_" { String::new() } else { column.into() };
+        self.sentence.tokens.push(Token {
+            form: form.into(),
+            lemma: if matches!(lemma, "_" | "") { form } else { lemma }.into(),
+            universal_tag: optional(universal_tag),
+            treebank_tag: optional(treebank_tag),
+            features: optional(features),
+            head: head.checked_sub(1),
+            relation: optional(relation),
+        });
+        self.token_lines.push(number);
+        self.has_read_a_word = true;
+        Ok(())
+    }
+
+    fn wrong_columns(&self, found: usize) -> String {
+        let counts = format!("expected {COLUMNS} columns separated by tabs, found {found}");
+        if self.has_read_a_word || found > 2 {
+            format!("{counts}; write _ in a column that has no value")
+        } else {
+            format!(
+                "this looks like plain text ({counts}), but the corpus must be parsed CoNLL-U; \
+                 parse it with spaCy, Stanza or UDPipe"
+            )
+        }
+    }
+
+    fn end_sentence(&mut self) -> Result<()> {
+        let sentence = std::mem::take(&mut self.sentence);
+        let lines = std::mem::take(&mut self.token_lines);
+        let length = sentence.tokens.len();
+        let fault = |line, problem: String| {
+            let problem = format!("{problem}; correct the sentence or parse it again");
+            Err(Error::at_line(self.path, line, problem))
+        };
+        if let Some((last, line)) = self.range_end.take().filter(|&(last, _)| last > length) {
+            return fault(line, format!("the range ends at word {last} of {length}"));
+        }
+        for (token, &line) in sentence.tokens.iter().zip(&lines) {
+            if let Some(head) = token.head.filter(|&head| head >= length) {
+                return fault(line, format!("the head is word {} of {length}", head + 1));
+            }
+        }
+        if let Some(word) = word_on_a_cycle(&sentence.tokens) {
+            return fault(lines[word], format!("the heads of word {} form a cycle", word + 1));
+        }
+        if length > 0 {
+            (self.each)(sentence);
+        }
+        Ok(())
+    }
+}
+
+/// Walks up from each word in turn. A walk that meets its own trail has found a cycle.
+fn word_on_a_cycle(tokens: &[Token]) -> Option<usize> {
+    let mut visited_from = vec![None; tokens.len()];
+    for start in 0..tokens.len() {
+        let mut next = Some(start);
+        while let Some(word) = next {
+            match visited_from[word] {
+                Some(origin) if origin == start => return Some(word),
+                Some(_) => break,
+                None => visited_from[word] = Some(start),
+            }
+            next = tokens[word].head;
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn word(id: &str, form: &str, head: &str) -> String {
+        format!("{id}\t{form}\t_\tNOUN\t_\t_\t{head}\tdep\t_\t_\n")
+    }
+
+    fn texts(conllu: &str) -> Result<Vec<String>> {
+        let mut texts = Vec::new();
+        parse_conllu(Path::new("corpus"), conllu, |sentence| texts.push(sentence.text()))?;
+        Ok(texts)
+    }
+
+    #[test]
+    fn ranges_empty_nodes_and_several_roots_are_read() {
+        let words = [word("1-2", "ab", "_"), word("1", "a", "0"), word("1.1", "_", "_")].concat();
+        let conllu =
+            format!("{words}{}\n\n# text = C!\n{}", word("2", "b", "0"), word("1", "c", "0"));
+        assert_eq!(texts(&conllu).unwrap(), ["a b", "C!"]);
+    }
+
+    #[test]
+    fn faults_name_their_line() {
+        let first = word("1", "a", "0");
+        let long: String = (2..=1001).map(|id| word(&id.to_string(), "b", "1")).collect();
+        for (rest, expected) in [
+            (word("2", "b", "3") + &word("3", "c", "2"), "corpus:2: the heads of word 2 form"),
+            (word("2", "b", "9"), "corpus:2: the head is word 9 of 2"),
+            (word("2", "b", "_"), "corpus:2: the head \"_\""),
+            (word("2-2147483647", "b", "_"), "corpus:2: the range ends"),
+            (word("5-3", "b", "_"), "corpus:2: the range \"5-3\""),
+            (word("1", "b", "0"), "corpus:2: expected word 2"),
+            ("2\tb\n".into(), "corpus:2: expected 10 columns"),
+            (long, "corpus:1001: the sentence is over the limit"),
+        ] {
+            let message = texts(&format!("{first}{rest}")).unwrap_err().to_string();
+            assert!(message.starts_with(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn plain_text_is_told_to_be_parsed() {
+        assert!(texts("a man is cooking\n").unwrap_err().to_string().contains("spaCy, Stanza"));
+    }
+
+    #[test]
+    fn the_valid_format_cases_of_universal_dependencies_are_read() {
+        let folder =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/treebank/format-cases");
+        let Ok(entries) = folder.read_dir() else {
+            return eprintln!("skipped: {} is absent", folder.display());
+        };
+        let mut count = 0;
+        for path in entries.map(|entry| entry.unwrap().path()) {
+            if path.extension().is_some_and(|extension| extension == "conllu") {
+                read_conllu(&path, |_| count += 1).unwrap();
+            }
+        }
+        assert_eq!(count, 10);
+    }
+}
