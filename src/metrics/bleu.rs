@@ -1,0 +1,60 @@
+//! Corpus-level BLEU-1 to BLEU-4.
+
+use super::ngrams::{Clip, ORDERS, WordId, count_ngrams, look_up};
+
+/// BLEU-n = brevity penalty × the geometric mean of the clipped precisions of orders 1 to n.
+pub(super) fn bleu(clips: &[Clip<Vec<WordId>>]) -> [f64; ORDERS] {
+    let length_ratio = smoothed_ratio(
+        clips.iter().map(|clip| clip.hypothesis.len()).sum(),
+        clips.iter().map(closest_reference_length).sum(),
+    );
+    let brevity_penalty = (1.0 - 1.0 / length_ratio).exp().min(1.0);
+    let mut product = 1.0;
+    std::array::from_fn(|index| {
+        let order = index + 1;
+        product *= smoothed_ratio(
+            clips.iter().map(|clip| clipped_matches(clip, order)).sum(),
+            clips.iter().map(|clip| clip.hypothesis.windows(order).len()).sum(),
+        );
+        brevity_penalty * product.powf(1.0 / order as f64)
+    })
+}
+
+/// With coco-caption's guards against zero.
+fn smoothed_ratio(numerator: usize, denominator: usize) -> f64 {
+    (numerator as f64 + 1e-15) / (denominator as f64 + 1e-9)
+}
+
+/// Ties go to the shorter.
+fn closest_reference_length(clip: &Clip<Vec<WordId>>) -> usize {
+    let lengths = clip.references.iter().map(Vec::len);
+    lengths.min_by_key(|&length| (length.abs_diff(clip.hypothesis.len()), length)).unwrap_or(0)
+}
+
+/// An n-gram counts at most as often as it occurs in one reference.
+fn clipped_matches(clip: &Clip<Vec<WordId>>, order: usize) -> usize {
+    let references: Vec<_> = clip.references.iter().map(|it| count_ngrams(it, order)).collect();
+    let allowed = |ngram| references.iter().filter_map(|it| look_up(it, ngram)).max().unwrap_or(0);
+    let candidates = count_ngrams(&clip.hypothesis, order);
+    candidates.into_iter().map(|(ngram, count)| count.min(allowed(ngram))).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::metrics::ngrams::tests::clip;
+
+    #[test]
+    fn counts_are_clipped_by_the_best_single_reference() {
+        // Two of four words and one of three bigrams match.
+        let scores = bleu(&[clip("aaaa", &["aabc", "abcd"])]);
+        assert!((scores[0] - 0.5).abs() < 1e-8);
+        assert!((scores[1] - (0.5_f64 / 3.0).sqrt()).abs() < 1e-8);
+    }
+
+    #[test]
+    fn only_a_caption_shorter_than_its_closest_reference_is_penalised() {
+        assert!((bleu(&[clip("ab", &["abcd"])])[0] - (-1.0_f64).exp()).abs() < 1e-8);
+        assert!((bleu(&[clip("abc", &["abcd", "ab"])])[0] - 1.0).abs() < 1e-8);
+    }
+}
