@@ -1,0 +1,202 @@
+//! Caption metrics that agree with coco-caption: BLEU, METEOR, ROUGE-L and CIDEr-D.
+
+mod bleu;
+mod cider;
+mod meteor;
+mod ngrams;
+mod pairing;
+mod rouge;
+mod tokenizer;
+mod treebank_rules;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use self::cider::DocumentFrequencies;
+use self::meteor::Meteor;
+use self::ngrams::{Clip, Vocabulary, WordId};
+use self::pairing::Pairing;
+use self::tokenizer::INNER_SPACE;
+pub(crate) use self::tokenizer::tokenize;
+use crate::{Error, Result};
+
+/// Settings for [`score`].
+#[derive(Default, Clone, Debug)]
+#[non_exhaustive]
+pub struct ScoreOptions {
+    /// A METEOR 1.5 or pycocoevalcap folder, for METEOR's paraphrases and function words.
+    pub meteor_data: Option<PathBuf>,
+    /// WordNet 3.0's folder. If `None`, `$WNSEARCHDIR` and `/usr/share/wordnet` are tried.
+    pub wordnet: Option<PathBuf>,
+    /// Score only the clips that have both a caption and references, instead of refusing.
+    pub allow_missing: bool,
+    /// Sentences, each one document, that give CIDEr's frequencies instead of the references.
+    pub frequencies_from: Option<Vec<String>>,
+}
+
+/// The scores of a set of captions, × 100 as papers print them.
+#[derive(Serialize, Clone, Debug)]
+#[non_exhaustive]
+pub struct Scores {
+    /// Corpus BLEU on single words.
+    pub bleu1: f64,
+    /// Corpus BLEU on n-grams of up to two words.
+    pub bleu2: f64,
+    /// Corpus BLEU on n-grams of up to three words.
+    pub bleu3: f64,
+    /// Corpus BLEU on n-grams of up to four words.
+    pub bleu4: f64,
+    /// METEOR 1.5 on the summed statistics, which is not the mean over clips.
+    pub meteor: f64,
+    /// The mean ROUGE-L.
+    pub rouge_l: f64,
+    /// The mean CIDEr-D, from 0 to 1,000.
+    pub cider: f64,
+    /// How many clips were scored.
+    pub clips: usize,
+    /// Those of `exact`, `stem`, `synonym` and `paraphrase` that were used. Papers use all four.
+    pub meteor_matchers: Vec<String>,
+    /// What a reader must know before comparing these numbers with others.
+    pub notes: Vec<String>,
+    /// Each clip's scores, by id.
+    #[serde(skip)]
+    pub per_clip: BTreeMap<String, ClipScores>,
+}
+
+/// The scores of one caption, × 100.
+#[derive(Serialize, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ClipScores {
+    /// METEOR 1.5 against the best reference.
+    pub meteor: f64,
+    /// ROUGE-L.
+    pub rouge_l: f64,
+    /// CIDEr-D.
+    pub cider: f64,
+}
+
+/// Scores each clip's caption against its references. Both are raw text, keyed by clip id.
+///
+/// # Errors
+///
+/// If an id is on one side only (unless [`ScoreOptions::allow_missing`]), no clip is left, a
+/// sentence has over 4,000 characters, or a folder in `options` lacks its files.
+pub fn score(
+    hypotheses: &BTreeMap<String, String>,
+    references: &BTreeMap<String, Vec<String>>,
+    options: &ScoreOptions,
+) -> Result<Scores> {
+    let Pairing { ids, clips: tokens, mut notes } =
+        pairing::pair(hypotheses, references, options.allow_missing)?;
+    let mut vocabulary = Vocabulary::default();
+    let clips = encode_for_ngrams(&tokens, &mut vocabulary);
+
+    let [bleu1, bleu2, bleu3, bleu4] = bleu::bleu(&clips).map(|score| 100.0 * score);
+    let rouge_l: Vec<f64> = (tokens.iter())
+        .map(|clip| rouge::rouge_l(&clip.map(|sentence| vocabulary.encode(sentence))))
+        .collect();
+    let cider = match &options.frequencies_from {
+        Some(sentences) => cider_with_frequencies_from(sentences, &clips, &mut vocabulary)?,
+        None => DocumentFrequencies::of_references(&clips).cider(&clips),
+    };
+    notes.extend(cider_note(options, clips.len()));
+    let meteor = Meteor::load(options.meteor_data.as_deref(), options.wordnet.as_deref())?;
+    let (corpus_meteor, clip_meteor) = meteor.score(&tokens)?;
+    notes.extend(meteor.note());
+
+    let scores_of_clip = |index: usize| ClipScores {
+        meteor: 100.0 * clip_meteor[index],
+        rouge_l: 100.0 * rouge_l[index],
+        cider: 100.0 * cider[index],
+    };
+    Ok(Scores {
+        bleu1,
+        bleu2,
+        bleu3,
+        bleu4,
+        meteor: 100.0 * corpus_meteor,
+        rouge_l: 100.0 * mean(&rouge_l),
+        cider: 100.0 * mean(&cider),
+        clips: clips.len(),
+        meteor_matchers: meteor.matcher_names(),
+        notes,
+        per_clip: (ids.iter().enumerate())
+            .map(|(index, &id)| (id.to_owned(), scores_of_clip(index)))
+            .collect(),
+    })
+}
+
+/// CIDEr-D × 100 alone, for validation during training. `references[i]` are `hypotheses[i]`'s.
+pub(crate) fn cider(hypotheses: &[String], references: &[Vec<String>]) -> f64 {
+    let tokens: Vec<_> = (hypotheses.par_iter().zip(references))
+        .map(|(hypothesis, references)| Clip {
+            hypothesis: tokenize(hypothesis),
+            references: references.iter().map(|text| tokenize(text)).collect(),
+        })
+        .collect();
+    let clips = encode_for_ngrams(&tokens, &mut Vocabulary::default());
+    100.0 * mean(&DocumentFrequencies::of_references(&clips).cider(&clips))
+}
+
+fn cider_with_frequencies_from(
+    sentences: &[String],
+    clips: &[Clip<Vec<WordId>>],
+    vocabulary: &mut Vocabulary,
+) -> Result<Vec<f64>> {
+    if sentences.len() < 2 {
+        return Err(Error::Invalid(format!(
+            "CIDEr's frequencies need at least two sentences, and --frequencies-from gave {}",
+            sentences.len()
+        )));
+    }
+    let documents: Vec<_> =
+        sentences.iter().map(|text| vocabulary.encode(ngram_words(&tokenize(text)))).collect();
+    Ok(DocumentFrequencies::of_sentences(&documents).cider(clips))
+}
+
+fn cider_note(options: &ScoreOptions, clips: usize) -> Option<String> {
+    match &options.frequencies_from {
+        Some(sentences) => Some(format!(
+            "CIDEr's document frequencies come from {} supplied sentences; papers take them from \
+             the references.",
+            sentences.len()
+        )),
+        None => (clips == 1).then(|| {
+            "CIDEr is 0 by definition for one clip, as it weighs n-grams by their rarity among \
+             clips. Take frequencies from a corpus with --frequencies-from FILE."
+                .into()
+        }),
+    }
+}
+
+fn encode_for_ngrams(
+    clips: &[Clip<Vec<String>>],
+    vocabulary: &mut Vocabulary,
+) -> Vec<Clip<Vec<WordId>>> {
+    clips.iter().map(|clip| clip.map(|tokens| vocabulary.encode(ngram_words(tokens)))).collect()
+}
+
+/// In coco-caption `1 1/2` is two words for BLEU and CIDEr, and one for ROUGE-L.
+fn ngram_words(tokens: &[String]) -> impl Iterator<Item = &str> {
+    tokens.iter().flat_map(|token| token.split(INNER_SPACE))
+}
+
+fn mean(values: &[f64]) -> f64 {
+    if values.is_empty() { 0.0 } else { values.iter().sum::<f64>() / values.len() as f64 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn validation_cider_takes_raw_sentences() {
+        let references = [vec!["a dog runs home".to_owned()], vec!["two cats sleep".to_owned()]];
+        let hypotheses = ["A dog runs home.".to_owned(), String::new()];
+        assert!((cider(&hypotheses, &references) - 500.0).abs() < 1e-9);
+        assert_eq!(cider(&[], &[]), 0.0);
+    }
+}

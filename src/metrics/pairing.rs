@@ -1,0 +1,93 @@
+//! Pairs each caption with its references, and refuses what cannot be scored.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::ngrams::Clip;
+use super::tokenize;
+use crate::{Error, Result};
+
+/// Aligning two sentences takes time in the product of their lengths.
+const MOST_CHARACTERS: usize = 4_000;
+const EXAMPLE_IDS: usize = 3;
+
+/// The clips that have both a caption and references, tokenized, in the order of their ids.
+pub(super) struct Pairing<'a> {
+    pub(super) ids: Vec<&'a str>,
+    pub(super) clips: Vec<Clip<Vec<String>>>,
+    pub(super) notes: Vec<String>,
+}
+
+pub(super) fn pair<'a>(
+    hypotheses: &'a BTreeMap<String, String>,
+    references: &'a BTreeMap<String, Vec<String>>,
+    allow_missing: bool,
+) -> Result<Pairing<'a>> {
+    let (ids, unreferenced): (Vec<&str>, Vec<&str>) = (hypotheses.keys().map(String::as_str))
+        .partition(|&id| references.get(id).is_some_and(|list| !list.is_empty()));
+    let uncaptioned: Vec<&str> =
+        references.keys().map(String::as_str).filter(|&id| !hypotheses.contains_key(id)).collect();
+    let missing = [
+        describe(&unreferenced, "with a caption but no references"),
+        describe(&uncaptioned, "with references but no caption"),
+    ];
+    let missing = missing.into_iter().flatten().collect::<Vec<_>>().join(" and ");
+    match (ids.is_empty(), missing.is_empty()) {
+        (true, true) => return Err(Error::Invalid("there are no captions to score".into())),
+        (true, false) => {
+            return Err(Error::Invalid(format!(
+                "no clip has both a caption and references, so even --allow-missing leaves \
+                 nothing to score: found {missing}; use the same ids in both files"
+            )));
+        }
+        (false, false) if !allow_missing => {
+            return Err(Error::Invalid(format!(
+                "found {missing}; pass --allow-missing to score only the {} with both",
+                count_clips(ids.len())
+            )));
+        }
+        (false, _) => {}
+    }
+
+    let texts: Vec<Clip<&String>> = (ids.iter())
+        .map(|&id| Clip {
+            hypothesis: &hypotheses[id],
+            references: references[id].iter().collect(),
+        })
+        .collect();
+    let too_long = ids_where(&ids, &texts, |clip| {
+        clip.sentences().any(|text| text.chars().count() > MOST_CHARACTERS)
+    });
+    if let Some(clips) = describe(&too_long, "with a caption or reference that is too long") {
+        return Err(Error::Invalid(format!(
+            "found {clips}; the limit is {MOST_CHARACTERS} characters, so split or shorten it"
+        )));
+    }
+    let clips: Vec<_> = texts.par_iter().map(|clip| clip.map(|text| tokenize(text))).collect();
+    let wordless = ids_where(&ids, &clips, |clip| clip.hypothesis.is_empty());
+    let blank = ids_where(&ids, &clips, |clip| clip.references.iter().any(Vec::is_empty));
+    let notes = [
+        (!missing.is_empty()).then(|| format!("Left out {missing}.")),
+        describe(&wordless, "with no word in the caption").map(|it| format!("Scored 0 for {it}.")),
+        describe(&blank, "with a reference that has no word")
+            .map(|it| format!("Found {it}; such a reference counts, and lowers CIDEr.")),
+    ];
+    Ok(Pairing { ids, clips, notes: notes.into_iter().flatten().collect() })
+}
+
+fn ids_where<'a, T>(ids: &[&'a str], clips: &[T], test: impl Fn(&T) -> bool) -> Vec<&'a str> {
+    ids.iter().zip(clips).filter(|(_, clip)| test(clip)).map(|(&id, _)| id).collect()
+}
+
+/// As in `2 clips with no caption ("a", "b")`; `None` if there are none.
+fn describe(ids: &[&str], fault: &str) -> Option<String> {
+    let examples: Vec<String> = ids.iter().take(EXAMPLE_IDS).map(|id| format!("{id:?}")).collect();
+    let more = if ids.len() > EXAMPLE_IDS { ", ..." } else { "" };
+    (!ids.is_empty())
+        .then(|| format!("{} {fault} ({}{more})", count_clips(ids.len()), examples.join(", ")))
+}
+
+fn count_clips(count: usize) -> String {
+    format!("{count} clip{}", if count == 1 { "" } else { "s" })
+}
