@@ -1,6 +1,5 @@
 //! The few English words that the rules name.
 
-/// A phrase comes before any that it starts with.
 #[rustfmt::skip]
 pub(super) const LONG_PREPOSITIONS: &[&str] = &[
     "in front of", "on top of", "in back of", "next to", "close to", "out of", "off of",
@@ -19,7 +18,7 @@ pub(super) const RELATIVE_PRONOUNS: &[&str] = &["who", "whom", "that", "which"];
 #[rustfmt::skip]
 pub(super) const LEADING_VERBS: &[&str] = &[
     "appear", "attempt", "begin", "continue", "finish", "get", "go", "have", "keep", "like",
-    "manage", "need", "proceed", "seem", "start", "try", "want",
+    "manage", "need", "proceed", "seem", "start", "tend", "try", "want",
 ];
 
 /// Verbs whose object does the next action: "asks a man to cook", unlike "uses a pan to cook".

@@ -6,7 +6,7 @@ use super::phrases::is_actor;
 use super::tree::{Class, Role, Tag, Tree};
 
 pub(super) fn repair(tree: &mut Tree) {
-    for step in [mend_lemma, action_after_actor, action_after_verb] {
+    for step in [mend_lemma, action_after_actor, verb_after_actor, action_after_verb] {
         for word in tree.indices() {
             step(tree, word);
         }
@@ -19,6 +19,8 @@ fn mend_lemma(tree: &mut Tree, word: usize) {
         (Class::Verb, "is" | "are" | "was" | "were" | "am" | "being" | "been" | "s" | "'re") => {
             word.lemma = "be".into();
         }
+        (Class::Verb, "lay") => (word.lemma, word.tag) = ("lay".into(), Tag::Other),
+        (Class::Noun, "one") => word.class = Class::Pronoun,
         // "riding" is no form of "rid", nor "singing" of "singe".
         (Class::Verb, form) => {
             if let Some(lemma) = common_verb_of(form) {
@@ -39,6 +41,26 @@ fn action_after_actor(tree: &mut Tree, action: usize) {
     if is_compound && is_actor(tree, actor) && retag_as_verb(tree, action) {
         tree.promote(actor, action, Role::NounClause);
         tree.move_dependents(action, actor, |_, word| word < actor);
+    }
+}
+
+/// "a man talks", read as a compound noun, although "a" cannot go with a plural.
+fn verb_after_actor(tree: &mut Tree, verb: usize) {
+    let Some(actor) = verb.checked_sub(1) else { return };
+    let is_misread = tree[verb].role == Role::Root
+        && tree[verb].tag == Tag::Plural
+        && (tree[actor].role, tree[actor].head) == (Role::Compound, Some(verb))
+        && is_actor(tree, actor)
+        && COMMON_VERBS.contains(&tree[verb].lemma.as_str())
+        && tree
+            .children(verb, Role::Determiner)
+            .any(|word| matches!(&*tree[word].form, "a" | "an"));
+    if is_misread {
+        tree.move_dependents(verb, actor, |tree, word| {
+            word < actor && tree[word].role != Role::Preposition
+        });
+        tree.words[actor].role = Role::Subject;
+        (tree.words[verb].class, tree.words[verb].tag) = (Class::Verb, Tag::ThirdPerson);
     }
 }
 
