@@ -1,7 +1,18 @@
-//! Readers of the text files that users bring.
+//! Readers of the text files that users bring. All of them go through `text`.
 
+mod captions;
+mod json;
+mod labels;
+mod lists;
+mod table;
 mod text;
+mod vectors;
 
+pub use captions::{read_captions, read_hypotheses};
+pub use labels::{ConceptKind, Label, read_labels, write_labels};
+pub(crate) use lists::read_triplets;
+pub use lists::{read_ids, read_sentences};
 #[cfg(test)]
 pub(crate) use text::file_with;
 pub(crate) use text::{for_each_line, quoted, read_text};
+pub(crate) use vectors::read_word_vectors;

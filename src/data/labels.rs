@@ -1,0 +1,227 @@
+//! Tables of clips and their labels.
+
+use std::path::Path;
+use std::{fmt, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::table::{CLIP_HEADERS, Row, guarded, is_named, rows, unguarded};
+use super::text::{quoted, read_text};
+use crate::{Error, Result};
+
+const DELIMITERS: [u8; 3] = *b"\t;,";
+/// How many rows are searched for the header.
+const HEADER_SEARCH_ROWS: usize = 20;
+#[rustfmt::skip]
+const LABEL_HEADERS: &[&str] = &[
+    "label", "labels", "labelname", "classname", "class", "category", "concept", "tag", "word",
+    "activity", "action", "text",
+];
+const KIND_HEADERS: &[&str] = &["kind", "labelkind", "labeltype", "type", "pos"];
+
+/// Whether a concept is a thing or something done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ConceptKind {
+    /// A noun.
+    Object,
+    /// A verb.
+    Action,
+}
+
+impl fmt::Display for ConceptKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Object => "object",
+            Self::Action => "action",
+        })
+    }
+}
+
+/// One label of one clip.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Label {
+    /// The clip's id.
+    pub clip: String,
+    /// The label as written.
+    pub text: String,
+    /// The kind, where the file gives one.
+    pub kind: Option<ConceptKind>,
+}
+
+/// Reads a table of `clip,label[,kind]`, separated by commas, semicolons or tabs.
+pub fn read_labels(path: &Path) -> Result<Vec<Label>> {
+    let text = read_text(path)?;
+    let (delimiter, header) = find_layout(path, &text)?;
+    let columns = header.as_ref().and_then(Columns::named_by).unwrap_or(Columns::WITHOUT_HEADER);
+    let mut labels = Vec::new();
+    for row in rows(path, &text, delimiter) {
+        let row = row?;
+        let label = columns.label(&row);
+        let fault = |problem| Error::at_line(path, row.line, problem);
+        match &header {
+            // Joined files repeat their header.
+            Some(header) if row.cells == header.cells => {}
+            Some(header) if row.line < header.line => {
+                if label.is_ok() && row.cells.len() == header.cells.len() {
+                    return Err(fault("this row is above the header; move or remove it".into()));
+                }
+            }
+            None if CLIP_HEADERS.iter().any(|name| is_named(row.cell(0), name)) => {
+                return Err(fault("the header has no label column; name one `label`".into()));
+            }
+            _ => labels.push(label.map_err(fault)?),
+        }
+    }
+    if labels.is_empty() {
+        return Err(Error::in_file(path, "there are no labels; write rows of clip,label[,kind]"));
+    }
+    Ok(labels)
+}
+
+/// Writes `clip,label,kind`. A cell that a spreadsheet would take for a formula, or change as a
+/// number, gets a leading apostrophe, which [`read_labels`] removes.
+pub fn write_labels(labels: &[Label], out: impl io::Write) -> io::Result<()> {
+    // The csv crate's own conversion would hide a closed pipe.
+    let to_io = |error: csv::Error| match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    };
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(["clip", "label", "kind"]).map_err(to_io)?;
+    for label in labels {
+        let kind = label.kind.map(|kind| kind.to_string()).unwrap_or_default();
+        let (clip, text) = (guarded(&label.clip), guarded(&label.text));
+        writer.write_record([&*clip, &*text, &*kind]).map_err(to_io)?;
+    }
+    writer.flush()
+}
+
+/// The delimiter that shows a header, with that header; or else the one that splits most rows.
+fn find_layout(path: &Path, text: &str) -> Result<(u8, Option<Row>)> {
+    let mut best = (0, b',');
+    for delimiter in DELIMITERS {
+        let mut split_rows = 0;
+        for row in rows(path, text, delimiter).take(HEADER_SEARCH_ROWS) {
+            let row = row?;
+            if Columns::named_by(&row).is_some() {
+                return Ok((delimiter, Some(row)));
+            }
+            split_rows += usize::from(row.cells.len() > 1);
+        }
+        if split_rows > best.0 {
+            best = (split_rows, delimiter);
+        }
+    }
+    Ok((best.1, None))
+}
+
+struct Columns {
+    clip: usize,
+    label: usize,
+    kind: Option<usize>,
+    count: usize,
+}
+
+impl Columns {
+    const WITHOUT_HEADER: Self = Self { clip: 0, label: 1, kind: Some(2), count: 3 };
+
+    fn named_by(header: &Row) -> Option<Self> {
+        Some(Self {
+            clip: header.column_named(CLIP_HEADERS)?,
+            label: header.column_named(LABEL_HEADERS)?,
+            kind: header.column_named(KIND_HEADERS),
+            count: header.cells.len(),
+        })
+    }
+
+    fn label(&self, row: &Row) -> std::result::Result<Label, String> {
+        let (clip, text) = (unguarded(row.cell(self.clip)), unguarded(row.cell(self.label)));
+        let kind = self.kind.map_or("", |column| row.cell(column));
+        if [clip, text, kind].iter().any(|cell| cell.contains('\n')) {
+            return Err("a cell runs past the line; close its quote or remove the break".into());
+        }
+        if row.cells.len() > self.count {
+            return Err(format!(
+                "expected at most {} cells, found {}; give each label its own row, and name any \
+                 further column in a header",
+                self.count,
+                row.cells.len()
+            ));
+        }
+        if clip.is_empty() || text.is_empty() {
+            let missing = if clip.is_empty() { "clip" } else { "label" };
+            return Err(format!(
+                "the row has no {missing}; write clip,label[,kind] with commas, semicolons or \
+                 tabs, or remove the row"
+            ));
+        }
+        let kind = match kind.to_lowercase().as_str() {
+            "" => None,
+            "object" | "noun" => Some(ConceptKind::Object),
+            "action" | "verb" => Some(ConceptKind::Action),
+            _ => {
+                return Err(format!(
+                    "the kind {} is unknown; write object, action or nothing, and give each \
+                     label its own row",
+                    quoted(kind)
+                ));
+            }
+        };
+        Ok(Label { clip: clip.into(), text: text.into(), kind })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::file_with;
+
+    fn label(clip: &str, text: &str, kind: Option<ConceptKind>) -> Label {
+        Label { clip: clip.into(), text: text.into(), kind }
+    }
+
+    #[test]
+    fn every_layout_gives_the_same_labels() {
+        let expected = [label("007", "cook", Some(ConceptKind::Action)), label("007", "pan", None)];
+        for table in [
+            "clip,label,kind\n007,cook,action\n007,pan,\n",
+            "007\tcook\taction\n007\tpan",
+            "My labels, May\n\nKind;Class;Video ID\nAction;cook;007\n;;\n;pan;007\n",
+            "id,video,label,kind\n1, 007 , \"cook\" ,verb\nid,video,label,kind\n2,007,pan\n",
+        ] {
+            assert_eq!(read_labels(file_with(table).path()).unwrap(), expected, "{table}");
+        }
+    }
+
+    #[test]
+    fn faults_name_their_line() {
+        for (table, expected) in [
+            ("clip,label\n\n\na,\n", ":4: the row has no label"),
+            ("a,dog\nb,dog,cat\n", ":2: the kind \"cat\""),
+            ("clip,label\na,dog,cat\n", ":2: expected at most 2"),
+            ("clip,label\na,\"dog\nb,cat\n", ":2: a cell runs past"),
+            ("a,dog\nclip,label\n", ":1: this row is above"),
+            ("video,thing\na,dog\n", ":1: the header has no label"),
+            ("", "there are no labels"),
+        ] {
+            let message = read_labels(file_with(table).path()).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn written_cells_stay_text_and_are_read_back() {
+        let labels = [
+            label("-4wsu", "=SUM(A1)", Some(ConceptKind::Object)),
+            label("007", "'=a", None),
+            label("12", "'tis, so", None),
+        ];
+        let mut written = Vec::new();
+        write_labels(&labels, &mut written).unwrap();
+        let expected = "clip,label,kind\n'-4wsu,'=SUM(A1),object\n'007,''=a,\n12,\"'tis, so\",\n";
+        assert_eq!(String::from_utf8_lossy(&written), expected);
+        assert_eq!(read_labels(file_with(written).path()).unwrap(), labels);
+    }
+}

@@ -1,0 +1,91 @@
+//! Cells as spreadsheets save them, and as they must be written to survive one.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// A row that has at least one filled cell. Cells are trimmed; empty ones at the end are cut.
+pub(super) struct Row {
+    pub(super) line: usize,
+    pub(super) cells: Vec<String>,
+}
+
+impl Row {
+    pub(super) fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+
+    /// The column headed by the earliest of `names`, ignoring case, spaces and punctuation.
+    pub(super) fn column_named(&self, names: &[&str]) -> Option<usize> {
+        names.iter().find_map(|name| self.cells.iter().position(|cell| is_named(cell, name)))
+    }
+}
+
+/// Headers of a column of clip ids, the most telling first.
+#[rustfmt::skip]
+pub(super) const CLIP_HEADERS: &[&str] = &[
+    "clip", "clipid", "clipname", "videoid", "video", "videoname", "youtubeid", "imageid", "image",
+    "filename", "file", "path", "id", "name",
+];
+
+pub(super) fn is_named(cell: &str, name: &str) -> bool {
+    cell.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).eq(name.chars())
+}
+
+pub(super) fn rows<'a>(
+    path: &'a Path,
+    text: &'a str,
+    delimiter: u8,
+) -> impl Iterator<Item = Result<Row>> + 'a {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+    let records = builder.from_reader(text.as_bytes()).into_records();
+    let rows = records.map(move |record| {
+        let record = record.map_err(|cause| Error::in_file(path, cause.to_string()))?;
+        // A record's position is that of the blank lines before it.
+        let line = record.position().map_or(1, |position| {
+            let rest = text.bytes().skip(position.byte() as usize);
+            position.line() as usize + rest.take_while(|&byte| byte == b'\n').count()
+        });
+        let mut cells: Vec<String> = record.iter().map(|cell| unquoted(cell).into()).collect();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        Ok(Row { line, cells })
+    });
+    rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
+}
+
+/// The cells of a tab-separated line, less the empty ones at its end. Quotes never span lines
+/// here, since sentences often hold a stray one.
+pub(super) fn tab_cells(line: &str) -> Vec<Cow<'_, str>> {
+    line.trim_end().split_terminator('\t').map(unquoted).collect()
+}
+
+/// A cell without its padding, or the quotes that a spreadsheet put around all of it.
+pub(super) fn unquoted(cell: &str) -> Cow<'_, str> {
+    let cell = cell.trim();
+    match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(inner) if !inner.replace("\"\"", "").contains('"') => {
+            inner.trim().replace("\"\"", "\"").into()
+        }
+        _ => cell.into(),
+    }
+}
+
+/// Puts an apostrophe before what a spreadsheet would run as a formula or change as a number.
+pub(super) fn guarded(value: &str) -> Cow<'_, str> {
+    if needs_guard(value) { format!("'{value}").into() } else { value.into() }
+}
+
+/// Undoes [`guarded`], and leaves other apostrophes alone.
+pub(super) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|value| needs_guard(value)).unwrap_or(cell)
+}
+
+fn needs_guard(value: &str) -> bool {
+    // Looking past apostrophes keeps a value that has its own apart from a guarded one.
+    let value = value.trim_start_matches('\'').trim_start();
+    let is_number = value.starts_with(|c: char| c.is_ascii_digit()) && value.parse::<f64>().is_ok();
+    let is_short_integer = value.parse::<u32>().is_ok_and(|number| number.to_string() == value);
+    value.starts_with(['=', '+', '-', '@']) || (is_number && !is_short_integer)
+}
