@@ -1,0 +1,313 @@
+//! The stacked form of features: a folder of two arrays with a row for each clip.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use half::f16;
+use memmap2::Mmap;
+use npyz::WriterBuilder;
+use serde::{Deserialize, Serialize};
+
+use crate::data::{quoted, read_ids, read_text};
+use crate::{Error, Result};
+
+const VERSION: i64 = 1;
+const DESCRIPTION_FILE: &str = "features.toml";
+const IDS_FILE: &str = "ids.txt";
+const FRAMES_FILE: &str = "frames.npy";
+const REGIONS_FILE: &str = "regions.npy";
+
+/// Memory-mapped features. Row `i` of both arrays belongs to clip `ids()[i]`.
+pub(crate) struct Stacked {
+    folder: PathBuf,
+    description: Description,
+    ids: Vec<String>,
+    frames: Array,
+    regions: Array,
+}
+
+impl Stacked {
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
+        let description = Description::read(&folder.join(DESCRIPTION_FILE))?;
+        let ids = read_ids(&folder.join(IDS_FILE))?;
+        let frames = Array::open(folder.join(FRAMES_FILE), ids.len())?;
+        let regions = Array::open(folder.join(REGIONS_FILE), ids.len())?;
+        let (grid, found) = (description.grid, regions.vectors_per_clip);
+        if grid.checked_mul(grid) != Some(found) {
+            let problem = format!(
+                "a clip has {found} regions, but {DESCRIPTION_FILE} gives a grid of {grid} × \
+                 {grid}; correct `grid`"
+            );
+            return Err(Error::in_file(&regions.path, problem));
+        }
+        Ok(Self { folder: folder.into(), description, ids, frames, regions })
+    }
+
+    /// Writes f32 features, indexed by clip, then frame or region, then value.
+    pub(crate) fn write(
+        folder: &Path,
+        backbone: &str,
+        grid: usize,
+        ids: &[String],
+        frames: &[Vec<Vec<f32>>],
+        regions: &[Vec<Vec<f32>>],
+    ) -> Result<()> {
+        let description = Description { version: VERSION, backbone: backbone.into(), grid };
+        let description =
+            toml::to_string(&description).map_err(|cause| Error::Invalid(cause.to_string()))?;
+        fs::create_dir_all(folder).map_err(Error::io(folder))?;
+        for (name, clips) in [(FRAMES_FILE, frames), (REGIONS_FILE, regions)] {
+            let path = folder.join(name);
+            write_array(&path, clips).map_err(Error::io(&path))?;
+        }
+        for (name, text) in [(IDS_FILE, ids.join("\n") + "\n"), (DESCRIPTION_FILE, description)] {
+            let path = folder.join(name);
+            fs::write(&path, text).map_err(Error::io(&path))?;
+        }
+        // The reader's checks are the writer's too.
+        Self::open(folder).map(drop)
+    }
+
+    pub(crate) fn ids(&self) -> &[String] {
+        &self.ids
+    }
+
+    pub(crate) fn backbone(&self) -> &str {
+        &self.description.backbone
+    }
+
+    pub(crate) fn grid(&self) -> usize {
+        self.description.grid
+    }
+
+    pub(crate) fn frame_width(&self) -> usize {
+        self.frames.width
+    }
+
+    pub(crate) fn region_width(&self) -> usize {
+        self.regions.width
+    }
+
+    /// One clip's `[frames × width]` values.
+    pub(crate) fn frames(&self, row: usize) -> Result<Vec<f32>> {
+        self.frames.clip(row, &self.ids)
+    }
+
+    /// One clip's `[grid² × width]` values, as stored: they are not scaled to length 1.
+    pub(crate) fn regions(&self, row: usize) -> Result<Vec<f32>> {
+        self.regions.clip(row, &self.ids)
+    }
+
+    /// Every file that the features are read from.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        [DESCRIPTION_FILE, IDS_FILE, FRAMES_FILE, REGIONS_FILE]
+            .map(|name| self.folder.join(name))
+            .into()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Description {
+    /// Checked before the rest is read, since a newer form may have other keys.
+    #[serde(skip_deserializing)]
+    version: i64,
+    backbone: String,
+    grid: usize,
+}
+
+impl Description {
+    fn read(path: &Path) -> Result<Self> {
+        let fault = |cause: toml::de::Error| {
+            let cause = cause.to_string();
+            let fix = "write backbone = \"NAME\" and grid = N, the regions along one side";
+            Error::in_file(path, format!("{}; {fix}", cause.trim_end()))
+        };
+        let table: toml::Table = read_text(path)?.parse().map_err(fault)?;
+        let problem = match table.get("version").map_or(Some(1), toml::Value::as_integer) {
+            Some(1..=VERSION) => return table.try_into().map_err(fault),
+            Some(newer) if newer > VERSION => format!(
+                "these features are of version {newer}, and this capsprout reads up to \
+                 {VERSION}; upgrade capsprout"
+            ),
+            _ => format!("the version is not a whole number from 1; write version = {VERSION}"),
+        };
+        Err(Error::in_file(path, problem))
+    }
+}
+
+/// Turns the bytes of one clip into its values.
+type Decode = fn(&[u8]) -> Vec<f32>;
+
+/// A mapped `.npy` file of shape `[clips, vectors_per_clip, width]`.
+struct Array {
+    path: PathBuf,
+    map: Mmap,
+    data_start: usize,
+    bytes_per_clip: usize,
+    vectors_per_clip: usize,
+    width: usize,
+    decode: Decode,
+}
+
+impl Array {
+    fn open(path: PathBuf, clips: usize) -> Result<Self> {
+        let file = File::open(&path).map_err(Error::io(&path))?;
+        // SAFETY: the map is read-only, and features must not be rewritten while in use.
+        let map = unsafe { Mmap::map(&file) }.map_err(Error::io(&path))?;
+        let fault = |problem: String| Error::in_file(&path, problem);
+        let mut data = &map[..];
+        let header = npyz::NpyHeader::from_reader(&mut data).map_err(|cause| {
+            fault(format!("this is not a NumPy array ({cause}); write it with numpy.save"))
+        })?;
+        let (value_bytes, decode) = decoder(&header).map_err(fault)?;
+        let shape = header.shape();
+        let &[rows, vectors_per_clip @ (1..), width @ (1..)] = shape else {
+            return Err(fault(format!(
+                "the shape is {shape:?}; save [clips, vectors, width] with no size 0, using \
+                 array[:, None] for one vector a clip"
+            )));
+        };
+        if rows != clips as u64 {
+            return Err(fault(format!(
+                "there are {rows} rows, but {IDS_FILE} has {clips} ids; give each row one id"
+            )));
+        }
+        let needed = shape.iter().try_fold(value_bytes, |bytes, &size| bytes.checked_mul(size));
+        if needed != Some(data.len() as u64) {
+            return Err(fault(format!(
+                "{} bytes of values do not fit the shape {shape:?}; copy or save the file again",
+                data.len()
+            )));
+        }
+        let (data_start, bytes_per_clip) = (map.len() - data.len(), data.len() / clips);
+        let (vectors_per_clip, width) = (vectors_per_clip as usize, width as usize);
+        Ok(Self { path, map, data_start, bytes_per_clip, vectors_per_clip, width, decode })
+    }
+
+    fn clip(&self, row: usize, ids: &[String]) -> Result<Vec<f32>> {
+        let Some(id) = ids.get(row) else {
+            return Err(Error::in_file(&self.path, format!("there is no row {row}")));
+        };
+        let start = self.data_start + row * self.bytes_per_clip;
+        let values = (self.decode)(&self.map[start..start + self.bytes_per_clip]);
+        // Without an early exit, the check is vectorised.
+        if values.iter().fold(false, |found, value| found | !value.is_finite()) {
+            let problem =
+                format!("clip {} has NaN or infinite values; extract it again", quoted(id));
+            return Err(Error::in_file(&self.path, problem));
+        }
+        Ok(values)
+    }
+}
+
+/// The size of one value in bytes, and how to read values.
+fn decoder(header: &npyz::NpyHeader) -> std::result::Result<(u64, Decode), String> {
+    fn each<const N: usize>(bytes: &[u8], value: impl Fn([u8; N]) -> f32) -> Vec<f32> {
+        bytes.as_chunks().0.iter().map(|&chunk| value(chunk)).collect()
+    }
+    if header.order() != npyz::Order::C {
+        return Err("the array is in Fortran order; save numpy.ascontiguousarray(array)".into());
+    }
+    Ok(match header.dtype().descr().trim_matches('\'') {
+        "|i1" | "<i1" => (1, |bytes| each(bytes, |value| i8::from_le_bytes(value).into())),
+        "<f2" => (2, |bytes| each(bytes, |value| f16::from_le_bytes(value).into())),
+        "<f4" => (4, |bytes| each(bytes, f32::from_le_bytes)),
+        "<f8" => (8, |bytes| each(bytes, |value| f64::from_le_bytes(value) as f32)),
+        other => {
+            return Err(format!(
+                "the values are of type {}, not little-endian float16, float32, float64 or int8; \
+                 save array.astype('<f4')",
+                quoted(other)
+            ));
+        }
+    })
+}
+
+fn write_array(path: &Path, clips: &[Vec<Vec<f32>>]) -> io::Result<()> {
+    let vectors = clips.first().map_or(0, Vec::len);
+    let width = clips.iter().flatten().next().map_or(0, Vec::len);
+    if clips.iter().any(|clip| clip.len() != vectors || clip.iter().any(|row| row.len() != width)) {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "the clips differ in shape"));
+    }
+    let mut writer = npyz::WriteOptions::<f32>::new()
+        .default_dtype()
+        .shape(&[clips.len(), vectors, width].map(|size| size as u64))
+        .writer(BufWriter::new(File::create(path)?))
+        .begin_nd()?;
+    writer.extend(clips.iter().flatten().flatten().copied())?;
+    writer.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two clips, of which the second has a NaN in its frames.
+    fn folder() -> tempfile::TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        let frames = [vec![vec![1.0], vec![2.0]], vec![vec![3.0], vec![f32::NAN]]];
+        let regions = [vec![vec![5.0, 6.0]], vec![vec![7.0, 8.0]]];
+        let ids = ["007".into(), "b".into()];
+        Stacked::write(folder.path(), "toy", 1, &ids, &frames, &regions).unwrap();
+        folder
+    }
+
+    fn npy(kind: &str, fortran: &str, shape: &str, values: &[u8]) -> Vec<u8> {
+        let header =
+            format!("{{'descr': '{kind}', 'fortran_order': {fortran}, 'shape': {shape}}}\n");
+        [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes(), values].concat()
+    }
+
+    fn open_with(name: &str, content: &[u8]) -> Result<Vec<f32>> {
+        let folder = folder();
+        fs::write(folder.path().join(name), content).unwrap();
+        Stacked::open(folder.path())?.regions(1)
+    }
+
+    #[test]
+    fn written_features_are_read_back_and_nan_names_its_clip() {
+        let folder = folder();
+        let features = Stacked::open(folder.path()).unwrap();
+        assert_eq!(features.ids(), ["007", "b"]);
+        assert_eq!((features.backbone(), features.grid()), ("toy", 1));
+        assert_eq!((features.frame_width(), features.region_width()), (1, 2));
+        assert_eq!(features.frames(0).unwrap(), [1.0, 2.0]);
+        assert_eq!(features.regions(1).unwrap(), [7.0, 8.0]);
+        assert!(features.frames(1).unwrap_err().to_string().contains("clip \"b\" has NaN"));
+        assert!(features.frames(2).is_err());
+        assert!(features.files().iter().all(|file| file.is_file()));
+    }
+
+    #[test]
+    fn every_value_type_is_read() {
+        for (kind, value) in [
+            ("|i1", &(-2i8).to_le_bytes()[..]),
+            ("<f2", &f16::from_f32(-2.0).to_le_bytes()),
+            ("<f8", &(-2f64).to_le_bytes()),
+        ] {
+            let array = npy(kind, "False", "(2, 1, 1)", &value.repeat(2));
+            assert_eq!(open_with(REGIONS_FILE, &array).unwrap(), [-2.0]);
+        }
+    }
+
+    #[test]
+    fn faults_are_named() {
+        let huge = "(2, 2000000000, 2000000000)";
+        for (name, content, expected) in [
+            (FRAMES_FILE, npy(">f4", "False", "(2, 1, 1)", &[0; 8]), "little-endian"),
+            (FRAMES_FILE, npy("<f4", "True", "(2, 1, 1)", &[0; 8]), "Fortran"),
+            (FRAMES_FILE, npy("<f4", "False", "(2, 0, 1)", &[]), "no size 0"),
+            (FRAMES_FILE, npy("<f4", "False", "(2, 1, 1)", &[0; 7]), "7 bytes"),
+            (FRAMES_FILE, npy("<f4", "False", huge, &[]), "do not fit"),
+            (FRAMES_FILE, vec![], "not a NumPy array"),
+            (IDS_FILE, "a".into(), "has 1 ids"),
+            (IDS_FILE, "a\na".into(), "also on line 1"),
+            (DESCRIPTION_FILE, "backbone = 'a'\ngrid = 2\nnote = 1".into(), "grid of 2 × 2"),
+            (DESCRIPTION_FILE, "version = 2".into(), "upgrade capsprout"),
+        ] {
+            let message = open_with(name, &content).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+}
