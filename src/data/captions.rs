@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::json::Json;
-use super::table::{CLIP_HEADERS, is_named, tab_cells};
+use super::table::{CLIP_HEADERS, column_named, tab_cells};
 use super::text::{quoted, read_text};
 use crate::{Error, Result};
 
@@ -61,19 +61,29 @@ fn is_json(text: &str) -> bool {
 }
 
 fn from_lines(path: &Path, text: &str) -> Result<Captions> {
+    let mut rows = text.lines().zip(1..).map(|(line, number)| (line, tab_cells(line), number));
+    // A title, which fills at most one cell of its line, may stand above a header.
+    let header = rows.clone().find(|(_, cells, _)| cells.len() > 1).filter(|(_, cells, _)| {
+        column_named(cells, CLIP_HEADERS).is_some()
+            && column_named(cells, CAPTION_HEADERS).is_some()
+    });
+    let (header, header_line) = header.map(|(_, cells, line)| (cells, line)).unwrap_or_default();
+    let id_column = column_named(&header, CLIP_HEADERS).unwrap_or(0);
+    let text_column = column_named(&header, CAPTION_HEADERS).unwrap_or(1);
+    let columns = header.len().max(2);
     let mut captions = Captions::new();
-    for (line, number) in text.lines().zip(1..) {
-        let cells = tab_cells(line);
-        let is_one_of = |cell, names: &[&str]| names.iter().any(|name| is_named(cell, name));
-        let outcome = match &cells[..] {
-            [] => Ok(()),
-            [id, text] if is_one_of(id, CLIP_HEADERS) && is_one_of(text, CAPTION_HEADERS) => Ok(()),
-            [id, text] => add(&mut captions, id, text),
-            [id] if line.contains('\t') => add(&mut captions, id, ""),
-            _ => Err(format!("expected one tab, found {}; {FORMS}", cells.len() - 1)),
+    rows.try_for_each(|(line, cells, number)| {
+        let cell = |column: usize| cells.get(column).map_or("", |cell| cell);
+        let outcome = if number < header_line || cells.is_empty() || cells == header {
+            Ok(())
+        } else if line.contains('\t') && cells.len() <= columns {
+            add(&mut captions, cell(id_column), cell(text_column))
+        } else {
+            let found = cells.len();
+            Err(format!("expected {columns} columns separated by tabs, found {found}; {FORMS}"))
         };
-        outcome.map_err(|problem| Error::at_line(path, number, problem))?;
-    }
+        outcome.map_err(|problem| Error::at_line(path, number, problem))
+    })?;
     Ok(captions)
 }
 
@@ -165,6 +175,7 @@ mod tests {
             "{\n\t\"7\": \"a dog\", \"7\": [\"a cat\"]}",
             records,
             &format!(r#"{{"info": {{"year": 1.5}}, "annotations": {records}}}"#),
+            "My title\t\n\ntext\tnote\tclip\na dog\tgood\t7\na cat\t\t7\n",
             "Video ID\tCaption\n7\ta dog\n\t\n7\t\"a cat\"\t\n",
         ] {
             assert_eq!(read_captions(file_with(text).path()).unwrap(), expected, "{text}");
@@ -188,7 +199,7 @@ mod tests {
             (r#"{"a": []}"#, "an empty list"),
             (r#"[{"image_id": 1, "caption": "x", "caption": "y"}]"#, "item 1 must have one"),
             ("{\n\"a\" 1}", ":2: this is not valid JSON"),
-            ("a\tx\nb y\n", ":2: expected one tab"),
+            ("a\tx\nb y\n", ":2: expected 2 columns"),
         ] {
             let message = read_hypotheses(file_with(text).path()).unwrap_err().to_string();
             assert!(message.contains(expected), "{message}");

@@ -5,7 +5,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::table::{CLIP_HEADERS, Row, guarded, is_named, rows, unguarded};
+use super::table::{CLIP_HEADERS, Row, column_named, guarded, rows, unguarded};
 use super::text::{quoted, read_text};
 use crate::{Error, Result};
 
@@ -68,7 +68,7 @@ pub fn read_labels(path: &Path) -> Result<Vec<Label>> {
                     return Err(fault("this row is above the header; move or remove it".into()));
                 }
             }
-            None if CLIP_HEADERS.iter().any(|name| is_named(row.cell(0), name)) => {
+            None if column_named(&[row.cell(0)], CLIP_HEADERS).is_some() => {
                 return Err(fault("the header has no label column; name one `label`".into()));
             }
             _ => labels.push(label.map_err(fault)?),
@@ -129,9 +129,9 @@ impl Columns {
 
     fn named_by(header: &Row) -> Option<Self> {
         Some(Self {
-            clip: header.column_named(CLIP_HEADERS)?,
-            label: header.column_named(LABEL_HEADERS)?,
-            kind: header.column_named(KIND_HEADERS),
+            clip: column_named(&header.cells, CLIP_HEADERS)?,
+            label: column_named(&header.cells, LABEL_HEADERS)?,
+            kind: column_named(&header.cells, KIND_HEADERS),
             count: header.cells.len(),
         })
     }

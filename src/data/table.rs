@@ -15,11 +15,6 @@ impl Row {
     pub(super) fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", String::as_str)
     }
-
-    /// The column headed by the earliest of `names`, ignoring case, spaces and punctuation.
-    pub(super) fn column_named(&self, names: &[&str]) -> Option<usize> {
-        names.iter().find_map(|name| self.cells.iter().position(|cell| is_named(cell, name)))
-    }
 }
 
 /// Headers of a column of clip ids, the most telling first.
@@ -29,7 +24,12 @@ pub(super) const CLIP_HEADERS: &[&str] = &[
     "filename", "file", "path", "id", "name",
 ];
 
-pub(super) fn is_named(cell: &str, name: &str) -> bool {
+/// The column headed by the earliest of `names`, ignoring case, spaces and punctuation.
+pub(super) fn column_named(header: &[impl AsRef<str>], names: &[&str]) -> Option<usize> {
+    names.iter().find_map(|name| header.iter().position(|cell| is_named(cell.as_ref(), name)))
+}
+
+fn is_named(cell: &str, name: &str) -> bool {
     cell.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).eq(name.chars())
 }
 
@@ -62,7 +62,7 @@ pub(super) fn tab_cells(line: &str) -> Vec<Cow<'_, str>> {
 }
 
 /// A cell without its padding, or the quotes that a spreadsheet put around all of it.
-pub(super) fn unquoted(cell: &str) -> Cow<'_, str> {
+fn unquoted(cell: &str) -> Cow<'_, str> {
     let cell = cell.trim();
     match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(inner) if !inner.replace("\"\"", "").contains('"') => {
