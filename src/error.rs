@@ -51,3 +51,9 @@ impl Error {
         Self::Input { path: path.to_owned(), line: Some(line), problem: problem.into() }
     }
 }
+
+impl From<candle_core::Error> for Error {
+    fn from(error: candle_core::Error) -> Self {
+        Self::Compute(format!("a tensor operation failed: {error}"))
+    }
+}

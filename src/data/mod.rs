@@ -12,6 +12,7 @@ pub use captions::{read_captions, read_hypotheses};
 pub use labels::{ConceptKind, Label, read_labels, write_labels};
 pub(crate) use lists::read_triplets;
 pub use lists::{read_ids, read_sentences};
+pub(crate) use table::guarded;
 #[cfg(test)]
 pub(crate) use text::file_with;
 pub(crate) use text::{for_each_line, quoted, read_text};

@@ -73,7 +73,7 @@ fn unquoted(cell: &str) -> Cow<'_, str> {
 }
 
 /// Puts an apostrophe before what a spreadsheet would run as a formula or change as a number.
-pub(super) fn guarded(value: &str) -> Cow<'_, str> {
+pub(crate) fn guarded(value: &str) -> Cow<'_, str> {
     if needs_guard(value) { format!("'{value}").into() } else { value.into() }
 }
 

@@ -1,0 +1,218 @@
+//! The whole sequence's loss as one operation, differentiated by hand. Each weight's gradient is
+//! a single product over all steps. `of_x` is the gradient of the loss with respect to x.
+
+use candle_core::{Result, Tensor};
+use rayon::prelude::*;
+
+use super::cells::{AttentionGradients, lstm_backward};
+use super::fused::{Layer, Recurrence, Step, row, row_mut};
+use super::{Decoder, Memory, Packed, Sizes};
+use crate::nn::fused::{loss_with_gradients, values};
+use crate::nn::kernels::{Matrix, add_scaled, softmax, sum_rows, vectorised};
+
+pub(super) fn loss(
+    decoder: &Decoder,
+    memory: &Memory,
+    sentences: &Packed,
+    gates: &Tensor,
+    mask: Option<&Tensor>,
+) -> Result<Tensor> {
+    let Sizes { hidden, vocabulary, feature, attention, .. } = decoder.sizes;
+    let recurrence = Recurrence::new(decoder, memory)?;
+    let mask = mask.map(values).transpose()?;
+    let masked = |mut states: Vec<f32>| {
+        states
+            .iter_mut()
+            .zip(mask.as_deref().unwrap_or_default())
+            .for_each(|(state, factor)| *state *= factor);
+        states
+    };
+
+    let mut steps = forward(&recurrence, sentences, &values(gates)?);
+    let outputs = masked(stacked(&steps, |step| &step.language.state));
+    let mut of_logits = recurrence.logits(&outputs);
+    let loss = cross_entropy(&mut of_logits, &sentences.targets);
+    let output = Matrix::new(&recurrence.output, vocabulary);
+    let of_outputs = masked(Matrix::new(&of_logits, vocabulary).times(output.transposed()));
+    let sums = backward(&recurrence, sentences, &mut steps, &of_outputs);
+
+    let of_attention_gates = stacked(&steps, |step| &step.attention.gates);
+    let of_language_gates = stacked(&steps, |step| &step.language.gates);
+    let of_weight = |inputs: Vec<f32>, input_width, of_outputs: &[f32], output_width| {
+        Matrix::new(&inputs, input_width).transposed().times(Matrix::new(of_outputs, output_width))
+    };
+    let attention_inputs = stacked(&steps, |step| &step.attention.input);
+    let attention_states = stacked(&steps, |step| &step.attention.state);
+    let language_inputs = stacked(&steps, |step| &step.language.input);
+    let language = &decoder.language_gates;
+    loss_with_gradients(
+        loss,
+        [
+            (&decoder.output.weight, of_weight(outputs, hidden, &of_logits, vocabulary)),
+            (&decoder.output.bias, sum_rows(&of_logits, vocabulary)),
+            (
+                &language.weight,
+                of_weight(language_inputs, feature + 2 * hidden, &of_language_gates, 4 * hidden),
+            ),
+            (&language.bias, sum_rows(&of_language_gates, 4 * hidden)),
+            (&decoder.query, of_weight(attention_states, hidden, &sums.queries, attention)),
+            (&decoder.relevance, sums.relevance),
+            (
+                &decoder.recurrent_gates,
+                of_weight(attention_inputs, 2 * hidden, &of_attention_gates, 4 * hidden),
+            ),
+            (&memory.keys, sums.keys),
+            (&memory.features, sums.features),
+            (gates, of_attention_gates),
+        ],
+    )
+}
+
+fn forward(recurrence: &Recurrence, sentences: &Packed, gates: &[f32]) -> Vec<Step> {
+    let width = 4 * recurrence.sizes.hidden;
+    let start = Step::start(recurrence.sizes.hidden);
+    let mut steps: Vec<Step> = Vec::new();
+    for rows in &sentences.steps {
+        let parents: Vec<u32> =
+            (0..rows.len() as u32).map(|row| if steps.is_empty() { 0 } else { row }).collect();
+        let gates = gates[rows.start * width..rows.end * width].to_vec();
+        let last = steps.last().unwrap_or(&start);
+        steps.push(recurrence.advance(last, &parents, gates, &sentences.clips[rows.clone()]));
+    }
+    steps
+}
+
+fn stacked(steps: &[Step], part: impl Fn(&Step) -> &Vec<f32>) -> Vec<f32> {
+    steps.iter().map(|step| part(step).as_slice()).collect::<Vec<_>>().concat()
+}
+
+/// Returns the mean of −log softmax(logits)\[target\], and replaces the logits with its gradient.
+fn cross_entropy(logits: &mut [f32], targets: &[u32]) -> f32 {
+    let share = (targets.len() as f32).recip();
+    let losses =
+        logits.par_chunks_mut(logits.len() / targets.len()).zip(targets).map(|(row, &target)| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    let logit = row[target as usize];
+                    let normaliser = softmax(row);
+                    row[target as usize] -= 1.0;
+                    for value in row {
+                        *value *= share;
+                    }
+                    normaliser - logit
+                },
+            )
+        });
+    // Summed in order, so that the threads' timing cannot change the result.
+    losses.collect::<Vec<f32>>().iter().sum::<f32>() * share
+}
+
+/// Gradients of the attention's inputs.
+struct AttentionSums {
+    queries: Vec<f32>,
+    keys: Vec<f32>,
+    features: Vec<f32>,
+    relevance: Vec<f32>,
+}
+
+/// Gradients that flow from a step to the one before, a row for each sentence.
+#[derive(Clone)]
+struct Carried {
+    state: Vec<f32>,
+    cell: Vec<f32>,
+}
+
+/// Walks back through the steps, leaving in each layer's `gates` their gradient.
+fn backward(
+    recurrence: &Recurrence,
+    sentences: &Packed,
+    steps: &mut [Step],
+    of_outputs: &[f32],
+) -> AttentionSums {
+    let Sizes { hidden, feature, attention, .. } = recurrence.sizes;
+    // With few rows, a product with a transposed view is far slower than one with a copy.
+    let transpose = |weight: &[f32], width| Matrix::new(weight, width).transposed().to_vec();
+    let recurrent_gates = transpose(&recurrence.recurrent_gates, 4 * hidden);
+    let language_gates = transpose(&recurrence.language_gates, 4 * hidden);
+    let query = transpose(&recurrence.query, attention);
+    let mut sums = AttentionSums {
+        queries: vec![0.0; sentences.inputs.len() * attention],
+        keys: vec![0.0; recurrence.keys.len()],
+        features: vec![0.0; recurrence.features.len()],
+        relevance: vec![0.0; attention],
+    };
+    let zeros = vec![0.0; sentences.steps[0].len() * hidden];
+    let mut of_attention = Carried { state: zeros.clone(), cell: zeros };
+    let mut of_language = of_attention.clone();
+
+    for (step, rows) in steps.iter_mut().zip(&sentences.steps).rev() {
+        add_scaled(
+            &mut of_language.state,
+            1.0,
+            &of_outputs[rows.start * hidden..rows.end * hidden],
+        );
+        let of_input =
+            layer_backward(&mut step.language, &language_gates, &mut of_language, hidden);
+        for (index, of_input) in of_input.chunks_exact(feature + 2 * hidden).enumerate() {
+            let clip = sentences.clips[rows.start + index];
+            let first = recurrence.spans[clip as usize].start;
+            let targets = AttentionGradients {
+                query: row_mut(&mut sums.queries, rows.start + index, attention),
+                keys: &mut sums.keys[first * attention..],
+                features: &mut sums.features[first * feature..],
+                relevance: &mut sums.relevance,
+            };
+            let view = recurrence.attention(row(&step.queries, index, attention), clip);
+            let weighted = &row(&step.language.input, index, feature + 2 * hidden)[..feature];
+            vectorised(
+                #[inline(always)]
+                || view.backward(weighted, &of_input[..feature], targets),
+            );
+            add_scaled(row_mut(&mut of_attention.state, index, hidden), 1.0, &of_input[feature..]);
+            row_mut(&mut of_language.state, index, hidden)
+                .copy_from_slice(&of_input[feature + hidden..]);
+        }
+        Matrix::new(&sums.queries[rows.start * attention..rows.end * attention], attention)
+            .add_product(
+                Matrix::new(&query, hidden),
+                &mut of_attention.state[..rows.len() * hidden],
+            );
+
+        let of_input =
+            layer_backward(&mut step.attention, &recurrent_gates, &mut of_attention, hidden);
+        for (index, of_input) in of_input.chunks_exact(2 * hidden).enumerate() {
+            add_scaled(row_mut(&mut of_language.state, index, hidden), 1.0, &of_input[..hidden]);
+            row_mut(&mut of_attention.state, index, hidden).copy_from_slice(&of_input[hidden..]);
+        }
+    }
+    sums
+}
+
+/// Returns the gradient of the layer's input.
+fn layer_backward(
+    layer: &mut Layer,
+    transposed_weight: &[f32],
+    carried: &mut Carried,
+    hidden: usize,
+) -> Vec<f32> {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (index, gates) in layer.gates.chunks_exact_mut(4 * hidden).enumerate() {
+                let (last_cell, cell) =
+                    (row(&layer.last_cell, index, hidden), row(&layer.cell, index, hidden));
+                let of_state = row(&carried.state, index, hidden);
+                lstm_backward(
+                    gates,
+                    last_cell,
+                    cell,
+                    of_state,
+                    row_mut(&mut carried.cell, index, hidden),
+                );
+            }
+        },
+    );
+    let inputs = transposed_weight.len() / (4 * hidden);
+    Matrix::new(&layer.gates, 4 * hidden).times(Matrix::new(transposed_weight, inputs))
+}

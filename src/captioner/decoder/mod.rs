@@ -1,0 +1,131 @@
+//! The top-down decoder. At each word:
+//!
+//! - the attention LSTM reads [global feature; last word; the language LSTM's last state];
+//! - its state h weighs the relation-aware features aᵢ by softmax(w·tanh(W_a aᵢ + W_h h));
+//! - the language LSTM reads [weighted feature; h], and its state predicts the next word.
+//!
+//! Whatever does not depend on the last step is computed here, once, for all steps. The
+//! recurrence has a `plain` form for any device and a `fused` one for the CPU.
+
+mod backward;
+mod cells;
+mod fused;
+mod packed;
+mod plain;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use candle_core::Tensor;
+
+use super::beam::Stepper;
+use crate::Result;
+use crate::nn::{Dropout, Linear, Parameters, rows};
+pub(super) use packed::Packed;
+
+#[derive(Clone, Copy)]
+pub(super) struct Sizes {
+    pub(super) vocabulary: usize,
+    pub(super) embedding: usize,
+    pub(super) global: usize,
+    pub(super) feature: usize,
+    pub(super) hidden: usize,
+    pub(super) attention: usize,
+}
+
+/// Gates are laid out as input, forget, candidate, output.
+pub(super) struct Decoder {
+    sizes: Sizes,
+    embedding: Tensor,
+    word_gates: Tensor,
+    global_gates: Linear,
+    /// [language state; attention state] → the attention LSTM's gates.
+    recurrent_gates: Tensor,
+    key: Linear,
+    query: Tensor,
+    relevance: Tensor,
+    /// [weighted feature; attention state; language state] → the language LSTM's gates.
+    language_gates: Linear,
+    output: Linear,
+}
+
+/// What the decoder reads of a batch of clips.
+pub(super) struct Memory {
+    /// (clips, 4·hidden): the global feature's share of the attention LSTM's gates.
+    gates: Tensor,
+    /// (features, attention): W_a aᵢ.
+    keys: Tensor,
+    /// (features, feature): aᵢ.
+    features: Tensor,
+    /// Each clip's rows of `keys` and `features`; never empty.
+    spans: Vec<Range<usize>>,
+}
+
+impl Decoder {
+    pub(super) fn new(parameters: &mut Parameters, sizes: Sizes) -> Result<Self> {
+        let Sizes { vocabulary, embedding, global, feature, hidden, attention } = sizes;
+        let gates = 4 * hidden;
+        Ok(Self {
+            sizes,
+            embedding: parameters.uniform("decoder.embedding", (vocabulary, embedding), 1.0)?,
+            word_gates: parameters.matrix("decoder.word_gates", embedding, gates)?,
+            global_gates: Linear::new(parameters, "decoder.global_gates", global, gates)?,
+            recurrent_gates: parameters.matrix("decoder.recurrent_gates", 2 * hidden, gates)?,
+            key: Linear::new(parameters, "decoder.key", feature, attention)?,
+            query: parameters.matrix("decoder.query", hidden, attention)?,
+            relevance: parameters.matrix("decoder.relevance", attention, 1)?,
+            language_gates: Linear::new(
+                parameters,
+                "decoder.language_gates",
+                feature + 2 * hidden,
+                gates,
+            )?,
+            output: Linear::new(parameters, "decoder.output", hidden, vocabulary)?,
+        })
+    }
+
+    pub(super) fn remember(
+        &self,
+        global: &Tensor,
+        features: Tensor,
+        spans: Vec<Range<usize>>,
+    ) -> Result<Memory> {
+        let (gates, keys) = (self.global_gates.forward(global)?, self.key.forward(&features)?);
+        Ok(Memory { gates, keys, features, spans })
+    }
+
+    /// The mean of −log p over the words of `sentences`, each given the words before it.
+    pub(super) fn loss(
+        &self,
+        memory: &Memory,
+        sentences: &Packed,
+        dropout: &mut Dropout,
+    ) -> Result<Tensor> {
+        let device = memory.gates.device();
+        let gates = self.input_gates(memory, &sentences.inputs, &sentences.clips, dropout)?;
+        let mask = dropout.mask((sentences.inputs.len(), self.sizes.hidden), device)?;
+        let form = if device.is_cpu() { backward::loss } else { plain::loss };
+        Ok(form(self, memory, sentences, &gates, mask.as_ref())?)
+    }
+
+    pub(super) fn stepper<'a>(&'a self, memory: &'a Memory) -> Result<Box<dyn Stepper + 'a>> {
+        Ok(if memory.gates.device().is_cpu() {
+            Box::new(fused::Search::new(self, memory)?)
+        } else {
+            Box::new(plain::Recurrence::new(self, memory)?)
+        })
+    }
+
+    /// The attention LSTM's gates from the global feature and the last word, a row for each word.
+    fn input_gates(
+        &self,
+        memory: &Memory,
+        words: &[u32],
+        clips: &[u32],
+        dropout: &mut Dropout,
+    ) -> candle_core::Result<Tensor> {
+        let embedded = dropout.apply(&rows(&self.embedding, words)?)?;
+        embedded.matmul(&self.word_gates)? + rows(&memory.gates, clips)?
+    }
+}

@@ -1,0 +1,104 @@
+//! The recurrence in tensor operations: the form for GPUs, and the reference for the fused one.
+
+use candle_core::{DType, Result, Tensor};
+use candle_nn::ops::{log_softmax, sigmoid, softmax};
+
+use super::{Decoder, Memory, Packed};
+use crate::captioner::beam::Stepper;
+use crate::nn::fused::values;
+use crate::nn::{Dropout, rows};
+
+pub(super) fn loss(
+    decoder: &Decoder,
+    memory: &Memory,
+    sentences: &Packed,
+    gates: &Tensor,
+    mask: Option<&Tensor>,
+) -> Result<Tensor> {
+    let mut recurrence = Recurrence::new(decoder, memory)?;
+    let mut outputs = Vec::new();
+    for (index, step) in sentences.steps.iter().enumerate() {
+        let parents: Vec<u32> =
+            (0..step.len() as u32).map(|row| if index == 0 { 0 } else { row }).collect();
+        let gates = gates.narrow(0, step.start, step.len())?;
+        outputs.push(recurrence.advance(&parents, &gates, &sentences.clips[step.clone()])?);
+    }
+    let outputs = Tensor::cat(&outputs, 0)?;
+    let outputs = mask.map_or(Ok(outputs.clone()), |mask| outputs * mask)?;
+    let targets = Tensor::new(&sentences.targets[..], gates.device())?;
+    candle_nn::loss::cross_entropy(&decoder.output.forward(&outputs)?, &targets)
+}
+
+pub(super) struct Recurrence<'a> {
+    decoder: &'a Decoder,
+    memory: &'a Memory,
+    /// The memory, padded to (clips, most features, width).
+    keys: Tensor,
+    features: Tensor,
+    /// (clips, most features): 0, or hugely negative for padding.
+    padding: Tensor,
+    /// State and cell of the attention LSTM, then of the language LSTM.
+    state: [Tensor; 4],
+}
+
+impl<'a> Recurrence<'a> {
+    pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory) -> Result<Self> {
+        let (clips, device) = (memory.spans.len(), memory.gates.device());
+        let most = memory.spans.iter().map(|span| span.len()).max().unwrap_or(0);
+        let (indices, padding): (Vec<u32>, Vec<f32>) = (memory.spans.iter())
+            .flat_map(|span| {
+                (span.start..span.start + most)
+                    .map(|row| if row < span.end { (row as u32, 0.0) } else { (0, -1e9) })
+            })
+            .unzip();
+        let padded = |table: &Tensor| rows(table, &indices)?.reshape((clips, most, ()));
+        let zeros = Tensor::zeros((1, decoder.sizes.hidden), DType::F32, device)?;
+        Ok(Self {
+            decoder,
+            memory,
+            keys: padded(&memory.keys)?,
+            features: padded(&memory.features)?,
+            padding: Tensor::from_vec(padding, (clips, most), device)?,
+            state: std::array::from_fn(|_| zeros.clone()),
+        })
+    }
+
+    /// Continues the given rows of the last step by one word, and returns the language state.
+    fn advance(&mut self, parents: &[u32], gates: &Tensor, clips: &[u32]) -> Result<Tensor> {
+        let decoder = self.decoder;
+        let last = |part: usize| rows(&self.state[part], parents);
+        let last_language = last(2)?;
+        let recurrent =
+            Tensor::cat(&[&last_language, &last(0)?], 1)?.matmul(&decoder.recurrent_gates)?;
+        let (attention, attention_cell) = lstm(&(gates + recurrent)?, &last(1)?)?;
+
+        let query = attention.matmul(&decoder.query)?.unsqueeze(1)?;
+        let matches = rows(&self.keys, clips)?.broadcast_add(&query)?.tanh()?;
+        let relevance =
+            matches.flatten_to(1)?.matmul(&decoder.relevance)?.reshape((clips.len(), ()))?;
+        let weights = softmax(&(relevance + rows(&self.padding, clips)?)?, 1)?;
+        let weighted = weights.unsqueeze(1)?.matmul(&rows(&self.features, clips)?)?.squeeze(1)?;
+
+        let input = Tensor::cat(&[&weighted, &attention, &last_language], 1)?;
+        let (language, language_cell) = lstm(&decoder.language_gates.forward(&input)?, &last(3)?)?;
+        self.state = [attention, attention_cell, language.clone(), language_cell];
+        Ok(language)
+    }
+}
+
+/// c′ = σ(f)·c + σ(i)·tanh(g);  h = σ(o)·tanh(c′)
+fn lstm(gates: &Tensor, cell: &Tensor) -> Result<(Tensor, Tensor)> {
+    let gates = gates.chunk(4, 1)?;
+    let opened = |gate: usize| sigmoid(&gates[gate].contiguous()?);
+    let cell = ((opened(1)? * cell)? + (opened(0)? * gates[2].tanh()?)?)?;
+    Ok(((opened(3)? * cell.tanh()?)?, cell))
+}
+
+impl Stepper for Recurrence<'_> {
+    fn step(&mut self, parents: &[u32], words: &[u32], clips: &[u32]) -> crate::Result<Vec<f32>> {
+        let gates = self.decoder.input_gates(self.memory, words, clips, &mut Dropout::off())?;
+        let language = self.advance(parents, &gates, clips)?;
+        self.state = self.state.each_ref().map(Tensor::detach);
+        Ok(values(&log_softmax(&self.decoder.output.forward(&language)?, 1)?)?)
+    }
+}

@@ -1,0 +1,170 @@
+//! The captioner: a GCN reads a clip's trees, and a top-down LSTM writes the sentence.
+
+mod beam;
+mod decoder;
+mod gcn;
+mod scene;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+
+use candle_core::{Device, Tensor};
+
+use crate::Result;
+use crate::config::settings;
+use crate::nn::{Dropout, Linear, Parameters, rows};
+use crate::random::Generator;
+use decoder::{Decoder, Memory, Packed, Sizes};
+use gcn::Gcn;
+use scene::{CUES, EXTRA_RELATIONS};
+pub(crate) use scene::{Scene, SceneBatch};
+pub(crate) use vocabulary::Vocabulary;
+
+settings! {
+    /// The GCN and the decoder.
+    CaptionerSettings {
+        /// The most words taken from the corpus. Labels' and captions' words are added.
+        words: usize = 1500, 1..=1_000_000;
+        /// How often the training captions must use a word for it to be added.
+        min_word_count: u32 = 5, 1..=1_000_000;
+        /// The GCN's layers. With 0, the decoder reads the nodes as they start.
+        graph_layers: usize = 1, 0..=32;
+        /// The width of nodes and relations.
+        graph_width: usize = 128, 1..=4096;
+        /// The width of the GCN's hidden layers and messages.
+        graph_hidden: usize = 256, 1..=8192;
+        /// The width of the decoder's word embeddings.
+        embedding: usize = 128, 1..=4096;
+        /// The cells of each LSTM.
+        hidden: usize = 256, 1..=8192;
+        /// The width of the decoder's attention.
+        attention: usize = 128, 1..=4096;
+        /// The dropout of word embeddings and of the decoder's output.
+        dropout: f32 = 0.3, 0.0..=0.95;
+        /// The dropout of the frame vector and of the nodes' inputs.
+        feature_dropout: f32 = 0.3, 0.0..=0.95;
+        /// The width of the beam.
+        beam: usize = 5, 1..=100;
+        /// Finished captions are compared by log-probability / length to this power.
+        length_penalty: f32 = 0.0, 0.0..=2.0;
+        /// The most words of a caption. Longer training captions are cut.
+        max_words: usize = 20, 1..=200;
+    }
+}
+
+/// The sizes of what the captioner reads.
+#[derive(Clone, Copy)]
+pub(crate) struct InputSizes {
+    pub(crate) frame: usize,
+    pub(crate) node: usize,
+    pub(crate) relations: usize,
+}
+
+/// A batch of clips, as the captioner reads it.
+pub(crate) struct Inputs {
+    pub(crate) scenes: SceneBatch,
+    /// (clips, frame width)
+    pub(crate) frames: Tensor,
+    /// A row for each of the scenes' concepts: its attended feature and word vector.
+    pub(crate) nodes: Tensor,
+}
+
+pub(crate) struct Captioner {
+    pub(crate) parameters: Parameters,
+    settings: CaptionerSettings,
+    vocabulary: Vocabulary,
+    concept_node: Linear,
+    clip_node: Linear,
+    relations: Tensor,
+    /// What is added to a relation's vector if all of the clip's trees have the edge.
+    support: Tensor,
+    gcn: Gcn,
+    decoder: Decoder,
+}
+
+impl Captioner {
+    pub(crate) fn new(
+        vocabulary: Vocabulary,
+        inputs: InputSizes,
+        settings: &CaptionerSettings,
+        seed: u64,
+        device: &Device,
+    ) -> Result<Self> {
+        let mut parameters = Parameters::new(seed, device);
+        let &CaptionerSettings { graph_width: width, embedding, hidden, attention, .. } = settings;
+        let sizes = Sizes {
+            vocabulary: vocabulary.len(),
+            embedding,
+            global: inputs.frame,
+            feature: 3 * width,
+            hidden,
+            attention,
+        };
+        Ok(Self {
+            concept_node: Linear::with_relu(
+                &mut parameters,
+                "scene.concept_node",
+                inputs.node + CUES,
+                width,
+            )?,
+            clip_node: Linear::with_relu(&mut parameters, "scene.clip_node", inputs.frame, width)?,
+            relations: parameters.uniform(
+                "scene.relations",
+                (inputs.relations + EXTRA_RELATIONS as usize, width),
+                1.0,
+            )?,
+            support: parameters.uniform("scene.support", (1, width), 1.0)?,
+            gcn: Gcn::new(&mut parameters, settings.graph_layers, width, settings.graph_hidden)?,
+            decoder: Decoder::new(&mut parameters, sizes)?,
+            parameters,
+            settings: settings.clone(),
+            vocabulary,
+        })
+    }
+
+    /// The mean of −log p over the words of `sentences`, each with its clip's place in the batch.
+    pub(crate) fn loss(
+        &self,
+        inputs: &Inputs,
+        sentences: &[(u32, &str)],
+        generator: &mut Generator,
+    ) -> Result<Tensor> {
+        let memory =
+            self.encode(inputs, &mut Dropout::new(self.settings.feature_dropout, generator))?;
+        let encode = |&(clip, sentence): &(u32, &str)| {
+            (clip, self.vocabulary.encode(sentence).take(self.settings.max_words).collect())
+        };
+        let packed = Packed::new(sentences.iter().map(encode).collect());
+        self.decoder.loss(&memory, &packed, &mut Dropout::new(self.settings.dropout, generator))
+    }
+
+    pub(crate) fn captions(&self, inputs: &Inputs) -> Result<Vec<String>> {
+        let memory = self.encode(inputs, &mut Dropout::off())?;
+        let found = beam::search(
+            &mut *self.decoder.stepper(&memory)?,
+            inputs.scenes.spans.len(),
+            &self.settings,
+        )?;
+        Ok(found.iter().map(|words| self.vocabulary.decode(words)).collect())
+    }
+
+    fn encode(
+        &self,
+        Inputs { scenes, frames, nodes }: &Inputs,
+        dropout: &mut Dropout,
+    ) -> Result<Memory> {
+        let device = frames.device();
+        // Frames have length 1; layers expect values of about 1.
+        let frames = dropout.apply(&(frames * (frames.dim(1)? as f64).sqrt())?)?;
+        let cues =
+            Tensor::from_slice(scenes.cues.as_flattened(), (scenes.cues.len(), CUES), device)?;
+        let concepts =
+            self.concept_node.forward(&Tensor::cat(&[dropout.apply(nodes)?, cues], 1)?)?;
+        let nodes = Tensor::cat(&[concepts, self.clip_node.forward(&frames)?], 0)?;
+        let support = Tensor::from_slice(&scenes.support, (scenes.support.len(), 1), device)?
+            .matmul(&self.support)?;
+        let relations = (rows(&self.relations, &scenes.relations)? + support)?;
+        let features = self.gcn.forward(nodes, relations, &scenes.heads, &scenes.tails)?;
+        self.decoder.remember(&frames, features, scenes.spans.clone())
+    }
+}

@@ -1,0 +1,34 @@
+//! `capsprout labels`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use capsprout::{draw_labels, read_captions, write_labels};
+use clap::Args;
+
+use super::options::Overrides;
+use super::progress;
+
+#[derive(Args)]
+pub(super) struct Labels {
+    /// Captions of clips
+    captions: PathBuf,
+    /// Parsed sentences in CoNLL-U, whose nouns and verbs can be labels; may be repeated
+    #[arg(long, value_name = "FILE", required = true)]
+    corpus: Vec<PathBuf>,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+impl Labels {
+    pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        let config = self.overrides.apply(None)?;
+        let labels = draw_labels(
+            &read_captions(&self.captions)?,
+            &self.corpus,
+            &config,
+            progress::reporter(),
+        )?;
+        Ok(write_labels(&labels, out)?)
+    }
+}

@@ -1,0 +1,91 @@
+//! The command line: a file for each command, and the only code that prints.
+
+mod caption;
+mod kg;
+mod labels;
+mod options;
+mod progress;
+mod score;
+mod train;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use options::{Overrides, UsageError};
+
+/// Train a video captioner from one label a clip and a file of unrelated sentences
+#[derive(Parser)]
+#[command(version, after_help = "To see it work: capsprout train demo --out run")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How many threads to use [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a captioner, or go on with an unfinished run
+    Train(train::Train),
+    /// Caption clips with a trained run
+    Caption(caption::Caption),
+    /// Score captions against references
+    Score(score::Score),
+    /// Draw one weak label a clip from its captions, as CSV
+    Labels(labels::Labels),
+    /// Work with the knowledge graph on its own
+    #[command(subcommand)]
+    Kg(kg::Kg),
+    /// Print every setting of a config, with what it does
+    Config {
+        /// A TOML file, or demo, labels-only or paper [default: the defaults]
+        config: Option<PathBuf>,
+        #[command(flatten)]
+        overrides: Overrides,
+    },
+}
+
+pub(crate) fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    // SAFETY: no other thread exists yet.
+    unsafe {
+        // candle's own pool spins while it waits, and would take cores from rayon's.
+        std::env::set_var("CANDLE_NUM_THREADS", "1");
+        if let Some(threads) = arguments.threads {
+            std::env::set_var("RAYON_NUM_THREADS", threads.to_string());
+        }
+    }
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let Err(error) = run(arguments.command, &mut out).and_then(|()| Ok(out.flush()?)) else {
+        return ExitCode::SUCCESS;
+    };
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    progress::say(&format!("error: {error}"));
+    ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+}
+
+fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
+    match command {
+        Command::Train(command) => command.run(out),
+        Command::Caption(command) => command.run(out),
+        Command::Score(command) => command.run(out),
+        Command::Labels(command) => command.run(out),
+        Command::Kg(command) => command.run(out),
+        Command::Config { config, overrides } => {
+            Ok(write!(out, "{}", overrides.apply(config.as_deref())?.to_toml())?)
+        }
+    }
+}
+
+fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(out, "{}", serde_json::to_string_pretty(value)?)?)
+}

@@ -1,0 +1,66 @@
+//! Shows events on standard error: bars on a terminal, and a line now and then in a log.
+
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use capsprout::{Event, IterationSummary};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+
+const LOG_INTERVAL: Duration = Duration::from_secs(20);
+const BAR: &str = "{prefix} {wide_bar} {percent:>3}%, {eta} left{msg}";
+const SPINNER: &str = "{prefix} {spinner} {elapsed}";
+
+/// Unlike `eprintln!`, does not panic if standard error is closed.
+pub(super) fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// A closure for a job's events. Its bar is cleared when it is dropped.
+pub(super) fn reporter() -> impl FnMut(&Event) {
+    let (mut bar, mut last_line) = (ProgressBar::hidden(), Instant::now());
+    move |event| match event {
+        Event::Stage { name, steps, .. } => {
+            bar.finish_and_clear();
+            let style = ProgressStyle::with_template(if *steps == 0 { SPINNER } else { BAR });
+            bar = ProgressBar::new(*steps as u64)
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+                .with_prefix(name.clone())
+                .with_finish(ProgressFinish::AndClear);
+            if bar.is_hidden() {
+                say(name);
+                last_line = Instant::now();
+            } else {
+                bar.enable_steady_tick(Duration::from_millis(200));
+            }
+        }
+        Event::Progress { done, loss, .. } => {
+            bar.set_position(*done as u64);
+            bar.set_message(loss.map_or(String::new(), |loss| format!(", loss {loss:.3}")));
+            if bar.is_hidden() && last_line.elapsed() >= LOG_INTERVAL {
+                let (steps, left) = (bar.length().unwrap_or_default(), HumanDuration(bar.eta()));
+                say(&format!("  {done} of {steps}, {left} left{}", bar.message()));
+                last_line = Instant::now();
+            }
+        }
+        Event::Note { text, .. } => bar.suspend(|| say(text)),
+        Event::Warning { text, .. } => bar.suspend(|| say(&format!("warning: {text}"))),
+        Event::Iteration(summary) => bar.suspend(|| say(&describe(summary))),
+        _ => {}
+    }
+}
+
+pub(super) fn describe(summary: &IterationSummary) -> String {
+    let mut line = format!("iteration {}: loss {:.3}", summary.iteration, summary.loss);
+    if summary.sentences > 0 {
+        line += &format!(", {} sentences ({} new)", summary.sentences, summary.new_sentences);
+    }
+    let figures = [
+        ("agreement", summary.agreement),
+        ("validation CIDEr", summary.validation_cider),
+        ("best trees' CIDEr", summary.tree_cider),
+    ];
+    line.extend(
+        figures.into_iter().filter_map(|(name, figure)| Some(format!(", {name} {:.1}", figure?))),
+    );
+    line
+}

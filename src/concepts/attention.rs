@@ -1,0 +1,135 @@
+//! The model of one kind of concept. Concept i weighs a clip's regions v by
+//! αᵢ = softmax(f(v)·T·eᵢ), where eᵢ is its word vector, and reads Σ αᵢ·f(v).
+
+use std::ops::Range;
+
+use candle_core::Tensor;
+use candle_nn::ops::{log_softmax, softmax};
+use rayon::prelude::*;
+
+use super::{ConceptSettings, Readout, pooling};
+use crate::Result;
+use crate::features::ClipBatch;
+use crate::nn::fused::values;
+use crate::nn::kernels::{self, Matrix, vectorised};
+use crate::nn::{Linear, Parameters, rows};
+
+pub(super) struct Attention {
+    pub(super) concepts: Range<usize>,
+    /// (concepts, word width): e
+    pub(super) words: Tensor,
+    /// f
+    projection: Linear,
+    /// (word width, attended): T
+    matching: Tensor,
+    classifier: Classifier,
+}
+
+enum Classifier {
+    /// (word width, attended): makes each concept's weights from its word vector.
+    FromWords(Tensor),
+    /// (concepts, attended)
+    Free(Tensor),
+}
+
+impl Attention {
+    pub(super) fn new(
+        parameters: &mut Parameters,
+        kind: &str,
+        concepts: Range<usize>,
+        words: &Tensor,
+        region_width: usize,
+        settings: &ConceptSettings,
+    ) -> Result<Self> {
+        let (word_width, attended) = (words.dim(1)?, settings.attended);
+        let name = |part: &str| format!("concepts.{kind}.{part}");
+        let bound = (attended as f32).sqrt().recip();
+        let mut weights =
+            |part: &str, rows: usize| parameters.uniform(&name(part), (rows, attended), bound);
+        let matching = weights("matching", word_width)?;
+        let classifier = match settings.readout {
+            Readout::Ranked => Classifier::FromWords(weights("classifier", word_width)?),
+            Readout::Threshold => Classifier::Free(weights("classifier", concepts.len())?),
+        };
+        Ok(Self {
+            words: words.narrow(0, concepts.start, concepts.len())?.contiguous()?,
+            concepts,
+            projection: Linear::new(parameters, &name("projection"), region_width, attended)?,
+            matching,
+            classifier,
+        })
+    }
+
+    /// For each (clip, concept): its attention map, and its attended feature.
+    pub(super) fn attend(
+        &self,
+        batch: &ClipBatch,
+        pairs: &[(u32, u32)],
+    ) -> Result<(Tensor, Tensor)> {
+        let (clips, concepts): (Vec<u32>, Vec<u32>) = pairs
+            .iter()
+            .map(|&(clip, concept)| (clip, concept - self.concepts.start as u32))
+            .unzip();
+        let regions = rows(&self.project(batch)?, &clips)?;
+        let queries = rows(&self.words, &concepts)?.matmul(&self.matching)?;
+        let maps = softmax(&regions.matmul(&queries.unsqueeze(2)?)?.squeeze(2)?, 1)?;
+        let attended = maps.unsqueeze(1)?.matmul(&regions)?.squeeze(1)?;
+        Ok((maps, attended))
+    }
+
+    /// Log-probabilities of all concepts, a row for each attended feature.
+    pub(super) fn classify(&self, attended: &Tensor) -> Result<Tensor> {
+        Ok(log_softmax(&attended.matmul(&self.class_weights()?.t()?)?, 1)?)
+    }
+
+    /// (clips, concepts): each concept's logit for its own attended feature.
+    pub(super) fn own_scores(&self, batch: &ClipBatch) -> Result<Tensor> {
+        let scores =
+            pooling::own_scores(&self.project(batch)?, &self.queries()?, &self.class_weights()?)?;
+        // Keeps the spread that L2 allows the same at every width.
+        Ok((scores / (self.matching.dim(1)? as f64).sqrt())?)
+    }
+
+    /// log pᵢ[i] for each clip and concept. The classifier is linear, so it is applied to the
+    /// regions once and its logits are mixed, which costs concepts² × regions a clip.
+    pub(super) fn self_recognition(&self, batch: &ClipBatch) -> Result<Vec<Vec<f32>>> {
+        let projected = self.project(batch)?;
+        let (regions, concepts) = (projected.dim(1)?, self.concepts.len());
+        let against = |weights: Tensor| values(&projected.flatten_to(1)?.matmul(&weights.t()?)?);
+        let (mut maps, logits) = (against(self.queries()?)?, against(self.class_weights()?)?);
+        let clips =
+            maps.par_chunks_mut(regions * concepts).zip(logits.par_chunks(regions * concepts));
+        let recognise = |(maps, logits): (&mut [f32], &[f32])| {
+            pooling::softmax_columns(maps, concepts);
+            let mut mixed =
+                Matrix::new(maps, concepts).transposed().times(Matrix::new(logits, concepts));
+            let own = mixed.chunks_exact_mut(concepts).enumerate();
+            own.map(|(concept, row)| {
+                row[concept]
+                    - vectorised(
+                        #[inline(always)]
+                        || kernels::softmax(row),
+                    )
+            })
+            .collect()
+        };
+        Ok(clips.map(recognise).collect())
+    }
+
+    /// (clips, regions, attended)
+    fn project(&self, batch: &ClipBatch) -> candle_core::Result<Tensor> {
+        let (clips, regions, _) = batch.regions.dims3()?;
+        self.projection.forward(&batch.regions.flatten_to(1)?)?.reshape((clips, regions, ()))
+    }
+
+    fn queries(&self) -> candle_core::Result<Tensor> {
+        self.words.matmul(&self.matching)
+    }
+
+    fn class_weights(&self) -> candle_core::Result<Tensor> {
+        match &self.classifier {
+            Classifier::FromWords(weights) => self.words.matmul(weights),
+            Classifier::Free(weights) => Ok(weights.clone()),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! What the models say of a clip, in plain numbers.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ConceptModel, Readout};
+use crate::Result;
+use crate::features::ClipBatch;
+
+/// Concepts that are kept whatever the models say. A new clip has none.
+#[derive(Clone, Default)]
+pub(crate) struct Hints {
+    pub(crate) labels: Vec<u32>,
+    pub(crate) last_caption: Vec<u32>,
+}
+
+pub(crate) struct Evidence {
+    /// For every concept, log p(concept | clip) − log p(concept).
+    pub(crate) lifts: Vec<f32>,
+    /// Objects, then actions; the likeliest first.
+    pub(crate) kept: Vec<Kept>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Kept {
+    pub(crate) concept: u32,
+    pub(crate) source: Source,
+    pub(crate) probability: f32,
+    pub(crate) lift: f32,
+    /// Its weight on each region.
+    pub(crate) attention: Vec<f32>,
+}
+
+/// Why a concept was kept.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Source {
+    Label,
+    Caption,
+    Model,
+}
+
+impl ConceptModel {
+    /// For each clip, the log-probability of every concept.
+    pub(crate) fn log_probabilities(&self, batch: &ClipBatch) -> Result<Vec<Vec<f32>>> {
+        let [objects, actions] = self.kinds.each_ref().map(|kind| match self.settings.readout {
+            Readout::Ranked => Ok(self.ranked(kind, batch)?.to_vec2()?),
+            Readout::Threshold => kind.self_recognition(batch),
+        });
+        Ok(objects?
+            .into_iter()
+            .zip(actions?)
+            .map(|(objects, actions)| [objects, actions].concat())
+            .collect())
+    }
+
+    /// Keeps each clip's concepts, given their log-probabilities, and finds where they are.
+    pub(crate) fn evidence(
+        &self,
+        batch: &ClipBatch,
+        scores: &[Vec<f32>],
+        hints: &[Hints],
+    ) -> Result<Vec<Evidence>> {
+        let mut clips: Vec<Evidence> =
+            scores.iter().zip(hints).map(|(scores, hints)| self.keep(scores, hints)).collect();
+        let mut kept: Vec<(u32, &mut Kept)> = clips
+            .iter_mut()
+            .zip(0..)
+            .flat_map(|(evidence, clip)| evidence.kept.iter_mut().map(move |kept| (clip, kept)))
+            .collect();
+        kept.sort_by_key(|(_, kept)| kept.concept);
+        let pairs: Vec<(u32, u32)> =
+            kept.iter().map(|(clip, kept)| (*clip, kept.concept)).collect();
+        let mut maps = Vec::with_capacity(pairs.len());
+        for (kind, pairs) in self.by_kind(&pairs) {
+            maps.extend(kind.attend(batch, pairs)?.0.to_vec2()?);
+        }
+        kept.into_iter().zip(maps).for_each(|((_, kept), map)| kept.attention = map);
+        Ok(clips)
+    }
+
+    /// log p(concept | clip) − log p(concept), with a bonus for each label.
+    pub(crate) fn lifts(&self, scores: &[f32], labels: &[u32]) -> Vec<f32> {
+        let mut lifts: Vec<f32> =
+            scores.iter().zip(&self.log_priors).map(|(score, prior)| score - prior).collect();
+        labels.iter().for_each(|&label| lifts[label as usize] += self.settings.label_bonus);
+        lifts
+    }
+
+    fn keep(&self, scores: &[f32], hints: &Hints) -> Evidence {
+        let lifts = self.lifts(scores, &hints.labels);
+        let kept_from = |concept: usize, source| Kept {
+            concept: concept as u32,
+            source,
+            probability: scores[concept].exp(),
+            lift: lifts[concept],
+            attention: vec![],
+        };
+        let mut kept = Vec::new();
+        for (kind, most) in self.kinds.iter().zip([self.settings.objects, self.settings.actions]) {
+            let mut order: Vec<usize> = kind.concepts.clone().collect();
+            order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+            kept.extend(order.into_iter().enumerate().filter_map(|(rank, concept)| {
+                let source = if hints.labels.contains(&(concept as u32)) {
+                    Source::Label
+                } else if rank < most && scores[concept].exp() >= self.settings.threshold {
+                    Source::Model
+                } else {
+                    hints.last_caption.contains(&(concept as u32)).then_some(Source::Caption)?
+                };
+                Some(kept_from(concept, source))
+            }));
+        }
+        if kept.is_empty() {
+            let likeliest = (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+            kept.extend(likeliest.map(|concept| kept_from(concept, Source::Model)));
+        }
+        Evidence { lifts, kept }
+    }
+}

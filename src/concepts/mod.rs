@@ -1,0 +1,192 @@
+//! The object and action models: which concepts a clip shows, and where.
+
+mod attention;
+mod evidence;
+mod pooling;
+#[cfg(test)]
+mod tests;
+mod training;
+
+use candle_core::{Device, Tensor};
+use candle_nn::ops::log_softmax;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::config::settings;
+use crate::features::{Backbone, ClipBatch};
+use crate::nn::{Algorithm, Parameters, rows};
+use crate::text::vectors::WordVectors;
+use attention::Attention;
+pub(crate) use evidence::{Evidence, Hints, Kept, Source};
+pub(crate) use training::Example;
+
+settings! {
+    /// The object and action models.
+    ConceptSettings {
+        /// "ranked": concepts compete for a clip, starting from their corpus frequencies.
+        /// "threshold": as in the paper, each classifies what it attends to, and must name itself.
+        readout: Readout = Readout::Ranked;
+        /// θ: the least probability of a kept concept. If none reaches it, the likeliest is kept.
+        threshold: f32 = 0.0, 0.0..=1.0;
+        /// The most objects kept for a clip, besides its labels and its last caption's.
+        objects: usize = 40, 1..=1000;
+        /// The most actions kept for a clip.
+        actions: usize = 15, 1..=1000;
+        /// The width of attended features.
+        attended: usize = 32, 1..=4096;
+        /// In the ranked read-out, the weight of what the whole frame says.
+        frame_weight: f32 = 1.4, 0.0..=100.0;
+        /// In the ranked read-out, the weight of what a concept's attended regions say.
+        region_weight: f32 = 1.0, 0.0..=100.0;
+        /// What a label adds to its concept's log-likelihood ratio.
+        label_bonus: f32 = 1.5, 0.0..=20.0;
+        /// Passes over the clips in the first iteration.
+        epochs: usize = 20, 1..=100_000;
+        /// Clips in a step.
+        batch: usize = 256, 1..=8192;
+        /// "adam" or "rmsprop".
+        optimiser: Algorithm = Algorithm::Adam;
+        /// The first learning rate, which then falls along a cosine.
+        learning_rate: f32 = 0.03, 0.0..=1.0;
+        /// The weight of ½‖θ‖² beside the loss summed over all labels and captions.
+        l2: f32 = 1.0, 0.0..=1000.0;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Readout {
+    Ranked,
+    Threshold,
+}
+
+/// What is known of the concepts before any clip is seen. Objects come first.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Priors {
+    pub(crate) objects: usize,
+    /// How many corpus sentences name each concept.
+    pub(crate) counts: Vec<u32>,
+    pub(crate) words: WordVectors,
+}
+
+/// The concepts of one clip that a model should learn, with their weights.
+pub(crate) type Targets = Vec<(u32, f32)>;
+
+pub(crate) struct ConceptModel {
+    pub(crate) parameters: Parameters,
+    settings: ConceptSettings,
+    /// (concepts, width)
+    words: Tensor,
+    /// Objects, then actions.
+    kinds: [Attention; 2],
+    /// log p(concept | kind)
+    log_priors: Vec<f32>,
+    /// Maps a frame into the word vectors' space. Scoring through word vectors lets one label
+    /// teach all the concepts that usually come with it.
+    frame_to_word: Option<Tensor>,
+}
+
+impl ConceptModel {
+    pub(crate) fn new(
+        priors: &Priors,
+        backbone: &Backbone,
+        settings: &ConceptSettings,
+        seed: u64,
+        device: &Device,
+    ) -> Result<Self> {
+        let mut parameters = Parameters::new(seed, device);
+        let (concepts, width) = (priors.counts.len(), priors.words.width);
+        let words = Tensor::from_slice(&priors.words.values, (concepts, width), device)?;
+        let mut kind = |name, range| {
+            Attention::new(&mut parameters, name, range, &words, backbone.region_width, settings)
+        };
+        let kinds =
+            [kind("objects", 0..priors.objects)?, kind("actions", priors.objects..concepts)?];
+
+        let ranked = settings.readout == Readout::Ranked;
+        let mut log_priors = Vec::with_capacity(concepts);
+        for kind in &kinds {
+            let counts = priors.counts[kind.concepts.clone()]
+                .iter()
+                .map(|&count| if ranked { count as f32 + 1.0 } else { 1.0 });
+            let total: f32 = counts.clone().sum();
+            log_priors.extend(counts.map(|count| (count / total).ln()));
+        }
+        let frame_to_word = (ranked && settings.frame_weight > 0.0)
+            .then(|| parameters.matrix("concepts.frame_to_word", backbone.frame_width, width))
+            .transpose()?;
+        Ok(Self { parameters, settings: settings.clone(), words, kinds, log_priors, frame_to_word })
+    }
+
+    /// The weighted mean of −log p over each clip's targets.
+    pub(crate) fn loss(&self, batch: &ClipBatch, targets: &[&Targets]) -> Result<Tensor> {
+        let device = batch.frames.device();
+        let (mut total, mut total_weight) = (Tensor::new(0f32, device)?, 0.0);
+        for kind in &self.kinds {
+            let (pairs, weights): (Vec<(u32, u32)>, Vec<f32>) = (targets.iter().zip(0..))
+                .flat_map(|(targets, clip)| {
+                    targets.iter().map(move |&(concept, weight)| ((clip, concept), weight))
+                })
+                .filter(|((_, concept), _)| kind.concepts.contains(&(*concept as usize)))
+                .unzip();
+            if pairs.is_empty() {
+                continue;
+            }
+            let (table, table_rows): (Tensor, Vec<u32>) = match self.settings.readout {
+                Readout::Ranked => {
+                    (self.ranked(kind, batch)?, pairs.iter().map(|pair| pair.0).collect())
+                }
+                Readout::Threshold => (
+                    kind.classify(&kind.attend(batch, &pairs)?.1)?,
+                    (0..pairs.len() as u32).collect(),
+                ),
+            };
+            let place = |(row, pair): (&u32, &(u32, u32))| {
+                row * kind.concepts.len() as u32 + pair.1 - kind.concepts.start as u32
+            };
+            let picked = rows(
+                &table.flatten_all()?,
+                &table_rows.iter().zip(&pairs).map(place).collect::<Vec<_>>(),
+            )?;
+            total_weight += f64::from(weights.iter().sum::<f32>());
+            total = (total - (picked * Tensor::new(weights, device)?)?.sum_all()?)?;
+        }
+        Ok((total / total_weight.max(1e-9))?)
+    }
+
+    /// A row of [attended feature; word vector] for each (clip, concept), objects first.
+    pub(crate) fn describe(&self, batch: &ClipBatch, pairs: &[(u32, u32)]) -> Result<Tensor> {
+        let parts = self.by_kind(pairs).map(|(kind, pairs)| Ok(kind.attend(batch, pairs)?.1));
+        let attended = Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?;
+        let words = rows(&self.words, &pairs.iter().map(|pair| pair.1).collect::<Vec<_>>())?;
+        // Word vectors have length 1; layers expect values of about 1.
+        Ok(Tensor::cat(&[attended, (words * (self.words.dim(1)? as f64).sqrt())?], 1)?)
+    }
+
+    pub(crate) fn description_width(&self) -> Result<usize> {
+        Ok(self.settings.attended + self.words.dim(1)?)
+    }
+
+    /// Splits pairs, objects first, between the models that have any.
+    fn by_kind<'a>(
+        &'a self,
+        pairs: &'a [(u32, u32)],
+    ) -> impl Iterator<Item = (&'a Attention, &'a [(u32, u32)])> {
+        let (objects, actions) = pairs
+            .split_at(pairs.partition_point(|pair| (pair.1 as usize) < self.kinds[0].concepts.end));
+        self.kinds.iter().zip([objects, actions]).filter(|(_, pairs)| !pairs.is_empty())
+    }
+
+    /// (clips, concepts of the kind): log softmax(log prior + a·frame·W·word + b·attended score).
+    fn ranked(&self, kind: &Attention, batch: &ClipBatch) -> Result<Tensor> {
+        let priors = Tensor::new(&self.log_priors[kind.concepts.clone()], batch.frames.device())?;
+        let mut scores = (kind.own_scores(batch)? * f64::from(self.settings.region_weight))?
+            .broadcast_add(&priors)?;
+        if let Some(frame_to_word) = &self.frame_to_word {
+            let mapped =
+                (batch.frames.matmul(frame_to_word)? * f64::from(self.settings.frame_weight))?;
+            scores = (scores + mapped.matmul(&kind.words.t()?)?)?;
+        }
+        Ok(log_softmax(&scores, 1)?)
+    }
+}

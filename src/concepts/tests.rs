@@ -1,0 +1,97 @@
+use super::*;
+use crate::nn::fused::values;
+use crate::nn::testing::*;
+
+const READOUTS: [Readout; 2] = [Readout::Ranked, Readout::Threshold];
+
+/// Three objects and two actions.
+fn model(settings: &ConceptSettings, seed: u64) -> ConceptModel {
+    let words = WordVectors {
+        values: values(&Tensor::eye(5, candle_core::DType::F32, &Device::Cpu).unwrap()).unwrap(),
+        width: 5,
+    };
+    let backbone = Backbone { name: "test".into(), grid: 2, frame_width: 3, region_width: 6 };
+    ConceptModel::new(
+        &Priors { objects: 3, counts: vec![9, 3, 1, 2, 2], words },
+        &backbone,
+        settings,
+        seed,
+        &Device::Cpu,
+    )
+    .unwrap()
+}
+
+fn settings(readout: Readout) -> ConceptSettings {
+    ConceptSettings { readout, attended: 8, objects: 1, actions: 1, ..Default::default() }
+}
+
+fn batch() -> ClipBatch {
+    ClipBatch {
+        frames: reference_tensor("frames", &[3, 3]),
+        regions: reference_tensor("regions", &[3, 4, 6]),
+    }
+}
+
+fn loss(model: &ConceptModel) -> Tensor {
+    let targets = [vec![(0, 1.0), (3, 0.5)], vec![(1, 1.0), (4, 0.5)], vec![(2, 1.0), (3, 1.0)]];
+    model.loss(&batch(), &targets.each_ref()).unwrap()
+}
+
+#[test]
+fn every_parameter_learns() {
+    for readout in READOUTS {
+        let model = model(&settings(readout), 1);
+        assert_every_parameter_learns(&model.parameters, &loss(&model));
+    }
+}
+
+#[test]
+fn a_few_clips_are_learnt_and_the_weights_carry_over() {
+    for readout in READOUTS {
+        let (trained, copy) = (model(&settings(readout), 1), model(&settings(readout), 2));
+        let mut optimiser = adam(&trained.parameters);
+        (0..200).for_each(|_| drop(optimiser.step(&loss(&trained), 0.05).unwrap()));
+        copy.parameters.restore(&trained.parameters.snapshot().unwrap()).unwrap();
+        let scores = copy.log_probabilities(&batch()).unwrap();
+        assert_eq!(scores, trained.log_probabilities(&batch()).unwrap());
+        assert!(
+            (0..3).all(|clip| scores[clip][clip].exp() > 0.95) && scores[1][4].exp() > 0.95,
+            "{scores:?}"
+        );
+    }
+}
+
+#[test]
+fn scoring_all_concepts_at_once_equals_scoring_each() {
+    for readout in READOUTS {
+        let model = model(&settings(readout), 1);
+        let scores = model.log_probabilities(&batch()).unwrap();
+        let each = |concept| {
+            -model
+                .loss(&batch(), &[&vec![], &vec![(concept, 1.0)], &vec![]])
+                .unwrap()
+                .to_scalar::<f32>()
+                .unwrap()
+        };
+        assert_close(&scores[1], &[0, 1, 2, 3, 4].map(each), "scores");
+    }
+}
+
+#[test]
+fn labels_and_the_last_caption_are_kept_whatever_their_scores() {
+    let scores = vec![[0.7f32, 0.2, 0.1, 0.4, 0.6].map(f32::ln).to_vec(); 3];
+    let hints =
+        [Hints { labels: vec![2], last_caption: vec![3] }, Hints::default(), Hints::default()];
+    let kept = |threshold, clip: usize| {
+        let model = model(&ConceptSettings { threshold, ..settings(Readout::Ranked) }, 1);
+        let kept = model.evidence(&batch(), &scores, &hints).unwrap().remove(clip).kept;
+        assert!(kept.iter().all(|kept| (kept.attention.iter().sum::<f32>() - 1.0).abs() < 1e-5));
+        kept.iter().map(|kept| (kept.concept, kept.source)).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        kept(0.0, 0),
+        [(0, Source::Model), (2, Source::Label), (4, Source::Model), (3, Source::Caption)]
+    );
+    assert_eq!(kept(0.99, 0), [(2, Source::Label), (3, Source::Caption)]);
+    assert_eq!(kept(0.99, 1), [(0, Source::Model)], "a new clip keeps its likeliest");
+}

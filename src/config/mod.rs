@@ -1,0 +1,224 @@
+//! A run's settings. Each section is declared beside the code that it steers.
+
+mod settings;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::captioner::CaptionerSettings;
+use crate::concepts::ConceptSettings;
+use crate::demo::DemoSettings;
+use crate::kg::{GraphSettings, LinkSettings};
+use crate::refine::RefineSettings;
+use crate::text::vectors::WordSettings;
+use crate::trees::TreeSettings;
+use crate::{Error, Result, data};
+pub(crate) use settings::{Setting, settings};
+
+const BUILT_IN: [(&str, &str); 3] = [
+    ("demo", include_str!("../../configs/demo.toml")),
+    ("labels-only", include_str!("../../configs/labels-only.toml")),
+    ("paper", include_str!("../../configs/paper.toml")),
+];
+
+/// Every setting of a run. [`Config::to_toml`] lists and explains them.
+///
+/// ```
+/// let mut config = capsprout::Config::load("paper")?;
+/// config.set("captioner.beam", "3")?;
+/// assert!(config.to_toml().contains("beam = 3"));
+/// # Ok::<(), capsprout::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Config(pub(crate) Settings);
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub(crate) seed: u64,
+    pub(crate) demo: DemoSettings,
+    pub(crate) graph: GraphSettings,
+    pub(crate) words: WordSettings,
+    pub(crate) links: LinkSettings,
+    pub(crate) concepts: ConceptSettings,
+    pub(crate) trees: TreeSettings,
+    pub(crate) captioner: CaptionerSettings,
+    pub(crate) refine: RefineSettings,
+}
+
+impl Config {
+    /// Reads a TOML file or, if there is none of that name, a built-in config: `demo`,
+    /// `labels-only` or `paper`. Settings that it leaves out keep their defaults.
+    pub fn load(file_or_name: impl AsRef<Path>) -> Result<Self> {
+        let path = file_or_name.as_ref();
+        if path.is_file() {
+            return Self::read(path);
+        }
+        let is_named = |name: &str| {
+            path == Path::new(name) || path == Path::new(&format!("configs/{name}.toml"))
+        };
+        match BUILT_IN.iter().find(|(name, _)| is_named(name)) {
+            Some((_, text)) => Self::parse(path, text),
+            None => {
+                let names = BUILT_IN.map(|(name, _)| name).join(", ");
+                Err(Error::in_file(
+                    path,
+                    format!("no such config file; the built-in configs are {names}"),
+                ))
+            }
+        }
+    }
+
+    /// Changes one setting, such as `trees.keep`. The value is written as in TOML, but text needs
+    /// no quotes.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let refuse = |problem: &str| Error::Invalid(format!("cannot set {key}={value}: {problem}"));
+        let mut table: toml::Table =
+            toml::from_str(&self.to_toml()).map_err(|error| refuse(error.message()))?;
+        let slot = match key.split_once('.') {
+            Some((section, name)) => {
+                table.get_mut(section).and_then(|section| section.get_mut(name))
+            }
+            None => table.get_mut(key).filter(|slot| !slot.is_table()),
+        };
+        let slot =
+            slot.ok_or_else(|| refuse("there is no such setting; `capsprout config` lists them"))?;
+        *slot = match value.parse::<toml::Value>() {
+            Ok(parsed) if parsed.is_str() || !slot.is_str() => parsed,
+            _ => value.into(),
+        };
+        let changed =
+            Self(table.try_into().map_err(|error: toml::de::Error| refuse(error.message()))?);
+        if let Some((_, problem)) = changed.out_of_range() {
+            return Err(refuse(&problem));
+        }
+        *self = changed;
+        Ok(())
+    }
+
+    /// Every setting with its value and a comment, as a config file.
+    pub fn to_toml(&self) -> String {
+        let mut text = format!("# All randomness comes from this.\nseed = {}\n", self.0.seed);
+        for (section, settings) in self.sections() {
+            let _ = writeln!(text, "\n[{section}]");
+            for Setting { name, doc, value, .. } in settings {
+                text.extend(doc.iter().map(|line| format!("#{line}\n")));
+                let _ = writeln!(text, "{name} = {value}");
+            }
+        }
+        text
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        Self::parse(path, &data::read_text(path)?)
+    }
+
+    /// The settings in which `other` differs, as "key was this, is that".
+    pub(crate) fn changes_to(&self, other: &Self) -> Vec<String> {
+        let pairs = self.values().into_iter().zip(other.values()).filter(|(old, new)| old != new);
+        pairs.map(|((key, old), (_, new))| format!("{key} was {old}, is {new}")).collect()
+    }
+
+    fn values(&self) -> Vec<(String, String)> {
+        let mut values = vec![("seed".to_owned(), self.0.seed.to_string())];
+        for (section, settings) in self.sections() {
+            values.extend(
+                settings
+                    .into_iter()
+                    .map(|setting| (format!("{section}.{}", setting.name), setting.value)),
+            );
+        }
+        values
+    }
+
+    fn parse(path: &Path, text: &str) -> Result<Self> {
+        let at = |offset: Option<usize>, problem: &str| match offset {
+            Some(offset) => Error::at_line(
+                path,
+                text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1,
+                problem,
+            ),
+            None => Error::in_file(path, problem),
+        };
+        let parsed = toml::from_str(text)
+            .map_err(|error| at(error.span().map(|span| span.start), error.message()));
+        let config = Self(parsed?);
+        let Some(([section, name], problem)) = config.out_of_range() else { return Ok(config) };
+        let offset = toml::de::DeTable::parse(text).ok().and_then(|table| {
+            Some(table.get_ref().get(section)?.get_ref().get(name)?.span().start)
+        });
+        Err(at(offset, &problem))
+    }
+
+    fn out_of_range(&self) -> Option<([&'static str; 2], String)> {
+        self.sections().into_iter().find_map(|(section, settings)| {
+            settings.into_iter().find_map(|Setting { name, outside, .. }| {
+                Some(([section, name], format!("{section}.{name} must be from {}", outside?)))
+            })
+        })
+    }
+
+    fn sections(&self) -> [(&'static str, Vec<Setting>); 8] {
+        let Settings { seed: _, demo, graph, words, links, concepts, trees, captioner, refine } =
+            &self.0;
+        [
+            ("demo", demo.describe()),
+            ("graph", graph.describe()),
+            ("words", words.describe()),
+            ("links", links.describe()),
+            ("concepts", concepts.describe()),
+            ("trees", trees.describe()),
+            ("captioner", captioner.describe()),
+            ("refine", refine.describe()),
+        ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_configs_survive_printing() {
+        for (name, _) in BUILT_IN {
+            let config = Config::load(name).unwrap();
+            assert_eq!(Config::parse(Path::new(name), &config.to_toml()).unwrap(), config);
+        }
+    }
+
+    #[test]
+    fn faults_name_the_line_and_the_cause() {
+        for (text, expected) in [
+            ("seed = 1\n[trees]\nkep = 3\n", "my.toml:3: unknown field `kep`"),
+            ("[trees]\n\nkeep = \"many\"\n", "my.toml:3: invalid type"),
+            ("[links]\nsteps = 5\n[trees]\nkeep = 0\n", "my.toml:4: trees.keep must be from 1 to"),
+            ("[captioner]\ndropout = nan\n", "my.toml:2: captioner.dropout must be from"),
+        ] {
+            let message = Config::parse(Path::new("my.toml"), text).unwrap_err().to_string();
+            assert!(message.starts_with(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn set_takes_bare_text_and_leaves_the_config_alone_on_a_fault() {
+        let mut config = Config::default();
+        for (key, value) in
+            [("seed", "4"), ("words.file", "007"), ("trees.growth", "best"), ("links.margin", "9")]
+        {
+            config.set(key, value).unwrap();
+        }
+        assert_eq!(
+            (config.0.seed, config.0.words.file.as_str(), config.0.links.margin),
+            (4, "007", 9.0)
+        );
+        let before = config.clone();
+        for (key, value) in [("trees.kep", "1"), ("trees", "1"), ("trees.keep", "0"), ("seed", "x")]
+        {
+            assert!(config.set(key, value).unwrap_err().to_string().contains(key));
+        }
+        assert_eq!(config, before);
+        assert_eq!(Config::default().changes_to(&config)[0], "seed was 0, is 4");
+    }
+}

@@ -1,0 +1,96 @@
+//! Generated clips, written as the files that a user would bring. In each, one sprite acts while
+//! another stands still. A label names either sprite, the action or the place, so no label says
+//! who acts.
+
+mod drawing;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rand::Rng;
+use rayon::prelude::*;
+
+use crate::config::settings;
+use crate::data::{ConceptKind, Label, write_labels};
+use crate::features::{Stacked, pixels};
+use crate::nn::kernels::sum_rows;
+use crate::text::english::{present_participle, third_person};
+use crate::{Inputs, Result, random, storage};
+use drawing::Script;
+
+settings! {
+    /// The built-in demo.
+    DemoSettings {
+        /// Training clips to draw, in place of any inputs. 0 for a run on real data.
+        clips: usize = 0, 0..=100_000;
+    }
+}
+
+pub(crate) const CORPUS: &str = include_str!("../../corpora/demo.en.conllu");
+/// Validation clips, and as many test clips.
+const HELD_OUT: usize = 100;
+
+pub(crate) fn inputs(folder: &Path) -> Inputs {
+    Inputs {
+        features: Some(folder.join("features")),
+        labels: Some(folder.join("labels.csv")),
+        captions: None,
+        corpus: vec![folder.join("corpus.conllu")],
+        validation: Some(folder.join("refs-val.json")),
+    }
+}
+
+/// Writes what [`inputs`] names, and true captions of the test and training clips beside it.
+pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result<()> {
+    let splits = [("train", settings.clips), ("val", HELD_OUT), ("test", HELD_OUT)];
+    let ids: Vec<String> = splits
+        .iter()
+        .flat_map(|&(split, count)| (0..count).map(move |number| format!("{split}{number}")))
+        .collect();
+    let draw = |id: &String| {
+        let mut generator = random::stream(seed, &format!("demo clip {id}"), 0);
+        let script = Script::random(&mut generator);
+        let regions = pixels::regions(&script.frames(&mut generator));
+        let label = label(id, &script, generator.random_range(0..4));
+        (
+            (vec![sum_rows(&regions.concat(), regions[0].len())], regions),
+            (label, references(&script)),
+        )
+    };
+    let ((frames, regions), (labels, references)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
+        ids.par_iter().map(draw).unzip();
+    Stacked::write(&folder.join("features"), pixels::NAME, pixels::GRID, &ids, &frames, &regions)?;
+    storage::write(&folder.join("labels.csv"), |file| {
+        write_labels(&labels[..settings.clips], file)
+    })?;
+    storage::write(&folder.join("corpus.conllu"), |file| file.write_all(CORPUS.as_bytes()))?;
+    storage::write_lines(&folder.join("test.ids"), &ids[ids.len() - HELD_OUT..])?;
+    splits.iter().try_for_each(|(split, _)| {
+        let of_split: BTreeMap<_, _> =
+            ids.iter().zip(&references).filter(|(id, _)| id.starts_with(split)).collect();
+        storage::write(&folder.join(format!("refs-{split}.json")), |file| {
+            Ok(serde_json::to_writer_pretty(file, &of_split)?)
+        })
+    })
+}
+
+fn label(clip: &str, script: &Script, choice: usize) -> Label {
+    let text =
+        [script.action.name(), script.actor.name, script.bystander.name, script.place.name][choice];
+    Label {
+        clip: clip.into(),
+        text: text.into(),
+        kind: Some(if choice == 0 { ConceptKind::Action } else { ConceptKind::Object }),
+    }
+}
+
+fn references(Script { actor, bystander, action, place }: &Script) -> [String; 3] {
+    let (actor, bystander, place) =
+        (actor.name, bystander.name, format!("{} a {}", place.preposition, place.name));
+    let (doing, does) = (present_participle(action.name()), third_person(action.name()));
+    [
+        format!("a {actor} is {doing} near a {bystander} {place}"),
+        format!("a {actor} is {doing} {place}"),
+        format!("a {actor} {does} near a {bystander}"),
+    ]
+}

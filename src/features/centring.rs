@@ -1,0 +1,147 @@
+//! Puts any backbone's vectors on one scale, so that one set of defaults serves them all.
+
+use candle_core::{Device, Tensor};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Backbone, FeatureStore};
+use crate::Result;
+use crate::nn::kernels::{add_scaled, dot, sum_rows};
+
+/// Vectors are scaled to length 1, lose the training clips' mean, and are scaled again so that
+/// their mean square length is 1.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Centring {
+    frames: Shift,
+    regions: Shift,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Shift {
+    mean: Vec<f32>,
+    scale: f32,
+}
+
+/// The features of some clips.
+pub(crate) struct ClipBatch {
+    /// (clips, width): each clip's mean frame.
+    pub(crate) frames: Tensor,
+    /// (clips, regions, width)
+    pub(crate) regions: Tensor,
+}
+
+/// A store, as one model reads it.
+#[derive(Clone, Copy)]
+pub(crate) struct ClipSource<'a> {
+    pub(crate) store: &'a FeatureStore,
+    pub(crate) centring: &'a Centring,
+    pub(crate) device: &'a Device,
+}
+
+impl Centring {
+    pub(crate) fn of(store: &FeatureStore, rows: &[usize]) -> Result<Self> {
+        let Backbone { frame_width, region_width, .. } = store.backbone();
+        Ok(Self {
+            frames: Shift::of(rows.iter().map(|&row| mean_frame(store, row)), frame_width)?,
+            regions: Shift::of(rows.iter().map(|&row| regions(store, row)), region_width)?,
+        })
+    }
+
+    pub(crate) fn fits(&self, backbone: &Backbone) -> bool {
+        (self.frames.mean.len(), self.regions.mean.len())
+            == (backbone.frame_width, backbone.region_width)
+    }
+}
+
+impl Shift {
+    fn of(clips: impl Iterator<Item = Result<Vec<f32>>>, width: usize) -> Result<Self> {
+        let (mut total, mut squares, mut count) = (vec![0f64; width], 0f64, 0f64);
+        for vectors in clips {
+            let vectors = vectors?;
+            total
+                .iter_mut()
+                .zip(sum_rows(&vectors, width))
+                .for_each(|(total, sum)| *total += f64::from(sum));
+            squares += f64::from(dot(&vectors, &vectors));
+            count += (vectors.len() / width) as f64;
+        }
+        let mean: Vec<f32> = total.iter().map(|total| (total / count) as f32).collect();
+        let variance = (squares / count) as f32 - dot(&mean, &mean);
+        // Clips that are all alike have nothing to magnify but rounding errors.
+        Ok(Self { mean, scale: if variance > 1e-5 { variance.sqrt().recip() } else { 1.0 } })
+    }
+
+    fn apply(&self, mut vectors: Vec<f32>) -> Vec<f32> {
+        for vector in vectors.chunks_exact_mut(self.mean.len()) {
+            vector
+                .iter_mut()
+                .zip(&self.mean)
+                .for_each(|(value, mean)| *value = (*value - mean) * self.scale);
+        }
+        vectors
+    }
+}
+
+impl ClipSource<'_> {
+    pub(crate) fn batch(&self, rows: &[usize]) -> Result<ClipBatch> {
+        let read = |vectors: fn(&FeatureStore, usize) -> Result<Vec<f32>>,
+                    shift: &Shift|
+         -> Result<Tensor> {
+            let clips: Vec<Result<_>> =
+                rows.par_iter().map(|&row| Ok(shift.apply(vectors(self.store, row)?))).collect();
+            let values = clips.into_iter().collect::<Result<Vec<_>>>()?.concat();
+            Ok(Tensor::from_vec(values, (rows.len(), (), shift.mean.len()), self.device)?)
+        };
+        Ok(ClipBatch {
+            frames: read(mean_frame, &self.centring.frames)?.squeeze(1)?,
+            regions: read(regions, &self.centring.regions)?,
+        })
+    }
+}
+
+fn mean_frame(store: &FeatureStore, row: usize) -> Result<Vec<f32>> {
+    let width = store.arrays.frame_width();
+    let mut total = vec![0.0; width];
+    unit_length(store.arrays.frames(row)?, width)
+        .chunks_exact(width)
+        .for_each(|frame| add_scaled(&mut total, 1.0, frame));
+    Ok(unit_length(total, width))
+}
+
+fn regions(store: &FeatureStore, row: usize) -> Result<Vec<f32>> {
+    Ok(unit_length(store.arrays.regions(row)?, store.arrays.region_width()))
+}
+
+fn unit_length(mut vectors: Vec<f32>, width: usize) -> Vec<f32> {
+    for vector in vectors.chunks_exact_mut(width) {
+        let scale = dot(vector, vector).sqrt().max(1e-12).recip();
+        vector.iter_mut().for_each(|value| *value *= scale);
+    }
+    vectors
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::features::Stacked;
+    use crate::nn::{fused::values, testing::assert_close};
+
+    #[test]
+    fn only_direction_counts_and_the_result_is_centred_with_unit_spread() {
+        let folder = tempfile::tempdir().unwrap();
+        let clips = [vec![vec![30.0, 0.0]], vec![vec![0.0, 0.5]]];
+        Stacked::write(folder.path(), "test", 1, &["a".into(), "b.1".into()], &clips, &clips)
+            .unwrap();
+        let store = FeatureStore::open(folder.path()).unwrap();
+        assert_eq!(["a.AVI", "b.1", "a.1"].map(|id| store.row(id)), [Some(0), Some(1), None]);
+
+        let centring = Centring::of(&store, &[0, 1]).unwrap();
+        let batch = ClipSource { store: &store, centring: &centring, device: &Device::Cpu }
+            .batch(&[1, 0])
+            .unwrap();
+        let half = 0.5f32.sqrt();
+        for vectors in [batch.frames, batch.regions] {
+            assert_close(&values(&vectors).unwrap(), &[-half, half, half, -half], "vectors");
+        }
+    }
+}

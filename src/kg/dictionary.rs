@@ -1,0 +1,215 @@
+//! Chooses which of a corpus's nouns and verbs become concepts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::corpus::{Corpus, Term};
+use super::graph::{Concept, Wording};
+use crate::Result;
+use crate::config::settings;
+use crate::data::ConceptKind::{self, Action, Object};
+use crate::events::Events;
+use crate::syntax::NounPhrase;
+use crate::text::counter::Counter;
+use crate::text::english;
+use crate::text::wordnet::{PartOfSpeech, WordNet};
+
+settings! {
+    /// The knowledge graph.
+    GraphSettings {
+        /// How often a noun, verb or preposition must occur to count.
+        min_count: u32 = 2, 1..=1_000_000;
+        /// How often two nouns must occur together to be one concept, as "video game".
+        min_compound_count: u32 = 25, 1..=1_000_000;
+        /// The most objects, commonest first. Labels are concepts in any case.
+        max_objects: usize = 1200, 1..=10_000;
+        /// The most actions, commonest first.
+        max_actions: usize = 400, 1..=10_000;
+        /// The most prepositions, commonest first.
+        max_relations: usize = 30, 0..=1000;
+        /// Whether to drop concepts that WordNet places above another, as "animal" above "dog".
+        prune_hypernyms: bool = true;
+        /// How many of the commonest objects, and actions, pruning spares ("man" is above "guy").
+        spare_commonest: usize = 400, 0..=10_000;
+        /// WordNet's folder. If empty: $WNSEARCHDIR, then /usr/share/wordnet.
+        wordnet: String = String::new();
+    }
+}
+
+/// Every noun and verb of a corpus, with its spellings.
+pub(crate) struct Dictionary {
+    compounds: BTreeSet<String>,
+    forms: BTreeMap<Term, Counter<String>>,
+    /// The terms that each spelling can stand for.
+    readings: BTreeMap<String, Counter<Term>>,
+}
+
+impl Dictionary {
+    /// A compound among `labels` is joined however rare it is.
+    pub(crate) fn new(
+        corpus: &Corpus,
+        labels: &BTreeSet<String>,
+        settings: &GraphSettings,
+    ) -> Self {
+        let phrases = corpus.noun_phrases();
+        let compounds: Counter<String> =
+            phrases.iter().filter_map(|phrase| joined(phrase, &phrase.lemma)).collect();
+        let compounds = compounds
+            .iter()
+            .filter(|&(name, count)| count >= settings.min_compound_count || labels.contains(name));
+        let compounds = compounds.map(|(name, _)| name.clone()).collect();
+        let mut dictionary = Self { compounds, forms: BTreeMap::new(), readings: BTreeMap::new() };
+
+        let nouns = phrases.iter().map(|phrase| dictionary.noun(phrase));
+        let verbs = corpus.clauses.iter().flat_map(|clause| &clause.verb);
+        let mut uses: Counter<(Term, String)> = nouns
+            .chain(verbs.map(|verb| ((Action, verb.lemma.clone()), verb.form.clone())))
+            .collect();
+        // Tags also show the words that head no phrase, as "music" in "music video".
+        for (form, readings) in &corpus.readings {
+            for (term, count) in
+                readings.iter().filter_map(|(term, count)| Some((term.clone()?, count)))
+            {
+                let key = (term, form.clone());
+                let in_clauses = uses.get(&key);
+                uses.add(key, count.saturating_sub(in_clauses));
+            }
+        }
+        for ((term, form), count) in uses.iter() {
+            let forms = dictionary.forms.entry(term.clone()).or_default();
+            // A rare reading of a common word is mostly the tagger's slip.
+            if 10 * count >= corpus.readings.get(form).map_or(0, Counter::total) {
+                forms.add(form.clone(), count);
+                dictionary.readings.entry(form.clone()).or_default().add(term.clone(), count);
+            }
+        }
+        dictionary
+    }
+
+    /// A noun phrase's term and spelling, with its compound if that is frequent.
+    pub(super) fn noun(&self, phrase: &NounPhrase) -> (Term, String) {
+        match joined(phrase, &phrase.lemma).zip(joined(phrase, &phrase.form)) {
+            Some((name, form)) if self.compounds.contains(&name) => ((Object, name), form),
+            _ => ((Object, phrase.lemma.clone()), phrase.form.clone()),
+        }
+    }
+
+    /// The terms that a label names: itself, or what it spells ("dogs"), or else its words' terms.
+    /// The flag is false if the corpus has none of these, and the label becomes a new term.
+    pub(crate) fn resolve(&self, label: &str, kind: Option<ConceptKind>) -> (Vec<Term>, bool) {
+        let spaced = label.replace('-', " ");
+        if let Some(term) = self.look_up(label, kind).or_else(|| self.look_up(&spaced, kind)) {
+            return (vec![term], true);
+        }
+        let parts: Vec<Term> =
+            label.split(' ').filter_map(|word| self.look_up(word, None)).collect();
+        if label.contains(' ') && !parts.is_empty() {
+            return (parts, true);
+        }
+        (vec![(kind.unwrap_or(Object), label.to_owned())], false)
+    }
+
+    fn look_up(&self, text: &str, kind: Option<ConceptKind>) -> Option<Term> {
+        let named = [Object, Action].map(|kind| (kind, text.to_owned()));
+        let named = named.iter().filter_map(|term| Some((term, self.forms.get(term)?.total())));
+        let spelt = self.readings.get(text).into_iter().flat_map(Counter::iter);
+        let fits = |(term, _): &(&Term, u32)| kind.is_none_or(|kind| kind == term.0);
+        let best = named
+            .filter(fits)
+            .max_by_key(|entry| entry.1)
+            .or(spelt.filter(fits).max_by_key(|entry| entry.1));
+        // Plurals are spelt like the third person.
+        let by_rule = |term: &&Term| {
+            kind.is_none_or(|kind| kind == term.0)
+                && (english::third_person(&term.1) == text
+                    || (term.0 == Action && english::present_participle(&term.1) == text))
+        };
+        let initial = text.chars().next();
+        best.map(|(term, _)| term)
+            .or_else(|| {
+                self.forms.keys().filter(|term| term.1.chars().next() == initial).find(by_rule)
+            })
+            .cloned()
+    }
+
+    /// The commonest terms that pruning leaves, and all the `required`; objects first.
+    pub(super) fn concepts(
+        &self,
+        required: &BTreeSet<Term>,
+        settings: &GraphSettings,
+        events: &mut Events,
+    ) -> Result<Vec<Concept>> {
+        let named = (!settings.wordnet.is_empty()).then(|| Path::new(&settings.wordnet));
+        let wordnet = if settings.prune_hypernyms { WordNet::find(named)? } else { None };
+        if settings.prune_hypernyms && wordnet.is_none() {
+            events.warn(
+                "hypernym pruning was skipped, as WordNet was not found; \
+                 install Debian's wordnet-base, or set graph.wordnet to its folder",
+            );
+        }
+        let (mut chosen, mut pruned) = (required.clone(), 0);
+        for (kind, part_of_speech, most) in [
+            (Object, PartOfSpeech::Noun, settings.max_objects),
+            (Action, PartOfSpeech::Verb, settings.max_actions),
+        ] {
+            let mut counts = Counter::default();
+            for (term, forms) in self.forms.iter().filter(|(term, _)| term.0 == kind) {
+                counts.add(term.1.as_str(), forms.total());
+            }
+            let frequent =
+                counts.ranked().into_iter().take_while(|entry| entry.1 >= settings.min_count);
+            let names: Vec<&str> = frequent.take(most).map(|entry| *entry.0).collect();
+            let general =
+                wordnet.as_ref().map(|wordnet| wordnet.hypernyms_among(&names, part_of_speech));
+            for (rank, name) in names.iter().enumerate() {
+                let term = (kind, name.to_string());
+                if rank < settings.spare_commonest
+                    || general.as_ref().is_none_or(|general| !general[rank])
+                {
+                    chosen.insert(term);
+                } else if !required.contains(&term) {
+                    pruned += 1;
+                }
+            }
+        }
+        if wordnet.is_some() {
+            events.note(format!("WordNet pruned {pruned} hypernyms"));
+        }
+        Ok(chosen.into_iter().map(|term| self.concept(term)).collect())
+    }
+
+    fn concept(&self, term: Term) -> Concept {
+        let seen = self.forms.get(&term).map(Counter::ranked).unwrap_or_default();
+        let mut forms: Vec<(String, u32)> =
+            seen.into_iter().map(|(form, count)| (form.clone(), count)).collect();
+        let (kind, name) = term;
+        // Trees may be worded by rule, and those sentences must be understood too.
+        let mut by_rule = vec![name.clone()];
+        if kind == Action {
+            by_rule.extend([english::present_participle(&name), english::third_person(&name)]);
+        }
+        forms.extend(
+            by_rule
+                .into_iter()
+                .filter(|form| !self.readings.contains_key(form))
+                .map(|form| (form, 0)),
+        );
+        Concept { name, kind, forms, wording: Wording::default() }
+    }
+}
+
+fn joined(phrase: &NounPhrase, noun: &str) -> Option<String> {
+    phrase.compound.as_ref().map(|compound| format!("{compound} {noun}"))
+}
+
+/// A label in the corpus's spelling: `brush_hair` and `BrushHair` are "brush hair".
+pub(crate) fn normalised(label: &str) -> String {
+    let mut spaced = String::new();
+    for (letter, before) in label.chars().zip(" ".chars().chain(label.chars())) {
+        if letter.is_uppercase() && before.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if letter == '_' { ' ' } else { letter });
+    }
+    spaced.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,139 @@
+//! Building, training and evaluating, from folder to folder.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rand::seq::SliceRandom;
+use rustc_hash::FxHashSet;
+
+use super::graph::GRAPH_FILE;
+use super::rotate::{Ranking, rank};
+use super::triplets::{SPLIT_FILES, Splits, Triplet, numbers};
+use super::{Corpus, Dictionary, Graph, LinkModel, build_graph};
+use crate::events::{Event, Events, examples};
+use crate::{Config, Device, Error, Result, random, storage};
+
+/// One triplet in this many goes to `valid.txt`, and another to `test.txt`.
+const HELD_OUT: usize = 20;
+
+/// Builds the graph of CoNLL-U files, by the config's `graph` settings, into the folder `out`.
+pub fn build(
+    corpus: &[PathBuf],
+    out: &Path,
+    config: &Config,
+    mut on_event: impl FnMut(&Event),
+) -> Result<()> {
+    let has_other_triplets =
+        !out.join(GRAPH_FILE).exists() && SPLIT_FILES.iter().any(|name| out.join(name).exists());
+    if has_other_triplets || LinkModel::is_in(out) {
+        return Err(Error::in_file(
+            out,
+            "this folder holds other triplets or a trained model; choose another folder",
+        ));
+    }
+    let mut events = Events(&mut on_event);
+    events.stage("reading the corpus", 0);
+    let graph = Graph::of_corpus(corpus, config, &mut events)?;
+    graph.save(out)?;
+
+    let names = graph.entity_names();
+    let mut lines: Vec<String> =
+        graph.edges().map(|edge| edge.triplet.names(&names, &graph.relations).join("\t")).collect();
+    lines.shuffle(&mut random::stream(config.0.seed, "splits", 0));
+    let (held_out, train) = lines.split_at(2 * (lines.len() / HELD_OUT));
+    let (valid, test) = held_out.split_at(held_out.len() / 2);
+    SPLIT_FILES
+        .iter()
+        .zip([train, valid, test])
+        .try_for_each(|(name, lines)| storage::write_lines(&out.join(name), lines))
+}
+
+impl Graph {
+    /// The graph of CoNLL-U files, with no labels to make room for.
+    pub(crate) fn of_corpus(
+        files: &[PathBuf],
+        config: &Config,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let (corpus, settings) = (Corpus::read(files)?, &config.0.graph);
+        build_graph(
+            &corpus,
+            &Dictionary::new(&corpus, &BTreeSet::new(), settings),
+            &BTreeSet::new(),
+            settings,
+            events,
+        )
+    }
+}
+
+/// Trains RotatE on a graph folder, by the config's `links` settings, into the folder `out`.
+/// If `out` already holds this very model, nothing is done.
+pub fn train(
+    graph: &Path,
+    out: &Path,
+    config: &Config,
+    device: Device,
+    mut on_event: impl FnMut(&Event),
+) -> Result<()> {
+    let mut events = Events(&mut on_event);
+    let (set, settings, seed) = (Splits::read(graph)?.numbered(), &config.0.links, config.0.seed);
+    if LinkModel::is_in(out) {
+        if LinkModel::load(out)?.description.digest != LinkModel::digest(&set, settings, seed) {
+            return Err(Error::in_file(
+                out,
+                "this folder holds a model of other triplets or settings; choose another folder",
+            ));
+        }
+        events.note("this model is already trained");
+        return Ok(());
+    }
+    let device = device.open()?;
+    std::fs::create_dir_all(out).map_err(Error::io(out))?;
+    // Its counts and spellings let the model answer questions in words.
+    if graph.join(GRAPH_FILE).exists() {
+        Graph::load(graph)?.save(out)?;
+    }
+    LinkModel::train(set, settings, seed, &device, &mut events)?.save(out)
+}
+
+/// Ranks the heads and tails of a graph folder's `test.txt`. Rivals that are triplets of any of
+/// its three files are left out.
+pub fn evaluate(model: &Path, graph: &Path) -> Result<Ranking> {
+    let (model, splits) = (LinkModel::load(model)?, Splits::read(graph)?);
+    let (entities, relations) =
+        (numbers(&model.description.entities), numbers(&model.description.relations));
+    let parse = |names: &[String; 3]| Triplet::parse(names, &entities, &relations);
+    let path = graph.join("test.txt");
+    if splits.test.is_empty() {
+        return Err(Error::in_file(
+            &path,
+            "there are no test triplets; write head, relation and tail on each line, with tabs between",
+        ));
+    }
+    let unknown: Vec<String> = splits
+        .test
+        .iter()
+        .filter(|names| parse(names).is_none())
+        .map(|names| names.join(" "))
+        .collect();
+    if !unknown.is_empty() {
+        let (count, examples) = (unknown.len(), examples(&unknown));
+        return Err(Error::in_file(
+            &path,
+            format!(
+                "{count} triplets have names that the model lacks ({examples}); train it on this folder"
+            ),
+        ));
+    }
+    let known: FxHashSet<Triplet> = splits.all().filter_map(parse).collect();
+    let (test, scorer): (Vec<Triplet>, _) =
+        (splits.test.iter().filter_map(parse).collect(), model.scorer()?);
+    rank(&test, &known, scorer.entities(), |triplet| scorer.score(triplet))
+}
+
+/// The folder itself or, of a run folder, its model.
+pub(super) fn model_folder(folder: &Path) -> PathBuf {
+    Some(folder.join(super::MODEL_FOLDER))
+        .filter(|model| model.join(GRAPH_FILE).exists())
+        .unwrap_or(folder.into())
+}

@@ -1,0 +1,109 @@
+//! A trained RotatE with the names of its entities and relations, as it is stored.
+
+use std::path::Path;
+
+use candle_core::Device;
+use serde::{Deserialize, Serialize};
+
+use super::rotate::{self, LinkScorer, LinkSettings, RotatE, Shape};
+use super::triplets::TripletSet;
+use crate::events::Events;
+use crate::{Error, Result, storage};
+
+const VERSION: u32 = 1;
+const DESCRIPTION_FILE: &str = "links.json";
+const WEIGHTS_FILE: &str = "links.safetensors";
+
+pub(crate) struct LinkModel {
+    pub(super) description: Description,
+    rotate: RotatE,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Description {
+    shape: Shape,
+    pub(super) entities: Vec<String>,
+    pub(super) relations: Vec<String>,
+    /// Of the triplets, settings and seed that it was trained with.
+    pub(super) digest: String,
+}
+
+impl LinkModel {
+    pub(crate) fn train(
+        set: TripletSet,
+        settings: &LinkSettings,
+        seed: u64,
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let digest = Self::digest(&set, settings, seed);
+        let rotate = rotate::train(&set, settings, seed, device, events)?;
+        let description = Description {
+            shape: rotate.shape,
+            entities: set.entities,
+            relations: set.relations,
+            digest,
+        };
+        Ok(Self { description, rotate })
+    }
+
+    pub(super) fn digest(set: &TripletSet, settings: &LinkSettings, seed: u64) -> String {
+        let settings: Vec<String> =
+            settings.describe().into_iter().map(|setting| setting.value).collect();
+        let parts =
+            serde_json::json!([set.entities, set.relations, set.train, set.valid, settings, seed]);
+        storage::digest(parts.to_string().as_bytes())
+    }
+
+    pub(crate) fn is_in(folder: &Path) -> bool {
+        folder.join(DESCRIPTION_FILE).exists()
+    }
+
+    /// The description goes last: a folder that has it has the whole model.
+    pub(crate) fn save(&self, folder: &Path) -> Result<()> {
+        storage::write_tensors(&folder.join(WEIGHTS_FILE), self.rotate.parameters.snapshot()?)?;
+        storage::write_versioned(&folder.join(DESCRIPTION_FILE), VERSION, &self.description)
+    }
+
+    pub(crate) fn load(folder: &Path) -> Result<Self> {
+        if !Self::is_in(folder) {
+            return Err(Error::in_file(
+                folder,
+                "there is no RotatE model here; make one with `capsprout kg train`",
+            ));
+        }
+        let path = folder.join(DESCRIPTION_FILE);
+        let description: Description = storage::read_versioned(&path, VERSION)?;
+        let (shape, weights) =
+            (description.shape, storage::read_tensors(&folder.join(WEIGHTS_FILE))?);
+        let stored = weights.get("links.entities").map(|entities| entities.dims());
+        if (shape.entities, shape.relations)
+            != (description.entities.len(), description.relations.len())
+            || shape.dimensions == 0
+            || stored != Some(&[shape.entities, shape.dimensions.saturating_mul(2)])
+        {
+            return Err(storage::damaged(&path, "its sizes fit neither its names nor its weights"));
+        }
+        let rotate = RotatE::new(shape, 0, &Device::Cpu)?;
+        rotate.parameters.restore(&weights)?;
+        Ok(Self { description, rotate })
+    }
+
+    /// The model of a folder that also holds `graph`, numbered as the graph is.
+    pub(crate) fn load_for(graph: &super::Graph, folder: &Path) -> Result<Self> {
+        let model = Self::load(folder)?;
+        if model.description.entities != graph.entity_names()
+            || model.description.relations != graph.relations
+        {
+            return Err(storage::damaged(
+                &folder.join(DESCRIPTION_FILE),
+                "it belongs to another graph",
+            ));
+        }
+        Ok(model)
+    }
+
+    pub(crate) fn scorer(&self) -> Result<LinkScorer> {
+        self.rotate.scorer()
+    }
+}

@@ -1,0 +1,36 @@
+//! The knowledge graph on its own: build it from a corpus, train RotatE on it, ask and export it.
+//!
+//! A *graph folder* holds `train.txt`, `valid.txt` and `test.txt`, with a triplet on each line,
+//! and, if it was built from a corpus, `graph.json`. A *model folder* holds RotatE's weights. A
+//! run folder serves as both for [`query`] and [`export`].
+
+mod corpus;
+mod dictionary;
+mod export;
+mod graph;
+mod jobs;
+mod lexicon;
+mod link_model;
+mod query;
+mod rotate;
+mod tally;
+#[cfg(test)]
+pub(crate) mod tests;
+mod triplets;
+
+pub use export::{Format, export};
+pub use jobs::{build, evaluate, train};
+pub use query::{Answer, Question, query};
+pub use rotate::Ranking;
+
+pub(crate) use corpus::{Corpus, Term};
+pub(crate) use dictionary::{Dictionary, GraphSettings, normalised};
+pub(crate) use graph::{Graph, OBJECT, Phrase, Usage, Voice};
+pub(crate) use lexicon::Lexicon;
+pub(crate) use link_model::LinkModel;
+pub(crate) use rotate::{LinkScorer, LinkSettings};
+pub(crate) use tally::{POSSESSIVES, build as build_graph};
+pub(crate) use triplets::{Head, Triplet};
+
+/// The part of a run folder that holds its graph and models.
+pub(crate) const MODEL_FOLDER: &str = "model";

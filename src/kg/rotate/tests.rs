@@ -1,0 +1,122 @@
+use rustc_hash::FxHashSet;
+
+use super::*;
+use crate::events::Events;
+use crate::kg::triplets::{Head, Side, TripletSet};
+use crate::nn::testing::*;
+use crate::random;
+
+fn triplet(head: Head, relation: u32, tail: u32) -> Triplet {
+    Triplet { head, relation, tail }
+}
+
+fn batch() -> Batch {
+    let pairs = [1, 2, 4].map(|tail| triplet(Head::Pair(0, 3), 0, tail));
+    let singles = [1, 4, 0].map(|head| triplet(Head::Single(head), 1, 2));
+    Batch { triplets: [pairs, singles].concat(), group: 3, adversarial: 1.5 }
+}
+
+fn model(dimensions: usize, gated: bool) -> RotatE {
+    RotatE::new(
+        Shape { entities: 5, relations: 2, dimensions, margin: 2.0, gated },
+        1,
+        &Device::Cpu,
+    )
+    .unwrap()
+}
+
+#[test]
+fn scores_loss_and_gradients_match_pytorch() {
+    let model = model(3, true);
+    set_reference_weights(&model.parameters);
+    let scorer = model.scorer().unwrap();
+    let scores: Vec<f32> = batch().triplets.iter().map(|&triplet| scorer.score(triplet)).collect();
+    assert_close(&scores, &reference("rotate scores"), "scores");
+    let loss = model.loss(&batch()).unwrap();
+    assert_close(
+        &loss_and_gradient_norms(&model.parameters, &loss),
+        &reference("rotate"),
+        "rotate",
+    );
+    assert_every_parameter_learns(&model.parameters, &loss);
+}
+
+#[test]
+fn the_fused_loss_equals_the_plain_one() {
+    for gated in [true, false] {
+        let (model, mut batch) = (model(19, gated), batch());
+        batch.triplets.retain(|triplet| gated || matches!(triplet.head, Head::Single(_)));
+        assert_same_loss_and_gradients(
+            &model.parameters,
+            &model.loss(&batch).unwrap(),
+            &model.plain_loss(&batch).unwrap(),
+        );
+    }
+}
+
+/// The tail depends on both the noun and the verb, which takes the gate to learn.
+fn pairs() -> TripletSet {
+    let train = [(0, 2, 4), (0, 3, 5), (1, 2, 6), (1, 3, 7)]
+        .map(|(noun, verb, tail)| (triplet(Head::Pair(noun, verb), 0, tail), 1));
+    TripletSet {
+        entities: (0..8).map(|number| number.to_string()).collect(),
+        relations: vec!["object".into()],
+        train: train.into(),
+        valid: vec![],
+    }
+}
+
+#[test]
+fn it_learns_a_few_triplets_and_survives_save_and_load() {
+    let settings = LinkSettings {
+        dimensions: 16,
+        batch: 16,
+        negatives: 8,
+        steps: 300,
+        learning_rate: 0.02,
+        ..Default::default()
+    };
+    let trained =
+        crate::kg::LinkModel::train(pairs(), &settings, 1, &Device::Cpu, &mut Events(&mut |_| {}))
+            .unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    trained.save(folder.path()).unwrap();
+    let [before, after] = [trained, crate::kg::LinkModel::load(folder.path()).unwrap()]
+        .map(|model| model.scorer().unwrap());
+    let truths: Vec<Triplet> = pairs().train.iter().map(|entry| entry.0).collect();
+    assert_eq!(
+        rank(&truths, &FxHashSet::default(), 8, |triplet| after.score(triplet)).unwrap().mrr,
+        1.0
+    );
+    assert!(truths.iter().all(|&truth| before.score(truth) == after.score(truth)));
+}
+
+#[test]
+fn known_triplets_are_never_negatives() {
+    let (set, settings) = (pairs(), LinkSettings::default());
+    for side in [Side::Head, Side::Tail] {
+        let batch = training::Sampler::new(&set, &settings)
+            .unwrap()
+            .batch(side, &mut random::stream(1, "", 0));
+        assert_eq!(batch.triplets.len(), settings.batch * batch.group);
+        for (place, triplet) in batch.triplets.iter().enumerate() {
+            assert_eq!(set.train.contains(&(*triplet, 1)), place % batch.group == 0);
+        }
+    }
+}
+
+#[test]
+fn ranking_filters_halves_ties_and_refuses_nan() {
+    let truth = triplet(Head::Single(0), 0, 1);
+    let mrr = |known: &[Triplet], score: fn(Triplet) -> f32| {
+        rank(&[truth], &known.iter().copied().collect(), 5, score).map(|ranking| ranking.mrr)
+    };
+    assert_eq!(mrr(&[], |_| 0.0).unwrap(), 1.0 / 3.0);
+    // Heads: five tie, rank 3. Tails: 2, 3 and 4 score more, but 4 is known, rank 3.
+    assert_eq!(
+        mrr(&[truth.with(Side::Tail, 4)], |triplet| triplet.tail as f32).unwrap(),
+        1.0 / 3.0
+    );
+    assert_eq!(mrr(&[], |triplet| triplet.tail as f32).unwrap(), (1.0 / 3.0 + 1.0 / 4.0) / 2.0);
+    assert!(mrr(&[], |_| f32::NAN).is_err());
+}

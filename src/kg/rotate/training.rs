@@ -1,0 +1,130 @@
+//! Self-adversarial training.
+
+use candle_core::Device;
+use rand::Rng;
+use rand::distr::Distribution;
+use rand::distr::weighted::WeightedIndex;
+use rustc_hash::FxHashSet;
+
+use super::{Batch, RotatE, Shape, rank};
+use crate::config::settings;
+use crate::events::Events;
+use crate::kg::triplets::{Head, Side, Triplet, TripletSet};
+use crate::nn::{Algorithm, Optimiser, OptimiserSettings, cosine_decay};
+use crate::random::{self, Generator};
+use crate::{Error, Result};
+
+settings! {
+    /// RotatE, which predicts links.
+    LinkSettings {
+        /// Complex dimensions of an entity.
+        dimensions: usize = 256, 1..=4096;
+        /// γ: the distance at which a link is as likely true as false.
+        margin: f32 = 6.0, 0.0..=100.0;
+        /// α: how much more the corrupted triplets that score best count.
+        adversarial: f32 = 3.0, 0.0..=100.0;
+        /// True triplets in a step.
+        batch: usize = 256, 1..=8192;
+        /// Corrupted triplets for each true one.
+        negatives: usize = 64, 1..=1024;
+        /// Training steps.
+        steps: usize = 4000, 1..=100_000_000;
+        /// Adam's first learning rate, which then falls along a cosine.
+        learning_rate: f32 = 0.002, 0.0..=1.0;
+    }
+}
+
+/// How often the validation triplets are ranked, and at most how many of them.
+const CHECKS: usize = 10;
+const CHECKED_TRIPLETS: usize = 1000;
+
+/// Trains on `set.train`. With validation triplets, keeps the weights that rank them best.
+pub(crate) fn train(
+    set: &TripletSet,
+    settings: &LinkSettings,
+    seed: u64,
+    device: &Device,
+    events: &mut Events,
+) -> Result<RotatE> {
+    let shape = Shape {
+        entities: set.entities.len(),
+        relations: set.relations.len(),
+        dimensions: settings.dimensions,
+        margin: settings.margin,
+        gated: set.train.iter().any(|(triplet, _)| matches!(triplet.head, Head::Pair(..))),
+    };
+    let model = RotatE::new(shape, seed, device)?;
+    let sampler = Sampler::new(set, settings)?;
+    let adam = OptimiserSettings { algorithm: Algorithm::Adam, l2: 0.0, clip: 0.0 };
+    let mut optimiser = Optimiser::new(&[&model.parameters], adam)?;
+    let stride = set.valid.len().div_ceil(CHECKED_TRIPLETS).max(1);
+    let checked: Vec<Triplet> = set.valid.iter().copied().step_by(stride).collect();
+    let known: FxHashSet<Triplet> = sampler.known.iter().chain(&set.valid).copied().collect();
+    let mut best = None;
+
+    events.stage("training RotatE", settings.steps);
+    for step in 1..=settings.steps {
+        let side = if step % 2 == 0 { Side::Head } else { Side::Tail };
+        let batch = sampler.batch(side, &mut random::stream(seed, "link batches", step));
+        if !batch.triplets.is_empty() {
+            let rate = cosine_decay(settings.learning_rate, step - 1, settings.steps);
+            events.progress(step, Some(optimiser.step(&model.loss(&batch)?, rate)?));
+        }
+        if !checked.is_empty()
+            && (settings.steps - step).is_multiple_of(settings.steps.div_ceil(CHECKS))
+        {
+            let scorer = model.scorer()?;
+            let mrr =
+                rank(&checked, &known, scorer.entities(), |triplet| scorer.score(triplet))?.mrr;
+            if best.as_ref().is_none_or(|&(best_mrr, _, _)| mrr >= best_mrr) {
+                best = Some((mrr, step, model.parameters.snapshot()?));
+            }
+        }
+    }
+    if let Some((mrr, step, weights)) = best {
+        events.note(format!("kept step {step}, whose validation MRR is {mrr:.3}"));
+        model.parameters.restore(&weights)?;
+    }
+    Ok(model)
+}
+
+pub(super) struct Sampler<'a> {
+    set: &'a TripletSet,
+    settings: &'a LinkSettings,
+    known: FxHashSet<Triplet>,
+    frequencies: WeightedIndex<f64>,
+}
+
+impl<'a> Sampler<'a> {
+    pub(super) fn new(set: &'a TripletSet, settings: &'a LinkSettings) -> Result<Self> {
+        // The root gives common triplets more turns without letting them crowd out the rest.
+        let frequencies =
+            WeightedIndex::new(set.train.iter().map(|&(_, count)| f64::from(count).sqrt()))
+                .map_err(|_| Error::Invalid("there are no triplets to train RotatE on".into()))?;
+        Ok(Self {
+            set,
+            settings,
+            known: set.train.iter().map(|&(triplet, _)| triplet).collect(),
+            frequencies,
+        })
+    }
+
+    /// Known triplets are never negatives. A triplet for which no negative turns up is left out.
+    pub(super) fn batch(&self, side: Side, generator: &mut Generator) -> Batch {
+        let LinkSettings { batch, negatives, adversarial, .. } = *self.settings;
+        let mut triplets = Vec::with_capacity(batch * (negatives + 1));
+        for _ in 0..batch {
+            let (truth, _) = self.set.train[self.frequencies.sample(generator)];
+            let draws = (0..4 * negatives).map(|_| {
+                truth.with(side, generator.random_range(0..self.set.entities.len() as u32))
+            });
+            let corrupted: Vec<Triplet> =
+                draws.filter(|triplet| !self.known.contains(triplet)).take(negatives).collect();
+            if !corrupted.is_empty() {
+                triplets.push(truth);
+                triplets.extend(corrupted.iter().cycle().take(negatives));
+            }
+        }
+        Batch { triplets, group: negatives + 1, adversarial }
+    }
+}

@@ -1,0 +1,56 @@
+//! The paper's protocol for weak labels: one concept a clip, drawn from its captions.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rand::seq::IndexedRandom;
+
+use crate::events::{Event, Events, examples};
+use crate::kg::{Graph, Lexicon};
+use crate::{Config, Error, Label, Result, metrics, random};
+
+/// One noun or verb for each clip, drawn by the config's seed from all that its captions mention.
+/// Words are recognised by their spellings in the CoNLL-U `corpus`. A clip whose captions have
+/// none of its concepts gets no label, and a warning says so.
+pub fn draw_labels(
+    captions: &BTreeMap<String, Vec<String>>,
+    corpus: &[PathBuf],
+    config: &Config,
+    mut on_event: impl FnMut(&Event),
+) -> Result<Vec<Label>> {
+    let mut events = Events(&mut on_event);
+    events.stage("reading the corpus", 0);
+    let graph = Graph::of_corpus(corpus, config, &mut events)?;
+    let lexicon = Lexicon::new(&graph);
+    let (mut labels, mut unlabelled) = (Vec::new(), Vec::new());
+    for (clip, captions) in captions {
+        let mentions: Vec<u32> = captions
+            .iter()
+            .flat_map(|caption| lexicon.concepts(&metrics::tokenize(caption)))
+            .collect();
+        match mentions
+            .choose(&mut random::stream(config.0.seed, &format!("label of {clip}"), 0))
+            .map(|&number| graph.concept(number))
+        {
+            Some(concept) => labels.push(Label {
+                clip: clip.clone(),
+                text: concept.name.clone(),
+                kind: Some(concept.kind),
+            }),
+            None => unlabelled.push(clip),
+        }
+    }
+    if labels.is_empty() {
+        return Err(Error::Invalid(
+            "no caption has a noun or a verb of the corpus; use a corpus of like sentences".into(),
+        ));
+    }
+    if !unlabelled.is_empty() {
+        events.warn(format!(
+            "{} clips got no label, as their captions have no concept of the corpus ({})",
+            unlabelled.len(),
+            examples(&unlabelled)
+        ));
+    }
+    Ok(labels)
+}

@@ -1,0 +1,195 @@
+//! A whole model: the way from a clip's features, through concepts and trees, to its caption.
+
+mod files;
+mod preparation;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use crate::captioner::{Captioner, Inputs, Scene, SceneBatch};
+use crate::concepts::{ConceptModel, Hints, Kept};
+use crate::config::Settings;
+use crate::events::{Event, Events, examples};
+use crate::features::{ClipBatch, ClipSource, FeatureStore};
+use crate::kg::{Graph, Lexicon, LinkScorer};
+use crate::random::{self, Generator};
+use crate::trees::{Grove, Grower, SentenceIndex};
+use crate::{Error, Result};
+use files::Description;
+pub(crate) use preparation::Preparation;
+
+/// Clips read at once when nothing is being trained.
+pub(crate) const BATCH: usize = 64;
+
+/// A trained captioner.
+///
+/// ```no_run
+/// use capsprout::{Device, FeatureStore, Model};
+///
+/// let model = Model::load("run", Device::Auto)?;
+/// let features = FeatureStore::open("features")?;
+/// let captions = model.caption(&features, features.ids(), |_| {})?;
+/// # Ok::<(), capsprout::Error>(())
+/// ```
+pub struct Model {
+    pub(crate) settings: Settings,
+    description: Description,
+    pub(crate) graph: Graph,
+    pub(crate) lexicon: Lexicon,
+    links: LinkScorer,
+    pub(crate) corpus: SentenceIndex,
+    pub(crate) concepts: ConceptModel,
+    pub(crate) captioner: Captioner,
+}
+
+/// A clip to grow trees for, with whatever is known of it.
+pub(crate) struct Seed<'a> {
+    pub(crate) row: usize,
+    pub(crate) hints: Hints,
+    pub(crate) caption_roots: Vec<(u32, u32)>,
+    /// Log-probabilities of the concepts, to be used instead of the models' own.
+    pub(crate) scores: Option<&'a [f32]>,
+    pub(crate) generator: Generator,
+}
+
+/// What was made of a clip.
+#[derive(Clone, Default)]
+pub(crate) struct Reading {
+    pub(crate) kept: Vec<Kept>,
+    pub(crate) grove: Grove,
+}
+
+impl Reading {
+    pub(crate) fn sentences(&self) -> impl Iterator<Item = &String> {
+        self.grove.trees.iter().map(|tree| &tree.sentence)
+    }
+
+    pub(crate) fn scene(&self) -> Scene {
+        Scene::new(&self.grove.trees, &self.kept)
+    }
+}
+
+impl Model {
+    /// Captions the clips of `features` that `ids` names. A clip's caption does not depend on its
+    /// id or on the other clips.
+    ///
+    /// # Errors
+    ///
+    /// If an id is not in the store, or the store is from another backbone than the model's.
+    pub fn caption(
+        &self,
+        features: &FeatureStore,
+        ids: &[String],
+        mut on_event: impl FnMut(&Event),
+    ) -> Result<BTreeMap<String, String>> {
+        let (source, mut events) = (self.source(features)?, Events(&mut on_event));
+        let missing: Vec<&String> = ids.iter().filter(|id| features.row(id).is_none()).collect();
+        if !missing.is_empty() {
+            let (count, all, examples) = (missing.len(), ids.len(), examples(&missing));
+            let problem = format!(
+                "there are no features for {count} of the {all} ids ({examples}); the store's ids.txt lists its clips"
+            );
+            return Err(Error::in_file(features.folder(), problem));
+        }
+        let rows: Vec<usize> = ids.iter().filter_map(|id| features.row(id)).collect();
+        let captions = in_batches("captioning", &rows, &mut events, |rows| {
+            let readings =
+                self.read(source, &rows.iter().map(|&row| self.new_seed(row)).collect::<Vec<_>>())?;
+            self.write(source, rows, &readings)
+        })?;
+        Ok(ids.iter().cloned().zip(captions).collect())
+    }
+
+    pub(crate) fn source<'a>(&'a self, store: &'a FeatureStore) -> Result<ClipSource<'a>> {
+        let (given, own) = (store.backbone(), &self.description.backbone);
+        if given != *own {
+            let problem = format!(
+                "these features are from {given}, but the model reads {own}; use features from the model's backbone"
+            );
+            return Err(Error::in_file(store.folder(), problem));
+        }
+        Ok(ClipSource {
+            store,
+            centring: &self.description.centring,
+            device: self.concepts.parameters.device(),
+        })
+    }
+
+    /// Concept models like this model's, untrained.
+    pub(crate) fn new_concept_model(&self) -> Result<ConceptModel> {
+        self.description.concept_model(&self.settings, self.concepts.parameters.device())
+    }
+
+    /// A clip of which nothing is known.
+    pub(crate) fn new_seed<'a>(&self, row: usize) -> Seed<'a> {
+        let generator = random::stream(self.settings.seed, "trees of a new clip", 0);
+        Seed { row, hints: Hints::default(), caption_roots: vec![], scores: None, generator }
+    }
+
+    /// Finds a batch's concepts, and grows its trees.
+    pub(crate) fn read(&self, source: ClipSource, seeds: &[Seed]) -> Result<Vec<Reading>> {
+        let batch = source.batch(&seeds.iter().map(|seed| seed.row).collect::<Vec<_>>())?;
+        let given: Option<Vec<Vec<f32>>> =
+            seeds.iter().map(|seed| seed.scores.map(<[f32]>::to_vec)).collect();
+        let scores = given.map_or_else(|| self.concepts.log_probabilities(&batch), Ok)?;
+        let hints: Vec<Hints> = seeds.iter().map(|seed| seed.hints.clone()).collect();
+        let grower = Grower {
+            graph: &self.graph,
+            links: &self.links,
+            corpus: &self.corpus,
+            settings: &self.settings.trees,
+        };
+        let clips = self.concepts.evidence(&batch, &scores, &hints)?.into_par_iter().zip(seeds);
+        let readings = clips.map(|(evidence, seed)| {
+            let grove = grower.grow(&evidence, &seed.caption_roots, &mut seed.generator.clone());
+            // The maps are large, and have done their work.
+            Reading {
+                kept: evidence
+                    .kept
+                    .into_iter()
+                    .map(|kept| Kept { attention: vec![], ..kept })
+                    .collect(),
+                grove,
+            }
+        });
+        Ok(readings.collect())
+    }
+
+    /// Captions a batch from its trees.
+    pub(crate) fn write<'a>(
+        &self,
+        source: ClipSource,
+        rows: &[usize],
+        readings: impl IntoIterator<Item = &'a Reading>,
+    ) -> Result<Vec<String>> {
+        let batch = source.batch(rows)?;
+        self.captioner.captions(&self.inputs(&batch, readings)?)
+    }
+
+    pub(crate) fn inputs<'a>(
+        &self,
+        batch: &ClipBatch,
+        readings: impl IntoIterator<Item = &'a Reading>,
+    ) -> Result<Inputs> {
+        let scenes = SceneBatch::new(&readings.into_iter().map(Reading::scene).collect::<Vec<_>>());
+        let nodes = self.concepts.describe(batch, &scenes.concepts)?;
+        Ok(Inputs { scenes, frames: batch.frames.clone(), nodes })
+    }
+}
+
+/// Maps `items` a batch at a time, as one stage.
+pub(crate) fn in_batches<T, U>(
+    stage: &str,
+    items: &[T],
+    events: &mut Events,
+    mut map: impl FnMut(&[T]) -> Result<Vec<U>>,
+) -> Result<Vec<U>> {
+    events.stage(stage, items.len());
+    let mut results = Vec::with_capacity(items.len());
+    for batch in items.chunks(BATCH) {
+        results.extend(map(batch)?);
+        events.progress(results.len(), None);
+    }
+    Ok(results)
+}

@@ -1,0 +1,49 @@
+//! Joins losses that are differentiated by hand, on slices, to candle's automatic gradients.
+//!
+//! candle's custom operations take three inputs at most and save no context. A loss needs
+//! neither: it ends the graph, so its gradients can be worked out along with its value.
+
+use candle_core::{CpuStorage, CustomOp1, Device, Layout, Result, Shape, Tensor};
+
+/// A tensor's values, row by row.
+pub(crate) fn values(tensor: &Tensor) -> Result<Vec<f32>> {
+    tensor.flatten_all()?.to_vec1()
+}
+
+/// The values of a contiguous tensor, as a custom operation receives it.
+pub(crate) fn slice<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
+    match layout.contiguous_offsets() {
+        Some((start, end)) => Ok(&storage.as_slice()?[start..end]),
+        None => candle_core::bail!("a fused operation needs contiguous input"),
+    }
+}
+
+/// A scalar on the CPU that equals `value` and has the given gradient for each input.
+pub(crate) fn loss_with_gradients<'a>(
+    value: f32,
+    gradients: impl IntoIterator<Item = (&'a Tensor, Vec<f32>)>,
+) -> Result<Tensor> {
+    gradients.into_iter().try_fold(Tensor::new(value, &Device::Cpu)?, |loss, (input, gradient)| {
+        let gradient = Tensor::from_vec(gradient, input.shape(), &Device::Cpu)?;
+        loss + input.apply_op1(ZeroWithGradient(gradient))?
+    })
+}
+
+struct ZeroWithGradient(Tensor);
+
+impl CustomOp1 for ZeroWithGradient {
+    fn name(&self) -> &'static str {
+        "zero-with-gradient"
+    }
+
+    fn cpu_fwd(&self, _: &CpuStorage, _: &Layout) -> Result<(CpuStorage, Shape)> {
+        Ok((CpuStorage::F32(vec![0.0]), Shape::from(())))
+    }
+
+    fn bwd(&self, _: &Tensor, _: &Tensor, upstream: &Tensor) -> Result<Option<Tensor>> {
+        match upstream.to_scalar::<f32>()? {
+            1.0 => Ok(Some(self.0.clone())),
+            factor => self.0.affine(factor.into(), 0.0).map(Some),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Seeded layers, optimisers and fused CPU operations: what candle lacks or does slowly.
+
+mod device;
+mod dropout;
+pub(crate) mod fused;
+pub(crate) mod kernels;
+mod linear;
+mod optimiser;
+mod parameters;
+#[cfg(test)]
+pub(crate) mod testing;
+
+pub use device::Device;
+pub(crate) use dropout::Dropout;
+pub(crate) use linear::Linear;
+pub(crate) use optimiser::{Algorithm, Optimiser, OptimiserSettings};
+pub(crate) use parameters::{NamedTensors, Parameters};
+
+use candle_core::Tensor;
+
+/// The rows of `table` at `indices`.
+pub(crate) fn rows(table: &Tensor, indices: &[u32]) -> candle_core::Result<Tensor> {
+    table.index_select(&Tensor::new(indices, table.device())?, 0)
+}
+
+/// A learning rate that falls from `first` to nothing along half a cosine.
+pub(crate) fn cosine_decay(first: f32, step: usize, steps: usize) -> f32 {
+    first * 0.5 * (1.0 + (std::f32::consts::PI * step as f32 / steps as f32).cos())
+}
+
+/// The fewest batches of at most `most` items, equal in size to within one, so that no step
+/// rests on a small remainder.
+pub(crate) fn even_batches<T>(items: &[T], most: usize) -> impl Iterator<Item = &[T]> {
+    let batches = items.len().div_ceil(most);
+    (0..batches).map(move |batch| {
+        &items[batch * items.len() / batches..(batch + 1) * items.len() / batches]
+    })
+}

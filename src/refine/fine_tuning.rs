@@ -1,0 +1,107 @@
+//! Minimises caption loss + λ·concept loss + L2.
+
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use super::{ClipState, Refinement};
+use crate::Result;
+use crate::concepts::{Readout, Source, Targets};
+use crate::events::Events;
+use crate::model::Reading;
+use crate::nn::even_batches;
+use crate::random::{self, Generator};
+
+impl Refinement<'_> {
+    /// The captioner reads `inputs`; the concept models may learn what `readings` kept.
+    /// Returns the mean loss of the last epoch.
+    pub(super) fn fine_tune(
+        &mut self,
+        iteration: usize,
+        inputs: &[Reading],
+        readings: &[Reading],
+        events: &mut Events,
+    ) -> Result<f32> {
+        let (model, settings) = (self.model, self.settings);
+        let rate = settings.learning_rate * settings.decay.powi(iteration as i32 - 2);
+        let mut generator = random::stream(model.settings.seed, "fine-tuning", iteration);
+        let mut order = self.indices();
+        let batches = order.len().div_ceil(settings.batch);
+        events.stage(
+            format!("iteration {iteration}: training the captioner"),
+            settings.epochs * batches,
+        );
+
+        let mut mean_loss = 0.0;
+        for epoch in 0..settings.epochs {
+            order.shuffle(&mut generator);
+            mean_loss = 0.0;
+            for (batch, step) in even_batches(&order, settings.batch).zip(epoch * batches + 1..) {
+                let features = self.source.batch(&self.rows(batch))?;
+                let mut read =
+                    model.inputs(&features, batch.iter().map(|&index| &inputs[index]))?;
+                if settings.concept_weight == 0.0 {
+                    read.nodes = read.nodes.detach();
+                }
+                let mut sentences = Vec::new();
+                for (&index, place) in batch.iter().zip(0..) {
+                    sentences.extend(
+                        draw(&self.clips[index].sentences, settings.sentences, &mut generator)
+                            .map(|sentence| (place, sentence)),
+                    );
+                }
+                let mut loss = model.captioner.loss(&read, &sentences, &mut generator)?;
+                if settings.concept_weight > 0.0 {
+                    let targets: Vec<Targets> = batch
+                        .iter()
+                        .map(|&index| self.targets(&self.clips[index], &readings[index]))
+                        .collect();
+                    let concept_loss =
+                        model.concepts.loss(&features, &targets.iter().collect::<Vec<_>>())?;
+                    loss = (loss + (concept_loss * f64::from(settings.concept_weight))?)?;
+                }
+                let loss = self.optimiser.step(&loss, rate)?;
+                mean_loss += loss / batches as f32;
+                events.progress(step, Some(loss));
+            }
+        }
+        Ok(mean_loss)
+    }
+
+    /// The paper's models also learn the concepts that they, or the last caption, put forward. A
+    /// ranked read-out keeps many unlikely ones, and learning those would only make it drift.
+    fn targets(&self, clip: &ClipState, reading: &Reading) -> Targets {
+        let learns_own =
+            self.model.settings.concepts.readout == Readout::Threshold && clip.given.is_weak();
+        let own = reading.kept.iter().filter(|kept| learns_own && kept.source != Source::Label);
+        clip.truths.iter().copied().chain(own.map(|kept| (kept.concept, 1.0))).collect()
+    }
+}
+
+/// At most `count` sentences by weight, none twice: those whose exponential clocks ring first.
+fn draw<'s>(
+    sentences: &'s [(String, f32)],
+    count: usize,
+    generator: &mut Generator,
+) -> impl Iterator<Item = &'s str> + use<'s> {
+    let clock = |(sentence, weight): &'s (String, f32)| {
+        (-(1.0 - generator.random::<f32>()).ln() / weight, sentence.as_str())
+    };
+    let mut clocks: Vec<(f32, &str)> = sentences.iter().map(clock).collect();
+    clocks.sort_by(|a, b| a.0.total_cmp(&b.0));
+    clocks.into_iter().take(count).map(|(_, sentence)| sentence)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sentences_are_drawn_by_weight_and_never_twice() {
+        let sentences = [("rare".to_owned(), 1.0), ("common".to_owned(), 3.0)];
+        let mut generator = random::stream(1, "", 0);
+        let common =
+            (0..2000).filter(|_| draw(&sentences, 1, &mut generator).eq(["common"])).count();
+        assert!((1420..1580).contains(&common), "{common}");
+        assert_eq!(draw(&sentences, 5, &mut generator).count(), 2);
+    }
+}

@@ -1,0 +1,98 @@
+//! The first iteration has no sentences yet: it trains the concept models.
+
+use rand::seq::SliceRandom;
+
+use super::{ClipRecord, Refinement};
+use crate::concepts::{ConceptModel, Example, Hints};
+use crate::events::{Events, IterationSummary};
+use crate::model::{BATCH, Reading, in_batches};
+use crate::{Result, random};
+
+impl Refinement<'_> {
+    pub(super) fn first_iteration(
+        &mut self,
+        events: &mut Events,
+    ) -> Result<(IterationSummary, Vec<ClipRecord>)> {
+        let loss = self.fit(
+            &self.model.concepts,
+            &self.indices(),
+            "iteration 1: training the concept models",
+            events,
+        )?;
+        self.first_scores = self.score_clips(events)?;
+        let records =
+            in_batches("iteration 1: finding concepts", &self.indices(), events, |batch| {
+                let scores: Vec<Vec<f32>> =
+                    batch.iter().map(|&index| self.first_scores[index].clone()).collect();
+                let hints: Vec<Hints> = batch
+                    .iter()
+                    .map(|&index| Hints {
+                        labels: self.clips[index].given.labels.clone(),
+                        last_caption: vec![],
+                    })
+                    .collect();
+                let clips = self.model.concepts.evidence(
+                    &self.source.batch(&self.rows(batch))?,
+                    &scores,
+                    &hints,
+                )?;
+                let readings = clips
+                    .into_iter()
+                    .map(|evidence| Reading { kept: evidence.kept, ..Reading::default() });
+                Ok(batch
+                    .iter()
+                    .zip(readings)
+                    .map(|(&index, reading)| {
+                        ClipRecord::new(&self.clips[index], &reading, &self.model.graph)
+                    })
+                    .collect())
+            })?;
+        Ok((
+            self.judge(IterationSummary { iteration: 1, loss, ..Default::default() }, events)?,
+            records,
+        ))
+    }
+
+    fn fit(
+        &self,
+        concepts: &ConceptModel,
+        indices: &[usize],
+        stage: &str,
+        events: &mut Events,
+    ) -> Result<f32> {
+        let examples: Vec<Example> = indices
+            .iter()
+            .map(|&index| (self.clips[index].given.row, &self.clips[index].truths))
+            .collect();
+        concepts.fit(self.source, &examples, self.model.settings.seed, stage, events)
+    }
+
+    /// With folds, each clip is scored by models that were trained on the other folds.
+    fn score_clips(&self, events: &mut Events) -> Result<Vec<Vec<f32>>> {
+        let folds = self.settings.folds.min(self.clips.len());
+        if folds == 1 {
+            let score = |batch: &[usize]| {
+                self.model.concepts.log_probabilities(&self.source.batch(&self.rows(batch))?)
+            };
+            return in_batches("iteration 1: scoring concepts", &self.indices(), events, score);
+        }
+        let mut order = self.indices();
+        order.shuffle(&mut random::stream(self.model.settings.seed, "folds", 0));
+        let mut scores = vec![vec![]; order.len()];
+        for fold in 0..folds {
+            let (start, end) = (fold * order.len() / folds, (fold + 1) * order.len() / folds);
+            let concepts = self.model.new_concept_model()?;
+            self.fit(
+                &concepts,
+                &[&order[..start], &order[end..]].concat(),
+                &format!("iteration 1: fold {} of {folds}", fold + 1),
+                events,
+            )?;
+            for batch in order[start..end].chunks(BATCH) {
+                let found = concepts.log_probabilities(&self.source.batch(&self.rows(batch))?)?;
+                batch.iter().zip(found).for_each(|(&index, found)| scores[index] = found);
+            }
+        }
+        Ok(scores)
+    }
+}

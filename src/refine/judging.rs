@@ -1,0 +1,71 @@
+//! Scores an iteration: against references if there are any, and against the corpus always.
+
+use rayon::prelude::*;
+
+use super::Refinement;
+use crate::events::{Events, IterationSummary};
+use crate::model::in_batches;
+use crate::{Result, metrics};
+
+/// The most clips over which agreement is averaged.
+const JUDGED_CLIPS: usize = 2000;
+
+impl Refinement<'_> {
+    pub(super) fn judge(
+        &self,
+        mut summary: IterationSummary,
+        events: &mut Events,
+    ) -> Result<IterationSummary> {
+        let (model, has_captioner) = (self.model, summary.iteration > 1);
+        if let Some(validation) = self.validation {
+            let results = in_batches(
+                &format!("iteration {}: validating", summary.iteration),
+                &validation.rows,
+                events,
+                |rows| {
+                    let readings = model.read(
+                        self.source,
+                        &rows.iter().map(|&row| model.new_seed(row)).collect::<Vec<_>>(),
+                    )?;
+                    let captions = if has_captioner {
+                        model.write(self.source, rows, &readings)?
+                    } else {
+                        vec![String::new(); rows.len()]
+                    };
+                    Ok(readings
+                        .iter()
+                        .map(|reading| reading.sentences().next().cloned().unwrap_or_default())
+                        .zip(captions)
+                        .collect())
+                },
+            )?;
+            let (trees, captions): (Vec<String>, Vec<String>) = results.into_iter().unzip();
+            summary.tree_cider = Some(metrics::cider(&trees, &validation.references));
+            summary.validation_cider =
+                has_captioner.then(|| metrics::cider(&captions, &validation.references));
+        }
+        summary.agreement = has_captioner.then(|| self.agreement());
+        Ok(summary)
+    }
+
+    /// The pools come from the first iteration's scores and never change, so that a model that
+    /// drifts cannot take its judge along.
+    fn agreement(&self) -> f64 {
+        let (concepts, corpus, settings) =
+            (&self.model.concepts, &self.model.corpus, &self.model.settings.trees);
+        let judged = self
+            .clips
+            .par_iter()
+            .zip(&self.first_scores)
+            .step_by(self.clips.len().div_ceil(JUDGED_CLIPS));
+        let scores: Vec<f32> = judged
+            .map(|(clip, scores)| {
+                let caption = clip.caption.as_deref().unwrap_or_default();
+                corpus
+                    .pool(&concepts.lifts(scores, &clip.given.labels), settings)
+                    .agreement(caption)
+            })
+            .collect();
+        100.0 * scores.iter().copied().map(f64::from).sum::<f64>() / scores.len() as f64
+    }
+}

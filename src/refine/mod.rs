@@ -1,0 +1,250 @@
+//! Progressive visual reasoning: trees teach the captioner, and its captions feed the next trees.
+
+mod clips;
+mod fine_tuning;
+mod first_iteration;
+mod judging;
+mod record;
+mod stopping;
+
+use candle_core::Tensor;
+
+use crate::concepts::Hints;
+use crate::config::settings;
+use crate::events::{Events, IterationSummary};
+use crate::features::{ClipSource, FeatureStore};
+use crate::model::{Model, Reading, Seed, in_batches};
+use crate::nn::{Algorithm, NamedTensors, Optimiser, OptimiserSettings};
+use crate::{Error, Result, random};
+use clips::ClipState;
+pub(crate) use clips::{Supervision, TrainingClip, Validation};
+pub(crate) use record::ClipRecord;
+pub(crate) use stopping::{best_iteration, reason_to_stop};
+
+settings! {
+    /// The refinement loop.
+    RefineSettings {
+        /// The most iterations. The first trains only the concept models.
+        iterations: usize = 7, 2..=1000;
+        /// Stop after this many iterations that do not beat the best.
+        patience: usize = 2, 1..=1000;
+        /// Passes over the clips in an iteration.
+        epochs: usize = 2, 1..=10_000;
+        /// Clips in a step.
+        batch: usize = 32, 1..=8192;
+        /// The most sentences drawn for a clip in a pass.
+        sentences: usize = 5, 1..=1000;
+        /// Captions are drawn by their agreement with the clip's other captions, to this power.
+        consensus: f32 = 1.0, 0.0..=10.0;
+        /// Whether a labelled clip's last caption joins its training sentences.
+        learn_from_captions: bool = false;
+        /// Grow the trees that the captioner reads without the label, as for a new clip.
+        hide_labels: bool = true;
+        /// Score each training clip with concept models that never saw it, in this many folds, so
+        /// that the captioner learns how far to trust them on new clips. 1 for none.
+        folds: usize = 1, 1..=100;
+        /// The weight of the concept loss beside the caption loss. With 0, the concept models stay
+        /// as the first iteration left them.
+        concept_weight: f32 = 0.0, 0.0..=100.0;
+        /// "adam" or "rmsprop".
+        optimiser: Algorithm = Algorithm::Adam;
+        /// The learning rate of the second iteration.
+        learning_rate: f32 = 0.002, 0.0..=1.0;
+        /// Each later iteration multiplies the learning rate by this.
+        decay: f32 = 0.6, 0.0..=1.0;
+        /// The weight of ½‖θ‖² beside the mean loss.
+        l2: f32 = 0.0, 0.0..=1.0;
+        /// The largest norm of the gradient; 0 for no limit.
+        clip: f32 = 5.0, 0.0..=1e6;
+    }
+}
+
+const FIRST_SCORES: &str = "refine.first_scores";
+
+/// A model in training.
+pub(crate) struct Refinement<'a> {
+    model: &'a Model,
+    settings: &'a RefineSettings,
+    source: ClipSource<'a>,
+    clips: Vec<ClipState<'a>>,
+    validation: Option<&'a Validation>,
+    optimiser: Optimiser,
+    /// Each clip's concept log-probabilities after the first iteration.
+    first_scores: Vec<Vec<f32>>,
+}
+
+impl<'a> Refinement<'a> {
+    pub(crate) fn new(
+        model: &'a Model,
+        store: &'a FeatureStore,
+        clips: &'a [TrainingClip],
+        validation: Option<&'a Validation>,
+    ) -> Result<Self> {
+        let settings = &model.settings.refine;
+        let mut trained = vec![&model.captioner.parameters];
+        trained.extend((settings.concept_weight > 0.0).then_some(&model.concepts.parameters));
+        let optimiser = Optimiser::new(
+            &trained,
+            OptimiserSettings {
+                algorithm: settings.optimiser,
+                l2: settings.l2,
+                clip: settings.clip,
+            },
+        )?;
+        let clips = ClipState::of_all(clips, model);
+        Ok(Self {
+            model,
+            settings,
+            source: model.source(store)?,
+            clips,
+            validation,
+            optimiser,
+            first_scores: vec![],
+        })
+    }
+
+    /// One turn of the paper's Algorithm 1. Iterations count from 1.
+    pub(crate) fn iterate(
+        &mut self,
+        iteration: usize,
+        events: &mut Events,
+    ) -> Result<(IterationSummary, Vec<ClipRecord>)> {
+        if iteration == 1 {
+            return self.first_iteration(events);
+        }
+        let readings = self.grow(iteration, true, events)?;
+        let learn_from_captions = self.settings.learn_from_captions;
+        let add = |(clip, reading): (&mut ClipState, &Reading)| {
+            clip.add_sentences(reading.sentences(), learn_from_captions)
+        };
+        let new_sentences = self.clips.iter_mut().zip(&readings).map(add).sum();
+
+        let hides = self.settings.hide_labels && self.clips.iter().any(|clip| clip.given.is_weak());
+        let unaided = hides.then(|| self.grow(iteration, false, events)).transpose()?;
+        let inputs = unaided.as_ref().unwrap_or(&readings);
+        let loss = self.fine_tune(iteration, inputs, &readings, events)?;
+        let captions = self.caption(iteration, inputs, events)?;
+        self.clips
+            .iter_mut()
+            .zip(captions)
+            .for_each(|(clip, caption)| clip.caption = Some(caption));
+
+        let sentences = self.clips.iter().map(|clip| clip.sentences.len()).sum();
+        let summary = self.judge(
+            IterationSummary { iteration, loss, sentences, new_sentences, ..Default::default() },
+            events,
+        )?;
+        let record = |(clip, reading): (&ClipState, &Reading)| {
+            ClipRecord::new(clip, reading, &self.model.graph)
+        };
+        Ok((summary, self.clips.iter().zip(&readings).map(record).collect()))
+    }
+
+    /// Concepts, roots and trees of every clip; if `aided`, with its labels and its last caption.
+    fn grow(&self, iteration: usize, aided: bool, events: &mut Events) -> Result<Vec<Reading>> {
+        let Model { lexicon, graph, .. } = self.model;
+        let seed = |&index: &usize| {
+            let clip = &self.clips[index];
+            let mut seed = Seed {
+                scores: (self.settings.concept_weight == 0.0)
+                    .then(|| &self.first_scores[index][..]),
+                generator: random::stream(
+                    self.model.settings.seed,
+                    &format!("trees {aided} {}", clip.given.id),
+                    iteration,
+                ),
+                ..self.model.new_seed(clip.given.row)
+            };
+            // The trees of a captioned clip only feed the GCN, so they grow as a new clip's will.
+            if aided && clip.given.is_weak() {
+                let caption: Vec<&str> =
+                    clip.caption.iter().flat_map(|caption| caption.split(' ')).collect();
+                seed.hints = Hints {
+                    labels: clip.given.labels.clone(),
+                    last_caption: lexicon.concepts(&caption),
+                };
+                seed.caption_roots = lexicon.roots(&caption, graph);
+            }
+            seed
+        };
+        let stage = format!(
+            "iteration {iteration}: growing trees{}",
+            if aided { "" } else { " without labels" }
+        );
+        in_batches(&stage, &self.indices(), events, |batch| {
+            self.model.read(self.source, &batch.iter().map(seed).collect::<Vec<_>>())
+        })
+    }
+
+    fn caption(
+        &self,
+        iteration: usize,
+        readings: &[Reading],
+        events: &mut Events,
+    ) -> Result<Vec<String>> {
+        in_batches(
+            &format!("iteration {iteration}: captioning"),
+            &self.indices(),
+            events,
+            |batch| {
+                self.model.write(
+                    self.source,
+                    &self.rows(batch),
+                    batch.iter().map(|&index| &readings[index]),
+                )
+            },
+        )
+    }
+
+    fn indices(&self) -> Vec<usize> {
+        (0..self.clips.len()).collect()
+    }
+
+    fn rows(&self, indices: &[usize]) -> Vec<usize> {
+        indices.iter().map(|&index| self.clips[index].given.row).collect()
+    }
+
+    /// With the records of the iterations so far, all that is needed to go on exactly.
+    pub(crate) fn checkpoint(&self) -> Result<NamedTensors> {
+        let mut tensors = self.model.weights()?;
+        tensors.extend(self.optimiser.snapshot()?);
+        let scores = Tensor::from_vec(
+            self.first_scores.concat(),
+            (self.clips.len(), ()),
+            &candle_core::Device::Cpu,
+        )?;
+        tensors.insert(FIRST_SCORES.into(), scores);
+        Ok(tensors)
+    }
+
+    pub(crate) fn restore(&mut self, checkpoint: &NamedTensors) -> Result<()> {
+        self.model.restore(checkpoint)?;
+        self.optimiser.restore(checkpoint)?;
+        let scores = checkpoint
+            .get(FIRST_SCORES)
+            .filter(|scores| scores.dims() == [self.clips.len(), self.model.graph.concepts.len()]);
+        self.first_scores = scores
+            .ok_or_else(|| Error::Invalid("it has no scores for these clips".into()))?
+            .to_vec2()?;
+        Ok(())
+    }
+
+    /// Takes back the sentences and captions of an earlier iteration. Call it for each in order.
+    pub(crate) fn replay(&mut self, records: Vec<ClipRecord>) -> Result<()> {
+        if !records
+            .iter()
+            .map(|record| &record.clip)
+            .eq(self.clips.iter().map(|clip| &clip.given.id))
+        {
+            return Err(Error::Invalid("its clips are not the run's".into()));
+        }
+        for (clip, record) in self.clips.iter_mut().zip(records) {
+            clip.add_sentences(
+                record.trees.iter().map(|tree| &tree.sentence),
+                self.settings.learn_from_captions,
+            );
+            clip.caption = record.caption;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! When to stop, and which iteration to keep.
+
+use super::RefineSettings;
+use crate::events::IterationSummary;
+
+/// The earliest iteration with the highest validation CIDEr or, without references, agreement.
+pub(crate) fn best_iteration(summaries: &[IterationSummary]) -> Option<usize> {
+    let scored = summaries.iter().filter_map(|summary| {
+        Some((summary.validation_cider.or(summary.agreement)?, summary.iteration))
+    });
+    scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, iteration)| iteration)
+}
+
+/// Captions never grow in number, so only a run without any can run out of new sentences.
+pub(crate) fn reason_to_stop(
+    summaries: &[IterationSummary],
+    settings: &RefineSettings,
+    has_captions: bool,
+) -> Option<&'static str> {
+    let (last, best) = (summaries.last()?, best_iteration(summaries)?);
+    if last.new_sentences == 0 && !has_captions {
+        Some("no new sentence appeared")
+    } else if last.iteration - best >= settings.patience {
+        Some(if last.validation_cider.is_some() {
+            "validation CIDEr stopped rising"
+        } else {
+            "agreement with the corpus stopped rising"
+        })
+    } else {
+        (last.iteration >= settings.iterations).then_some("refine.iterations was reached")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From the second iteration on: (validation CIDEr, agreement, new sentences).
+    fn decide(
+        figures: &[(Option<f64>, f64, usize)],
+        has_captions: bool,
+    ) -> (Option<usize>, &'static str) {
+        let mut summaries = vec![IterationSummary { iteration: 1, ..Default::default() }];
+        for (&(validation_cider, agreement, new_sentences), iteration) in figures.iter().zip(2..) {
+            summaries.push(IterationSummary {
+                iteration,
+                validation_cider,
+                agreement: Some(agreement),
+                new_sentences,
+                ..Default::default()
+            });
+        }
+        let settings = RefineSettings { iterations: 5, patience: 2, ..Default::default() };
+        (
+            best_iteration(&summaries),
+            reason_to_stop(&summaries, &settings, has_captions).unwrap_or("goes on"),
+        )
+    }
+
+    #[test]
+    fn each_rule_stops_in_its_own_case() {
+        assert_eq!(decide(&[], false), (None, "goes on"));
+        assert_eq!(
+            decide(&[(None, 1.0, 9), (None, 2.0, 0)], false),
+            (Some(3), "no new sentence appeared")
+        );
+        assert_eq!(decide(&[(None, 1.0, 0), (None, 2.0, 0)], true), (Some(3), "goes on"));
+        let falling = [(Some(3.0), 1.0, 9), (Some(3.0), 2.0, 9), (Some(2.0), 3.0, 9)];
+        assert_eq!(decide(&falling[..2], false), (Some(2), "goes on"));
+        assert_eq!(decide(&falling, false), (Some(2), "validation CIDEr stopped rising"));
+        assert_eq!(
+            decide(&[(None, 3.0, 9), (None, 2.0, 9), (None, 1.0, 9)], false),
+            (Some(2), "agreement with the corpus stopped rising")
+        );
+        assert_eq!(
+            decide(&[1.0, 2.0, 3.0, 4.0].map(|rising| (None, rising, 9)), false),
+            (Some(5), "refine.iterations was reached")
+        );
+    }
+}

@@ -1,0 +1,121 @@
+//! The files that capsprout writes: replaced whole or not at all, and read back by version.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::nn::NamedTensors;
+use crate::{Error, Result};
+
+/// The suffix of a file that is still being written.
+pub(crate) const UNFINISHED: &str = "unfinished";
+
+/// Has `make` write a file beside `path`, then puts it in place in one step.
+fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    let draft = path.with_added_extension(UNFINISHED);
+    (path.parent().map_or(Ok(()), fs::create_dir_all))
+        .and_then(|()| make(&draft))
+        .and_then(|()| File::options().write(true).open(&draft)?.sync_all())
+        .and_then(|()| fs::rename(&draft, path))
+        .map_err(Error::io(path))
+}
+
+pub(crate) fn write(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    replace(path, |draft| {
+        let mut file = BufWriter::new(File::create(draft)?);
+        fill(&mut file)?;
+        file.flush()
+    })
+}
+
+pub(crate) fn write_lines(
+    path: &Path,
+    lines: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<()> {
+    write(path, |file| lines.into_iter().try_for_each(|line| writeln!(file, "{}", line.as_ref())))
+}
+
+/// Writes `content`, a struct, as a JSON object with the field `version` added.
+pub(crate) fn write_versioned(path: &Path, version: u32, content: &impl Serialize) -> Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<'a, T> {
+        version: u32,
+        #[serde(flatten)]
+        content: &'a T,
+    }
+    write(path, |file| Ok(serde_json::to_writer(file, &Versioned { version, content })?))
+}
+
+/// Reads what [`write_versioned`] wrote, refusing a version above `newest`.
+pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    let bytes = fs::read(path).map_err(Error::io(path))?;
+    let Header { version } =
+        serde_json::from_slice(&bytes).map_err(|cause| damaged(path, cause))?;
+    if version > newest {
+        let problem = format!(
+            "its format is version {version}, and this release reads up to {newest}; upgrade capsprout"
+        );
+        return Err(Error::in_file(path, problem));
+    }
+    serde_json::from_slice(&bytes).map_err(|cause| damaged(path, cause))
+}
+
+pub(crate) fn write_tensors(path: &Path, tensors: NamedTensors) -> Result<()> {
+    let tensors: HashMap<_, _> = tensors.into_iter().collect();
+    replace(path, |draft| candle_core::safetensors::save(&tensors, draft).map_err(io::Error::other))
+}
+
+pub(crate) fn read_tensors(path: &Path) -> Result<NamedTensors> {
+    let bytes = fs::read(path).map_err(Error::io(path))?;
+    let tensors = candle_core::safetensors::load_buffer(&bytes, &candle_core::Device::Cpu);
+    Ok(tensors.map_err(|cause| damaged(path, cause))?.into_iter().collect())
+}
+
+pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::in_file(
+        path,
+        format!("the file is damaged ({cause}); restore it from a copy, or make it again"),
+    )
+}
+
+/// SHA-256, in hexadecimal.
+pub(crate) fn digest(bytes: &[u8]) -> String {
+    hexadecimal(Sha256::new_with_prefix(bytes))
+}
+
+/// The digest of the files' contents, in order.
+pub(crate) fn digest_files(paths: &[PathBuf]) -> Result<String> {
+    let mut hasher = Sha256::new();
+    for path in paths {
+        if !fs::metadata(path).map_err(Error::io(path))?.is_file() {
+            return Err(Error::in_file(
+                path,
+                "this is a folder or a pipe; name a file, which a resumed run can read again",
+            ));
+        }
+        let mut file =
+            BufReader::with_capacity(1 << 20, File::open(path).map_err(Error::io(path))?);
+        while let block @ [_, ..] = file.fill_buf().map_err(Error::io(path))? {
+            hasher.update(block);
+            let length = block.len();
+            file.consume(length);
+        }
+    }
+    Ok(hexadecimal(hasher))
+}
+
+fn hexadecimal(hasher: Sha256) -> String {
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}

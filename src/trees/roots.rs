@@ -1,0 +1,164 @@
+//! Spatial consistency: a noun and a verb form a root if they attend to the same place.
+
+use super::{Grower, Growth};
+use crate::concepts::{Evidence, Kept, Source};
+use crate::kg::Head;
+
+/// A label or a last caption is tried in at least this many roots, however rare it is.
+const ROOTS_OF_A_LABEL: usize = 3;
+/// The count of a root that the corpus never shows, as a last resort.
+const UNSEEN: f32 = 0.01;
+
+/// A noun and a verb, or one alone.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Root {
+    pub(crate) noun: Option<u32>,
+    pub(crate) verb: Option<u32>,
+    /// Between the attention maps of a noun and a verb.
+    pub(crate) distance: Option<f32>,
+    pub(crate) accepted: bool,
+    /// The last caption has it, so it is accepted at any distance.
+    pub(crate) from_caption: bool,
+    /// How often the corpus has it.
+    pub(super) count: f32,
+    /// 1 for the noun nearest to the verb, and less for the others.
+    pub(super) consistency: f32,
+}
+
+impl Root {
+    /// count × exp(β × Σ lift), as a logarithm.
+    pub(super) fn log_weight(&self, lifts: &[f32], sharpness: f32) -> f32 {
+        self.count.ln()
+            + sharpness
+                * self
+                    .noun
+                    .iter()
+                    .chain(&self.verb)
+                    .map(|&concept| lifts[concept as usize])
+                    .sum::<f32>()
+    }
+
+    fn has(&self, concept: u32) -> bool {
+        self.noun == Some(concept) || self.verb == Some(concept)
+    }
+}
+
+impl Grower<'_> {
+    /// The likeliest roots first. At least one is accepted.
+    pub(super) fn roots(&self, evidence: &Evidence, caption_roots: &[(u32, u32)]) -> Vec<Root> {
+        let mut roots = self.likely_roots(evidence, caption_roots);
+        let map = |concept: Option<u32>| {
+            evidence
+                .kept
+                .iter()
+                .find(|kept| Some(kept.concept) == concept)
+                .map(|kept| &kept.attention)
+        };
+        for root in &mut roots {
+            root.distance =
+                map(root.noun).zip(map(root.verb)).map(|(noun, verb)| jensen_shannon(noun, verb));
+            root.accepted = root.from_caption
+                || root.distance.is_none_or(|distance| distance <= self.settings.max_distance);
+        }
+        let distances: Vec<_> =
+            roots.iter().filter_map(|root| Some((root.verb, root.distance?))).collect();
+        for root in &mut roots {
+            let Some(distance) = root.distance else { continue };
+            let nearest = distances
+                .iter()
+                .filter(|rival| rival.0 == root.verb)
+                .fold(distance, |least, rival| least.min(rival.1));
+            root.consistency = (-self.settings.consistency * (distance - nearest)).exp();
+        }
+
+        // A concept with no partner stands alone: "there is a dog", "someone is cooking".
+        let none_accepted = !roots.iter().any(|root| root.accepted);
+        for kept in &evidence.kept {
+            let must_stand = none_accepted || kept.source == Source::Label;
+            if must_stand && !roots.iter().any(|root| root.accepted && root.has(kept.concept)) {
+                roots.push(self.alone(kept, UNSEEN));
+            }
+        }
+        roots
+    }
+
+    fn likely_roots(&self, evidence: &Evidence, caption_roots: &[(u32, u32)]) -> Vec<Root> {
+        let (nouns, verbs) = evidence
+            .kept
+            .split_at(evidence.kept.partition_point(|kept| self.graph.is_object(kept.concept)));
+        let mut roots = Vec::new();
+        for noun in nouns {
+            for verb in verbs {
+                let from_caption = caption_roots.contains(&(noun.concept, verb.concept));
+                let count = self.pair_count(noun.concept, verb.concept);
+                if count > 0.0 || from_caption || self.settings.growth == Growth::Best {
+                    roots.push(Root {
+                        verb: Some(verb.concept),
+                        from_caption,
+                        ..self.alone(noun, count.max(UNSEEN))
+                    });
+                }
+            }
+            let verbless = self.graph.concept_node(noun.concept).usage.verbless;
+            if verbless > 0 && self.settings.growth == Growth::Sampled {
+                roots.push(self.alone(noun, verbless as f32));
+            }
+        }
+        let weight = |root: &Root| root.log_weight(&evidence.lifts, self.settings.sharpness);
+        roots.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+
+        let labels: Vec<u32> = evidence
+            .kept
+            .iter()
+            .filter(|kept| kept.source == Source::Label)
+            .map(|kept| kept.concept)
+            .collect();
+        let (mut rank, mut with_label) = (0, 0);
+        roots.retain(|root| {
+            let has_label = labels.iter().any(|&label| root.has(label));
+            (rank, with_label) = (rank + 1, with_label + usize::from(has_label));
+            rank <= self.settings.roots
+                || root.from_caption
+                || (has_label && with_label <= ROOTS_OF_A_LABEL)
+        });
+        roots
+    }
+
+    /// A verb that the corpus lacks takes any noun, as often as that noun is a subject.
+    fn pair_count(&self, noun: u32, verb: u32) -> f32 {
+        if self.graph.concept_node(verb).usage.count == 0 {
+            return self
+                .graph
+                .concept_node(noun)
+                .subject
+                .as_ref()
+                .map_or(0.0, |subject| UNSEEN * subject.count as f32);
+        }
+        self.graph.node(Head::Pair(noun, verb)).map_or(0.0, |pair| pair.usage.count as f32)
+    }
+
+    fn alone(&self, kept: &Kept, count: f32) -> Root {
+        let is_noun = self.graph.is_object(kept.concept);
+        let (noun, verb) = (is_noun.then_some(kept.concept), (!is_noun).then_some(kept.concept));
+        Root {
+            noun,
+            verb,
+            distance: None,
+            accepted: true,
+            from_caption: false,
+            count,
+            consistency: 1.0,
+        }
+    }
+}
+
+/// The Jensen–Shannon divergence in bits: 0 for equal maps, 1 for maps that do not overlap.
+pub(super) fn jensen_shannon(first: &[f32], second: &[f32]) -> f32 {
+    let term = |p: f32, mean: f32| if p > 0.0 { p * (p / mean).log2() } else { 0.0 };
+    let total: f32 = first
+        .iter()
+        .zip(second)
+        .map(|(&p, &q)| term(p, (p + q) / 2.0) + term(q, (p + q) / 2.0))
+        .sum();
+    (total / 2.0).clamp(0.0, 1.0)
+}

@@ -1,0 +1,255 @@
+use rand::Rng;
+
+use super::*;
+use crate::concepts::Kept;
+use crate::events::Events;
+use crate::kg::tests::{number, small_graph};
+use crate::kg::{Lexicon, LinkModel, LinkSettings, Voice};
+use crate::random;
+
+const LEFT: [f32; 2] = [1.0, 0.0];
+const RIGHT: [f32; 2] = [0.0, 1.0];
+
+struct World {
+    graph: Graph,
+    links: LinkScorer,
+    corpus: SentenceIndex,
+}
+
+impl World {
+    fn new() -> Self {
+        let (graph, sentences) = small_graph();
+        let settings = LinkSettings {
+            dimensions: 16,
+            batch: 32,
+            negatives: 16,
+            steps: 300,
+            learning_rate: 0.02,
+            ..Default::default()
+        };
+        let links = LinkModel::train(
+            graph.triplet_set(),
+            &settings,
+            1,
+            &candle_core::Device::Cpu,
+            &mut Events(&mut |_| {}),
+        );
+        Self {
+            corpus: SentenceIndex::new(&sentences, &Lexicon::new(&graph)),
+            links: links.unwrap().scorer().unwrap(),
+            graph,
+        }
+    }
+
+    /// The first concept is the label.
+    fn evidence(&self, seen: &[(&str, [f32; 2])]) -> Evidence {
+        let mut lifts = vec![-3.0; self.graph.concepts.len()];
+        let mut kept = Vec::new();
+        for (name, map) in seen {
+            let (concept, source) = (
+                number(&self.graph, name),
+                if kept.is_empty() { Source::Label } else { Source::Model },
+            );
+            lifts[concept as usize] = 1.0;
+            kept.push(Kept {
+                concept,
+                source,
+                probability: 0.1,
+                lift: 1.0,
+                attention: map.to_vec(),
+            });
+        }
+        kept.sort_by_key(|kept| kept.concept);
+        Evidence { lifts, kept }
+    }
+
+    fn grow(
+        &self,
+        evidence: &Evidence,
+        caption_roots: &[(u32, u32)],
+        settings: &TreeSettings,
+    ) -> Grove {
+        let grower =
+            Grower { graph: &self.graph, links: &self.links, corpus: &self.corpus, settings };
+        grower.grow(evidence, caption_roots, &mut random::stream(1, "", 0))
+    }
+
+    fn sentences(&self, seen: &[(&str, [f32; 2])], settings: &TreeSettings) -> Vec<String> {
+        self.grow(&self.evidence(seen), &[], settings)
+            .trees
+            .into_iter()
+            .map(|tree| tree.sentence)
+            .collect()
+    }
+}
+
+fn paper() -> TreeSettings {
+    TreeSettings {
+        growth: Growth::Best,
+        selection: Selection::Links,
+        max_distance: 0.1,
+        ..Default::default()
+    }
+}
+
+#[test]
+fn the_distance_is_jensen_shannon_in_bits() {
+    assert_eq!(
+        (roots::jensen_shannon(&LEFT, &LEFT), roots::jensen_shannon(&LEFT, &RIGHT)),
+        (0.0, 1.0)
+    );
+    // H(¾, ¼) − ½
+    assert!((roots::jensen_shannon(&LEFT, &[0.5, 0.5]) - 0.311_278).abs() < 1e-5);
+}
+
+#[test]
+fn the_noun_that_is_where_the_verb_is_becomes_its_subject() {
+    let world = World::new();
+    let gate = TreeSettings { max_distance: 0.1, consistency: 0.0, ..Default::default() };
+    for settings in [gate, TreeSettings { consistency: 5.0, ..Default::default() }] {
+        for (place, subject) in [(LEFT, "a woman"), (RIGHT, "a group of people")] {
+            let seen = [("to dance", place), ("woman", LEFT), ("group", RIGHT), ("people", RIGHT)];
+            assert!(world.sentences(&seen, &settings)[0].starts_with(subject));
+        }
+    }
+}
+
+#[test]
+fn a_distant_root_is_recorded_as_rejected_unless_the_last_caption_has_it() {
+    let world = World::new();
+    let evidence = world.evidence(&[("to dance", LEFT), ("woman", RIGHT)]);
+    let grove = world.grow(&evidence, &[], &paper());
+    assert_eq!((grove.roots[0].accepted, grove.roots[0].distance), (false, Some(1.0)));
+    assert!(grove.trees.iter().any(|tree| tree.sentence.starts_with("someone is dancing")));
+    let root = (number(&world.graph, "woman"), number(&world.graph, "to dance"));
+    assert_eq!(world.grow(&evidence, &[root], &paper()).trees[0].sentence, "a woman is dancing");
+}
+
+#[test]
+fn rotate_chooses_the_links_of_the_papers_trees() {
+    let seen = [("to run", LEFT), ("dog", LEFT), ("park", RIGHT), ("hair", RIGHT)];
+    assert_eq!(World::new().sentences(&seen, &paper()), ["dogs are running in the park"]);
+}
+
+#[test]
+fn a_verb_that_needs_an_object_gets_one() {
+    let sentences = World::new()
+        .sentences(&[("guitar", LEFT), ("man", LEFT), ("to play", LEFT)], &TreeSettings::default());
+    assert_eq!(sentences[0], "a man is playing a guitar");
+    assert!(!sentences.contains(&"a man is playing".into()));
+}
+
+#[test]
+fn a_label_that_the_corpus_lacks_is_named_all_the_same() {
+    let (world, settings) = (World::new(), TreeSettings { keep: 1, ..Default::default() });
+    let with_label = |label| {
+        world.sentences(
+            &[(label, LEFT), ("man", LEFT), ("to play", LEFT), ("guitar", LEFT)],
+            &settings,
+        )
+    };
+    assert_eq!(with_label("to juggle"), ["a man is juggling"]);
+    assert!(with_label("emu")[0].contains("an emu"));
+}
+
+#[test]
+fn sentences_agree_in_number_owner_and_article() {
+    let (graph, _) = small_graph();
+    let link = |relation: &str, tail: &str| {
+        let relation = graph.relations.iter().position(|name| name == relation).unwrap() as u32;
+        vec![Branch { relation, tail: number(&graph, tail), score: 0.0, branches: vec![] }]
+    };
+    let tree = |noun: &str, verb: &str| {
+        let [noun, verb] =
+            [noun, verb].map(|name| (!name.is_empty()).then(|| number(&graph, name)));
+        Tree::new(noun, verb)
+    };
+    for (tree, expected) in [
+        (
+            Tree { of_verb: link("object", "dog"), ..tree("woman", "to walk") },
+            "a woman is walking her dog",
+        ),
+        (
+            Tree {
+                of_verb: link("object", "hair"),
+                voice: Voice::Simple,
+                ..tree("dog", "to brush")
+            },
+            "dogs brush their hair",
+        ),
+        (
+            Tree {
+                of_verb: link("object", "hair"),
+                voice: Voice::Simple,
+                ..tree("man", "to brush")
+            },
+            "a man brushes his hair",
+        ),
+        (
+            Tree { of_noun: link("of", "people"), ..tree("group", "to run") },
+            "a group of people are running",
+        ),
+        (Tree { voice: Voice::Passive, ..tree("car", "to show") }, "a car is shown"),
+        (
+            Tree { voice: Voice::Passive, ongoing: true, ..tree("car", "to show") },
+            "a car is being shown",
+        ),
+        (Tree { of_noun: link("in", "park"), ..tree("dog", "") }, "there are dogs in the park"),
+        (
+            Tree { of_verb: link("object", "emu"), ..tree("", "to juggle") },
+            "someone is juggling an emu",
+        ),
+    ] {
+        assert_eq!(tree.sentence(&graph), expected);
+    }
+}
+
+#[test]
+fn agreement_is_ten_for_a_copy_and_nothing_without_shared_words() {
+    let sentences =
+        ["a man is playing a guitar", "a man is playing a guitar", "dogs run"].map(String::from);
+    let world = World::new();
+    assert!(
+        (world.corpus.consensus(&["dogs run in the park".into(), "dogs run in the park".into()])
+            [0]
+            - 10.0)
+            .abs()
+            < 1e-4
+    );
+    let agreements = world.corpus.consensus(&sentences);
+    assert!(agreements[0] > 3.0 && agreements[2] == 0.0, "{agreements:?}");
+}
+
+#[test]
+fn any_evidence_gives_distinct_trees_of_kept_concepts_that_name_the_label() {
+    let (world, mut generator) = (World::new(), random::stream(3, "", 0));
+    let (names, lexicon) = (world.graph.entity_names(), Lexicon::new(&world.graph));
+    for case in 0..300 {
+        let chosen = rand::seq::index::sample(&mut generator, names.len(), 1 + case % 7);
+        let seen: Vec<_> = chosen
+            .iter()
+            .map(|name| (names[name].as_str(), if generator.random() { LEFT } else { RIGHT }))
+            .collect();
+        let evidence = world.evidence(&seen);
+        let trees = world
+            .grow(&evidence, &[], &if case % 2 == 0 { paper() } else { TreeSettings::default() })
+            .trees;
+        let label = number(&world.graph, seen[0].0);
+        assert!(trees.iter().any(|chosen| chosen.tree.concepts().contains(&label)), "{seen:?}");
+        for (place, ChosenTree { tree, sentence, worth }) in trees.iter().enumerate() {
+            assert!(
+                worth.is_finite() && trees[..place].iter().all(|other| other.sentence != *sentence)
+            );
+            assert!(
+                tree.concepts()
+                    .iter()
+                    .all(|&concept| chosen.iter().any(|name| name as u32 == concept))
+            );
+            assert_eq!(
+                lexicon.mentions(&sentence.split(' ').collect::<Vec<_>>()).len(),
+                tree.concepts().len(),
+                "{sentence}"
+            );
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Reads a tree out as an English sentence. Determiners, number and verb forms come from the
+//! most specific context that the corpus shows often enough, and else from rules.
+
+use super::{Branch, Tree};
+use crate::kg::{Graph, Head, OBJECT, POSSESSIVES, Phrase, Triplet, Voice};
+use crate::text::english::{indefinite_article, present_participle, third_person};
+
+/// The words that the rules add.
+pub(crate) const FUNCTION_WORDS: [&str; 9] =
+    ["a", "an", "the", "their", "is", "are", "being", "there", "someone"];
+
+/// A phrase seen less often than this gives way to that of a wider context.
+const TRUSTED_COUNT: u32 = 3;
+/// "a group of people are…"
+const COLLECTIVES: [&str; 8] =
+    ["group", "bunch", "couple", "lot", "number", "pair", "crowd", "variety"];
+
+struct Writer<'a> {
+    graph: &'a Graph,
+    words: Vec<String>,
+    /// What "his" must become for this sentence's subject.
+    possessive: &'a str,
+}
+
+impl Tree {
+    pub(super) fn sentence(&self, graph: &Graph) -> String {
+        let mut writer = Writer { graph, words: vec![], possessive: "the" };
+        let plural = match self.noun {
+            Some(noun) => writer.subject(noun, self),
+            None => {
+                writer.words.push("someone".into());
+                false
+            }
+        };
+        match self.predicate() {
+            Some(head) => {
+                writer.verb(head.parts().1, self, plural);
+                writer.branches(head, &self.of_verb);
+            }
+            None => writer.words.insert(0, format!("there {}", be(plural))),
+        }
+        writer.words.join(" ")
+    }
+}
+
+fn be(plural: bool) -> &'static str {
+    if plural { "are" } else { "is" }
+}
+
+impl<'a> Writer<'a> {
+    /// Returns whether the verb must be plural.
+    fn subject(&mut self, noun: u32, tree: &Tree) -> bool {
+        let graph = self.graph;
+        let heads = tree.predicate().into_iter().chain([Head::Single(noun)]);
+        let plural =
+            self.noun(noun, heads.filter_map(|head| graph.node(head)?.subject.as_ref()).collect());
+        let owner =
+            graph.concept(noun).wording.possessive.as_deref().filter(|&owner| owner != "their");
+        self.possessive = if plural { "their" } else { owner.unwrap_or("the") };
+        let of_many = self.branches(Head::Single(noun), &tree.of_noun);
+        plural
+            || (of_many
+                && tree.verb.is_some()
+                && COLLECTIVES.contains(&graph.concept(noun).name.as_str()))
+    }
+
+    fn verb(&mut self, verb: u32, tree: &Tree, plural: bool) {
+        let concept = self.graph.concept(verb);
+        let seen = |voice: Voice| concept.wording.inflections[voice as usize].clone();
+        self.words.push(match (tree.voice, seen(Voice::Passive)) {
+            _ if concept.name == "be" => be(plural).into(),
+            (Voice::Simple, _) if plural => concept.name.clone(),
+            (Voice::Simple, _) => {
+                seen(Voice::Simple).unwrap_or_else(|| third_person(&concept.name))
+            }
+            (Voice::Passive, Some(done)) => {
+                format!("{} {}{done}", be(plural), if tree.ongoing { "being " } else { "" })
+            }
+            _ => format!(
+                "{} {}",
+                be(plural),
+                seen(Voice::Progressive).unwrap_or_else(|| present_participle(&concept.name))
+            ),
+        });
+    }
+
+    /// Returns whether one of them is "of" with a plural.
+    fn branches(&mut self, head: Head, branches: &[Branch]) -> bool {
+        let graph = self.graph;
+        let mut of_many = false;
+        for &Branch { relation, tail, ref branches, .. } in branches {
+            let preposition = &graph.relations[relation as usize];
+            if relation != OBJECT {
+                self.words.push(preposition.clone());
+            }
+            let edges = [head, Head::Single(head.parts().1)]
+                .map(|head| graph.edge(Triplet { head, relation, tail }));
+            let anywhere =
+                graph.concept(tail).wording.as_tail.iter().filter(|entry| entry.0 == relation);
+            let phrases = edges
+                .into_iter()
+                .flatten()
+                .map(|edge| &edge.phrase)
+                .chain(anywhere.map(|entry| &entry.2));
+            of_many |= self.noun(tail, phrases.collect()) && preposition == "of";
+            self.branches(Head::Single(tail), branches);
+        }
+        of_many
+    }
+
+    /// Writes a noun as the first trusted of `phrases` has it, and returns whether it is plural.
+    fn noun(&mut self, noun: u32, mut phrases: Vec<&'a Phrase>) -> bool {
+        let concept = self.graph.concept(noun);
+        phrases.extend(&concept.wording.phrase);
+        let phrase =
+            phrases.iter().find(|phrase| phrase.count >= TRUSTED_COUNT).or(phrases.first());
+        let (determiner, form, plural) = phrase.map_or(("a", &concept.name, false), |phrase| {
+            (phrase.determiner.as_str(), &phrase.form, phrase.plural)
+        });
+        let determiner = match determiner {
+            // The corpus's choice may have been for an adjective: "an old man".
+            "a" | "an" if plural => "",
+            "a" | "an" => indefinite_article(form),
+            owner if POSSESSIVES.contains(&owner) => self.possessive,
+            other => other,
+        };
+        self.words.push(format!("{determiner} {form}").trim_start().to_owned());
+        plural
+    }
+}

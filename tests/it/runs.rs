@@ -1,0 +1,225 @@
+//! Run folders: kinds of training, resuming, copying and damage.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use capsprout::{Config, Device, Event, Inputs};
+
+use crate::support::{Workspace, json};
+
+const DATA: &str = "--features features --corpus corpus.conllu";
+const WEAK: &str =
+    "train small.toml --features features --corpus corpus.conllu --labels labels.csv";
+const CAPTION: &str = "--features features --ids test.ids --json";
+
+fn inputs(workspace: &Workspace) -> Inputs {
+    let mut inputs = Inputs::default();
+    inputs.features = Some(workspace.path("features"));
+    inputs.labels = Some(workspace.path("labels.csv"));
+    inputs.corpus.push(workspace.path("corpus.conllu"));
+    inputs
+}
+
+#[test]
+fn a_run_that_was_stopped_anywhere_ends_with_the_same_bytes() {
+    let workspace = Workspace::with_data();
+    let frozen = [("refine.folds", "2")];
+    let joint = [("refine.concept_weight", "0.1"), ("refine.learn_from_captions", "true")];
+    for (name, changes) in [("frozen", &frozen[..]), ("joint", &joint)] {
+        let mut config = Config::load(workspace.path("small.toml")).unwrap();
+        changes
+            .iter()
+            .chain(&[("refine.iterations", "4")])
+            .for_each(|(key, value)| config.set(key, value).unwrap());
+        let (whole, broken) = (format!("{name}-whole"), format!("{name}-broken"));
+        let mut notes = Vec::new();
+        let mut train = |folder: &str, stop_at: &str| {
+            let watch = |event: &Event| match event {
+                Event::Stage { name, .. } if name == stop_at => resume_unwind(Box::new(())),
+                Event::Note { text, .. } if text.starts_with("resuming") => {
+                    notes.push(text.clone())
+                }
+                _ => {}
+            };
+            catch_unwind(AssertUnwindSafe(|| {
+                capsprout::train(
+                    &config,
+                    &inputs(&workspace),
+                    workspace.path(folder),
+                    Device::Cpu,
+                    watch,
+                )
+                .unwrap()
+            }))
+            .is_ok()
+        };
+        assert!(train(&whole, ""));
+        for stage in [
+            "training RotatE",
+            "iteration 1: finding concepts",
+            "iteration 2: captioning",
+            "iteration 4: training the captioner",
+        ] {
+            assert!(!train(&broken, stage), "{stage}");
+        }
+        assert!(train(&broken, ""));
+        assert_eq!(notes, [1, 2, 4].map(|iteration| format!("resuming at iteration {iteration}")));
+        for (first, second) in workspace.files(&whole).into_iter().zip(workspace.files(&broken)) {
+            assert!(
+                first == second || first.0.ends_with("events.jsonl"),
+                "{name}: {} differs",
+                first.0.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_finished_run_is_left_alone_and_a_changed_one_is_refused() {
+    let workspace = Workspace::with_data();
+    let first = workspace.run(&format!("{WEAK} --out run"));
+    let files = workspace.files("run");
+    let again = workspace.run(&format!("{WEAK} --out run"));
+    assert_eq!((again.out, again.err.as_str()), (first.out, "this run is already finished\n"));
+
+    workspace.refuses(&format!("{WEAK} --out run --seed 3"), 1, "seed was 0, is 3");
+    workspace.refuses(
+        &format!("{WEAK} --out run --val refs-val.json"),
+        1,
+        "it had no validation references",
+    );
+    workspace.write("labels.csv", workspace.read("labels.csv") + "test1,dog,object\n");
+    workspace.refuses(&format!("{WEAK} --out run"), 1, "the labels changed");
+    workspace.refuses(&format!("{WEAK} --out features"), 1, "holds files, but no run");
+    assert!(files == workspace.files("run"));
+}
+
+#[test]
+fn two_processes_cannot_train_in_one_folder() {
+    let workspace = Workspace::with_data();
+    let (config, mut tried) = (Config::load(workspace.path("small.toml")).unwrap(), false);
+    let intrude = |_: &Event| {
+        if !std::mem::replace(&mut tried, true) {
+            workspace.refuses(&format!("{WEAK} --out run"), 1, "another process is training here");
+        }
+    };
+    capsprout::train(&config, &inputs(&workspace), workspace.path("run"), Device::Cpu, intrude)
+        .unwrap();
+    assert!(tried);
+}
+
+#[test]
+fn the_best_iteration_is_kept_and_captions_without_the_training_data() {
+    let workspace = Workspace::with_data();
+    // The last iterations' steps are so large that they undo the training.
+    let settings = "--set refine.iterations=5 --set refine.learning_rate=0.1 --set refine.decay=1 --set refine.epochs=8";
+    let outcome = json(
+        &workspace.run(&format!("{WEAK} --val refs-val.json --out run --json {settings}")).out,
+    );
+    let iterations = outcome["iterations"].as_array().unwrap();
+    let best = iterations
+        .iter()
+        .filter_map(|iteration| iteration["validation_cider"].as_f64())
+        .fold(0.0, f64::max);
+    assert!(best > iterations.last().unwrap()["validation_cider"].as_f64().unwrap(), "{outcome}");
+
+    let elsewhere = Workspace::with_data();
+    ["labels.csv", "corpus.conllu"]
+        .iter()
+        .for_each(|name| std::fs::remove_file(elsewhere.path(name)).unwrap());
+    let needed = workspace.files("run").into_iter().filter(|(path, _)| {
+        path.starts_with("model") || path.ends_with("run.json") || path.ends_with("config.toml")
+    });
+    needed.for_each(|(path, content)| {
+        elsewhere.write(std::path::Path::new("copy").join(path), content)
+    });
+    elsewhere.write("all.tsv", elsewhere.run("caption copy --features features").out);
+    let scores = json(&elsewhere.run("score all.tsv refs-val.json --allow-missing --json").out);
+    assert!((scores["cider"].as_f64().unwrap() - best).abs() < 1e-9, "{scores} {best}");
+}
+
+#[test]
+fn validation_references_change_nothing_that_is_learnt() {
+    let workspace = Workspace::with_data();
+    workspace.run(&format!("{WEAK} --out without"));
+    workspace.run(&format!("{WEAK} --out with --val refs-val.json"));
+    assert!(workspace.files("with/model") == workspace.files("without/model"));
+    workspace.run(&format!("{WEAK} --out other --seed 1"));
+    assert_ne!(
+        workspace.read("other/iterations/2.jsonl"),
+        workspace.read("without/iterations/2.jsonl")
+    );
+}
+
+#[test]
+fn captions_teach_their_own_wording_alone_or_beside_labels() {
+    let workspace = Workspace::with_data();
+    let references = json(&workspace.read("refs-val.json"));
+    let reworded = references.as_object().unwrap().iter().map(|(clip, texts)| {
+        format!("{clip}\tLook, the {}!\n", texts[0].as_str().unwrap().split(' ').nth(1).unwrap())
+    });
+    workspace.write("captions.tsv", reworded.collect::<String>());
+    let train = format!("train small.toml {DATA} --captions captions.tsv --set refine.epochs=15");
+    workspace.run(&format!("{train} --out supervised"));
+    let captions = json(&workspace.run(&format!("caption supervised {CAPTION}")).out);
+    assert!(
+        captions
+            .as_object()
+            .unwrap()
+            .values()
+            .all(|caption| caption.as_str().unwrap().starts_with("look the ")),
+        "{captions}"
+    );
+
+    let mixed = workspace.run(&format!("{train} --labels labels.csv --out mixed --json"));
+    assert!(mixed.err.contains("60 labelled and 100 captioned clips"));
+    let records = workspace.records("mixed/iterations/2.jsonl");
+    let grown: usize =
+        records[..60].iter().map(|record| record["trees"].as_array().unwrap().len()).sum();
+    assert_eq!(json(&mixed.out)["iterations"][1]["sentences"], 100 + grown);
+    // A captioned clip's trees grow as a new clip's do, with nothing given away.
+    assert!(records[60..].iter().all(|record| {
+        record["concepts"].as_array().unwrap().iter().all(|concept| concept["source"] == "model")
+    }));
+}
+
+#[test]
+fn the_papers_config_runs_to_its_end() {
+    let workspace = Workspace::with_data();
+    let small = "--set links.steps=20 --set captioner.hidden=32 --set captioner.graph_hidden=16 --set refine.epochs=1";
+    let printed =
+        workspace.run(&format!("train paper {DATA} --labels labels.csv --out run {small}"));
+    assert!(printed.out.contains("Stopped because"));
+    assert_eq!(
+        json(&workspace.run(&format!("caption run {CAPTION}")).out).as_object().unwrap().len(),
+        100
+    );
+}
+
+#[test]
+fn a_damaged_or_newer_file_is_named() {
+    let workspace = Workspace::with_data();
+    workspace.run(&format!("{WEAK} --out run"));
+    for name in [
+        "run.json",
+        "model/model.json",
+        "model/graph.json",
+        "model/links.json",
+        "model/links.safetensors",
+        "model/weights.safetensors",
+    ] {
+        let path = format!("run/{name}");
+        let whole = std::fs::read(workspace.path(&path)).unwrap();
+        workspace.write(&path, &whole[..whole.len() / 2]);
+        workspace.refuses(
+            &format!("caption run {CAPTION}"),
+            1,
+            &format!("{name}: the file is damaged"),
+        );
+        if let Ok(text) = str::from_utf8(&whole) {
+            workspace.write(&path, text.replacen("\"version\":1", "\"version\":99", 1));
+            workspace.refuses(&format!("caption run {CAPTION}"), 1, "upgrade capsprout");
+        }
+        workspace.write(&path, whole);
+    }
+    workspace.refuses(&format!("caption features {CAPTION}"), 1, "not a run folder");
+}

@@ -1,0 +1,137 @@
+//! Runs the command, and finds what some tests need.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Makes the demo's config train in a second or two, and badly.
+pub const QUICK: &str = "--set demo.clips=60 --set links.steps=20 --set concepts.epochs=5 \
+    --set refine.epochs=1 --set refine.iterations=2";
+
+/// A folder in which commands run.
+pub struct Workspace(TempDir);
+
+pub struct Printed {
+    pub out: String,
+    pub err: String,
+}
+
+impl Workspace {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// With the files of a small demo: `features`, `labels.csv`, `corpus.conllu`, `refs-*.json`
+    /// and `test.ids`, and its config as `small.toml`.
+    pub fn with_data() -> Self {
+        static SOURCE: OnceLock<Vec<(PathBuf, Vec<u8>)>> = OnceLock::new();
+        let files = SOURCE.get_or_init(|| {
+            let source = Self::new();
+            source.run(&format!("train demo --out run {QUICK}"));
+            let config = source.run(&format!("config demo {QUICK} --set demo.clips=0")).out;
+            source.write("run/demo/small.toml", &config);
+            source.files("run/demo")
+        });
+        let workspace = Self::new();
+        files.iter().for_each(|(path, content)| workspace.write(path, content));
+        workspace
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn records(&self, name: &str) -> Vec<Value> {
+        self.read(name).lines().map(json).collect()
+    }
+
+    /// Every file below a folder, by its path from there.
+    pub fn files(&self, folder: &str) -> Vec<(PathBuf, Vec<u8>)> {
+        let (mut files, mut folders) = (Vec::new(), vec![self.path(folder)]);
+        while let Some(next) = folders.pop() {
+            for path in next.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+                if path.is_dir() {
+                    folders.push(path);
+                } else {
+                    files.push((
+                        path.strip_prefix(self.path(folder)).unwrap().into(),
+                        std::fs::read(&path).unwrap(),
+                    ));
+                }
+            }
+        }
+        files.sort();
+        files
+    }
+
+    /// Arguments are split at spaces; `~` stands for a space within one.
+    pub fn command(&self, arguments: &str) -> std::process::Command {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_capsprout"));
+        command
+            .current_dir(self.0.path())
+            .args(arguments.split_whitespace().map(|argument| argument.replace('~', " ")));
+        command
+    }
+
+    #[track_caller]
+    pub fn run(&self, arguments: &str) -> Printed {
+        self.expect(arguments, 0)
+    }
+
+    /// The command must exit with `status`, print no result, and say `message`.
+    #[track_caller]
+    pub fn refuses(&self, arguments: &str, status: i32, message: &str) {
+        let Printed { out, err } = self.expect(arguments, status);
+        assert!(
+            out.is_empty() && err.contains(message),
+            "`{arguments}` did not say {message:?}:\n{out}{err}"
+        );
+    }
+
+    #[track_caller]
+    fn expect(&self, arguments: &str, status: i32) -> Printed {
+        let output = self.command(arguments).output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(status), "`{arguments}` said:\n{err}");
+        Printed { out, err }
+    }
+}
+
+pub fn json(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
+}
+
+/// Research data that cannot be shipped, in `$CAPSPROUT_DATA`.
+pub fn shared(name: &str) -> Option<PathBuf> {
+    folder_from("CAPSPROUT_DATA", name).map(|folder| folder.join(name))
+}
+
+/// A pycocoevalcap or METEOR 1.5 folder, in `$CAPSPROUT_METEOR`.
+pub fn meteor_data() -> Option<PathBuf> {
+    folder_from("CAPSPROUT_METEOR", "METEOR's files")
+}
+
+/// A variable that is set must be right, so that CI cannot skip a test by accident.
+fn folder_from(variable: &str, needed: &str) -> Option<PathBuf> {
+    let Some(folder) = std::env::var_os(variable).map(PathBuf::from) else {
+        // Written directly, since the harness hides what a passing test prints.
+        writeln!(std::io::stderr(), "SKIPPED a test that needs {needed}: set {variable}").unwrap();
+        return None;
+    };
+    assert!(folder.is_dir(), "{variable} names no folder");
+    Some(folder.canonicalize().unwrap())
+}
