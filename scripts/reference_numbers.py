@@ -106,7 +106,9 @@ def decoder() -> list[float]:
             x = torch.cat([(shares * features[clip]).sum(0), lower[0]])
             bias = weights("decoder.language_gates.bias", gates)
             upper = lstm(x, upper, second[:-hidden], second[-hidden:], bias)
-            losses.append(-weights.linear("decoder.output", upper[0], vocabulary).log_softmax(0)[target])
+            losses.append(
+                -weights.linear("decoder.output", upper[0], vocabulary).log_softmax(0)[target]
+            )
     return weights.summary(torch.stack(losses).mean())
 
 
@@ -132,14 +134,19 @@ def rotate() -> dict[str, list[float]]:
     ]  # fmt: skip
     scores = torch.stack([score(*triplet) for triplet in triplets]).reshape(2, 3)
     shares = (adversarial * scores[:, 1:]).softmax(1).detach()
-    losses = functional.logsigmoid(scores[:, 0]) + (shares * functional.logsigmoid(-scores[:, 1:])).sum(1)
+    losses = functional.logsigmoid(scores[:, 0]) + (
+        shares * functional.logsigmoid(-scores[:, 1:])
+    ).sum(1)
     return {"rotate": weights.summary(-losses.mean()), "rotate scores": scores.flatten().tolist()}
 
 
 def main() -> None:
     numbers = {name: optimised(name) for name in ("adam", "rmsprop")}
     numbers |= {"gcn": gcn(), "decoder": decoder(), **rotate()}
-    rows = (f'  "{name}": {json.dumps([float(f"{v:.8g}") for v in row])}' for name, row in numbers.items())
+    rows = (
+        f'  "{name}": {json.dumps([float(f"{v:.8g}") for v in row])}'
+        for name, row in numbers.items()
+    )
     print("{\n" + ",\n".join(rows) + "\n}")
 
 

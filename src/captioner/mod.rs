@@ -30,15 +30,15 @@ settings! {
         /// The GCN's layers. With 0, the decoder reads the nodes as they start.
         graph_layers: usize = 1, 0..=32;
         /// The width of nodes and relations.
-        graph_width: usize = 128, 1..=4096;
+        graph_width: usize = 64, 1..=4096;
         /// The width of the GCN's hidden layers and messages.
-        graph_hidden: usize = 256, 1..=8192;
+        graph_hidden: usize = 192, 1..=8192;
         /// The width of the decoder's word embeddings.
         embedding: usize = 128, 1..=4096;
         /// The cells of each LSTM.
-        hidden: usize = 256, 1..=8192;
+        hidden: usize = 192, 1..=8192;
         /// The width of the decoder's attention.
-        attention: usize = 128, 1..=4096;
+        attention: usize = 64, 1..=4096;
         /// The dropout of word embeddings and of the decoder's output.
         dropout: f32 = 0.3, 0.0..=0.95;
         /// The dropout of the frame vector and of the nodes' inputs.
@@ -46,11 +46,15 @@ settings! {
         /// The width of the beam.
         beam: usize = 5, 1..=100;
         /// Finished captions are compared by log-probability / length to this power.
-        length_penalty: f32 = 0.0, 0.0..=2.0;
+        length_penalty: f32 = 0.7, 0.0..=2.0;
         /// The most words of a caption. Longer training captions are cut.
         max_words: usize = 20, 1..=200;
     }
 }
+
+/// The standard deviation of the frame vector and the edge features as the LSTMs get them. Both are
+/// wide, and at 1 they would drown the last word.
+const INPUT_SPREAD: f64 = 0.3;
 
 /// The sizes of what the captioner reads.
 #[derive(Clone, Copy)]
@@ -100,6 +104,9 @@ impl Captioner {
             hidden,
             attention,
         };
+        let decoder = Decoder::new(&mut parameters, sizes)?;
+        // A decoder that must first learn how common each word is does so by saturating its cells.
+        parameters.set("decoder.output.bias", vocabulary.log_counts())?;
         Ok(Self {
             concept_node: Linear::with_relu(
                 &mut parameters,
@@ -115,7 +122,7 @@ impl Captioner {
             )?,
             support: parameters.uniform("scene.support", (1, width), 1.0)?,
             gcn: Gcn::new(&mut parameters, settings.graph_layers, width, settings.graph_hidden)?,
-            decoder: Decoder::new(&mut parameters, sizes)?,
+            decoder,
             parameters,
             settings: settings.clone(),
             vocabulary,
@@ -154,8 +161,7 @@ impl Captioner {
         dropout: &mut Dropout,
     ) -> Result<Memory> {
         let device = frames.device();
-        // Frames have length 1; layers expect values of about 1.
-        let frames = dropout.apply(&(frames * (frames.dim(1)? as f64).sqrt())?)?;
+        let frames = dropout.apply(&(frames * (INPUT_SPREAD * (frames.dim(1)? as f64).sqrt()))?)?;
         let cues =
             Tensor::from_slice(scenes.cues.as_flattened(), (scenes.cues.len(), CUES), device)?;
         let concepts =
@@ -165,6 +171,13 @@ impl Captioner {
             .matmul(&self.support)?;
         let relations = (rows(&self.relations, &scenes.relations)? + support)?;
         let features = self.gcn.forward(nodes, relations, &scenes.heads, &scenes.tails)?;
-        self.decoder.remember(&frames, features, scenes.spans.clone())
+        self.decoder.remember(&frames, standardised(&features)?, scenes.spans.clone())
     }
+}
+
+/// Gives each row mean 0 and a fixed spread. Otherwise the GCN's output, all positive, grows until
+/// it holds the LSTM's gates open, and the decoder learns nothing but word frequencies.
+fn standardised(features: &Tensor) -> candle_core::Result<Tensor> {
+    let centred = features.broadcast_sub(&features.mean_keepdim(1)?)?;
+    centred.broadcast_div(&((centred.sqr()?.mean_keepdim(1)? + 1e-6)?.sqrt()? / INPUT_SPREAD)?)
 }

@@ -17,7 +17,8 @@ fn captioner(seed: u64) -> Captioner {
         feature_dropout: 0.0,
         ..Default::default()
     };
-    let vocabulary = Vocabulary::new(SENTENCES.iter().flat_map(|sentence| sentence.1.split(' ')));
+    let vocabulary =
+        Vocabulary::new(SENTENCES.iter().flat_map(|sentence| sentence.1.split(' ')), []);
     Captioner::new(
         vocabulary,
         InputSizes { frame: 2, node: 6, relations: 1 },
@@ -64,7 +65,9 @@ fn every_parameter_learns() {
 fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
     let (trained, loaded) = (captioner(1), captioner(2));
     let mut optimiser = adam(&trained.parameters);
-    (0..200).for_each(|_| drop(optimiser.step(&loss(&trained), 0.01).unwrap()));
+    for _ in 0..200 {
+        optimiser.step(&loss(&trained), 0.01).unwrap();
+    }
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("weights");
     storage::write_tensors(&path, trained.parameters.snapshot().unwrap()).unwrap();

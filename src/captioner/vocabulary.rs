@@ -10,21 +10,49 @@ pub(super) const BOUNDARY: u32 = 0;
 pub(super) const UNKNOWN: u32 = 1;
 pub(super) const FIRST_WORD: u32 = 2;
 
-/// Sorted words, numbered from [`FIRST_WORD`].
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Vocabulary(Vec<String>);
+pub(crate) struct Vocabulary {
+    /// Sorted, and numbered from [`FIRST_WORD`].
+    words: Vec<String>,
+    /// How often each number occurs in sentences like those to be learnt.
+    counts: Vec<u32>,
+}
 
 impl Vocabulary {
-    pub(crate) fn new<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(words.into_iter().collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect())
+    pub(crate) fn new<'a>(
+        words: impl IntoIterator<Item = &'a str>,
+        sentences: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let words =
+            words.into_iter().collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect();
+        let vocabulary = Self { words, counts: vec![] };
+        let mut counts = vec![0; vocabulary.len()];
+        for sentence in sentences {
+            vocabulary
+                .encode(sentence)
+                .chain([BOUNDARY])
+                .for_each(|word| counts[word as usize] += 1);
+        }
+        Self { counts, ..vocabulary }
+    }
+
+    pub(crate) fn is_consistent(&self) -> bool {
+        self.counts.len() == self.len() && self.words.is_sorted()
+    }
+
+    /// log(count + 1) of each number, less the mean.
+    pub(super) fn log_counts(&self) -> Vec<f32> {
+        let logs: Vec<f32> = self.counts.iter().map(|&count| (count as f32).ln_1p()).collect();
+        let mean = logs.iter().sum::<f32>() / logs.len() as f32;
+        logs.into_iter().map(|log| log - mean).collect()
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.len() + FIRST_WORD as usize
+        self.words.len() + FIRST_WORD as usize
     }
 
     pub(super) fn encode(&self, sentence: &str) -> impl Iterator<Item = u32> {
-        let number = |word: &str| self.0.binary_search_by(|known| known.as_str().cmp(word));
+        let number = |word: &str| self.words.binary_search_by(|known| known.as_str().cmp(word));
         sentence
             .split(' ')
             .map(move |word| number(word).map_or(UNKNOWN, |place| place as u32 + FIRST_WORD))
@@ -33,7 +61,7 @@ impl Vocabulary {
     pub(super) fn decode(&self, words: &[u32]) -> String {
         words
             .iter()
-            .map(|&word| self.0[(word - FIRST_WORD) as usize].as_str())
+            .map(|&word| self.words[(word - FIRST_WORD) as usize].as_str())
             .collect::<Vec<_>>()
             .join(" ")
     }

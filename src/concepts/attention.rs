@@ -26,8 +26,9 @@ pub(super) struct Attention {
 }
 
 enum Classifier {
-    /// (word width, attended): makes each concept's weights from its word vector.
-    FromWords(Tensor),
+    /// A concept's weights are T·eᵢ too, so it attends to the regions that speak for it. With a
+    /// matrix of their own, L2 shrinks T to nothing and every map is flat.
+    Tied { scale: f64, focus: f64 },
     /// (concepts, attended)
     Free(Tensor),
 }
@@ -48,13 +49,22 @@ impl Attention {
             |part: &str, rows: usize| parameters.uniform(&name(part), (rows, attended), bound);
         let matching = weights("matching", word_width)?;
         let classifier = match settings.readout {
-            Readout::Ranked => Classifier::FromWords(weights("classifier", word_width)?),
+            Readout::Ranked => Classifier::Tied {
+                scale: f64::from(settings.region_weight * bound),
+                focus: f64::from(settings.focus),
+            },
             Readout::Threshold => Classifier::Free(weights("classifier", concepts.len())?),
         };
         Ok(Self {
             words: words.narrow(0, concepts.start, concepts.len())?.contiguous()?,
             concepts,
-            projection: Linear::new(parameters, &name("projection"), region_width, attended)?,
+            // Regions are centred. A bias would only refit the priors to a few noisy labels.
+            projection: Linear::without_bias(
+                parameters,
+                &name("projection"),
+                region_width,
+                attended,
+            )?,
             matching,
             classifier,
         })
@@ -71,7 +81,7 @@ impl Attention {
             .map(|&(clip, concept)| (clip, concept - self.concepts.start as u32))
             .unzip();
         let regions = rows(&self.project(batch)?, &clips)?;
-        let queries = rows(&self.words, &concepts)?.matmul(&self.matching)?;
+        let queries = self.queries(&rows(&self.words, &concepts)?)?;
         let maps = softmax(&regions.matmul(&queries.unsqueeze(2)?)?.squeeze(2)?, 1)?;
         let attended = maps.unsqueeze(1)?.matmul(&regions)?.squeeze(1)?;
         Ok((maps, attended))
@@ -84,10 +94,11 @@ impl Attention {
 
     /// (clips, concepts): each concept's logit for its own attended feature.
     pub(super) fn own_scores(&self, batch: &ClipBatch) -> Result<Tensor> {
-        let scores =
-            pooling::own_scores(&self.project(batch)?, &self.queries()?, &self.class_weights()?)?;
-        // Keeps the spread that L2 allows the same at every width.
-        Ok((scores / (self.matching.dim(1)? as f64).sqrt())?)
+        Ok(pooling::own_scores(
+            &self.project(batch)?,
+            &self.queries(&self.words)?,
+            &self.class_weights()?,
+        )?)
     }
 
     /// log pᵢ[i] for each clip and concept. The classifier is linear, so it is applied to the
@@ -96,7 +107,8 @@ impl Attention {
         let projected = self.project(batch)?;
         let (regions, concepts) = (projected.dim(1)?, self.concepts.len());
         let against = |weights: Tensor| values(&projected.flatten_to(1)?.matmul(&weights.t()?)?);
-        let (mut maps, logits) = (against(self.queries()?)?, against(self.class_weights()?)?);
+        let (mut maps, logits) =
+            (against(self.queries(&self.words)?)?, against(self.class_weights()?)?);
         let clips =
             maps.par_chunks_mut(regions * concepts).zip(logits.par_chunks(regions * concepts));
         let recognise = |(maps, logits): (&mut [f32], &[f32])| {
@@ -122,13 +134,17 @@ impl Attention {
         self.projection.forward(&batch.regions.flatten_to(1)?)?.reshape((clips, regions, ()))
     }
 
-    fn queries(&self) -> candle_core::Result<Tensor> {
-        self.words.matmul(&self.matching)
+    fn queries(&self, words: &Tensor) -> candle_core::Result<Tensor> {
+        let queries = words.matmul(&self.matching)?;
+        match self.classifier {
+            Classifier::Tied { scale, focus } => queries * (scale * focus),
+            Classifier::Free(_) => Ok(queries),
+        }
     }
 
     fn class_weights(&self) -> candle_core::Result<Tensor> {
         match &self.classifier {
-            Classifier::FromWords(weights) => self.words.matmul(weights),
+            Classifier::Tied { scale, .. } => self.words.matmul(&self.matching)? * *scale,
             Classifier::Free(weights) => Ok(weights.clone()),
         }
     }

@@ -29,19 +29,23 @@ settings! {
         /// θ: the least probability of a kept concept. If none reaches it, the likeliest is kept.
         threshold: f32 = 0.0, 0.0..=1.0;
         /// The most objects kept for a clip, besides its labels and its last caption's.
-        objects: usize = 40, 1..=1000;
+        objects: usize = 25, 1..=1000;
         /// The most actions kept for a clip.
-        actions: usize = 15, 1..=1000;
+        actions: usize = 10, 1..=1000;
         /// The width of attended features.
         attended: usize = 32, 1..=4096;
         /// In the ranked read-out, the weight of what the whole frame says.
-        frame_weight: f32 = 1.4, 0.0..=100.0;
+        frame_weight: f32 = 1.5, 0.0..=100.0;
         /// In the ranked read-out, the weight of what a concept's attended regions say.
-        region_weight: f32 = 1.0, 0.0..=100.0;
+        region_weight: f32 = 1.4, 0.0..=100.0;
+        /// In the ranked read-out, how sharply a concept attends to the regions that speak for it.
+        focus: f32 = 2.0, 0.0..=100.0;
         /// What a label adds to its concept's log-likelihood ratio.
         label_bonus: f32 = 1.5, 0.0..=20.0;
         /// Passes over the clips in the first iteration.
-        epochs: usize = 20, 1..=100_000;
+        epochs: usize = 10, 1..=100_000;
+        /// With few clips, passes are added to reach this many steps.
+        min_steps: usize = 130, 0..=10_000_000;
         /// Clips in a step.
         batch: usize = 256, 1..=8192;
         /// "adam" or "rmsprop".
@@ -180,8 +184,7 @@ impl ConceptModel {
     /// (clips, concepts of the kind): log softmax(log prior + a·frame·W·word + b·attended score).
     fn ranked(&self, kind: &Attention, batch: &ClipBatch) -> Result<Tensor> {
         let priors = Tensor::new(&self.log_priors[kind.concepts.clone()], batch.frames.device())?;
-        let mut scores = (kind.own_scores(batch)? * f64::from(self.settings.region_weight))?
-            .broadcast_add(&priors)?;
+        let mut scores = kind.own_scores(batch)?.broadcast_add(&priors)?;
         if let Some(frame_to_word) = &self.frame_to_word {
             let mapped =
                 (batch.frames.matmul(frame_to_word)? * f64::from(self.settings.frame_weight))?;

@@ -50,7 +50,9 @@ fn a_few_clips_are_learnt_and_the_weights_carry_over() {
     for readout in READOUTS {
         let (trained, copy) = (model(&settings(readout), 1), model(&settings(readout), 2));
         let mut optimiser = adam(&trained.parameters);
-        (0..200).for_each(|_| drop(optimiser.step(&loss(&trained), 0.05).unwrap()));
+        for _ in 0..200 {
+            optimiser.step(&loss(&trained), 0.05).unwrap();
+        }
         copy.parameters.restore(&trained.parameters.snapshot().unwrap()).unwrap();
         let scores = copy.log_probabilities(&batch()).unwrap();
         assert_eq!(scores, trained.log_probabilities(&batch()).unwrap());

@@ -33,11 +33,12 @@ impl ConceptModel {
             OptimiserSettings { algorithm: settings.optimiser, l2, clip: 0.0 },
         )?;
         let batches = examples.len().div_ceil(settings.batch);
-        let steps = settings.epochs * batches;
+        let epochs = settings.epochs.max(settings.min_steps.div_ceil(batches.max(1)));
+        let steps = epochs * batches;
         events.stage(stage, steps);
 
         let mut mean_loss = 0.0;
-        for epoch in 0..settings.epochs {
+        for epoch in 0..epochs {
             examples.shuffle(&mut random::stream(seed, "concept batches", epoch));
             mean_loss = 0.0;
             for (batch, step) in even_batches(&examples, settings.batch).zip(epoch * batches..) {

@@ -49,6 +49,7 @@ impl Description {
             && words.width > 0
             && Some(words.values.len()) == counts.len().checked_mul(words.width)
             && self.centring.fits(&self.backbone)
+            && self.vocabulary.is_consistent()
     }
 }
 

@@ -130,6 +130,11 @@ impl Preparation<'_> {
             .filter(|entry| few_captions || entry.1 >= settings.min_word_count)
             .map(|entry| *entry.0);
         let of_labels = self.clips.iter().flat_map(|clip| &clip.labels).copied().flat_map(forms);
-        Vocabulary::new(of_corpus.chain(of_captions).chain(of_labels).chain(FUNCTION_WORDS))
+        let sentences =
+            self.sentences.iter().chain(self.clips.iter().flat_map(TrainingClip::captions));
+        Vocabulary::new(
+            of_corpus.chain(of_captions).chain(of_labels).chain(FUNCTION_WORDS),
+            sentences.map(String::as_str),
+        )
     }
 }

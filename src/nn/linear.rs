@@ -25,6 +25,20 @@ impl Linear {
         Self::with_weight(parameters, name, weight, false)
     }
 
+    pub(crate) fn without_bias(
+        parameters: &mut Parameters,
+        name: &str,
+        inputs: usize,
+        outputs: usize,
+    ) -> Result<Self> {
+        let weight = parameters.matrix(&format!("{name}.weight"), inputs, outputs)?;
+        Ok(Self {
+            bias: Tensor::zeros(outputs, weight.dtype(), weight.device())?,
+            weight,
+            relu: false,
+        })
+    }
+
     /// Starts with He's variance, 2/inputs, so that deep stacks keep their signal.
     pub(crate) fn with_relu(
         parameters: &mut Parameters,

@@ -49,6 +49,12 @@ impl Parameters {
         self.uniform(name, (inputs, outputs), (inputs as f32).sqrt().recip())
     }
 
+    /// Gives a parameter other starting values.
+    pub(crate) fn set(&self, name: &str, values: Vec<f32>) -> Result<()> {
+        let variable = &self.variables[name];
+        Ok(variable.set(&Tensor::from_vec(values, variable.shape(), &self.device)?)?)
+    }
+
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&String, &Var)> {
         self.variables.iter()
     }

@@ -59,7 +59,7 @@ impl Refinement<'_> {
                         model.concepts.loss(&features, &targets.iter().collect::<Vec<_>>())?;
                     loss = (loss + (concept_loss * f64::from(settings.concept_weight))?)?;
                 }
-                let loss = self.optimiser.step(&loss, rate)?;
+                let loss = self.optimiser.step(&loss, rate * warm_up(iteration, step))?;
                 mean_loss += loss / batches as f32;
                 events.progress(step, Some(loss));
             }
@@ -75,6 +75,13 @@ impl Refinement<'_> {
         let own = reading.kept.iter().filter(|kept| learns_own && kept.source != Source::Label);
         clip.truths.iter().copied().chain(own.map(|kept| (kept.concept, 1.0))).collect()
     }
+}
+
+/// The first steps move every weight the same way at once. At the full rate they saturate the
+/// LSTMs' gates, which never recover.
+fn warm_up(iteration: usize, step: usize) -> f32 {
+    const STEPS: f32 = 50.0;
+    if iteration == 2 { (step as f32 / STEPS).min(1.0) } else { 1.0 }
 }
 
 /// At most `count` sentences by weight, none twice: those whose exponential clocks ring first.

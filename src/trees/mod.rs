@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::concepts::{Evidence, Source};
 use crate::config::settings;
-use crate::kg::{Graph, LinkScorer};
+use crate::kg::{Graph, Head, LinkScorer, Triplet};
+use crate::nn::kernels::sigmoid;
 use crate::random::Generator;
 pub(crate) use pool::SentenceIndex;
 pub(crate) use roots::Root;
@@ -34,19 +35,21 @@ settings! {
         /// δ: a root whose attention maps are farther apart is rejected. 1 rejects none.
         max_distance: f32 = 1.0, 0.0..=1.0;
         /// A root's weight falls by exp(−this × how much nearer the verb's nearest noun is).
-        consistency: f32 = 1.0, 0.0..=100.0;
+        consistency: f32 = 0.5, 0.0..=100.0;
         /// Trees drawn for a clip.
         candidates: usize = 250, 1..=100_000;
         /// β: draws are weighted by count × exp(β × the concept's log-likelihood ratio).
-        sharpness: f32 = 1.4, 0.0..=10.0;
+        sharpness: f32 = 1.1, 0.0..=10.0;
         /// A link's weight is multiplied by σ(its RotatE score) to this power.
         link_weight: f32 = 1.0, 0.0..=10.0;
         /// The share of draws left to links that RotatE accepts and the corpus lacks.
         unseen_links: f32 = 0.02, 0.0..=1.0;
         /// Corpus sentences in a clip's pool.
-        pool: usize = 2000, 1..=1_000_000;
+        pool: usize = 4000, 1..=1_000_000;
         /// How much more the pool's best sentences count.
-        pool_sharpness: f32 = 1.5, 0.0..=100.0;
+        pool_sharpness: f32 = 0.8, 0.0..=100.0;
+        /// How much a tree's worth falls if the corpus seldom has its root or its links.
+        fluency: f32 = 0.7, 0.0..=10.0;
         /// Trees kept for a clip in each iteration.
         keep: usize = 5, 1..=100;
     }
@@ -123,7 +126,9 @@ impl Grower<'_> {
         let rank = |(sentence, root, tree): (String, &Root, Tree)| {
             let worth = match &pool {
                 Some(pool) => {
-                    (pool.agreement(&sentence) + certainty(&tree, evidence)) * root.consistency
+                    let trust =
+                        root.consistency * self.support(root, &tree).powf(self.settings.fluency);
+                    trust * (pool.agreement(&sentence) + certainty(&tree, evidence))
                 }
                 None => tree.links().iter().map(|(_, branch)| branch.score).sum(),
             };
@@ -144,6 +149,22 @@ impl Grower<'_> {
         }
         trees.truncate(self.settings.keep);
         trees
+    }
+
+    /// From 0 to 1: how well the corpus bears a tree out. Agreement alone would reward any string
+    /// of the right words, such as "a pot is cooking a dish", which some misparse once gave.
+    fn support(&self, root: &Root, tree: &Tree) -> f32 {
+        let of_head = |count: f32, head: Option<u32>| {
+            let uses = head.map_or(0, |head| self.graph.concept_node(head).usage.count) as f32;
+            if uses == 0.0 { 1.0 } else { count / (count + 1.0 + uses / 200.0) }
+        };
+        let links = tree.links().into_iter().map(|(head, link)| {
+            let last = head.parts().1;
+            let triplet =
+                Triplet { head: Head::Single(last), relation: link.relation, tail: link.tail };
+            of_head(self.graph.count(triplet) as f32 + sigmoid(link.score), Some(last))
+        });
+        of_head(root.count, root.verb.or(root.noun)) * links.product::<f32>()
     }
 }
 

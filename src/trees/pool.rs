@@ -10,9 +10,6 @@ use crate::nn::kernels::softmax;
 const ORDERS: usize = 4;
 /// The width of CIDEr-D's length penalty.
 const SIGMA: f32 = 6.0;
-/// CIDEr counts an n-gram once for all of a clip's references. A corpus has no clips, so its
-/// frequencies are those of this many sentences drawn at random.
-const SENTENCES_PER_DOCUMENT: i32 = 8;
 const NO_PREFIX: u32 = u32::MAX;
 
 /// A corpus's sentences as concepts and as tf-idf vectors.
@@ -68,10 +65,7 @@ impl SentenceIndex {
                 }
             }
         }
-        let inverse = |count: u32| {
-            let absent = 1.0 - f64::from(count) / (sentences.len() + 1) as f64;
-            -(1.0 - absent.powi(SENTENCES_PER_DOCUMENT)).ln() as f32
-        };
+        let inverse = |count: u32| ((sentences.len() + 1) as f32 / count as f32).ln();
         let inverse_frequencies = seen.iter().map(|entry| inverse(entry.0)).collect();
         let mut index = Self {
             words,

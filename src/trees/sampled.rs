@@ -70,8 +70,13 @@ impl Grower<'_> {
                 self.settings.candidates.div_ceil(LABEL_DRAWS),
             ));
         }
-        if trees.is_empty() {
-            trees.extend(roots.first().map(|&root| (root, Tree::new(root.noun, root.verb))));
+        // A bare root is better than no sentence, or than none that names the label.
+        for label in labels.iter().map(|label| Some(label.concept)).chain([None]) {
+            let is_named = |tree: &Tree| label.is_none_or(|label| tree.concepts().contains(&label));
+            if !trees.iter().any(|(_, tree)| is_named(tree)) {
+                let mut bare = roots.iter().map(|&root| (root, Tree::new(root.noun, root.verb)));
+                trees.extend(bare.find(|(_, tree)| is_named(tree)));
+            }
         }
         trees
     }

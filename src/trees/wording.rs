@@ -11,6 +11,8 @@ pub(crate) const FUNCTION_WORDS: [&str; 9] =
 
 /// A phrase seen less often than this gives way to that of a wider context.
 const TRUSTED_COUNT: u32 = 3;
+/// The same for a singular with no determiner, which is an idiom ("on stage") or else a slip.
+const TRUSTED_BARE_COUNT: u32 = 10;
 /// "a group of people are…"
 const COLLECTIVES: [&str; 8] =
     ["group", "bunch", "couple", "lot", "number", "pair", "crowd", "variety"];
@@ -112,8 +114,11 @@ impl<'a> Writer<'a> {
     fn noun(&mut self, noun: u32, mut phrases: Vec<&'a Phrase>) -> bool {
         let concept = self.graph.concept(noun);
         phrases.extend(&concept.wording.phrase);
-        let phrase =
-            phrases.iter().find(|phrase| phrase.count >= TRUSTED_COUNT).or(phrases.first());
+        let is_trusted = |phrase: &&&Phrase| {
+            let is_bare = phrase.determiner.is_empty() && !phrase.plural;
+            phrase.count >= if is_bare { TRUSTED_BARE_COUNT } else { TRUSTED_COUNT }
+        };
+        let phrase = phrases.iter().find(is_trusted).or(phrases.last());
         let (determiner, form, plural) = phrase.map_or(("a", &concept.name, false), |phrase| {
             (phrase.determiner.as_str(), &phrase.form, phrase.plural)
         });

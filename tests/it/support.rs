@@ -8,7 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Makes the demo's config train in a second or two, and badly.
-pub const QUICK: &str = "--set demo.clips=60 --set links.steps=20 --set concepts.epochs=5 \
+pub const QUICK: &str = "--set demo.clips=60 --set links.steps=20 --set concepts.epochs=5 --set concepts.min_steps=0 \
     --set refine.epochs=1 --set refine.iterations=2";
 
 /// A folder in which commands run.

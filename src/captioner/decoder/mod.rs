@@ -69,7 +69,12 @@ impl Decoder {
         Ok(Self {
             sizes,
             embedding: parameters.uniform("decoder.embedding", (vocabulary, embedding), 1.0)?,
-            word_gates: parameters.matrix("decoder.word_gates", embedding, gates)?,
+            // Wide enough for a word to move the gates by about 1 from the first step.
+            word_gates: parameters.uniform(
+                "decoder.word_gates",
+                (embedding, gates),
+                3.0 / (embedding as f32).sqrt(),
+            )?,
             global_gates: Linear::new(parameters, "decoder.global_gates", global, gates)?,
             recurrent_gates: parameters.matrix("decoder.recurrent_gates", 2 * hidden, gates)?,
             key: Linear::new(parameters, "decoder.key", feature, attention)?,

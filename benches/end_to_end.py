@@ -1,0 +1,66 @@
+"""Trains, captions and scores with the built command, and reports time and peak memory.
+
+    python benches/end_to_end.py DATA --out runs/weak
+    python benches/end_to_end.py DATA --out runs/supervised --supervised
+    python benches/end_to_end.py DATA --out runs/paper --config paper
+
+DATA holds features/, labels.csv, captions-train.json, corpus.conllu.gz, refs-val.json,
+refs-test.json and test.ids. Other arguments, such as --set or --seed, go to `capsprout train`.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+BUILT = Path(__file__).parent.parent / "target" / "release" / "capsprout"
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, required=True, help="a run folder that does not exist")
+    parser.add_argument("--config", default="labels-only")
+    parser.add_argument("--supervised", action="store_true")
+    parser.add_argument("--command", type=Path, default=BUILT)
+    parser.add_argument("--meteor-data", type=Path)
+    arguments, for_training = parser.parse_known_args()
+    data, run, command = arguments.data, arguments.out, arguments.command
+    if run.exists():
+        parser.error(f"{run} exists, and a resumed run would not be timed whole")
+
+    features = ["--features", data / "features"]
+    supervision = ["--labels", data / "labels.csv"]
+    if arguments.supervised:
+        supervision = ["--captions", data / "captions-train.json"]
+    inputs = [*features, *supervision, "--corpus", data / "corpus.conllu.gz"]
+    inputs += ["--val", data / "refs-val.json", "--out", run]
+
+    start = time.monotonic()
+    outcome = output_of(command, "train", arguments.config, *inputs, "--json", *for_training)
+    captions = run / "test-captions.json"
+    captions.write_text(
+        output_of(command, "caption", run, *features, "--ids", data / "test.ids", "--json")
+    )
+    minutes = (time.monotonic() - start) / 60
+    # Linux counts kibibytes, and macOS bytes.
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+    meteor = ["--meteor-data", arguments.meteor_data] if arguments.meteor_data else []
+    scores = output_of(command, "score", captions, data / "refs-test.json", "--json", *meteor)
+    report = {"minutes": round(minutes, 1), "peak_gigabytes": round(gigabytes, 2)}
+    print(json.dumps(report | {"test": json.loads(scores), "run": json.loads(outcome)}, indent=2))
+
+
+if __name__ == "__main__":
+    main()
