@@ -101,6 +101,13 @@ impl SentenceIndex {
         self.sum(scored.iter().map(|entry| &self.vectors[entry.1 as usize]).zip(weights))
     }
 
+    /// Any sentences, with equal weights.
+    pub(crate) fn pool_of(&self, sentences: &[String]) -> Pool<'_> {
+        let vectors: Vec<Vector> =
+            sentences.iter().map(|sentence| self.vector(sentence, false)).collect();
+        self.sum(vectors.iter().map(|vector| (vector, (vectors.len() as f32).recip())))
+    }
+
     /// Each sentence's agreement with the others.
     pub(crate) fn consensus(&self, sentences: &[String]) -> Vec<f32> {
         let vectors: Vec<Vector> =

@@ -19,16 +19,16 @@ settings! {
     LinkSettings {
         /// Complex dimensions of an entity.
         dimensions: usize = 256, 1..=4096;
-        /// γ: the distance at which a link is as likely true as false.
-        margin: f32 = 6.0, 0.0..=100.0;
+        /// γ: the distance at which a link is as likely true as false. Larger graphs want more.
+        margin: f32 = 4.0, 0.0..=100.0;
         /// α: how much more the corrupted triplets that score best count.
-        adversarial: f32 = 3.0, 0.0..=100.0;
+        adversarial: f32 = 1.0, 0.0..=100.0;
         /// True triplets in a step.
         batch: usize = 256, 1..=8192;
         /// Corrupted triplets for each true one.
         negatives: usize = 64, 1..=1024;
         /// Training steps.
-        steps: usize = 4000, 1..=100_000_000;
+        steps: usize = 2500, 1..=100_000_000;
         /// Adam's first learning rate, which then falls along a cosine.
         learning_rate: f32 = 0.002, 0.0..=1.0;
     }
