@@ -55,8 +55,8 @@ pub struct IterationSummary {
     pub validation_cider: Option<f64>,
     /// The same for the sentence of each validation clip's best tree, without the captioner.
     pub tree_cider: Option<f64>,
-    /// How well captions agree with the corpus sentences that suit their clips, on CIDEr's scale.
-    /// It needs no references.
+    /// How well captions agree with the corpus sentences that suit their clips (or with a
+    /// clip's own training captions), on CIDEr's scale. It needs no references.
     pub agreement: Option<f64>,
 }
 

@@ -74,7 +74,12 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> R
 
 pub(crate) fn write_tensors(path: &Path, tensors: NamedTensors) -> Result<()> {
     let tensors: HashMap<_, _> = tensors.into_iter().collect();
-    replace(path, |draft| candle_core::safetensors::save(&tensors, draft).map_err(io::Error::other))
+    replace(path, |draft| {
+        // safetensors makes its file private; give it the permissions of any other.
+        let usual = File::create(draft)?.metadata()?.permissions();
+        candle_core::safetensors::save(&tensors, draft).map_err(io::Error::other)?;
+        fs::set_permissions(draft, usual)
+    })
 }
 
 pub(crate) fn read_tensors(path: &Path) -> Result<NamedTensors> {

@@ -28,7 +28,8 @@ pub(super) fn search(
 ) -> Result<Vec<Vec<u32>>> {
     let mut live = vec![vec![Hypothesis::default()]; clips];
     let mut finished: Vec<Vec<Hypothesis>> = vec![vec![]; clips];
-    for _ in 0..settings.max_words {
+    // The end of a sentence takes a step of its own.
+    for _ in 0..=settings.max_words {
         let rows = || {
             live.iter()
                 .zip(0..)
@@ -63,7 +64,7 @@ pub(super) fn search(
             .max_by(|a, b| score(a).total_cmp(&score(b)))
             .unwrap_or_default()
             .words;
-        words.into_iter().filter(|&word| word != BOUNDARY).collect()
+        words.into_iter().filter(|&word| word != BOUNDARY).take(settings.max_words).collect()
     };
     Ok(finished.into_iter().zip(live).map(best).collect())
 }
@@ -135,5 +136,13 @@ mod tests {
             found(&[ENDLESS, GARDEN_PATH, ENDLESS], 2),
             [vec![2, 2, 2], vec![3], vec![2, 2, 2]]
         );
+    }
+
+    #[test]
+    fn a_sentence_of_the_greatest_length_can_end() {
+        let two_words =
+            [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
+        let settings = CaptionerSettings { max_words: 2, ..Default::default() };
+        assert_eq!(search(&mut Bigrams(vec![two_words]), 1, &settings).unwrap(), [[2, 3]]);
     }
 }

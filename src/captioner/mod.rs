@@ -25,7 +25,8 @@ settings! {
     CaptionerSettings {
         /// The most words taken from the corpus. Labels' and captions' words are added.
         words: usize = 1500, 1..=1_000_000;
-        /// How often the training captions must use a word for it to be added.
+        /// How often the training captions must use a word for it to be added. Captions with
+        /// no more distinct words than `words` give them all.
         min_word_count: u32 = 5, 1..=1_000_000;
         /// The GCN's layers. With 0, the decoder reads the nodes as they start.
         graph_layers: usize = 1, 0..=32;

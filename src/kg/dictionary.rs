@@ -7,7 +7,7 @@ use super::corpus::{Corpus, Term};
 use super::graph::{Concept, Wording};
 use crate::Result;
 use crate::config::settings;
-use crate::data::ConceptKind::{self, Action, Object};
+use crate::data::ConceptKind::{Action, Object};
 use crate::events::Events;
 use crate::syntax::NounPhrase;
 use crate::text::counter::Counter;
@@ -39,9 +39,11 @@ settings! {
 /// Every noun and verb of a corpus, with its spellings.
 pub(crate) struct Dictionary {
     compounds: BTreeSet<String>,
-    forms: BTreeMap<Term, Counter<String>>,
+    pub(super) forms: BTreeMap<Term, Counter<String>>,
     /// The terms that each spelling can stand for.
-    readings: BTreeMap<String, Counter<Term>>,
+    pub(super) readings: BTreeMap<String, Counter<Term>>,
+    /// The words that are mostly neither noun nor verb.
+    pub(super) other_words: BTreeSet<String>,
 }
 
 impl Dictionary {
@@ -58,7 +60,13 @@ impl Dictionary {
             .iter()
             .filter(|&(name, count)| count >= settings.min_compound_count || labels.contains(name));
         let compounds = compounds.map(|(name, _)| name.clone()).collect();
-        let mut dictionary = Self { compounds, forms: BTreeMap::new(), readings: BTreeMap::new() };
+        let other_words = corpus
+            .readings
+            .iter()
+            .filter(|(_, readings)| 2 * readings.get(&None) > readings.total());
+        let other_words = other_words.map(|(word, _)| word.clone()).collect();
+        let mut dictionary =
+            Self { compounds, forms: BTreeMap::new(), readings: BTreeMap::new(), other_words };
 
         let nouns = phrases.iter().map(|phrase| dictionary.noun(phrase));
         let verbs = corpus.clauses.iter().flat_map(|clause| &clause.verb);
@@ -92,44 +100,6 @@ impl Dictionary {
             Some((name, form)) if self.compounds.contains(&name) => ((Object, name), form),
             _ => ((Object, phrase.lemma.clone()), phrase.form.clone()),
         }
-    }
-
-    /// The terms that a label names: itself, or what it spells ("dogs"), or else its words' terms.
-    /// The flag is false if the corpus has none of these, and the label becomes a new term.
-    pub(crate) fn resolve(&self, label: &str, kind: Option<ConceptKind>) -> (Vec<Term>, bool) {
-        let spaced = label.replace('-', " ");
-        if let Some(term) = self.look_up(label, kind).or_else(|| self.look_up(&spaced, kind)) {
-            return (vec![term], true);
-        }
-        let parts: Vec<Term> =
-            label.split(' ').filter_map(|word| self.look_up(word, None)).collect();
-        if label.contains(' ') && !parts.is_empty() {
-            return (parts, true);
-        }
-        (vec![(kind.unwrap_or(Object), label.to_owned())], false)
-    }
-
-    fn look_up(&self, text: &str, kind: Option<ConceptKind>) -> Option<Term> {
-        let named = [Object, Action].map(|kind| (kind, text.to_owned()));
-        let named = named.iter().filter_map(|term| Some((term, self.forms.get(term)?.total())));
-        let spelt = self.readings.get(text).into_iter().flat_map(Counter::iter);
-        let fits = |(term, _): &(&Term, u32)| kind.is_none_or(|kind| kind == term.0);
-        let best = named
-            .filter(fits)
-            .max_by_key(|entry| entry.1)
-            .or(spelt.filter(fits).max_by_key(|entry| entry.1));
-        // Plurals are spelt like the third person.
-        let by_rule = |term: &&Term| {
-            kind.is_none_or(|kind| kind == term.0)
-                && (english::third_person(&term.1) == text
-                    || (term.0 == Action && english::present_participle(&term.1) == text))
-        };
-        let initial = text.chars().next();
-        best.map(|(term, _)| term)
-            .or_else(|| {
-                self.forms.keys().filter(|term| term.1.chars().next() == initial).find(by_rule)
-            })
-            .cloned()
     }
 
     /// The commonest terms that pruning leaves, and all the `required`; objects first.
@@ -200,16 +170,4 @@ impl Dictionary {
 
 fn joined(phrase: &NounPhrase, noun: &str) -> Option<String> {
     phrase.compound.as_ref().map(|compound| format!("{compound} {noun}"))
-}
-
-/// A label in the corpus's spelling: `brush_hair` and `BrushHair` are "brush hair".
-pub(crate) fn normalised(label: &str) -> String {
-    let mut spaced = String::new();
-    for (letter, before) in label.chars().zip(" ".chars().chain(label.chars())) {
-        if letter.is_uppercase() && before.is_lowercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if letter == '_' { ' ' } else { letter });
-    }
-    spaced.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -87,11 +87,17 @@ pub fn train(
         events.note("this model is already trained");
         return Ok(());
     }
+    let stored_graph = |folder: &Path| std::fs::read(folder.join(GRAPH_FILE)).ok();
+    if stored_graph(out).is_some_and(|other| Some(other) != stored_graph(graph)) {
+        return Err(Error::in_file(out, "this folder holds another graph; choose another folder"));
+    }
     let device = device.open()?;
     std::fs::create_dir_all(out).map_err(Error::io(out))?;
     // Its counts and spellings let the model answer questions in words.
     if graph.join(GRAPH_FILE).exists() {
-        Graph::load(graph)?.save(out)?;
+        Graph::load(graph)?;
+        let stored = stored_graph(graph).unwrap_or_default();
+        storage::write(&out.join(GRAPH_FILE), |file| file.write_all(&stored))?;
     }
     LinkModel::train(set, settings, seed, &device, &mut events)?.save(out)
 }

@@ -7,7 +7,8 @@ use crate::data::ConceptKind::{Action, Object};
 use crate::events::{Event, Events};
 
 /// How often each sentence occurs. A word is `form/TAG/head/label`, with `/lemma` if it differs.
-const SENTENCES: [(usize, &str); 10] = [
+const SENTENCES: [(usize, &str); 11] = [
+    (1, "dancing/NN/0/root"),
     (
         5,
         "a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be playing/VBG/0/root/play a/DT/6/det guitar/NN/4/obj",
@@ -144,6 +145,12 @@ fn labels_resolve_to_the_corpus_terms() {
         ("brush_hair", None, vec![(Action, "brush"), (Object, "hair")], true),
         ("PlayingGuitar", Some(Action), vec![(Action, "play"), (Object, "guitar")], true),
         ("video-game", None, vec![(Object, "video game")], true),
+        ("dancing", None, vec![(Action, "dance")], true),
+        ("playing the trombone", None, vec![(Action, "play"), (Object, "trombone")], false),
+        ("dance in park", Some(Action), vec![(Action, "dance"), (Object, "park")], true),
+        ("watch dance", None, vec![(Action, "watch"), (Object, "dance")], true),
+        ("abseiling", None, vec![(Action, "abseiling")], false),
+        ("tai chi", None, vec![(Object, "tai chi")], false),
         ("juggle", Some(Action), vec![(Action, "juggle")], false),
     ] {
         let expected = expected.into_iter().map(|(kind, name)| (kind, name.to_owned())).collect();

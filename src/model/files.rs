@@ -21,16 +21,16 @@ const WEIGHTS_FILE: &str = "weights.safetensors";
 
 /// All that is fixed before training, besides the graph and the corpus.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Description {
-    pub(super) backbone: Backbone,
-    pub(super) centring: Centring,
-    pub(super) priors: Priors,
-    pub(super) vocabulary: Vocabulary,
+pub(crate) struct Description {
+    pub(crate) backbone: Backbone,
+    pub(crate) centring: Centring,
+    pub(crate) priors: Priors,
+    pub(crate) vocabulary: Vocabulary,
 }
 
 impl Description {
     /// Goes last: a folder that has it has all but the weights.
-    pub(super) fn save(&self, sentences: &[String], folder: &Path) -> Result<()> {
+    pub(crate) fn save(&self, sentences: &[String], folder: &Path) -> Result<()> {
         storage::write_lines(&folder.join(SENTENCES_FILE), sentences)?;
         storage::write_versioned(&folder.join(DESCRIPTION_FILE), VERSION, self)
     }

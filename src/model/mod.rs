@@ -1,7 +1,6 @@
 //! A whole model: the way from a clip's features, through concepts and trees, to its caption.
 
 mod files;
-mod preparation;
 
 use std::collections::BTreeMap;
 
@@ -16,8 +15,7 @@ use crate::kg::{Graph, Lexicon, LinkScorer};
 use crate::random::{self, Generator};
 use crate::trees::{Grove, Grower, SentenceIndex};
 use crate::{Error, Result};
-use files::Description;
-pub(crate) use preparation::Preparation;
+pub(crate) use files::Description;
 
 /// Clips read at once when nothing is being trained.
 pub(crate) const BATCH: usize = 64;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::Refinement;
+use super::{Refinement, Supervision};
 use crate::events::{Events, IterationSummary};
 use crate::model::in_batches;
 use crate::{Result, metrics};
@@ -48,8 +48,8 @@ impl Refinement<'_> {
         Ok(summary)
     }
 
-    /// The pools come from the first iteration's scores and never change, so that a model that
-    /// drifts cannot take its judge along.
+    /// A captioned clip's pool is its captions. The others come from the first iteration's scores
+    /// and never change, so that a model that drifts cannot take its judge along.
     fn agreement(&self) -> f64 {
         let (concepts, corpus, settings) =
             (&self.model.concepts, &self.model.corpus, &self.model.settings.trees);
@@ -61,9 +61,13 @@ impl Refinement<'_> {
         let scores: Vec<f32> = judged
             .map(|(clip, scores)| {
                 let caption = clip.caption.as_deref().unwrap_or_default();
-                corpus
-                    .pool(&concepts.lifts(scores, &clip.given.labels), settings)
-                    .agreement(caption)
+                let pool = match &clip.given.supervision {
+                    Supervision::Weak => {
+                        corpus.pool(&concepts.lifts(scores, &clip.given.labels), settings)
+                    }
+                    Supervision::Captions(captions) => corpus.pool_of(captions),
+                };
+                pool.agreement(caption)
             })
             .collect();
         100.0 * scores.iter().copied().map(f64::from).sum::<f64>() / scores.len() as f64

@@ -24,7 +24,7 @@ pub(crate) fn reason_to_stop(
         Some(if last.validation_cider.is_some() {
             "validation CIDEr stopped rising"
         } else {
-            "agreement with the corpus stopped rising"
+            "agreement stopped rising"
         })
     } else {
         (last.iteration >= settings.iterations).then_some("refine.iterations was reached")
@@ -70,7 +70,7 @@ mod tests {
         assert_eq!(decide(&falling, false), (Some(2), "validation CIDEr stopped rising"));
         assert_eq!(
             decide(&[(None, 3.0, 9), (None, 2.0, 9), (None, 1.0, 9)], false),
-            (Some(2), "agreement with the corpus stopped rising")
+            (Some(2), "agreement stopped rising")
         );
         assert_eq!(
             decide(&[1.0, 2.0, 3.0, 4.0].map(|rising| (None, rising, 9)), false),

@@ -53,6 +53,8 @@ pub(super) fn stored_config(run: &Path) -> Result<Config> {
         ));
     }
     storage::read_versioned::<Identity>(&run.join(RUN_FILE), VERSION)?;
+    // It states every setting that its release had. A setting added since takes its default, so
+    // that default must keep old runs as they were; `tests/fixtures/run-v1` holds us to it.
     Config::read(&run.join(CONFIG_FILE))
 }
 

@@ -284,7 +284,7 @@ fn resolve(
     }
     if !added.is_empty() {
         events.warn(format!(
-            "the corpus lacks {} labels, which were added as concepts ({})",
+            "the corpus lacks {} labels or some of their words, which were added as concepts ({})",
             added.len(),
             examples(&Vec::from_iter(added))
         ));

@@ -2,16 +2,18 @@
 
 mod folder;
 mod inputs;
+mod preparation;
 
 use std::path::{Path, PathBuf};
 
 use crate::events::{Event, Events, IterationSummary};
 use crate::kg::MODEL_FOLDER;
-use crate::model::{Model, Preparation};
+use crate::model::Model;
 use crate::refine::{Refinement, best_iteration, reason_to_stop};
 use crate::{Config, Device, Error, Result, demo, storage};
 use folder::{Progress, RunFolder};
 use inputs::TrainingData;
+use preparation::Preparation;
 
 /// What to train on. Leave it empty with the `demo` config, which brings its own.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -74,6 +76,12 @@ pub fn train(
     folder.adopt(config, || given_digests.map_or_else(|| inputs.digests(config), Ok))?;
 
     let mut progress = folder.progress()?;
+    if best_iteration(&progress.iterations).is_some() && !Model::is_trained(&folder.model()) {
+        return Err(Error::in_file(
+            &folder.model(),
+            "this run's weights are missing; restore them from a copy, or train into a new folder",
+        ));
+    }
     if progress.stopped_because.is_some() {
         Events(&mut on_event).note("this run is already finished");
     } else {

@@ -13,6 +13,11 @@ pub(crate) fn indefinite_article(word: &str) -> &'static str {
     if vowel || starts_with(&["hour", "honest", "honor", "heir"]) { "an" } else { "a" }
 }
 
+/// "scissors", but not "glass", "cactus" or "tennis".
+pub(crate) fn looks_plural(noun: &str) -> bool {
+    noun.ends_with('s') && !["ss", "us", "is"].iter().any(|ending| noun.ends_with(ending))
+}
+
 /// "pick up" → "picking up"
 pub(crate) fn present_participle(verb: &str) -> String {
     inflect_first_word(verb, |word| match (word.strip_suffix("ie"), word.strip_suffix('e')) {
@@ -89,6 +94,14 @@ mod tests {
                 (participle, third)
             );
         }
+    }
+
+    #[test]
+    fn a_final_s_is_mostly_a_plural() {
+        assert_eq!(
+            ["scissors", "glass", "tennis", "emu"].map(looks_plural),
+            [true, false, false, false]
+        );
     }
 
     #[test]

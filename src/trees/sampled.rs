@@ -18,6 +18,8 @@ const MAX_RELATIONS: usize = 8;
 const MAX_PHRASES: usize = 2;
 /// A voice, or a verb without its object, is ungrammatical if it is rarer than this.
 const LEAST_SHARE: f32 = 0.2;
+/// A verb with this many prepositional phrases for each use must have one.
+const NEEDED_SHARE: f32 = 0.75;
 /// One draw in this many insists on the label, by adding `INSISTENCE` to its lift.
 const LABEL_DRAWS: usize = 10;
 const INSISTENCE: f32 = 8.0;
@@ -183,9 +185,14 @@ impl Sampler<'_> {
             tree.of_verb.extend(if optional { object } else { Some(object?) });
         }
         let bare = 1.0 - grower.share(head, |usage| usage.linked);
-        for _ in 0..MAX_PHRASES {
-            // "a man is looking" needs more; "a man is singing" does not.
-            let needed = tree.of_verb.is_empty() && bare < LEAST_SHARE / 2.0;
+        let general = grower.graph.concept_node(head.parts().1);
+        let phrases =
+            general.relations.iter().filter(|entry| entry.0 != OBJECT).map(|entry| entry.1 as f32);
+        let needs_phrase = phrases.sum::<f32>() >= NEEDED_SHARE * general.usage.count as f32;
+        for phrase in 0..MAX_PHRASES {
+            // "a man is looking" and "a woman is putting food" need more; "a man is singing" does not.
+            let needed = phrase == 0
+                && (needs_phrase || (tree.of_verb.is_empty() && bare < LEAST_SHARE / 2.0));
             let is_new = |relation| {
                 relation != OBJECT && tree.of_verb.iter().all(|branch| branch.relation != relation)
             };

@@ -2,12 +2,12 @@
 //! most specific context that the corpus shows often enough, and else from rules.
 
 use super::{Branch, Tree};
-use crate::kg::{Graph, Head, OBJECT, POSSESSIVES, Phrase, Triplet, Voice};
-use crate::text::english::{indefinite_article, present_participle, third_person};
+use crate::kg::{Concept, Graph, Head, OBJECT, POSSESSIVES, Phrase, Triplet, Voice};
+use crate::text::english::{indefinite_article, looks_plural, present_participle, third_person};
 
 /// The words that the rules add.
-pub(crate) const FUNCTION_WORDS: [&str; 9] =
-    ["a", "an", "the", "their", "is", "are", "being", "there", "someone"];
+pub(crate) const FUNCTION_WORDS: [&str; 10] =
+    ["a", "an", "the", "their", "is", "are", "being", "there", "someone", "another"];
 
 /// A phrase seen less often than this gives way to that of a wider context.
 const TRUSTED_COUNT: u32 = 3;
@@ -47,6 +47,12 @@ impl Tree {
 
 fn be(plural: bool) -> &'static str {
     if plural { "are" } else { "is" }
+}
+
+/// Its regular plural makes up a tenth of its uses.
+fn is_countable(noun: &Concept) -> bool {
+    let (plural, uses) = (third_person(&noun.name), noun.forms.iter().map(|form| form.1).sum());
+    noun.forms.iter().any(|(form, count)| *form == plural && count.saturating_mul(10) >= uses)
 }
 
 impl<'a> Writer<'a> {
@@ -119,9 +125,16 @@ impl<'a> Writer<'a> {
             phrase.count >= if is_bare { TRUSTED_BARE_COUNT } else { TRUSTED_COUNT }
         };
         let phrase = phrases.iter().find(is_trusted).or(phrases.last());
-        let (determiner, form, plural) = phrase.map_or(("a", &concept.name, false), |phrase| {
-            (phrase.determiner.as_str(), &phrase.form, phrase.plural)
-        });
+        let by_rule = ("a", &concept.name, looks_plural(&concept.name));
+        let (determiner, form, plural) = phrase
+            .map_or(by_rule, |phrase| (phrase.determiner.as_str(), &phrase.form, phrase.plural));
+        if (determiner, form.as_str()) == ("each", "other") && self.possessive != "their" {
+            self.words.push("another".into());
+            return false;
+        }
+        // Captions often drop the first article: "athlete runs".
+        let lacks_article = determiner.is_empty() && self.words.is_empty() && is_countable(concept);
+        let determiner = if lacks_article { "a" } else { determiner };
         let determiner = match determiner {
             // The corpus's choice may have been for an adjective: "an old man".
             "a" | "an" if plural => "",

@@ -48,6 +48,9 @@ fn a_fault_names_its_file_and_line_and_the_mended_command_works() {
         1,
         "nowhere",
     );
+    workspace.write("other.tsv", "train0\tein Hund springt\n");
+    let supervised = TRAIN.replace("--labels labels.csv", "--captions other.tsv");
+    workspace.refuses(&supervised, 1, "no caption has a noun or a verb of the corpus");
     workspace.run(TRAIN);
 }
 

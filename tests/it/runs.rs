@@ -110,31 +110,29 @@ fn two_processes_cannot_train_in_one_folder() {
 #[test]
 fn the_best_iteration_is_kept_and_captions_without_the_training_data() {
     let workspace = Workspace::with_data();
-    // The last iterations' steps are so large that they undo the training.
-    let settings = "--set refine.iterations=5 --set refine.learning_rate=0.1 --set refine.decay=1 --set refine.epochs=8";
+    let train = format!("{WEAK} --set refine.epochs=10");
+    workspace.run(&format!("{train} --out short"));
+    // With the second iteration's own captions as references, no later one can beat it.
+    let captions = workspace.run(&format!("caption short {CAPTION}")).out;
+    workspace.write("own.json", &captions);
     let outcome = json(
-        &workspace.run(&format!("{WEAK} --val refs-val.json --out run --json {settings}")).out,
+        &workspace
+            .run(&format!("{train} --set refine.iterations=9 --val own.json --out run --json"))
+            .out,
     );
-    let iterations = outcome["iterations"].as_array().unwrap();
-    let best = iterations
-        .iter()
-        .filter_map(|iteration| iteration["validation_cider"].as_f64())
-        .fold(0.0, f64::max);
-    assert!(best > iterations.last().unwrap()["validation_cider"].as_f64().unwrap(), "{outcome}");
+    assert!(outcome["best_iteration"] == 2 && outcome["iterations"][2].is_object(), "{outcome}");
+    assert!(workspace.files("run/model") == workspace.files("short/model"));
 
     let elsewhere = Workspace::with_data();
-    ["labels.csv", "corpus.conllu"]
-        .iter()
-        .for_each(|name| std::fs::remove_file(elsewhere.path(name)).unwrap());
-    let needed = workspace.files("run").into_iter().filter(|(path, _)| {
-        path.starts_with("model") || path.ends_with("run.json") || path.ends_with("config.toml")
-    });
-    needed.for_each(|(path, content)| {
-        elsewhere.write(std::path::Path::new("copy").join(path), content)
-    });
-    elsewhere.write("all.tsv", elsewhere.run("caption copy --features features").out);
-    let scores = json(&elsewhere.run("score all.tsv refs-val.json --allow-missing --json").out);
-    assert!((scores["cider"].as_f64().unwrap() - best).abs() < 1e-9, "{scores} {best}");
+    for name in ["labels.csv", "corpus.conllu"] {
+        std::fs::remove_file(elsewhere.path(name)).unwrap();
+    }
+    for (path, content) in workspace.files("run") {
+        if ["model", "run.json", "config.toml"].iter().any(|needed| path.starts_with(needed)) {
+            elsewhere.write(std::path::Path::new("copy").join(path), content);
+        }
+    }
+    assert_eq!(elsewhere.run(&format!("caption copy {CAPTION}")).out, captions);
 }
 
 #[test]
@@ -221,5 +219,20 @@ fn a_damaged_or_newer_file_is_named() {
         }
         workspace.write(&path, whole);
     }
+    let permissions = |name| workspace.path(name).metadata().unwrap().permissions();
+    assert_eq!(permissions("run/checkpoint-2.safetensors"), permissions("run/config.toml"));
+    std::fs::remove_file(workspace.path("run/model/weights.safetensors")).unwrap();
+    workspace.refuses(&format!("{WEAK} --out run"), 1, "weights are missing");
     workspace.refuses(&format!("caption features {CAPTION}"), 1, "not a run folder");
+}
+
+/// Never remake the fixture: it stands for what users have stored.
+#[test]
+fn a_run_of_format_1_still_captions_and_answers() {
+    let workspace = Workspace::new();
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/run-v1");
+    workspace.files(fixture).into_iter().for_each(|(path, content)| workspace.write(path, content));
+    assert_eq!(workspace.run("caption . --features features").out, workspace.read("captions.tsv"));
+    let answers = json(&workspace.run("kg query . where~does~a~dog~jump? --json").out);
+    assert!(answers[0]["count"] == 2 && answers[0]["score"].is_number());
 }

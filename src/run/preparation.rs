@@ -5,13 +5,13 @@ use std::path::Path;
 
 use candle_core::Device;
 
-use super::files::Description;
 use crate::captioner::Vocabulary;
 use crate::concepts::Priors;
 use crate::config::Settings;
 use crate::events::{Events, examples};
 use crate::features::{Centring, FeatureStore};
 use crate::kg::{Graph, Lexicon, LinkModel};
+use crate::model::Description;
 use crate::refine::TrainingClip;
 use crate::text::counter::Counter;
 use crate::text::vectors::WordVectors;
@@ -21,18 +21,19 @@ use crate::{Error, Result, data};
 /// The most corpus sentences that pools are drawn from, since each clip scores them all.
 const MAX_POOL_SENTENCES: usize = 200_000;
 
-pub(crate) struct Preparation<'a> {
-    pub(crate) settings: &'a Settings,
-    pub(crate) graph: &'a Graph,
-    pub(crate) sentences: &'a [String],
-    pub(crate) store: &'a FeatureStore,
-    pub(crate) clips: &'a [TrainingClip],
+pub(super) struct Preparation<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) graph: &'a Graph,
+    pub(super) sentences: &'a [String],
+    pub(super) store: &'a FeatureStore,
+    pub(super) clips: &'a [TrainingClip],
 }
 
 impl Preparation<'_> {
     /// Fills a model's folder with all but the weights. What can fail on bad input comes first.
-    pub(crate) fn write(&self, folder: &Path, device: &Device, events: &mut Events) -> Result<()> {
+    pub(super) fn write(&self, folder: &Path, device: &Device, events: &mut Events) -> Result<()> {
         events.stage("preparing words and features", 0);
+        self.check_captions(events)?;
         let description = Description {
             backbone: self.store.backbone(),
             centring: Centring::of(
@@ -60,6 +61,33 @@ impl Preparation<'_> {
         }
         description
             .save(&self.sentences.iter().step_by(stride).cloned().collect::<Vec<_>>(), folder)
+    }
+
+    /// The concept models learn from a caption only the concepts that the corpus knows.
+    fn check_captions(&self, events: &mut Events) -> Result<()> {
+        let lexicon = Lexicon::new(self.graph);
+        let has_concept = |caption: &String| {
+            !lexicon.mentions(&caption.split(' ').collect::<Vec<_>>()).is_empty()
+        };
+        let blind = self
+            .clips
+            .iter()
+            .filter(|clip| clip.labels.is_empty() && !clip.captions().iter().any(has_concept));
+        let blind: Vec<&String> = blind.map(|clip| &clip.id).collect();
+        if blind.len() == self.clips.len() {
+            return Err(Error::Invalid(
+                "no caption has a noun or a verb of the corpus; use a corpus of like sentences"
+                    .into(),
+            ));
+        }
+        if !blind.is_empty() {
+            events.warn(format!(
+                "the captions of {} clips have no concept of the corpus ({})",
+                blind.len(),
+                examples(&blind)
+            ));
+        }
+        Ok(())
     }
 
     fn priors(&self, events: &mut Events) -> Result<Priors> {
