@@ -11,6 +11,9 @@ pub(super) trait Stepper {
     fn step(&mut self, parents: &[u32], words: &[u32], clips: &[u32]) -> Result<Vec<f32>>;
 }
 
+/// Words, and their log-probability / length^penalty.
+type Scored = (Vec<u32>, f32);
+
 #[derive(Clone, Default)]
 struct Hypothesis {
     words: Vec<u32>,
@@ -19,13 +22,13 @@ struct Hypothesis {
     parent: u32,
 }
 
-/// The best sentence of each clip, never empty. A beam narrows as its sentences end; if none ends
-/// within the limit, the likeliest unfinished one is taken.
+/// Each clip's sentences with their scores, the best first. There is at least one, and none is
+/// empty. A beam narrows as its sentences end; if none ends, the unfinished ones are taken.
 pub(super) fn search(
     stepper: &mut dyn Stepper,
     clips: usize,
     settings: &CaptionerSettings,
-) -> Result<Vec<Vec<u32>>> {
+) -> Result<Vec<Vec<Scored>>> {
     let mut live = vec![vec![Hypothesis::default()]; clips];
     let mut finished: Vec<Vec<Hypothesis>> = vec![vec![]; clips];
     // The end of a sentence takes a step of its own.
@@ -54,19 +57,20 @@ pub(super) fn search(
             *beam = going;
         }
     }
-    let score = |sentence: &Hypothesis| {
-        sentence.log_probability / (sentence.words.len() as f32).powf(settings.length_penalty)
+    let scored = |Hypothesis { words, log_probability, .. }| {
+        let score = log_probability / (words.len() as f32).powf(settings.length_penalty);
+        (
+            words.into_iter().filter(|&word| word != BOUNDARY).take(settings.max_words).collect(),
+            score,
+        )
     };
-    let best = |(finished, live): (Vec<Hypothesis>, Vec<Hypothesis>)| {
-        let rivals = if finished.is_empty() { live } else { finished };
-        let words = rivals
-            .into_iter()
-            .max_by(|a, b| score(a).total_cmp(&score(b)))
-            .unwrap_or_default()
-            .words;
-        words.into_iter().filter(|&word| word != BOUNDARY).take(settings.max_words).collect()
+    let ranked = |(finished, live): (Vec<Hypothesis>, Vec<Hypothesis>)| {
+        let mut sentences: Vec<Scored> =
+            if finished.is_empty() { live } else { finished }.into_iter().map(scored).collect();
+        sentences.sort_by(|a, b| b.1.total_cmp(&a.1));
+        sentences
     };
-    Ok(finished.into_iter().zip(live).map(best).collect())
+    Ok(finished.into_iter().zip(live).map(ranked).collect())
 }
 
 fn best_continuations<'a, 'b>(
@@ -120,7 +124,8 @@ mod tests {
     fn found(tables: &[[[f32; 4]; 4]], beam: usize) -> Vec<Vec<u32>> {
         let settings =
             CaptionerSettings { beam, max_words: 3, length_penalty: 0.0, ..Default::default() };
-        search(&mut Bigrams(tables.to_vec()), tables.len(), &settings).unwrap()
+        let clips = search(&mut Bigrams(tables.to_vec()), tables.len(), &settings).unwrap();
+        clips.into_iter().map(|mut sentences| sentences.remove(0).0).collect()
     }
 
     #[test]
@@ -143,6 +148,6 @@ mod tests {
         let two_words =
             [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
         let settings = CaptionerSettings { max_words: 2, ..Default::default() };
-        assert_eq!(search(&mut Bigrams(vec![two_words]), 1, &settings).unwrap(), [[2, 3]]);
+        assert_eq!(search(&mut Bigrams(vec![two_words]), 1, &settings).unwrap()[0][0].0, [2, 3]);
     }
 }

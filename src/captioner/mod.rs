@@ -48,6 +48,9 @@ settings! {
         beam: usize = 5, 1..=100;
         /// Finished captions are compared by log-probability / length to this power.
         length_penalty: f32 = 0.7, 0.0..=2.0;
+        /// To choose among the beam's captions, their agreement with the clip's pool is added to
+        /// their scores with this weight.
+        pool_weight: f32 = 2.0, 0.0..=1000.0;
         /// The most words of a caption. Longer training captions are cut.
         max_words: usize = 20, 1..=200;
     }
@@ -146,14 +149,16 @@ impl Captioner {
         self.decoder.loss(&memory, &packed, &mut Dropout::new(self.settings.dropout, generator))
     }
 
-    pub(crate) fn captions(&self, inputs: &Inputs) -> Result<Vec<String>> {
+    /// What each clip's beam found, with the decoder's scores, the best first.
+    pub(crate) fn captions(&self, inputs: &Inputs) -> Result<Vec<Vec<(String, f32)>>> {
         let memory = self.encode(inputs, &mut Dropout::off())?;
         let found = beam::search(
             &mut *self.decoder.stepper(&memory)?,
             inputs.scenes.spans.len(),
             &self.settings,
         )?;
-        Ok(found.iter().map(|words| self.vocabulary.decode(words)).collect())
+        let decode = |(words, score): (Vec<u32>, f32)| (self.vocabulary.decode(&words), score);
+        Ok(found.into_iter().map(|beam| beam.into_iter().map(decode).collect()).collect())
     }
 
     fn encode(

@@ -74,7 +74,12 @@ fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
     loaded.parameters.restore(&storage::read_tensors(&path).unwrap()).unwrap();
     for clips in [&[0, 1, 2][..], &[2, 1], &[0]] {
         assert_eq!(
-            loaded.captions(&inputs(clips)).unwrap(),
+            loaded
+                .captions(&inputs(clips))
+                .unwrap()
+                .iter()
+                .map(|beam| &beam[0].0)
+                .collect::<Vec<_>>(),
             clips.iter().map(|&clip| SENTENCES[clip].1).collect::<Vec<_>>()
         );
     }

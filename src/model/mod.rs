@@ -54,6 +54,7 @@ pub(crate) struct Seed<'a> {
 /// What was made of a clip.
 #[derive(Clone, Default)]
 pub(crate) struct Reading {
+    pub(crate) lifts: Vec<f32>,
     pub(crate) kept: Vec<Kept>,
     pub(crate) grove: Grove,
 }
@@ -142,14 +143,8 @@ impl Model {
         let readings = clips.map(|(evidence, seed)| {
             let grove = grower.grow(&evidence, &seed.caption_roots, &mut seed.generator.clone());
             // The maps are large, and have done their work.
-            Reading {
-                kept: evidence
-                    .kept
-                    .into_iter()
-                    .map(|kept| Kept { attention: vec![], ..kept })
-                    .collect(),
-                grove,
-            }
+            let kept = evidence.kept.into_iter().map(|kept| Kept { attention: vec![], ..kept });
+            Reading { lifts: evidence.lifts, kept: kept.collect(), grove }
         });
         Ok(readings.collect())
     }
@@ -161,8 +156,21 @@ impl Model {
         rows: &[usize],
         readings: impl IntoIterator<Item = &'a Reading>,
     ) -> Result<Vec<String>> {
-        let batch = source.batch(rows)?;
-        self.captioner.captions(&self.inputs(&batch, readings)?)
+        let readings: Vec<&Reading> = readings.into_iter().collect();
+        let beams = self
+            .captioner
+            .captions(&self.inputs(&source.batch(rows)?, readings.iter().copied())?)?;
+        let (corpus, settings) = (&self.corpus, &self.settings);
+        let choose = |(beam, reading): (Vec<(String, f32)>, &Reading)| {
+            let weight = settings.captioner.pool_weight;
+            let pool = (weight > 0.0).then(|| corpus.pool(&reading.lifts, &settings.trees));
+            let bonus =
+                |caption: &str| pool.as_ref().map_or(0.0, |pool| weight * pool.agreement(caption));
+            let scored =
+                beam.into_iter().map(|(caption, score)| (score + bonus(&caption), caption));
+            scored.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1
+        };
+        Ok(beams.into_par_iter().zip(readings).map(choose).collect())
     }
 
     pub(crate) fn inputs<'a>(

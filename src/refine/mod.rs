@@ -25,7 +25,7 @@ settings! {
     /// The refinement loop.
     RefineSettings {
         /// The most iterations. The first trains only the concept models.
-        iterations: usize = 5, 2..=1000;
+        iterations: usize = 6, 2..=1000;
         /// Stop after this many iterations that do not beat the best.
         patience: usize = 2, 1..=1000;
         /// Passes over the clips in an iteration.
@@ -35,7 +35,7 @@ settings! {
         /// The most sentences drawn for a clip in a pass.
         sentences: usize = 5, 1..=1000;
         /// Captions are drawn by their agreement with the clip's other captions, to this power.
-        consensus: f32 = 2.0, 0.0..=10.0;
+        consensus: f32 = 1.0, 0.0..=10.0;
         /// Whether a labelled clip's last caption joins its training sentences.
         learn_from_captions: bool = false;
         /// Grow the trees that the captioner reads without the label, as for a new clip.
@@ -51,7 +51,7 @@ settings! {
         /// The learning rate of the second iteration.
         learning_rate: f32 = 0.002, 0.0..=1.0;
         /// Each later iteration multiplies the learning rate by this.
-        decay: f32 = 0.5, 0.0..=1.0;
+        decay: f32 = 0.6, 0.0..=1.0;
         /// The weight of ½‖θ‖² beside the mean loss.
         l2: f32 = 0.0, 0.0..=1.0;
         /// The largest norm of the gradient; 0 for no limit.

@@ -149,6 +149,20 @@ fn validation_references_change_nothing_that_is_learnt() {
 }
 
 #[test]
+fn the_pool_only_chooses_among_the_beams_captions() {
+    let workspace = Workspace::with_data();
+    let agreement = |out: &str, beam: u32, weight: u32| {
+        let settings = format!(
+            "--set refine.epochs=10 --set captioner.beam={beam} --set captioner.pool_weight={weight}"
+        );
+        let outcome = json(&workspace.run(&format!("{WEAK} {settings} --out {out} --json")).out);
+        outcome["iterations"][1]["agreement"].as_f64().unwrap()
+    };
+    assert!(agreement("a", 10, 1000) > agreement("b", 10, 0));
+    assert_eq!(agreement("c", 1, 1000), agreement("d", 1, 0));
+}
+
+#[test]
 fn captions_teach_their_own_wording_alone_or_beside_labels() {
     let workspace = Workspace::with_data();
     let references = json(&workspace.read("refs-val.json"));
