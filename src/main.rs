@@ -2,7 +2,8 @@
 
 mod cli;
 
-/// Training allocates and frees large buffers at every step, which the system allocator does slowly.
+/// Training allocates and frees large buffers at every step, which the system allocator does
+/// slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -53,6 +53,7 @@ pub(crate) fn read_triplets(path: &Path) -> Result<Vec<[String; 3]>> {
         let cells: Vec<String> = tab_cells(line).into_iter().map(Cow::into_owned).collect();
         let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
         match <[String; 3]>::try_from(cells) {
+            Ok(cells) if triplets.is_empty() && is_triplet_header(&cells) => {}
             Ok(triplet) if filled == 3 => triplets.push(triplet),
             _ if filled == 0 => {}
             _ => {
@@ -63,6 +64,12 @@ pub(crate) fn read_triplets(path: &Path) -> Result<Vec<[String; 3]>> {
         Ok(())
     })?;
     not_empty(path, triplets, "there are no triplets; write head<TAB>relation<TAB>tail")
+}
+
+fn is_triplet_header(cells: &[String; 3]) -> bool {
+    let names: [&[&str]; 3] =
+        [&["head", "subject", "source"], &["relation", "predicate"], &["tail", "object", "target"]];
+    cells.iter().zip(names).all(|(cell, names)| names.contains(&cell.to_lowercase().as_str()))
 }
 
 fn not_empty<T>(path: &Path, items: Vec<T>, problem: &str) -> Result<Vec<T>> {
@@ -93,6 +100,10 @@ mod tests {
     fn a_triplet_has_three_filled_cells() {
         let read = |text| read_triplets(file_with(text).path());
         assert_eq!(read("a\tnext to\tb\t\n\n").unwrap(), [["a", "next to", "b"]]);
+        assert_eq!(
+            read("Head\tRelation\tTail\nhead\tof\ttail\n").unwrap(),
+            [["head", "of", "tail"]]
+        );
         assert!(read("a\tb\tc\na\t\tc\n").unwrap_err().to_string().contains(":2: found"));
     }
 }

@@ -13,6 +13,7 @@ mod labels;
 mod lexicon;
 mod link_model;
 mod query;
+mod question;
 mod rotate;
 mod tally;
 #[cfg(test)]

@@ -6,17 +6,13 @@ use serde::Serialize;
 
 use super::graph::GRAPH_FILE;
 use super::jobs::model_folder;
+use super::question::{self, Sought};
 use super::triplets::numbers;
-use super::{Graph, Head, Lexicon, LinkModel, OBJECT, Triplet};
-use crate::data::{ConceptKind, quoted};
-use crate::{Error, Result, metrics};
+use super::{Graph, Head, LinkModel, Triplet};
+use crate::data::quoted;
+use crate::{Error, Result};
 
-const QUESTION_WORDS: [&str; 4] = ["what", "who", "whom", "where"];
-const AUXILIARIES: [&str; 9] = ["does", "do", "did", "is", "are", "was", "were", "can", "s"];
-const ARTICLES: [&str; 4] = ["a", "an", "the", "some"];
 const PLACES: [&str; 8] = ["in", "on", "at", "inside", "outside", "near", "under", "in front of"];
-const FORMS: &str = "ask as in \"what does a man play?\", \"what does a man talk about?\", \
-    \"where does a woman cook?\", \"who plays a guitar?\" or \"what does a dog do?\"";
 
 /// What to ask of a graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +66,7 @@ pub fn query(folder: &Path, question: &Question) -> Result<Vec<Answer>> {
     let asker = Asker { graph: graph.as_ref(), entities, relations };
     let claims = match (question, &graph) {
         (Question::Tails { head, relation }, _) => asker.named_tails(head, relation)?,
-        (Question::Words(text), Some(graph)) => asker.in_words(text, graph)?,
+        (Question::Words(text), Some(graph)) => asker.claims(question::read(text, graph)?, graph),
         (Question::Words(_), None) => {
             return Err(Error::in_file(
                 &folder,
@@ -115,111 +111,37 @@ impl Asker<'_> {
             .get(relation)
             .copied()
             .ok_or_else(|| unknown("relation", relation, &self.relations))?;
-        Ok(self
-            .nouns()
-            .map(|tail| self.claim(self.name(tail), Triplet { head, relation, tail }))
-            .collect())
+        Ok(self.tails(head, relation))
     }
 
-    fn in_words(&self, text: &str, graph: &Graph) -> Result<Vec<Claim>> {
-        let refuse = |cause: &str| {
-            Error::Invalid(format!("cannot answer {}: {cause}; {FORMS}", quoted(text)))
-        };
-        let tokens = metrics::tokenize(text);
-        let words: Vec<&str> = tokens
-            .iter()
-            .map(|word| word.trim_start_matches('\''))
-            .filter(|word| !ARTICLES.contains(word))
-            .collect();
-        let Some((&asked, rest)) =
-            words.split_first().filter(|(first, _)| QUESTION_WORDS.contains(first))
-        else {
-            return Err(refuse("it does not start with what, who or where"));
-        };
-        let rest = rest
-            .split_first()
-            .filter(|(first, _)| AUXILIARIES.contains(first))
-            .map_or(rest, |split| split.1);
-        let lexicon = Lexicon::new(graph);
-        let noun = |words: &[&str]| lexicon.reading(words, ConceptKind::Object);
-        let verb = |words: &[&str]| lexicon.reading(words, ConceptKind::Action);
-        let relation = |words: &[&str]| match words {
-            [] => Some(OBJECT),
-            _ => numbers(&self.relations).get(words.join(" ").as_str()).copied(),
-        };
+    fn claims(&self, sought: Sought, graph: &Graph) -> Vec<Claim> {
+        match sought {
+            Sought::Tails { head, relation } => self.tails(head, relation),
+            Sought::Places { head } => self.places(head),
+            Sought::Subjects { verb, relation, tail } => {
+                let link = |noun| Triplet { head: Head::Pair(noun, verb), relation, tail };
+                self.nouns().map(|noun| self.claim(self.name(noun), link(noun))).collect()
+            }
+            Sought::Partners { concept } => self.partners(graph, concept),
+        }
+    }
 
-        // Each way to cut the rest in three is tried as each form of question, longest parts first.
-        let mut cuts = (1..=rest.len()).rev().flat_map(|i| {
-            (i..=rest.len()).rev().map(move |j| (&rest[..i], &rest[i..j], &rest[j..]))
-        });
-        let about_tails = |(first, second, third): (&[&str], &[&str], &[&str])| {
-            let subject = if matches!(first, ["someone" | "somebody" | "one" | "you"]) {
-                None
-            } else {
-                Some(noun(first)?)
+    fn tails(&self, head: Head, relation: u32) -> Vec<Claim> {
+        let claim = |tail| self.claim(self.name(tail), Triplet { head, relation, tail });
+        self.nouns().map(claim).collect()
+    }
+
+    /// A noun's verbs, or a verb's subjects.
+    fn partners(&self, graph: &Graph, concept: u32) -> Vec<Claim> {
+        let claims = graph.network.node_weights().filter_map(|node| {
+            let partner = match node.head {
+                Head::Pair(noun, verb) if noun == concept => verb,
+                Head::Pair(noun, verb) if verb == concept => noun,
+                _ => return None,
             };
-            if matches!((second, third), (["do" | "doing"], [])) && asked == "what" {
-                return Some(self.pairs(graph, subject?, |(noun, verb)| (noun, verb)));
-            }
-            let verb = verb(second)?;
-            let head = subject.map_or(Head::Single(verb), |noun| Head::Pair(noun, verb));
-            if asked == "where" && third.is_empty() {
-                return Some(self.places(head));
-            }
-            let relation = relation(third)?;
-            Some(
-                self.nouns()
-                    .map(|tail| self.claim(self.name(tail), Triplet { head, relation, tail }))
-                    .collect(),
-            )
-        };
-        let about_subjects = |(first, second, third): (&[&str], &[&str], &[&str])| {
-            let verb = verb(first).filter(|_| asked != "where")?;
-            if second.is_empty() && third.is_empty() {
-                return Some(self.pairs(graph, verb, |(noun, verb)| (verb, noun)));
-            }
-            let (relation, tail) = (relation(second)?, noun(third)?);
-            Some(
-                self.nouns()
-                    .map(|noun| {
-                        self.claim(
-                            self.name(noun),
-                            Triplet { head: Head::Pair(noun, verb), relation, tail },
-                        )
-                    })
-                    .collect(),
-            )
-        };
-        cuts.clone().find_map(about_tails).or_else(|| cuts.find_map(about_subjects)).ok_or_else(
-            || {
-                let is_known =
-                    |word: &&str| noun(&[word]).or(verb(&[word])).or(relation(&[word])).is_some();
-                match rest.iter().find(|word| !is_known(word)) {
-                    Some(word) => refuse(&format!("the graph does not know {}", quoted(word))),
-                    None => refuse("its form is not understood"),
-                }
-            },
-        )
-    }
-
-    /// The partners of a concept in noun–verb pairs. `order` puts the concept first.
-    fn pairs(
-        &self,
-        graph: &Graph,
-        concept: u32,
-        order: fn((u32, u32)) -> (u32, u32),
-    ) -> Vec<Claim> {
-        let pairs = graph.network.node_weights().filter(|node| matches!(node.head, Head::Pair(..)));
-        let partners = pairs
-            .map(|node| (order(node.head.parts()), node.usage.count))
-            .filter(|((given, _), _)| *given == concept);
-        partners
-            .map(|((_, partner), count)| Claim {
-                text: self.name(partner),
-                count: Some(count),
-                link: None,
-            })
-            .collect()
+            Some(Claim { text: self.name(partner), count: Some(node.usage.count), link: None })
+        });
+        claims.collect()
     }
 
     fn places(&self, head: Head) -> Vec<Claim> {

@@ -10,7 +10,8 @@ use crate::{Error, Result, random};
 /// Tensors as they are saved and loaded.
 pub(crate) type NamedTensors = BTreeMap<String, Tensor>;
 
-/// A model's parameters. Each starts from the seed and its own name, whatever the order of creation.
+/// A model's parameters. Each starts from the seed and its own name, whatever the order of
+/// creation.
 pub(crate) struct Parameters {
     variables: BTreeMap<String, Var>,
     seed: u64,

@@ -26,13 +26,11 @@ impl Refinement<'_> {
         let mut generator = random::stream(model.settings.seed, "fine-tuning", iteration);
         let mut order = self.indices();
         let batches = order.len().div_ceil(settings.batch);
-        events.stage(
-            format!("iteration {iteration}: training the captioner"),
-            settings.epochs * batches,
-        );
+        let epochs = settings.epochs.max(settings.min_steps.div_ceil(batches));
+        events.stage(format!("iteration {iteration}: training the captioner"), epochs * batches);
 
         let mut mean_loss = 0.0;
-        for epoch in 0..settings.epochs {
+        for epoch in 0..epochs {
             order.shuffle(&mut generator);
             mean_loss = 0.0;
             for (batch, step) in even_batches(&order, settings.batch).zip(epoch * batches + 1..) {

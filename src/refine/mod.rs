@@ -30,6 +30,8 @@ settings! {
         patience: usize = 2, 1..=1000;
         /// Passes over the clips in an iteration.
         epochs: usize = 3, 1..=10_000;
+        /// With few clips, passes are added to reach this many steps in an iteration.
+        min_steps: usize = 300, 0..=10_000_000;
         /// Clips in a step.
         batch: usize = 16, 1..=8192;
         /// The most sentences drawn for a clip in a pass.

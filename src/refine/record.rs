@@ -149,10 +149,7 @@ impl fmt::Display for ClipRecord {
             link_lines(tree.verb.as_deref().unwrap_or_default(), &tree.verb_links, &mut lines);
             step("best tree", lines)?;
         }
-        step(
-            "sentences",
-            self.trees.iter().take(SHOWN).map(|tree| tree.sentence.clone()).collect(),
-        )?;
+        step("sentences", self.trees.iter().map(|tree| tree.sentence.clone()).collect())?;
         step("caption", self.caption.iter().cloned().collect())
     }
 }

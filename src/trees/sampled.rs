@@ -190,7 +190,8 @@ impl Sampler<'_> {
             general.relations.iter().filter(|entry| entry.0 != OBJECT).map(|entry| entry.1 as f32);
         let needs_phrase = phrases.sum::<f32>() >= NEEDED_SHARE * general.usage.count as f32;
         for phrase in 0..MAX_PHRASES {
-            // "a man is looking" and "a woman is putting food" need more; "a man is singing" does not.
+            // "a man is looking" and "a woman is putting food" need more; "a man is singing" does
+            // not.
             let needed = phrase == 0
                 && (needs_phrase || (tree.of_verb.is_empty() && bare < LEAST_SHARE / 2.0));
             let is_new = |relation| {

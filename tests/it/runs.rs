@@ -195,6 +195,16 @@ fn captions_teach_their_own_wording_alone_or_beside_labels() {
 }
 
 #[test]
+fn a_few_clips_still_get_enough_steps_to_write_sentences() {
+    let workspace = Workspace::with_data();
+    workspace.write("labels.csv", "train0,dog\ntrain1,jump\ntrain2,park\n");
+    workspace.run(&format!("train labels-only {DATA} --labels labels.csv --out run --set refine.iterations=2 --set links.steps=50"));
+    for line in workspace.run("caption run --features features --ids test.ids").out.lines() {
+        assert!(line.contains("\ta ") && line.contains(" is ") && line.contains("ing "), "{line}");
+    }
+}
+
+#[test]
 fn the_papers_config_runs_to_its_end() {
     let workspace = Workspace::with_data();
     let small = "--set links.steps=20 --set captioner.hidden=32 --set captioner.graph_hidden=16 --set refine.epochs=1";
@@ -248,5 +258,9 @@ fn a_run_of_format_1_still_captions_and_answers() {
     workspace.files(fixture).into_iter().for_each(|(path, content)| workspace.write(path, content));
     assert_eq!(workspace.run("caption . --features features").out, workspace.read("captions.tsv"));
     let answers = json(&workspace.run("kg query . where~does~a~dog~jump? --json").out);
-    assert!(answers[0]["count"] == 2 && answers[0]["score"].is_number());
+    assert!(
+        answers[0]["text"] == "near cat"
+            && answers[0]["count"] == 3
+            && answers[0]["score"].is_number()
+    );
 }

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 /// Makes the demo's config train in a second or two, and badly.
 pub const QUICK: &str = "--set demo.clips=60 --set links.steps=20 --set concepts.epochs=5 --set concepts.min_steps=0 \
-    --set refine.epochs=1 --set refine.iterations=2";
+    --set refine.epochs=1 --set refine.min_steps=0 --set refine.iterations=2";
 
 /// A folder in which commands run.
 pub struct Workspace(TempDir);
@@ -129,7 +129,7 @@ pub fn meteor_data() -> Option<PathBuf> {
 fn folder_from(variable: &str, needed: &str) -> Option<PathBuf> {
     let Some(folder) = std::env::var_os(variable).map(PathBuf::from) else {
         // Written directly, since the harness hides what a passing test prints.
-        writeln!(std::io::stderr(), "SKIPPED a test that needs {needed}: set {variable}").unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED a test that needs {needed}: set {variable}");
         return None;
     };
     assert!(folder.is_dir(), "{variable} names no folder");
