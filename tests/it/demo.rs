@@ -82,3 +82,12 @@ fn without_spatial_consistency_the_actor_is_a_guess() {
     let found = actors_found(&workspace);
     assert!((0.3..0.75).contains(&found), "{found}");
 }
+
+#[cfg(feature = "cuda")]
+#[test]
+fn the_demo_finds_the_actor_on_a_gpu() {
+    let workspace = Workspace::new();
+    workspace.run("train demo --out run --device cuda");
+    let found = actors_found(&workspace);
+    assert!(found > 0.9, "{found}");
+}
