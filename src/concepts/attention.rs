@@ -26,8 +26,8 @@ pub(super) struct Attention {
 }
 
 enum Classifier {
-    /// A concept's weights are T·eᵢ too, so it attends to the regions that speak for it. With a
-    /// matrix of their own, L2 shrinks T to nothing and every map is flat.
+    /// A concept's weights are T·eᵢ too, so it attends to the regions that speak for it. One label a
+    /// clip is too little to learn two matrices from.
     Tied { scale: f64, focus: f64 },
     /// (concepts, attended)
     Free(Tensor),

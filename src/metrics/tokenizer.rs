@@ -112,7 +112,6 @@ fn spelling(token: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
-    use std::path::Path;
 
     use super::*;
 
@@ -141,11 +140,8 @@ mod tests {
 
     #[test]
     fn equals_the_recorded_tokens_of_coco_caption() {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/metrics/tokens.json");
-        let Ok(json) = std::fs::read_to_string(&path) else {
-            eprintln!("skipped: {} is absent", path.display());
-            return;
-        };
+        let Some(path) = crate::data::research_data("metrics/tokens.json") else { return };
+        let json = std::fs::read_to_string(path).unwrap();
         let recorded: BTreeMap<String, String> = serde_json::from_str(&json).unwrap();
         assert!(!recorded.is_empty());
         for (text, expected) in recorded {

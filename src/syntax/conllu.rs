@@ -240,11 +240,8 @@ mod tests {
 
     #[test]
     fn the_valid_format_cases_of_universal_dependencies_are_read() {
-        let folder =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/treebank/format-cases");
-        let Ok(entries) = folder.read_dir() else {
-            return eprintln!("skipped: {} is absent", folder.display());
-        };
+        let Some(folder) = crate::data::research_data("treebank/format-cases") else { return };
+        let entries = folder.read_dir().unwrap();
         let mut count = 0;
         for path in entries.map(|entry| entry.unwrap().path()) {
             if path.extension().is_some_and(|extension| extension == "conllu") {

@@ -1,6 +1,6 @@
 //! The graph commands.
 
-use crate::support::{Workspace, json, shared};
+use crate::support::{Workspace, json, research_data};
 
 fn mrr(workspace: &Workspace, folder: &str) -> f64 {
     workspace.run(&format!("kg train {folder} --out model"));
@@ -9,7 +9,7 @@ fn mrr(workspace: &Workspace, folder: &str) -> f64 {
 
 #[test]
 fn the_defaults_reach_the_published_level_on_umls() {
-    let Some(folder) = shared("kg/umls") else { return };
+    let Some(folder) = research_data("kg/umls") else { return };
     let mrr = mrr(&Workspace::new(), &folder.display().to_string().replace(' ', "~"));
     assert!(mrr >= 0.70, "{mrr}");
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use capsprout::{ScoreOptions, Scores, score};
 use serde_json::Value;
 
-use crate::support::{meteor_data, shared};
+use crate::support::{meteor_data, research_data};
 
 /// Our scores and the recorded ones, for each data set that is present.
 fn scored_and_recorded(options: &ScoreOptions) -> Vec<(Scores, Value)> {
-    let folders = ["metrics/msvd", "metrics/flickr8k"].into_iter().filter_map(shared);
+    let folders = ["metrics/msvd", "metrics/flickr8k"].into_iter().filter_map(research_data);
     folders
         .map(|folder| {
             let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();

@@ -116,7 +116,7 @@ pub fn json(text: &str) -> Value {
 }
 
 /// Research data that cannot be shipped, in `$CAPSPROUT_DATA`.
-pub fn shared(name: &str) -> Option<PathBuf> {
+pub fn research_data(name: &str) -> Option<PathBuf> {
     folder_from("CAPSPROUT_DATA", name).map(|folder| folder.join(name))
 }
 
