@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Backbone, FeatureStore};
 use crate::Result;
-use crate::nn::kernels::{add_scaled, dot, sum_rows};
+use crate::nn::kernels::{dot, sum_rows};
 
 /// Vectors are scaled to length 1, lose the training clips' mean, and are scaled again so that
 /// their mean square length is 1.
@@ -101,11 +101,8 @@ impl ClipSource<'_> {
 
 fn mean_frame(store: &FeatureStore, row: usize) -> Result<Vec<f32>> {
     let width = store.arrays.frame_width();
-    let mut total = vec![0.0; width];
-    unit_length(store.arrays.frames(row)?, width)
-        .chunks_exact(width)
-        .for_each(|frame| add_scaled(&mut total, 1.0, frame));
-    Ok(unit_length(total, width))
+    let frames = unit_length(store.arrays.frames(row)?, width);
+    Ok(unit_length(sum_rows(&frames, width), width))
 }
 
 fn regions(store: &FeatureStore, row: usize) -> Result<Vec<f32>> {

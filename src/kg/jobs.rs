@@ -88,7 +88,8 @@ pub fn train(
         return Ok(());
     }
     let stored_graph = |folder: &Path| std::fs::read(folder.join(GRAPH_FILE)).ok();
-    if stored_graph(out).is_some_and(|other| Some(other) != stored_graph(graph)) {
+    let given = stored_graph(graph);
+    if stored_graph(out).is_some_and(|other| Some(other) != given) {
         return Err(Error::in_file(out, "this folder holds another graph; choose another folder"));
     }
     let device = device.open()?;
@@ -96,7 +97,7 @@ pub fn train(
     // Its counts and spellings let the model answer questions in words.
     if graph.join(GRAPH_FILE).exists() {
         Graph::load(graph)?;
-        let stored = stored_graph(graph).unwrap_or_default();
+        let stored = given.unwrap_or_default();
         storage::write(&out.join(GRAPH_FILE), |file| file.write_all(&stored))?;
     }
     LinkModel::train(set, settings, seed, &device, &mut events)?.save(out)

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, data};
+use crate::{Result, data};
 
 /// Action names start with this in triplet files, as in `man + to play`.
 pub(crate) const INFINITIVE: &str = "to ";
@@ -125,15 +125,9 @@ impl Splits {
                 Ok(vec![])
             }
         };
-        let path = folder.join("train.txt");
-        let train = data::read_triplets(&path)?;
-        if train.is_empty() {
-            return Err(Error::in_file(
-                &path,
-                "there are no triplets; write head, relation and tail on each line, with tabs between",
-            ));
-        }
-        Ok(Self { train, valid: optional("valid.txt")?, test: optional("test.txt")? })
+        let [train, valid, test] = SPLIT_FILES;
+        let train = data::read_triplets(&folder.join(train))?;
+        Ok(Self { train, valid: optional(valid)?, test: optional(test)? })
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &[String; 3]> {

@@ -33,14 +33,15 @@ impl Preparation<'_> {
     /// Fills a model's folder with all but the weights. What can fail on bad input comes first.
     pub(super) fn write(&self, folder: &Path, device: &Device, events: &mut Events) -> Result<()> {
         events.stage("preparing words and features", 0);
-        self.check_captions(events)?;
+        let lexicon = Lexicon::new(self.graph);
+        self.check_captions(&lexicon, events)?;
         let description = Description {
             backbone: self.store.backbone(),
             centring: Centring::of(
                 self.store,
                 &self.clips.iter().map(|clip| clip.row).collect::<Vec<_>>(),
             )?,
-            priors: self.priors(events)?,
+            priors: self.priors(&lexicon, events)?,
             vocabulary: self.vocabulary(),
         };
         self.graph.save(folder)?;
@@ -64,8 +65,7 @@ impl Preparation<'_> {
     }
 
     /// The concept models learn from a caption only the concepts that the corpus knows.
-    fn check_captions(&self, events: &mut Events) -> Result<()> {
-        let lexicon = Lexicon::new(self.graph);
+    fn check_captions(&self, lexicon: &Lexicon, events: &mut Events) -> Result<()> {
         let has_concept = |caption: &String| {
             !lexicon.mentions(&caption.split(' ').collect::<Vec<_>>()).is_empty()
         };
@@ -90,8 +90,7 @@ impl Preparation<'_> {
         Ok(())
     }
 
-    fn priors(&self, events: &mut Events) -> Result<Priors> {
-        let lexicon = Lexicon::new(self.graph);
+    fn priors(&self, lexicon: &Lexicon, events: &mut Events) -> Result<Priors> {
         let sentences: Vec<Vec<u32>> = self
             .sentences
             .iter()
