@@ -1,12 +1,13 @@
-//! A streaming reader of CoNLL-U.
+//! A streaming reader of CoNLL-U, and its writer.
 
+use std::fmt::Write;
 use std::path::Path;
 
 use crate::data::{for_each_line, quoted};
 use crate::{Error, Result};
 
 /// The most words in a sentence.
-const MAX_SENTENCE_WORDS: usize = 1000;
+pub(crate) const MAX_SENTENCE_WORDS: usize = 1000;
 const COLUMNS: usize = 10;
 
 /// A word line. A column that holds `_` is empty here, except the form and the lemma.
@@ -31,12 +32,54 @@ pub(crate) struct Sentence {
 }
 
 impl Sentence {
+    pub(super) fn new(tokens: Vec<Token>, text: &str) -> Self {
+        Self { tokens, text_comment: (!text.is_empty()).then(|| text.to_owned()) }
+    }
+
     /// The `# text =` comment, or else the forms joined by spaces.
     pub(crate) fn text(&self) -> String {
         self.text_comment.clone().unwrap_or_else(|| {
             self.tokens.iter().map(|token| token.form.as_str()).collect::<Vec<_>>().join(" ")
         })
     }
+
+    /// Appends the text, the words and a blank line; or nothing, if there are no words.
+    pub(crate) fn write_conllu(&self, out: &mut String) {
+        if self.tokens.is_empty() {
+            return;
+        }
+        let text = on_one_line(&self.text());
+        out.extend(["# text = ", &text, "\n"]);
+        let mut rest = text.as_str();
+        for (token, id) in self.tokens.iter().zip(1..) {
+            // Once the forms and the text differ, the spacing is unknown.
+            rest = rest.trim_start().strip_prefix(&token.form).unwrap_or_default();
+            let is_joined = rest.starts_with(|next| next != ' ');
+            let Token { form, lemma, universal_tag, treebank_tag, features, head, relation } =
+                token;
+            // Writing to a string cannot fail.
+            let _ = write!(out, "{id}");
+            for column in [form, lemma, universal_tag, treebank_tag, features] {
+                out.extend(["\t", or_underscore(column)]);
+            }
+            let _ = write!(out, "\t{}\t", head.map_or(0, |head| head + 1));
+            let spacing = if is_joined { "SpaceAfter=No" } else { "_" };
+            out.extend([or_underscore(relation), "\t_\t", spacing, "\n"]);
+        }
+        out.push('\n');
+    }
+}
+
+fn or_underscore(column: &str) -> &str {
+    if column.is_empty() { "_" } else { column }
+}
+
+/// Trimmed, and with a plain space for each control character or other kind of space.
+pub(super) fn on_one_line(text: &str) -> String {
+    let is_space = |letter: char| {
+        letter.is_control() || letter.is_whitespace() || matches!(letter, '\u{200b}' | '\u{feff}')
+    };
+    text.trim_matches(is_space).replace(is_space, " ")
 }
 
 /// Streams the sentences of a file.
@@ -61,13 +104,12 @@ struct Parser<'a, F> {
     token_lines: Vec<usize>,
     /// The last word of the latest range, and the range's line.
     range_end: Option<(usize, usize)>,
-    has_read_a_word: bool,
 }
 
 impl<'a, F: FnMut(Sentence)> Parser<'a, F> {
     fn new(path: &'a Path, each: F) -> Self {
         let (sentence, token_lines) = Default::default();
-        Self { path, each, sentence, token_lines, range_end: None, has_read_a_word: false }
+        Self { path, each, sentence, token_lines, range_end: None }
     }
 
     fn read_line(&mut self, number: usize, line: &str) -> Result<()> {
@@ -91,7 +133,11 @@ impl<'a, F: FnMut(Sentence)> Parser<'a, F> {
         let [id, form, lemma, universal_tag, treebank_tag, features, head, relation, _, _] =
             columns[..]
         else {
-            return Err(self.wrong_columns(columns.len()));
+            return Err(format!(
+                "expected {COLUMNS} columns separated by tabs, found {}; write _ in a column that \
+                 has no value",
+                columns.len()
+            ));
         };
         let expected = self.sentence.tokens.len() + 1;
         if let Some((first, last)) = id.split_once('-') {
@@ -133,20 +179,7 @@ impl<'a, F: FnMut(Sentence)> Parser<'a, F> {
             relation: optional(relation),
         });
         self.token_lines.push(number);
-        self.has_read_a_word = true;
         Ok(())
-    }
-
-    fn wrong_columns(&self, found: usize) -> String {
-        let counts = format!("expected {COLUMNS} columns separated by tabs, found {found}");
-        if self.has_read_a_word || found > 2 {
-            format!("{counts}; write _ in a column that has no value")
-        } else {
-            format!(
-                "this looks like plain text ({counts}), but the corpus must be parsed CoNLL-U; \
-                 parse it with spaCy, Stanza or UDPipe"
-            )
-        }
     }
 
     fn end_sentence(&mut self) -> Result<()> {
@@ -234,8 +267,16 @@ mod tests {
     }
 
     #[test]
-    fn plain_text_is_told_to_be_parsed() {
-        assert!(texts("a man is cooking\n").unwrap_err().to_string().contains("spaCy, Stanza"));
+    fn a_sentence_is_written_with_its_spacing() {
+        let words = [word("1", "a", "0"), word("2", "!", "1"), word("3", "b", "1")].concat();
+        let mut written = String::new();
+        let conllu = format!("# text = a!\tb\n{words}");
+        parse_conllu(Path::new("corpus"), &conllu, |read| read.write_conllu(&mut written)).unwrap();
+        let expected = "# text = a! b\n\
+                        1\ta\ta\tNOUN\t_\t_\t0\tdep\t_\tSpaceAfter=No\n\
+                        2\t!\t!\tNOUN\t_\t_\t1\tdep\t_\t_\n\
+                        3\tb\tb\tNOUN\t_\t_\t1\tdep\t_\t_\n\n";
+        assert_eq!(written, expected);
     }
 
     #[test]

@@ -1,0 +1,109 @@
+//! The built-in English parser, which gives trees in the scheme of Universal Dependencies.
+//!
+//! `sentences` and `tokens` split the text, and `words` looks each token up in the `lexicon`.
+//! Then three linear models (`weights`) each run a beam `search`: `tagger`, `heads` and
+//! `relations`. `training` learns them from `examples`: a treebank, some captions, and new
+//! trees that `variants` and `recombination` make of those.
+
+mod accuracy;
+mod examples;
+mod format;
+mod heads;
+mod lexicon;
+mod recombination;
+mod relations;
+mod search;
+mod sentences;
+mod spelling;
+mod tagger;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod training;
+mod variants;
+mod vocabulary;
+mod weights;
+mod words;
+
+use std::sync::LazyLock;
+
+pub(crate) use accuracy::Accuracy;
+pub(crate) use sentences::split_sentences;
+pub(crate) use training::train_parser;
+
+use super::conllu::{Sentence, Token, on_one_line};
+use heads::{Attaching, heads_from};
+use lexicon::Lexicon;
+use relations::Naming;
+use search::best_actions;
+use tagger::{TagSet, Tagging};
+use weights::Weights;
+
+/// A tokenizer, tagger, lemmatiser and dependency parser.
+pub(crate) struct Parser {
+    tag_set: TagSet,
+    relations: Vec<String>,
+    lexicon: Lexicon,
+    tag_weights: Weights,
+    head_weights: Weights,
+    relation_weights: Weights,
+}
+
+impl Parser {
+    /// The model trained on UD English EWT and model-labelled captions, loaded at first use.
+    pub(crate) fn built_in() -> &'static Self {
+        static PARSER: LazyLock<Parser> = LazyLock::new(|| {
+            let model = include_bytes!("../../../kg/parser.en.bin");
+            Parser::from_bytes(model).expect("the built-in model has the current format")
+        });
+        &PARSER
+    }
+
+    /// Parses `text` as one sentence, which has no tokens if the text is blank. Any length is
+    /// parsed, but the reader of CoNLL-U takes no more than `MAX_SENTENCE_WORDS`.
+    pub(crate) fn parse(&self, text: &str) -> Sentence {
+        let text = on_one_line(text);
+        Sentence::new(self.annotate(&tokens::tokenize(&text)), &text)
+    }
+
+    /// Parses a sentence that is already split into words. A blank word becomes `_`.
+    pub(crate) fn parse_words(&self, words: &[&str]) -> Sentence {
+        let words: Vec<String> = words.iter().map(|word| on_one_line(word)).collect();
+        let forms: Vec<&str> =
+            words.iter().map(|word| if word.is_empty() { "_" } else { word }).collect();
+        Sentence::new(self.annotate(&forms), &forms.join(" "))
+    }
+
+    /// The lemma of a word with a Penn Treebank tag: "juggle" for "juggling" and "VBG".
+    pub(crate) fn lemma(&self, word: &str, treebank_tag: &str) -> String {
+        self.lexicon.lemma(word, treebank_tag)
+    }
+
+    fn annotate(&self, forms: &[&str]) -> Vec<Token> {
+        let mut words = words::describe(&self.lexicon, forms);
+        let tagging = Tagging { words: &words, tag_set: &self.tag_set };
+        let tags = best_actions(&tagging, &self.tag_weights);
+        self.tag_set.assign(&mut words, &tags);
+        let heads = heads_from(&best_actions(&Attaching { words: &words }, &self.head_weights));
+        let naming = Naming::new(&words, &heads, self.relations.len());
+        let mut relations = vec!["root"; forms.len()];
+        for (&word, action) in
+            naming.order.iter().zip(best_actions(&naming, &self.relation_weights))
+        {
+            relations[word] = &self.relations[usize::from(action)];
+        }
+        let token = |(index, &form): (usize, &&str)| {
+            let tag = &self.tag_set.tags[usize::from(tags[index])];
+            Token {
+                form: form.into(),
+                lemma: self.lemma(form, &tag.treebank),
+                universal_tag: tag.universal.clone(),
+                treebank_tag: tag.treebank.clone(),
+                features: String::new(),
+                head: heads[index],
+                relation: relations[index].into(),
+            }
+        };
+        forms.iter().enumerate().map(token).collect()
+    }
+}
