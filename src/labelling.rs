@@ -10,7 +10,7 @@ use crate::kg::{Graph, Lexicon};
 use crate::{Config, Error, Label, Result, metrics, random};
 
 /// One noun or verb for each clip, drawn by the config's seed from all that its captions mention.
-/// Words are recognised by their spellings in the CoNLL-U `corpus`. A clip whose captions have
+/// Words are recognised by their spellings in the `corpus`. A clip whose captions have
 /// none of its concepts gets no label, and a warning says so.
 pub fn draw_labels(
     captions: &BTreeMap<String, Vec<String>>,

@@ -1,16 +1,14 @@
 //! Trains a video captioner from clips with one label each and a file of unrelated sentences.
 //!
 //! ```no_run
-//! use capsprout::{Config, Device, FeatureStore, Inputs, Model};
+//! use capsprout::{Config, Device, Inputs, Model};
 //!
 //! let mut inputs = Inputs::default();
-//! inputs.features = Some("features".into());
-//! inputs.labels = Some("labels.csv".into());
-//! inputs.corpus.push("corpus.conllu".into());
-//! capsprout::train(&Config::load("labels-only")?, &inputs, "run", Device::Auto, |_| {})?;
+//! inputs.videos = Some("hmdb51".into());
+//! capsprout::train(&Config::default(), &inputs, "run", Device::Auto, |_| {})?;
 //!
-//! let features = FeatureStore::open("features")?;
-//! let captions = Model::load("run", Device::Auto)?.caption(&features, features.ids(), |_| {})?;
+//! let model = Model::load("run", Device::Auto)?;
+//! let captions = model.caption_files(&["new.mp4".into()], |_| {})?.captions;
 //! # Ok::<(), capsprout::Error>(())
 //! ```
 //!
@@ -34,6 +32,10 @@ mod metrics;
 
 pub mod kg;
 
+mod media;
+
+mod backbone;
+
 mod features;
 
 mod concepts;
@@ -49,6 +51,7 @@ mod refine;
 // Whole jobs.
 mod demo;
 mod labelling;
+pub mod parser;
 mod run;
 
 pub use config::Config;
@@ -58,9 +61,9 @@ pub use data::{
 };
 pub use error::{Error, Result};
 pub use events::{Event, IterationSummary};
-pub use features::FeatureStore;
+pub use features::{Extraction, FeatureStore, extract};
 pub use labelling::draw_labels;
 pub use metrics::{ClipScores, ScoreOptions, Scores, score};
 pub use model::Model;
 pub use nn::Device;
-pub use run::{Inputs, Outcome, train};
+pub use run::{Captioned, Check, Inputs, Outcome, check, suggest_config, train};

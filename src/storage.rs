@@ -1,7 +1,7 @@
 //! The files that capsprout writes: replaced whole or not at all, and read back by version.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,39 @@ use crate::nn::NamedTensors;
 use crate::{Error, Result};
 
 /// The suffix of a file that is still being written.
-pub(crate) const UNFINISHED: &str = "unfinished";
+const UNFINISHED: &str = "unfinished";
+const LOCK_FILE: &str = ".lock";
+
+/// Refuses a folder that has files, but not the `marker` of such `content`.
+pub(crate) fn check_claimable(folder: &Path, marker: &str, content: &str) -> Result<()> {
+    if !folder.exists() || folder.join(marker).exists() {
+        return Ok(());
+    }
+    let draft = Path::new(marker).with_added_extension(UNFINISHED);
+    let mut names =
+        fs::read_dir(folder).map_err(Error::io(folder))?.flatten().map(|entry| entry.file_name());
+    if names.any(|name| name != LOCK_FILE && name != draft) {
+        let problem =
+            format!("this folder holds files, but no {content}; choose a new or empty folder");
+        return Err(Error::in_file(folder, problem));
+    }
+    Ok(())
+}
+
+/// Locks a folder that has the file `marker`, or is new or empty, for as long as the result lives.
+pub(crate) fn claim(folder: &Path, marker: &str, content: &str, activity: &str) -> Result<File> {
+    check_claimable(folder, marker, content)?;
+    fs::create_dir_all(folder).map_err(Error::io(folder))?;
+    let path = folder.join(LOCK_FILE);
+    let lock = File::create(&path).map_err(Error::io(&path))?;
+    // Some network file systems have no locks, which is no reason to refuse to work.
+    if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        let problem =
+            format!("another process is {activity} here; wait for it, or choose another folder");
+        return Err(Error::in_file(folder, problem));
+    }
+    Ok(lock)
+}
 
 /// Has `make` write a file beside `path`, then puts it in place in one step.
 fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
@@ -98,6 +130,11 @@ pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
 /// SHA-256, in hexadecimal.
 pub(crate) fn digest(bytes: &[u8]) -> String {
     hexadecimal(Sha256::new_with_prefix(bytes))
+}
+
+/// The start of SHA-256, as a number that no release or platform changes.
+pub(crate) fn hash(bytes: &[u8]) -> u64 {
+    Sha256::digest(bytes)[..8].iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 /// The digest of the files' contents, in order.

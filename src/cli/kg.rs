@@ -13,7 +13,7 @@ use super::{progress, write_json};
 pub(super) enum Kg {
     /// Build a corpus's graph, with train.txt, valid.txt and test.txt
     Build {
-        /// Parsed sentences in CoNLL-U
+        /// Files of sentences, plain or parsed, or `shipped`
         #[arg(required = true)]
         corpus: Vec<PathBuf>,
         /// The graph folder

@@ -13,7 +13,7 @@ use super::progress;
 pub(super) struct Labels {
     /// Captions of clips
     captions: PathBuf,
-    /// Parsed sentences in CoNLL-U, whose nouns and verbs can be labels; may be repeated
+    /// Sentences, plain or parsed, whose nouns and verbs can be labels; may be repeated
     #[arg(long, value_name = "FILE", required = true)]
     corpus: Vec<PathBuf>,
     #[command(flatten)]

@@ -1,9 +1,13 @@
 //! The command line: a file for each command, and the only code that prints.
 
 mod caption;
+mod check;
+mod extract;
+mod init;
 mod kg;
 mod labels;
 mod options;
+mod parse;
 mod progress;
 mod score;
 mod train;
@@ -33,6 +37,17 @@ enum Command {
     Train(train::Train),
     /// Caption clips with a trained run
     Caption(caption::Caption),
+    /// Read a run's inputs, and say what is wrong or odd and what it will cost
+    Check(check::Check),
+    /// Look at a data set's folder, and write a config for it
+    Init(init::Init),
+    /// Turn clips into stored features, or import your own
+    Extract(extract::Extract),
+    /// Parse English text, and print CoNLL-U
+    Parse(parse::Parse),
+    /// Train or score the parser
+    #[command(subcommand)]
+    Parser(parse::ParserCommand),
     /// Score captions against references
     Score(score::Score),
     /// Draw one weak label a clip from its captions, as CSV
@@ -42,7 +57,7 @@ enum Command {
     Kg(kg::Kg),
     /// Print every setting of a config, with what it does
     Config {
-        /// A TOML file, or demo, labels-only or paper [default: the defaults]
+        /// A TOML file, or the name of a built-in config [default: the defaults]
         config: Option<PathBuf>,
         #[command(flatten)]
         overrides: Overrides,
@@ -60,13 +75,15 @@ pub(crate) fn main() -> ExitCode {
         }
     }
     let mut out = io::BufWriter::new(io::stdout().lock());
-    let Err(error) = run(arguments.command, &mut out).and_then(|()| Ok(out.flush()?)) else {
-        return ExitCode::SUCCESS;
+    let outcome = run(arguments.command, &mut out);
+    // Results come before the error that some of them are missing.
+    let flushed = out.flush();
+    let Err(error) = outcome.and(flushed.map_err(Into::into)) else { return ExitCode::SUCCESS };
+    let cause = match error.downcast_ref() {
+        Some(capsprout::Error::Io { cause, .. }) => Some(cause),
+        _ => error.downcast_ref::<io::Error>(),
     };
-    if error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
+    if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
     progress::say(&format!("error: {error}"));
@@ -77,6 +94,11 @@ fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
     match command {
         Command::Train(command) => command.run(out),
         Command::Caption(command) => command.run(out),
+        Command::Check(command) => command.run(out),
+        Command::Init(command) => command.run(out),
+        Command::Extract(command) => command.run(out),
+        Command::Parse(command) => command.run(out),
+        Command::Parser(command) => command.run(out),
         Command::Score(command) => command.run(out),
         Command::Labels(command) => command.run(out),
         Command::Kg(command) => command.run(out),
@@ -84,6 +106,15 @@ fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
             Ok(write!(out, "{}", overrides.apply(config.as_deref())?.to_toml())?)
         }
     }
+}
+
+/// Work goes on past a clip that cannot be read, but the exit status tells of it.
+fn remember_skipped(skipped: &[String]) -> anyhow::Result<()> {
+    let Some(first) = skipped.first() else { return Ok(()) };
+    anyhow::bail!(
+        "{} clips could not be read, and the rest are done; the first: {first}",
+        skipped.len()
+    )
 }
 
 fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> anyhow::Result<()> {

@@ -1,9 +1,9 @@
 //! Options that several commands share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use capsprout::{Config, Device};
-use clap::Args;
+use capsprout::{Config, Device, Inputs};
+use clap::{ArgGroup, Args};
 
 /// A fault in the command line that clap cannot see. The exit status is 2.
 #[derive(Debug, thiserror::Error)]
@@ -27,15 +27,87 @@ pub(super) struct DeviceOption {
     pub(super) device: Device,
 }
 
+#[derive(Args)]
+pub(super) struct BackboneOption {
+    /// A SigLIP or DINOv2 model: a folder with its files, or its name on the Hugging Face hub
+    /// [default: that of the store or the run, or google/siglip-base-patch16-224]
+    #[arg(long, value_name = "MODEL")]
+    backbone: Option<String>,
+}
+
+impl BackboneOption {
+    /// A folder's whole path, which a run can still find from another working folder.
+    pub(super) fn setting(&self) -> Option<(&'static str, String)> {
+        let named = self.backbone.as_ref()?;
+        let folder = Path::new(named).canonicalize().ok().filter(|path| path.is_dir());
+        let model = folder.and_then(|path| path.into_os_string().into_string().ok());
+        Some(("backbone.model", model.unwrap_or(named.clone())))
+    }
+
+    pub(super) fn apply(&self, mut config: Config) -> anyhow::Result<Config> {
+        self.setting().map_or(Ok(()), |(key, value)| config.set(key, &value))?;
+        Ok(config)
+    }
+}
+
+/// What `train` and `check` both take.
+#[derive(Args)]
+#[command(group(ArgGroup::new("source").args(["config", "videos", "features", "labels", "captions"]).multiple(true).required(true)))]
+#[command(group(ArgGroup::new("supervision").args(["labels", "captions", "videos"]).multiple(true)))]
+pub(super) struct RunOptions {
+    /// A TOML file, or demo, labels-only, paper, hmdb51, ucf101, msvd or msrvtt
+    config: Option<PathBuf>,
+    /// A folder of videos, images or folders of frames
+    #[arg(long, value_name = "DIR")]
+    pub(super) videos: Option<PathBuf>,
+    /// Stored features of the clips; with --videos, the store to extract them into
+    #[arg(long, value_name = "STORE", requires = "supervision")]
+    pub(super) features: Option<PathBuf>,
+    /// A table of clip,label[,kind], or a data set's lists [default: the names of the clips' folders]
+    #[arg(long, value_name = "FILE")]
+    pub(super) labels: Option<PathBuf>,
+    /// Captions of clips, for supervised training; may be mixed with --labels
+    #[arg(long, value_name = "FILE")]
+    pub(super) captions: Option<PathBuf>,
+    /// Sentences in the style that you want; may be repeated [default: the captions, or `shipped`]
+    #[arg(long, value_name = "FILE")]
+    corpus: Vec<PathBuf>,
+    /// References that choose when to stop and which iteration to keep
+    #[arg(long, value_name = "REFS")]
+    val: Option<PathBuf>,
+    #[command(flatten)]
+    backbone: BackboneOption,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+impl RunOptions {
+    pub(super) fn resolve(self) -> anyhow::Result<(Config, Inputs)> {
+        let mut inputs = Inputs::default();
+        (inputs.videos, inputs.features, inputs.labels) = (self.videos, self.features, self.labels);
+        (inputs.captions, inputs.corpus, inputs.validation) =
+            (self.captions, self.corpus, self.val);
+        Ok((self.backbone.apply(self.overrides.apply(self.config.as_deref())?)?, inputs))
+    }
+}
+
+/// Splits the argument of `--set`, and passes it to `set`.
+pub(super) fn apply_change(
+    change: &str,
+    set: impl FnOnce(&str, &str) -> capsprout::Result<()>,
+) -> Result<(), UsageError> {
+    let (key, value) = change.split_once('=').ok_or_else(|| {
+        UsageError(format!("--set {change} has no value; write section.key=value"))
+    })?;
+    set(key.trim(), value.trim()).map_err(|error| UsageError(error.to_string()))
+}
+
 impl Overrides {
     /// The named config, or the defaults, with these changes.
     pub(super) fn apply(&self, config: Option<&Path>) -> anyhow::Result<Config> {
         let mut config = config.map_or(Ok(Config::default()), Config::load)?;
         for change in self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))) {
-            let (key, value) = change.split_once('=').ok_or_else(|| {
-                UsageError(format!("--set {change} has no value; write section.key=value"))
-            })?;
-            config.set(key.trim(), value.trim()).map_err(|error| UsageError(error.to_string()))?;
+            apply_change(&change, |key, value| config.set(key, value))?;
         }
         Ok(config)
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConceptModel, Readout};
+use super::{ConceptModel, Nearest, Readout, TextModel};
 use crate::Result;
 use crate::features::ClipBatch;
 
@@ -13,9 +13,17 @@ pub(crate) struct Hints {
     pub(crate) last_caption: Vec<u32>,
 }
 
+/// What the concept models and the text tower make of a clip together.
+pub(crate) struct Assessment {
+    /// The log-probability of every concept.
+    pub(crate) scores: Vec<f32>,
+    pub(crate) nearest: Nearest,
+}
+
 pub(crate) struct Evidence {
     /// For every concept, log p(concept | clip) − log p(concept).
     pub(crate) lifts: Vec<f32>,
+    pub(crate) nearest: Nearest,
     /// Objects, then actions; the likeliest first.
     pub(crate) kept: Vec<Kept>,
 }
@@ -53,15 +61,37 @@ impl ConceptModel {
             .collect())
     }
 
-    /// Keeps each clip's concepts, given their log-probabilities, and finds where they are.
+    /// Adds the text tower's word, if there is one, to these models' `scores`.
+    pub(crate) fn assess(
+        &self,
+        batch: &ClipBatch,
+        scores: Vec<Vec<f32>>,
+        text: Option<&TextModel>,
+    ) -> Result<Vec<Assessment>> {
+        let Some(text) = text else {
+            return Ok(scores
+                .into_iter()
+                .map(|scores| Assessment { scores, nearest: vec![] })
+                .collect());
+        };
+        let (votes, nearest): (Vec<_>, Vec<_>) =
+            text.votes(self, &batch.frames, &scores)?.into_iter().unzip();
+        let clips = text.mixed(self, &votes)?.into_iter().zip(nearest);
+        Ok(clips.map(|(scores, nearest)| Assessment { scores, nearest }).collect())
+    }
+
+    /// Keeps each clip's concepts, and finds where they are.
     pub(crate) fn evidence(
         &self,
         batch: &ClipBatch,
-        scores: &[Vec<f32>],
+        assessments: Vec<Assessment>,
         hints: &[Hints],
     ) -> Result<Vec<Evidence>> {
-        let mut clips: Vec<Evidence> =
-            scores.iter().zip(hints).map(|(scores, hints)| self.keep(scores, hints)).collect();
+        let mut clips: Vec<Evidence> = assessments
+            .into_iter()
+            .zip(hints)
+            .map(|(clip, hints)| self.keep(clip, hints))
+            .collect();
         let mut kept: Vec<(u32, &mut Kept)> = clips
             .iter_mut()
             .zip(0..)
@@ -86,8 +116,8 @@ impl ConceptModel {
         lifts
     }
 
-    fn keep(&self, scores: &[f32], hints: &Hints) -> Evidence {
-        let lifts = self.lifts(scores, &hints.labels);
+    fn keep(&self, Assessment { scores, nearest }: Assessment, hints: &Hints) -> Evidence {
+        let lifts = self.lifts(&scores, &hints.labels);
         let kept_from = |concept: usize, source| Kept {
             concept: concept as u32,
             source,
@@ -114,6 +144,6 @@ impl ConceptModel {
             let likeliest = (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b]));
             kept.extend(likeliest.map(|concept| kept_from(concept, Source::Model)));
         }
-        Evidence { lifts, kept }
+        Evidence { lifts, nearest, kept }
     }
 }

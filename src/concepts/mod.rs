@@ -2,9 +2,11 @@
 
 mod attention;
 mod evidence;
+mod mixing;
 mod pooling;
 #[cfg(test)]
 mod tests;
+mod text;
 mod training;
 
 use candle_core::{Device, Tensor};
@@ -17,7 +19,8 @@ use crate::features::{Backbone, ClipBatch};
 use crate::nn::{Algorithm, Parameters, rows};
 use crate::text::vectors::WordVectors;
 use attention::Attention;
-pub(crate) use evidence::{Evidence, Hints, Kept, Source};
+pub(crate) use evidence::{Assessment, Evidence, Hints, Kept, Source};
+pub(crate) use text::{Nearest, TextModel, TextSettings, text_vectors};
 pub(crate) use training::Example;
 
 settings! {

@@ -1,5 +1,6 @@
 //! A run's settings. Each section is declared beside the code that it steers.
 
+mod data_sets;
 mod settings;
 
 use std::fmt::Write;
@@ -7,20 +8,27 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::backbone::BackboneSettings;
 use crate::captioner::CaptionerSettings;
-use crate::concepts::ConceptSettings;
+use crate::concepts::{ConceptSettings, TextSettings};
 use crate::demo::DemoSettings;
-use crate::kg::{GraphSettings, LinkSettings};
+use crate::kg::{GraphSettings, LabelSettings, LinkSettings};
+use crate::media::ClipSettings;
 use crate::refine::RefineSettings;
 use crate::text::vectors::WordSettings;
 use crate::trees::TreeSettings;
 use crate::{Error, Result, data};
+pub(crate) use data_sets::DataSet;
 pub(crate) use settings::{Setting, settings};
 
-const BUILT_IN: [(&str, &str); 3] = [
+const BUILT_IN: [(&str, &str); 7] = [
     ("demo", include_str!("../../configs/demo.toml")),
     ("labels-only", include_str!("../../configs/labels-only.toml")),
     ("paper", include_str!("../../configs/paper.toml")),
+    ("hmdb51", include_str!("../../configs/hmdb51.toml")),
+    ("ucf101", include_str!("../../configs/ucf101.toml")),
+    ("msvd", include_str!("../../configs/msvd.toml")),
+    ("msrvtt", include_str!("../../configs/msrvtt.toml")),
 ];
 
 /// Every setting of a run. [`Config::to_toml`] lists and explains them.
@@ -39,6 +47,10 @@ pub struct Config(pub(crate) Settings);
 pub(crate) struct Settings {
     pub(crate) seed: u64,
     pub(crate) demo: DemoSettings,
+    pub(crate) clips: ClipSettings,
+    pub(crate) backbone: BackboneSettings,
+    pub(crate) text: TextSettings,
+    pub(crate) labels: LabelSettings,
     pub(crate) graph: GraphSettings,
     pub(crate) words: WordSettings,
     pub(crate) links: LinkSettings,
@@ -46,11 +58,13 @@ pub(crate) struct Settings {
     pub(crate) trees: TreeSettings,
     pub(crate) captioner: CaptionerSettings,
     pub(crate) refine: RefineSettings,
+    pub(crate) data: Vec<DataSet>,
 }
 
 impl Config {
     /// Reads a TOML file or, if there is none of that name, a built-in config: `demo`,
-    /// `labels-only` or `paper`. Settings that it leaves out keep their defaults.
+    /// `labels-only`, `paper`, `hmdb51`, `ucf101`, `msvd` or `msrvtt`. Settings that it leaves out
+    /// keep their defaults. The paths of its `[[data]]` entries start from its own folder.
     pub fn load(file_or_name: impl AsRef<Path>) -> Result<Self> {
         let path = file_or_name.as_ref();
         if path.is_file() {
@@ -89,8 +103,9 @@ impl Config {
             Ok(parsed) if parsed.is_str() || !slot.is_str() => parsed,
             _ => value.into(),
         };
-        let changed =
-            Self(table.try_into().map_err(|error: toml::de::Error| refuse(error.message()))?);
+        let changed: Settings =
+            table.try_into().map_err(|error: toml::de::Error| refuse(error.message()))?;
+        let changed = Self(Settings { data: self.0.data.clone(), ..changed });
         if let Some((_, problem)) = changed.out_of_range() {
             return Err(refuse(&problem));
         }
@@ -108,11 +123,22 @@ impl Config {
                 let _ = writeln!(text, "{name} = {value}");
             }
         }
+        text.extend(self.0.data.iter().map(|set| format!("\n{}", set.to_toml())));
         text
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        Self::parse(path, &data::read_text(path)?)
+        let mut config = Self::parse(path, &data::read_text(path)?)?;
+        let whole = std::path::absolute(path).map_err(Error::io(path))?;
+        config.0.data.iter_mut().for_each(|set| set.anchor(whole.parent().unwrap_or(&whole)));
+        Ok(config)
+    }
+
+    /// With the settings that runs of format 1 lack set so as to behave as those runs did.
+    pub(crate) fn as_of_format_1(&self) -> Self {
+        let mut config = self.clone();
+        (config.0.text.tower, config.0.labels.class_names) = (false, false);
+        config
     }
 
     /// The settings in which `other` differs, as "key was this, is that".
@@ -160,11 +186,29 @@ impl Config {
         })
     }
 
-    fn sections(&self) -> [(&'static str, Vec<Setting>); 8] {
-        let Settings { seed: _, demo, graph, words, links, concepts, trees, captioner, refine } =
-            &self.0;
+    fn sections(&self) -> [(&'static str, Vec<Setting>); 12] {
+        let Settings {
+            seed: _,
+            data: _,
+            demo,
+            clips,
+            backbone,
+            text,
+            labels,
+            graph,
+            words,
+            links,
+            concepts,
+            trees,
+            captioner,
+            refine,
+        } = &self.0;
         [
             ("demo", demo.describe()),
+            ("clips", clips.describe()),
+            ("backbone", backbone.describe()),
+            ("text", text.describe()),
+            ("labels", labels.describe()),
             ("graph", graph.describe()),
             ("words", words.describe()),
             ("links", links.describe()),

@@ -3,36 +3,27 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::json::Json;
-use super::table::{CLIP_HEADERS, column_named, tab_cells};
+use super::json::{Json, is_json};
 use super::text::{quoted, read_text};
+use super::{Split, caption_tables};
 use crate::{Error, Result};
 
-const CAPTION_HEADERS: &[&str] = &["caption", "captions", "text", "sentence", "description"];
-const ID_KEYS: &[&str] = &["image_id", "video_id", "clip", "id"];
-const FORMS: &str = "write {id: [captions]}, COCO annotations or results, or lines of id<TAB>text";
+const ID_KEYS: &[&str] = &["image_id", "video_id", "videoID", "clip", "id"];
+const CAPTION_KEYS: &[&str] = &["caption", "captions", "enCap"];
+/// Where COCO and MSR-VTT keep their lists of captions.
+const LIST_KEYS: [&str; 2] = ["annotations", "sentences"];
+pub(super) const FORMS: &str =
+    "write {id: [captions]}, COCO annotations or results, or lines of id<TAB>text";
 
 type Captions = BTreeMap<String, Vec<String>>;
 /// The error is the cause and the fix, still without its file.
 type Parsed<T> = std::result::Result<T, String>;
 
-/// Reads `{id: [captions]}`, `{id: caption}`, COCO annotations, COCO results, or lines of
-/// `id<TAB>text`. The captions of a repeated id are merged in file order.
+/// Reads `{id: [captions]}`, `{id: caption}`, COCO annotations or results, lines of `id<TAB>text`,
+/// a table with a header, or the files of MSR-VTT, MSVD, VATEX or Flickr. The captions of a
+/// repeated id are merged in file order.
 pub fn read_captions(path: &Path) -> Result<BTreeMap<String, Vec<String>>> {
-    let text = read_text(path)?;
-    let captions = if is_json(&text) {
-        let json = serde_json::from_str(&text).map_err(|cause| {
-            let problem = format!("this is not valid JSON ({cause}); {FORMS}");
-            Error::at_line(path, cause.line().max(1), problem)
-        })?;
-        from_json(&json).map_err(|problem| Error::in_file(path, problem))?
-    } else {
-        from_lines(path, &text)?
-    };
-    if captions.is_empty() {
-        return Err(Error::in_file(path, format!("there are no captions; {FORMS}")));
-    }
-    Ok(captions)
+    Ok(CaptionList::read(path)?.captions)
 }
 
 /// Reads the forms of [`read_captions`], with exactly one caption a clip, which may be empty.
@@ -52,112 +43,114 @@ pub fn read_hypotheses(path: &Path) -> Result<BTreeMap<String, String>> {
     read_captions(path)?.into_iter().map(only_caption).collect()
 }
 
-/// An id may start with a bracket too, but then a tab comes before any quote.
-fn is_json(text: &str) -> bool {
-    let text = text.trim_start();
-    let after_brackets = text.trim_start_matches(|c: char| "[]{}".contains(c) || c.is_whitespace());
-    let first_mark = after_brackets.chars().find(|c| matches!(c, '\t' | '"' | '\n'));
-    text.starts_with(['{', '[']) && first_mark != Some('\t')
+/// A file's captions, with each clip's part of the data set if the file gives it.
+#[derive(Default)]
+pub(crate) struct CaptionList {
+    pub(crate) captions: Captions,
+    splits: BTreeMap<String, Split>,
 }
 
-fn from_lines(path: &Path, text: &str) -> Result<Captions> {
-    let mut rows = text.lines().zip(1..).map(|(line, number)| (line, tab_cells(line), number));
-    // A title, which fills at most one cell of its line, may stand above a header.
-    let header = rows.clone().find(|(_, cells, _)| cells.len() > 1).filter(|(_, cells, _)| {
-        column_named(cells, CLIP_HEADERS).is_some()
-            && column_named(cells, CAPTION_HEADERS).is_some()
-    });
-    let (header, header_line) = header.map(|(_, cells, line)| (cells, line)).unwrap_or_default();
-    let id_column = column_named(&header, CLIP_HEADERS).unwrap_or(0);
-    let text_column = column_named(&header, CAPTION_HEADERS).unwrap_or(1);
-    let columns = header.len().max(2);
-    let mut captions = Captions::new();
-    rows.try_for_each(|(line, cells, number)| {
-        let cell = |column: usize| cells.get(column).map_or("", |cell| cell);
-        let outcome = if number < header_line || cells.is_empty() || cells == header {
-            Ok(())
-        } else if line.contains('\t') && cells.len() <= columns {
-            add(&mut captions, cell(id_column), cell(text_column))
+impl CaptionList {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        Self::parse(path, &read_text(path)?)
+    }
+
+    pub(super) fn parse(path: &Path, text: &str) -> Result<Self> {
+        let mut list = Self::default();
+        if is_json(text) {
+            list.add_json(&Json::parse(path, text, FORMS)?)
+                .map_err(|problem| Error::in_file(path, problem))?;
         } else {
-            let found = cells.len();
-            Err(format!("expected {columns} columns separated by tabs, found {found}; {FORMS}"))
-        };
-        outcome.map_err(|problem| Error::at_line(path, number, problem))
-    })?;
-    Ok(captions)
-}
+            caption_tables::read(path, text, &mut list)?;
+        }
+        if list.captions.is_empty() {
+            return Err(Error::in_file(path, format!("there are no captions; {FORMS}")));
+        }
+        Ok(list)
+    }
 
-fn from_json(json: &Json) -> Parsed<Captions> {
-    let mut captions = Captions::new();
-    match json {
-        Json::List(records) => add_records(&mut captions, records)?,
-        Json::Object(entries) => {
-            let annotations = values_of(entries, "annotations").filter_map(|value| match value {
+    /// Keeps the clips that are in `part` or in none, and returns the others' ids.
+    pub(crate) fn keep(&mut self, part: Split) -> Vec<String> {
+        let is_other = |id: &String| self.splits.get(id).is_some_and(|&own| own != part);
+        self.captions.extract_if(.., |id, _| is_other(id)).map(|(id, _)| id).collect()
+    }
+
+    pub(super) fn assign(&mut self, id: &str, part: &str) {
+        self.splits.extend(Split::named(part).map(|part| (id.to_owned(), part)));
+    }
+
+    fn add_json(&mut self, json: &Json) -> Parsed<()> {
+        let records_of = |key| {
+            json.values_of(key).filter_map(|value| match value {
                 Json::List(records) if !matches!(records[..], [Json::Text(_), ..]) => Some(records),
                 _ => None,
-            });
-            let annotations: Vec<_> = annotations.collect();
-            if annotations.is_empty() {
-                entries.iter().try_for_each(|(id, value)| add_value(&mut captions, id, value))?;
-            }
-            annotations.iter().try_for_each(|records| add_records(&mut captions, records))?;
+            })
+        };
+        let lists: Vec<_> = LIST_KEYS.into_iter().flat_map(records_of).collect();
+        for video in records_of("videos").flatten() {
+            let field = |key| video.values_of(key).next().and_then(Json::as_id).unwrap_or_default();
+            self.assign(&field("video_id"), &field("split"));
         }
-        _ => {}
+        match json {
+            Json::List(records) => self.add_records(records),
+            Json::Object(entries) if lists.is_empty() => {
+                entries.iter().try_for_each(|(id, value)| self.add_value(id, value))
+            }
+            _ => lists.iter().try_for_each(|records| self.add_records(records)),
+        }
     }
-    Ok(captions)
-}
 
-fn values_of<'a>(entries: &'a [(String, Json)], key: &'a str) -> impl Iterator<Item = &'a Json> {
-    entries.iter().filter(move |(name, _)| name == key).map(|(_, value)| value)
-}
+    fn add_records(&mut self, records: &[Json]) -> Parsed<()> {
+        for (record, number) in records.iter().zip(1..) {
+            let fault = |needed| format!("item {number} must have {needed}; {FORMS}");
+            let only = |keys: &[&'static str]| {
+                let mut found = keys.iter().map(|key| record.values_of(key).collect::<Vec<_>>());
+                found
+                    .find(|values| !values.is_empty())
+                    .filter(|values| values.len() == 1)
+                    .map(|values| values[0])
+            };
+            let id = only(ID_KEYS)
+                .and_then(Json::as_id)
+                .ok_or_else(|| fault("one image_id, as text or a whole number"))?;
+            self.add_value(&id, only(CAPTION_KEYS).ok_or_else(|| fault("one caption"))?)?;
+        }
+        Ok(())
+    }
 
-fn add_records(captions: &mut Captions, records: &[Json]) -> Parsed<()> {
-    for (record, number) in records.iter().zip(1..) {
-        let fault = |needed| format!("item {number} must have {needed}; {FORMS}");
-        let Json::Object(entries) = record else { return Err(fault("image_id and caption")) };
-        let mut ids = ID_KEYS.iter().map(|key| values_of(entries, key).collect::<Vec<_>>());
-        let id = match ids.find(|ids| !ids.is_empty()).as_deref() {
-            Some([Json::Text(id)]) => id.clone(),
-            Some([Json::Integer(id)]) => id.to_string(),
-            _ => return Err(fault("one image_id, as text or a whole number")),
+    fn add_value(&mut self, id: &str, value: &Json) -> Parsed<()> {
+        let items = match value {
+            Json::List(items) => items,
+            _ => std::slice::from_ref(value),
         };
-        let [caption] = values_of(entries, "caption").collect::<Vec<_>>()[..] else {
-            return Err(fault("one caption"));
-        };
-        add_value(captions, &id, caption)?;
+        if items.is_empty() {
+            return Err(format!(
+                "clip {} has an empty list; add a caption or remove it",
+                quoted(id)
+            ));
+        }
+        items.iter().try_for_each(|item| match item {
+            Json::Text(text) => self.add(id, text),
+            _ => Err(format!("a caption of clip {} is not text; {FORMS}", quoted(id))),
+        })
     }
-    Ok(())
-}
 
-fn add_value(captions: &mut Captions, id: &str, value: &Json) -> Parsed<()> {
-    let items = match value {
-        Json::List(items) => items,
-        _ => std::slice::from_ref(value),
-    };
-    if items.is_empty() {
-        return Err(format!("clip {} has an empty list; add a caption or remove it", quoted(id)));
+    pub(super) fn add(&mut self, id: &str, text: &str) -> Parsed<()> {
+        let (id, text) = (id.trim(), text.trim());
+        if id.is_empty() {
+            return Err(format!("the caption {} has no clip id; add one", quoted(text)));
+        }
+        let inside_brackets = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        if inside_brackets.is_some_and(|inside| inside.trim_start().starts_with(['"', '\''])) {
+            return Err(format!(
+                "the caption of clip {} is one string that looks like a list; store a JSON list, \
+                 or one caption a line",
+                quoted(id)
+            ));
+        }
+        self.captions.entry(id.into()).or_default().push(text.into());
+        Ok(())
     }
-    items.iter().try_for_each(|item| match item {
-        Json::Text(text) => add(captions, id, text),
-        _ => Err(format!("a caption of clip {} is not text; {FORMS}", quoted(id))),
-    })
-}
-
-fn add(captions: &mut Captions, id: &str, text: &str) -> Parsed<()> {
-    let (id, text) = (id.trim(), text.trim());
-    if id.is_empty() {
-        return Err(format!("the caption {} has no clip id; add one", quoted(text)));
-    }
-    let inside_brackets = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    if inside_brackets.is_some_and(|inside| inside.trim_start().starts_with(['"', '\''])) {
-        return Err(format!(
-            "the caption of clip {} is one string that looks like a list; store a JSON list, or \
-             one caption a line",
-            quoted(id)
-        ));
-    }
-    captions.entry(id.into()).or_default().push(text.into());
-    Ok(())
 }
 
 #[cfg(test)]
@@ -175,11 +168,56 @@ mod tests {
             "{\n\t\"7\": \"a dog\", \"7\": [\"a cat\"]}",
             records,
             &format!(r#"{{"info": {{"year": 1.5}}, "annotations": {records}}}"#),
+            r#"[{"videoID": "7", "enCap": ["a dog", "a cat"], "chCap": ["狗", "猫"]}]"#,
+            &format!(
+                r#"{{"videos": [{{"video_id": "7", "split": "test"}}], "sentences": {records}}}"#
+            ),
+            "Title\n\nid;video_id;sentence\n1;7;a dog\n;;\n2;7;\"a cat\"\n",
             "My title\t\n\ntext\tnote\tclip\na dog\tgood\t7\na cat\t\t7\n",
             "Video ID\tCaption\n7\ta dog\n\t\n7\t\"a cat\"\t\n",
         ] {
             assert_eq!(read_captions(file_with(text).path()).unwrap(), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn data_sets_spell_their_ids_and_parts_in_their_own_ways() {
+        let msvd = "VideoID,Start,End,Language,Description\n-4w,5,15,English,\"a\nb, c\"\n-4w,5,15,German,d\n";
+        assert_eq!(
+            read_captions(file_with(msvd).path()).unwrap(),
+            [("-4w_5_15".into(), vec!["a\nb, c".into()])].into()
+        );
+        assert_eq!(
+            read_captions(file_with("1.jpg#0\ta\n1.jpg#1\tb\n").path()).unwrap()["1.jpg"],
+            ["a", "b"]
+        );
+        let mut list =
+            CaptionList::read(file_with("clip,text,split\na,x,train\nb,y,validate\n").path())
+                .unwrap();
+        assert_eq!((list.keep(Split::Validation), list.captions.len()), (vec!["a".into()], 1));
+    }
+
+    #[test]
+    fn the_data_sets_own_files_are_read() {
+        let Some(formats) = crate::data::research_data("formats") else { return };
+        for (name, id, first) in [
+            ("msrvtt-videodatainfo.json", "video24", "a  man is driving a car"),
+            ("msvd-video_corpus.csv", "buJ5HDCinrM_150_166", "A woman is putting make up"),
+            ("msvd-training_label.json", "yd8jh9QYfEs_4_10.avi", ""),
+            ("msvd-sents.txt", "vid1201", "a man is filling"),
+            ("msvd-chinese.csv", "vid239.mp4", "一个小猫"),
+            ("Flickr8k.token.txt", "1000268201_693b08cb0e.jpg", "A child in a pink"),
+        ] {
+            assert!(
+                read_captions(&formats.join(name)).unwrap()[id][0].starts_with(first),
+                "{name}"
+            );
+        }
+        let mut list = CaptionList::read(&formats.join("msrvtt-videodatainfo.json")).unwrap();
+        assert!(
+            list.keep(Split::Train).contains(&"video6520".into())
+                && list.captions.contains_key("video24")
+        );
     }
 
     #[test]
@@ -199,6 +237,7 @@ mod tests {
             (r#"{"a": []}"#, "an empty list"),
             (r#"[{"image_id": 1, "caption": "x", "caption": "y"}]"#, "item 1 must have one"),
             ("{\n\"a\" 1}", ":2: this is not valid JSON"),
+            ("clip,caption\na,x, y\n", ":2: expected 2 cells, found 3"),
             ("a\tx\nb y\n", ":2: expected 2 columns"),
         ] {
             let message = read_hypotheses(file_with(text).path()).unwrap_err().to_string();

@@ -5,6 +5,9 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
+use super::json::{Json, is_json};
+use super::json_labels::from_json;
+use super::splits::{self, LabelList, Split, label_files};
 use super::table::{CLIP_HEADERS, Row, column_named, guarded, rows, unguarded};
 use super::text::{quoted, read_text};
 use crate::{Error, Result};
@@ -13,11 +16,11 @@ const DELIMITERS: [u8; 3] = *b"\t;,";
 /// How many rows are searched for the header.
 const HEADER_SEARCH_ROWS: usize = 20;
 #[rustfmt::skip]
-const LABEL_HEADERS: &[&str] = &[
+pub(super) const LABEL_HEADERS: &[&str] = &[
     "label", "labels", "labelname", "classname", "class", "category", "concept", "tag", "word",
     "activity", "action", "text",
 ];
-const KIND_HEADERS: &[&str] = &["kind", "labelkind", "labeltype", "type", "pos"];
+pub(super) const KIND_HEADERS: &[&str] = &["kind", "labelkind", "labeltype", "type", "pos"];
 
 /// Whether a concept is a thing or something done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -50,13 +53,42 @@ pub struct Label {
     pub kind: Option<ConceptKind>,
 }
 
-/// Reads a table of `clip,label[,kind]`, separated by commas, semicolons or tabs.
+/// Reads a table of `clip,label[,kind]` with commas, semicolons or tabs; the same in JSON; a list
+/// of Kinetics, HMDB51 or UCF101; or a folder of the last two's lists, for their first split.
+/// Clips that a list keeps for testing are left out.
 pub fn read_labels(path: &Path) -> Result<Vec<Label>> {
-    let text = read_text(path)?;
-    let (delimiter, header) = find_layout(path, &text)?;
+    Ok(read_label_list(path, 1)?.labels)
+}
+
+pub(crate) fn read_label_list(path: &Path, split: usize) -> Result<LabelList> {
+    const FORM: &str = "write rows of clip,label[,kind]";
+    let mut list = LabelList::default();
+    for path in &label_files(path, split)? {
+        if let Some(class) = splits::hmdb_class(path) {
+            splits::read_hmdb(path, class, &mut list)?;
+            continue;
+        }
+        let text = read_text(path)?;
+        if is_json(&text) {
+            let labels = from_json(&Json::parse(path, &text, FORM)?);
+            list.labels.extend(labels.map_err(|problem| Error::in_file(path, problem))?);
+        } else if let Some(labels) = splits::read_ucf(path, &text) {
+            list.labels.extend(labels?);
+        } else {
+            read_table(path, &text, &mut list)?;
+        }
+    }
+    if list.labels.is_empty() {
+        return Err(Error::in_file(path, format!("there are no labels to train on; {FORM}")));
+    }
+    Ok(list)
+}
+
+fn read_table(path: &Path, text: &str, list: &mut LabelList) -> Result<()> {
+    let (delimiter, header) = find_layout(path, text)?;
     let columns = header.as_ref().and_then(Columns::named_by).unwrap_or(Columns::WITHOUT_HEADER);
     let mut labels = Vec::new();
-    for row in rows(path, &text, delimiter) {
+    for row in rows(path, text, delimiter) {
         let row = row?;
         let label = columns.label(&row);
         let fault = |problem| Error::at_line(path, row.line, problem);
@@ -71,13 +103,22 @@ pub fn read_labels(path: &Path) -> Result<Vec<Label>> {
             None if column_named(&[row.cell(0)], CLIP_HEADERS).is_some() => {
                 return Err(fault("the header has no label column; name one `label`".into()));
             }
-            _ => labels.push(label.map_err(fault)?),
+            _ => labels.push((
+                label.map_err(fault)?,
+                columns.split.and_then(|column| Split::named(row.cell(column))),
+            )),
         }
     }
-    if labels.is_empty() {
-        return Err(Error::in_file(path, "there are no labels; write rows of clip,label[,kind]"));
+    // Kinetics gives each part a file of its own. Whichever one is named is the one to train on.
+    let has_training = labels.iter().any(|entry| entry.1 == Some(Split::Train));
+    for (label, part) in labels {
+        if has_training && part.is_some_and(|part| part != Split::Train) {
+            list.held_out.push(label.clip);
+        } else {
+            list.labels.push(label);
+        }
     }
-    Ok(labels)
+    Ok(())
 }
 
 /// Writes `clip,label,kind`. A cell that a spreadsheet would take for a formula, or change as a
@@ -121,17 +162,21 @@ struct Columns {
     clip: usize,
     label: usize,
     kind: Option<usize>,
+    /// Kinetics' only.
+    split: Option<usize>,
     count: usize,
 }
 
 impl Columns {
-    const WITHOUT_HEADER: Self = Self { clip: 0, label: 1, kind: Some(2), count: 3 };
+    const WITHOUT_HEADER: Self = Self { clip: 0, label: 1, kind: Some(2), split: None, count: 3 };
 
     fn named_by(header: &Row) -> Option<Self> {
         Some(Self {
             clip: column_named(&header.cells, CLIP_HEADERS)?,
             label: column_named(&header.cells, LABEL_HEADERS)?,
             kind: column_named(&header.cells, KIND_HEADERS),
+            split: column_named(&header.cells, &["timestart"])
+                .and(column_named(&header.cells, &["split"])),
             count: header.cells.len(),
         })
     }
@@ -157,19 +202,20 @@ impl Columns {
                  tabs, or remove the row"
             ));
         }
-        let kind = match kind.to_lowercase().as_str() {
-            "" => None,
-            "object" | "noun" => Some(ConceptKind::Object),
-            "action" | "verb" => Some(ConceptKind::Action),
-            _ => {
-                return Err(format!(
-                    "the kind {} is unknown; write object, action or nothing, and give each \
-                     label its own row",
-                    quoted(kind)
-                ));
-            }
-        };
-        Ok(Label { clip: clip.into(), text: text.into(), kind })
+        Ok(Label { clip: clip.into(), text: text.into(), kind: kind_named(kind)? })
+    }
+}
+
+pub(super) fn kind_named(name: &str) -> std::result::Result<Option<ConceptKind>, String> {
+    match name.to_lowercase().as_str() {
+        "" => Ok(None),
+        "object" | "noun" => Ok(Some(ConceptKind::Object)),
+        "action" | "verb" => Ok(Some(ConceptKind::Action)),
+        _ => Err(format!(
+            "the kind {} is unknown; write object, action or nothing, and give each label its \
+             own row",
+            quoted(name)
+        )),
     }
 }
 
@@ -187,6 +233,9 @@ mod tests {
         let expected = [label("007", "cook", Some(ConceptKind::Action)), label("007", "pan", None)];
         for table in [
             "clip,label,kind\n007,cook,action\n007,pan,\n",
+            r#"{"007": [{"label": "cook", "kind": "action"}, "pan"]}"#,
+            r#"[{"video_id": "007", "Class": "cook", "kind": "verb"}, {"clip": "007", "labels": ["pan"]}]"#,
+            "label,youtube_id,time_start,split,kind\ncook,007,1,train,verb\npan,007,1,train\ndog,x,1,test\n",
             "007\tcook\taction\n007\tpan",
             "My labels, May\n\nKind;Class;Video ID\nAction;cook;007\n;;\n;pan;007\n",
             "id,video,label,kind\n1, 007 , \"cook\" ,verb\nid,video,label,kind\n2,007,pan\n",
@@ -204,6 +253,8 @@ mod tests {
             ("clip,label\na,\"dog\nb,cat\n", ":2: a cell runs past"),
             ("a,dog\nclip,label\n", ":1: this row is above"),
             ("video,thing\na,dog\n", ":1: the header has no label"),
+            (r#"{"a": 3}"#, "clip \"a\" has no label in words"),
+            ("A/a.avi 1\nb.avi 1\n", ":2: found \"b.avi 1\""),
             ("", "there are no labels"),
         ] {
             let message = read_labels(file_with(table).path()).unwrap_err().to_string();

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::CorpusForm;
 use super::table::tab_cells;
-use super::text::{for_each_line, quoted, read_text};
-use crate::syntax::parse_conllu;
+use super::text::{TextFile, for_each_line, quoted};
+use crate::syntax::stream_conllu;
 use crate::{Error, Result};
 
 /// Reads clip ids, one a line, in file order. A repeated id is refused.
@@ -32,16 +33,13 @@ pub fn read_ids(path: &Path) -> Result<Vec<String>> {
 
 /// Reads sentences, one a line, or the texts of a CoNLL-U file.
 pub fn read_sentences(path: &Path) -> Result<Vec<String>> {
-    let text = read_text(path)?;
-    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
-    let is_conllu = lines()
-        .find(|line| !line.starts_with('#'))
-        .is_some_and(|line| line.starts_with(['0', '1']) && line.split('\t').count() > 5);
-    let mut sentences = Vec::new();
-    if is_conllu {
-        parse_conllu(path, &text, |sentence| sentences.push(sentence.text()))?;
+    let (file, mut sentences) = (TextFile::open(path)?, Vec::new());
+    if let CorpusForm::Conllu = file.corpus_form() {
+        stream_conllu(file, |sentence| sentences.push(sentence.text()))?;
     } else {
-        sentences.extend(lines().map(String::from));
+        sentences.extend(
+            file.text()?.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from),
+        );
     }
     not_empty(path, sentences, "there are no sentences; write one a line")
 }

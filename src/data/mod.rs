@@ -1,21 +1,31 @@
-//! Readers of the text files that users bring. All of them go through `text`.
+//! Readers of the files that users bring. All text goes through `text`.
 
+pub(crate) mod arrays;
+mod caption_tables;
 mod captions;
+mod corpus;
+pub(crate) mod ids;
 mod json;
+mod json_labels;
 mod labels;
 mod lists;
+mod splits;
 mod table;
 mod text;
 mod vectors;
 
+pub(crate) use captions::CaptionList;
 pub use captions::{read_captions, read_hypotheses};
+pub(crate) use corpus::CorpusForm;
+pub(crate) use labels::read_label_list;
 pub use labels::{ConceptKind, Label, read_labels, write_labels};
 pub(crate) use lists::read_triplets;
 pub use lists::{read_ids, read_sentences};
-pub(crate) use table::guarded;
+pub(crate) use splits::{LabelList, Split, label_files};
+pub(crate) use table::{guarded, tab_cells};
 #[cfg(test)]
 pub(crate) use text::file_with;
-pub(crate) use text::{for_each_line, quoted, read_text};
+pub(crate) use text::{TextFile, quoted, read_text};
 pub(crate) use vectors::read_word_vectors;
 
 /// Research data that cannot be shipped, in `$CAPSPROUT_DATA`.

@@ -57,7 +57,7 @@ pub(super) fn rows<'a>(
 
 /// The cells of a tab-separated line, less the empty ones at its end. Quotes never span lines
 /// here, since sentences often hold a stray one.
-pub(super) fn tab_cells(line: &str) -> Vec<Cow<'_, str>> {
+pub(crate) fn tab_cells(line: &str) -> Vec<Cow<'_, str>> {
     line.trim_end().split_terminator('\t').map(unquoted).collect()
 }
 

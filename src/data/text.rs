@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -14,6 +14,8 @@ const MEBIBYTE: usize = 1 << 20;
 const MAX_LINE_BYTES: usize = 4 * MEBIBYTE;
 /// The largest file that is read whole, in bytes after decompression.
 const MAX_TEXT_BYTES: usize = 512 * MEBIBYTE;
+/// How much of a file is looked at to tell its form.
+const START_BYTES: u64 = 32 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Streams a file's lines, numbered from 1 and without their endings, until `each` fails.
@@ -21,23 +23,82 @@ pub(crate) fn for_each_line(
     path: &Path,
     each: impl FnMut(usize, &str) -> Result<()>,
 ) -> Result<()> {
-    stream_lines(path, MAX_LINE_BYTES, each)
+    TextFile::open(path)?.lines(each)
 }
 
 /// A whole file, each line ending in `\n`. One line may fill it, as is usual for JSON.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    stream_lines(path, MAX_TEXT_BYTES, |_, line| {
-        if text.len() + line.len() > MAX_TEXT_BYTES {
-            let limit = MAX_TEXT_BYTES / MEBIBYTE;
-            let problem = format!("the text is over the limit of {limit} MiB; use a part of it");
-            return Err(Error::in_file(path, problem));
-        }
-        text.push_str(line);
-        text.push('\n');
-        Ok(())
-    })?;
-    Ok(text)
+    TextFile::open(path)?.text()
+}
+
+/// A file whose start can be seen before it is read, even if it is a pipe.
+pub(crate) struct TextFile {
+    path: PathBuf,
+    start: String,
+    reader: Box<dyn BufRead>,
+    is_gzip: bool,
+}
+
+impl TextFile {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let (mut reader, is_gzip) = open(path).map_err(Error::io(path))?;
+        let mut bytes = Vec::new();
+        let outcome = reader.by_ref().take(START_BYTES).read_to_end(&mut bytes);
+        outcome.map_err(|cause| unreadable(path, 1, is_gzip, cause))?;
+        let start = String::from_utf8_lossy(&bytes).replace('\r', "\n");
+        Ok(Self {
+            path: path.into(),
+            start,
+            reader: Box::new(io::Cursor::new(bytes).chain(reader)),
+            is_gzip,
+        })
+    }
+
+    /// Built-in text, which messages call `name`.
+    pub(crate) fn built_in(name: &str, text: &'static str) -> Self {
+        let start = text.lines().next().unwrap_or_default().into();
+        Self { path: name.into(), start, reader: Box::new(text.as_bytes()), is_gzip: false }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn start(&self) -> &str {
+        &self.start
+    }
+
+    pub(crate) fn lines(self, each: impl FnMut(usize, &str) -> Result<()>) -> Result<()> {
+        stream_lines(self, MAX_LINE_BYTES, each)
+    }
+
+    pub(super) fn text(self) -> Result<String> {
+        let (mut text, path) = (String::new(), self.path.clone());
+        stream_lines(self, MAX_TEXT_BYTES, |_, line| {
+            if text.len() + line.len() > MAX_TEXT_BYTES {
+                let limit = MAX_TEXT_BYTES / MEBIBYTE;
+                let problem =
+                    format!("the text is over the limit of {limit} MiB; use a part of it");
+                return Err(Error::in_file(&path, problem));
+            }
+            text.push_str(line);
+            text.push('\n');
+            Ok(())
+        })?;
+        Ok(text)
+    }
+}
+
+fn unreadable(path: &Path, line: usize, is_gzip: bool, cause: io::Error) -> Error {
+    if is_gzip {
+        Error::at_line(
+            path,
+            line,
+            format!("the gzip data is damaged ({cause}); copy the file again"),
+        )
+    } else {
+        Error::io(path)(cause)
+    }
 }
 
 /// The start of a value from a file, in quotes and short enough for a message.
@@ -49,11 +110,11 @@ pub(crate) fn quoted(value: &str) -> String {
 }
 
 fn stream_lines(
-    path: &Path,
+    file: TextFile,
     max_line_bytes: usize,
     mut each: impl FnMut(usize, &str) -> Result<()>,
 ) -> Result<()> {
-    let (mut reader, is_gzip) = open(path).map_err(Error::io(path))?;
+    let (path, mut reader, is_gzip) = (&*file.path, file.reader, file.is_gzip);
     let mut line = Vec::new();
     let mut number = 1;
     let mut after_carriage_return = false;
@@ -61,11 +122,7 @@ fn stream_lines(
         let buffer = match reader.fill_buf() {
             Ok([]) => break,
             Ok(buffer) => buffer,
-            Err(cause) if is_gzip => {
-                let problem = format!("the gzip data is damaged ({cause}); copy the file again");
-                return Err(Error::at_line(path, number, problem));
-            }
-            Err(cause) => return Err(Error::io(path)(cause)),
+            Err(cause) => return Err(unreadable(path, number, is_gzip, cause)),
         };
         if std::mem::take(&mut after_carriage_return) && buffer[0] == b'\n' {
             reader.consume(1);
@@ -90,14 +147,18 @@ fn stream_lines(
     if line.is_empty() { Ok(()) } else { each(number, decode(path, number, &line)?) }
 }
 
-fn open(path: &Path) -> io::Result<(impl BufRead, bool)> {
-    let mut file = BufReader::new(File::open(path)?);
-    let is_gzip = file.fill_buf()?.starts_with(&GZIP_MAGIC);
-    let bytes: Box<dyn Read> =
-        if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+fn open(path: &Path) -> io::Result<(impl BufRead + use<>, bool)> {
+    let (bytes, is_gzip) = decompressed(path)?;
     // UTF-8 passes through unchecked, so that a bad byte can be reported with its line.
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     Ok((BufReader::new(decoded), is_gzip))
+}
+
+/// A file's bytes, and whether it is gzipped.
+pub(super) fn decompressed(path: &Path) -> io::Result<(Box<dyn Read>, bool)> {
+    let mut file = BufReader::new(File::open(path)?);
+    let is_gzip = file.fill_buf()?.starts_with(&GZIP_MAGIC);
+    Ok((if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) }, is_gzip))
 }
 
 fn decode<'a>(path: &Path, number: usize, line: &'a [u8]) -> Result<&'a str> {

@@ -32,6 +32,7 @@ const HELD_OUT: usize = 100;
 
 pub(crate) fn inputs(folder: &Path) -> Inputs {
     Inputs {
+        videos: None,
         features: Some(folder.join("features")),
         labels: Some(folder.join("labels.csv")),
         captions: None,

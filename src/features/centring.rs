@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Backbone, FeatureStore};
 use crate::Result;
-use crate::nn::kernels::{dot, sum_rows};
+use crate::nn::kernels::{dot, sum_rows, unit_length};
 
 /// Vectors are scaled to length 1, lose the training clips' mean, and are scaled again so that
 /// their mean square length is 1.
@@ -40,7 +40,7 @@ pub(crate) struct ClipSource<'a> {
 
 impl Centring {
     pub(crate) fn of(store: &FeatureStore, rows: &[usize]) -> Result<Self> {
-        let Backbone { frame_width, region_width, .. } = store.backbone();
+        let Backbone { frame_width, region_width, .. } = store.backbone;
         Ok(Self {
             frames: Shift::of(rows.iter().map(|&row| mean_frame(store, row)), frame_width)?,
             regions: Shift::of(rows.iter().map(|&row| regions(store, row)), region_width)?,
@@ -100,21 +100,13 @@ impl ClipSource<'_> {
 }
 
 fn mean_frame(store: &FeatureStore, row: usize) -> Result<Vec<f32>> {
-    let width = store.arrays.frame_width();
-    let frames = unit_length(store.arrays.frames(row)?, width);
+    let width = store.backbone.frame_width;
+    let frames = unit_length(store.frames(row)?, width);
     Ok(unit_length(sum_rows(&frames, width), width))
 }
 
 fn regions(store: &FeatureStore, row: usize) -> Result<Vec<f32>> {
-    Ok(unit_length(store.arrays.regions(row)?, store.arrays.region_width()))
-}
-
-fn unit_length(mut vectors: Vec<f32>, width: usize) -> Vec<f32> {
-    for vector in vectors.chunks_exact_mut(width) {
-        let scale = dot(vector, vector).sqrt().max(1e-12).recip();
-        vector.iter_mut().for_each(|value| *value *= scale);
-    }
-    vectors
+    Ok(unit_length(store.regions(row)?, store.backbone.region_width))
 }
 
 #[cfg(test)]

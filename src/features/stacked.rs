@@ -4,24 +4,27 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
-use half::f16;
 use memmap2::Mmap;
 use npyz::WriterBuilder;
 use serde::{Deserialize, Serialize};
 
+use crate::data::arrays::{NpyHeader, Number};
 use crate::data::{quoted, read_ids, read_text};
-use crate::{Error, Result};
+use crate::{Error, Result, storage};
 
-const VERSION: i64 = 1;
-const DESCRIPTION_FILE: &str = "features.toml";
-const IDS_FILE: &str = "ids.txt";
-const FRAMES_FILE: &str = "frames.npy";
-const REGIONS_FILE: &str = "regions.npy";
+/// Arrays that were saved whole, as users do with NumPy.
+const WHOLE: i64 = 1;
+/// Arrays that grow: a row counts once `ids.txt` has a whole line for it.
+pub(super) const GROWING: i64 = 2;
+pub(super) const DESCRIPTION_FILE: &str = "features.toml";
+pub(super) const IDS_FILE: &str = "ids.txt";
+pub(super) const FRAMES_FILE: &str = "frames.npy";
+pub(super) const REGIONS_FILE: &str = "regions.npy";
 
 /// Memory-mapped features. Row `i` of both arrays belongs to clip `ids()[i]`.
 pub(crate) struct Stacked {
     folder: PathBuf,
-    description: Description,
+    pub(super) description: Description,
     ids: Vec<String>,
     frames: Array,
     regions: Array,
@@ -30,9 +33,16 @@ pub(crate) struct Stacked {
 impl Stacked {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         let description = Description::read(&folder.join(DESCRIPTION_FILE))?;
-        let ids = read_ids(&folder.join(IDS_FILE))?;
-        let frames = Array::open(folder.join(FRAMES_FILE), ids.len())?;
-        let regions = Array::open(folder.join(REGIONS_FILE), ids.len())?;
+        let (ids_file, grows) = (folder.join(IDS_FILE), description.version == GROWING);
+        let ids = if grows { whole_lines(&ids_file)? } else { read_ids(&ids_file)? };
+        if ids.is_empty() {
+            return Err(Error::in_file(
+                folder,
+                "this store has no clips yet; run `capsprout extract`",
+            ));
+        }
+        let frames = Array::open(folder.join(FRAMES_FILE), ids.len(), grows)?;
+        let regions = Array::open(folder.join(REGIONS_FILE), ids.len(), grows)?;
         let (grid, found) = (description.grid, regions.vectors_per_clip);
         if grid.checked_mul(grid) != Some(found) {
             let problem = format!(
@@ -53,32 +63,20 @@ impl Stacked {
         frames: &[Vec<Vec<f32>>],
         regions: &[Vec<Vec<f32>>],
     ) -> Result<()> {
-        let description = Description { version: VERSION, backbone: backbone.into(), grid };
-        let description =
-            toml::to_string(&description).map_err(|cause| Error::Invalid(cause.to_string()))?;
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
         for (name, clips) in [(FRAMES_FILE, frames), (REGIONS_FILE, regions)] {
             let path = folder.join(name);
             write_array(&path, clips).map_err(Error::io(&path))?;
         }
-        for (name, text) in [(IDS_FILE, ids.join("\n") + "\n"), (DESCRIPTION_FILE, description)] {
-            let path = folder.join(name);
-            fs::write(&path, text).map_err(Error::io(&path))?;
-        }
+        storage::write_lines(&folder.join(IDS_FILE), ids)?;
+        Description { version: WHOLE, backbone: backbone.into(), grid, sampled_frames: None }
+            .write(folder)?;
         // The reader's checks are the writer's too.
         Self::open(folder).map(drop)
     }
 
     pub(crate) fn ids(&self) -> &[String] {
         &self.ids
-    }
-
-    pub(crate) fn backbone(&self) -> &str {
-        &self.description.backbone
-    }
-
-    pub(crate) fn grid(&self) -> usize {
-        self.description.grid
     }
 
     pub(crate) fn frame_width(&self) -> usize {
@@ -107,37 +105,53 @@ impl Stacked {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Description {
+/// The lines that end in a line break; none if there is no file.
+pub(super) fn whole_lines(path: &Path) -> Result<Vec<String>> {
+    let bytes = if path.exists() { fs::read(path).map_err(Error::io(path))? } else { vec![] };
+    let lines = bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+    Ok(lines
+        .map(|line| String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).into())
+        .collect())
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Description {
     /// Checked before the rest is read, since a newer form may have other keys.
     #[serde(skip_deserializing)]
-    version: i64,
-    backbone: String,
-    grid: usize,
+    pub(super) version: i64,
+    pub(super) backbone: String,
+    pub(super) grid: usize,
+    /// How many evenly spaced frames were taken from each clip, if that is known.
+    pub(super) sampled_frames: Option<usize>,
 }
 
 impl Description {
-    fn read(path: &Path) -> Result<Self> {
+    pub(super) fn read(path: &Path) -> Result<Self> {
         let fault = |cause: toml::de::Error| {
             let cause = cause.to_string();
             let fix = "write backbone = \"NAME\" and grid = N, the regions along one side";
             Error::in_file(path, format!("{}; {fix}", cause.trim_end()))
         };
         let table: toml::Table = read_text(path)?.parse().map_err(fault)?;
-        let problem = match table.get("version").map_or(Some(1), toml::Value::as_integer) {
-            Some(1..=VERSION) => return table.try_into().map_err(fault),
-            Some(newer) if newer > VERSION => format!(
+        let problem = match table.get("version").map_or(Some(WHOLE), toml::Value::as_integer) {
+            Some(version @ WHOLE..=GROWING) => {
+                return Ok(Self { version, ..table.try_into().map_err(fault)? });
+            }
+            Some(newer) if newer > GROWING => format!(
                 "these features are of version {newer}, and this capsprout reads up to \
-                 {VERSION}; upgrade capsprout"
+                 {GROWING}; upgrade capsprout"
             ),
-            _ => format!("the version is not a whole number from 1; write version = {VERSION}"),
+            _ => format!("the version is not a whole number from 1; write version = {WHOLE}"),
         };
         Err(Error::in_file(path, problem))
     }
-}
 
-/// Turns the bytes of one clip into its values.
-type Decode = fn(&[u8]) -> Vec<f32>;
+    pub(super) fn write(&self, folder: &Path) -> Result<()> {
+        storage::write(&folder.join(DESCRIPTION_FILE), |file| {
+            file.write_all(toml::to_string(self).map_err(io::Error::other)?.as_bytes())
+        })
+    }
+}
 
 /// A mapped `.npy` file of shape `[clips, vectors_per_clip, width]`.
 struct Array {
@@ -147,42 +161,48 @@ struct Array {
     bytes_per_clip: usize,
     vectors_per_clip: usize,
     width: usize,
-    decode: Decode,
+    number: Number,
 }
 
 impl Array {
-    fn open(path: PathBuf, clips: usize) -> Result<Self> {
+    fn open(path: PathBuf, clips: usize, grows: bool) -> Result<Self> {
         let file = File::open(&path).map_err(Error::io(&path))?;
-        // SAFETY: the map is read-only, and features must not be rewritten while in use.
+        // SAFETY: the map is read-only, and the rows that count are not cut off while in use.
         let map = unsafe { Mmap::map(&file) }.map_err(Error::io(&path))?;
         let fault = |problem: String| Error::in_file(&path, problem);
         let mut data = &map[..];
-        let header = npyz::NpyHeader::from_reader(&mut data).map_err(|cause| {
-            fault(format!("this is not a NumPy array ({cause}); write it with numpy.save"))
-        })?;
-        let (value_bytes, decode) = decoder(&header).map_err(fault)?;
-        let shape = header.shape();
-        let &[rows, vectors_per_clip @ (1..), width @ (1..)] = shape else {
+        let mut header = NpyHeader::read(&mut data).map_err(fault)?;
+        if header.is_fortran {
+            return Err(fault(
+                "the array is in Fortran order; save numpy.ascontiguousarray(array)".into(),
+            ));
+        }
+        let [rows, vectors_per_clip @ (1..), width @ (1..)] = header.shape[..] else {
             return Err(fault(format!(
-                "the shape is {shape:?}; save [clips, vectors, width] with no size 0, using \
-                 array[:, None] for one vector a clip"
+                "the shape is {:?}; save [clips, vectors, width] with no size 0, using \
+                 array[:, None] for one vector a clip",
+                header.shape
             )));
         };
-        if rows != clips as u64 {
+        if rows != clips && !grows {
             return Err(fault(format!(
                 "there are {rows} rows, but {IDS_FILE} has {clips} ids; give each row one id"
             )));
         }
-        let needed = shape.iter().try_fold(value_bytes, |bytes, &size| bytes.checked_mul(size));
-        if needed != Some(data.len() as u64) {
-            return Err(fault(format!(
-                "{} bytes of values do not fit the shape {shape:?}; copy or save the file again",
-                data.len()
-            )));
-        }
-        let (data_start, bytes_per_clip) = (map.len() - data.len(), data.len() / clips);
-        let (vectors_per_clip, width) = (vectors_per_clip as usize, width as usize);
-        Ok(Self { path, map, data_start, bytes_per_clip, vectors_per_clip, width, decode })
+        header.shape[0] = clips;
+        let counted =
+            header.bytes().filter(|_| grows).map_or(data.len(), |needed| needed.min(data.len()));
+        header.check_size(counted).map_err(fault)?;
+        let (data_start, bytes_per_clip) = (map.len() - data.len(), counted / clips);
+        Ok(Self {
+            path,
+            map,
+            data_start,
+            bytes_per_clip,
+            vectors_per_clip,
+            width,
+            number: header.number,
+        })
     }
 
     fn clip(&self, row: usize, ids: &[String]) -> Result<Vec<f32>> {
@@ -190,7 +210,7 @@ impl Array {
             return Err(Error::in_file(&self.path, format!("there is no row {row}")));
         };
         let start = self.data_start + row * self.bytes_per_clip;
-        let values = (self.decode)(&self.map[start..start + self.bytes_per_clip]);
+        let values = self.number.decode(&self.map[start..start + self.bytes_per_clip]);
         // Without an early exit, the check is vectorised.
         if values.iter().fold(false, |found, value| found | !value.is_finite()) {
             let problem =
@@ -199,29 +219,6 @@ impl Array {
         }
         Ok(values)
     }
-}
-
-/// The size of one value in bytes, and how to read values.
-fn decoder(header: &npyz::NpyHeader) -> std::result::Result<(u64, Decode), String> {
-    fn each<const N: usize>(bytes: &[u8], value: impl Fn([u8; N]) -> f32) -> Vec<f32> {
-        bytes.as_chunks().0.iter().map(|&chunk| value(chunk)).collect()
-    }
-    if header.order() != npyz::Order::C {
-        return Err("the array is in Fortran order; save numpy.ascontiguousarray(array)".into());
-    }
-    Ok(match header.dtype().descr().trim_matches('\'') {
-        "|i1" | "<i1" => (1, |bytes| each(bytes, |value| i8::from_le_bytes(value).into())),
-        "<f2" => (2, |bytes| each(bytes, |value| f16::from_le_bytes(value).into())),
-        "<f4" => (4, |bytes| each(bytes, f32::from_le_bytes)),
-        "<f8" => (8, |bytes| each(bytes, |value| f64::from_le_bytes(value) as f32)),
-        other => {
-            return Err(format!(
-                "the values are of type {}, not little-endian float16, float32, float64 or int8; \
-                 save array.astype('<f4')",
-                quoted(other)
-            ));
-        }
-    })
 }
 
 fn write_array(path: &Path, clips: &[Vec<Vec<f32>>]) -> io::Result<()> {
@@ -241,7 +238,10 @@ fn write_array(path: &Path, clips: &[Vec<Vec<f32>>]) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use half::f16;
+
     use super::*;
+    use crate::data::arrays::npy;
 
     /// Two clips, of which the second has a NaN in its frames.
     fn folder() -> tempfile::TempDir {
@@ -251,12 +251,6 @@ mod tests {
         let ids = ["007".into(), "b".into()];
         Stacked::write(folder.path(), "toy", 1, &ids, &frames, &regions).unwrap();
         folder
-    }
-
-    fn npy(kind: &str, fortran: &str, shape: &str, values: &[u8]) -> Vec<u8> {
-        let header =
-            format!("{{'descr': '{kind}', 'fortran_order': {fortran}, 'shape': {shape}}}\n");
-        [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes(), values].concat()
     }
 
     fn open_with(name: &str, content: &[u8]) -> Result<Vec<f32>> {
@@ -270,7 +264,7 @@ mod tests {
         let folder = folder();
         let features = Stacked::open(folder.path()).unwrap();
         assert_eq!(features.ids(), ["007", "b"]);
-        assert_eq!((features.backbone(), features.grid()), ("toy", 1));
+        assert_eq!((&*features.description.backbone, features.description.grid), ("toy", 1));
         assert_eq!((features.frame_width(), features.region_width()), (1, 2));
         assert_eq!(features.frames(0).unwrap(), [1.0, 2.0]);
         assert_eq!(features.regions(1).unwrap(), [7.0, 8.0]);
@@ -304,7 +298,7 @@ mod tests {
             (IDS_FILE, "a".into(), "has 1 ids"),
             (IDS_FILE, "a\na".into(), "also on line 1"),
             (DESCRIPTION_FILE, "backbone = 'a'\ngrid = 2\nnote = 1".into(), "grid of 2 × 2"),
-            (DESCRIPTION_FILE, "version = 2".into(), "upgrade capsprout"),
+            (DESCRIPTION_FILE, "version = 3".into(), "upgrade capsprout"),
         ] {
             let message = open_with(name, &content).unwrap_err().to_string();
             assert!(message.contains(expected), "{message}");

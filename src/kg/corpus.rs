@@ -1,12 +1,23 @@
 //! A parsed corpus, reduced to what the graph needs.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::data::ConceptKind;
-use crate::syntax::{self, Clause, Link, NounPhrase, Sentence};
+use crate::data::{ConceptKind, TextFile};
+use crate::events::{Events, examples};
+use crate::syntax::{self, Clause, Link, NounPhrase, Parser, Parsing, Sentence};
 use crate::text::counter::Counter;
 use crate::{Error, Result, metrics};
+
+const SHIPPED: &str = concat!(
+    include_str!("../../corpora/actions.en.txt"),
+    include_str!("../../corpora/everyday.en.txt")
+);
+
+/// Whether a corpus's name stands for the built-in one.
+pub(crate) fn is_shipped(path: &Path) -> bool {
+    path == Path::new("shipped") && !path.is_file()
+}
 
 /// A concept before it has a number.
 pub(crate) type Term = (ConceptKind, String);
@@ -15,23 +26,72 @@ pub(crate) type Term = (ConceptKind, String);
 pub(crate) struct Corpus {
     /// Each sentence's words, as the metrics split them, with spaces between.
     pub(crate) sentences: Vec<String>,
+    /// How many of the last sentences were made from labels.
+    pub(crate) made: usize,
     pub(super) clauses: Vec<Clause>,
     /// What each word was tagged as; `None` if neither noun nor verb.
     pub(super) readings: BTreeMap<String, Counter<Option<Term>>>,
 }
 
 impl Corpus {
-    pub(crate) fn read(paths: &[PathBuf]) -> Result<Self> {
+    /// Where a file gives captions by clip, those of `hidden` clips are left out.
+    pub(crate) fn read(
+        paths: &[PathBuf],
+        hidden: &dyn Fn(&str) -> bool,
+        events: &mut Events,
+    ) -> Result<Self> {
         let mut corpus = Self::default();
         for path in paths {
+            let file = if is_shipped(path) {
+                TextFile::built_in("shipped", SHIPPED)
+            } else {
+                TextFile::open(path)?
+            };
             let before = corpus.clauses.len();
-            syntax::read_conllu(path, |sentence| corpus.add(&sentence))?;
+            let left_out = syntax::read_corpus(file, hidden, |sentence| corpus.add(&sentence))?;
+            if !left_out.is_empty() {
+                events.note(format!(
+                    "{}: left out the captions of {} clips that are labelled, or kept for validation or testing ({})",
+                    path.display(),
+                    left_out.len(),
+                    examples(&left_out)
+                ));
+            }
             if corpus.clauses.len() == before {
-                let problem = "no sentence has a noun or a verb; the corpus must be tagged and parsed CoNLL-U";
+                let problem = "no sentence that can be used has a noun or a verb; write English sentences, one a line";
                 return Err(Error::in_file(path, problem));
             }
         }
         Ok(corpus)
+    }
+
+    pub(crate) fn shipped() -> Result<Self> {
+        let mut corpus = Self::default();
+        syntax::read_corpus(TextFile::built_in("shipped", SHIPPED), &|_| false, |sentence| {
+            corpus.add(&sentence)
+        })?;
+        Ok(corpus)
+    }
+
+    /// Adds captions that were read from `path`.
+    pub(crate) fn add_captions<'a>(
+        &mut self,
+        path: &Path,
+        mut captions: impl Iterator<Item = &'a String>,
+    ) -> Result<()> {
+        let mut add = |sentence| {
+            self.add(&sentence);
+            Ok(())
+        };
+        Parsing::run(Parser::built_in(), path, &mut add, |parsing| {
+            captions.try_for_each(|caption| parsing.add(None, caption))
+        })
+    }
+
+    pub(super) fn add_made(&mut self, sentence: String, clause: Clause) {
+        self.sentences.push(sentence);
+        self.clauses.push(clause);
+        self.made += 1;
     }
 
     #[cfg(test)]

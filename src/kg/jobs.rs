@@ -16,7 +16,8 @@ use crate::{Config, Device, Error, Result, random, storage};
 /// One triplet in this many goes to `valid.txt`, and another to `test.txt`.
 const HELD_OUT: usize = 20;
 
-/// Builds the graph of CoNLL-U files, by the config's `graph` settings, into the folder `out`.
+/// Builds the graph of files of sentences, by the config's `graph` settings, into the folder `out`.
+/// The name `shipped` stands for the built-in corpus.
 pub fn build(
     corpus: &[PathBuf],
     out: &Path,
@@ -49,13 +50,13 @@ pub fn build(
 }
 
 impl Graph {
-    /// The graph of CoNLL-U files, with no labels to make room for.
+    /// The graph of a corpus, with no labels to make room for.
     pub(crate) fn of_corpus(
         files: &[PathBuf],
         config: &Config,
         events: &mut Events,
     ) -> Result<Self> {
-        let (corpus, settings) = (Corpus::read(files)?, &config.0.graph);
+        let (corpus, settings) = (Corpus::read(files, &|_| false, events)?, &config.0.graph);
         build_graph(
             &corpus,
             &Dictionary::new(&corpus, &BTreeSet::new(), settings),

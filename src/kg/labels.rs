@@ -67,7 +67,7 @@ fn new_term(name: &str, kind: Option<ConceptKind>) -> Term {
 }
 
 /// A label in the corpus's spelling: `brush_hair` and `BrushHair` are "brush hair".
-pub(crate) fn normalised(label: &str) -> String {
+pub(super) fn normalised(label: &str) -> String {
     let mut spaced = String::new();
     for (letter, before) in label.chars().zip(" ".chars().chain(label.chars())) {
         if letter.is_uppercase() && before.is_lowercase() {

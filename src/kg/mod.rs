@@ -4,6 +4,8 @@
 //! and, if it was built from a corpus, `graph.json`. A *model folder* holds RotatE's weights. A
 //! run folder serves as both for [`query`] and [`export`].
 
+mod class_names;
+mod class_phrase;
 mod corpus;
 mod dictionary;
 mod export;
@@ -14,6 +16,7 @@ mod lexicon;
 mod link_model;
 mod query;
 mod question;
+mod resolution;
 mod rotate;
 mod tally;
 #[cfg(test)]
@@ -25,12 +28,12 @@ pub use jobs::{build, evaluate, train};
 pub use query::{Answer, Question, query};
 pub use rotate::Ranking;
 
-pub(crate) use corpus::{Corpus, Term};
+pub(crate) use corpus::{Corpus, Term, is_shipped};
 pub(crate) use dictionary::{Dictionary, GraphSettings};
 pub(crate) use graph::{Concept, Graph, OBJECT, Phrase, Usage, Voice};
-pub(crate) use labels::normalised;
 pub(crate) use lexicon::Lexicon;
 pub(crate) use link_model::LinkModel;
+pub(crate) use resolution::{LabelKey, LabelSettings, Resolution, resolve_labels};
 pub(crate) use rotate::{LinkScorer, LinkSettings};
 pub(crate) use tally::{POSSESSIVES, build as build_graph};
 pub(crate) use triplets::{Head, Triplet};

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::ngrams::Clip;
 use super::tokenize;
+use crate::data::ids::without_media_ending;
 use crate::{Error, Result};
 
 /// Aligning two sentences takes time in the product of their lengths.
@@ -24,10 +25,15 @@ pub(super) fn pair<'a>(
     references: &'a BTreeMap<String, Vec<String>>,
     allow_missing: bool,
 ) -> Result<Pairing<'a>> {
+    let respelt = respelt(hypotheses, references);
+    let references: BTreeMap<&str, &Vec<String>> = references
+        .iter()
+        .map(|(id, list)| (*respelt.get(id.as_str()).unwrap_or(&id.as_str()), list))
+        .collect();
     let (ids, unreferenced): (Vec<&str>, Vec<&str>) = (hypotheses.keys().map(String::as_str))
         .partition(|&id| references.get(id).is_some_and(|list| !list.is_empty()));
     let uncaptioned: Vec<&str> =
-        references.keys().map(String::as_str).filter(|&id| !hypotheses.contains_key(id)).collect();
+        references.keys().copied().filter(|&id| !hypotheses.contains_key(id)).collect();
     let missing = [
         describe(&unreferenced, "with a caption but no references"),
         describe(&uncaptioned, "with references but no caption"),
@@ -74,6 +80,24 @@ pub(super) fn pair<'a>(
             .map(|it| format!("Found {it}; such a reference counts, and lowers CIDEr.")),
     ];
     Ok(Pairing { ids, clips, notes: notes.into_iter().flatten().collect() })
+}
+
+/// For each reference's id that no caption has, the one caption's id that differs only by a
+/// file's ending, as `clip` from `clip.avi`.
+fn respelt<'a>(
+    hypotheses: &'a BTreeMap<String, String>,
+    references: &'a BTreeMap<String, Vec<String>>,
+) -> BTreeMap<&'a str, &'a str> {
+    let mut unmatched: BTreeMap<&str, [Vec<&str>; 2]> = BTreeMap::new();
+    let of_references =
+        references.keys().filter(|&id| !hypotheses.contains_key(id)).map(|id| (0, id));
+    let of_hypotheses =
+        hypotheses.keys().filter(|&id| !references.contains_key(id)).map(|id| (1, id));
+    for (side, id) in of_references.chain(of_hypotheses) {
+        unmatched.entry(without_media_ending(id)).or_default()[side].push(id);
+    }
+    let pairs = unmatched.into_values().filter(|sides| sides.iter().all(|ids| ids.len() == 1));
+    pairs.map(|[references, hypotheses]| (references[0], hypotheses[0])).collect()
 }
 
 fn ids_where<'a, T>(ids: &[&'a str], clips: &[T], test: impl Fn(&T) -> bool) -> Vec<&'a str> {

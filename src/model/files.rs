@@ -6,23 +6,30 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use crate::captioner::{Captioner, InputSizes, Vocabulary};
-use crate::concepts::{ConceptModel, Priors};
+use crate::concepts::{ConceptModel, Priors, TextModel};
 use crate::config::Settings;
 use crate::features::{Backbone, Centring};
 use crate::kg::{Graph, Lexicon, LinkModel};
-use crate::nn::NamedTensors;
+use crate::nn::{NamedTensors, Parameters};
 use crate::trees::SentenceIndex;
 use crate::{Result, data, storage};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const DESCRIPTION_FILE: &str = "model.json";
 const SENTENCES_FILE: &str = "sentences.txt";
+const TEXT_FILE: &str = "text.safetensors";
 const WEIGHTS_FILE: &str = "weights.safetensors";
 
 /// All that is fixed before training, besides the graph and the corpus.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Description {
     pub(crate) backbone: Backbone,
+    /// The frames taken from each clip, if the features said. Since version 2.
+    #[serde(default)]
+    pub(crate) sampled_frames: Option<usize>,
+    /// Whether the folder has text vectors. Since version 2.
+    #[serde(default)]
+    pub(crate) has_text: bool,
     pub(crate) centring: Centring,
     pub(crate) priors: Priors,
     pub(crate) vocabulary: Vocabulary,
@@ -30,7 +37,13 @@ pub(crate) struct Description {
 
 impl Description {
     /// Goes last: a folder that has it has all but the weights.
-    pub(crate) fn save(&self, sentences: &[String], folder: &Path) -> Result<()> {
+    pub(crate) fn save(
+        &self,
+        sentences: &[String],
+        text: Option<NamedTensors>,
+        folder: &Path,
+    ) -> Result<()> {
+        text.map_or(Ok(()), |text| storage::write_tensors(&folder.join(TEXT_FILE), text))?;
         storage::write_lines(&folder.join(SENTENCES_FILE), sentences)?;
         storage::write_versioned(&folder.join(DESCRIPTION_FILE), VERSION, self)
     }
@@ -50,6 +63,7 @@ impl Description {
             && Some(words.values.len()) == counts.len().checked_mul(words.width)
             && self.centring.fits(&self.backbone)
             && self.vocabulary.is_consistent()
+            && self.sampled_frames != Some(0)
     }
 }
 
@@ -83,7 +97,20 @@ impl Model {
             node: concepts.description_width()?,
             relations: graph.relations.len(),
         };
+        let corpus = SentenceIndex::new(&sentences, &lexicon);
+        let text = description.has_text.then(|| {
+            let (path, sizes) = (folder.join(TEXT_FILE), (graph.concepts.len(), sizes.frame));
+            TextModel::new(
+                &storage::read_tensors(&path)?,
+                &corpus.concepts,
+                sizes,
+                &settings.text,
+                device,
+            )
+            .ok_or_else(|| storage::damaged(&path, "its sizes do not fit the graph or the corpus"))
+        });
         Ok(Self {
+            text: text.transpose()?,
             captioner: Captioner::new(
                 description.vocabulary.clone(),
                 sizes,
@@ -92,7 +119,7 @@ impl Model {
                 device,
             )?,
             links: LinkModel::load_for(&graph, folder)?.scorer()?,
-            corpus: SentenceIndex::new(&sentences, &lexicon),
+            corpus,
             settings: settings.clone(),
             description,
             graph,
@@ -101,19 +128,18 @@ impl Model {
         })
     }
 
+    fn parameters(&self) -> impl Iterator<Item = &Parameters> {
+        let text = self.text.as_ref().map(|text| &text.parameters);
+        [&self.concepts.parameters, &self.captioner.parameters].into_iter().chain(text)
+    }
+
     pub(crate) fn weights(&self) -> Result<NamedTensors> {
-        Ok(self
-            .concepts
-            .parameters
-            .snapshot()?
-            .into_iter()
-            .chain(self.captioner.parameters.snapshot()?)
-            .collect())
+        let parts = self.parameters().map(Parameters::snapshot).collect::<Result<Vec<_>>>()?;
+        Ok(parts.into_iter().flatten().collect())
     }
 
     pub(crate) fn restore(&self, weights: &NamedTensors) -> Result<()> {
-        self.concepts.parameters.restore(weights)?;
-        self.captioner.parameters.restore(weights)
+        self.parameters().try_for_each(|parameters| parameters.restore(weights))
     }
 
     pub(crate) fn save_weights(&self, folder: &Path) -> Result<()> {

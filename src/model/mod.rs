@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use crate::captioner::{Captioner, Inputs, Scene, SceneBatch};
-use crate::concepts::{ConceptModel, Hints, Kept};
+use crate::concepts::{Assessment, ConceptModel, Hints, Kept, Nearest, TextModel};
 use crate::config::Settings;
 use crate::events::{Event, Events, examples};
 use crate::features::{ClipBatch, ClipSource, FeatureStore};
@@ -32,12 +32,13 @@ pub(crate) const BATCH: usize = 64;
 /// ```
 pub struct Model {
     pub(crate) settings: Settings,
-    description: Description,
+    pub(crate) description: Description,
     pub(crate) graph: Graph,
     pub(crate) lexicon: Lexicon,
     links: LinkScorer,
     pub(crate) corpus: SentenceIndex,
     pub(crate) concepts: ConceptModel,
+    pub(crate) text: Option<TextModel>,
     pub(crate) captioner: Captioner,
 }
 
@@ -55,6 +56,7 @@ pub(crate) struct Seed<'a> {
 #[derive(Clone, Default)]
 pub(crate) struct Reading {
     pub(crate) lifts: Vec<f32>,
+    pub(crate) nearest: Nearest,
     pub(crate) kept: Vec<Kept>,
     pub(crate) grove: Grove,
 }
@@ -83,13 +85,20 @@ impl Model {
         mut on_event: impl FnMut(&Event),
     ) -> Result<BTreeMap<String, String>> {
         let (source, mut events) = (self.source(features)?, Events(&mut on_event));
+        if features.backbone.name != self.description.backbone.name {
+            let own = &self.description.backbone.name;
+            events.warn(format!(
+                "{} names no backbone, and is taken to be from {own}",
+                features.path().display()
+            ));
+        }
         let missing: Vec<&String> = ids.iter().filter(|id| features.row(id).is_none()).collect();
         if !missing.is_empty() {
             let (count, all, examples) = (missing.len(), ids.len(), examples(&missing));
             let problem = format!(
                 "there are no features for {count} of the {all} ids ({examples}); the store's ids.txt lists its clips"
             );
-            return Err(Error::in_file(features.folder(), problem));
+            return Err(Error::in_file(features.path(), problem));
         }
         let rows: Vec<usize> = ids.iter().filter_map(|id| features.row(id)).collect();
         let captions = in_batches("captioning", &rows, &mut events, |rows| {
@@ -101,12 +110,12 @@ impl Model {
     }
 
     pub(crate) fn source<'a>(&'a self, store: &'a FeatureStore) -> Result<ClipSource<'a>> {
-        let (given, own) = (store.backbone(), &self.description.backbone);
-        if given != *own {
+        let (given, own) = (&store.backbone, &self.description.backbone);
+        if !own.accepts(given) {
             let problem = format!(
                 "these features are from {given}, but the model reads {own}; use features from the model's backbone"
             );
-            return Err(Error::in_file(store.folder(), problem));
+            return Err(Error::in_file(store.path(), problem));
         }
         Ok(ClipSource {
             store,
@@ -126,6 +135,14 @@ impl Model {
         Seed { row, hints: Hints::default(), caption_roots: vec![], scores: None, generator }
     }
 
+    pub(crate) fn assess(
+        &self,
+        batch: &ClipBatch,
+        scores: Vec<Vec<f32>>,
+    ) -> Result<Vec<Assessment>> {
+        self.concepts.assess(batch, scores, self.text.as_ref())
+    }
+
     /// Finds a batch's concepts, and grows its trees.
     pub(crate) fn read(&self, source: ClipSource, seeds: &[Seed]) -> Result<Vec<Reading>> {
         let batch = source.batch(&seeds.iter().map(|seed| seed.row).collect::<Vec<_>>())?;
@@ -139,12 +156,21 @@ impl Model {
             corpus: &self.corpus,
             settings: &self.settings.trees,
         };
-        let clips = self.concepts.evidence(&batch, &scores, &hints)?.into_par_iter().zip(seeds);
+        let clips = self
+            .concepts
+            .evidence(&batch, self.assess(&batch, scores)?, &hints)?
+            .into_par_iter()
+            .zip(seeds);
         let readings = clips.map(|(evidence, seed)| {
             let grove = grower.grow(&evidence, &seed.caption_roots, &mut seed.generator.clone());
             // The maps are large, and have done their work.
             let kept = evidence.kept.into_iter().map(|kept| Kept { attention: vec![], ..kept });
-            Reading { lifts: evidence.lifts, kept: kept.collect(), grove }
+            Reading {
+                lifts: evidence.lifts,
+                nearest: evidence.nearest,
+                kept: kept.collect(),
+                grove,
+            }
         });
         Ok(readings.collect())
     }
@@ -163,7 +189,8 @@ impl Model {
         let (corpus, settings) = (&self.corpus, &self.settings);
         let choose = |(beam, reading): (Vec<(String, f32)>, &Reading)| {
             let weight = settings.captioner.pool_weight;
-            let pool = (weight > 0.0).then(|| corpus.pool(&reading.lifts, &settings.trees));
+            let pool = (weight > 0.0)
+                .then(|| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees));
             let bonus =
                 |caption: &str| pool.as_ref().map_or(0.0, |pool| weight * pool.agreement(caption));
             let scored =

@@ -101,6 +101,15 @@ pub(crate) fn sum_rows(values: &[f32], width: usize) -> Vec<f32> {
     total
 }
 
+/// Scales each row to length 1.
+pub(crate) fn unit_length(mut vectors: Vec<f32>, width: usize) -> Vec<f32> {
+    for vector in vectors.chunks_exact_mut(width) {
+        let scale = dot(vector, vector).sqrt().max(1e-12).recip();
+        vector.iter_mut().for_each(|value| *value *= scale);
+    }
+    vectors
+}
+
 /// A row-major matrix, or its transpose, borrowed from a slice.
 #[derive(Clone, Copy)]
 pub(crate) struct Matrix<'a> {

@@ -6,6 +6,7 @@ pub(crate) mod fused;
 pub(crate) mod kernels;
 mod linear;
 mod optimiser;
+pub(crate) mod packed;
 mod parameters;
 #[cfg(test)]
 pub(crate) mod testing;

@@ -3,10 +3,14 @@
 use rand::seq::SliceRandom;
 
 use super::{ClipRecord, Refinement};
-use crate::concepts::{ConceptModel, Example, Hints};
+use crate::concepts::{Assessment, ConceptModel, Example, Hints};
 use crate::events::{Events, IterationSummary};
+use crate::features::ClipBatch;
 use crate::model::{BATCH, Reading, in_batches};
 use crate::{Result, random};
+
+/// The most clips that the text tower's few weights are fitted on.
+const FITTED_CLIPS: usize = 4000;
 
 impl Refinement<'_> {
     pub(super) fn first_iteration(
@@ -20,10 +24,10 @@ impl Refinement<'_> {
             events,
         )?;
         self.first_scores = self.score_clips(events)?;
+        self.fit_text(events)?;
         let records =
             in_batches("iteration 1: finding concepts", &self.indices(), events, |batch| {
-                let scores: Vec<Vec<f32>> =
-                    batch.iter().map(|&index| self.first_scores[index].clone()).collect();
+                let (features, assessments) = self.first_assessments(batch)?;
                 let hints: Vec<Hints> = batch
                     .iter()
                     .map(|&index| Hints {
@@ -31,11 +35,7 @@ impl Refinement<'_> {
                         last_caption: vec![],
                     })
                     .collect();
-                let clips = self.model.concepts.evidence(
-                    &self.source.batch(&self.rows(batch))?,
-                    &scores,
-                    &hints,
-                )?;
+                let clips = self.model.concepts.evidence(&features, assessments, &hints)?;
                 let readings = clips
                     .into_iter()
                     .map(|evidence| Reading { kept: evidence.kept, ..Reading::default() });
@@ -51,6 +51,40 @@ impl Refinement<'_> {
             self.judge(IterationSummary { iteration: 1, loss, ..Default::default() }, events)?,
             records,
         ))
+    }
+
+    /// The clips' features, and what the first iteration makes of them.
+    pub(super) fn first_assessments(
+        &self,
+        indices: &[usize],
+    ) -> Result<(ClipBatch, Vec<Assessment>)> {
+        let features = self.source.batch(&self.rows(indices))?;
+        let assessments = self.model.assess(&features, self.scores_of(indices))?;
+        Ok((features, assessments))
+    }
+
+    fn scores_of(&self, indices: &[usize]) -> Vec<Vec<f32>> {
+        indices.iter().map(|&index| self.first_scores[index].clone()).collect()
+    }
+
+    fn fit_text(&self, events: &mut Events) -> Result<()> {
+        let Some(text) = &self.model.text else { return Ok(()) };
+        let sample: Vec<usize> =
+            (0..self.clips.len()).step_by(self.clips.len().div_ceil(FITTED_CLIPS)).collect();
+        let frames = |batch: &[usize]| Ok(self.source.batch(&self.rows(batch))?.frames);
+        text.fit_crowding(sample.chunks(BATCH).map(frames))?;
+        // Without folds, the concept models have seen every clip, and would be trusted too far.
+        let unseen = if self.settings.folds.min(self.clips.len()) > 1 { &sample[..] } else { &[] };
+        let votes = in_batches("iteration 1: weighing the text tower", unseen, events, |batch| {
+            let votes =
+                text.votes(&self.model.concepts, &frames(batch)?, &self.scores_of(batch))?;
+            Ok(votes
+                .into_iter()
+                .zip(batch)
+                .map(|((votes, _), &index)| (votes, &self.clips[index].truths))
+                .collect())
+        })?;
+        text.fit_mix(&self.model.concepts, &votes)
     }
 
     fn fit(

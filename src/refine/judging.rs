@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::{Refinement, Supervision};
+use crate::concepts::Assessment;
 use crate::events::{Events, IterationSummary};
-use crate::model::in_batches;
+use crate::model::{BATCH, in_batches};
 use crate::{Result, metrics};
 
 /// The most clips over which agreement is averaged.
@@ -44,32 +45,35 @@ impl Refinement<'_> {
             summary.validation_cider =
                 has_captioner.then(|| metrics::cider(&captions, &validation.references));
         }
-        summary.agreement = has_captioner.then(|| self.agreement());
+        summary.agreement = has_captioner.then(|| self.agreement()).transpose()?;
         Ok(summary)
     }
 
     /// A captioned clip's pool is its captions. The others come from the first iteration's scores
     /// and never change, so that a model that drifts cannot take its judge along.
-    fn agreement(&self) -> f64 {
+    fn agreement(&self) -> Result<f64> {
         let (concepts, corpus, settings) =
             (&self.model.concepts, &self.model.corpus, &self.model.settings.trees);
-        let judged = self
-            .clips
-            .par_iter()
-            .zip(&self.first_scores)
-            .step_by(self.clips.len().div_ceil(JUDGED_CLIPS));
-        let scores: Vec<f32> = judged
-            .map(|(clip, scores)| {
-                let caption = clip.caption.as_deref().unwrap_or_default();
+        let judged: Vec<usize> =
+            (0..self.clips.len()).step_by(self.clips.len().div_ceil(JUDGED_CLIPS)).collect();
+        let mut scores = Vec::new();
+        for batch in judged.chunks(BATCH) {
+            let clips = batch
+                .par_iter()
+                .map(|&index| &self.clips[index])
+                .zip(self.first_assessments(batch)?.1);
+            scores.par_extend(clips.map(|(clip, Assessment { scores, nearest })| {
                 let pool = match &clip.given.supervision {
-                    Supervision::Weak => {
-                        corpus.pool(&concepts.lifts(scores, &clip.given.labels), settings)
-                    }
+                    Supervision::Weak => corpus.pool(
+                        &concepts.lifts(&scores, &clip.given.labels),
+                        &nearest,
+                        settings,
+                    ),
                     Supervision::Captions(captions) => corpus.pool_of(captions),
                 };
-                pool.agreement(caption)
-            })
-            .collect();
-        100.0 * scores.iter().copied().map(f64::from).sum::<f64>() / scores.len() as f64
+                f64::from(pool.agreement(clip.caption.as_deref().unwrap_or_default()))
+            }));
+        }
+        Ok(100.0 * scores.iter().sum::<f64>() / scores.len() as f64)
     }
 }

@@ -2,13 +2,14 @@
 //! at any moment goes on from its last whole iteration.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use super::knowledge::ClipLabels;
 use crate::events::{Event, Events, IterationSummary};
 use crate::kg::MODEL_FOLDER;
 use crate::model::Model;
@@ -16,18 +17,23 @@ use crate::nn::NamedTensors;
 use crate::refine::ClipRecord;
 use crate::{Config, Error, Result, storage};
 
-const VERSION: u32 = 1;
+/// Version 2 added `labels.json`, text vectors and the settings of clips.
+const VERSION: u32 = 2;
+const PROGRESS_VERSION: u32 = 1;
+const LABELS_VERSION: u32 = 1;
 const RUN_FILE: &str = "run.json";
 const CONFIG_FILE: &str = "config.toml";
 const PROGRESS_FILE: &str = "progress.json";
 const EVENTS_FILE: &str = "events.jsonl";
-const LOCK_FILE: &str = ".lock";
+const LABELS_FILE: &str = "labels.json";
 
 /// The SHA-256 of each input, by its role.
 pub(super) type Digests = BTreeMap<String, String>;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Identity {
+    #[serde(skip_serializing)]
+    version: u32,
     /// The release that began the run.
     capsprout: String,
     inputs: Digests,
@@ -41,7 +47,7 @@ pub(super) struct Progress {
 
 /// A run folder that no other process is training in.
 pub(super) struct RunFolder {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     _lock: File,
 }
 
@@ -52,42 +58,65 @@ pub(super) fn stored_config(run: &Path) -> Result<Config> {
             "this is not a run folder; name the --out of `capsprout train`",
         ));
     }
-    storage::read_versioned::<Identity>(&run.join(RUN_FILE), VERSION)?;
-    // It states every setting that its release had. A setting added since takes its default, so
-    // that default must keep old runs as they were; `tests/fixtures/run-v1` holds us to it.
-    Config::read(&run.join(CONFIG_FILE))
+    let Identity { version, .. } = storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
+    Ok(as_of(version, Config::read(&run.join(CONFIG_FILE))?))
+}
+
+/// A stored config states every setting that its release had. One added since takes its default,
+/// unless that would change the run; the runs in `tests/fixtures` hold us to it.
+fn as_of(version: u32, config: Config) -> Config {
+    if version == 1 { config.as_of_format_1() } else { config }
+}
+
+/// The settings with which a prepared run goes on, if `config` and the inputs are its own.
+pub(super) fn resumed(
+    run: &Path,
+    config: &Config,
+    digests: impl FnOnce() -> Result<Digests>,
+) -> Result<Config> {
+    let Identity { version, inputs: old, .. } =
+        storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
+    let config = as_of(version, config.clone());
+    let mut changes = stored_config(run)?.changes_to(&config);
+    if changes.is_empty() {
+        let new = digests()?;
+        let roles: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+        changes.extend(roles.into_iter().filter_map(|role| match (old.get(role), new.get(role)) {
+            (None, _) => Some(format!("it had no {role}")),
+            (_, None) => Some(format!("it had {role}")),
+            (old, new) => (old != new).then(|| format!("the {role} changed")),
+        }));
+    }
+    if changes.is_empty() {
+        return Ok(config);
+    }
+    let problem = format!(
+        "this folder holds another run ({}); repeat its command, or train into a new folder",
+        changes.join("; ")
+    );
+    Err(Error::in_file(run, problem))
+}
+
+/// Refuses a folder that [`RunFolder::open`] would, without touching it.
+pub(super) fn check_usable(run: &Path) -> Result<()> {
+    storage::check_claimable(run, RUN_FILE, "run")
+}
+
+/// Where a run of so many data sets extracts the clips of one.
+pub(super) fn features(run: &Path, set: &str, sets: usize) -> PathBuf {
+    if sets == 1 { run.join("features") } else { run.join("features").join(set) }
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLabels {
+    sets: ClipLabels,
 }
 
 impl RunFolder {
     /// Opens a run, or begins one in a new or empty folder.
     pub(super) fn open(path: &Path) -> Result<Self> {
-        fs::create_dir_all(path).map_err(Error::io(path))?;
-        let is_new = !path.join(RUN_FILE).exists();
-        let is_foreign = |name: &Path| {
-            name != LOCK_FILE
-                && name != Path::new(RUN_FILE).with_added_extension(storage::UNFINISHED)
-        };
-        if is_new
-            && fs::read_dir(path)
-                .map_err(Error::io(path))?
-                .flatten()
-                .any(|entry| is_foreign(entry.file_name().as_ref()))
-        {
-            return Err(Error::in_file(
-                path,
-                "this folder holds files, but no run; choose a new or empty folder",
-            ));
-        }
-        let lock_path = path.join(LOCK_FILE);
-        let lock = File::create(&lock_path).map_err(Error::io(&lock_path))?;
-        // Some network file systems have no locks, which is no reason to refuse to train.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(Error::in_file(
-                path,
-                "another process is training here; wait for it, or choose another folder",
-            ));
-        }
-        if is_new {
+        let lock = storage::claim(path, RUN_FILE, "run", "training")?;
+        if !path.join(RUN_FILE).exists() {
             storage::write_versioned(&path.join(RUN_FILE), VERSION, &Identity::default())?;
         }
         storage::read_versioned::<Identity>(&path.join(RUN_FILE), VERSION)?;
@@ -95,47 +124,54 @@ impl RunFolder {
     }
 
     /// Records the settings and inputs or, once there is work to lose, insists on the same.
+    /// Returns the settings to train with.
     pub(super) fn adopt(
         &self,
         config: &Config,
         digests: impl FnOnce() -> Result<Digests>,
-    ) -> Result<()> {
-        let (run_file, config_file) = (self.path.join(RUN_FILE), self.path.join(CONFIG_FILE));
-        if !Model::is_prepared(&self.model()) {
-            if self.path.join(PROGRESS_FILE).exists() {
-                return Err(Error::in_file(
-                    &self.model(),
-                    "this run's model is missing; restore it from a copy, or train into a new folder",
-                ));
-            }
-            storage::write(&config_file, |file| file.write_all(config.to_toml().as_bytes()))?;
-            return storage::write_versioned(
-                &run_file,
-                VERSION,
-                &Identity { capsprout: env!("CARGO_PKG_VERSION").into(), inputs: digests()? },
-            );
+    ) -> Result<Config> {
+        if Model::is_prepared(&self.model()) {
+            return resumed(&self.path, config, digests);
         }
-        let mut changes = Config::read(&config_file)?.changes_to(config);
-        if changes.is_empty() {
-            let (old, new) =
-                (storage::read_versioned::<Identity>(&run_file, VERSION)?.inputs, digests()?);
-            let roles: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
-            changes.extend(roles.into_iter().filter_map(|role| {
-                match (old.get(role), new.get(role)) {
-                    (None, _) => Some(format!("it had no {role}")),
-                    (_, None) => Some(format!("it had {role}")),
-                    (old, new) => (old != new).then(|| format!("the {role} changed")),
-                }
-            }));
+        if self.path.join(PROGRESS_FILE).exists() {
+            return Err(Error::in_file(
+                &self.model(),
+                "this run's model is missing; restore it from a copy, or train into a new folder",
+            ));
         }
-        if changes.is_empty() {
-            return Ok(());
+        storage::write(&self.path.join(CONFIG_FILE), |file| {
+            file.write_all(config.to_toml().as_bytes())
+        })?;
+        let identity = Identity {
+            version: VERSION,
+            capsprout: env!("CARGO_PKG_VERSION").into(),
+            inputs: digests()?,
+        };
+        storage::write_versioned(&self.path.join(RUN_FILE), VERSION, &identity)?;
+        Ok(config.clone())
+    }
+
+    /// Kept so that a resumed run needs no corpus, and a later parser cannot change its labels.
+    pub(super) fn save_labels(&self, sets: &ClipLabels) -> Result<()> {
+        storage::write_versioned(
+            &self.path.join(LABELS_FILE),
+            LABELS_VERSION,
+            &StoredLabels { sets: sets.clone() },
+        )
+    }
+
+    /// `None` for a run of format 1.
+    pub(super) fn labels(&self, sets: usize, concepts: usize) -> Result<Option<ClipLabels>> {
+        let path = self.path.join(LABELS_FILE);
+        if !path.exists() {
+            return Ok(None);
         }
-        let problem = format!(
-            "this folder holds another run ({}); repeat its command, or train into a new folder",
-            changes.join("; ")
-        );
-        Err(Error::in_file(&self.path, problem))
+        let stored: StoredLabels = storage::read_versioned(&path, LABELS_VERSION)?;
+        let mut numbers = stored.sets.iter().flat_map(BTreeMap::values).flatten();
+        if stored.sets.len() != sets || numbers.any(|&number| number as usize >= concepts) {
+            return Err(storage::damaged(&path, "it does not fit the graph or the data sets"));
+        }
+        Ok(Some(stored.sets))
     }
 
     pub(super) fn model(&self) -> PathBuf {
@@ -157,7 +193,7 @@ impl RunFolder {
     pub(super) fn progress(&self) -> Result<Progress> {
         let path = self.path.join(PROGRESS_FILE);
         let progress = if path.exists() {
-            storage::read_versioned(&path, VERSION)?
+            storage::read_versioned(&path, PROGRESS_VERSION)?
         } else {
             Progress::default()
         };
@@ -184,7 +220,7 @@ impl RunFolder {
             })
         })?;
         storage::write_tensors(&self.checkpoint(iteration), checkpoint)?;
-        storage::write_versioned(&self.path.join(PROGRESS_FILE), VERSION, progress)?;
+        storage::write_versioned(&self.path.join(PROGRESS_FILE), PROGRESS_VERSION, progress)?;
         let mut older =
             (1..iteration).map(|older| self.checkpoint(older)).filter(|path| path.exists());
         older.try_for_each(|path| fs::remove_file(&path).map_err(Error::io(&path)))
@@ -218,11 +254,11 @@ impl RunFolder {
     }
 
     /// Runs `job`, passing its events on and appending all but the steps to the run's log.
-    pub(super) fn logging(
+    pub(super) fn logging<T>(
         &self,
         on_event: &mut dyn FnMut(&Event),
-        job: impl FnOnce(&mut Events) -> Result<()>,
-    ) -> Result<()> {
+        job: impl FnOnce(&mut Events) -> Result<T>,
+    ) -> Result<T> {
         #[derive(Serialize)]
         struct Line<'a> {
             time: u64,
@@ -233,7 +269,7 @@ impl RunFolder {
         let mut log =
             File::options().create(true).append(true).open(&path).map_err(Error::io(&path))?;
         let mut logged = Ok(());
-        job(&mut Events(&mut |event| {
+        let result = job(&mut Events(&mut |event| {
             if logged.is_ok() && !matches!(event, Event::Progress { .. }) {
                 let time =
                     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
@@ -243,6 +279,6 @@ impl RunFolder {
             }
             on_event(event);
         }))?;
-        logged.map_err(Error::io(&path))
+        logged.map(|()| result).map_err(Error::io(&path))
     }
 }

@@ -1,293 +1,173 @@
-//! Reads a run's inputs and fits them together, saying what is left out.
+//! Joins a run's data sets into one store and one list of clips, extracting what has to be.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Inputs;
-use super::folder::Digests;
+use super::annotations::{Annotated, Clips};
+use super::data_sets::{CLIPS, DataSets, lack};
+use super::folder;
+use super::knowledge::ClipLabels;
+use crate::backbone::{Pretrained, SIGLIP};
 use crate::config::Settings;
-use crate::data::{Label, read_captions, read_labels};
-use crate::events::{Events, examples};
-use crate::features::FeatureStore;
-use crate::kg::{Corpus, Dictionary, Graph, Term, build_graph, normalised};
+use crate::events::Events;
+use crate::features::{Extractor, FeatureStore};
 use crate::refine::{Supervision, TrainingClip, Validation};
-use crate::{Config, Error, Result, metrics, storage};
+use crate::{Error, Result, metrics};
 
 pub(super) struct TrainingData {
     pub(super) store: FeatureStore,
-    pub(super) graph: Graph,
-    pub(super) sentences: Vec<String>,
-    /// In the order of the store.
+    /// In the order of their sets' ids.
     pub(super) clips: Vec<TrainingClip>,
     pub(super) validation: Option<Validation>,
 }
 
-/// By row of the store.
-type ByRow<T> = BTreeMap<usize, Vec<T>>;
-
-impl Inputs {
-    fn store(&self) -> Result<FeatureStore> {
-        let lack = |what: &str| {
-            Error::Invalid(format!(
-                "training needs {what}; to try capsprout without data, train the config `demo`"
-            ))
-        };
-        let features =
-            self.features.as_ref().ok_or_else(|| lack("a feature store (--features)"))?;
-        if self.labels.is_none() && self.captions.is_none() {
-            return Err(lack("labels (--labels) or captions (--captions)"));
-        }
-        if self.corpus.is_empty() {
-            return Err(lack("a parsed corpus (--corpus), from which the graph is built"));
-        }
-        FeatureStore::open(features)
-    }
-
-    pub(super) fn digests(&self, config: &Config) -> Result<Digests> {
-        let word_vectors =
-            Some(&config.0.words.file).filter(|file| !file.is_empty()).map(PathBuf::from);
-        let roles = [
-            ("features", self.store()?.files()),
-            ("labels", self.labels.iter().cloned().collect()),
-            ("captions", self.captions.iter().cloned().collect()),
-            ("corpus", self.corpus.clone()),
-            ("validation references", self.validation.iter().cloned().collect()),
-            ("word vectors", word_vectors.into_iter().collect()),
-        ];
-        let given = roles.into_iter().filter(|(_, files)| !files.is_empty());
-        given.map(|(role, files)| Ok((role.to_owned(), storage::digest_files(&files)?))).collect()
-    }
-
-    /// With a `prepared` model, its graph is used instead of a new one.
-    pub(super) fn read(
-        &self,
-        settings: &Settings,
-        prepared: Option<&PathBuf>,
-        events: &mut Events,
-    ) -> Result<TrainingData> {
+impl DataSets {
+    pub(super) fn read(&self, settings: &Settings, events: &mut Events) -> Result<Vec<Annotated>> {
         events.stage("reading the inputs", 0);
-        let store = self.store()?;
-        let mut labels = ByRow::new();
-        if let Some(path) = &self.labels {
-            labels = by_row(
-                read_labels(path)?.into_iter().map(|label| (label.clip.clone(), label)),
-                path,
-                &store,
-                events,
-            )?;
-        }
-        let mut captions = self
-            .captions
-            .as_ref()
-            .map_or(Ok(ByRow::new()), |path| sentences_by_row(path, &store, events))?;
-        let references = self
-            .validation
-            .as_ref()
-            .map(|path| sentences_by_row(path, &store, events))
-            .transpose()?;
-        let rows: BTreeSet<usize> = labels.keys().chain(captions.keys()).copied().collect();
-        let validation = self.validation.as_ref().zip(references);
-        let validation = validation
-            .map(|(path, references)| checked(references, path, &rows, &store, events))
-            .transpose()?;
-        report_sizes(&rows, captions.len(), validation.as_ref(), &store, events);
-
-        let corpus = Corpus::read(&self.corpus)?;
-        let texts = labels.values().flatten().map(|label| normalised(&label.text)).collect();
-        let dictionary = Dictionary::new(&corpus, &texts, &settings.graph);
-        let terms = resolve(&labels, &dictionary, events);
-        let graph = match prepared {
-            Some(folder) => Graph::load(folder)?,
-            None => build_graph(
-                &corpus,
-                &dictionary,
-                &terms.values().flatten().cloned().collect(),
-                &settings.graph,
-                events,
-            )?,
-        };
-        let numbers: BTreeMap<Term, u32> = graph
-            .concepts
-            .iter()
-            .map(|concept| (concept.kind, concept.name.clone()))
-            .zip(0..)
-            .collect();
-        let clip = |row: usize| TrainingClip {
-            id: store.ids()[row].clone(),
-            row,
-            labels: terms
-                .get(&row)
-                .into_iter()
-                .flatten()
-                .filter_map(|term| numbers.get(term))
-                .copied()
-                .collect(),
-            supervision: captions.remove(&row).map_or(Supervision::Weak, |captions| {
-                Supervision::Captions(
-                    captions.iter().map(|caption| metrics::tokenize(caption).join(" ")).collect(),
-                )
-            }),
-        };
-        let clips = rows.into_iter().map(clip).collect();
-        Ok(TrainingData { store, graph, sentences: corpus.sentences, clips, validation })
-    }
-}
-
-/// Groups a file's entries by clip. Those whose clip has no features are reported and left out.
-fn by_row<T>(
-    entries: impl Iterator<Item = (String, T)>,
-    path: &Path,
-    store: &FeatureStore,
-    events: &mut Events,
-) -> Result<ByRow<T>> {
-    let (mut found, mut missing) = (ByRow::new(), BTreeSet::new());
-    for (id, entry) in entries {
-        match store.row(&id) {
-            Some(row) => found.entry(row).or_default().push(entry),
-            None => drop(missing.insert(id)),
-        }
-    }
-    let missing: Vec<String> = missing.into_iter().collect();
-    if found.is_empty() {
-        let (these, stored) = (examples(&missing), examples(store.ids()));
-        return Err(Error::in_file(
-            path,
-            format!(
-                "none of its clips ({these}) is in the feature store ({stored}); use the same ids in both"
-            ),
-        ));
-    }
-    if !missing.is_empty() {
-        events.warn(format!(
-            "{}: left out {} clips that have no features ({})",
-            path.display(),
-            missing.len(),
-            examples(&missing)
-        ));
-    }
-    Ok(found)
-}
-
-fn sentences_by_row(
-    path: &Path,
-    store: &FeatureStore,
-    events: &mut Events,
-) -> Result<ByRow<String>> {
-    let (mut entries, mut blank) = (Vec::new(), Vec::new());
-    for (id, captions) in read_captions(path)? {
-        let (wordless, worded): (Vec<_>, Vec<_>) =
-            captions.into_iter().partition(|caption| metrics::tokenize(caption).is_empty());
-        blank.extend((!wordless.is_empty() || worded.is_empty()).then(|| id.clone()));
-        entries.extend(worded.into_iter().map(|caption| (id.clone(), caption)));
-    }
-    if entries.is_empty() {
-        return Err(Error::in_file(
-            path,
-            "no caption has a word in it; write each clip's captions",
-        ));
-    }
-    if !blank.is_empty() {
-        events.warn(format!(
-            "{}: left out the empty captions of {} clips ({})",
-            path.display(),
-            blank.len(),
-            examples(&blank)
-        ));
-    }
-    by_row(entries.into_iter(), path, store, events)
-}
-
-fn checked(
-    references: ByRow<String>,
-    path: &Path,
-    training: &BTreeSet<usize>,
-    store: &FeatureStore,
-    events: &mut Events,
-) -> Result<Validation> {
-    if references.len() < 2 {
-        return Err(Error::in_file(
-            path,
-            "CIDEr of one clip is always 0, so it cannot choose an iteration; add clips, or train without references",
-        ));
-    }
-    let shared: Vec<&String> = references
-        .keys()
-        .filter(|row| training.contains(row))
-        .map(|&row| &store.ids()[row])
-        .collect();
-    if !shared.is_empty() {
-        events.warn(format!(
-            "{} validation clips are also trained on ({}), which flatters their score",
-            shared.len(),
-            examples(&shared)
-        ));
-    }
-    let (rows, references) = references.into_iter().unzip();
-    Ok(Validation { rows, references })
-}
-
-fn report_sizes(
-    training: &BTreeSet<usize>,
-    captioned: usize,
-    validation: Option<&Validation>,
-    store: &FeatureStore,
-    events: &mut Events,
-) {
-    let validation = validation.map_or(&[][..], |validation| &validation.rows);
-    let (labelled, validating) = (training.len() - captioned, validation.len());
-    events.note(format!("training on {labelled} labelled and {captioned} captioned clips, and validating on {validating}"));
-    let is_unused = |row: &usize| !training.contains(row) && validation.binary_search(row).is_err();
-    let unused: Vec<&String> =
-        (0..store.ids().len()).filter(is_unused).map(|row| &store.ids()[row]).collect();
-    if !unused.is_empty() {
-        events.note(format!(
-            "{} stored clips have no label or caption, and are not used ({})",
-            unused.len(),
-            examples(&unused)
-        ));
-    }
-}
-
-/// Each clip's labels as the corpus's terms.
-fn resolve(
-    labels: &ByRow<Label>,
-    dictionary: &Dictionary,
-    events: &mut Events,
-) -> BTreeMap<usize, BTreeSet<Term>> {
-    let (mut terms, mut added, mut split) =
-        (BTreeMap::<usize, BTreeSet<Term>>::new(), BTreeSet::new(), BTreeSet::new());
-    let mut resolved = BTreeMap::new();
-    for (&row, label) in
-        labels.iter().flat_map(|(row, labels)| labels.iter().map(move |label| (row, label)))
-    {
-        let text = normalised(&label.text);
-        let (found, in_corpus) = resolved
-            .entry((&label.text, label.kind))
-            .or_insert_with(|| dictionary.resolve(&text, label.kind))
-            .clone();
-        if !in_corpus {
-            added.insert(text);
-        } else if found.iter().map(|term| term.1.split(' ').count()).ne([text.split(' ').count()]) {
-            split.insert(format!(
-                "{text} = {}",
-                found.iter().map(|term| term.1.as_str()).collect::<Vec<_>>().join(" + ")
+        let read = self.sets.iter().map(|(name, set)| Annotated::read(name, set, settings, events));
+        let mut sets = read.collect::<Result<Vec<_>>>()?;
+        let [labelled, captioned, validating] =
+            [0, 1, 2].map(|size| sets.iter().map(|set| set.sizes()[size]).sum::<usize>());
+        if labelled + captioned == 0 {
+            return Err(lack(
+                "clips with labels (--labels) or captions (--captions), besides those for validation",
             ));
         }
-        terms.entry(row).or_default().extend(found);
+        events.note(format!("training on {labelled} labelled and {captioned} captioned clips, and validating on {validating}"));
+        agree_on_backbone(&mut sets, settings, events)?;
+        Ok(sets)
     }
-    if !split.is_empty() {
-        events.note(format!(
-            "{} labels were read word by word ({})",
-            split.len(),
-            examples(&Vec::from_iter(split))
-        ));
+}
+
+/// The backbone that `backbone.model` names must be that of all stored features, and becomes that
+/// of those that name none. Stores that differ from each other are refused before any extraction.
+fn agree_on_backbone(
+    sets: &mut [Annotated],
+    settings: &Settings,
+    events: &mut Events,
+) -> Result<()> {
+    let named = &settings.backbone.model;
+    let mut wanted = Some(named.clone()).filter(|name| !name.is_empty());
+    if Path::new(named).is_dir() {
+        wanted = Some(Pretrained::find(named, "", events)?.name);
     }
-    if !added.is_empty() {
-        events.warn(format!(
-            "the corpus lacks {} labels or some of their words, which were added as concepts ({})",
-            added.len(),
-            examples(&Vec::from_iter(added))
-        ));
+    for set in sets {
+        let Clips::Stored(store) = &mut set.clips else { continue };
+        if store.backbone.is_unnamed() {
+            store.backbone.name = wanted.clone().unwrap_or(store.backbone.name.clone());
+        } else if *wanted.get_or_insert(store.backbone.name.clone()) != store.backbone.name {
+            let (own, wanted) = (&store.backbone.name, wanted.unwrap_or_default());
+            return Err(Error::in_file(
+                store.path(),
+                format!(
+                    "these features are from {own}, but the run's backbone is {wanted}; use one backbone for all"
+                ),
+            ));
+        }
     }
-    terms
+    Ok(())
+}
+
+/// The backbone to extract with: the one named, or that of the run's other features.
+pub(super) fn backbone_for(
+    sets: &[Annotated],
+    settings: &Settings,
+    events: &mut Events,
+) -> Result<Pretrained> {
+    let stored = |set: &Annotated| match &set.clips {
+        Clips::Stored(store) => Some(Ok(store.backbone.name.clone())),
+        Clips::Files { store, .. } => Extractor::backbone_of(store.as_ref()?).transpose(),
+        Clips::Absent => None,
+    };
+    let stored = sets.iter().find_map(stored).transpose()?;
+    Pretrained::find(&settings.backbone.model, stored.as_deref().unwrap_or(SIGLIP), events)
+}
+
+/// Turns the sets' files into stores, by default in the `run`. A run that is `prepared` keeps
+/// the clips that it has. Returns why clips were skipped.
+pub(super) fn extract(
+    sets: &mut [Annotated],
+    (run, prepared): (&Path, bool),
+    settings: &Settings,
+    device: &candle_core::Device,
+    events: &mut Events,
+) -> Result<Vec<String>> {
+    let mut skipped = Vec::new();
+    for place in 0..sets.len() {
+        let Clips::Files { store, .. } = &sets[place].clips else { continue };
+        let store = store.clone().unwrap_or(folder::features(run, &sets[place].name, sets.len()));
+        if !(prepared && FeatureStore::is_stacked(&store)) {
+            let backbone = &backbone_for(sets, settings, events)?;
+            let extractor = Extractor {
+                backbone,
+                grid: settings.backbone.grid,
+                frames: settings.clips.frames,
+                device,
+            };
+            let outcome = extractor.run(&sets[place].used_files(), &store, events)?;
+            if outcome.added + outcome.present == 0 {
+                return Err(Error::Invalid(format!(
+                    "no clip could be read; the first: {}",
+                    outcome.skipped.first().map_or("", String::as_str)
+                )));
+            }
+            skipped.extend(outcome.skipped);
+        }
+        sets[place].clips = Clips::Stored(FeatureStore::open(store)?);
+    }
+    Ok(skipped)
+}
+
+impl TrainingData {
+    /// Clips that their store lacks, which extraction has reported, are left out.
+    pub(super) fn new(sets: Vec<Annotated>, labels: &ClipLabels) -> Result<Self> {
+        let (mut stores, mut clips, mut first_row) = (Vec::new(), Vec::new(), 0);
+        let mut validation = Validation { rows: vec![], references: vec![] };
+        for (mut set, labels) in sets.into_iter().zip(labels) {
+            let Clips::Stored(store) = std::mem::replace(&mut set.clips, Clips::Absent) else {
+                return Err(lack(CLIPS));
+            };
+            for (clip, id) in set.ids.iter().enumerate() {
+                let Some(row) =
+                    store.row(id).filter(|&row| store.ids()[row] == *id).map(|row| first_row + row)
+                else {
+                    continue;
+                };
+                if set.is_trained_on(clip) {
+                    let words = |captions: &Vec<String>| {
+                        captions
+                            .iter()
+                            .map(|caption| metrics::tokenize(caption).join(" "))
+                            .collect()
+                    };
+                    let supervision = set
+                        .captions
+                        .get(&clip)
+                        .map(words)
+                        .map_or(Supervision::Weak, Supervision::Captions);
+                    clips.push(TrainingClip {
+                        id: String::new(),
+                        row,
+                        labels: labels.get(id).cloned().unwrap_or_default(),
+                        supervision,
+                    });
+                }
+                if let Some(references) = set.references.remove(&clip) {
+                    validation.rows.push(row);
+                    validation.references.push(references);
+                }
+            }
+            first_row += store.ids().len();
+            stores.push((set.name, store));
+        }
+        if clips.is_empty() {
+            return Err(lack("a labelled or captioned clip that can be read"));
+        }
+        let store = FeatureStore::joined(stores)?;
+        clips.iter_mut().for_each(|clip| clip.id = store.ids()[clip.row].clone());
+        Ok(Self {
+            store,
+            clips,
+            validation: Some(validation).filter(|validation| validation.rows.len() > 1),
+        })
+    }
 }

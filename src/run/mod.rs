@@ -1,31 +1,49 @@
 //! A training run, from users' files to a folder that can be resumed, copied and captioned with.
 
+mod annotations;
+mod captioning;
+mod check;
+mod data_sets;
 mod folder;
+mod init;
 mod inputs;
+mod knowledge;
 mod preparation;
+mod texts;
 
 use std::path::{Path, PathBuf};
 
+use crate::config::Settings;
 use crate::events::{Event, Events, IterationSummary};
-use crate::kg::MODEL_FOLDER;
+use crate::kg::Graph;
 use crate::model::Model;
 use crate::refine::{Refinement, best_iteration, reason_to_stop};
 use crate::{Config, Device, Error, Result, demo, storage};
+pub use captioning::Captioned;
+pub use check::{Check, check};
+use data_sets::DataSets;
 use folder::{Progress, RunFolder};
+pub use init::suggest_config;
 use inputs::TrainingData;
+use knowledge::Knowledge;
 use preparation::Preparation;
 
-/// What to train on. Leave it empty with the `demo` config, which brings its own.
+/// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo` config, which brings its own.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Inputs {
-    /// The feature store of the training and validation clips.
+    /// A folder of videos, images or folders of frames. Without `labels` or `captions`, the names
+    /// of its folders are the labels.
+    pub videos: Option<PathBuf>,
+    /// The feature store of the training and validation clips. With `videos`, the store to extract
+    /// them into, in place of one in the run.
     pub features: Option<PathBuf>,
-    /// A table of clips and their labels.
+    /// Clips and their labels, in any form of [`read_labels`](crate::read_labels).
     pub labels: Option<PathBuf>,
     /// Captions of clips, for supervised training. With `labels` too, the run uses both.
     pub captions: Option<PathBuf>,
-    /// Parsed sentences in CoNLL-U, which need not describe these clips.
+    /// Files of sentences, plain or parsed, which need not describe these clips. If there are none:
+    /// the training captions, and the shipped corpus if any clip has only labels.
     pub corpus: Vec<PathBuf>,
     /// References that choose when to stop and which iteration to keep.
     pub validation: Option<PathBuf>,
@@ -43,6 +61,8 @@ pub struct Outcome {
     pub stopped_because: String,
     /// How the first labelled clip's sentence grew, for people to read.
     pub example: Option<String>,
+    /// For each clip that this call could not read, a message with its file, the cause and the fix.
+    pub skipped: Vec<String>,
 }
 
 /// Trains a captioner into the folder `out`. If `out` holds this run unfinished, it goes on from
@@ -59,21 +79,18 @@ pub fn train(
     device: Device,
     mut on_event: impl FnMut(&Event),
 ) -> Result<Outcome> {
-    let is_demo = config.0.demo.clips > 0;
-    if is_demo && *inputs != Inputs::default() {
-        return Err(Error::Invalid(
-            "the demo brings its own clips; give no inputs, or use another config".into(),
-        ));
-    }
-    let given_digests = (!is_demo).then(|| inputs.digests(config)).transpose()?;
+    let is_demo = is_demo(config, inputs)?;
+    let gather = |inputs: &Inputs| DataSets::gather(&config.0, inputs);
+    let given_digests = (!is_demo).then(|| gather(inputs)?.digests(&config.0)).transpose()?;
     let device = device.open()?;
     let folder = RunFolder::open(out.as_ref())?;
-    let inputs = if is_demo { demo::inputs(&folder.demo()) } else { inputs.clone() };
+    let sets = if is_demo { gather(&demo::inputs(&folder.demo())) } else { gather(inputs) }?;
     if is_demo && !Model::is_prepared(&folder.model()) {
         on_event(&Event::Stage { name: "drawing the demo's clips".into(), steps: 0 });
         demo::write(&folder.demo(), &config.0.demo, config.0.seed)?;
     }
-    folder.adopt(config, || given_digests.map_or_else(|| inputs.digests(config), Ok))?;
+    let settings =
+        &folder.adopt(config, || given_digests.map_or_else(|| sets.digests(&config.0), Ok))?.0;
 
     let mut progress = folder.progress()?;
     if best_iteration(&progress.iterations).is_some() && !Model::is_trained(&folder.model()) {
@@ -82,11 +99,16 @@ pub fn train(
             "this run's weights are missing; restore them from a copy, or train into a new folder",
         ));
     }
+    let mut skipped = Vec::new();
     if progress.stopped_because.is_some() {
         Events(&mut on_event).note("this run is already finished");
     } else {
-        folder.logging(&mut on_event, |events| {
-            refine(&folder, config, &inputs, &device, &mut progress, events)
+        skipped = folder.logging(&mut on_event, |events| {
+            if Model::is_prepared(&folder.model()) {
+                events.note(format!("resuming at iteration {}", progress.iterations.len() + 1));
+            }
+            let (data, skipped) = prepare(&folder, settings, &sets, &device, events)?;
+            refine(&folder, settings, &data, &device, &mut progress, events).map(|()| skipped)
         })?;
     }
     let best_iteration = best_iteration(&progress.iterations).unwrap_or_default();
@@ -98,39 +120,70 @@ pub fn train(
         stopped_because: progress.stopped_because.unwrap_or_default(),
         iterations: progress.iterations,
         example,
+        skipped,
     })
+}
+
+fn is_demo(config: &Config, inputs: &Inputs) -> Result<bool> {
+    let is_demo = config.0.demo.clips > 0;
+    if is_demo && (*inputs != Inputs::default() || !config.0.data.is_empty()) {
+        return Err(Error::Invalid(
+            "the demo brings its own clips; give no inputs, or use another config".into(),
+        ));
+    }
+    Ok(is_demo)
+}
+
+/// Reads the inputs, and makes what the folder still lacks before training: the features, and the
+/// model without its weights. Extraction is slow, so it waits until all text has been read.
+fn prepare(
+    folder: &RunFolder,
+    settings: &Settings,
+    given: &DataSets,
+    device: &candle_core::Device,
+    events: &mut Events,
+) -> Result<(TrainingData, Vec<String>)> {
+    let (mut sets, prepared) = (given.read(settings, events)?, Model::is_prepared(&folder.model()));
+    let graph = prepared.then(|| Graph::load(&folder.model())).transpose()?;
+    let stored =
+        graph.as_ref().map_or(Ok(None), |graph| folder.labels(sets.len(), graph.concepts.len()))?;
+    let (labels, knowledge) = match stored {
+        Some(labels) => (labels, None),
+        None => {
+            let knowledge = Knowledge::new(&sets, &given.corpus, graph, settings, events)?;
+            (knowledge.clip_labels(&sets), Some(knowledge).filter(|_| !prepared))
+        }
+    };
+    let priors = knowledge
+        .as_ref()
+        .map(|knowledge| preparation::priors(knowledge, settings, events))
+        .transpose()?;
+    let skipped = inputs::extract(&mut sets, (&folder.path, prepared), settings, device, events)?;
+    let data = TrainingData::new(sets, &labels)?;
+    if let Some((knowledge, priors)) = knowledge.zip(priors) {
+        folder.save_labels(&labels)?;
+        Preparation { settings, knowledge: &knowledge, data: &data }.write(
+            priors,
+            &folder.model(),
+            device,
+            events,
+        )?;
+    }
+    Ok((data, skipped))
 }
 
 fn refine(
     folder: &RunFolder,
-    config: &Config,
-    inputs: &Inputs,
+    settings: &Settings,
+    TrainingData { store, clips, validation }: &TrainingData,
     device: &candle_core::Device,
     progress: &mut Progress,
     events: &mut Events,
 ) -> Result<()> {
-    let (settings, model_folder) = (&config.0, folder.model());
-    let prepared = Model::is_prepared(&model_folder);
-    if prepared {
-        events.note(format!("resuming at iteration {}", progress.iterations.len() + 1));
-    }
-    let TrainingData { store, graph, sentences, clips, validation } =
-        inputs.read(settings, prepared.then_some(&model_folder), events)?;
-    if !prepared {
-        Preparation {
-            settings,
-            graph: &graph,
-            sentences: &sentences,
-            store: &store,
-            clips: &clips,
-        }
-        .write(&model_folder, device, events)?;
-    }
-    drop((graph, sentences));
-
     events.stage("indexing the corpus", 0);
+    let model_folder = folder.model();
     let model = Model::untrained(&model_folder, settings, device)?;
-    let mut refinement = Refinement::new(&model, &store, &clips, validation.as_ref())?;
+    let mut refinement = Refinement::new(&model, store, clips, validation.as_ref())?;
     let done = progress.iterations.len();
     if done > 0 {
         let path = folder.checkpoint(done);
@@ -158,21 +211,4 @@ fn refine(
         events.0(&Event::Iteration(summary));
     }
     Ok(())
-}
-
-impl Model {
-    /// Opens the best iteration so far of a run folder.
-    pub fn load(run: impl AsRef<Path>, device: Device) -> Result<Self> {
-        let (config, folder) =
-            (folder::stored_config(run.as_ref())?, run.as_ref().join(MODEL_FOLDER));
-        if !Self::is_trained(&folder) {
-            return Err(Error::in_file(
-                run.as_ref(),
-                "this run has no captioner yet; run its `capsprout train` command again to go on",
-            ));
-        }
-        let model = Self::untrained(&folder, &config.0, &device.open()?)?;
-        model.load_weights(&folder)?;
-        Ok(model)
-    }
 }

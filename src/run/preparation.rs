@@ -1,17 +1,22 @@
-//! Makes what is fixed before refinement: RotatE, word vectors, the vocabulary and the centring.
+//! Makes what is fixed before refinement: RotatE, word and text vectors, the vocabulary and the
+//! centring.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use candle_core::Device;
 
+use super::inputs::TrainingData;
+use super::knowledge::Knowledge;
+use super::texts::{Texts, tower_for};
 use crate::captioner::Vocabulary;
-use crate::concepts::Priors;
+use crate::concepts::{Priors, text_vectors};
 use crate::config::Settings;
 use crate::events::{Events, examples};
-use crate::features::{Centring, FeatureStore};
+use crate::features::Centring;
 use crate::kg::{Graph, Lexicon, LinkModel};
 use crate::model::Description;
+use crate::nn::NamedTensors;
 use crate::refine::TrainingClip;
 use crate::text::counter::Counter;
 use crate::text::vectors::WordVectors;
@@ -23,45 +28,87 @@ const MAX_POOL_SENTENCES: usize = 200_000;
 
 pub(super) struct Preparation<'a> {
     pub(super) settings: &'a Settings,
-    pub(super) graph: &'a Graph,
-    pub(super) sentences: &'a [String],
-    pub(super) store: &'a FeatureStore,
-    pub(super) clips: &'a [TrainingClip],
+    pub(super) knowledge: &'a Knowledge,
+    pub(super) data: &'a TrainingData,
+}
+
+/// The sentences that pools draw on. Those that were made from labels stay, at the end.
+pub(super) fn pool_sentences(knowledge: &Knowledge, events: &mut Events) -> Vec<String> {
+    let (given, made) = knowledge.sentences.split_at(knowledge.sentences.len() - knowledge.made);
+    let stride = given.len().div_ceil(MAX_POOL_SENTENCES).max(1);
+    if stride > 1 {
+        events.note(format!(
+            "pools are drawn from one corpus sentence in {stride}; the graph has them all"
+        ));
+    }
+    given.iter().step_by(stride).chain(made).cloned().collect()
 }
 
 impl Preparation<'_> {
     /// Fills a model's folder with all but the weights. What can fail on bad input comes first.
-    pub(super) fn write(&self, folder: &Path, device: &Device, events: &mut Events) -> Result<()> {
+    pub(super) fn write(
+        &self,
+        priors: Priors,
+        folder: &Path,
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<()> {
         events.stage("preparing words and features", 0);
-        let lexicon = Lexicon::new(self.graph);
-        self.check_captions(&lexicon, events)?;
-        let description = Description {
-            backbone: self.store.backbone(),
-            centring: Centring::of(
-                self.store,
-                &self.clips.iter().map(|clip| clip.row).collect::<Vec<_>>(),
-            )?,
-            priors: self.priors(&lexicon, events)?,
-            vocabulary: self.vocabulary(),
-        };
-        self.graph.save(folder)?;
+        let (graph, TrainingData { store, clips, .. }) = (&self.knowledge.graph, self.data);
+        self.check_captions(&Lexicon::new(graph), events)?;
+        let centring = Centring::of(store, &clips.iter().map(|clip| clip.row).collect::<Vec<_>>())?;
+        let sentences = pool_sentences(self.knowledge, events);
+        let text = self.text_vectors(&sentences, device, events)?;
+        graph.save(folder)?;
         LinkModel::train(
-            self.graph.triplet_set(),
+            graph.triplet_set(),
             &self.settings.links,
             self.settings.seed,
             device,
             events,
         )?
         .save(folder)?;
+        let description = Description {
+            backbone: store.backbone.clone(),
+            sampled_frames: store.sampled_frames(),
+            has_text: text.is_some(),
+            centring,
+            priors,
+            vocabulary: self.vocabulary(),
+        };
+        description.save(&sentences, text, folder)
+    }
 
-        let stride = self.sentences.len().div_ceil(MAX_POOL_SENTENCES).max(1);
-        if stride > 1 {
-            events.note(format!(
-                "pools are drawn from one corpus sentence in {stride}; the graph has them all"
-            ));
-        }
-        description
-            .save(&self.sentences.iter().step_by(stride).cloned().collect::<Vec<_>>(), folder)
+    /// Stored features can be trained on without the hub, so a tower that cannot be had is no error.
+    fn text_vectors(
+        &self,
+        sentences: &[String],
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<Option<NamedTensors>> {
+        let (backbone, Knowledge { graph, made, .. }) = (&self.data.store.backbone, self.knowledge);
+        let found = tower_for(&backbone.name, self.settings, events)
+            .and_then(|model| model.map_or(Ok(None), |model| model.text_tower(events)));
+        let tower = match found {
+            Ok(Some(tower)) if tower.width() == backbone.frame_width => tower,
+            Ok(None) => return Ok(None),
+            other => {
+                let cause = other
+                    .err()
+                    .map_or("its vectors and the frames differ in width".into(), |fault| {
+                        fault.to_string()
+                    });
+                events.warn(format!(
+                    "this run goes without the text tower, so its captions will be worse: {cause}"
+                ));
+                return Ok(None);
+            }
+        };
+        let texts = Texts::new(graph, sentences, *made, self.settings.text.sentences);
+        let (vectors, width) = (tower.embed(&texts.all, device, events)?, tower.width());
+        let (names, sample) = vectors.split_at(graph.concepts.len() * width);
+        let (objects, actions) = names.split_at(graph.objects() * width);
+        text_vectors([objects, actions, sample], &texts.numbers, width).map(Some)
     }
 
     /// The concept models learn from a caption only the concepts that the corpus knows.
@@ -70,11 +117,12 @@ impl Preparation<'_> {
             !lexicon.mentions(&caption.split(' ').collect::<Vec<_>>()).is_empty()
         };
         let blind = self
+            .data
             .clips
             .iter()
             .filter(|clip| clip.labels.is_empty() && !clip.captions().iter().any(has_concept));
         let blind: Vec<&String> = blind.map(|clip| &clip.id).collect();
-        if blind.len() == self.clips.len() {
+        if blind.len() == self.data.clips.len() {
             return Err(Error::Invalid(
                 "no caption has a noun or a verb of the corpus; use a corpus of like sentences"
                     .into(),
@@ -90,60 +138,20 @@ impl Preparation<'_> {
         Ok(())
     }
 
-    fn priors(&self, lexicon: &Lexicon, events: &mut Events) -> Result<Priors> {
-        let sentences: Vec<Vec<u32>> = self
-            .sentences
-            .iter()
-            .map(|sentence| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>()))
-            .collect();
-        let mut counts = vec![0; self.graph.concepts.len()];
-        sentences.iter().flatten().for_each(|&concept| counts[concept as usize] += 1);
-        let words = match self.settings.words.file.as_str() {
-            "" => WordVectors::from_sentences(
-                &sentences,
-                counts.len(),
-                self.settings.words.dimensions,
-                self.settings.seed,
-            ),
-            file => self.word_vectors_from(Path::new(file), events)?,
-        };
-        Ok(Priors { objects: self.graph.objects(), counts, words })
-    }
-
-    fn word_vectors_from(&self, path: &Path, events: &mut Events) -> Result<WordVectors> {
-        let names: Vec<&str> =
-            self.graph.concepts.iter().map(|concept| concept.name.as_str()).collect();
-        let wanted: BTreeSet<&str> = names.iter().flat_map(|name| name.split(' ')).collect();
-        let table = data::read_word_vectors(path, |word| wanted.contains(word))?;
-        if table.is_empty() {
-            return Err(Error::in_file(
-                path,
-                "none of the corpus's words is here; use lower-case English vectors, or leave words.file empty",
-            ));
-        }
-        let (vectors, unknown) = WordVectors::from_table(&table, &names, self.settings.seed);
-        if !unknown.is_empty() {
-            events.warn(format!(
-                "{} has no vector for {} concepts ({}); theirs are random",
-                path.display(),
-                unknown.len(),
-                examples(&unknown)
-            ));
-        }
-        Ok(vectors)
-    }
-
     /// The corpus's commonest words, the captions' common words, and every form of a label.
     fn vocabulary(&self) -> Vocabulary {
         let settings = &self.settings.captioner;
         let forms = |concept: u32| {
-            self.graph.concept(concept).forms.iter().flat_map(|(form, _)| form.split(' '))
+            self.knowledge.graph.concept(concept).forms.iter().flat_map(|(form, _)| form.split(' '))
         };
         let mut corpus: Counter<&str> =
-            self.sentences.iter().flat_map(|sentence| sentence.split(' ')).collect();
+            self.knowledge.sentences.iter().flat_map(|sentence| sentence.split(' ')).collect();
         // Trees may be worded in forms that a small corpus lacks.
-        (0..self.graph.concepts.len() as u32).flat_map(forms).for_each(|word| corpus.add(word, 0));
+        (0..self.knowledge.graph.concepts.len() as u32)
+            .flat_map(forms)
+            .for_each(|word| corpus.add(word, 0));
         let captions: Counter<&str> = self
+            .data
             .clips
             .iter()
             .flat_map(TrainingClip::captions)
@@ -156,12 +164,67 @@ impl Preparation<'_> {
             .iter()
             .filter(|entry| few_captions || entry.1 >= settings.min_word_count)
             .map(|entry| *entry.0);
-        let of_labels = self.clips.iter().flat_map(|clip| &clip.labels).copied().flat_map(forms);
-        let sentences =
-            self.sentences.iter().chain(self.clips.iter().flat_map(TrainingClip::captions));
+        let of_labels =
+            self.data.clips.iter().flat_map(|clip| &clip.labels).copied().flat_map(forms);
+        let sentences = self
+            .knowledge
+            .sentences
+            .iter()
+            .chain(self.data.clips.iter().flat_map(TrainingClip::captions));
         Vocabulary::new(
             of_corpus.chain(of_captions).chain(of_labels).chain(FUNCTION_WORDS),
             sentences.map(String::as_str),
         )
     }
+}
+
+pub(super) fn priors(
+    Knowledge { graph, sentences, .. }: &Knowledge,
+    settings: &Settings,
+    events: &mut Events,
+) -> Result<Priors> {
+    let lexicon = Lexicon::new(graph);
+    let sentences: Vec<Vec<u32>> = sentences
+        .iter()
+        .map(|sentence| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>()))
+        .collect();
+    let mut counts = vec![0; graph.concepts.len()];
+    sentences.iter().flatten().for_each(|&concept| counts[concept as usize] += 1);
+    let words = match settings.words.file.as_str() {
+        "" => WordVectors::from_sentences(
+            &sentences,
+            counts.len(),
+            settings.words.dimensions,
+            settings.seed,
+        ),
+        file => word_vectors_from(Path::new(file), graph, settings.seed, events)?,
+    };
+    Ok(Priors { objects: graph.objects(), counts, words })
+}
+
+fn word_vectors_from(
+    path: &Path,
+    graph: &Graph,
+    seed: u64,
+    events: &mut Events,
+) -> Result<WordVectors> {
+    let names: Vec<&str> = graph.concepts.iter().map(|concept| concept.name.as_str()).collect();
+    let wanted: BTreeSet<&str> = names.iter().flat_map(|name| name.split(' ')).collect();
+    let table = data::read_word_vectors(path, |word| wanted.contains(word))?;
+    if table.is_empty() {
+        return Err(Error::in_file(
+            path,
+            "none of the corpus's words is here; use lower-case English vectors, or leave words.file empty",
+        ));
+    }
+    let (vectors, unknown) = WordVectors::from_table(&table, &names, seed);
+    if !unknown.is_empty() {
+        events.warn(format!(
+            "{} has no vector for {} concepts ({}); theirs are random",
+            path.display(),
+            unknown.len(),
+            examples(&unknown)
+        ));
+    }
+    Ok(vectors)
 }

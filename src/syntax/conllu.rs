@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::data::{for_each_line, quoted};
+use crate::data::{TextFile, quoted};
 use crate::{Error, Result};
 
 /// The most words in a sentence.
@@ -84,8 +84,13 @@ pub(super) fn on_one_line(text: &str) -> String {
 
 /// Streams the sentences of a file.
 pub(crate) fn read_conllu(path: &Path, each: impl FnMut(Sentence)) -> Result<()> {
-    let mut parser = Parser::new(path, each);
-    for_each_line(path, |number, line| parser.read_line(number, line))?;
+    stream_conllu(TextFile::open(path)?, each)
+}
+
+pub(crate) fn stream_conllu(file: TextFile, each: impl FnMut(Sentence)) -> Result<()> {
+    let path = file.path().to_owned();
+    let mut parser = Parser::new(&path, each);
+    file.lines(|number, line| parser.read_line(number, line))?;
     parser.end_sentence()
 }
 

@@ -63,6 +63,6 @@ pub(super) fn inflection_and_form(tree: &Tree, verb: usize) -> (Inflection, &str
 }
 
 /// True of "singing" and "lying", and false of "sing" and "bring".
-pub(super) fn is_ing_form(form: &str) -> bool {
+pub(crate) fn is_ing_form(form: &str) -> bool {
     form.strip_suffix("ing").is_some_and(|stem| stem.contains(['a', 'e', 'i', 'o', 'u', 'y']))
 }

@@ -9,6 +9,7 @@ mod inflection;
 mod lexicon;
 mod parser;
 mod phrases;
+mod reading;
 mod repairs;
 mod schemes;
 mod subjects;
@@ -17,7 +18,10 @@ mod tests;
 mod tree;
 
 pub(crate) use clauses::{Clause, VerbPhrase, clauses};
-pub(crate) use conllu::{MAX_SENTENCE_WORDS, Sentence, parse_conllu, read_conllu};
-pub(crate) use inflection::Inflection;
-pub(crate) use parser::{Accuracy, Parser, split_sentences, train_parser};
+#[cfg(test)]
+pub(crate) use conllu::parse_conllu;
+pub(crate) use conllu::{MAX_SENTENCE_WORDS, Sentence, read_conllu, stream_conllu};
+pub(crate) use inflection::{Inflection, is_ing_form};
+pub(crate) use parser::{Parser, split_sentences, train_parser};
 pub(crate) use phrases::{Link, NounPhrase};
+pub(crate) use reading::{Parsing, read_corpus};

@@ -116,7 +116,7 @@ impl Grower<'_> {
 
     fn select(&self, candidates: Vec<(&Root, Tree)>, evidence: &Evidence) -> Vec<ChosenTree> {
         let pool = (self.settings.selection == Selection::Pool)
-            .then(|| self.corpus.pool(&evidence.lifts, self.settings));
+            .then(|| self.corpus.pool(&evidence.lifts, &evidence.nearest, self.settings));
         let mut worded: Vec<_> = candidates
             .into_iter()
             .map(|(root, tree)| (tree.sentence(self.graph), root, tree))

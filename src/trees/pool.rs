@@ -20,7 +20,7 @@ pub(crate) struct SentenceIndex {
     inverse_frequencies: Vec<f32>,
     /// That of an n-gram seen once or never.
     rarest: f32,
-    concepts: Vec<Vec<u32>>,
+    pub(crate) concepts: Vec<Vec<u32>>,
     vectors: Vec<Vector>,
 }
 
@@ -80,7 +80,13 @@ impl SentenceIndex {
     }
 
     /// The best sentences by Σ lift / √(number of concepts), weighted by a softmax of that.
-    pub(crate) fn pool(&self, lifts: &[f32], settings: &TreeSettings) -> Pool<'_> {
+    /// They share what weight the `nearest` sentences leave.
+    pub(crate) fn pool(
+        &self,
+        lifts: &[f32],
+        nearest: &[(u32, f32)],
+        settings: &TreeSettings,
+    ) -> Pool<'_> {
         let score = |concepts: &[u32]| {
             concepts.iter().map(|&concept| lifts[concept as usize]).sum::<f32>()
                 / (concepts.len() as f32).sqrt()
@@ -98,7 +104,11 @@ impl SentenceIndex {
         let mut weights: Vec<f32> =
             scored.iter().map(|entry| settings.pool_sharpness * entry.0).collect();
         softmax(&mut weights);
-        self.sum(scored.iter().map(|entry| &self.vectors[entry.1 as usize]).zip(weights))
+        let left = 1.0 - nearest.iter().map(|entry| entry.1).sum::<f32>();
+        let by_concepts =
+            scored.iter().zip(weights).map(|(entry, weight)| (entry.1, left * weight));
+        let all = by_concepts.chain(nearest.iter().copied());
+        self.sum(all.map(|(number, weight)| (&self.vectors[number as usize], weight)))
     }
 
     /// Any sentences, with equal weights.

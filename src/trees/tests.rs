@@ -60,7 +60,7 @@ impl World {
             });
         }
         kept.sort_by_key(|kept| kept.concept);
-        Evidence { lifts, kept }
+        Evidence { lifts, nearest: vec![], kept }
     }
 
     fn grow(

@@ -27,7 +27,6 @@ mod words;
 
 use std::sync::LazyLock;
 
-pub(crate) use accuracy::Accuracy;
 pub(crate) use sentences::split_sentences;
 pub(crate) use training::train_parser;
 

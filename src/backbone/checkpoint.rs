@@ -1,0 +1,147 @@
+//! A pretrained model's files: where they are, which model they hold, and its weights.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+use safetensors::SafeTensors;
+use safetensors::tensor::Metadata;
+use serde::Deserialize;
+
+use super::hub::{self, Hub};
+use super::{DINOV2, SIGLIP};
+use crate::data::{arrays, quoted, read_text};
+use crate::events::Events;
+use crate::{Error, Result, storage};
+
+const CONFIG_FILE: &str = "config.json";
+const WEIGHTS_FILE: &str = "model.safetensors";
+/// The bytes of each tensor that go into a fingerprint.
+const SAMPLED_BYTES: usize = 1024;
+/// Fingerprints of the hub's files, so that a copy in any folder has the hub's name.
+const KNOWN: [(&str, &str); 2] = [("305cc88d57376495", SIGLIP), ("ac896d98414f40ea", DINOV2)];
+
+/// A folder, or a model of the hub.
+pub(super) enum Origin {
+    Folder(PathBuf),
+    Hub(Hub, String),
+}
+
+impl Origin {
+    pub(super) fn new(model: &str) -> Result<Self> {
+        if Path::new(model).is_dir() {
+            Ok(Self::Folder(model.into()))
+        } else if hub::is_model_name(model) {
+            Ok(Self::Hub(Hub::from_environment(), model.into()))
+        } else {
+            Err(Error::Invalid(format!(
+                "the backbone {} is neither a folder nor a name on the hub; give --backbone a \
+                 folder with {CONFIG_FILE} and {WEIGHTS_FILE}, {SIGLIP} or {DINOV2}",
+                quoted(model)
+            )))
+        }
+    }
+
+    pub(super) fn file(&self, name: &str, events: &mut Events) -> Result<PathBuf> {
+        match self {
+            Self::Folder(folder) if folder.join(name).is_file() => Ok(folder.join(name)),
+            Self::Folder(folder) => Err(Error::in_file(
+                folder,
+                format!("there is no {name} here; copy it from the model's page on the hub"),
+            )),
+            Self::Hub(hub, model) => hub.file(model, name, events),
+        }
+    }
+
+    pub(super) fn needs_download(&self) -> bool {
+        matches!(self, Self::Hub(hub, model) if hub.cached(model, WEIGHTS_FILE).is_none())
+    }
+
+    /// The hub's name or, for other weights, the folder's kind of model and their fingerprint.
+    pub(super) fn identity(&self, events: &mut Events) -> Result<String> {
+        if let Self::Hub(_, model) = self {
+            return Ok(model.clone());
+        }
+        let Checkpoint { config, fingerprint, .. } = Checkpoint::open(self, events)?;
+        let known = KNOWN.iter().find(|known| known.0 == fingerprint);
+        Ok(known.map_or(format!("{}@{fingerprint}", config.model_type), |known| known.1.into()))
+    }
+}
+
+/// What `config.json` must say; the sizes come from the weights.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ModelConfig {
+    pub(super) model_type: String,
+    pub(super) num_attention_heads: Option<usize>,
+    pub(super) layer_norm_eps: Option<f32>,
+    pub(super) vision_config: Option<Box<ModelConfig>>,
+    pub(super) text_config: Option<Box<ModelConfig>>,
+}
+
+pub(super) struct Checkpoint {
+    pub(super) config: ModelConfig,
+    /// Of the start of every tensor, which tells weights apart without reading them all.
+    pub(super) fingerprint: String,
+    path: PathBuf,
+    map: Mmap,
+    data_start: usize,
+    index: Metadata,
+}
+
+impl Checkpoint {
+    pub(super) fn open(origin: &Origin, events: &mut Events) -> Result<Self> {
+        let path = origin.file(CONFIG_FILE, events)?;
+        let config: ModelConfig = serde_json::from_str(&read_text(&path)?)
+            .map_err(|cause| storage::damaged(&path, cause))?;
+        if !["siglip", "dinov2"].contains(&config.model_type.as_str()) {
+            let kind = quoted(&config.model_type);
+            let problem =
+                format!("models of type {kind} are not supported; use {SIGLIP} or {DINOV2}");
+            return Err(Error::in_file(&path, problem));
+        }
+        let path = origin.file(WEIGHTS_FILE, events)?;
+        let file = File::open(&path).map_err(Error::io(&path))?;
+        // SAFETY: the map is read-only, and a model's files are replaced, not rewritten.
+        let map = unsafe { Mmap::map(&file) }.map_err(Error::io(&path))?;
+        let (header, index) =
+            SafeTensors::read_metadata(&map).map_err(|cause| storage::damaged(&path, cause))?;
+        let data_start = header + size_of::<u64>();
+        let mut tensors: Vec<_> = index.tensors().into_iter().collect();
+        tensors.sort_by(|a, b| a.0.cmp(&b.0));
+        let samples = tensors.iter().flat_map(|(_, tensor)| {
+            let (start, end) = tensor.data_offsets;
+            &map[data_start + start..data_start + end.min(start + SAMPLED_BYTES)]
+        });
+        let fingerprint = storage::digest(&samples.copied().collect::<Vec<_>>())[..16].to_owned();
+        Ok(Self { config, fingerprint, path, map, data_start, index })
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.index.info(name).is_some()
+    }
+
+    /// The sizes of a tensor that has `N` of them, none 0.
+    pub(super) fn shape<const N: usize>(&self, name: &str) -> Result<[usize; N]> {
+        let shape = self.index.info(name).and_then(|tensor| tensor.shape[..].try_into().ok());
+        shape.filter(|shape: &[usize; N]| !shape.contains(&0)).ok_or_else(|| self.misfit(name))
+    }
+
+    /// A tensor that has `count` values.
+    pub(super) fn values(&self, name: &str, count: usize) -> Result<Vec<f32>> {
+        let values = self.index.info(name).and_then(|tensor| {
+            let (start, end) = tensor.data_offsets;
+            let bytes = &self.map[self.data_start + start..self.data_start + end];
+            Some(arrays::Number::of_safetensors(tensor.dtype)?.decode(bytes))
+        });
+        values.filter(|values| values.len() == count).ok_or_else(|| self.misfit(name))
+    }
+
+    pub(super) fn misfit(&self, name: &str) -> Error {
+        let kind = &self.config.model_type;
+        let problem = format!(
+            "{name} is missing or does not fit a {kind} model; use the files of {SIGLIP} or {DINOV2}"
+        );
+        Error::in_file(&self.path, problem)
+    }
+}

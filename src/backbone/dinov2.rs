@@ -1,0 +1,105 @@
+//! DINOv2: a frame's vector is its class token, and a region's the mean of its patches.
+
+use candle_core::Device;
+
+use super::checkpoint::Checkpoint;
+use super::encoder::{Encoder, Names, Output};
+use super::layers::{Gelu, Norm};
+use super::patches::Patches;
+use crate::Result;
+use crate::nn::kernels::add_scaled;
+
+const NAMES: Names = Names {
+    norms: ["norm1", "norm2"],
+    attention: [
+        "attention.attention.query",
+        "attention.attention.key",
+        "attention.attention.value",
+        "attention.output.dense",
+    ],
+    scales: Some(["layer_scale1.lambda1", "layer_scale2.lambda1"]),
+    gelu: Gelu::Exact,
+};
+/// ImageNet's.
+const COLOURS: [(f32, f32); 3] = [(0.485, 0.229), (0.456, 0.224), (0.406, 0.225)];
+/// Patches a side, which makes a picture of 224 pixels.
+pub(super) const ACROSS: usize = 16;
+
+pub(super) struct Vision {
+    pub(super) patches: Patches,
+    /// The class token, then each patch's position.
+    start: Vec<f32>,
+    encoder: Encoder,
+    norm: Norm,
+}
+
+impl Vision {
+    pub(super) fn load(checkpoint: &Checkpoint, plain_on: Option<&Device>) -> Result<Self> {
+        const POSITIONS: &str = "embeddings.position_embeddings";
+        let encoder =
+            Encoder::load(checkpoint, "encoder.layer", &NAMES, Some(&checkpoint.config), plain_on)?;
+        let (width, trained) =
+            (encoder.width, (checkpoint.shape::<3>(POSITIONS)?[1] - 1).isqrt().max(1));
+        let positions = checkpoint.values(POSITIONS, (1 + trained * trained) * width)?;
+        let mut start = checkpoint.values("embeddings.cls_token", width)?;
+        add_scaled(&mut start, 1.0, &positions[..width]);
+        for patch in 0..ACROSS * ACROSS {
+            let mut position = vec![0.0; width];
+            for (row, above) in bicubic(patch / ACROSS, trained) {
+                for (column, beside) in bicubic(patch % ACROSS, trained) {
+                    let known = &positions[(1 + row * trained + column) * width..];
+                    add_scaled(&mut position, above * beside, known);
+                }
+            }
+            start.extend(position);
+        }
+        Ok(Self {
+            patches: Patches::load(
+                checkpoint,
+                "embeddings.patch_embeddings.projection",
+                width,
+                COLOURS,
+            )?,
+            start,
+            norm: Norm::load(checkpoint, "layernorm", width, encoder.epsilon)?,
+            encoder,
+        })
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.encoder.width
+    }
+
+    /// The picture's vector, then one for each cell.
+    pub(super) fn embed(&self, picture: &[u8], cells: &[Vec<usize>]) -> Result<Vec<f32>> {
+        let (width, mut tokens) = (self.width(), self.start.clone());
+        self.patches.add_to(&mut tokens[width..], picture, ACROSS);
+        let tokens =
+            self.norm.forward(&self.encoder.forward(tokens, 1 + ACROSS * ACROSS, Output::All)?);
+        let mut vectors = tokens[..width].to_vec();
+        vectors.resize((1 + cells.len()) * width, 0.0);
+        for (mean, cell) in vectors[width..].chunks_exact_mut(width).zip(cells) {
+            for patch in cell {
+                add_scaled(mean, (cell.len() as f32).recip(), &tokens[(1 + patch) * width..]);
+            }
+        }
+        Ok(vectors)
+    }
+}
+
+/// The four of `trained` positions that make up one of [`ACROSS`], with their weights, by
+/// PyTorch's cubic kernel (a = −0.75).
+fn bicubic(place: usize, trained: usize) -> [(usize, f32); 4] {
+    const A: f32 = -0.75;
+    let source = (place as f32 + 0.5) * trained as f32 / ACROSS as f32 - 0.5;
+    [-1.0, 0.0, 1.0, 2.0].map(|offset| {
+        let near = source.floor() + offset;
+        let x = (source - near).abs();
+        let weight = if x <= 1.0 {
+            ((A + 2.0) * x - (A + 3.0)) * x * x + 1.0
+        } else {
+            A * (((x - 5.0) * x + 8.0) * x - 4.0)
+        };
+        (near.clamp(0.0, (trained - 1) as f32) as usize, weight)
+    })
+}

@@ -1,0 +1,148 @@
+//! Frozen layers over rows of values, on one thread.
+
+use super::checkpoint::Checkpoint;
+use crate::Result;
+use crate::nn::kernels::{add_scaled, dot, exp, sigmoid, sum, vectorised};
+use crate::nn::packed::{Packed, Strided};
+
+/// A dense layer's numbers, the weight as (outputs, inputs).
+pub(super) struct DenseWeights {
+    pub(super) weight: Vec<f32>,
+    pub(super) bias: Vec<f32>,
+}
+
+impl DenseWeights {
+    pub(super) fn load(
+        checkpoint: &Checkpoint,
+        name: &str,
+        inputs: usize,
+        outputs: usize,
+    ) -> Result<Self> {
+        Ok(Self {
+            weight: checkpoint.values(&format!("{name}.weight"), outputs * inputs)?,
+            bias: checkpoint.values(&format!("{name}.bias"), outputs)?,
+        })
+    }
+
+    /// With each output multiplied by its own factor.
+    pub(super) fn scaled(mut self, factors: &[f32]) -> Self {
+        let inputs = self.inputs();
+        let rows = self.weight.chunks_exact_mut(inputs).zip(&mut self.bias);
+        for ((row, bias), factor) in rows.zip(factors) {
+            row.iter_mut().chain([bias]).for_each(|value| *value *= factor);
+        }
+        self
+    }
+
+    pub(super) fn inputs(&self) -> usize {
+        self.weight.len() / self.bias.len()
+    }
+}
+
+pub(super) struct Dense {
+    weight: Packed,
+    bias: Vec<f32>,
+}
+
+impl From<DenseWeights> for Dense {
+    fn from(weights: DenseWeights) -> Self {
+        let (inputs, DenseWeights { weight, bias }) = (weights.inputs(), weights);
+        let weight =
+            Packed::new(inputs, bias.len(), |input, output| weight[output * inputs + input]);
+        Self { weight, bias }
+    }
+}
+
+impl Dense {
+    pub(super) fn forward(&self, rows: &[f32]) -> Vec<f32> {
+        let mut output = vec![0.0; rows.len() / self.weight.inputs() * self.bias.len()];
+        self.add_to(&mut output, rows);
+        output
+    }
+
+    pub(super) fn add_to(&self, total: &mut [f32], rows: &[f32]) {
+        let (inputs, outputs) = (self.weight.inputs(), self.bias.len());
+        total.chunks_exact_mut(outputs).for_each(|row| add_scaled(row, 1.0, &self.bias));
+        self.weight.add_product(
+            rows.len() / inputs,
+            Strided { values: rows, stride: inputs },
+            Strided { values: total, stride: outputs },
+        );
+    }
+}
+
+/// Layer normalisation.
+pub(super) struct Norm {
+    pub(super) weight: Vec<f32>,
+    pub(super) bias: Vec<f32>,
+    pub(super) epsilon: f32,
+}
+
+impl Norm {
+    pub(super) fn load(
+        checkpoint: &Checkpoint,
+        name: &str,
+        width: usize,
+        epsilon: f32,
+    ) -> Result<Self> {
+        let DenseWeights { weight, bias } = DenseWeights::load(checkpoint, name, 1, width)?;
+        Ok(Self { weight, bias, epsilon })
+    }
+
+    pub(super) fn forward(&self, rows: &[f32]) -> Vec<f32> {
+        let (mut output, width) = (rows.to_vec(), self.bias.len());
+        vectorised(
+            #[inline(always)]
+            || {
+                for row in output.chunks_exact_mut(width) {
+                    let mean = sum(row) / width as f32;
+                    row.iter_mut().for_each(|value| *value -= mean);
+                    let scale = (dot(row, row) / width as f32 + self.epsilon).sqrt().recip();
+                    for ((value, weight), bias) in row.iter_mut().zip(&self.weight).zip(&self.bias)
+                    {
+                        *value = *value * scale * weight + bias;
+                    }
+                }
+            },
+        );
+        output
+    }
+}
+
+/// x·Φ(x), with Φ as the model was trained with it.
+#[derive(Clone, Copy)]
+pub(super) enum Gelu {
+    Tanh,
+    Exact,
+}
+
+impl Gelu {
+    pub(super) fn apply(self, values: &mut [f32]) {
+        vectorised(
+            #[inline(always)]
+            || match self {
+                // (1 + tanh y) / 2 = σ(2y), with y = √(2/π)·(x + 0.044715·x³).
+                Self::Tanh => {
+                    for x in values {
+                        *x *= sigmoid(1.595_769_2 * *x * (1.0 + 0.044_715 * *x * *x));
+                    }
+                }
+                Self::Exact => {
+                    for x in values {
+                        *x *= normal_distribution(*x);
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// Through Abramowitz and Stegun's formula 7.1.26 for erf, whose error is below 2e-7.
+#[inline(always)]
+fn normal_distribution(x: f32) -> f32 {
+    let z = x.abs() * std::f32::consts::FRAC_1_SQRT_2;
+    let t = 1.0 / (1.0 + 0.327_591_1 * z);
+    let series = 0.254_829_6
+        + t * (-0.284_496_72 + t * (1.421_413_8 + t * (-1.453_152_1 + t * 1.061_405_4)));
+    0.5 + (0.5 - 0.5 * t * series * exp(-z * z)).copysign(x)
+}

@@ -1,0 +1,74 @@
+//! A picture as a square of patches, and the cells of a grid over them.
+
+use super::checkpoint::Checkpoint;
+use super::layers::{Dense, DenseWeights};
+use crate::Result;
+
+/// Turns each patch into a token.
+pub(super) struct Patches {
+    /// The pixels along one side of a patch.
+    pub(super) size: usize,
+    projection: Dense,
+    /// The mean and spread of red, green and blue, from 0 to 1.
+    colours: [(f32, f32); 3],
+}
+
+impl Patches {
+    pub(super) fn load(
+        checkpoint: &Checkpoint,
+        name: &str,
+        width: usize,
+        colours: [(f32, f32); 3],
+    ) -> Result<Self> {
+        let [_, _, size, _] = checkpoint.shape(&format!("{name}.weight"))?;
+        let projection = DenseWeights::load(checkpoint, name, 3 * size * size, width)?.into();
+        Ok(Self { size, projection, colours })
+    }
+
+    /// Adds the patches of a square RGB picture, `across` of them a side, to `tokens`, row by row.
+    pub(super) fn add_to(&self, tokens: &mut [f32], picture: &[u8], across: usize) {
+        let (size, side) = (self.size, self.size * across);
+        let mut rows = Vec::with_capacity(picture.len());
+        for patch in 0..across * across {
+            let corner = patch / across * size * side + patch % across * size;
+            for (colour, (mean, spread)) in self.colours.into_iter().enumerate() {
+                let pixels =
+                    (0..size * size).map(|place| corner + place / size * side + place % size);
+                rows.extend(
+                    pixels.map(|pixel| {
+                        (f32::from(picture[3 * pixel + colour]) / 255.0 - mean) / spread
+                    }),
+                );
+            }
+        }
+        self.projection.add_to(tokens, &rows);
+    }
+}
+
+/// The patches of each cell, row by row. 14 patches in 4 cells have borders at 0, 4, 7, 10 and 14.
+pub(super) fn cells(across: usize, grid: usize) -> Vec<Vec<usize>> {
+    let border = |line: usize| ((line * across) as f32 / grid as f32).round_ties_even() as usize;
+    let span = |line: usize| {
+        let start = border(line).min(across - 1);
+        start..border(line + 1).max(start + 1)
+    };
+    let cell = |cell: usize| {
+        span(cell / grid)
+            .flat_map(|row| span(cell % grid).map(move |column| row * across + column))
+            .collect()
+    };
+    (0..grid * grid).map(cell).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_follow_the_borders_and_are_never_empty() {
+        let sizes: Vec<usize> = cells(14, 4).iter().map(Vec::len).collect();
+        assert_eq!(sizes[..8], [16, 12, 12, 16, 12, 9, 9, 12]);
+        assert_eq!(cells(14, 4)[5][..4], [60, 61, 62, 74]);
+        assert!(cells(2, 5).iter().all(|cell| cell.len() == 1 && cell[0] < 4));
+    }
+}

@@ -1,0 +1,198 @@
+//! SigLIP's two towers, whose vectors share one space.
+
+use std::path::Path;
+
+use candle_core::Device;
+use tokenizers::Tokenizer;
+
+use super::checkpoint::Checkpoint;
+use super::encoder::{Encoder, Names, Output};
+use super::layers::{Dense, DenseWeights, Gelu, Norm};
+use super::patches::Patches;
+use crate::nn::kernels::{add_scaled, dot, softmax};
+use crate::{Error, Result, storage};
+
+const NAMES: Names = Names {
+    norms: ["layer_norm1", "layer_norm2"],
+    attention: ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj"],
+    scales: None,
+    gelu: Gelu::Tanh,
+};
+/// Ends a sentence, and pads it.
+const END: u32 = 1;
+
+pub(super) struct Vision {
+    pub(super) patches: Patches,
+    pub(super) across: usize,
+    positions: Vec<f32>,
+    encoder: Encoder,
+    norm: Norm,
+    head: Head,
+}
+
+/// Pools patches by attention with one learnt query.
+struct Head {
+    query: Vec<f32>,
+    /// To the keys and values, side by side.
+    project: Dense,
+    merge: Dense,
+    norm: Norm,
+    widen: Dense,
+    narrow: Dense,
+}
+
+impl Vision {
+    pub(super) fn load(checkpoint: &Checkpoint, plain_on: Option<&Device>) -> Result<Self> {
+        const POSITIONS: &str = "vision_model.embeddings.position_embedding.weight";
+        let config = checkpoint.config.vision_config.as_deref();
+        let encoder =
+            Encoder::load(checkpoint, "vision_model.encoder.layers", &NAMES, config, plain_on)?;
+        let (width, across) = (encoder.width, checkpoint.shape::<2>(POSITIONS)?[0].isqrt());
+        Ok(Self {
+            patches: Patches::load(
+                checkpoint,
+                "vision_model.embeddings.patch_embedding",
+                width,
+                [(0.5, 0.5); 3],
+            )?,
+            across,
+            positions: checkpoint.values(POSITIONS, across * across * width)?,
+            norm: Norm::load(checkpoint, "vision_model.post_layernorm", width, encoder.epsilon)?,
+            head: Head::load(checkpoint, width, encoder.epsilon)?,
+            encoder,
+        })
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.encoder.width
+    }
+
+    /// The picture's vector, then one for each cell: the same head, attending to its patches alone.
+    pub(super) fn embed(&self, picture: &[u8], cells: &[Vec<usize>]) -> Result<Vec<f32>> {
+        let (width, length) = (self.width(), self.across * self.across);
+        let mut tokens = self.positions.clone();
+        self.patches.add_to(&mut tokens, picture, self.across);
+        let tokens = self.norm.forward(&self.encoder.forward(tokens, length, Output::All)?);
+
+        let (head, size) = (&self.head, width / self.encoder.heads);
+        let (projected, whole) = (head.project.forward(&tokens), (0..length).collect());
+        let mut attended = vec![0.0; (1 + cells.len()) * width];
+        for (attended, patches) in
+            attended.chunks_exact_mut(width).zip([&whole].into_iter().chain(cells))
+        {
+            for first in (0..width).step_by(size) {
+                let part = |patch: usize, part: usize| {
+                    &projected[(2 * patch + part) * width + first..][..size]
+                };
+                let score = |&patch: &usize| {
+                    dot(&head.query[first..][..size], part(patch, 0)) / (size as f32).sqrt()
+                };
+                let mut weights: Vec<f32> = patches.iter().map(score).collect();
+                softmax(&mut weights);
+                for (&patch, weight) in patches.iter().zip(weights) {
+                    add_scaled(&mut attended[first..][..size], weight, part(patch, 1));
+                }
+            }
+        }
+        let mut pooled = head.merge.forward(&attended);
+        let mut hidden = head.widen.forward(&head.norm.forward(&pooled));
+        NAMES.gelu.apply(&mut hidden);
+        head.narrow.add_to(&mut pooled, &hidden);
+        Ok(pooled)
+    }
+}
+
+impl Head {
+    fn load(checkpoint: &Checkpoint, width: usize, epsilon: f32) -> Result<Self> {
+        let name = |part: &str| format!("vision_model.head.{part}");
+        let dense = |part, inputs, outputs| {
+            DenseWeights::load(checkpoint, &name(part), inputs, outputs).map(Dense::from)
+        };
+        let mut weight = checkpoint.values(&name("attention.in_proj_weight"), 3 * width * width)?;
+        let mut bias = checkpoint.values(&name("attention.in_proj_bias"), 3 * width)?;
+        let project =
+            DenseWeights { weight: weight.split_off(width * width), bias: bias.split_off(width) };
+        let [hidden, _] = checkpoint.shape(&name("mlp.fc1.weight"))?;
+        Ok(Self {
+            query: Dense::from(DenseWeights { weight, bias })
+                .forward(&checkpoint.values(&name("probe"), width)?),
+            project: project.into(),
+            merge: dense("attention.out_proj", width, width)?,
+            norm: Norm::load(checkpoint, &name("layernorm"), width, epsilon)?,
+            widen: dense("mlp.fc1", width, hidden)?,
+            narrow: dense("mlp.fc2", hidden, width)?,
+        })
+    }
+}
+
+/// Turns a sentence into the ids of all the text tower's positions. The tower was trained on
+/// unmasked padding, and gives other vectors without it.
+pub(super) struct Tokens {
+    tokenizer: Tokenizer,
+    positions: usize,
+}
+
+const TEXT_POSITIONS: &str = "text_model.embeddings.position_embedding.weight";
+const TEXT_WORDS: &str = "text_model.embeddings.token_embedding.weight";
+pub(super) const TEXT_HEAD: &str = "text_model.head.bias";
+
+impl Tokens {
+    pub(super) fn load(checkpoint: &Checkpoint, path: &Path) -> Result<Self> {
+        let tokenizer =
+            Tokenizer::from_file(path).map_err(|cause| storage::damaged(path, cause))?;
+        Ok(Self { tokenizer, positions: checkpoint.shape::<2>(TEXT_POSITIONS)?[0] })
+    }
+
+    pub(super) fn ids(&self, sentence: &str) -> Result<Vec<u32>> {
+        let encoding = self
+            .tokenizer
+            .encode_fast(sentence, false)
+            .map_err(|cause| Error::Compute(format!("the backbone's tokenizer failed: {cause}")))?;
+        let mut ids = encoding.get_ids().to_vec();
+        ids.truncate(self.positions - 1);
+        ids.resize(self.positions, END);
+        Ok(ids)
+    }
+}
+
+pub(super) struct Text {
+    words: Vec<f32>,
+    positions: Vec<f32>,
+    encoder: Encoder,
+    norm: Norm,
+    head: Dense,
+}
+
+impl Text {
+    pub(super) fn load(checkpoint: &Checkpoint, plain_on: Option<&Device>) -> Result<Self> {
+        let config = checkpoint.config.text_config.as_deref();
+        let encoder =
+            Encoder::load(checkpoint, "text_model.encoder.layers", &NAMES, config, plain_on)?;
+        let width = encoder.width;
+        let table = |name| checkpoint.values(name, checkpoint.shape::<2>(name)?[0] * width);
+        let [outputs] = checkpoint.shape(TEXT_HEAD)?;
+        Ok(Self {
+            words: table(TEXT_WORDS)?,
+            positions: table(TEXT_POSITIONS)?,
+            norm: Norm::load(checkpoint, "text_model.final_layer_norm", width, encoder.epsilon)?,
+            head: DenseWeights::load(checkpoint, "text_model.head", width, outputs)?.into(),
+            encoder,
+        })
+    }
+
+    /// A row for each sentence, read from its last position.
+    pub(super) fn embed(&self, sentences: &[Vec<u32>]) -> Result<Vec<f32>> {
+        let width = self.encoder.width;
+        let mut tokens = self.positions.repeat(sentences.len());
+        for (token, &id) in tokens.chunks_exact_mut(width).zip(sentences.iter().flatten()) {
+            let word = self.words.chunks_exact(width).nth(id as usize).ok_or_else(|| {
+                Error::Invalid(
+                    "the backbone's tokenizer.json is of another model; copy its own".into(),
+                )
+            })?;
+            add_scaled(token, 1.0, word);
+        }
+        let last = self.encoder.forward(tokens, self.positions.len() / width, Output::Last)?;
+        Ok(self.head.forward(&self.norm.forward(&last)))
+    }
+}

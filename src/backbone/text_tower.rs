@@ -1,0 +1,104 @@
+//! Sentences as vectors in the space of a backbone's frames.
+
+use std::collections::BTreeMap;
+
+use candle_core::Device;
+use half::f16;
+use rayon::prelude::*;
+
+use super::checkpoint::Checkpoint;
+use super::siglip::{TEXT_HEAD, Text, Tokens};
+use super::text_cache::{Key, TextCache, key};
+use super::{Pretrained, plain_on};
+use crate::Result;
+use crate::events::Events;
+use crate::nn::kernels::unit_length;
+
+/// Sentences that one thread takes at a time.
+const GROUP: usize = 3;
+/// Groups for each thread between two writes to the cache.
+const ROUNDS: usize = 8;
+
+pub(crate) struct TextTower {
+    checkpoint: Checkpoint,
+    pub(super) tokens: Tokens,
+    pub(super) cache: TextCache,
+    width: usize,
+}
+
+impl Pretrained {
+    /// `None` if the model has none.
+    pub(crate) fn text_tower(&self, events: &mut Events) -> Result<Option<TextTower>> {
+        let checkpoint = Checkpoint::open(&self.origin, events)?;
+        let Ok([width]) = checkpoint.shape(TEXT_HEAD) else { return Ok(None) };
+        let tokens = Tokens::load(&checkpoint, &self.origin.file("tokenizer.json", events)?)?;
+        let cache = TextCache::new(TextCache::folder(), &checkpoint.fingerprint, width);
+        Ok(Some(TextTower { checkpoint, tokens, cache, width }))
+    }
+}
+
+/// Sentences by their keys, and those keys' vectors as far as the cache has them.
+struct Lookup {
+    keys: Vec<Key>,
+    known: BTreeMap<Key, Vec<f16>>,
+    missing: BTreeMap<Key, Vec<u32>>,
+}
+
+impl TextTower {
+    pub(crate) fn width(&self) -> usize {
+        self.width
+    }
+
+    /// How many of the sentences the cache lacks.
+    pub(crate) fn uncached(&self, sentences: &[String]) -> Result<usize> {
+        Ok(self.look_up(sentences)?.missing.len())
+    }
+
+    /// A row of length 1 for each sentence. It is the same whether or not it was cached.
+    pub(crate) fn embed(
+        &self,
+        sentences: &[String],
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<Vec<f32>> {
+        let Lookup { keys, mut known, missing } = self.look_up(sentences)?;
+        if !missing.is_empty() {
+            events.stage(
+                format!("embedding {} new texts, which later runs reuse", missing.len()),
+                missing.len(),
+            );
+            let tower = Text::load(&self.checkpoint, plain_on(device))?;
+            let (keys, ids): (Vec<Key>, Vec<Vec<u32>>) = missing.into_iter().unzip();
+            let (batch, cached, mut can_write) =
+                (GROUP * ROUNDS * rayon::current_num_threads(), known.len(), true);
+            for (keys, ids) in keys.chunks(batch).zip(ids.chunks(batch)) {
+                let groups = ids.par_chunks(GROUP).with_max_len(1).map(|group| tower.embed(group));
+                let values = unit_length(groups.collect::<Result<Vec<_>>>()?.concat(), self.width);
+                let values: Vec<f16> = values.into_iter().map(f16::from_f32).collect();
+                let vectors = || keys.iter().zip(values.chunks_exact(self.width));
+                if can_write && let Err(cause) = self.cache.add(vectors()) {
+                    can_write = false;
+                    events.warn(format!(
+                        "{}: text vectors cannot be cached ({cause}); set CAPSPROUT_CACHE to another folder",
+                        self.cache.path.display()
+                    ));
+                }
+                known.extend(vectors().map(|(key, vector)| (*key, vector.to_vec())));
+                events.progress(known.len() - cached, None);
+            }
+        }
+        Ok(keys.iter().flat_map(|key| &known[key]).map(|value| value.to_f32()).collect())
+    }
+
+    fn look_up(&self, sentences: &[String]) -> Result<Lookup> {
+        let ids = sentences
+            .par_iter()
+            .map(|sentence| self.tokens.ids(sentence))
+            .collect::<Result<Vec<_>>>()?;
+        let keys: Vec<Key> = ids.iter().map(|ids| key(ids)).collect();
+        let (mut missing, mut known): (BTreeMap<_, _>, _) =
+            (keys.iter().copied().zip(ids).collect(), BTreeMap::new());
+        self.cache.read(|key, vector| known.extend(missing.remove(key).map(|_| (*key, vector))));
+        Ok(Lookup { keys, known, missing })
+    }
+}

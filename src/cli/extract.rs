@@ -1,0 +1,55 @@
+//! `capsprout extract`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::options::{BackboneOption, DeviceOption, Overrides};
+use super::{progress, remember_skipped, write_json};
+
+#[derive(Args)]
+pub(super) struct Extract {
+    /// Videos, images or folders of them; or npy, npz, HDF5 or safetensors files to import
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// The feature store to begin or add to
+    #[arg(long, value_name = "STORE")]
+    out: PathBuf,
+    /// The config whose `backbone` and `clips` settings to use
+    #[arg(long, value_name = "CONFIG")]
+    config: Option<PathBuf>,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    backbone: BackboneOption,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    device: DeviceOption,
+}
+
+impl Extract {
+    pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
+        let config = self.backbone.apply(self.overrides.apply(self.config.as_deref())?)?;
+        let outcome = capsprout::extract(
+            &self.paths,
+            &self.out,
+            &config,
+            self.device.device,
+            progress::reporter(),
+        )?;
+        if self.json {
+            write_json(out, &outcome)?;
+        } else {
+            let (added, present, skipped) = (outcome.added, outcome.present, outcome.skipped.len());
+            writeln!(
+                out,
+                "{}: {added} clips added, {present} already there, {skipped} skipped",
+                self.out.display()
+            )?;
+        }
+        remember_skipped(&outcome.skipped)
+    }
+}

@@ -1,0 +1,218 @@
+//! From clips to a store.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::stacked::{DESCRIPTION_FILE, Description, GROWING, IDS_FILE, whole_lines};
+use super::writer::{Source, StoreWriter};
+use super::{array_files, import};
+use crate::backbone::{Pretrained, SIGLIP, VisionTower};
+use crate::data::arrays::Array;
+use crate::events::{Event, Events};
+use crate::media::{self, Clip, Frames, Layout};
+use crate::{Config, Device, Error, Result};
+
+/// Pictures for each thread between two commits.
+const PICTURES_A_THREAD: usize = 8;
+
+/// What [`extract`] did.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Extraction {
+    /// How many clips were added, or replaced because their file had changed.
+    pub added: usize,
+    /// How many the store already had.
+    pub present: usize,
+    /// For each clip that could not be read, a message with its file, the cause and the fix.
+    pub skipped: Vec<String>,
+}
+
+impl Extraction {
+    pub(super) fn skip(&mut self, fault: &Error, events: &mut Events) {
+        events.warn(format!("skipped {fault}"));
+        self.skipped.push(fault.to_string());
+    }
+}
+
+/// Adds the features of videos, images, folders of frames, and folders of any of those to the
+/// store `out`, by the config's `backbone` and `clips` settings. If `paths` hold arrays instead
+/// (npy, npz, HDF5 or safetensors), they are imported as features of the backbone so named.
+///
+/// Clips that the store has are not read again, and one that cannot be read stops nothing.
+///
+/// # Errors
+///
+/// If a path holds no clips, ffmpeg or the backbone is missing, or `out` holds other files or
+/// features of another kind.
+pub fn extract(
+    paths: &[PathBuf],
+    out: impl AsRef<Path>,
+    config: &Config,
+    device: Device,
+    mut on_event: impl FnMut(&Event),
+) -> Result<Extraction> {
+    let (out, settings, events) = (out.as_ref(), &config.0, &mut Events(&mut on_event));
+    let layout = Layout { image_folders: settings.clips.image_folders, has_classes: false };
+    let found = if paths.iter().any(|path| array_files::is_array_file(path)) {
+        Err(Error::Invalid("give arrays or clips, not both".into()))
+    } else {
+        media::find_clips(paths, layout, events)
+    };
+    let clips = match found {
+        Ok(clips) => clips,
+        Err(fault) => {
+            let files =
+                paths.iter().map(|path| array_files::find(path)).collect::<Result<Vec<_>>>()?;
+            if files.is_empty() || files.iter().any(Vec::is_empty) {
+                return Err(fault);
+            }
+            return import::import(&files.concat(), &settings.backbone.model, out, events);
+        }
+    };
+    let stored = Extractor::backbone_of(out)?;
+    let backbone =
+        Pretrained::find(&settings.backbone.model, stored.as_deref().unwrap_or(SIGLIP), events)?;
+    let (grid, frames) = (settings.backbone.grid, settings.clips.frames);
+    Extractor { backbone: &backbone, grid, frames, device: &device.open()? }
+        .run(&clips, out, events)
+}
+
+pub(crate) struct Extractor<'a> {
+    pub(crate) backbone: &'a Pretrained,
+    pub(crate) grid: usize,
+    pub(crate) frames: usize,
+    pub(crate) device: &'a candle_core::Device,
+}
+
+impl Extractor<'_> {
+    /// The name of the backbone that a store was begun with.
+    pub(crate) fn backbone_of(store: &Path) -> Result<Option<String>> {
+        let path = store.join(DESCRIPTION_FILE);
+        path.exists().then(|| Ok(Description::read(&path)?.backbone)).transpose()
+    }
+
+    /// The clips that a store has so far.
+    pub(crate) fn ids_in(store: &Path) -> Result<BTreeSet<String>> {
+        Ok(whole_lines(&store.join(IDS_FILE))?.into_iter().collect())
+    }
+
+    pub(crate) fn run(
+        &self,
+        clips: &[Clip],
+        store: &Path,
+        events: &mut Events,
+    ) -> Result<Extraction> {
+        let description = Description {
+            version: GROWING,
+            backbone: self.backbone.name.clone(),
+            grid: self.grid,
+            sampled_frames: Some(self.frames),
+        };
+        // A store is begun only once the tools work, so that a wrong name leaves nothing behind.
+        let mut tower = None;
+        if Self::backbone_of(store)?.is_none() {
+            crate::storage::check_claimable(store, DESCRIPTION_FILE, "feature store")?;
+            tower = Some(self.tools(clips.iter(), events)?);
+        }
+        let (mut writer, mut outcome) =
+            (StoreWriter::open(store, &description)?, Extraction::default());
+        let sources: Vec<Result<Source>> = clips
+            .par_iter()
+            .map(|clip| Ok(Source::new(&clip.id, &clip.path, clip.fingerprint()?)))
+            .collect();
+        let mut new = Vec::new();
+        for (clip, source) in clips.iter().zip(sources) {
+            match source.and_then(|source| Ok((writer.has(&source)?, source))) {
+                Ok((true, _)) => outcome.present += 1,
+                Ok((false, source)) => new.push((clip, source)),
+                Err(fault) => outcome.skip(&fault, events),
+            }
+        }
+        if outcome.present > 0 {
+            events.note(format!(
+                "{} of the {} clips are already extracted",
+                outcome.present,
+                clips.len()
+            ));
+        }
+        if !new.is_empty() {
+            let tower =
+                tower.map_or_else(|| self.tools(new.iter().map(|entry| entry.0), events), Ok)?;
+            self.add(&new, &tower, &mut writer, &mut outcome, events)?;
+        }
+        Ok(outcome)
+    }
+
+    fn tools<'c>(
+        &self,
+        mut clips: impl Iterator<Item = &'c Clip>,
+        events: &mut Events,
+    ) -> Result<VisionTower> {
+        if clips.any(Clip::needs_ffmpeg) {
+            media::require_ffmpeg()?;
+        }
+        self.backbone.vision_tower(self.grid, self.device, events)
+    }
+
+    /// The next clips are decoded while the model reads a batch.
+    fn add(
+        &self,
+        new: &[(&Clip, Source)],
+        tower: &VisionTower,
+        writer: &mut StoreWriter,
+        outcome: &mut Extraction,
+        events: &mut Events,
+    ) -> Result<()> {
+        events.stage(format!("extracting the features of {} clips", new.len()), new.len());
+        let threads = rayon::current_num_threads();
+        let (batch_size, decoders) = (PICTURES_A_THREAD * threads, threads.div_ceil(2));
+        let ahead = batch_size.div_ceil(self.frames * decoders);
+        let decode = |(clip, _): &(&Clip, Source)| clip.frames(self.frames, tower.side);
+        media::prefetched(new, decoders, ahead, decode, |decoded| {
+            let (mut batch, mut pictures) = (Vec::new(), 0);
+            for (((clip, source), frames), done) in new.iter().zip(decoded).zip(1..) {
+                match frames {
+                    Ok(frames) => {
+                        pictures += frames.pictures.len();
+                        batch.push((clip, source, frames));
+                    }
+                    Err(fault) => outcome.skip(&fault, events),
+                }
+                if pictures < batch_size && done < new.len() {
+                    continue;
+                }
+                let embedded: Vec<_> =
+                    batch.par_iter().with_max_len(1).map(|entry| embed(tower, &entry.2)).collect();
+                for ((clip, source, _), arrays) in batch.drain(..).zip(embedded) {
+                    let arrays = arrays?;
+                    if let Some(fault) = writer.fault(&arrays) {
+                        return Err(Error::in_file(
+                            &clip.path,
+                            format!("this backbone's result {fault}"),
+                        ));
+                    }
+                    writer.add(source.clone(), &arrays)?;
+                    outcome.added += 1;
+                }
+                writer.commit()?;
+                pictures = 0;
+                events.progress(done, None);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// A vector for each frame, and the regions of the first.
+fn embed(tower: &VisionTower, frames: &Frames) -> Result<[Array; 2]> {
+    let pictures = frames.pictures.par_iter().with_max_len(1).enumerate();
+    let vectors = pictures
+        .map(|(number, picture)| tower.embed(picture, number == 0))
+        .collect::<Result<Vec<_>>>()?;
+    let of_frames = frames.order.iter().flat_map(|&picture| &vectors[picture][..tower.width]);
+    let array =
+        |values: Vec<f32>| Array { shape: vec![values.len() / tower.width, tower.width], values };
+    Ok([array(of_frames.copied().collect()), array(vectors[0][tower.width..].to_vec())])
+}

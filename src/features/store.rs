@@ -1,0 +1,182 @@
+//! Stored features, read by row.
+
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::stacked::{DESCRIPTION_FILE, IDS_FILE};
+use super::{Backbone, Stacked, array_files, import};
+use crate::data::ids::IdIndex;
+use crate::events::Events;
+use crate::{Error, Result};
+
+/// A folder of stored features. It is memory-mapped, and must not change while it is open.
+pub struct FeatureStore {
+    path: PathBuf,
+    /// One for each data set. Rows run on from one to the next.
+    parts: Vec<Part>,
+    ids: Vec<String>,
+    index: IdIndex,
+    /// With the finest grid of the parts.
+    pub(crate) backbone: Backbone,
+}
+
+struct Part {
+    arrays: Stacked,
+    /// Holds the arrays, if they were imported on opening.
+    _scratch: Option<TempDir>,
+}
+
+impl FeatureStore {
+    /// Opens a folder that [`extract`](crate::extract) wrote, or any of `features.toml`,
+    /// `ids.txt`, `frames.npy` and `regions.npy`. Arrays in other forms, in a file or a folder,
+    /// are first imported into a temporary store.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let (path, mut scratch) = (folder.as_ref(), None);
+        if !Self::is_stacked(path) {
+            let files = Self::files_of(path)?;
+            let folder = scratch.insert(TempDir::new().map_err(Error::io(&std::env::temp_dir()))?);
+            let imported = import::import(&files, "", folder.path(), &mut Events(&mut |_| {}))?;
+            if let Some(problem) = imported.skipped.into_iter().next() {
+                return Err(Error::Invalid(format!(
+                    "{problem}, or go on without it by `capsprout extract`"
+                )));
+            }
+        }
+        let arrays = Stacked::open(scratch.as_ref().map_or(path, TempDir::path))?;
+        let backbone = Backbone {
+            name: arrays.description.backbone.clone(),
+            grid: arrays.description.grid,
+            frame_width: arrays.frame_width(),
+            region_width: arrays.region_width(),
+        };
+        let ids = arrays.ids().to_vec();
+        let parts = vec![Part { arrays, _scratch: scratch }];
+        Ok(Self { path: path.into(), parts, index: IdIndex::new(&ids), ids, backbone })
+    }
+
+    /// The ids of its clips, in stored order.
+    pub fn ids(&self) -> &[String] {
+        &self.ids
+    }
+
+    pub(crate) fn is_stacked(path: &Path) -> bool {
+        path.join(DESCRIPTION_FILE).exists()
+    }
+
+    /// Every file that the features are read from.
+    pub(crate) fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
+        if Self::is_stacked(path) {
+            return Ok(Stacked::open(path)?.files());
+        }
+        let files = array_files::find(path)?;
+        if files.is_empty() || path.join(IDS_FILE).exists() {
+            return Err(Error::in_file(
+                path,
+                format!(
+                    "there is no {DESCRIPTION_FILE} here, nor arrays by clip; name a store that \
+                     `capsprout extract` made, or give clips with --videos"
+                ),
+            ));
+        }
+        Ok(files)
+    }
+
+    /// The stores one after another. If there are several, an id starts with its store's name.
+    pub(crate) fn joined(stores: Vec<(String, Self)>) -> Result<Self> {
+        let several = stores.len() > 1;
+        let mut named = stores.into_iter().map(|(name, mut store)| {
+            if several {
+                store.ids.iter_mut().for_each(|id| *id = format!("{name}/{id}"));
+            }
+            store
+        });
+        let mut all = named.next().ok_or_else(|| Error::Invalid("there are no clips".into()))?;
+        for Self { path, parts, ids, backbone, .. } in named {
+            if !(all.backbone.accepts(&backbone) && backbone.accepts(&all.backbone)) {
+                let (other, first) = (all.path.display(), &all.backbone);
+                let problem = format!(
+                    "these features are from {backbone}, but those of {other} from {first}; \
+                     extract all with one backbone"
+                );
+                return Err(Error::in_file(&path, problem));
+            }
+            all.backbone.grid = all.backbone.grid.max(backbone.grid);
+            all.parts.extend(parts);
+            all.ids.extend(ids);
+            all.index = IdIndex::new(&all.ids);
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn row(&self, id: &str) -> Option<usize> {
+        self.index.find(id)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The most frames that were taken from a clip, if any store says.
+    pub(crate) fn sampled_frames(&self) -> Option<usize> {
+        self.parts.iter().filter_map(|part| part.arrays.description.sampled_frames).max()
+    }
+
+    /// Refuses a clip whose values are not finite.
+    pub(crate) fn probe(&self, row: usize) -> Result<()> {
+        self.frames(row).and(self.regions(row)).map(drop)
+    }
+
+    pub(super) fn frames(&self, row: usize) -> Result<Vec<f32>> {
+        let (arrays, row) = self.locate(row);
+        arrays.frames(row)
+    }
+
+    /// A part with a coarser grid repeats its cells.
+    pub(super) fn regions(&self, row: usize) -> Result<Vec<f32>> {
+        let (arrays, row) = self.locate(row);
+        let (regions, own, grid) =
+            (arrays.regions(row)?, arrays.description.grid, self.backbone.grid);
+        if own == grid {
+            return Ok(regions);
+        }
+        let (width, nearest) =
+            (self.backbone.region_width, |line: usize| (2 * line + 1) * own / (2 * grid));
+        let cell = |cell: usize| {
+            &regions[(nearest(cell / grid) * own + nearest(cell % grid)) * width..][..width]
+        };
+        Ok((0..grid * grid).flat_map(cell).copied().collect())
+    }
+
+    fn locate(&self, mut row: usize) -> (&Stacked, usize) {
+        let mut part = 0;
+        while part + 1 < self.parts.len() && row >= self.parts[part].arrays.ids().len() {
+            row -= self.parts[part].arrays.ids().len();
+            part += 1;
+        }
+        (&self.parts[part].arrays, row)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joined_stores_keep_their_clips_apart_and_share_the_finest_grid() {
+        let root = tempfile::tempdir().unwrap();
+        let store = |name: &str, backbone: &str, grid: usize| {
+            let regions = [(0..grid * grid).map(|cell| vec![cell as f32]).collect()];
+            let folder = root.path().join(name);
+            Stacked::write(&folder, backbone, grid, &["a".into()], &[vec![vec![1.0]]], &regions)
+                .unwrap();
+            (name.to_owned(), FeatureStore::open(folder).unwrap())
+        };
+        let all = FeatureStore::joined(vec![store("x", "toy", 4), store("y", "toy", 2)]).unwrap();
+        assert_eq!(all.ids(), ["x/a", "y/a"]);
+        assert_eq!(all.regions(0).unwrap()[15], 15.0);
+        assert_eq!(all.regions(1).unwrap()[4..12], [0.0, 0.0, 1.0, 1.0, 2.0, 2.0, 3.0, 3.0]);
+        let mixed = FeatureStore::joined(vec![store("p", "toy", 1), store("q", "other", 1)]);
+        assert!(mixed.err().unwrap().to_string().contains("from other (frames"));
+    }
+}

@@ -1,0 +1,102 @@
+//! Runs ffmpeg as a subprocess, so that nothing is linked and a decoder's crash stays outside.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use crate::{Error, Result};
+
+/// The longest that one call may take.
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// How much of the end of ffmpeg's messages is kept.
+const MESSAGE_BYTES: usize = 4096;
+
+/// `$CAPSPROUT_FFMPEG`, or the one on the path.
+fn command() -> Command {
+    let named = std::env::var_os("CAPSPROUT_FFMPEG").filter(|name| !name.is_empty());
+    let mut command = Command::new(named.unwrap_or("ffmpeg".into()));
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+pub(crate) fn require() -> Result<()> {
+    command().arg("-version").output().map(drop).map_err(not_started)
+}
+
+fn not_started(cause: io::Error) -> Error {
+    Error::Invalid(format!(
+        "videos need ffmpeg, which did not start ({cause}); install it with `sudo apt install \
+         ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`, or set CAPSPROUT_FFMPEG to \
+         its path"
+    ))
+}
+
+/// Reads the first video stream of `clip` that is no cover picture. Returns what `read` makes of
+/// the output, and ffmpeg's last errors.
+pub(super) fn run<T: Send>(
+    clip: &Path,
+    input_options: &[&str],
+    output_options: &[&str],
+    read: impl FnOnce(&mut dyn BufRead) -> io::Result<T> + Send,
+) -> Result<(T, String)> {
+    // With this prefix, a name is never an option or an address.
+    let mut input = OsString::from("file:");
+    input.push(clip);
+    let mut child = command()
+        .args(["-nostdin", "-loglevel", "error", "-protocol_whitelist", "file"])
+        // The model needs the cores, and each decoding thread holds frames of its own.
+        .args(["-filter_threads", "1", "-threads", "1"])
+        .args(input_options)
+        .arg("-i")
+        .arg(input)
+        .args(["-map", "0:V:0", "-threads", "1"])
+        .args(output_options)
+        .arg("pipe:1")
+        .spawn()
+        .map_err(not_started)?;
+    let (Some(output), Some(errors)) = (child.stdout.take(), child.stderr.take()) else {
+        return Err(not_started(io::ErrorKind::BrokenPipe.into()));
+    };
+    let (outcome, messages) = std::thread::scope(|scope| {
+        let (sender, receiver) = mpsc::channel();
+        scope.spawn(move || sender.send(read(&mut BufReader::new(output))));
+        let messages = scope.spawn(|| last_bytes(errors));
+        let outcome = receiver.recv_timeout(TIME_LIMIT);
+        if !matches!(outcome, Ok(Ok(_))) {
+            let _ = child.kill();
+        }
+        (outcome, messages.join().unwrap_or_default())
+    });
+    let status = child.wait().map_err(Error::io(clip))?;
+    let problem = match outcome {
+        Ok(Ok(result)) if status.success() => return Ok((result, messages)),
+        Err(RecvTimeoutError::Timeout) => {
+            format!("decoding is over the limit of {} seconds; cut the clip", TIME_LIMIT.as_secs())
+        }
+        Ok(Err(cause)) => format!("ffmpeg's output makes no sense ({cause}); install ffmpeg again"),
+        _ if messages.contains("matches no streams") => "there is no video in it; remove it".into(),
+        _ => {
+            let last = messages.lines().last().and_then(|line| line.rsplit(": ").next());
+            let cause = last.map_or(status.to_string(), |line| line.escape_debug().to_string());
+            format!("ffmpeg cannot read it ({cause}); copy it again, or remove it")
+        }
+    };
+    Err(Error::in_file(clip, problem))
+}
+
+/// Drains a stream, which would block its writer if it were left.
+fn last_bytes(mut stream: impl Read) -> String {
+    let mut kept = Vec::new();
+    while stream
+        .by_ref()
+        .take(MESSAGE_BYTES as u64)
+        .read_to_end(&mut kept)
+        .is_ok_and(|count| count > 0)
+    {
+        kept.drain(..kept.len().saturating_sub(MESSAGE_BYTES));
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}

@@ -1,0 +1,166 @@
+//! Clips on disk, and their frames as pictures.
+
+mod classes;
+mod ffmpeg;
+mod finding;
+mod images;
+mod prefetch;
+mod video;
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::settings;
+use crate::data::ids::{IMAGE_ENDINGS, has_ending};
+use crate::{Error, Result, storage};
+pub(crate) use classes::folder_labels;
+pub(crate) use ffmpeg::require as require_ffmpeg;
+pub(crate) use finding::{Layout, entries, find_clips};
+pub(crate) use prefetch::prefetched;
+
+settings! {
+    /// Reading clips.
+    ClipSettings {
+        /// Evenly spaced frames taken from a clip. Extraction's time grows in step.
+        frames: usize = 4, 1..=256;
+        /// What a folder of images is: one clip's "frames", or "stills" that are a clip each.
+        /// "auto" takes numbered images of one size for frames.
+        image_folders: ImageFolders = ImageFolders::Auto;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ImageFolders {
+    Auto,
+    Frames,
+    Stills,
+}
+
+/// A square of RGB pixels, row by row.
+pub(crate) type Picture = Vec<u8>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Clip {
+    pub(crate) id: String,
+    pub(crate) path: PathBuf,
+    /// The folders between the one that was named and the clip.
+    pub(crate) folders: Vec<String>,
+    pub(crate) is_folder: bool,
+}
+
+/// A clip's sampled frames. One with fewer frames than were asked for repeats some.
+pub(crate) struct Frames {
+    pub(crate) pictures: Vec<Picture>,
+    /// For each sample, its picture.
+    pub(crate) order: Vec<usize>,
+}
+
+impl Frames {
+    /// The middles of `count` equal spans of `available` frames, of which `read` gets each once.
+    fn sample(
+        available: usize,
+        count: usize,
+        read: impl FnOnce(&[usize]) -> Result<Vec<Picture>>,
+    ) -> Result<Self> {
+        let numbers: Vec<usize> =
+            (0..count).map(|span| (2 * span + 1) * available / (2 * count)).collect();
+        let mut distinct = numbers.clone();
+        distinct.dedup();
+        let order = numbers.iter().map(|number| distinct.partition_point(|other| other < number));
+        Ok(Self { order: order.collect(), pictures: read(&distinct)? })
+    }
+}
+
+impl Clip {
+    pub(crate) fn needs_ffmpeg(&self) -> bool {
+        !self.is_folder && !images::is_built_in(&self.path)
+    }
+
+    pub(crate) fn is_still(&self) -> bool {
+        !self.is_folder && has_ending(&self.path, IMAGE_ENDINGS)
+    }
+
+    /// `count` frames, each squashed to `side` × `side`.
+    pub(crate) fn frames(&self, count: usize, side: usize) -> Result<Frames> {
+        if self.needs_ffmpeg() {
+            return video::frames(&self.path, count, side);
+        }
+        let files = self.files()?;
+        let picture = |&number: &usize| match &files[number] {
+            file if images::is_built_in(file) => images::picture(file, side),
+            file => Ok(video::frames(file, 1, side)?.pictures.concat()),
+        };
+        Frames::sample(files.len(), count, |numbers| numbers.iter().map(picture).collect())
+    }
+
+    /// Reads it through as cheaply as its form allows, to find what `frames` would.
+    pub(crate) fn probe(&self) -> Result<()> {
+        self.files()?;
+        if self.needs_ffmpeg() { video::probe(&self.path) } else { self.frames(1, 1).map(drop) }
+    }
+
+    /// Notices changed content without reading it all: of its size, its start and its end.
+    pub(crate) fn fingerprint(&self) -> Result<String> {
+        const SAMPLED: u64 = 16 << 10;
+        let (files, mut sample) = (self.files()?, Vec::new());
+        sample.extend((files.len() as u64).to_le_bytes());
+        for path in [&files[0], &files[files.len() - 1]] {
+            let mut read = || {
+                let mut file = File::open(path)?;
+                let size = file.metadata()?.len();
+                sample.extend(size.to_le_bytes());
+                [0, size.saturating_sub(SAMPLED)].into_iter().try_for_each(|start| {
+                    file.seek(SeekFrom::Start(start))?;
+                    file.by_ref().take(SAMPLED).read_to_end(&mut sample).map(drop)
+                })
+            };
+            read().map_err(Error::io(path))?;
+        }
+        Ok(format!("{:016x}", storage::hash(&sample)))
+    }
+
+    /// Never empty.
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        if !self.is_folder {
+            return is_filled(&self.path).map(|()| vec![self.path.clone()]);
+        }
+        let files = images::in_order(entries(&self.path)?);
+        if files.is_empty() {
+            return Err(Error::in_file(&self.path, "the folder has lost its frames"));
+        }
+        Ok(files)
+    }
+}
+
+fn is_filled(path: &Path) -> Result<()> {
+    let metadata = fs::metadata(path).map_err(Error::io(path))?;
+    match metadata.len() {
+        _ if !metadata.is_file() => {
+            Err(Error::in_file(path, "this is a pipe or a device; name a file"))
+        }
+        0 => Err(Error::in_file(path, "the file is empty; copy it again, or remove it")),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_are_the_middles_of_equal_spans_and_are_read_once() {
+        let sample = |available| {
+            let read =
+                |numbers: &[usize]| Ok(numbers.iter().map(|&number| vec![number as u8]).collect());
+            let Frames { pictures, order } = Frames::sample(available, 4, read).unwrap();
+            (pictures.concat(), order)
+        };
+        assert_eq!(sample(80), (vec![10, 30, 50, 70], vec![0, 1, 2, 3]));
+        assert_eq!(sample(2), (vec![0, 1], vec![0, 0, 1, 1]));
+        assert_eq!(sample(1), (vec![0], vec![0; 4]));
+    }
+}

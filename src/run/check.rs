@@ -1,0 +1,274 @@
+//! Reads all of a run's inputs, and says what it would do and cost.
+
+use std::fmt;
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::annotations::{Annotated, Clips};
+use super::data_sets::DataSets;
+use super::inputs::backbone_for;
+use super::knowledge::{Knowledge, key};
+use super::texts::{Texts, tower_for};
+use super::{Inputs, folder, is_demo, preparation};
+use crate::backbone::{DINOV2, Pretrained};
+use crate::config::Settings;
+use crate::data::ConceptKind;
+use crate::events::{Event, Events};
+use crate::features::Extractor;
+use crate::kg::MODEL_FOLDER;
+use crate::model::{Model, in_batches};
+use crate::text::counter::Counter;
+use crate::{Config, Error, Result, media};
+
+/// Seconds on one core with the default sizes, from the measurements in `docs/results.md`.
+const SECONDS_A_FRAME: f64 = 0.55;
+const SECONDS_A_LIGHT_FRAME: f64 = 0.25;
+const SECONDS_A_TEXT: f64 = 0.15;
+const SECONDS_A_CLIP_AND_ITERATION: f64 = 0.07;
+/// Fewer clips still get as many steps as this many.
+const LEAST_CLIPS: usize = 800;
+
+/// What [`check`] found. It prints as a report, and serialises with the same content.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Check {
+    sets: Vec<SetReport>,
+    sentences: usize,
+    concepts: usize,
+    triplets: usize,
+    backbone: Option<String>,
+    downloads_backbone: bool,
+    frames_to_extract: usize,
+    texts_to_embed: usize,
+    /// Rough: for extraction, the text tower and training, on this many threads.
+    minutes: [f64; 3],
+    threads: usize,
+    resumes: bool,
+    unreadable: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct SetReport {
+    name: String,
+    labelled: usize,
+    captioned: usize,
+    validation: usize,
+    labels: Vec<LabelReport>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct LabelReport {
+    label: String,
+    clips: u32,
+    /// Actions start with "to".
+    concepts: Vec<String>,
+    phrase: Option<String>,
+    in_corpus: bool,
+}
+
+/// Reads everything that [`train`](crate::train) would, and writes and downloads nothing. Labels or
+/// captions can be checked without their clips. With `out`, it also says if that run would resume.
+///
+/// # Errors
+///
+/// Those that would stop `train` before it extracts or learns anything.
+pub fn check(
+    config: &Config,
+    inputs: &Inputs,
+    out: Option<&Path>,
+    mut on_event: impl FnMut(&Event),
+) -> Result<Check> {
+    let (settings, events) = (&config.0, &mut Events(&mut on_event));
+    let scratch;
+    let given = if is_demo(config, inputs)? {
+        scratch = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+        crate::demo::write(scratch.path(), &settings.demo, settings.seed)?;
+        DataSets::gather(settings, &crate::demo::inputs(scratch.path()))?
+    } else {
+        DataSets::gather(settings, inputs)?
+    };
+    let mut check = Check { threads: rayon::current_num_threads(), ..Check::default() };
+    if let Some(out) = out {
+        folder::check_usable(out)?;
+        check.resumes = Model::is_prepared(&out.join(MODEL_FOLDER));
+        check
+            .resumes
+            .then(|| folder::resumed(out, config, || given.digests(settings)))
+            .transpose()?;
+    }
+    let sets = given.read(settings, events)?;
+    let knowledge = Knowledge::new(&sets, &given.corpus, None, settings, events)?;
+    preparation::priors(&knowledge, settings, events)?;
+    check.describe(&sets, &knowledge);
+    for set in &sets {
+        check.read_clips(set, events)?;
+    }
+    check.estimate(&sets, &knowledge, out, settings, events)?;
+    Ok(check)
+}
+
+impl Check {
+    /// For each clip that cannot be read, a message with its file, the cause and the fix.
+    pub fn unreadable(&self) -> &[String] {
+        &self.unreadable
+    }
+
+    fn describe(&mut self, sets: &[Annotated], knowledge: &Knowledge) {
+        (self.sentences, self.concepts) =
+            (knowledge.sentences.len(), knowledge.graph.concepts.len());
+        self.triplets = knowledge.graph.edges().len();
+        for (set, resolutions) in sets.iter().zip(&knowledge.resolutions) {
+            let counts: Counter<_> = set.labels.values().flatten().map(key).collect();
+            let name = |(kind, name): &(ConceptKind, String)| {
+                if *kind == ConceptKind::Action { format!("to {name}") } else { name.clone() }
+            };
+            let labels = resolutions.iter().map(|(label, resolution)| LabelReport {
+                label: label.0.clone(),
+                clips: counts.get(label),
+                concepts: resolution.terms.iter().map(name).collect(),
+                phrase: resolution.phrase.clone(),
+                in_corpus: resolution.in_corpus,
+            });
+            let [labelled, captioned, validation] = set.sizes();
+            self.sets.push(SetReport {
+                name: set.name.clone(),
+                labelled,
+                captioned,
+                validation,
+                labels: labels.collect(),
+            });
+        }
+    }
+
+    fn read_clips(&mut self, set: &Annotated, events: &mut Events) -> Result<()> {
+        let faults = match &set.clips {
+            Clips::Stored(store) => {
+                let rows: Vec<usize> = (0..set.ids.len()).filter(|&row| set.is_used(row)).collect();
+                in_batches("reading the features", &rows, events, |rows| {
+                    Ok(rows.par_iter().map(|&row| store.probe(row).err()).collect())
+                })?
+            }
+            Clips::Files { .. } => {
+                let clips = set.used_files();
+                if clips.iter().any(media::Clip::needs_ffmpeg) {
+                    media::require_ffmpeg()?;
+                }
+                in_batches("reading the clips", &clips, events, |clips| {
+                    Ok(clips.par_iter().map(|clip| clip.probe().err()).collect())
+                })?
+            }
+            Clips::Absent => {
+                events.warn("there are no clips to check; training needs --videos or --features");
+                vec![]
+            }
+        };
+        self.unreadable.extend(faults.iter().flatten().map(Error::to_string));
+        Ok(())
+    }
+
+    fn estimate(
+        &mut self,
+        sets: &[Annotated],
+        knowledge: &Knowledge,
+        out: Option<&Path>,
+        settings: &Settings,
+        events: &mut Events,
+    ) -> Result<()> {
+        let mut needed: Option<Pretrained> = None;
+        for set in sets {
+            match &set.clips {
+                Clips::Stored(store) => self.backbone = Some(store.backbone.name.clone()),
+                Clips::Files { store, .. } => {
+                    let store = store
+                        .clone()
+                        .or(out.map(|out| folder::features(out, &set.name, sets.len())));
+                    let stored =
+                        store.map_or(Ok(Default::default()), |store| Extractor::ids_in(&store))?;
+                    let new =
+                        set.used_files().into_iter().filter(|clip| !stored.contains(&clip.id));
+                    self.frames_to_extract += new
+                        .map(|clip| if clip.is_still() { 1 } else { settings.clips.frames })
+                        .sum::<usize>();
+                    self.backbone =
+                        Some(needed.insert(backbone_for(sets, settings, events)?).name.clone());
+                }
+                Clips::Absent => {}
+            }
+        }
+        let tower = tower_for(self.backbone.as_deref().unwrap_or_default(), settings, events)
+            .unwrap_or_else(|fault| {
+                events.warn(format!("the run would go without the text tower: {fault}"));
+                None
+            });
+        if let Some(model) = tower.filter(|_| !self.resumes) {
+            let sentences = preparation::pool_sentences(knowledge, events);
+            let texts =
+                Texts::new(&knowledge.graph, &sentences, knowledge.made, settings.text.sentences)
+                    .all;
+            let at_hand = if model.needs_download() { None } else { model.text_tower(events)? };
+            self.texts_to_embed =
+                at_hand.map_or(Ok(texts.len()), |tower| tower.uncached(&texts))?;
+            needed = Some(model);
+        }
+        self.downloads_backbone = needed.is_some_and(|model| model.needs_download());
+        let clips: usize = self.sets.iter().map(|set| set.labelled + set.captioned).sum();
+        let seconds = [
+            self.frames_to_extract as f64
+                * if self.backbone.as_deref() == Some(DINOV2) {
+                    SECONDS_A_LIGHT_FRAME
+                } else {
+                    SECONDS_A_FRAME
+                },
+            self.texts_to_embed as f64 * SECONDS_A_TEXT,
+            (clips.max(LEAST_CLIPS) * settings.refine.iterations) as f64
+                * SECONDS_A_CLIP_AND_ITERATION,
+        ];
+        self.minutes = seconds.map(|seconds| (seconds / 60.0 / self.threads as f64).ceil());
+        Ok(())
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for SetReport { name, labelled, captioned, validation, labels } in &self.sets {
+            writeln!(
+                out,
+                "{name}: {labelled} labelled, {captioned} captioned and {validation} validation clips"
+            )?;
+            let width =
+                labels.iter().map(|label| label.label.chars().count()).max().unwrap_or(0).min(32);
+            for LabelReport { label, clips, concepts, phrase, in_corpus } in labels {
+                let phrase =
+                    phrase.as_ref().map_or(String::new(), |phrase| format!("  \"{phrase}\""));
+                let note = if *in_corpus { "" } else { "  (added: the corpus lacks it)" };
+                let line =
+                    format!("{clips:>7}  {label:<width$}  {}{phrase}{note}", concepts.join(" + "));
+                writeln!(out, "{}", line.replace(char::is_control, " "))?;
+            }
+        }
+        let Self {
+            sentences, concepts, triplets, frames_to_extract, texts_to_embed, threads, ..
+        } = self;
+        writeln!(out, "corpus: {sentences} sentences, {concepts} concepts, {triplets} triplets")?;
+        if let Some(backbone) = &self.backbone {
+            writeln!(
+                out,
+                "backbone: {backbone}{}",
+                if self.downloads_backbone { ", to be downloaded" } else { "" }
+            )?;
+        }
+        let [extraction, text, training] = self.minutes;
+        writeln!(
+            out,
+            "rough cost in minutes, on {threads} CPU threads and with the default sizes:"
+        )?;
+        writeln!(out, "{extraction:>7}  to extract {frames_to_extract} frames")?;
+        writeln!(out, "{text:>7}  to embed {texts_to_embed} texts")?;
+        writeln!(out, "{training:>7}  to train, if no rule stops it early")?;
+        if self.resumes {
+            writeln!(out, "the run folder holds this run, which would go on from where it is")?;
+        }
+        self.unreadable.iter().try_for_each(|fault| writeln!(out, "cannot read {fault}"))
+    }
+}

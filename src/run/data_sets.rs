@@ -1,0 +1,149 @@
+//! Which data sets a run has, and their digests.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::Inputs;
+use super::folder::Digests;
+use crate::config::{DataSet, Settings};
+use crate::data::{label_files, quoted};
+use crate::events::Events;
+use crate::features::FeatureStore;
+use crate::kg::is_shipped;
+use crate::media::{Clip, Layout, find_clips};
+use crate::{Error, Result, storage};
+
+/// The config's data sets and then the command's, each with a name of its own, and their corpus.
+pub(super) struct DataSets {
+    pub(super) sets: Vec<(String, DataSet)>,
+    /// As given; it may be empty.
+    pub(super) corpus: Vec<PathBuf>,
+}
+
+pub(super) fn lack(what: &str) -> Error {
+    Error::Invalid(format!(
+        "training needs {what}; to try capsprout without data, train the config `demo`"
+    ))
+}
+
+pub(super) const CLIPS: &str = "a feature store (--features) or a folder of clips (--videos)";
+
+impl DataSets {
+    pub(super) fn gather(settings: &Settings, inputs: &Inputs) -> Result<Self> {
+        let Inputs { videos, features, labels, captions, corpus, validation } = inputs.clone();
+        let given =
+            DataSet { name: None, videos, features, labels, captions, val: validation, corpus };
+        let (mut sets, mut corpus, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for mut set in settings.data.iter().cloned().chain([given]) {
+            corpus.append(&mut set.corpus);
+            let Some(path) = [&set.videos, &set.features, &set.labels, &set.captions, &set.val]
+                .into_iter()
+                .flatten()
+                .next()
+            else {
+                continue;
+            };
+            if set.videos.is_none()
+                && set.labels.is_none()
+                && set.captions.is_none()
+                && set.val.is_none()
+            {
+                return Err(lack(&format!(
+                    "labels (--labels) or captions (--captions) for {}",
+                    path.display()
+                )));
+            }
+            let name = match &set.name {
+                Some(name) if is_plain(name) && !names.contains(name) => name.clone(),
+                Some(name) => {
+                    return Err(Error::Invalid(format!(
+                        "a data set is named {}; give each its own name, of letters, digits, - and _",
+                        quoted(name)
+                    )));
+                }
+                None => format!("data{}", sets.len() + 1),
+            };
+            if !names.insert(name.clone()) {
+                return Err(Error::Invalid(format!(
+                    "two data sets are named {name}; give each its own name"
+                )));
+            }
+            sets.push((name, set));
+        }
+        if sets.is_empty() {
+            return Err(lack(CLIPS));
+        }
+        Ok(Self { sets, corpus })
+    }
+
+    pub(super) fn digests(&self, settings: &Settings) -> Result<Digests> {
+        let (mut digests, mut files) = (Digests::new(), Vec::new());
+        for (name, set) in &self.sets {
+            let role = |role: &str| {
+                if self.sets.len() == 1 { role.to_owned() } else { format!("{role} of {name}") }
+            };
+            match (&set.videos, &set.features) {
+                (Some(videos), _) => {
+                    let clips = clips_of(set, videos, settings, &mut Events(&mut |_| {}))?;
+                    let line = |clip: &Clip| {
+                        Some(format!("{:?}\n", (&clip.id, &clip.folders, clip.fingerprint().ok()?)))
+                    };
+                    let lines: String = clips.par_iter().filter_map(line).collect();
+                    digests.insert(role("clips"), storage::digest(lines.as_bytes()));
+                }
+                (_, Some(features)) => {
+                    files.push((role("features"), FeatureStore::files_of(features)?))
+                }
+                _ => return Err(lack(CLIPS)),
+            }
+            let labels = set
+                .labels
+                .as_ref()
+                .map(|path| label_files(path, settings.labels.split))
+                .transpose()?;
+            files.extend([
+                (role("labels"), labels.unwrap_or_default()),
+                (role("captions"), set.captions.iter().cloned().collect()),
+                (role("validation references"), set.val.iter().cloned().collect()),
+            ]);
+        }
+        // A prepared run never reads its corpus again, so a later release may ship another.
+        let (shipped, corpus): (Vec<_>, Vec<_>) =
+            self.corpus.iter().cloned().partition(|path| is_shipped(path));
+        digests.extend(shipped.first().map(|_| ("shipped corpus".into(), String::new())));
+        let named = |file: &String| {
+            Some(PathBuf::from(file)).filter(|_| !file.is_empty()).into_iter().collect()
+        };
+        files.extend([
+            ("corpus".into(), corpus),
+            ("word vectors".into(), named(&settings.words.file)),
+            ("label lexicon".into(), named(&settings.labels.lexicon)),
+        ]);
+        for (role, files) in files.into_iter().filter(|(_, files)| !files.is_empty()) {
+            digests.insert(role, storage::digest_files(&files)?);
+        }
+        Ok(digests)
+    }
+}
+
+fn is_plain(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter))
+}
+
+/// Whether a set's labels are the names of its folders.
+pub(super) fn has_class_folders(set: &DataSet) -> bool {
+    set.videos.is_some() && set.labels.is_none() && set.captions.is_none()
+}
+
+pub(super) fn clips_of(
+    set: &DataSet,
+    videos: &Path,
+    settings: &Settings,
+    events: &mut Events,
+) -> Result<Vec<Clip>> {
+    let layout =
+        Layout { image_folders: settings.clips.image_folders, has_classes: has_class_folders(set) };
+    find_clips(&[videos.into()], layout, events)
+}

@@ -1,0 +1,96 @@
+//! A run's corpus and graph, and the concepts of its labels.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::annotations::Annotated;
+use crate::Result;
+use crate::config::Settings;
+use crate::data::Label;
+use crate::data::ids::IdIndex;
+use crate::events::Events;
+use crate::kg::{Corpus, Graph, LabelKey, Resolution, Term, build_graph, resolve_labels};
+
+/// For each data set, the concepts that each labelled clip's labels name.
+pub(super) type ClipLabels = Vec<BTreeMap<String, Vec<u32>>>;
+
+pub(super) struct Knowledge {
+    pub(super) graph: Graph,
+    pub(super) sentences: Vec<String>,
+    /// How many of the last sentences were made from labels.
+    pub(super) made: usize,
+    /// For each data set.
+    pub(super) resolutions: Vec<BTreeMap<LabelKey, Resolution>>,
+}
+
+pub(super) fn key(label: &Label) -> LabelKey {
+    (label.text.clone(), label.kind)
+}
+
+impl Knowledge {
+    /// With a `graph`, none is built.
+    pub(super) fn new(
+        sets: &[Annotated],
+        corpus: &[PathBuf],
+        graph: Option<Graph>,
+        settings: &Settings,
+        events: &mut Events,
+    ) -> Result<Self> {
+        events.stage("reading the corpus", 0);
+        let mut corpus = read_corpus(sets, corpus, events)?;
+        let labels: Vec<BTreeSet<LabelKey>> =
+            sets.iter().map(|set| set.labels.values().flatten().map(key).collect()).collect();
+        let (resolutions, dictionary) =
+            resolve_labels(&labels, &mut corpus, (&settings.labels, &settings.graph), events)?;
+        let terms = resolutions
+            .iter()
+            .flat_map(BTreeMap::values)
+            .flat_map(|resolution| resolution.terms.clone());
+        let graph = graph.map_or_else(
+            || build_graph(&corpus, &dictionary, &terms.collect(), &settings.graph, events),
+            Ok,
+        )?;
+        Ok(Self { graph, sentences: corpus.sentences, made: corpus.made, resolutions })
+    }
+
+    pub(super) fn clip_labels(&self, sets: &[Annotated]) -> ClipLabels {
+        let terms = self.graph.concepts.iter().map(|concept| (concept.kind, concept.name.clone()));
+        let numbers: BTreeMap<Term, u32> = terms.zip(0..).collect();
+        let of_set = |(set, resolutions): (&Annotated, &BTreeMap<LabelKey, Resolution>)| {
+            let of_clip = |(&clip, labels): (&usize, &Vec<Label>)| {
+                let terms = labels.iter().flat_map(|label| &resolutions[&key(label)].terms);
+                let concepts: BTreeSet<u32> =
+                    terms.filter_map(|term| numbers.get(term)).copied().collect();
+                (set.ids[clip].clone(), concepts.into_iter().collect())
+            };
+            set.labels.iter().map(of_clip).collect()
+        };
+        sets.iter().zip(&self.resolutions).map(of_set).collect()
+    }
+}
+
+/// Without files: the training captions, and the shipped corpus if any clip has only labels.
+fn read_corpus(sets: &[Annotated], files: &[PathBuf], events: &mut Events) -> Result<Corpus> {
+    if !files.is_empty() {
+        let indexes: Vec<IdIndex> = sets.iter().map(|set| IdIndex::new(&set.ids)).collect();
+        // A clip's own captions would make its labels pointless, and its references flatter it.
+        let is_hidden =
+            |set: &Annotated, clip: usize| set.is_used(clip) && !set.captions.contains_key(&clip);
+        let hidden = |id: &str| {
+            sets.iter()
+                .zip(&indexes)
+                .any(|(set, index)| index.find(id).is_some_and(|clip| is_hidden(set, clip)))
+        };
+        return Corpus::read(files, &hidden, events);
+    }
+    let mut corpus = Corpus::default();
+    if sets.iter().any(|set| set.sizes()[0] > 0) {
+        events.note("using the shipped corpus; a larger one in the style that you want (--corpus) gives better captions");
+        corpus = Corpus::shipped()?;
+    }
+    for (set, path) in sets.iter().filter_map(|set| Some((set, set.captions_file.as_ref()?))) {
+        events.note(format!("using the training captions of {} as a corpus", path.display()));
+        corpus.add_captions(path, set.captions.values().flatten())?;
+    }
+    Ok(corpus)
+}

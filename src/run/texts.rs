@@ -1,0 +1,69 @@
+//! The texts that a run gives its backbone's text tower.
+
+use std::collections::BTreeMap;
+
+use crate::backbone::Pretrained;
+use crate::config::Settings;
+use crate::data::ConceptKind;
+use crate::events::Events;
+use crate::kg::{Concept, Graph, Voice};
+use crate::text::english::{indefinite_article, looks_plural, present_participle};
+use crate::{Result, storage};
+
+pub(super) struct Texts {
+    /// A phrase for each concept, and then the sample of sentences.
+    pub(super) all: Vec<String>,
+    /// The sample's places in the corpus.
+    pub(super) numbers: Vec<u32>,
+}
+
+impl Texts {
+    /// The last `made` sentences come from labels, and are always in the sample.
+    pub(super) fn new(graph: &Graph, sentences: &[String], made: usize, most: usize) -> Self {
+        let given = sentences.len() - made;
+        let mut distinct: BTreeMap<&str, (usize, u64)> = BTreeMap::new();
+        for (number, sentence) in sentences[..given].iter().enumerate() {
+            distinct.entry(sentence).or_insert((number, 0)).1 += 1;
+        }
+        // Drawn by count. The lot depends on the words alone, so that the cache serves other
+        // seeds, and a corpus that was reordered or has grown.
+        let lot = |(sentence, (number, count)): (&str, (usize, u64))| {
+            (storage::hash(sentence.as_bytes()) / count, number)
+        };
+        let mut lots: Vec<(u64, usize)> = distinct.into_iter().map(lot).collect();
+        lots.sort_unstable();
+        let numbers: Vec<u32> = lots
+            .iter()
+            .take(most)
+            .map(|lot| lot.1)
+            .chain(given..sentences.len())
+            .map(|number| number as u32)
+            .collect();
+        let sample = numbers.iter().map(|&number| sentences[number as usize].clone());
+        Self { all: graph.concepts.iter().map(phrase).chain(sample).collect(), numbers }
+    }
+}
+
+fn phrase(Concept { name, kind, wording, .. }: &Concept) -> String {
+    match kind {
+        ConceptKind::Object if looks_plural(name) => format!("a video of {name}"),
+        ConceptKind::Object => format!("a video of {} {name}", indefinite_article(name)),
+        ConceptKind::Action => {
+            let seen = wording.inflections[Voice::Progressive as usize].clone();
+            format!("a video of someone {}", seen.unwrap_or_else(|| present_participle(name)))
+        }
+    }
+}
+
+/// The model whose text tower a run of the backbone `name` should use, if any.
+pub(super) fn tower_for(
+    name: &str,
+    settings: &Settings,
+    events: &mut Events,
+) -> Result<Option<Pretrained>> {
+    // Frames that hold further streams are no longer in the tower's space.
+    let has_tower = name.to_lowercase().contains("siglip") && !name.contains('+');
+    (settings.text.tower && has_tower)
+        .then(|| Pretrained::find(&settings.backbone.model, name, events))
+        .transpose()
+}
