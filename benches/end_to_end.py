@@ -4,7 +4,7 @@
     python benches/end_to_end.py DATA --out runs/supervised --supervised
     python benches/end_to_end.py DATA --out runs/paper --config paper
 
-DATA holds features/, labels.csv, captions-train.json, corpus.conllu.gz, refs-val.json,
+DATA holds features/, labels.csv, captions-train.json, corpus.txt, refs-val.json,
 refs-test.json and test.ids. Other arguments, such as --set or --seed, go to `capsprout train`.
 """
 
@@ -29,7 +29,8 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True, help="a run folder that does not exist")
-    parser.add_argument("--config", default="labels-only")
+    parser.add_argument("--config", help="by default, the defaults")
+    parser.add_argument("--corpus", default="corpus.txt", help="a file in DATA, shipped, or none")
     parser.add_argument("--supervised", action="store_true")
     parser.add_argument("--command", type=Path, default=BUILT)
     parser.add_argument("--meteor-data", type=Path)
@@ -42,11 +43,15 @@ def main() -> None:
     supervision = ["--labels", data / "labels.csv"]
     if arguments.supervised:
         supervision = ["--captions", data / "captions-train.json"]
-    inputs = [*features, *supervision, "--corpus", data / "corpus.conllu.gz"]
-    inputs += ["--val", data / "refs-val.json", "--out", run]
+    inputs = [*features, *supervision, "--val", data / "refs-val.json", "--out", run]
+    if arguments.corpus != "none":
+        is_shipped = arguments.corpus == "shipped"
+        inputs += ["--corpus", "shipped" if is_shipped else data / arguments.corpus]
+    if arguments.config:
+        inputs.append(arguments.config)
 
     start = time.monotonic()
-    outcome = output_of(command, "train", arguments.config, *inputs, "--json", *for_training)
+    outcome = output_of(command, "train", *inputs, "--json", *for_training)
     captions = run / "test-captions.json"
     captions.write_text(
         output_of(command, "caption", run, *features, "--ids", data / "test.ids", "--json")

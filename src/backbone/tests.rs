@@ -1,1 +1,169 @@
+use std::io::Write;
 
+use serde_json::Value;
+
+use super::siglip::{Text, Tokens};
+use super::*;
+use crate::data::arrays::Array;
+use crate::data::research_data;
+use crate::nn::kernels::dot;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/backbones");
+const SENTENCE: &str = "a man is playing a guitar";
+
+fn picture(side: usize) -> Vec<u8> {
+    let value =
+        |(x, y, colour): (usize, usize, usize)| (x * (colour + 1) + x * y / 7 + 3 * y) as u8;
+    (0..3 * side * side)
+        .map(|place| value((place / 3 % side, place / 3 / side, place % 3)))
+        .collect()
+}
+
+fn find(model: &str) -> Pretrained {
+    Pretrained::find(model, "", &mut Events(&mut |_| {})).unwrap()
+}
+
+fn may_download() -> bool {
+    let may = std::env::var_os("CAPSPROUT_HUB").is_some();
+    if !may {
+        // Written directly, since the harness hides what a passing test prints.
+        let _ =
+            writeln!(std::io::stderr(), "SKIPPED a test that needs the hub: set CAPSPROUT_HUB=1");
+    }
+    may
+}
+
+fn open(model: &str) -> (Checkpoint, Option<Tokens>) {
+    let (origin, mut quiet) = (find(model).origin, |_: &_| {});
+    let checkpoint = Checkpoint::open(&origin, &mut Events(&mut quiet)).unwrap();
+    let tokens = (checkpoint.config.model_type == "siglip").then(|| {
+        Tokens::load(&checkpoint, &origin.file("tokenizer.json", &mut Events(&mut quiet)).unwrap())
+            .unwrap()
+    });
+    (checkpoint, tokens)
+}
+
+/// Against the numbers that `scripts/backbone_fixtures.py` gets from transformers.
+fn assert_equals_transformers(model: &str, name: &str, plain_on: Option<&Device>) {
+    let expected: Value =
+        serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/expected.json")).unwrap())
+            .unwrap();
+    let assert_starts = |part: &str, found: &[f32]| {
+        let expected: Vec<f32> = serde_json::from_value(expected[name][part].clone()).unwrap();
+        let is_close =
+            expected.iter().zip(found).all(|(expected, found)| (expected - found).abs() < 3e-5);
+        assert!(is_close, "{name}, {part}: {:?} is not {expected:?}", &found[..20]);
+    };
+    let (checkpoint, tokens) = open(model);
+    let tower = VisionTower::load(&checkpoint, 2, plain_on).unwrap();
+    let vectors = tower.embed(&picture(tower.side), true).unwrap();
+    assert_starts("frame", &vectors);
+    assert_starts("top_right", &vectors[2 * tower.width..]);
+    if let Some(tokens) = tokens {
+        let ids = ["other words first", SENTENCE].map(|sentence| tokens.ids(sentence).unwrap());
+        let vectors = Text::load(&checkpoint, plain_on).unwrap().embed(&ids).unwrap();
+        assert_starts("sentence", &unit_length(vectors, tower.width)[tower.width..]);
+    }
+}
+
+#[test]
+fn the_fast_and_the_plain_towers_equal_transformers() {
+    for name in ["siglip", "dinov2"] {
+        for plain_on in [None, Some(&Device::Cpu)] {
+            assert_equals_transformers(&format!("{FIXTURES}/{name}"), name, plain_on);
+        }
+    }
+}
+
+#[test]
+fn the_hubs_models_equal_transformers_and_keep_their_names_in_any_folder() {
+    for name in [SIGLIP, DINOV2].into_iter().filter(|_| may_download()) {
+        assert_equals_transformers(name, name, None);
+        let config = find(name).origin.file("config.json", &mut Events(&mut |_| {})).unwrap();
+        assert_eq!(find(config.parent().unwrap().to_str().unwrap()).name, name);
+    }
+}
+
+#[test]
+fn siglip_gives_the_recorded_vectors_and_token_ids() {
+    let Some(folder) = research_data("siglip").filter(|_| may_download()) else { return };
+    let assert_alike = |found: Vec<f32>, name: &str| {
+        let expected = Array::from_npy(&std::fs::read(folder.join(name)).unwrap()).unwrap().values;
+        let [found, expected] = [found, expected].map(|vectors| unit_length(vectors, 768));
+        assert_eq!(found.len(), expected.len());
+        let cosines: Vec<f32> =
+            found.chunks(768).zip(expected.chunks(768)).map(|(a, b)| dot(a, b)).collect();
+        assert!(cosines.iter().all(|&cosine| cosine > 0.99999), "{name}: {cosines:?}");
+    };
+    let (checkpoint, tokens) = open(SIGLIP);
+    let tower = VisionTower::load(&checkpoint, 4, None).unwrap();
+    for name in ["video1", "video4"] {
+        let path = folder.join(format!("{name}.png"));
+        let clip = crate::media::Clip { id: name.into(), path, folders: vec![], is_folder: false };
+        let pictures = clip.frames(1, tower.side).unwrap().pictures;
+        assert_alike(tower.embed(&pictures[0], true).unwrap(), &format!("{name}.npy"));
+    }
+    let recorded = std::fs::read_to_string(folder.join("sentences.json")).unwrap();
+    let ids: std::collections::BTreeMap<String, Vec<u32>> =
+        serde_json::from_str(&recorded).unwrap();
+    let mut ids = Vec::from_iter(ids);
+    ids.sort_by_key(|entry| recorded.find(&entry.0));
+    let tokens = tokens.unwrap();
+    ids.iter().for_each(|(sentence, ids)| assert_eq!(tokens.ids(sentence).unwrap(), *ids));
+    let ids: Vec<Vec<u32>> = ids.into_iter().map(|entry| entry.1).collect();
+    assert_alike(Text::load(&checkpoint, None).unwrap().embed(&ids).unwrap(), "sentences.npy");
+}
+
+#[test]
+fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
+    let (folder, mut stages) = (tempfile::tempdir().unwrap(), Vec::new());
+    let mut tower =
+        find(&format!("{FIXTURES}/siglip")).text_tower(&mut Events(&mut |_| {})).unwrap().unwrap();
+    tower.cache = text_cache::TextCache::new(folder.path().into(), "test", tower.width());
+    let mut embed = |sentences: &[&str]| {
+        let sentences: Vec<String> =
+            sentences.iter().map(|sentence| sentence.to_string()).collect();
+        let mut watch = |event: &_| {
+            stages.extend(if let &crate::Event::Stage { steps, .. } = event {
+                Some(steps)
+            } else {
+                None
+            })
+        };
+        tower.embed(&sentences, &Device::Cpu, &mut Events(&mut watch)).unwrap()
+    };
+    let first = embed(&["a dog", "a cat", "a dog"]);
+    assert_eq!(embed(&["a hen", "a cat", "a dog"])[20..], first[20..]);
+    assert_eq!(embed(&["a cat"]), first[20..40]);
+    assert_eq!(stages, [2, 1]);
+}
+
+#[test]
+fn a_wrong_folder_is_named_with_its_fault() {
+    let folder = tempfile::tempdir().unwrap();
+    let message = || {
+        let mut quiet = |_: &_| {};
+        let model = Pretrained::find(folder.path().to_str().unwrap(), "", &mut Events(&mut quiet));
+        model
+            .and_then(|model| model.vision_tower(4, &Device::Cpu, &mut Events(&mut quiet)))
+            .err()
+            .unwrap()
+            .to_string()
+    };
+    let weights = std::fs::read(format!("{FIXTURES}/dinov2/model.safetensors")).unwrap();
+    assert!(message().contains("no config.json here"));
+    for (name, content, expected) in [
+        ("config.json", &br#"{"model_type": "bert"}"#[..], "\"bert\" are not supported"),
+        ("config.json", br#"{"model_type": "siglip"}"#, "no model.safetensors here"),
+        ("model.safetensors", &weights[..weights.len() / 2], "the file is damaged"),
+        ("model.safetensors", &weights, "does not fit a siglip model"),
+        (
+            "config.json",
+            br#"{"model_type": "dinov2", "num_attention_heads": 0}"#,
+            "num_attention_heads",
+        ),
+    ] {
+        std::fs::write(folder.path().join(name), content).unwrap();
+        assert!(message().contains(expected), "{}", message());
+    }
+}

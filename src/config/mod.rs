@@ -134,10 +134,11 @@ impl Config {
         Ok(config)
     }
 
-    /// With the settings that runs of format 1 lack set so as to behave as those runs did.
+    /// With what runs of format 1 had no choice in, or took by default, set as it was for them.
     pub(crate) fn as_of_format_1(&self) -> Self {
         let mut config = self.clone();
         (config.0.text.tower, config.0.labels.class_names) = (false, false);
+        config.0.links = config.0.links.for_ranking();
         config
     }
 

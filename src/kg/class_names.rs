@@ -124,9 +124,10 @@ impl ClassNames {
             return Some(
                 if takes(&self.objects, &lemma, before)
                     || (self.noun_uses(head) > 0 && self.is_transitive(&lemma))
+                    || (lemma == "make" && !before.is_empty())
                 {
                     format!("{verb} {} {rest}", self.with_articles(&lemma, before))
-                } else if takes(&self.subjects, &lemma, before) {
+                } else if takes(&self.subjects, &lemma, before) && self.often_acts(head) {
                     format!(
                         "{} {} {verb} {rest}",
                         self.with_articles("", before),
@@ -151,6 +152,11 @@ impl ClassNames {
             // "zumba"
             _ => (self.noun_uses(last) == 0).then(|| format!("doing {}", words.join(" "))),
         }
+    }
+
+    /// One misparse makes "tap" the subject of "dancing".
+    fn often_acts(&self, noun: &str) -> bool {
+        self.subjects.iter().filter(|pair| pair.1 == noun).nth(2).is_some()
     }
 
     fn is_transitive(&self, verb: &str) -> bool {
@@ -238,6 +244,8 @@ mod tests {
             ("peeling_turnips", "peeling turnips"),
             ("cake decorating", "decorating a cake"),
             ("belly dancing", "belly dancing"),
+            ("tap_dancing", "tap dancing"),
+            ("sushi making", "making sushi"),
             ("DogsRunning", "dogs are running"),
             ("ball_throw", "throwing a ball"),
             ("jumping into pool (outdoors)", "jumping into a pool"),

@@ -100,10 +100,14 @@ impl ClassPhrase {
 fn noun_phrase(words: &[&str]) -> Option<NounPhrase> {
     let (determiner, words) = words.split_at(usize::from(DETERMINERS.contains(words.first()?)));
     let (&head, before) = words.split_last()?;
+    let singular = Parser::built_in().lemma(head, "NNS");
+    // "teeth" and "men" are plurals too.
+    let plural =
+        looks_plural(head) || head == "people" || (!head.ends_with('s') && singular != head);
     Some(NounPhrase {
-        lemma: if looks_plural(head) { Parser::built_in().lemma(head, "NNS") } else { head.into() },
+        lemma: if plural && head != "people" { singular } else { head.into() },
         form: head.into(),
-        plural: looks_plural(head) || head == "people",
+        plural,
         determiner: determiner.concat(),
         compound: (!before.is_empty()).then(|| before.join(" ")),
         links: vec![],

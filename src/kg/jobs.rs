@@ -77,7 +77,8 @@ pub fn train(
     mut on_event: impl FnMut(&Event),
 ) -> Result<()> {
     let mut events = Events(&mut on_event);
-    let (set, settings, seed) = (Splits::read(graph)?.numbered(), &config.0.links, config.0.seed);
+    let (set, settings, seed) =
+        (Splits::read(graph)?.numbered(), &config.0.links.for_ranking(), config.0.seed);
     if LinkModel::is_in(out) {
         if LinkModel::load(out)?.description.digest != LinkModel::digest(&set, settings, seed) {
             return Err(Error::in_file(

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -24,6 +25,16 @@ fn command() -> Command {
 
 pub(crate) fn require() -> Result<()> {
     command().arg("-version").output().map(drop).map_err(not_started)
+}
+
+/// The option that, set to `passthrough`, keeps frames from being repeated or dropped. Its new name
+/// came with ffmpeg 5.1, and its old one went with 9.
+pub(super) fn timing_option() -> &'static str {
+    static HAS_NEW_NAME: LazyLock<bool> = LazyLock::new(|| {
+        let help = command().args(["-h", "long"]).output();
+        help.is_ok_and(|help| String::from_utf8_lossy(&help.stdout).contains("-fps_mode"))
+    });
+    if *HAS_NEW_NAME { "-fps_mode" } else { "-vsync" }
 }
 
 fn not_started(cause: io::Error) -> Error {

@@ -46,7 +46,7 @@ pub(super) fn frames(path: &Path, count: usize, side: usize) -> Result<Frames> {
         return Ok(frames);
     }
     // Some packets held no picture, or the file cannot be sought in: count the pictures.
-    let pictures = timeline(path, &["-vf", "scale=2:2", "-vsync", "passthrough"])?;
+    let pictures = timeline(path, &["-vf", "scale=2:2", ffmpeg::timing_option(), "passthrough"])?;
     sample(pictures.frames, &select)?.ok_or_else(|| no_frames(path))
 }
 
@@ -112,7 +112,7 @@ fn decode(
     let options = [
         "-vf",
         &filters,
-        "-vsync",
+        ffmpeg::timing_option(),
         "passthrough",
         "-frames:v",
         &count,

@@ -62,7 +62,7 @@ impl Preparation<'_> {
         graph.save(folder)?;
         LinkModel::train(
             graph.triplet_set(),
-            &self.settings.links,
+            &self.settings.links.for_trees(),
             self.settings.seed,
             device,
             events,

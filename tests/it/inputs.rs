@@ -13,7 +13,9 @@ fn usage_errors_exit_with_two() {
     for (arguments, message) in [
         ("train --out run", "CONFIG"),
         ("train --features f --corpus c --out run", "--labels"),
-        ("train --features f --captions c --out run", "--corpus"),
+        ("train --captions c --out run", "--videos"),
+        ("caption run", "PATH"),
+        ("caption run a.mp4 --features f", "cannot be used with"),
         ("train demo --out run --set trees.kep=1", "no such setting"),
         ("train demo --out run --set trees.keep", "has no value"),
         ("train demo --out run --device tpu", "no device"),

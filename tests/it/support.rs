@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::OnceLock;
 
 use serde_json::Value;
@@ -10,6 +11,15 @@ use tempfile::TempDir;
 /// Makes the demo's config train in a second or two, and badly.
 pub const QUICK: &str = "--set demo.clips=60 --set links.steps=20 --set concepts.epochs=5 --set concepts.min_steps=0 \
     --set refine.epochs=1 --set refine.min_steps=0 --set refine.iterations=2";
+
+/// Makes the default config learn a few classes from the shipped corpus in seconds.
+pub const SMALL: &str = "--set links.steps=20 --set links.dimensions=8 --set words.dimensions=32 --set graph.prune_hypernyms=false \
+    --set text.sentences=500 --set trees.candidates=60 --set captioner.hidden=64 --set captioner.embedding=32 \
+    --set captioner.graph_hidden=32 --set captioner.graph_width=32 --set captioner.attention=32 \
+    --set refine.iterations=2 --set refine.min_steps=150 --set refine.learning_rate=0.01";
+/// Added to [`SMALL`] where the captions do not matter.
+pub const CARELESS: &str =
+    "--set refine.min_steps=0 --set concepts.min_steps=0 --set refine.folds=2";
 
 /// A folder in which commands run.
 pub struct Workspace(TempDir);
@@ -78,12 +88,52 @@ impl Workspace {
     }
 
     /// Arguments are split at spaces; `~` stands for a space within one.
-    pub fn command(&self, arguments: &str) -> std::process::Command {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_capsprout"));
-        command
-            .current_dir(self.0.path())
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_capsprout"));
+        self.confine(&mut command)
             .args(arguments.split_whitespace().map(|argument| argument.replace('~', " ")));
         command
+    }
+
+    /// Keeps a command in the workspace, away from the hub and from the user's caches.
+    pub fn confine<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        (command.current_dir(self.0.path()).env("HF_HUB_OFFLINE", "1"))
+            .env("HF_HUB_CACHE", self.path("hub"))
+            .env("CAPSPROUT_CACHE", self.path("cache"))
+    }
+
+    /// Copies a folder of `tests/fixtures`.
+    pub fn add_fixture(&self, fixture: &str, to: &str) {
+        for (path, content) in
+            self.files(&format!("{}/tests/fixtures/{fixture}", env!("CARGO_MANIFEST_DIR")))
+        {
+            self.write(Path::new(to).join(path), content);
+        }
+    }
+
+    /// With a tiny random model in the hub's cache, under the default backbone's name.
+    pub fn with_backbone() -> Self {
+        let (workspace, model) = (Self::new(), "hub/models--google--siglip-base-patch16-224");
+        workspace.add_fixture("backbones/siglip", &format!("{model}/snapshots/tiny"));
+        workspace.write(format!("{model}/refs/main"), "tiny");
+        workspace
+    }
+
+    /// A picture of one colour, in the format that its name gives.
+    pub fn draw(&self, name: &str, colour: [u8; 3]) {
+        self.write(name, "");
+        image::RgbImage::from_pixel(32, 32, colour.into()).save(self.path(name)).unwrap();
+    }
+
+    /// Ten frames of one colour. Needs ffmpeg.
+    pub fn film(&self, name: &str, [red, green, blue]: [u8; 3]) {
+        self.write(name, "");
+        let source = format!("color=0x{red:02x}{green:02x}{blue:02x}:s=32x32:r=10:d=1");
+        let mut command = Command::new("ffmpeg");
+        command
+            .args(["-loglevel", "error", "-y", "-f", "lavfi", "-i", &source])
+            .arg(self.path(name));
+        assert!(command.status().unwrap().success());
     }
 
     #[track_caller]
@@ -102,7 +152,7 @@ impl Workspace {
     }
 
     #[track_caller]
-    fn expect(&self, arguments: &str, status: i32) -> Printed {
+    pub fn expect(&self, arguments: &str, status: i32) -> Printed {
         let output = self.command(arguments).output().unwrap();
         let [out, err] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -113,6 +163,14 @@ impl Workspace {
 
 pub fn json(text: &str) -> Value {
     serde_json::from_str(text).unwrap()
+}
+
+pub fn has_ffmpeg() -> bool {
+    let has = Command::new("ffmpeg").arg("-version").output().is_ok();
+    if !has {
+        let _ = writeln!(std::io::stderr(), "SKIPPED a test that needs ffmpeg");
+    }
+    has
 }
 
 /// Research data that cannot be shipped, in `$CAPSPROUT_DATA`.

@@ -93,7 +93,7 @@ fn it_learns_a_few_triplets_and_survives_save_and_load() {
 
 #[test]
 fn known_triplets_are_never_negatives() {
-    let (set, settings) = (pairs(), LinkSettings::default());
+    let (set, settings) = (pairs(), LinkSettings::default().for_ranking());
     for side in [Side::Head, Side::Tail] {
         let batch = training::Sampler::new(&set, &settings)
             .unwrap()

@@ -17,8 +17,8 @@ use crate::{Error, Result};
 settings! {
     /// RotatE, which predicts links.
     LinkSettings {
-        /// Complex dimensions of an entity.
-        dimensions: usize = 256, 1..=4096;
+        /// Complex dimensions of an entity. 0 for 256 in `kg train`, and 64 in a run.
+        dimensions: usize = 0, 0..=4096;
         /// γ: the distance at which a link is as likely true as false. Larger graphs want more.
         margin: f32 = 4.0, 0.0..=100.0;
         /// α: how much more the corrupted triplets that score best count.
@@ -27,10 +27,36 @@ settings! {
         batch: usize = 256, 1..=8192;
         /// Corrupted triplets for each true one.
         negatives: usize = 64, 1..=1024;
-        /// Training steps.
-        steps: usize = 2500, 1..=100_000_000;
-        /// Adam's first learning rate, which then falls along a cosine.
-        learning_rate: f32 = 0.002, 0.0..=1.0;
+        /// Training steps. 0 for 2500 in `kg train`, and 1500 in a run.
+        steps: usize = 0, 0..=100_000_000;
+        /// Adam's first learning rate, which then falls along a cosine. 0 for 0.002 in `kg train`,
+        /// and 0.005 in a run.
+        learning_rate: f32 = 0.0, 0.0..=1.0;
+    }
+}
+
+impl LinkSettings {
+    /// With the sizes that rank links best.
+    pub(crate) fn for_ranking(&self) -> Self {
+        self.or(256, 2500, 0.002)
+    }
+
+    /// A clip weighs thousands of links, and counts carry most of the evidence: a small model does.
+    pub(crate) fn for_trees(&self) -> Self {
+        self.or(64, 1500, 0.005)
+    }
+
+    fn or(&self, dimensions: usize, steps: usize, learning_rate: f32) -> Self {
+        Self {
+            dimensions: if self.dimensions > 0 { self.dimensions } else { dimensions },
+            steps: if self.steps > 0 { self.steps } else { steps },
+            learning_rate: if self.learning_rate > 0.0 {
+                self.learning_rate
+            } else {
+                learning_rate
+            },
+            ..*self
+        }
     }
 }
 

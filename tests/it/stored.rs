@@ -1,0 +1,51 @@
+//! What earlier releases stored. Never remake these fixtures: they stand for users' folders.
+
+use crate::support::{Workspace, json};
+
+#[test]
+fn a_run_of_format_1_still_captions_and_answers() {
+    let workspace = Workspace::new();
+    workspace.add_fixture("run-v1", ".");
+    assert_eq!(workspace.run("caption . --features features").out, workspace.read("captions.tsv"));
+    let answers = json(&workspace.run("kg query . where~does~a~dog~jump? --json").out);
+    assert!(
+        answers[0]["text"] == "near cat"
+            && answers[0]["count"] == 3
+            && answers[0]["score"].is_number()
+    );
+}
+
+/// The release that began it had no text tower, and read labels word by word.
+#[test]
+fn an_unfinished_run_of_format_1_goes_on() {
+    let workspace = Workspace::new();
+    workspace.add_fixture("unfinished-v1", ".");
+    workspace.add_fixture("run-v1/features", "features");
+    let said = workspace.run("train tiny.toml --features features --labels labels.csv --corpus corpus.conllu --out run").err;
+    assert!(said.contains("resuming at iteration 2"), "{said}");
+    let labels = |iteration| {
+        let records = workspace.records(&format!("run/iterations/{iteration}.jsonl"));
+        records.iter().map(|record| record["labels"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(labels(2), labels(1));
+    assert_eq!(workspace.run("caption run --features features").out.lines().count(), 6);
+}
+
+#[test]
+fn a_run_and_a_store_of_format_2_still_caption() {
+    let workspace = Workspace::with_backbone();
+    workspace.add_fixture("run-v2", "run");
+    for source in ["--features run/features", "run/pictures"] {
+        assert_eq!(
+            workspace.run(&format!("caption run {source}")).out,
+            workspace.read("run/captions.tsv")
+        );
+    }
+    workspace.draw("new.png", [9; 3]);
+    assert!(
+        workspace
+            .run("extract run/pictures new.png --out run/features")
+            .out
+            .contains("1 clips added, 4 already")
+    );
+}
