@@ -58,12 +58,13 @@ def main() -> None:
     )
     minutes = (time.monotonic() - start) / 60
     # Linux counts kibibytes, and macOS bytes.
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
     meteor = ["--meteor-data", arguments.meteor_data] if arguments.meteor_data else []
     scores = output_of(command, "score", captions, data / "refs-test.json", "--json", *meteor)
     report = {"minutes": round(minutes, 1), "peak_gigabytes": round(gigabytes, 2)}
+    report["cpu_minutes"] = round((usage.ru_utime + usage.ru_stime) / 60, 1)
     print(json.dumps(report | {"test": json.loads(scores), "run": json.loads(outcome)}, indent=2))
 
 

@@ -23,7 +23,7 @@ FRAMES = 4
 
 
 def time_ours(command: Path, clips: list[Path], backbone: str, threads: int) -> tuple[float, float]:
-    """Seconds, and peak gigabytes. GNU time measures those, as a child of Python starts out large."""
+    """Seconds, and peak gigabytes. GNU time measures those: a child of Python starts large."""
     with tempfile.TemporaryDirectory() as store:
         options = ["--out", store, "--backbone", backbone, "--threads", str(threads)]
         start = time.monotonic()
@@ -37,7 +37,6 @@ def time_ours(command: Path, clips: list[Path], backbone: str, threads: int) -> 
     return seconds, int(re.findall(r"peak (\d+)", done.stderr)[-1]) * 1024 / 1e9
 
 
-@torch.inference_mode()
 def time_peer(model: torch.nn.Module, frames: int, batch: int) -> float:
     pixels = torch.rand(batch, 3, 224, 224) * 2 - 1
     model(pixels)
@@ -61,6 +60,7 @@ def main() -> None:
     clips = found[: arguments.count]
     frames = FRAMES * len(clips)
 
+    torch.set_grad_enabled(False)
     torch.set_num_threads(arguments.threads)
     model = transformers.AutoModel.from_pretrained(arguments.backbone, dtype=torch.float32)
     model = getattr(model, "vision_model", model)

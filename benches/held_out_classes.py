@@ -2,8 +2,9 @@
 
     python benches/held_out_classes.py CLASSES --out runs/classes
 
-A caption counts if it has a word of its class's name, in any inflection. A word that several classes
-share, or as vague as "doing", counts only in the looser figure. Other arguments go to `train`.
+A caption counts if it has a word of its class's name, in any inflection. A word that several
+classes share, or as vague as "doing", counts only in the looser figure. Other arguments go to
+`capsprout train`.
 """
 
 import argparse

@@ -11,7 +11,7 @@ fn main() -> capsprout::Result<()> {
     let mut config = Config::load("demo")?;
     config.set("refine.iterations", "3")?;
 
-    // The demo brings its own inputs. With your data, set `features`, `labels` and `corpus`.
+    // The demo brings its own inputs. With your data, set `videos`, and see `videos.rs`.
     let inputs = Inputs::default();
     let outcome = capsprout::train(&config, &inputs, &run, Device::Auto, |event| {
         if let Event::Iteration(summary) = event {

@@ -31,7 +31,9 @@ def start(vector: torch.Tensor) -> list[float]:
 
 def of_siglip(name: str, tokenizer: Tokenizer) -> dict[str, list[float]]:
     model = transformers.SiglipModel.from_pretrained(name)
-    vision = model.vision_model(picture(model.config.vision_config.image_size, [0.5] * 3, [0.5] * 3))
+    vision = model.vision_model(
+        picture(model.config.vision_config.image_size, [0.5] * 3, [0.5] * 3)
+    )
     across = round(vision.last_hidden_state.shape[1] ** 0.5)
     corner = vision.last_hidden_state.view(across, across, -1)[: across // 2, across // 2 :]
     ids = tokenizer.encode(SENTENCE, add_special_tokens=False).ids
@@ -60,8 +62,8 @@ def save_random(model: torch.nn.Module, name: str) -> str:
     return str(OUT / name)
 
 
-@torch.no_grad()
 def main() -> None:
+    torch.set_grad_enabled(False)
     torch.manual_seed(0)
     tower = SIZES | {"intermediate_size": 24}
     text = tower | {"vocab_size": 30, "max_position_embeddings": 32}

@@ -147,7 +147,7 @@ mod tests {
     fn a_sentence_of_the_greatest_length_can_end() {
         let two_words =
             [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
-        let settings = CaptionerSettings { max_words: 2, ..Default::default() };
+        let settings = CaptionerSettings { max_words: 2, beam: 5, ..Default::default() };
         assert_eq!(search(&mut Bigrams(vec![two_words]), 1, &settings).unwrap()[0][0].0, [2, 3]);
     }
 }

@@ -44,8 +44,9 @@ settings! {
         dropout: f32 = 0.3, 0.0..=0.95;
         /// The dropout of the frame vector and of the nodes' inputs.
         feature_dropout: f32 = 0.3, 0.0..=0.95;
-        /// The width of the beam.
-        beam: usize = 5, 1..=100;
+        /// The width of the beam. 0 for 5, or 10 with a text tower, whose pool chooses
+        /// among them better.
+        beam: usize = 0, 0..=100;
         /// Finished captions are compared by log-probability / length to this power.
         length_penalty: f32 = 0.7, 0.0..=2.0;
         /// To choose among the beam's captions, their agreement with the clip's pool is added to
@@ -53,6 +54,14 @@ settings! {
         pool_weight: f32 = 2.0, 0.0..=1000.0;
         /// The most words of a caption. Longer training captions are cut.
         max_words: usize = 20, 1..=200;
+    }
+}
+
+impl CaptionerSettings {
+    /// With a beam of 0 replaced by the width that it stands for.
+    pub(crate) fn with_beam(&self, has_text: bool) -> Self {
+        let usual = if has_text { 10 } else { 5 };
+        Self { beam: if self.beam > 0 { self.beam } else { usual }, ..self.clone() }
     }
 }
 

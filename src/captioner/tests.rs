@@ -15,6 +15,7 @@ fn captioner(seed: u64) -> Captioner {
         attention: 8,
         dropout: 0.0,
         feature_dropout: 0.0,
+        beam: 5,
         ..Default::default()
     };
     let vocabulary =

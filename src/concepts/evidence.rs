@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{ConceptModel, Nearest, Readout, TextModel};
 use crate::Result;
 use crate::features::ClipBatch;
+use crate::nn::kernels::softmax;
 
 /// Concepts that are kept whatever the models say. A new clip has none.
 #[derive(Clone, Default)]
@@ -68,16 +69,34 @@ impl ConceptModel {
         scores: Vec<Vec<f32>>,
         text: Option<&TextModel>,
     ) -> Result<Vec<Assessment>> {
-        let Some(text) = text else {
-            return Ok(scores
-                .into_iter()
-                .map(|scores| Assessment { scores, nearest: vec![] })
-                .collect());
+        let (scores, nearest) = match text {
+            Some(text) => {
+                let (votes, nearest): (Vec<_>, _) =
+                    text.votes(self, &batch.frames, &scores)?.into_iter().unzip();
+                (text.mixed(self, &votes)?, nearest)
+            }
+            None => (scores, vec![vec![]; batch.frames.dim(0)?]),
         };
-        let (votes, nearest): (Vec<_>, Vec<_>) =
-            text.votes(self, &batch.frames, &scores)?.into_iter().unzip();
-        let clips = text.mixed(self, &votes)?.into_iter().zip(nearest);
-        Ok(clips.map(|(scores, nearest)| Assessment { scores, nearest }).collect())
+        let clips = scores.into_iter().zip(nearest);
+        Ok(clips
+            .map(|(scores, nearest)| Assessment { scores: self.beside_classes(scores), nearest })
+            .collect())
+    }
+
+    /// A class's name leaves out who acts and where, so labels that are classes teach that nothing
+    /// else is ever there. The other objects are therefore scored among themselves.
+    fn beside_classes(&self, mut scores: Vec<f32>) -> Vec<f32> {
+        if !self.classes.is_empty() {
+            let is_other =
+                |concept: &usize| self.classes.binary_search(&(*concept as u32)).is_err();
+            let others: Vec<usize> = self.kinds[0].concepts.clone().filter(is_other).collect();
+            let log_total = |logs: &[f32]| {
+                softmax(&mut others.iter().map(|&concept| logs[concept]).collect::<Vec<_>>())
+            };
+            let shift = log_total(&self.log_priors) - log_total(&scores);
+            others.iter().for_each(|&concept| scores[concept] += shift);
+        }
+        scores
     }
 
     /// Keeps each clip's concepts, and finds where they are.
@@ -112,7 +131,11 @@ impl ConceptModel {
     pub(crate) fn lifts(&self, scores: &[f32], labels: &[u32]) -> Vec<f32> {
         let mut lifts: Vec<f32> =
             scores.iter().zip(&self.log_priors).map(|(score, prior)| score - prior).collect();
-        labels.iter().for_each(|&label| lifts[label as usize] += self.settings.label_bonus);
+        for label in labels {
+            let is_class = self.classes.binary_search(label).is_ok();
+            lifts[*label as usize] +=
+                if is_class { self.settings.class_bonus } else { self.settings.label_bonus };
+        }
         lifts
     }
 

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::config::settings;
 use crate::features::{Backbone, ClipBatch};
-use crate::nn::{Algorithm, Parameters, rows};
+use crate::nn::{Algorithm, Linear, Parameters, rows};
 use crate::text::vectors::WordVectors;
 use attention::Attention;
 pub(crate) use evidence::{Assessment, Evidence, Hints, Kept, Source};
@@ -45,6 +45,10 @@ settings! {
         focus: f32 = 2.0, 0.0..=100.0;
         /// What a label adds to its concept's log-likelihood ratio.
         label_bonus: f32 = 1.5, 0.0..=20.0;
+        /// The same for the concepts of a class's name, which tells what the whole clip is about.
+        class_bonus: f32 = 4.0, 0.0..=20.0;
+        /// In the ranked read-out, the weight of the classifier that those concepts have of their own.
+        class_weight: f32 = 5.0, 0.0..=100.0;
         /// Passes over the clips in the first iteration.
         epochs: usize = 10, 1..=100_000;
         /// With few clips, passes are added to reach this many steps.
@@ -74,6 +78,9 @@ pub(crate) struct Priors {
     /// How many corpus sentences name each concept.
     pub(crate) counts: Vec<u32>,
     pub(crate) words: WordVectors,
+    /// The concepts of classes' names, in order. Since version 2.
+    #[serde(default)]
+    pub(crate) classes: Vec<u32>,
 }
 
 /// The concepts of one clip that a model should learn, with their weights.
@@ -91,6 +98,10 @@ pub(crate) struct ConceptModel {
     /// Maps a frame into the word vectors' space. Scoring through word vectors lets one label
     /// teach all the concepts that usually come with it.
     frame_to_word: Option<Tensor>,
+    classes: Vec<u32>,
+    /// A class has many clips, and may be rare in the corpus or missing from it. So its concepts
+    /// are also scored directly: a logit for each, and which concept each logit belongs to.
+    class_scores: Option<(Linear, Tensor)>,
 }
 
 impl ConceptModel {
@@ -122,7 +133,32 @@ impl ConceptModel {
         let frame_to_word = (ranked && settings.frame_weight > 0.0)
             .then(|| parameters.matrix("concepts.frame_to_word", backbone.frame_width, width))
             .transpose()?;
-        Ok(Self { parameters, settings: settings.clone(), words, kinds, log_priors, frame_to_word })
+        let (classes, mut class_scores) = (priors.classes.clone(), None);
+        if ranked && settings.class_weight > 0.0 && !classes.is_empty() {
+            let mut places = vec![0.0; classes.len() * concepts];
+            for (row, &concept) in places.chunks_exact_mut(concepts).zip(&classes) {
+                row[concept as usize] = settings.class_weight;
+            }
+            class_scores = Some((
+                Linear::new(
+                    &mut parameters,
+                    "concepts.classes",
+                    backbone.frame_width,
+                    classes.len(),
+                )?,
+                Tensor::from_vec(places, (classes.len(), concepts), device)?,
+            ));
+        }
+        Ok(Self {
+            parameters,
+            settings: settings.clone(),
+            words,
+            kinds,
+            log_priors,
+            frame_to_word,
+            classes,
+            class_scores,
+        })
     }
 
     /// The weighted mean of −log p over each clip's targets.
@@ -192,6 +228,11 @@ impl ConceptModel {
             let mapped =
                 (batch.frames.matmul(frame_to_word)? * f64::from(self.settings.frame_weight))?;
             scores = (scores + mapped.matmul(&kind.words.t()?)?)?;
+        }
+        if let Some((layer, places)) = &self.class_scores {
+            let places =
+                places.narrow(1, kind.concepts.start, kind.concepts.len())?.contiguous()?;
+            scores = (scores + layer.forward(&batch.frames)?.matmul(&places)?)?;
         }
         Ok(log_softmax(&scores, 1)?)
     }

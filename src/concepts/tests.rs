@@ -6,13 +6,17 @@ const READOUTS: [Readout; 2] = [Readout::Ranked, Readout::Threshold];
 
 /// Three objects and two actions.
 fn model(settings: &ConceptSettings, seed: u64) -> ConceptModel {
+    model_with_classes(settings, seed, vec![])
+}
+
+fn model_with_classes(settings: &ConceptSettings, seed: u64, classes: Vec<u32>) -> ConceptModel {
     let words = WordVectors {
         values: values(&Tensor::eye(5, candle_core::DType::F32, &Device::Cpu).unwrap()).unwrap(),
         width: 5,
     };
     let backbone = Backbone { name: "test".into(), grid: 2, frame_width: 3, region_width: 6 };
     ConceptModel::new(
-        &Priors { objects: 3, counts: vec![9, 3, 1, 2, 2], words },
+        &Priors { objects: 3, counts: vec![9, 3, 1, 2, 2], words, classes },
         &backbone,
         settings,
         seed,
@@ -40,7 +44,7 @@ fn loss(model: &ConceptModel) -> Tensor {
 #[test]
 fn every_parameter_learns() {
     for readout in READOUTS {
-        let model = model(&settings(readout), 1);
+        let model = model_with_classes(&settings(readout), 1, vec![2, 4]);
         assert_every_parameter_learns(&model.parameters, &loss(&model));
     }
 }
@@ -86,7 +90,11 @@ fn labels_and_the_last_caption_are_kept_whatever_their_scores() {
         [Hints { labels: vec![2], last_caption: vec![3] }, Hints::default(), Hints::default()];
     let kept = |threshold, clip: usize| {
         let model = model(&ConceptSettings { threshold, ..settings(Readout::Ranked) }, 1);
-        let kept = model.evidence(&batch(), &scores, &hints).unwrap().remove(clip).kept;
+        let kept = model
+            .evidence(&batch(), model.assess(&batch(), scores.clone(), None).unwrap(), &hints)
+            .unwrap()
+            .remove(clip)
+            .kept;
         assert!(kept.iter().all(|kept| (kept.attention.iter().sum::<f32>() - 1.0).abs() < 1e-5));
         kept.iter().map(|kept| (kept.concept, kept.source)).collect::<Vec<_>>()
     };
@@ -96,4 +104,46 @@ fn labels_and_the_last_caption_are_kept_whatever_their_scores() {
     );
     assert_eq!(kept(0.99, 0), [(2, Source::Label), (3, Source::Caption)]);
     assert_eq!(kept(0.99, 1), [(0, Source::Model)], "a new clip keeps its likeliest");
+}
+
+#[test]
+fn a_class_gets_a_larger_bonus_and_leaves_room_for_other_objects() {
+    let model = model_with_classes(&settings(Readout::Ranked), 1, vec![2, 4]);
+    assert_eq!(model.lifts(&model.log_priors, &[1, 2]), [0.0, 1.5, 4.0, 0.0, 0.0]);
+    let scores = vec![[0.001, 0.001, 0.998, 0.1, 0.9].map(f32::ln).into(); 3];
+    let scores = model.assess(&batch(), scores, None).unwrap().remove(0).scores;
+    // The other two share the 14 in 16 that the corpus gives them.
+    let expected = [7.0 / 16.0, 7.0 / 16.0, 0.998, 0.1, 0.9];
+    assert_close(&scores.iter().map(|score| score.exp()).collect::<Vec<_>>(), &expected, "scores");
+}
+
+#[test]
+fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() {
+    let (model, axes) =
+        (model(&settings(Readout::Ranked), 1), [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
+    // The actions' names say nothing. Corpus sentence 1 is not embedded.
+    let vectors = text_vectors([&axes, &[1.0; 6], &axes[..6]], &[2, 0], 3).unwrap();
+    let corpus = [vec![3], vec![0], vec![4]];
+    let text = |corpus: &[Vec<u32>]| {
+        TextModel::new(&vectors, corpus, (5, 3), &TextSettings::default(), &Device::Cpu)
+    };
+    assert!(text(&corpus[..2]).is_none());
+    let text = text(&corpus).unwrap();
+    let clips =
+        ClipBatch { frames: Tensor::from_slice(&axes, (3, 3), &Device::Cpu).unwrap(), ..batch() };
+    text.fit_crowding([Ok(clips.frames.clone())].into_iter()).unwrap();
+    text.fit_mix(&model, &[]).unwrap();
+
+    let assessments = model.assess(&clips, vec![model.log_priors.clone(); 3], Some(&text)).unwrap();
+    let raised = |clip: usize| -> Vec<usize> {
+        let lifts = model.lifts(&assessments[clip].scores, &[]);
+        (0..5).filter(|&concept| lifts[concept] > 0.01).collect()
+    };
+    assert_eq!([0, 1, 2].map(raised), [vec![0, 4], vec![1, 3], vec![2]]);
+    assert_close(
+        &assessments[0].nearest.iter().map(|entry| entry.1).collect::<Vec<_>>(),
+        &[0.5, 0.0],
+        "weights",
+    );
+    assert_eq!(assessments[0].nearest[0].0, 2);
 }

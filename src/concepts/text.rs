@@ -26,6 +26,8 @@ settings! {
         floor: f32 = 1.0, 0.001..=1000.0;
         /// The share of a pool that goes to the nearest sentences, and not by concepts.
         pool_share: f32 = 0.5, 0.0..=1.0;
+        /// Such a pool is a better judge, so captioner.pool_weight is multiplied by this.
+        pool_trust: f32 = 5.0, 0.0..=1000.0;
     }
 }
 

@@ -139,6 +139,7 @@ impl Config {
         let mut config = self.clone();
         (config.0.text.tower, config.0.labels.class_names) = (false, false);
         config.0.links = config.0.links.for_ranking();
+        config.0.captioner = config.0.captioner.with_beam(false);
         config
     }
 
@@ -229,6 +230,7 @@ mod tests {
     fn built_in_configs_survive_printing() {
         for (name, _) in BUILT_IN {
             let config = Config::load(name).unwrap();
+            assert_ne!(config, Config::default(), "{name}");
             assert_eq!(Config::parse(Path::new(name), &config.to_toml()).unwrap(), config);
         }
     }

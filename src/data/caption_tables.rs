@@ -19,8 +19,15 @@ fn is_header(cells: &[impl AsRef<str>]) -> bool {
 /// The header of a table with commas or semicolons, and which it has.
 fn csv_header(path: &Path, text: &str) -> Option<(u8, Row)> {
     [b',', b';'].into_iter().find_map(|delimiter| {
-        let mut first_rows = rows(path, text, delimiter).take(HEADER_SEARCH_ROWS).flatten();
-        Some((delimiter, first_rows.find(|row| is_header(&row.cells))?))
+        let mut first: Vec<Row> =
+            rows(path, text, delimiter).take(HEADER_SEARCH_ROWS).flatten().collect();
+        let place = first.iter().position(|row| is_header(&row.cells))?;
+        let header = first.swap_remove(place);
+        // Sentences have commas too, but a header's cells are names, and only a title is above it.
+        let is_name = |cell: &String| !cell.contains('\t') && cell.split(' ').count() <= 3;
+        let has_only_title =
+            place <= 3 && first[..place].iter().all(|row| row.cells.len() < header.cells.len());
+        (has_only_title && header.cells.iter().all(is_name)).then_some((delimiter, header))
     })
 }
 
@@ -96,9 +103,14 @@ fn from_csv(
         (column(CLIP_HEADERS).unwrap_or(0), column(CAPTION_HEADERS).unwrap_or(1));
     for row in rows(path, text, delimiter) {
         let row = row?;
-        let is_english =
-            |column| ["english", "en", ""].contains(&row.cell(column).to_lowercase().as_str());
-        if row.line < header.line || row.cells == header.cells || !language.is_none_or(is_english) {
+        if row.line < header.line || row.cells == header.cells {
+            continue;
+        }
+        let name = language.map_or(String::new(), |column| row.cell(column).to_lowercase());
+        if !["", "en", "eng", "english"]
+            .contains(&name.split(['-', '_', ' ']).next().unwrap_or_default())
+        {
+            list.in_other_languages += 1;
             continue;
         }
         let fault = |problem| Error::at_line(path, row.line, problem);

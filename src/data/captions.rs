@@ -47,6 +47,7 @@ pub fn read_hypotheses(path: &Path) -> Result<BTreeMap<String, String>> {
 #[derive(Default)]
 pub(crate) struct CaptionList {
     pub(crate) captions: Captions,
+    pub(crate) in_other_languages: usize,
     splits: BTreeMap<String, Split>,
 }
 
@@ -223,6 +224,10 @@ mod tests {
     #[test]
     fn a_hypothesis_may_be_empty_or_hold_a_line_break() {
         let read = |text| read_hypotheses(file_with(text).path()).unwrap();
+        assert_eq!(
+            read("a\tname, id, text\nb\tx, name, description\n")["b"],
+            "x, name, description"
+        );
         assert_eq!(read("[a] b\t\n")["[a] b"], "");
         assert_eq!(read(r#"{"007": "a\ndog"}"#)["007"], "a\ndog");
     }

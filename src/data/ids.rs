@@ -1,12 +1,13 @@
 //! Clips' ids: how files get theirs, and how other files may spell them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 #[rustfmt::skip]
 pub(crate) const VIDEO_ENDINGS: &[&str] = &[
     "mp4", "avi", "mkv", "mov", "webm", "mpg", "mpeg", "m4v", "flv", "wmv", "3gp", "ts", "mts",
-    "m2ts", "ogv", "mxf", "vob", "asf", "dv", "y4m", "gif",
+    "m2ts", "ogv", "mxf", "vob", "asf", "dv", "y4m", "gif", "3g2", "m2v", "h264",
+    "h265", "hevc", "f4v", "divx", "rm", "rmvb",
 ];
 pub(crate) const IMAGE_ENDINGS: &[&str] = &["jpg", "jpeg", "png", "webp", "bmp", "tif", "tiff"];
 
@@ -64,10 +65,14 @@ fn printable(part: Component) -> Option<String> {
 }
 
 /// Finds a clip by its id, or by how data sets' lists spell it.
+#[derive(Clone)]
 pub(crate) struct IdIndex {
     exact: BTreeMap<String, usize>,
     /// `None` where two clips have the same.
     short: BTreeMap<String, Option<usize>>,
+    /// The folder of each clip's file, as far as it is known, and all those folders.
+    folders: BTreeMap<usize, String>,
+    known_folders: BTreeSet<String>,
 }
 
 impl IdIndex {
@@ -88,28 +93,43 @@ impl IdIndex {
                     .or_insert(Some(place));
             }
         }
-        Self { exact, short }
+        Self { exact, short, folders: BTreeMap::new(), known_folders: BTreeSet::new() }
+    }
+
+    /// Told the clips' files by id, it will not take `walk/1.avi` for `run/1.avi`.
+    pub(crate) fn with_files<'a>(
+        mut self,
+        files: impl Iterator<Item = (&'a str, &'a Path)>,
+    ) -> Self {
+        let folder = |(id, path): (&str, &Path)| {
+            Some((*self.exact.get(id)?, path.parent()?.file_name()?.to_string_lossy().into()))
+        };
+        self.folders = files.filter_map(folder).collect();
+        self.known_folders = self.folders.values().cloned().collect();
+        self
     }
 
     /// `clip`, `clip.avi` and `class/clip.avi` find one another, unless that is ambiguous.
     pub(crate) fn find(&self, id: &str) -> Option<usize> {
         let path = id.replace('\\', "/");
         let stem = without_media_ending(&path);
-        let tails = |path: &'_ str| -> Vec<String> {
-            let starts =
-                std::iter::once(0).chain(path.match_indices('/').map(|(slash, _)| slash + 1));
-            starts.map(|start| path[start..].to_owned()).collect()
+        let exact = |form: &str| self.exact.get(form).copied();
+        let named_folder =
+            path.rsplit('/').nth(1).filter(|folder| self.known_folders.contains(*folder));
+        let is_elsewhere = |clip: &usize| {
+            named_folder.zip(self.folders.get(clip)).is_some_and(|(named, own)| named != own)
         };
-        let exact = |form: &String| self.exact.get(form).copied();
-        (self.exact.get(id).copied())
-            .or_else(|| {
-                tails(&path)
-                    .into_iter()
-                    .zip(tails(stem))
-                    .find_map(|(whole, stem)| exact(&whole).or(exact(&stem)))
-            })
-            .or_else(|| tails(stem).iter().find_map(|form| *self.short.get(form)?))
+        exact(id).or_else(|| {
+            (tails(&path).zip(tails(stem)).find_map(|(whole, stem)| exact(whole).or(exact(stem))))
+                .or_else(|| tails(stem).find_map(|form| *self.short.get(form)?))
+                .filter(|clip| !is_elsewhere(clip))
+        })
     }
+}
+
+/// `a/b/c`, `b/c` and `c`.
+fn tails(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(path.split_once('/')?.1))
 }
 
 /// Kinetics' files are named `ID_000005_000015`, and its lists name the ID.
@@ -139,6 +159,16 @@ mod tests {
         assert_eq!(
             distinct_ids(&paths.map(|path| (path.into(), false))),
             ["a.mp4", "a.avi", "b.1", "p/x/c", "q/x/c", "x/d e#1", "x/d e#2"]
+        );
+    }
+
+    #[test]
+    fn a_missing_clip_is_not_found_in_another_classs_folder() {
+        let files = [("1", Path::new("run/1.avi")), ("2", Path::new("walk/2.avi"))];
+        let index = IdIndex::new(&["1".into(), "2".into()]).with_files(files.into_iter());
+        assert_eq!(
+            ["run/1.avi", "walk/1.avi", "videos/1.avi"].map(|id| index.find(id)),
+            [Some(0), None, Some(0)]
         );
     }
 

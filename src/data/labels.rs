@@ -110,11 +110,15 @@ fn read_table(path: &Path, text: &str, list: &mut LabelList) -> Result<()> {
         }
     }
     // Kinetics gives each part a file of its own. Whichever one is named is the one to train on.
+    let is_kinetics =
+        header.is_some_and(|header| column_named(&header.cells, &["timestart"]).is_some());
     let has_training = labels.iter().any(|entry| entry.1 == Some(Split::Train));
     for (label, part) in labels {
-        if has_training && part.is_some_and(|part| part != Split::Train) {
+        let is_other = has_training && part.is_some_and(|part| part != Split::Train);
+        if is_other && is_kinetics {
             list.held_out.push(label.clip);
         } else {
+            list.marked_otherwise += usize::from(is_other);
             list.labels.push(label);
         }
     }
@@ -162,7 +166,6 @@ struct Columns {
     clip: usize,
     label: usize,
     kind: Option<usize>,
-    /// Kinetics' only.
     split: Option<usize>,
     count: usize,
 }
@@ -175,8 +178,7 @@ impl Columns {
             clip: column_named(&header.cells, CLIP_HEADERS)?,
             label: column_named(&header.cells, LABEL_HEADERS)?,
             kind: column_named(&header.cells, KIND_HEADERS),
-            split: column_named(&header.cells, &["timestart"])
-                .and(column_named(&header.cells, &["split"])),
+            split: column_named(&header.cells, &["split"]),
             count: header.cells.len(),
         })
     }

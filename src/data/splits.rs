@@ -24,6 +24,16 @@ impl Split {
             _ => None,
         }
     }
+
+    /// Also `train_256` and `test-videos`, but not `train_station`.
+    pub(crate) fn of_folder(name: &str) -> Option<Self> {
+        let mut words =
+            name.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty());
+        let says_nothing = |word: &str| {
+            ["set", "data", "videos", "clips", "frames", "images"].contains(&&*word.to_lowercase())
+        };
+        Self::named(words.next()?).filter(|_| words.all(says_nothing))
+    }
 }
 
 /// The labels to train on, and the clips that their file keeps for other uses.
@@ -31,6 +41,8 @@ impl Split {
 pub(crate) struct LabelList {
     pub(crate) labels: Vec<Label>,
     pub(crate) held_out: Vec<String>,
+    /// How many of the labels a plain table marks as not for training.
+    pub(crate) marked_otherwise: usize,
 }
 
 /// The file itself or, of a folder, the training lists of the official split with this number.
@@ -66,10 +78,12 @@ pub(super) fn hmdb_class(path: &Path) -> Option<&str> {
 pub(super) fn read_hmdb(path: &Path, class: &str, list: &mut LabelList) -> Result<()> {
     for_each_line(path, |number, line| {
         match line.trim().rsplit_once(char::is_whitespace) {
-            Some((clip, "1")) => {
-                list.labels.push(Label { clip: clip.trim().into(), text: class.into(), kind: None })
-            }
-            Some((clip, "0" | "2")) => list.held_out.push(clip.trim().into()),
+            Some((clip, "1")) => list.labels.push(Label {
+                clip: format!("{class}/{}", clip.trim()),
+                text: class.into(),
+                kind: None,
+            }),
+            Some((clip, "0" | "2")) => list.held_out.push(format!("{class}/{}", clip.trim())),
             _ if line.trim().is_empty() => {}
             _ => {
                 let problem = format!(
@@ -126,7 +140,7 @@ mod tests {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
         let read = |split| {
-            let LabelList { labels, held_out } = read_label_list(folder.path(), split)?;
+            let LabelList { labels, held_out, .. } = read_label_list(folder.path(), split)?;
             Ok::<_, Error>((
                 labels
                     .iter()
@@ -136,7 +150,7 @@ mod tests {
                 held_out.len(),
             ))
         };
-        assert_eq!(read(1).unwrap(), ("a (b).avi=brush_hair".into(), 2));
+        assert_eq!(read(1).unwrap(), ("brush_hair/a (b).avi=brush_hair".into(), 2));
         assert_eq!(read(3).unwrap(), ("YoYo/v 1.avi=YoYo,Archery/v2.avi=Archery".into(), 0));
         assert!(read(2).unwrap_err().to_string().contains("split2.txt:2: found \"d.avi 3\""));
         assert!(read(4).unwrap_err().to_string().contains("no trainlist04.txt"));
@@ -149,7 +163,7 @@ mod tests {
             ("hmdb51", (3570, 51)),
             ("ucf101", (9537, 101)),
             ("ucf101/testlist01.txt", (3783, 101)),
-            ("kinetics-400.csv", (220, 22)),
+            ("kinetics-400.csv", (220, 20)),
         ] {
             let labels = read_label_list(&formats.join(name), 1).unwrap().labels;
             let classes: BTreeSet<_> = labels.iter().map(|label| &label.text).collect();

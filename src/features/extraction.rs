@@ -1,13 +1,13 @@
 //! From clips to a store.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::stacked::{DESCRIPTION_FILE, Description, GROWING, IDS_FILE, whole_lines};
-use super::writer::{Source, StoreWriter};
-use super::{array_files, import};
+use super::catalogue::{Catalogue, Source};
+use super::stacked::{DESCRIPTION_FILE, Description, GROWING};
+use super::writer::StoreWriter;
+use super::{FeatureStore, array_files, import};
 use crate::backbone::{Pretrained, SIGLIP, VisionTower};
 use crate::data::arrays::Array;
 use crate::events::{Event, Events};
@@ -27,12 +27,20 @@ pub struct Extraction {
     pub present: usize,
     /// For each clip that could not be read, a message with its file, the cause and the fix.
     pub skipped: Vec<String>,
+    /// The ids of those that are files.
+    #[serde(skip)]
+    pub(crate) skipped_ids: Vec<String>,
 }
 
 impl Extraction {
     pub(super) fn skip(&mut self, fault: &Error, events: &mut Events) {
         events.warn(format!("skipped {fault}"));
         self.skipped.push(fault.to_string());
+    }
+
+    fn skip_clip(&mut self, clip: &Clip, fault: &Error, events: &mut Events) {
+        self.skip(fault, events);
+        self.skipped_ids.push(clip.id.clone());
     }
 }
 
@@ -54,6 +62,12 @@ pub fn extract(
     mut on_event: impl FnMut(&Event),
 ) -> Result<Extraction> {
     let (out, settings, events) = (out.as_ref(), &config.0, &mut Events(&mut on_event));
+    if let Some(store) = paths.iter().find(|path| FeatureStore::is_stacked(path)) {
+        return Err(Error::in_file(
+            store,
+            "this is a feature store already; give it to --features as it is",
+        ));
+    }
     let layout = Layout { image_folders: settings.clips.image_folders, has_classes: false };
     let found = if paths.iter().any(|path| array_files::is_array_file(path)) {
         Err(Error::Invalid("give arrays or clips, not both".into()))
@@ -93,9 +107,25 @@ impl Extractor<'_> {
         path.exists().then(|| Ok(Description::read(&path)?.backbone)).transpose()
     }
 
-    /// The clips that a store has so far.
-    pub(crate) fn ids_in(store: &Path) -> Result<BTreeSet<String>> {
-        Ok(whole_lines(&store.join(IDS_FILE))?.into_iter().collect())
+    /// The clips that [`run`](Self::run) would read, and the faults that it would find before.
+    pub(crate) fn plan<'c>(
+        &self,
+        clips: &'c [Clip],
+        store: &Path,
+    ) -> Result<(Vec<&'c Clip>, Vec<String>)> {
+        let catalogue = Catalogue::read(store, &self.description())?;
+        let (new, outcome) = sort(clips, &catalogue, &mut Events(&mut |_| {}));
+        Ok((new.into_iter().map(|entry| entry.0).collect(), outcome.skipped))
+    }
+
+    fn description(&self) -> Description {
+        let backbone = self.backbone.name.clone();
+        Description {
+            version: GROWING,
+            backbone,
+            grid: self.grid,
+            sampled_frames: Some(self.frames),
+        }
     }
 
     pub(crate) fn run(
@@ -104,32 +134,13 @@ impl Extractor<'_> {
         store: &Path,
         events: &mut Events,
     ) -> Result<Extraction> {
-        let description = Description {
-            version: GROWING,
-            backbone: self.backbone.name.clone(),
-            grid: self.grid,
-            sampled_frames: Some(self.frames),
-        };
         // A store is begun only once the tools work, so that a wrong name leaves nothing behind.
         let mut tower = None;
-        if Self::backbone_of(store)?.is_none() {
-            crate::storage::check_claimable(store, DESCRIPTION_FILE, "feature store")?;
+        if Catalogue::read(store, &self.description())?.rows.is_empty() {
             tower = Some(self.tools(clips.iter(), events)?);
         }
-        let (mut writer, mut outcome) =
-            (StoreWriter::open(store, &description)?, Extraction::default());
-        let sources: Vec<Result<Source>> = clips
-            .par_iter()
-            .map(|clip| Ok(Source::new(&clip.id, &clip.path, clip.fingerprint()?)))
-            .collect();
-        let mut new = Vec::new();
-        for (clip, source) in clips.iter().zip(sources) {
-            match source.and_then(|source| Ok((writer.has(&source)?, source))) {
-                Ok((true, _)) => outcome.present += 1,
-                Ok((false, source)) => new.push((clip, source)),
-                Err(fault) => outcome.skip(&fault, events),
-            }
-        }
+        let mut writer = StoreWriter::open(store, &self.description())?;
+        let (new, mut outcome) = sort(clips, &writer.catalogue, events);
         if outcome.present > 0 {
             events.note(format!(
                 "{} of the {} clips are already extracted",
@@ -178,7 +189,7 @@ impl Extractor<'_> {
                         pictures += frames.pictures.len();
                         batch.push((clip, source, frames));
                     }
-                    Err(fault) => outcome.skip(&fault, events),
+                    Err(fault) => outcome.skip_clip(clip, &fault, events),
                 }
                 if pictures < batch_size && done < new.len() {
                     continue;
@@ -203,6 +214,25 @@ impl Extractor<'_> {
             Ok(())
         })
     }
+}
+
+/// The clips that a store lacks, and a count of the others.
+fn sort<'c>(
+    clips: &'c [Clip],
+    catalogue: &Catalogue,
+    events: &mut Events,
+) -> (Vec<(&'c Clip, Source)>, Extraction) {
+    let source = |clip: &Clip| Ok(Source::new(&clip.id, &clip.path, clip.fingerprint()?));
+    let sources: Vec<Result<Source>> = clips.par_iter().map(source).collect();
+    let (mut new, mut outcome) = (Vec::new(), Extraction::default());
+    for (clip, source) in clips.iter().zip(sources) {
+        match source.and_then(|source| Ok((catalogue.has(&source)?, source))) {
+            Ok((true, _)) => outcome.present += 1,
+            Ok((false, source)) => new.push((clip, source)),
+            Err(fault) => outcome.skip_clip(clip, &fault, events),
+        }
+    }
+    (new, outcome)
 }
 
 /// A vector for each frame, and the regions of the first.

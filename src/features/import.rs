@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::array_files::ArrayFile;
+use super::array_names::{Places, Stream, group};
+use super::catalogue::Source;
 use super::stacked::{Description, GROWING};
-use super::writer::{Source, StoreWriter};
+use super::writer::StoreWriter;
 use super::{Extraction, UNNAMED};
 use crate::backbone::Pretrained;
 use crate::data::arrays::Array;
-use crate::data::ids::{distinct_ids, without_media_ending};
 use crate::data::quoted;
-use crate::events::Events;
-use crate::nn::kernels::{add_scaled, sum_rows, unit_length};
+use crate::events::{Events, examples};
+use crate::nn::kernels::{Matrix, add_scaled, sum_rows, unit_length};
 use crate::{Error, Result, storage};
 
 /// Every stream is averaged over this many equal spans of time, which aligns them.
@@ -21,35 +22,10 @@ const CLIPS_A_COMMIT: usize = 256;
 
 type Parsed<T> = std::result::Result<T, String>;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stream {
-    Image,
-    Motion,
-    Audio,
-    Regions,
-}
-
-impl Stream {
-    const NAMES: [(&str, Self); 5] = [
-        ("image", Self::Image),
-        ("motion", Self::Motion),
-        ("audio", Self::Audio),
-        ("regions", Self::Regions),
-        ("frames", Self::Image),
-    ];
-
-    fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|entry| name.eq_ignore_ascii_case(entry.0)).map(|entry| entry.1)
-    }
-}
-
-/// A clip's streams: for each, the number of its file and the array's name there.
-type Places = BTreeMap<Stream, (usize, String)>;
-
 /// Keeps the last file open, since one often holds all the clips.
+#[derive(Default)]
 struct Reader<'a> {
-    files: &'a [PathBuf],
-    open: Option<(usize, ArrayFile)>,
+    open: Option<(&'a Path, ArrayFile)>,
 }
 
 pub(super) fn import(
@@ -59,8 +35,14 @@ pub(super) fn import(
     events: &mut Events,
 ) -> Result<Extraction> {
     let mut outcome = Extraction::default();
-    let clips = list_clips(files, &mut outcome, events)?;
-    let mut reader = Reader { files, open: None };
+    let mut listed = Vec::new();
+    for path in files {
+        match ArrayFile::open(path).and_then(|file| file.names()) {
+            Ok(names) => listed.push((path.as_path(), names)),
+            Err(problem) => outcome.skip(&Error::in_file(path, problem), events),
+        }
+    }
+    let (clips, mut reader) = (group(&listed, events)?, Reader::default());
     let widths = reader.widths(&clips);
     let mut name = match backbone {
         "" => UNNAMED.to_owned(),
@@ -68,14 +50,18 @@ pub(super) fn import(
         name => name.to_owned(),
     };
     // Frames with more in them are no longer the backbone's own.
-    for (stream, _) in Stream::NAMES[1..3].iter().filter(|entry| widths.contains_key(&entry.1)) {
-        name += &format!("+{stream}");
-    }
+    name.extend(
+        widths
+            .keys()
+            .filter(|&&stream| stream != Stream::Image)
+            .map(|stream| format!("+{}", stream.name())),
+    );
+    report(&clips, &widths, events);
 
     events.stage(format!("importing the features of {} clips", clips.len()), clips.len());
     let mut writer = None;
     for ((id, places), done) in clips.iter().zip(1..) {
-        let path = &files[places.values().next().map_or(0, |place| place.0)];
+        let path = places.values().next().map_or(store, |place| place.0);
         let fault = |problem| Error::in_file(path, format!("clip {}: {problem}", quoted(id)));
         let arrays = match reader.clip(places, &widths) {
             Ok(arrays) => arrays,
@@ -97,10 +83,10 @@ pub(super) fn import(
             .flat_map(|value| value.to_le_bytes())
             .collect();
         let source = Source::new(id, path, format!("{:016x}", storage::hash(&bytes)));
-        match writer
-            .fault(&arrays)
-            .map_or_else(|| writer.has(&source), |problem| Err(fault(format!("it {problem}"))))
-        {
+        match writer.fault(&arrays).map_or_else(
+            || writer.catalogue.has(&source),
+            |problem| Err(fault(format!("it {problem}"))),
+        ) {
             Ok(true) => outcome.present += 1,
             Ok(false) => {
                 writer.add(source, &arrays)?;
@@ -117,63 +103,37 @@ pub(super) fn import(
     Ok(outcome)
 }
 
-/// An array's name gives its clip, its stream, or both as `clip/stream`. A file's name or its
-/// folder's gives the rest.
-fn list_clips(
-    files: &[PathBuf],
-    outcome: &mut Extraction,
-    events: &mut Events,
-) -> Result<Vec<(String, Places)>> {
-    let mut clips: BTreeMap<PathBuf, Places> = BTreeMap::new();
-    for (number, path) in files.iter().enumerate() {
-        let names = match ArrayFile::open(path).and_then(|file| file.names()) {
-            Ok(names) => names,
-            Err(problem) => {
-                outcome.skip(&Error::in_file(path, problem), events);
-                continue;
-            }
-        };
-        let stem = path.with_extension("");
-        for name in &names {
-            let is_own =
-                name.is_empty() || (names.len() == 1 && (files.len() > 1 || name == "arr_0"));
-            let is_stream = |part: &std::ffi::OsStr| part.to_str().and_then(Stream::named);
-            let own_name = is_own
-                .then(|| is_stream(name.as_ref()).map(|_| name.as_str()))
-                .unwrap_or(Some(name));
-            let whole = stem.join(own_name.unwrap_or_default().trim_start_matches('/'));
-            // The last three parts are the array's name, the file's and the folder's, or fewer.
-            let mut parts: Vec<_> = whole.iter().collect();
-            let place = (parts.len().saturating_sub(3)..parts.len())
-                .rev()
-                .find(|&place| is_stream(parts[place]).is_some());
-            let stream =
-                place.and_then(|place| is_stream(parts.remove(place))).unwrap_or(Stream::Image);
-            let mut clip: PathBuf = parts.into_iter().collect();
-            let last = clip.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            clip.set_file_name(without_media_ending(&last));
-            if let Some((other, _)) =
-                clips.entry(clip).or_default().insert(stream, (number, name.clone()))
-            {
-                let problem = format!(
-                    "{} also has features of {}; keep one",
-                    files[other].display(),
-                    quoted(&last)
-                );
-                return Err(Error::in_file(path, problem));
-            }
+/// Says how the arrays were understood, since a misread layout is no error.
+fn report(clips: &[(String, Places)], widths: &BTreeMap<Stream, usize>, events: &mut Events) {
+    let ids: Vec<&String> = clips.iter().map(|clip| &clip.0).collect();
+    let streams: Vec<String> = widths
+        .iter()
+        .map(|(stream, width)| format!(", {} of width {width}", stream.name()))
+        .collect();
+    events.note(format!("found {} clips ({}){}", ids.len(), examples(&ids), streams.concat()));
+    if ids.len() == 1 {
+        events.warn("the rows of an array are read as one clip's frames; if they are clips, use the stacked form");
+    }
+    for stream in widths.keys() {
+        let lacking: Vec<&String> =
+            clips.iter().filter(|clip| !clip.1.contains_key(stream)).map(|clip| &clip.0).collect();
+        if !lacking.is_empty() {
+            events.warn(format!(
+                "{} clips lack the {} stream, and get zeros ({})",
+                lacking.len(),
+                stream.name(),
+                examples(&lacking)
+            ));
         }
     }
-    let names: Vec<_> = clips.keys().map(|clip| (clip.clone(), true)).collect();
-    Ok(distinct_ids(&names).into_iter().zip(clips.into_values()).collect())
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// With two or three sizes, none 0, and finite values.
-    fn read(&mut self, (number, name): &(usize, String)) -> Parsed<Array> {
+    fn read(&mut self, &(path, name): &(&'a Path, &str)) -> Parsed<Array> {
         let file = match &mut self.open {
-            Some((open, file)) if open == number => file,
-            other => &mut other.insert((*number, ArrayFile::open(&self.files[*number])?)).1,
+            Some((open, file)) if *open == path => file,
+            other => &mut other.insert((path, ArrayFile::open(path)?)).1,
         };
         let Array { mut shape, values } = file.read(name)?;
         // A batch of one, or a pooled map, leaves sizes of 1.
@@ -189,7 +149,7 @@ impl Reader<'_> {
     }
 
     /// The width of each stream in time, from the first clip that has it.
-    fn widths(&mut self, clips: &[(String, Places)]) -> BTreeMap<Stream, usize> {
+    fn widths(&mut self, clips: &[(String, Places<'a>)]) -> BTreeMap<Stream, usize> {
         let streams: BTreeSet<Stream> =
             clips.iter().flat_map(|clip| clip.1.keys()).copied().collect();
         let width = |stream: Stream| {
@@ -200,7 +160,11 @@ impl Reader<'_> {
     }
 
     /// Frames hold the streams side by side, with zeros for one that the clip lacks.
-    fn clip(&mut self, places: &Places, widths: &BTreeMap<Stream, usize>) -> Parsed<[Array; 2]> {
+    fn clip(
+        &mut self,
+        places: &Places<'a>,
+        widths: &BTreeMap<Stream, usize>,
+    ) -> Parsed<[Array; 2]> {
         let mut arrays = BTreeMap::new();
         for (&stream, place) in places {
             arrays.insert(stream, self.read(place)?);
@@ -251,11 +215,14 @@ fn span_mean(rows: &[f32], width: usize, span: usize) -> Vec<f32> {
 
 /// The regions of one frame, at length 1, repeated until they fill a square.
 fn square(Array { shape, mut values }: Array) -> Array {
-    let width = shape[shape.len() - 1];
-    if let [frames, regions, _] = shape[..]
-        && frames != regions
-    {
-        values.truncate(regions * width);
+    let mut width = shape[shape.len() - 1];
+    match shape[..] {
+        // PyTorch's maps are [width, rows, columns].
+        [first, rows, columns] if rows == columns && first > rows => {
+            (values, width) = (Matrix::new(&values, rows * columns).transposed().to_vec(), first);
+        }
+        [frames, regions, _] if frames != regions => values.truncate(regions * width),
+        _ => {}
     }
     let cells = ((values.len() / width - 1).isqrt() + 1).pow(2);
     let values = unit_length(values, width).into_iter().cycle().take(cells * width).collect();
@@ -305,6 +272,13 @@ mod tests {
             assert_eq!(rounded(store.frames(1))[..4], [1.0, 0.0, 0.0, 0.0]);
             assert_eq!(rounded(store.regions(0)), [1.0, 0.0, 0.0, 1.0, -1.0, 0.0, 1.0, 0.0]);
         }
+    }
+
+    #[test]
+    fn a_map_with_its_channels_first_is_turned() {
+        let values = [[1.0, 0.0, 0.0, 0.0], [0.0, 2.0, 0.0, 0.0], [0.0, 0.0, 3.0, 4.0]].concat();
+        let Array { shape, values } = square(Array { shape: vec![3, 2, 2], values });
+        assert_eq!((shape, &values[3..9]), (vec![4, 3], &[0.0, 1.0, 0.0, 0.0, 0.0, 1.0][..]));
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! Clips as vectors: one for each frame, and one for each region of a grid.
 
 mod array_files;
+mod array_names;
+mod catalogue;
 mod centring;
 mod extraction;
 mod import;

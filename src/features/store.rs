@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::catalogue::read_sources;
 use super::stacked::{DESCRIPTION_FILE, IDS_FILE};
 use super::{Backbone, Stacked, array_files, import};
 use crate::data::ids::IdIndex;
@@ -16,7 +17,7 @@ pub struct FeatureStore {
     /// One for each data set. Rows run on from one to the next.
     parts: Vec<Part>,
     ids: Vec<String>,
-    index: IdIndex,
+    pub(crate) index: IdIndex,
     /// With the finest grid of the parts.
     pub(crate) backbone: Backbone,
 }
@@ -51,8 +52,11 @@ impl FeatureStore {
             region_width: arrays.region_width(),
         };
         let ids = arrays.ids().to_vec();
-        let parts = vec![Part { arrays, _scratch: scratch }];
-        Ok(Self { path: path.into(), parts, index: IdIndex::new(&ids), ids, backbone })
+        let sources = read_sources(scratch.as_ref().map_or(path, TempDir::path))?;
+        let files = sources.values().map(|source| (source.id.as_str(), source.path.as_ref()));
+        let (index, parts) =
+            (IdIndex::new(&ids).with_files(files), vec![Part { arrays, _scratch: scratch }]);
+        Ok(Self { path: path.into(), parts, index, ids, backbone })
     }
 
     /// The ids of its clips, in stored order.

@@ -1,44 +1,23 @@
 //! Adds clips to a store. Values reach the disk before their ids do, so a writer that is killed
 //! leaves a store of whole clips, which the next one goes on with.
 
-use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use half::f16;
-use serde::{Deserialize, Serialize};
 
-use super::stacked::{
-    DESCRIPTION_FILE, Description, FRAMES_FILE, GROWING, IDS_FILE, REGIONS_FILE, whole_lines,
-};
-use crate::data::arrays::{Array, NpyHeader};
-use crate::data::quoted;
+use super::catalogue::{Catalogue, SOURCES_FILE, Source};
+use super::stacked::{DESCRIPTION_FILE, Description, FRAMES_FILE, IDS_FILE, REGIONS_FILE};
+use crate::data::arrays::{Array, NpyHeader, Number};
 use crate::{Error, Result, storage};
 
-const SOURCES_FILE: &str = "sources.jsonl";
 /// Fixed, so that the count of rows can be rewritten in place.
 const HEADER_BYTES: usize = 128;
 
-/// Where a clip's features came from.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Source {
-    pub(super) id: String,
-    path: String,
-    fingerprint: String,
-}
-
-impl Source {
-    pub(super) fn new(id: &str, path: &Path, fingerprint: String) -> Self {
-        let path = path.canonicalize().unwrap_or(path.into()).to_string_lossy().into();
-        Self { id: id.into(), path, fingerprint }
-    }
-}
-
 pub(super) struct StoreWriter {
     folder: PathBuf,
-    rows: BTreeMap<String, usize>,
-    sources: BTreeMap<String, Source>,
+    pub(super) catalogue: Catalogue,
     /// The shape of one clip in the frames and in the regions, once there is a clip.
     shapes: Option<[Vec<usize>; 2]>,
     /// Written, but not yet counted. The flag tells a new clip from a changed one.
@@ -53,60 +32,15 @@ impl StoreWriter {
         if !folder.join(DESCRIPTION_FILE).exists() {
             wanted.write(folder)?;
         }
-        let stored = Description::read(&folder.join(DESCRIPTION_FILE))?;
-        if stored.version != GROWING {
-            return Err(Error::in_file(
-                folder,
-                "this store was saved whole, and cannot grow; choose another folder",
-            ));
-        }
-        if stored != *wanted {
-            let [stored, wanted] =
-                [&stored, wanted].map(|Description { backbone, grid, sampled_frames, .. }| {
-                    let frames = sampled_frames
-                        .map_or("imported".into(), |count| format!("clips.frames={count}"));
-                    format!("{backbone} (backbone.grid={grid}, {frames})")
-                });
-            let problem = format!(
-                "this store holds features of {stored}, not of {wanted}; use its settings, or choose another folder"
-            );
-            return Err(Error::in_file(folder, problem));
-        }
-        let ids = whole_lines(&folder.join(IDS_FILE))?;
-        let sources = whole_lines(&folder.join(SOURCES_FILE))?;
-        // A later line replaces an earlier one. A clip whose line is damaged is extracted again.
-        let sources = sources.iter().filter_map(|line| serde_json::from_str::<Source>(line).ok());
-        let shapes = if ids.is_empty() {
+        let catalogue = Catalogue::read(folder, wanted)?;
+        let shapes = if catalogue.rows.is_empty() {
             None
         } else {
             // Refuses a damaged store, rather than build on it.
             super::Stacked::open(folder)?;
             Some([clip_shape(&folder.join(FRAMES_FILE))?, clip_shape(&folder.join(REGIONS_FILE))?])
         };
-        Ok(Self {
-            folder: folder.into(),
-            rows: ids.into_iter().zip(0..).collect(),
-            sources: sources.map(|source| (source.id.clone(), source)).collect(),
-            shapes,
-            pending: vec![],
-            _lock: lock,
-        })
-    }
-
-    /// Whether it has this very clip. An error if it has another file's under the same id.
-    pub(super) fn has(&self, source: &Source) -> Result<bool> {
-        match self.sources.get(&source.id).filter(|_| self.rows.contains_key(&source.id)) {
-            Some(stored) if stored.fingerprint == source.fingerprint => Ok(true),
-            Some(stored) if stored.path != source.path => Err(Error::in_file(
-                source.path.as_ref(),
-                format!(
-                    "the store has the id {} from {}; rename the file, or extract both into a new store",
-                    quoted(&source.id),
-                    stored.path
-                ),
-            )),
-            _ => Ok(false),
-        }
+        Ok(Self { folder: folder.into(), catalogue, shapes, pending: vec![], _lock: lock })
     }
 
     /// What is wrong with a clip's frames and regions, if anything.
@@ -124,20 +58,30 @@ impl StoreWriter {
 
     /// Writes a clip that has no [`fault`](Self::fault). It counts from the next commit.
     pub(super) fn add(&mut self, source: Source, arrays: &[Array; 2]) -> Result<()> {
-        let next = self.rows.len();
-        let row = *self.rows.entry(source.id.clone()).or_insert(next);
+        let next = self.catalogue.rows.len();
+        let row = *self.catalogue.rows.entry(source.id.clone()).or_insert(next);
         self.shapes.get_or_insert_with(|| arrays.each_ref().map(|array| array.shape.clone()));
-        for (name, array) in [FRAMES_FILE, REGIONS_FILE].into_iter().zip(arrays) {
-            let bytes: Vec<u8> =
-                array.values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect();
-            self.change(name, |file| {
-                file.seek(SeekFrom::Start((HEADER_BYTES + row * bytes.len()) as u64))?;
-                file.write_all(&bytes)
-            })?;
+        let [frames, regions] = arrays;
+        if row < next {
+            // Until all of it is replaced, the row matches no file, and readers refuse it.
+            let unknown = Source { fingerprint: String::new(), ..source.clone() };
+            self.append_lines(SOURCES_FILE, serde_json::to_string(&unknown).into_iter())?;
+            self.write_row(FRAMES_FILE, row, &vec![f32::NAN; frames.values.len()])?;
         }
-        self.sources.insert(source.id.clone(), source.clone());
+        self.write_row(REGIONS_FILE, row, &regions.values)?;
+        self.write_row(FRAMES_FILE, row, &frames.values)?;
+        self.catalogue.sources.insert(source.id.clone(), source.clone());
         self.pending.push((source, row == next));
         Ok(())
+    }
+
+    fn write_row(&self, name: &str, row: usize, values: &[f32]) -> Result<()> {
+        let bytes: Vec<u8> =
+            values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect();
+        self.change(name, |file| {
+            file.seek(SeekFrom::Start((HEADER_BYTES + row * bytes.len()) as u64))?;
+            file.write_all(&bytes)
+        })
     }
 
     pub(super) fn commit(&mut self) -> Result<()> {
@@ -146,7 +90,7 @@ impl StoreWriter {
             return Ok(());
         };
         for (name, shape) in [FRAMES_FILE, REGIONS_FILE].into_iter().zip(shapes) {
-            let (rows, vectors, width) = (self.rows.len(), shape[0], shape[1]);
+            let (rows, vectors, width) = (self.catalogue.rows.len(), shape[0], shape[1]);
             let fields = format!(
                 "{{'descr': '<f2', 'fortran_order': False, 'shape': ({rows}, {vectors}, {width})}}"
             );
@@ -179,7 +123,7 @@ impl StoreWriter {
             let (mut end, mut last) = (file.metadata()?.len(), [0]);
             while end > 0 {
                 file.seek(SeekFrom::Start(end - 1))?;
-                io::Read::read_exact(file, &mut last)?;
+                file.read_exact(&mut last)?;
                 if last == *b"\n" {
                     break;
                 }
@@ -201,12 +145,10 @@ impl StoreWriter {
 
 fn clip_shape(path: &Path) -> Result<Vec<usize>> {
     let mut start = [0; HEADER_BYTES];
-    File::open(path)
-        .and_then(|mut file| io::Read::read_exact(&mut file, &mut start))
-        .map_err(Error::io(path))?;
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).map_err(Error::io(path))?;
     let mut rest = &start[..];
     match NpyHeader::read(&mut rest) {
-        Ok(header) if rest.is_empty() && header.number == crate::data::arrays::Number::F16 => {
+        Ok(header) if rest.is_empty() && header.number == Number::F16 => {
             Ok(header.shape[1..].to_vec())
         }
         _ => Err(Error::in_file(
@@ -221,7 +163,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::features::Stacked;
+    use crate::features::stacked::{GROWING, Stacked};
 
     fn open(folder: &Path) -> StoreWriter {
         let description = Description {
@@ -255,7 +197,7 @@ mod tests {
         let files = || ORDER.map(|name| fs::read(folder.path().join(name)).unwrap());
         let add_one = |id, value| {
             let mut writer = open(folder.path());
-            assert!(!writer.has(&source(id, value)).unwrap());
+            assert!(!writer.catalogue.has(&source(id, value)).unwrap());
             add(&mut writer, id, value);
             writer.commit().unwrap();
             files()
@@ -276,6 +218,26 @@ mod tests {
     }
 
     #[test]
+    fn a_row_whose_replacement_was_cut_off_is_refused_and_made_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut writer = open(folder.path());
+        add(&mut writer, "a", 1);
+        writer.commit().unwrap();
+        let (regions, aside) = (folder.path().join(REGIONS_FILE), folder.path().join("aside"));
+        fs::rename(&regions, &aside).and_then(|()| fs::create_dir(&regions)).unwrap();
+        let array = || Array { shape: vec![1, 2], values: vec![2.0; 2] };
+        assert!(writer.add(source("a", 2), &[array(), array()]).is_err());
+        drop(writer);
+        fs::remove_dir(&regions).and_then(|()| fs::rename(&aside, &regions)).unwrap();
+        assert!(Stacked::open(folder.path()).unwrap().frames(0).is_err());
+        assert!(
+            [1, 2]
+                .iter()
+                .all(|&value| !open(folder.path()).catalogue.has(&source("a", value)).unwrap())
+        );
+    }
+
+    #[test]
     fn a_changed_file_replaces_its_row_and_another_file_cannot_take_its_id() {
         let folder = tempfile::tempdir().unwrap();
         let mut writer = open(folder.path());
@@ -286,8 +248,11 @@ mod tests {
         drop(writer);
         assert_eq!(content(folder.path()), [("a".into(), 3.0), ("b".into(), 2.0)]);
         let writer = open(folder.path());
-        assert!(writer.has(&source("a", 3)).unwrap() && !writer.has(&source("a", 1)).unwrap());
-        assert!(writer.has(&Source::new("a", "moved".as_ref(), "3".into())).unwrap());
-        assert!(writer.has(&Source::new("a", "other".as_ref(), "9".into())).is_err());
+        assert!(
+            writer.catalogue.has(&source("a", 3)).unwrap()
+                && !writer.catalogue.has(&source("a", 1)).unwrap()
+        );
+        assert!(writer.catalogue.has(&Source::new("a", "moved".as_ref(), "3".into())).unwrap());
+        assert!(writer.catalogue.has(&Source::new("a", "other".as_ref(), "9".into())).is_err());
     }
 }

@@ -23,8 +23,9 @@ pub(super) struct ClassNames {
     own: BTreeSet<String>,
     verbs: Counter<String>,
     with_object: Counter<String>,
+    /// Of nouns as written.
+    subjects: Counter<String>,
     /// Of (verb, noun as written).
-    subjects: BTreeSet<(String, String)>,
     objects: BTreeSet<(String, String)>,
     /// For each noun as written.
     determiners: BTreeMap<String, Counter<String>>,
@@ -59,9 +60,7 @@ impl ClassNames {
                 names.verbs.add(verb.clone(), 1);
                 names.with_object.add(verb.clone(), object.is_some().into());
                 names.objects.extend(object.map(|link| (verb.clone(), link.tail.form.clone())));
-                names
-                    .subjects
-                    .extend(clause.subject.iter().map(|noun| (verb.clone(), noun.form.clone())));
+                clause.subject.iter().for_each(|noun| names.subjects.add(noun.form.clone(), 1));
             }
         }
         Ok(names)
@@ -114,20 +113,20 @@ impl ClassNames {
         let is_verb = |word: &str| self.verbs.get(&word.into()) > 0;
         let (&first, &last) = (words.first()?, words.last()?);
         let nouns = &words[..words.len() - 1];
-        let takes = |pairs: &BTreeSet<(String, String)>, verb: &str, nouns: &[&str]| {
-            nouns.last().is_some_and(|&noun| pairs.contains(&(verb.into(), noun.into())))
+        let takes = |verb: &str, nouns: &[&str]| {
+            nouns.last().is_some_and(|&noun| self.objects.contains(&(verb.into(), noun.into())))
         };
         if let Some(place) = words.iter().position(|word| is_ing_form(word)) {
             let (before, verb, after) = (&words[..place], words[place], &words[place + 1..]);
             let (lemma, head) = (lemma_of(verb), before.last().copied().unwrap_or_default());
             let rest = self.with_articles(&lemma, after);
             return Some(
-                if takes(&self.objects, &lemma, before)
+                if takes(&lemma, before)
                     || (self.noun_uses(head) > 0 && self.is_transitive(&lemma))
                     || (lemma == "make" && !before.is_empty())
                 {
                     format!("{verb} {} {rest}", self.with_articles(&lemma, before))
-                } else if takes(&self.subjects, &lemma, before) && self.often_acts(head) {
+                } else if self.mostly_acts(head) {
                     format!(
                         "{} {} {verb} {rest}",
                         self.with_articles("", before),
@@ -138,8 +137,8 @@ impl ClassNames {
                 },
             );
         }
-        let is_noun_first = takes(&self.objects, last, nouns)
-            || (is_verb(last) && !is_verb(first) && self.is_transitive(last));
+        let is_noun_first =
+            takes(last, nouns) || (is_verb(last) && !is_verb(first) && self.is_transitive(last));
         match (is_noun_first, is_verb(first)) {
             (true, _) => {
                 Some(format!("{} {}", present_participle(last), self.with_articles(last, nouns)))
@@ -154,9 +153,10 @@ impl ClassNames {
         }
     }
 
-    /// One misparse makes "tap" the subject of "dancing".
-    fn often_acts(&self, noun: &str) -> bool {
-        self.subjects.iter().filter(|pair| pair.1 == noun).nth(2).is_some()
+    /// True of "dogs", and false of "water" in "water skiing".
+    fn mostly_acts(&self, noun: &str) -> bool {
+        let as_subject = self.subjects.get(&noun.into());
+        as_subject >= 3 && 2 * as_subject > self.noun_uses(noun)
     }
 
     fn is_transitive(&self, verb: &str) -> bool {
@@ -246,6 +246,8 @@ mod tests {
             ("belly dancing", "belly dancing"),
             ("tap_dancing", "tap dancing"),
             ("sushi making", "making sushi"),
+            ("water_skiing", "water skiing"),
+            ("hula_hooping", "hula hooping"),
             ("DogsRunning", "dogs are running"),
             ("ball_throw", "throwing a ball"),
             ("jumping into pool (outdoors)", "jumping into a pool"),

@@ -90,7 +90,8 @@ impl Corpus {
 
     pub(super) fn add_made(&mut self, sentence: String, clause: Clause) {
         self.sentences.push(sentence);
-        self.clauses.push(clause);
+        // Twice, since trees trust a noun with no article ("chopping wood") only if it is common.
+        self.clauses.extend([clause.clone(), clause]);
         self.made += 1;
     }
 

@@ -154,7 +154,11 @@ fn labels_resolve_to_the_corpus_terms() {
         ("juggle", Some(Action), vec![(Action, "juggle")], false),
     ] {
         let expected = expected.into_iter().map(|(kind, name)| (kind, name.to_owned())).collect();
-        assert_eq!(dictionary.resolve(&normalised(label), kind), (expected, known), "{label}");
+        assert_eq!(
+            dictionary.resolve(&super::labels::normalised(label), kind),
+            (expected, known),
+            "{label}"
+        );
     }
 }
 

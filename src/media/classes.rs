@@ -13,15 +13,16 @@ pub(crate) fn folder_labels(clips: &[Clip]) -> LabelList {
     loop {
         let names: BTreeSet<&String> =
             clips.iter().filter_map(|clip| clip.folders.get(level)).collect();
-        let part = |clip: &Clip| Split::named(clip.folders.get(level)?);
-        let are_parts = names.iter().all(|name| Split::named(name).is_some());
-        let goes_deeper = clips.iter().any(|clip| clip.folders.len() > level + 1);
-        if are_parts
-            && clips.iter().any(|clip| part(clip) == Some(Split::Train))
-            && (goes_deeper || names.len() > 1)
-        {
-            let others =
-                clips.extract_if(.., |clip| part(clip).is_some_and(|part| part != Split::Train));
+        let part = |clip: &Clip| Split::of_folder(clip.folders.get(level)?);
+        let is_deep = |clip: &Clip| clip.folders.len() > level + 1;
+        let parts = names.iter().filter(|name| Split::of_folder(name).is_some()).count();
+        let goes_deeper = clips.iter().any(|clip| is_deep(clip));
+        // A class may be called "train" too, but not beside "test".
+        let has_training = clips
+            .iter()
+            .any(|clip| part(clip) == Some(Split::Train) && (parts > 1 || is_deep(clip)));
+        if has_training && (parts > 1 || names.len() == 1) {
+            let others = clips.extract_if(.., |clip| part(clip) != Some(Split::Train));
             list.held_out.extend(others.map(|clip| clip.id.clone()));
         } else if names.len() != 1 || !goes_deeper {
             break;
@@ -45,6 +46,8 @@ mod tests {
             (&["run", "walk/monday", ""][..], &["run", "walk"][..], 0),
             (&["hmdb/run/run", "hmdb/walk/walk"], &["run", "walk"], 0),
             (&["train/run", "train/walk", "Test/run"], &["run", "walk"], 1),
+            (&["train_256/run", "val_256/run", "docs"], &["run"], 2),
+            (&["train_station", "test"], &["train_station", "test"], 0),
             (&["train", "car"], &["train", "car"], 0),
             (&["train", "test"], &[], 1),
             (&["run", "run"], &["run", "run"], 0),

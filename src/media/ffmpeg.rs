@@ -46,7 +46,7 @@ fn not_started(cause: io::Error) -> Error {
 }
 
 /// Reads the first video stream of `clip` that is no cover picture. Returns what `read` makes of
-/// the output, and ffmpeg's last errors.
+/// the output, and ffmpeg's last messages.
 pub(super) fn run<T: Send>(
     clip: &Path,
     input_options: &[&str],
@@ -57,7 +57,7 @@ pub(super) fn run<T: Send>(
     let mut input = OsString::from("file:");
     input.push(clip);
     let mut child = command()
-        .args(["-nostdin", "-loglevel", "error", "-protocol_whitelist", "file"])
+        .args(["-nostdin", "-loglevel", "warning", "-protocol_whitelist", "file"])
         // The model needs the cores, and each decoding thread holds frames of its own.
         .args(["-filter_threads", "1", "-threads", "1"])
         .args(input_options)

@@ -151,7 +151,7 @@ impl Search {
         let images = images::in_order(files.into());
         let depth = names.len()
             - usize::from(
-                names.first().is_some_and(|name| crate::data::Split::named(name).is_some()),
+                names.first().is_some_and(|name| crate::data::Split::of_folder(name).is_some()),
             );
         match self.layout.image_folders {
             ImageFolders::Stills => false,
@@ -206,7 +206,10 @@ mod tests {
         let frames = ["run/v.1/img_9.png", "run/v.1/img_10.png"];
         assert_eq!(found(&frames, ImageFolders::Auto, true), ["v.1 in run"]);
         assert_eq!(found(&frames, ImageFolders::Stills, true).len(), 2);
-        assert_eq!(found(&["dog/1.png", "dog/2.png"], ImageFolders::Auto, false), ["dog in "]);
+        assert_eq!(
+            found(&["dog/1.png", "dog/2.png", "dog/3.png", "dog/5.png"], ImageFolders::Auto, false),
+            ["dog in "]
+        );
         assert_eq!(
             found(&["train/dog/1.png", "train/dog/2.png"], ImageFolders::Auto, true).len(),
             2

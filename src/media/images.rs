@@ -13,11 +13,6 @@ const MAX_PIXELS: u64 = 120_000_000;
 /// How many of a folder's images are compared in size.
 const COMPARED: usize = 8;
 
-/// Whether it is read without ffmpeg.
-pub(super) fn is_built_in(path: &Path) -> bool {
-    has_ending(path, &["jpg", "jpeg", "png"])
-}
-
 /// Upright, and squashed by bicubic interpolation.
 pub(super) fn picture(path: &Path, side: usize) -> Result<Picture> {
     let unreadable = |cause| {
@@ -63,10 +58,14 @@ pub(super) fn look_like_frames(images: &[PathBuf]) -> bool {
     let step = |pair: &[(String, Option<u64>)]| {
         pair[1].1?.checked_sub(pair[0].1?).filter(|_| pair[0].0 == pair[1].0)
     };
-    let mut steps = names.windows(2).map(step);
+    let steps: Vec<u64> = names.windows(2).map(step).collect::<Option<_>>().unwrap_or_default();
+    // A few frames may be missing; ids that only happen to be numbers are far less even.
+    let is_even = |least: &u64| {
+        *least > 0 && 2 * steps.iter().filter(|&step| step == least).count() > steps.len()
+    };
     let compared = images.iter().step_by(images.len().div_ceil(COMPARED).max(1));
     let mut sizes = compared.filter_map(|path| Some(decoder(path).ok()?.dimensions()));
-    steps.next().flatten().is_some_and(|first| first > 0 && steps.all(|step| step == Some(first)))
+    steps.iter().min().is_some_and(is_even)
         && sizes.next().is_none_or(|first| sizes.all(|size| size == first))
 }
 

@@ -77,7 +77,7 @@ impl Frames {
 
 impl Clip {
     pub(crate) fn needs_ffmpeg(&self) -> bool {
-        !self.is_folder && !images::is_built_in(&self.path)
+        !self.is_folder && !self.is_still()
     }
 
     pub(crate) fn is_still(&self) -> bool {
@@ -90,10 +90,7 @@ impl Clip {
             return video::frames(&self.path, count, side);
         }
         let files = self.files()?;
-        let picture = |&number: &usize| match &files[number] {
-            file if images::is_built_in(file) => images::picture(file, side),
-            file => Ok(video::frames(file, 1, side)?.pictures.concat()),
-        };
+        let picture = |&number: &usize| images::picture(&files[number], side);
         Frames::sample(files.len(), count, |numbers| numbers.iter().map(picture).collect())
     }
 

@@ -14,11 +14,29 @@ const CUT_SHORT: [&str; 2] = ["partial file", "ended prematurely"];
 /// The flag of a packet that could not be read whole.
 const CORRUPT: u32 = 2;
 
-#[derive(Debug, Default, PartialEq)]
+const MOST_TIMES: usize = 1 << 16;
+
+#[derive(Default)]
 struct Timeline {
     frames: usize,
-    seconds: f64,
+    /// The time of one frame in every 2 to the power `thinning`, which keeps this list short.
+    times: Vec<f64>,
+    thinning: u32,
     ends_corrupt: bool,
+    last_ticks: f64,
+}
+
+impl Timeline {
+    fn add(&mut self, time: f64) {
+        if self.times.len() == MOST_TIMES {
+            self.times = self.times.iter().copied().step_by(2).collect();
+            self.thinning += 1;
+        }
+        if self.frames.is_multiple_of(1 << self.thinning) {
+            self.times.push(time);
+        }
+        self.frames += 1;
+    }
 }
 
 pub(super) fn frames(path: &Path, count: usize, side: usize) -> Result<Frames> {
@@ -36,12 +54,13 @@ pub(super) fn frames(path: &Path, count: usize, side: usize) -> Result<Frames> {
     };
     let seek = |numbers: &[usize]| {
         let picture = |&number: &usize| {
-            let time = packets.seconds * number as f64 / packets.frames as f64;
+            let time = packets.times[number >> packets.thinning].max(0.0);
             decode(path, &["-ss", &format!("{time:.3}")], "", 1, side)
         };
         Ok(numbers.iter().flat_map(picture).flatten().collect())
     };
-    let is_long = packets.frames > SEEK_DISTANCE * count && packets.seconds > 0.0;
+    let is_long =
+        packets.frames > SEEK_DISTANCE * count && packets.times.first() < packets.times.last();
     if let Some(frames) = sample(packets.frames, if is_long { &seek } else { &select })? {
         return Ok(frames);
     }
@@ -62,7 +81,12 @@ fn no_frames(path: &Path) -> Error {
 fn timeline(path: &Path, options: &[&str]) -> Result<Timeline> {
     let (timeline, messages) =
         ffmpeg::run(path, &[], &[options, &["-f", "framecrc"]].concat(), read_timeline)?;
-    if timeline.ends_corrupt || CUT_SHORT.iter().any(|sign| messages.contains(sign)) {
+    // ffmpeg 4 warns of a corrupt packet, but drops its flag.
+    let warning = format!("dts = {})", timeline.last_ticks);
+    let is_warned_of =
+        messages.lines().any(|line| line.contains("Packet corrupt") && line.contains(&warning));
+    if timeline.ends_corrupt || is_warned_of || CUT_SHORT.iter().any(|sign| messages.contains(sign))
+    {
         let problem = "the file is cut short; copy it again, or keep what is there with \
                        `ffmpeg -i FILE mended.mp4`";
         return Err(Error::in_file(path, problem));
@@ -81,16 +105,13 @@ fn read_timeline(lines: &mut dyn BufRead) -> io::Result<Timeline> {
             tick = above.parse().unwrap_or(0.0) / below.parse().unwrap_or(1.0);
         } else if !line.starts_with('#') {
             let fields: Vec<&str> = line.split(',').map(str::trim).collect();
-            let ticks =
-                |field: usize| fields.get(field).and_then(|text| text.parse().ok()).unwrap_or(0.0);
+            let ticks: f64 = fields.get(1).and_then(|text| text.parse().ok()).unwrap_or(0.0);
             let flags = fields
                 .iter()
                 .find_map(|field| u32::from_str_radix(field.strip_prefix("F=0x")?, 16).ok());
-            timeline = Timeline {
-                frames: timeline.frames + 1,
-                seconds: timeline.seconds.max(tick * (ticks(1) + ticks(3))),
-                ends_corrupt: flags.is_some_and(|flags| flags & CORRUPT != 0),
-            };
+            timeline.ends_corrupt = flags.is_some_and(|flags| flags & CORRUPT != 0);
+            timeline.last_ticks = ticks;
+            timeline.add(tick * ticks);
         }
     }
     Ok(timeline)
@@ -164,16 +185,33 @@ mod tests {
 
     #[test]
     fn short_and_long_clips_of_any_name_give_the_same_times() {
-        for (name, length) in
-            [("-a [b] 100%d!+.mp4", 40), ("it's:a.avi", 80), ("long.mp4", 2000), ("long.mkv", 2000)]
-        {
-            let Some((path, _folder)) = made(name, &clock(length)) else { return };
+        let uneven = format!("-vf setpts=N*N/20 {} passthrough", ffmpeg::timing_option());
+        let late = format!(
+            "-f lavfi -i sine=d=150 -c:a pcm_u8 -ar 1000 -vf setpts=PTS+60/TB {} passthrough",
+            ffmpeg::timing_option()
+        );
+        for (name, options) in [
+            ("-a [b] 100%d!+.mp4", clock(40)),
+            ("it's:a.avi", clock(80)),
+            ("long.mp4", clock(2000)),
+            ("uneven.mkv", format!("{} {uneven}", clock(2000))),
+            ("late.mkv", clock(2000).replacen(" ", &format!(" {late} "), 1)),
+        ] {
+            let Some((path, _folder)) = made(name, &options) else { return };
             let frames = frames(&path, 4, 8).unwrap();
             let times: Vec<u8> =
                 frames.order.iter().map(|&picture| frames.pictures[picture][0]).collect();
             let is_near = |(time, expected): (&u8, u8)| time.abs_diff(expected) <= 4;
             assert!(times.iter().zip([25, 75, 125, 175]).all(is_near), "{name}: {times:?}");
         }
+    }
+
+    #[test]
+    fn the_times_of_a_clip_of_any_length_stay_few() {
+        let mut timeline = Timeline::default();
+        (0..5 * MOST_TIMES).for_each(|frame| timeline.add(frame as f64));
+        assert!(timeline.times.len() <= MOST_TIMES);
+        assert_eq!(timeline.times[300_001 >> timeline.thinning], 300_000.0);
     }
 
     #[test]
@@ -220,8 +258,12 @@ mod tests {
         ] {
             let Some((path, _folder)) = made(name, &options) else { return };
             let bytes = std::fs::read(&path).unwrap();
-            std::fs::write(&path, &bytes[..bytes.len() * 2 / 3]).unwrap();
-            let message = frames(&path, 4, 8).err().unwrap().to_string();
+            let fault = |more: usize| {
+                std::fs::write(&path, &bytes[..bytes.len() * 2 / 3 + more]).unwrap();
+                frames(&path, 4, 8).err()
+            };
+            // A cut exactly between two packets may pass for the end.
+            let message = fault(0).or_else(|| fault(3)).unwrap().to_string();
             assert!(message.contains(expected) && message.contains(name), "{message}");
         }
     }

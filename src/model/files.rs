@@ -57,8 +57,9 @@ impl Description {
     }
 
     fn fits(&self, graph: &Graph) -> bool {
-        let Priors { objects, counts, words } = &self.priors;
+        let Priors { objects, counts, words, classes } = &self.priors;
         (*objects, counts.len()) == (graph.objects(), graph.concepts.len())
+            && classes.iter().all(|&concept| (concept as usize) < counts.len())
             && words.width > 0
             && Some(words.values.len()) == counts.len().checked_mul(words.width)
             && self.centring.fits(&self.backbone)
@@ -114,7 +115,7 @@ impl Model {
             captioner: Captioner::new(
                 description.vocabulary.clone(),
                 sizes,
-                &settings.captioner,
+                &settings.captioner.with_beam(description.has_text),
                 settings.seed,
                 device,
             )?,

@@ -187,8 +187,9 @@ impl Model {
             .captioner
             .captions(&self.inputs(&source.batch(rows)?, readings.iter().copied())?)?;
         let (corpus, settings) = (&self.corpus, &self.settings);
+        let trust = if self.text.is_some() { settings.text.pool_trust } else { 1.0 };
         let choose = |(beam, reading): (Vec<(String, f32)>, &Reading)| {
-            let weight = settings.captioner.pool_weight;
+            let weight = trust * settings.captioner.pool_weight;
             let pool = (weight > 0.0)
                 .then(|| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees));
             let bonus =

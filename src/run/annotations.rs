@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::data_sets::{clips_of, has_class_folders};
 use crate::config::{DataSet, Settings};
 use crate::data::ids::IdIndex;
-use crate::data::{CaptionList, Label, LabelList, Split, read_label_list};
+use crate::data::{CaptionList, Label, LabelList, Split, quoted, read_label_list};
 use crate::events::{Events, examples};
 use crate::features::FeatureStore;
 use crate::media::{Clip, folder_labels};
@@ -30,6 +30,7 @@ pub(super) struct Annotated {
     pub(super) name: String,
     pub(super) clips: Clips,
     pub(super) ids: Vec<String>,
+    pub(super) index: IdIndex,
     pub(super) labels: ByClip<Label>,
     pub(super) captions: ByClip<String>,
     pub(super) captions_file: Option<PathBuf>,
@@ -92,13 +93,14 @@ impl Annotated {
             }
         };
 
-        let mut matching = Matching {
-            ids: &ids,
-            index: IdIndex::new(&ids),
-            words,
-            held_out: BTreeSet::new(),
-            events,
+        let index = match &clips {
+            Clips::Stored(store) => store.index.clone(),
+            Clips::Files { clips, .. } => {
+                IdIndex::new(&ids).with_files(clips.iter().map(|clip| (&*clip.id, &*clip.path)))
+            }
+            Clips::Absent => IdIndex::new(&ids),
         };
+        let mut matching = Matching { ids: &ids, index, words, held_out: BTreeSet::new(), events };
         let mut labels = label_list
             .map(|(path, list)| matching.labels(path, list))
             .transpose()?
@@ -118,11 +120,12 @@ impl Annotated {
             // Nobody chose to label the validation clips: they only lie in the same folders.
             labels.retain(|clip, _| !references.contains_key(clip));
         }
-        let held_out = matching.held_out;
+        let Matching { held_out, index, .. } = matching;
         let annotated = Self {
             name: name.into(),
             clips,
             ids,
+            index,
             labels,
             captions,
             captions_file: set.captions.clone(),
@@ -194,6 +197,13 @@ impl Matching<'_, '_> {
                 "the clips have no labels; put each class in a folder of its name, or give --labels",
             ));
         }
+        if list.marked_otherwise > 0 {
+            self.events.warn(format!(
+                "{}: {} rows are marked for validation or testing, and are trained on all the same; remove them if they should not be",
+                path.display(),
+                list.marked_otherwise
+            ));
+        }
         self.held_out.extend(list.held_out.iter().filter_map(|id| self.index.find(id)));
         self.by_clip(list.labels.into_iter().map(|label| (label.clip.clone(), label)), path)
     }
@@ -210,6 +220,13 @@ impl Matching<'_, '_> {
             return Err(Error::in_file(
                 path,
                 format!("its split marks no clip for {part}; mark some, or name another file"),
+            ));
+        }
+        if list.in_other_languages > 0 {
+            self.events.note(format!(
+                "{}: left out {} captions that are not in English",
+                path.display(),
+                list.in_other_languages
             ));
         }
         let (mut entries, mut blank) = (Vec::new(), Vec::new());
@@ -243,11 +260,23 @@ impl Matching<'_, '_> {
         path: &Path,
     ) -> Result<ByClip<T>> {
         let (mut found, mut missing) = (ByClip::new(), BTreeSet::new());
+        let mut folders = BTreeMap::new();
         for (id, entry) in entries {
-            match self.index.find(&id) {
-                Some(clip) => found.entry(clip).or_default().push(entry),
-                None => drop(missing.insert(id)),
+            let Some(clip) = self.index.find(&id) else {
+                missing.insert(id);
+                continue;
+            };
+            if let Some(folder) = id.rsplit(['/', '\\']).nth(1)
+                && *folders.entry(clip).or_insert_with(|| folder.to_owned()) != folder
+            {
+                let (own, other) = (quoted(&self.ids[clip]), quoted(&folders[&clip]));
+                let problem = format!(
+                    "{own} is listed in the folders {other} and {}, but there is only one such clip; remove the other",
+                    quoted(folder)
+                );
+                return Err(Error::in_file(path, problem));
             }
+            found.entry(clip).or_default().push(entry);
         }
         let (missing, [lacked, place]) = (Vec::from_iter(missing), self.words);
         if found.is_empty() {

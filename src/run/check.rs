@@ -101,10 +101,10 @@ pub fn check(
     let knowledge = Knowledge::new(&sets, &given.corpus, None, settings, events)?;
     preparation::priors(&knowledge, settings, events)?;
     check.describe(&sets, &knowledge);
-    for set in &sets {
-        check.read_clips(set, events)?;
-    }
     check.estimate(&sets, &knowledge, out, settings, events)?;
+    sets.iter().try_for_each(|set| check.read_clips(set, events))?;
+    check.unreadable.sort();
+    check.unreadable.dedup();
     Ok(check)
 }
 
@@ -180,18 +180,25 @@ impl Check {
             match &set.clips {
                 Clips::Stored(store) => self.backbone = Some(store.backbone.name.clone()),
                 Clips::Files { store, .. } => {
+                    let (backbone, clips) =
+                        (&*needed.insert(backbone_for(sets, settings, events)?), set.used_files());
+                    let (grid, frames, device) =
+                        (settings.backbone.grid, settings.clips.frames, &candle_core::Device::Cpu);
                     let store = store
                         .clone()
                         .or(out.map(|out| folder::features(out, &set.name, sets.len())));
-                    let stored =
-                        store.map_or(Ok(Default::default()), |store| Extractor::ids_in(&store))?;
-                    let new =
-                        set.used_files().into_iter().filter(|clip| !stored.contains(&clip.id));
+                    let (new, faults) = match store {
+                        Some(store) => {
+                            Extractor { backbone, grid, frames, device }.plan(&clips, &store)?
+                        }
+                        None => (clips.iter().collect(), vec![]),
+                    };
                     self.frames_to_extract += new
-                        .map(|clip| if clip.is_still() { 1 } else { settings.clips.frames })
+                        .iter()
+                        .map(|clip| if clip.is_still() { 1 } else { frames })
                         .sum::<usize>();
-                    self.backbone =
-                        Some(needed.insert(backbone_for(sets, settings, events)?).name.clone());
+                    self.unreadable.extend(faults);
+                    self.backbone = Some(backbone.name.clone());
                 }
                 Clips::Absent => {}
             }

@@ -11,21 +11,22 @@ use serde::{Deserialize, Serialize};
 
 use super::knowledge::ClipLabels;
 use crate::events::{Event, Events, IterationSummary};
+use crate::features::FeatureStore;
 use crate::kg::MODEL_FOLDER;
 use crate::model::Model;
 use crate::nn::NamedTensors;
 use crate::refine::ClipRecord;
 use crate::{Config, Error, Result, storage};
 
-/// Version 2 added `labels.json`, text vectors and the settings of clips.
+/// Version 2 added `clips.json`, text vectors and the settings of clips.
 const VERSION: u32 = 2;
 const PROGRESS_VERSION: u32 = 1;
-const LABELS_VERSION: u32 = 1;
+const ROSTER_VERSION: u32 = 1;
 const RUN_FILE: &str = "run.json";
 const CONFIG_FILE: &str = "config.toml";
 const PROGRESS_FILE: &str = "progress.json";
 const EVENTS_FILE: &str = "events.jsonl";
-const LABELS_FILE: &str = "labels.json";
+const ROSTER_FILE: &str = "clips.json";
 
 /// The SHA-256 of each input, by its role.
 pub(super) type Digests = BTreeMap<String, String>;
@@ -90,10 +91,14 @@ pub(super) fn resumed(
     if changes.is_empty() {
         return Ok(config);
     }
-    let problem = format!(
+    let mut problem = format!(
         "this folder holds another run ({}); repeat its command, or train into a new folder",
         changes.join("; ")
     );
+    let store = features(run, "", 1);
+    if FeatureStore::is_stacked(&store) {
+        problem += &format!(", with --features {} to reuse what was extracted", store.display());
+    }
     Err(Error::in_file(run, problem))
 }
 
@@ -107,9 +112,20 @@ pub(super) fn features(run: &Path, set: &str, sets: usize) -> PathBuf {
     if sets == 1 { run.join("features") } else { run.join("features").join(set) }
 }
 
+/// What was made of the clips when the run was prepared. With it, a resumed run needs no corpus,
+/// and a later parser cannot change its labels.
 #[derive(Serialize, Deserialize)]
-struct StoredLabels {
-    sets: ClipLabels,
+pub(super) struct Roster {
+    pub(super) labels: ClipLabels,
+    pub(super) skipped: Skipped,
+}
+
+/// Clips that could not be read.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Skipped {
+    /// By the name of their data set.
+    pub(super) ids: BTreeMap<String, BTreeSet<String>>,
+    pub(super) reasons: Vec<String>,
 }
 
 impl RunFolder {
@@ -151,27 +167,22 @@ impl RunFolder {
         Ok(config.clone())
     }
 
-    /// Kept so that a resumed run needs no corpus, and a later parser cannot change its labels.
-    pub(super) fn save_labels(&self, sets: &ClipLabels) -> Result<()> {
-        storage::write_versioned(
-            &self.path.join(LABELS_FILE),
-            LABELS_VERSION,
-            &StoredLabels { sets: sets.clone() },
-        )
+    pub(super) fn save_roster(&self, roster: &Roster) -> Result<()> {
+        storage::write_versioned(&self.path.join(ROSTER_FILE), ROSTER_VERSION, roster)
     }
 
     /// `None` for a run of format 1.
-    pub(super) fn labels(&self, sets: usize, concepts: usize) -> Result<Option<ClipLabels>> {
-        let path = self.path.join(LABELS_FILE);
+    pub(super) fn roster(&self, sets: usize, concepts: usize) -> Result<Option<Roster>> {
+        let path = self.path.join(ROSTER_FILE);
         if !path.exists() {
             return Ok(None);
         }
-        let stored: StoredLabels = storage::read_versioned(&path, LABELS_VERSION)?;
-        let mut numbers = stored.sets.iter().flat_map(BTreeMap::values).flatten();
-        if stored.sets.len() != sets || numbers.any(|&number| number as usize >= concepts) {
+        let roster: Roster = storage::read_versioned(&path, ROSTER_VERSION)?;
+        let mut numbers = roster.labels.iter().flat_map(BTreeMap::values).flatten();
+        if roster.labels.len() != sets || numbers.any(|&number| number as usize >= concepts) {
             return Err(storage::damaged(&path, "it does not fit the graph or the data sets"));
         }
-        Ok(Some(stored.sets))
+        Ok(Some(roster))
     }
 
     pub(super) fn model(&self) -> PathBuf {

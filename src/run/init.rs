@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use crate::config::DataSet;
-use crate::data::ids::has_ending;
+use crate::data::ids::{IdIndex, has_ending};
 use crate::data::{CaptionList, Split, label_files, read_label_list};
 use crate::events::Events;
 use crate::features::FeatureStore;
@@ -44,38 +44,31 @@ pub fn suggest_config(folder: impl AsRef<Path>) -> Result<String> {
         .map(|path| entries(path))
         .collect::<Result<Vec<_>>>()?;
     let paths: Vec<PathBuf> = [vec![folder.clone()], top, below.concat()].concat();
-    let (mut set, mut notes) = (text_files(&paths), Vec::new());
-
-    let layout = Layout {
-        image_folders: ImageFolders::Auto,
-        has_classes: set.labels.is_none() && set.captions.is_none(),
+    let find = |has_classes| {
+        let layout = Layout { image_folders: ImageFolders::Auto, has_classes };
+        find_clips(std::slice::from_ref(folder), layout, &mut Events(&mut |_| {}))
     };
-    set.features = paths.iter().find(|path| FeatureStore::is_stacked(path)).cloned();
-    match set
-        .features
-        .is_none()
-        .then(|| find_clips(std::slice::from_ref(folder), layout, &mut Events(&mut |_| {})))
-    {
-        Some(Ok(clips)) => {
-            set.videos = Some(folder.clone());
-            notes.push(format!("{} clips.", clips.len()));
-            if layout.has_classes {
-                notes.push(match folder_labels(&clips).labels.len() {
-                    0 => {
-                        "They have no labels: add labels = \"FILE\", or put each class in a folder."
-                            .into()
-                    }
-                    count => format!("The names of their folders label {count} of them."),
-                });
-            }
-        }
-        Some(Err(fault)) => {
-            set.features =
-                FeatureStore::files_of(folder).map(|_| Some(folder.clone())).map_err(|_| fault)?
-        }
-        None => {}
+    let store = paths.iter().find(|path| FeatureStore::is_stacked(path));
+    let (ids, features) = match store.map_or_else(|| find(false), |_| Ok(vec![])) {
+        Ok(clips) if store.is_none() => (clips.into_iter().map(|clip| clip.id).collect(), None),
+        Err(fault) if FeatureStore::files_of(folder).is_err() => return Err(fault),
+        _ => (
+            FeatureStore::open(store.unwrap_or(folder))?.ids().to_vec(),
+            Some(store.unwrap_or(folder).clone()),
+        ),
+    };
+    let (mut set, mut notes) =
+        (DataSet { features, ..text_files(&paths, &IdIndex::new(&ids)) }, Vec::new());
+    let is_bare = set.labels.is_none() && set.captions.is_none();
+    set.videos = set.features.is_none().then(|| folder.clone());
+    if is_bare && set.videos.is_some() {
+        notes.push(match folder_labels(&find(true)?).labels.len() {
+            0 => "The clips have no labels: add labels = \"FILE\", or put each class in a folder."
+                .into(),
+            count => format!("The names of their folders label {count} clips."),
+        });
     }
-    if set.features.is_some() && layout.has_classes {
+    if set.features.is_some() && is_bare {
         notes.push("The features have no labels: add labels = \"FILE\".".into());
     }
     let unused = set.captions.take_if(|_| set.labels.is_some());
@@ -97,7 +90,8 @@ pub fn suggest_config(folder: impl AsRef<Path>) -> Result<String> {
     Ok(text + SETTINGS)
 }
 
-fn text_files(paths: &[PathBuf]) -> DataSet {
+/// Labels and captions count only if they name one of the `clips`.
+fn text_files(paths: &[PathBuf], clips: &IdIndex) -> DataSet {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_of = |path: &Path, part| {
         name(path)
@@ -112,8 +106,11 @@ fn text_files(paths: &[PathBuf]) -> DataSet {
     };
     let lists = paths.iter().filter(|path| path.is_dir() && label_files(path, 1).is_ok());
     // MSVD's `training_label.json` holds captions, and fails here for lack of labels.
-    let is_labels =
-        |path: &&PathBuf| !is_of(path, Split::Validation) && read_label_list(path, 1).is_ok();
+    let is_labels = |path: &&PathBuf| {
+        !is_of(path, Split::Validation)
+            && read_label_list(path, 1)
+                .is_ok_and(|list| list.labels.iter().any(|label| clips.find(&label.clip).is_some()))
+    };
     let labels = lists.chain(named(&["label", "kinetics", "tags", "train.csv"])).find(is_labels);
 
     let mut set = DataSet { labels: labels.cloned(), ..DataSet::default() };
@@ -122,6 +119,9 @@ fn text_files(paths: &[PathBuf]) -> DataSet {
             .filter(|&path| Some(path) != labels)
     {
         let Ok(mut list) = CaptionList::read(path) else { continue };
+        if !list.captions.keys().any(|id| clips.find(id).is_some()) {
+            continue;
+        }
         let has_parts = !list.keep(Split::Validation).is_empty();
         if (has_parts && !list.captions.is_empty())
             || (!has_parts && is_of(path, Split::Validation))

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::annotations::{Annotated, Clips};
 use super::data_sets::{CLIPS, DataSets, lack};
-use super::folder;
-use super::knowledge::ClipLabels;
+use super::folder::{self, Roster, Skipped};
 use crate::backbone::{Pretrained, SIGLIP};
 use crate::config::Settings;
+use crate::data::quoted;
 use crate::events::Events;
 use crate::features::{Extractor, FeatureStore};
 use crate::refine::{Supervision, TrainingClip, Validation};
@@ -83,15 +83,15 @@ pub(super) fn backbone_for(
 }
 
 /// Turns the sets' files into stores, by default in the `run`. A run that is `prepared` keeps
-/// the clips that it has. Returns why clips were skipped.
+/// the clips that it has.
 pub(super) fn extract(
     sets: &mut [Annotated],
     (run, prepared): (&Path, bool),
     settings: &Settings,
     device: &candle_core::Device,
     events: &mut Events,
-) -> Result<Vec<String>> {
-    let mut skipped = Vec::new();
+) -> Result<Skipped> {
+    let mut skipped = Skipped::default();
     for place in 0..sets.len() {
         let Clips::Files { store, .. } = &sets[place].clips else { continue };
         let store = store.clone().unwrap_or(folder::features(run, &sets[place].name, sets.len()));
@@ -110,7 +110,8 @@ pub(super) fn extract(
                     outcome.skipped.first().map_or("", String::as_str)
                 )));
             }
-            skipped.extend(outcome.skipped);
+            skipped.ids.insert(sets[place].name.clone(), outcome.skipped_ids.into_iter().collect());
+            skipped.reasons.extend(outcome.skipped);
         }
         sets[place].clips = Clips::Stored(FeatureStore::open(store)?);
     }
@@ -118,8 +119,8 @@ pub(super) fn extract(
 }
 
 impl TrainingData {
-    /// Clips that their store lacks, which extraction has reported, are left out.
-    pub(super) fn new(sets: Vec<Annotated>, labels: &ClipLabels) -> Result<Self> {
+    /// Skipped clips are left out, even if their store has something under their ids.
+    pub(super) fn new(sets: Vec<Annotated>, Roster { labels, skipped }: &Roster) -> Result<Self> {
         let (mut stores, mut clips, mut first_row) = (Vec::new(), Vec::new(), 0);
         let mut validation = Validation { rows: vec![], references: vec![] };
         for (mut set, labels) in sets.into_iter().zip(labels) {
@@ -127,11 +128,19 @@ impl TrainingData {
                 return Err(lack(CLIPS));
             };
             for (clip, id) in set.ids.iter().enumerate() {
-                let Some(row) =
-                    store.row(id).filter(|&row| store.ids()[row] == *id).map(|row| first_row + row)
-                else {
+                if !set.is_used(clip)
+                    || skipped.ids.get(&set.name).is_some_and(|ids| ids.contains(id))
+                {
                     continue;
+                }
+                let lost = || {
+                    Error::in_file(
+                        store.path(),
+                        format!("the clip {} is gone; extract it again", quoted(id)),
+                    )
                 };
+                let row = first_row
+                    + store.row(id).filter(|&row| store.ids()[row] == *id).ok_or_else(lost)?;
                 if set.is_trained_on(clip) {
                     let words = |captions: &Vec<String>| {
                         captions

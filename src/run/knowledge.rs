@@ -7,7 +7,6 @@ use super::annotations::Annotated;
 use crate::Result;
 use crate::config::Settings;
 use crate::data::Label;
-use crate::data::ids::IdIndex;
 use crate::events::Events;
 use crate::kg::{Corpus, Graph, LabelKey, Resolution, Term, build_graph, resolve_labels};
 
@@ -53,9 +52,22 @@ impl Knowledge {
         Ok(Self { graph, sentences: corpus.sentences, made: corpus.made, resolutions })
     }
 
-    pub(super) fn clip_labels(&self, sets: &[Annotated]) -> ClipLabels {
+    fn numbers(&self) -> BTreeMap<Term, u32> {
         let terms = self.graph.concepts.iter().map(|concept| (concept.kind, concept.name.clone()));
-        let numbers: BTreeMap<Term, u32> = terms.zip(0..).collect();
+        terms.zip(0..).collect()
+    }
+
+    /// The concepts of the labels that were read as classes' names, in order.
+    pub(super) fn classes(&self) -> Vec<u32> {
+        let (numbers, all) = (self.numbers(), self.resolutions.iter().flat_map(BTreeMap::values));
+        let terms = all.filter(|label| label.phrase.is_some()).flat_map(|label| &label.terms);
+        BTreeSet::from_iter(terms.filter_map(|term| numbers.get(term)).copied())
+            .into_iter()
+            .collect()
+    }
+
+    pub(super) fn clip_labels(&self, sets: &[Annotated]) -> ClipLabels {
+        let numbers = self.numbers();
         let of_set = |(set, resolutions): (&Annotated, &BTreeMap<LabelKey, Resolution>)| {
             let of_clip = |(&clip, labels): (&usize, &Vec<Label>)| {
                 let terms = labels.iter().flat_map(|label| &resolutions[&key(label)].terms);
@@ -72,14 +84,11 @@ impl Knowledge {
 /// Without files: the training captions, and the shipped corpus if any clip has only labels.
 fn read_corpus(sets: &[Annotated], files: &[PathBuf], events: &mut Events) -> Result<Corpus> {
     if !files.is_empty() {
-        let indexes: Vec<IdIndex> = sets.iter().map(|set| IdIndex::new(&set.ids)).collect();
         // A clip's own captions would make its labels pointless, and its references flatter it.
         let is_hidden =
             |set: &Annotated, clip: usize| set.is_used(clip) && !set.captions.contains_key(&clip);
         let hidden = |id: &str| {
-            sets.iter()
-                .zip(&indexes)
-                .any(|(set, index)| index.find(id).is_some_and(|clip| is_hidden(set, clip)))
+            sets.iter().any(|set| set.index.find(id).is_some_and(|clip| is_hidden(set, clip)))
         };
         return Corpus::read(files, &hidden, events);
     }

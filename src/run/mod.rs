@@ -22,7 +22,7 @@ use crate::{Config, Device, Error, Result, demo, storage};
 pub use captioning::Captioned;
 pub use check::{Check, check};
 use data_sets::DataSets;
-use folder::{Progress, RunFolder};
+use folder::{Progress, Roster, RunFolder, Skipped};
 pub use init::suggest_config;
 use inputs::TrainingData;
 use knowledge::Knowledge;
@@ -61,7 +61,8 @@ pub struct Outcome {
     pub stopped_because: String,
     /// How the first labelled clip's sentence grew, for people to read.
     pub example: Option<String>,
-    /// For each clip that this call could not read, a message with its file, the cause and the fix.
+    /// For each clip that could not be read, a message with its file, the cause and the fix. Empty
+    /// if the run was already finished.
     pub skipped: Vec<String>,
 }
 
@@ -146,12 +147,14 @@ fn prepare(
     let (mut sets, prepared) = (given.read(settings, events)?, Model::is_prepared(&folder.model()));
     let graph = prepared.then(|| Graph::load(&folder.model())).transpose()?;
     let stored =
-        graph.as_ref().map_or(Ok(None), |graph| folder.labels(sets.len(), graph.concepts.len()))?;
-    let (labels, knowledge) = match stored {
-        Some(labels) => (labels, None),
+        graph.as_ref().map_or(Ok(None), |graph| folder.roster(sets.len(), graph.concepts.len()))?;
+    let (mut roster, knowledge) = match stored {
+        Some(roster) => (roster, None),
         None => {
             let knowledge = Knowledge::new(&sets, &given.corpus, graph, settings, events)?;
-            (knowledge.clip_labels(&sets), Some(knowledge).filter(|_| !prepared))
+            let roster =
+                Roster { labels: knowledge.clip_labels(&sets), skipped: Skipped::default() };
+            (roster, Some(knowledge).filter(|_| !prepared))
         }
     };
     let priors = knowledge
@@ -159,9 +162,12 @@ fn prepare(
         .map(|knowledge| preparation::priors(knowledge, settings, events))
         .transpose()?;
     let skipped = inputs::extract(&mut sets, (&folder.path, prepared), settings, device, events)?;
-    let data = TrainingData::new(sets, &labels)?;
+    if !prepared {
+        roster.skipped = skipped;
+    }
+    let data = TrainingData::new(sets, &roster)?;
     if let Some((knowledge, priors)) = knowledge.zip(priors) {
-        folder.save_labels(&labels)?;
+        folder.save_roster(&roster)?;
         Preparation { settings, knowledge: &knowledge, data: &data }.write(
             priors,
             &folder.model(),
@@ -169,7 +175,7 @@ fn prepare(
             events,
         )?;
     }
-    Ok((data, skipped))
+    Ok((data, roster.skipped.reasons))
 }
 
 fn refine(

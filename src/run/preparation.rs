@@ -179,10 +179,11 @@ impl Preparation<'_> {
 }
 
 pub(super) fn priors(
-    Knowledge { graph, sentences, .. }: &Knowledge,
+    knowledge: &Knowledge,
     settings: &Settings,
     events: &mut Events,
 ) -> Result<Priors> {
+    let Knowledge { graph, sentences, .. } = knowledge;
     let lexicon = Lexicon::new(graph);
     let sentences: Vec<Vec<u32>> = sentences
         .iter()
@@ -199,7 +200,7 @@ pub(super) fn priors(
         ),
         file => word_vectors_from(Path::new(file), graph, settings.seed, events)?,
     };
-    Ok(Priors { objects: graph.objects(), counts, words })
+    Ok(Priors { objects: graph.objects(), counts, words, classes: knowledge.classes() })
 }
 
 fn word_vectors_from(

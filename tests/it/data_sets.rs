@@ -114,6 +114,7 @@ fn init_writes_a_config_that_check_accepts_from_anywhere() {
     ["ucf/UCF-101/YoYo/v_1.png", "ucf/UCF-101/Biking/v_2.png"]
         .into_iter()
         .for_each(|name| workspace.draw(name, [0; 3]));
+    workspace.write("ucf/label_map.csv", "id,label\n0,YoYo\n");
     workspace.run("init ucf");
     let report = workspace.run("check capsprout.toml").out;
     assert!(report.contains("2 labelled") && report.contains("to ride + bike"), "{report}");

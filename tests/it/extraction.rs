@@ -40,6 +40,7 @@ fn finished_clips_are_skipped_and_changed_ones_done_again() {
         "clips.frames=4), not of",
     );
     workspace.refuses("extract clips --out elsewhere", 1, "holds files, but no feature store");
+    workspace.refuses("extract store --out copy", 1, "a feature store already");
     workspace.write("packed/a.rar", "x");
     workspace.refuses("extract packed --out store", 1, "unpack its archives");
 }
@@ -47,23 +48,25 @@ fn finished_clips_are_skipped_and_changed_ones_done_again() {
 #[test]
 fn a_killed_extraction_goes_on_to_the_same_store() {
     let workspace = Workspace::with_backbone();
-    (0..600).for_each(|number| workspace.draw(&format!("clips/{number}.png"), [number as u8; 3]));
-    let extract = |out: &str| format!("extract clips --out {out} --set clips.image_folders=stills");
-    workspace.run(&extract("whole"));
+    (10..90).for_each(|number| workspace.draw(&format!("clips/{number}.png"), [number; 3]));
+    (0..1500).for_each(|number| workspace.write(format!("clips/49z{number}.png"), "bad"));
+    let extract = |out: &str| format!("extract clips --out {out} --threads 1");
+    workspace.expect(&extract("whole"), 1);
+    // Each bad clip is a warning. They fill the pipe that nobody reads, which holds the command.
     let mut child = workspace
         .command(&extract("killed"))
         .stdout(Stdio::null())
-        .stderr(Stdio::null())
+        .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    while workspace.path("killed/ids.txt").metadata().map_or(true, |file| file.len() == 0)
-        && child.try_wait().unwrap().is_none()
-    {
-        std::thread::yield_now();
+    while workspace.path("killed/ids.txt").metadata().map_or(true, |file| file.len() == 0) {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(1));
     }
     child.kill().and_then(|()| child.wait()).unwrap();
     let kept = FeatureStore::open(workspace.path("killed")).unwrap().ids().len();
-    assert_eq!(json(&workspace.run(&(extract("killed") + " --json")).out)["present"], kept);
+    assert!(kept <= 40, "{kept}");
+    assert_eq!(json(&workspace.expect(&(extract("killed") + " --json"), 1).out)["present"], kept);
     for (killed, whole) in workspace.files("killed").into_iter().zip(workspace.files("whole")) {
         assert!(killed == whole || killed.0.ends_with("sources.jsonl"), "{}", killed.0.display());
     }

@@ -59,7 +59,7 @@ fn the_walkthroughs_commands_work() {
     let said: Vec<String> =
         page.lines().filter(|line| line.starts_with("capsprout ")).map(run).collect();
     let [check, train, caption, _, again] = &said[..] else { panic!("{said:?}") };
-    assert!(check.contains("to ride + horse") && check.contains("to extract 84 frames"), "{check}");
+    assert!(check.contains("to ride + horse") && check.contains("to extract 42 frames"), "{check}");
     assert!(
         train.contains("3 clips are not in the training split") && train.contains("embedding"),
         "{train}"
@@ -103,6 +103,25 @@ fn class_folders_are_enough_and_a_bad_clip_stops_nothing() {
     );
     workspace.draw("clips/golf/0.png", [1; 3]);
     workspace.refuses(&train, 1, "the clips changed");
+}
+
+#[test]
+fn a_shared_stores_clip_never_stands_in_for_another_file_of_its_name() {
+    let workspace = with_pictures();
+    workspace.draw("other/same.png", [1; 3]);
+    workspace.draw("clips/golf/same.png", [2; 3]);
+    workspace.run("extract other --out shared");
+    let inputs = format!("--videos clips --features shared --out run {SMALL} {CARELESS}");
+    assert!(
+        workspace
+            .expect(&format!("check {inputs}"), 1)
+            .out
+            .contains("the store has the id \"same\"")
+    );
+    workspace.refuses(&format!("check {inputs} --set clips.frames=8"), 1, "use its settings");
+    workspace.expect(&format!("train {inputs}"), 1);
+    let records = workspace.records("run/iterations/2.jsonl");
+    assert!(records.len() == 12 && records.iter().all(|record| record["clip"] != "same"));
 }
 
 #[test]

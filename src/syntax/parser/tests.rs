@@ -5,6 +5,7 @@ use std::path::Path;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
+use super::accuracy::Accuracy;
 use super::weights::hash_bytes;
 use super::*;
 use crate::random::stream;
