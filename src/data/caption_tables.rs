@@ -1,9 +1,10 @@
 //! Captions in lines of `id<TAB>text`, and in tables with a header.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use super::captions::{CaptionList, FORMS};
-use super::ids::{IMAGE_ENDINGS, has_ending};
+use super::ids::{IMAGE_ENDINGS, has_ending, without_media_ending};
 use super::table::{CLIP_HEADERS, Row, column_named, rows, tab_cells, unguarded};
 use crate::{Error, Result};
 
@@ -40,12 +41,17 @@ pub(super) fn is_table(path: &Path, start: &str) -> bool {
         .take(HEADER_SEARCH_ROWS)
         .collect();
     // An id is one word, or a file's name.
-    let has_id = |cells: &&Vec<std::borrow::Cow<str>>| {
+    let has_id = |cells: &&Vec<Cow<str>>| {
         cells.len() > 1
             && !cells[0].is_empty()
-            && (!cells[0].contains(' ') || super::ids::without_media_ending(&cells[0]) != cells[0])
+            && (!cells[0].contains(' ') || without_media_ending(&cells[0]) != cells[0])
     };
-    2 * rows.iter().filter(has_id).count() > rows.len()
+    // A table without a header is refused later, rather than read as sentences that start oddly.
+    let has_id_and_comma = |cells: &&Vec<Cow<str>>| {
+        let first = cells[0].split_once([',', ';']).map_or("", |split| split.0);
+        !first.contains(' ') && first.contains(char::is_numeric)
+    };
+    2 * rows.iter().filter(|cells| has_id(cells) || has_id_and_comma(cells)).count() > rows.len()
         || rows.iter().any(|cells| is_header(cells))
         || csv_header(path, start).is_some()
 }
@@ -101,6 +107,10 @@ fn from_csv(
     let times = column(&["start"]).zip(column(&["end"])).filter(|_| language.is_some());
     let (id_column, text_column) =
         (column(CLIP_HEADERS).unwrap_or(0), column(CAPTION_HEADERS).unwrap_or(1));
+    // Columns without a name may come last, and `header` has lost them.
+    let header_bytes = text.lines().nth(header.line - 1).unwrap_or_default().trim_end().bytes();
+    let expected =
+        header.cells.len() + header_bytes.rev().take_while(|&byte| byte == delimiter).count();
     for row in rows(path, text, delimiter) {
         let row = row?;
         if row.line < header.line || row.cells == header.cells {
@@ -114,7 +124,7 @@ fn from_csv(
             continue;
         }
         let fault = |problem| Error::at_line(path, row.line, problem);
-        let (expected, found) = (header.cells.len(), row.cells.len());
+        let found = row.cells.len();
         if found > expected {
             let separator = char::from(delimiter);
             return Err(fault(format!(

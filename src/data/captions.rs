@@ -174,6 +174,7 @@ mod tests {
                 r#"{{"videos": [{{"video_id": "7", "split": "test"}}], "sentences": {records}}}"#
             ),
             "Title\n\nid;video_id;sentence\n1;7;a dog\n;;\n2;7;\"a cat\"\n",
+            "clip,caption,\n7,a dog,0\n7,a cat,1\n",
             "My title\t\n\ntext\tnote\tclip\na dog\tgood\t7\na cat\t\t7\n",
             "Video ID\tCaption\n7\ta dog\n\t\n7\t\"a cat\"\t\n",
         ] {

@@ -129,6 +129,9 @@ mod tests {
     fn lines_of_captions_are_never_joined_and_a_long_one_is_named() {
         let lines = ["[music] a man is singing a song on a large stage", "a crowd cheers."];
         assert_eq!(texts(&lines.join("\n")).unwrap(), lines);
+        assert!(
+            texts("1.jpg,a dog\n2.jpg,a cat\n").unwrap_err().to_string().contains("id<TAB>text")
+        );
         let message = texts(&format!("a dog\n{}", "word ".repeat(1001))).unwrap_err().to_string();
         assert!(message.contains(":2: a sentence is over the limit"), "{message}");
     }

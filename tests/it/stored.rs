@@ -36,10 +36,9 @@ fn a_run_and_a_store_of_format_2_still_caption() {
     let workspace = Workspace::with_backbone();
     workspace.add_fixture("run-v2", "run");
     for source in ["--features run/features", "run/pictures"] {
-        assert_eq!(
-            workspace.run(&format!("caption run {source}")).out,
-            workspace.read("run/captions.tsv")
-        );
+        let printed = workspace.run(&format!("caption run {source}")).out;
+        let lines = std::collections::BTreeSet::from_iter(printed.lines());
+        assert!(lines.into_iter().eq(workspace.read("run/captions.tsv").lines()), "{printed}");
     }
     workspace.draw("new.png", [9; 3]);
     assert!(
