@@ -6,7 +6,6 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::data::ids::{distinct_ids, without_media_ending};
-use crate::data::quoted;
 use crate::events::{Events, examples};
 use crate::{Error, Result};
 
@@ -42,70 +41,40 @@ pub(super) fn group<'a>(
     files: &'a [(&'a Path, Vec<String>)],
     events: &mut Events,
 ) -> Result<Vec<(String, Places<'a>)>> {
-    let shares_folder = |count: &usize| {
-        files.iter().all(|file| file.0.iter().take(*count).eq(files[0].0.iter().take(*count)))
-    };
-    let common = files
-        .first()
-        .map_or(0, |first| (1..first.0.iter().count()).take_while(shares_folder).count());
-    let mut alike = BTreeMap::new();
+    let (common, mut alike) = (common_folders(files), BTreeMap::new());
     files.iter().for_each(|file| *alike.entry(&file.1).or_insert(0) += 1);
-
     let (mut clips, mut unused) = (BTreeMap::<PathBuf, Places>::new(), BTreeSet::new());
     for (path, names) in files {
         let stem: PathBuf = path.with_extension("").iter().skip(common).collect();
         let is_named_for_stream = stem.file_name().and_then(Stream::named).is_some();
         let has_streams = names.iter().any(|name| Stream::named(name).is_some());
-        let is_one_clip = has_streams
-            || names[0].is_empty()
-            || (files.len() > 1 && !is_named_for_stream && (names.len() == 1 || alike[names] > 1));
+        let is_like_others = files.len() > 1 && (names.len() == 1 || alike[names] > 1);
+        let is_one_clip =
+            has_streams || names[0].is_empty() || (is_like_others && !is_named_for_stream);
         if is_one_clip && !has_streams && names.len() > 1 {
-            return Err(Error::in_file(
-                path,
-                format!(
-                    "other files also have the arrays {}; name the arrays, or else the files, image, motion, audio or regions",
-                    examples(names)
-                ),
-            ));
+            let problem = format!(
+                "other files also have the arrays {}; name the arrays, or else the files, image, \
+                 motion, audio or regions",
+                examples(names)
+            );
+            return Err(Error::in_file(path, problem));
         }
         for name in names {
-            let own_stream = name.rsplit('/').next().and_then(Stream::named);
-            let has_stream_beside = |folder: &str| {
-                ["image", "motion", "audio", "regions"]
-                    .iter()
-                    .any(|stream| names.binary_search(&format!("{folder}/{stream}")).is_ok())
-            };
-            if own_stream.is_none()
-                && (has_streams
-                    || name.rsplit_once('/').is_some_and(|split| has_stream_beside(split.0)))
-            {
+            let own = name.rsplit('/').next().and_then(Stream::named);
+            if own.is_none() && (has_streams || is_beside_a_stream(name, names)) {
                 unused.extend(name.rsplit('/').next());
                 continue;
             }
             let whole =
                 if is_one_clip { stem.clone() } else { stem.join(name.trim_start_matches('/')) };
-            let mut parts: Vec<&OsStr> = whole.iter().collect();
-            // The last part of a clip's own file is its id, whatever that is.
-            let place = parts[..parts.len()
-                - usize::from(is_one_clip && !(is_named_for_stream && parts.len() > 1))]
-                .iter()
-                .rposition(|part| Stream::named(part).is_some());
-            let of_path = place.and_then(|place| Stream::named(parts.remove(place)));
-            let stream = own_stream
-                .filter(|_| names.len() > 1)
-                .or(of_path)
-                .or(own_stream)
-                .unwrap_or(Stream::Image);
-            let mut clip: PathBuf = parts.into_iter().collect();
-            let id = clip.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            clip.set_file_name(without_media_ending(&id));
+            let (clip, of_path) = without_stream(&whole);
+            // A file's only array may be called `features` whatever its folder says.
+            let stream =
+                own.filter(|_| names.len() > 1).or(of_path).or(own).unwrap_or(Stream::Image);
             if let Some((other, _)) = clips.entry(clip).or_default().insert(stream, (path, name)) {
-                let problem = format!(
-                    "{} also has the {} stream of {}; keep one",
-                    other.display(),
-                    stream.name(),
-                    quoted(&id)
-                );
+                let (other, stream) = (other.display(), stream.name());
+                let problem =
+                    format!("{other} also has the {stream} stream of this clip; keep one");
                 return Err(Error::in_file(path, problem));
             }
         }
@@ -118,6 +87,35 @@ pub(super) fn group<'a>(
     }
     let names: Vec<_> = clips.keys().map(|clip| (clip.clone(), true)).collect();
     Ok(distinct_ids(&names).into_iter().zip(clips.into_values()).collect())
+}
+
+/// How many folders all the files' paths start with. Those say nothing of any one file.
+fn common_folders(files: &[(&Path, Vec<String>)]) -> usize {
+    let Some((first, _)) = files.first() else { return 0 };
+    let is_shared = |&count: &usize| {
+        files.iter().all(|file| file.0.iter().take(count).eq(first.iter().take(count)))
+    };
+    (1..first.iter().count()).take_while(is_shared).count()
+}
+
+/// As `a/fps` is beside `a/image`. The `names` are in order.
+fn is_beside_a_stream(name: &str, names: &[String]) -> bool {
+    let has = |group: &str, stream: Stream| {
+        names.binary_search(&format!("{group}/{}", stream.name())).is_ok()
+    };
+    let streams = [Stream::Image, Stream::Motion, Stream::Audio, Stream::Regions];
+    name.rsplit_once('/')
+        .is_some_and(|(group, _)| streams.into_iter().any(|stream| has(group, stream)))
+}
+
+/// Takes the last part that names a stream out of a path, unless nothing would be left.
+fn without_stream(path: &Path) -> (PathBuf, Option<Stream>) {
+    let mut parts: Vec<&OsStr> = path.iter().collect();
+    let place =
+        parts.iter().rposition(|part| Stream::named(part).is_some()).filter(|_| parts.len() > 1);
+    let stream = place.and_then(|place| Stream::named(parts.remove(place)));
+    let id = parts.pop().unwrap_or_default().to_string_lossy();
+    (PathBuf::from_iter(parts).join(without_media_ending(&id)), stream)
 }
 
 #[cfg(test)]
