@@ -53,6 +53,7 @@ mod demo;
 mod labelling;
 pub mod parser;
 mod run;
+mod subtitles;
 
 pub use config::Config;
 pub use data::{
@@ -64,6 +65,7 @@ pub use events::{Event, IterationSummary};
 pub use features::{Extraction, FeatureStore, extract};
 pub use labelling::draw_labels;
 pub use metrics::{ClipScores, ScoreOptions, Scores, score};
-pub use model::Model;
+pub use model::{Candidate, Model};
 pub use nn::Device;
 pub use run::{Captioned, Check, Inputs, Outcome, check, suggest_config, train};
+pub use subtitles::{Cue, srt, webvtt};

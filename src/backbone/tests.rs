@@ -99,7 +99,7 @@ fn siglip_gives_the_recorded_vectors_and_token_ids() {
     let tower = VisionTower::load(&checkpoint, 4, None).unwrap();
     for name in ["video1", "video4"] {
         let path = folder.join(format!("{name}.png"));
-        let clip = crate::media::Clip { id: name.into(), path, folders: vec![], is_folder: false };
+        let clip = crate::media::Clip { id: name.into(), path, ..Default::default() };
         let pictures = clip.frames(1, tower.side).unwrap().pictures;
         assert_alike(tower.embed(&pictures[0], true).unwrap(), &format!("{name}.npy"));
     }

@@ -2,7 +2,7 @@
 
 use super::CaptionerSettings;
 use super::vocabulary::{BOUNDARY, UNKNOWN};
-use crate::Result;
+use crate::{Error, Result};
 
 /// A decoder that advances a batch of sentences by one word.
 pub(super) trait Stepper {
@@ -11,8 +11,12 @@ pub(super) trait Stepper {
     fn step(&mut self, parents: &[u32], words: &[u32], clips: &[u32]) -> Result<Vec<f32>>;
 }
 
-/// Words, and their log-probability / length^penalty.
-type Scored = (Vec<u32>, f32);
+pub(crate) struct Found<Words> {
+    pub(crate) words: Words,
+    pub(crate) log_probability: f32,
+    /// log-probability / length^penalty
+    pub(crate) score: f32,
+}
 
 #[derive(Clone, Default)]
 struct Hypothesis {
@@ -22,17 +26,24 @@ struct Hypothesis {
     parent: u32,
 }
 
-/// Each clip's sentences with their scores, the best first. There is at least one, and none is
-/// empty. A beam narrows as its sentences end; if none ends, the unfinished ones are taken.
+/// Each clip's sentences, the best first. There is at least one, and its length is within the
+/// limits. A beam narrows as its sentences end, and the last word is one that `can_end` them.
 pub(super) fn search(
     stepper: &mut dyn Stepper,
     clips: usize,
     settings: &CaptionerSettings,
-) -> Result<Vec<Vec<Scored>>> {
+    can_end: &dyn Fn(u32) -> bool,
+) -> Result<Vec<Vec<Found<Vec<u32>>>>> {
+    let (least, most) = (settings.min_words.min(settings.max_words), settings.max_words);
+    let may_follow = |words: &[u32], word: u32| match word {
+        UNKNOWN => false,
+        BOUNDARY => words.len() >= least && words.last().is_some_and(|&last| can_end(last)),
+        _ => words.len() + 1 < most || (words.len() < most && can_end(word)),
+    };
     let mut live = vec![vec![Hypothesis::default()]; clips];
     let mut finished: Vec<Vec<Hypothesis>> = vec![vec![]; clips];
     // The end of a sentence takes a step of its own.
-    for _ in 0..=settings.max_words {
+    for _ in 0..=most {
         let rows = || {
             live.iter()
                 .zip(0..)
@@ -49,40 +60,43 @@ pub(super) fn search(
         let scores = stepper.step(&parents, &words, &row_clips)?;
         let mut rows = scores.chunks_exact(scores.len() / parents.len()).zip(0..);
         for (beam, finished) in live.iter_mut().zip(&mut finished) {
-            let best =
-                best_continuations(beam.iter().zip(&mut rows), settings.beam - finished.len());
+            let width = settings.beam - finished.len();
+            let best = best_continuations(beam.iter().zip(&mut rows), width, &may_follow);
             let (ended, going): (Vec<_>, Vec<_>) =
                 best.into_iter().partition(|next| next.words.last() == Some(&BOUNDARY));
             finished.extend(ended);
             *beam = going;
         }
     }
-    let scored = |Hypothesis { words, log_probability, .. }| {
+    let found = |Hypothesis { mut words, log_probability, .. }| {
         let score = log_probability / (words.len() as f32).powf(settings.length_penalty);
-        (
-            words.into_iter().filter(|&word| word != BOUNDARY).take(settings.max_words).collect(),
-            score,
-        )
+        words.pop();
+        Found { words, log_probability, score }
     };
-    let ranked = |(finished, live): (Vec<Hypothesis>, Vec<Hypothesis>)| {
-        let mut sentences: Vec<Scored> =
-            if finished.is_empty() { live } else { finished }.into_iter().map(scored).collect();
-        sentences.sort_by(|a, b| b.1.total_cmp(&a.1));
-        sentences
+    let ranked = |finished: Vec<Hypothesis>| {
+        let mut sentences: Vec<_> = finished.into_iter().map(found).collect();
+        sentences.sort_by(|a, b| b.score.total_cmp(&a.score));
+        (!sentences.is_empty()).then_some(sentences).ok_or_else(|| {
+            Error::Invalid(
+                "the captioner knows no word that can end a caption; train it on whole sentences"
+                    .into(),
+            )
+        })
     };
-    Ok(finished.into_iter().zip(live).map(ranked).collect())
+    finished.into_iter().map(ranked).collect()
 }
 
 fn best_continuations<'a, 'b>(
     beam: impl Iterator<Item = (&'a Hypothesis, (&'b [f32], u32))>,
     width: usize,
+    may_follow: &impl Fn(&[u32], u32) -> bool,
 ) -> Vec<Hypothesis> {
     let mut best: Vec<(f32, &Hypothesis, u32, u32)> = Vec::with_capacity(width + 1);
     for (hypothesis, (scores, row)) in beam {
         for (score, word) in scores.iter().zip(0..) {
             let total = hypothesis.log_probability + score;
             let has_room = best.len() < width || best.last().is_some_and(|worst| total > worst.0);
-            if has_room && word != UNKNOWN && !(word == BOUNDARY && hypothesis.words.is_empty()) {
+            if has_room && may_follow(&hypothesis.words, word) {
                 best.insert(
                     best.partition_point(|entry| entry.0 >= total),
                     (total, hypothesis, word, row),
@@ -124,8 +138,9 @@ mod tests {
     fn found(tables: &[[[f32; 4]; 4]], beam: usize) -> Vec<Vec<u32>> {
         let settings =
             CaptionerSettings { beam, max_words: 3, length_penalty: 0.0, ..Default::default() };
-        let clips = search(&mut Bigrams(tables.to_vec()), tables.len(), &settings).unwrap();
-        clips.into_iter().map(|mut sentences| sentences.remove(0).0).collect()
+        let clips =
+            search(&mut Bigrams(tables.to_vec()), tables.len(), &settings, &|_| true).unwrap();
+        clips.into_iter().map(|mut sentences| sentences.remove(0).words).collect()
     }
 
     #[test]
@@ -148,6 +163,23 @@ mod tests {
         let two_words =
             [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
         let settings = CaptionerSettings { max_words: 2, beam: 5, ..Default::default() };
-        assert_eq!(search(&mut Bigrams(vec![two_words]), 1, &settings).unwrap()[0][0].0, [2, 3]);
+        let found = search(&mut Bigrams(vec![two_words]), 1, &settings, &|_| true).unwrap();
+        assert_eq!(found[0][0].words, [2, 3]);
+        assert!((found[0][0].log_probability - 0.9_f32.ln()).abs() < 1e-6);
+    }
+
+    #[test]
+    fn every_sentence_keeps_to_the_limits_and_none_is_left_hanging() {
+        for (min_words, max_words, beam) in [(1, 1, 1), (2, 2, 3), (3, 6, 1), (3, 6, 8)] {
+            let settings = CaptionerSettings { min_words, max_words, beam, ..Default::default() };
+            let mut tables = Bigrams(vec![GARDEN_PATH, ENDLESS]);
+            for clip in search(&mut tables, 2, &settings, &|word| word != 2).unwrap() {
+                assert!((1..=beam).contains(&clip.len()));
+                for Found { words, .. } in clip {
+                    assert!((min_words..=max_words).contains(&words.len()), "{words:?}");
+                    assert_eq!(words.last(), Some(&3));
+                }
+            }
+        }
     }
 }

@@ -14,6 +14,8 @@ use crate::Result;
 use crate::config::settings;
 use crate::nn::{Dropout, Linear, Parameters, rows};
 use crate::random::Generator;
+use crate::text::english::leaves_hanging;
+pub(crate) use beam::Found;
 use decoder::{Decoder, Memory, Packed, Sizes};
 use gcn::Gcn;
 use scene::{CUES, EXTRA_RELATIONS};
@@ -52,6 +54,8 @@ settings! {
         /// To choose among the beam's captions, their agreement with the clip's pool is added to
         /// their scores with this weight.
         pool_weight: f32 = 2.0, 0.0..=1000.0;
+        /// The fewest words of a caption.
+        min_words: usize = 1, 1..=200;
         /// The most words of a caption. Longer training captions are cut.
         max_words: usize = 20, 1..=200;
     }
@@ -158,15 +162,21 @@ impl Captioner {
         self.decoder.loss(&memory, &packed, &mut Dropout::new(self.settings.dropout, generator))
     }
 
-    /// What each clip's beam found, with the decoder's scores, the best first.
-    pub(crate) fn captions(&self, inputs: &Inputs) -> Result<Vec<Vec<(String, f32)>>> {
+    /// What each clip's beam found, the best first.
+    pub(crate) fn captions(
+        &self,
+        inputs: &Inputs,
+        search: &CaptionerSettings,
+    ) -> Result<Vec<Vec<Found<String>>>> {
         let memory = self.encode(inputs, &mut Dropout::off())?;
-        let found = beam::search(
-            &mut *self.decoder.stepper(&memory)?,
-            inputs.scenes.spans.len(),
-            &self.settings,
-        )?;
-        let decode = |(words, score): (Vec<u32>, f32)| (self.vocabulary.decode(&words), score);
+        let mut stepper = self.decoder.stepper(&memory)?;
+        let can_end = |word: u32| !leaves_hanging(self.vocabulary.word(word));
+        let found = beam::search(&mut *stepper, inputs.scenes.spans.len(), search, &can_end)?;
+        let decode = |Found { words, score, log_probability }: Found<Vec<u32>>| Found {
+            words: self.vocabulary.decode(&words),
+            score,
+            log_probability,
+        };
         Ok(found.into_iter().map(|beam| beam.into_iter().map(decode).collect()).collect())
     }
 

@@ -76,10 +76,10 @@ fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
     for clips in [&[0, 1, 2][..], &[2, 1], &[0]] {
         assert_eq!(
             loaded
-                .captions(&inputs(clips))
+                .captions(&inputs(clips), &loaded.settings.with_beam(false))
                 .unwrap()
                 .iter()
-                .map(|beam| &beam[0].0)
+                .map(|beam| &beam[0].words)
                 .collect::<Vec<_>>(),
             clips.iter().map(|&clip| SENTENCES[clip].1).collect::<Vec<_>>()
         );

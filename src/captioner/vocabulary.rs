@@ -58,11 +58,11 @@ impl Vocabulary {
             .map(move |word| number(word).map_or(UNKNOWN, |place| place as u32 + FIRST_WORD))
     }
 
+    pub(super) fn word(&self, number: u32) -> &str {
+        &self.words[(number - FIRST_WORD) as usize]
+    }
+
     pub(super) fn decode(&self, words: &[u32]) -> String {
-        words
-            .iter()
-            .map(|&word| self.words[(word - FIRST_WORD) as usize].as_str())
-            .collect::<Vec<_>>()
-            .join(" ")
+        words.iter().map(|&word| self.word(word)).collect::<Vec<_>>().join(" ")
     }
 }

@@ -1,12 +1,13 @@
 //! `capsprout caption`
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{FeatureStore, Model, read_ids};
-use clap::Args;
+use capsprout::{Candidate, FeatureStore, Model, read_ids};
+use clap::{Args, ValueEnum, value_parser};
 
-use super::options::{BackboneOption, DeviceOption, apply_change};
+use super::options::{BackboneOption, DeviceOption, UsageError, apply_change};
 use super::{progress, remember_skipped, write_json};
 
 #[derive(Args)]
@@ -25,7 +26,25 @@ pub(super) struct Caption {
     /// Print {id: caption} instead of a line of id, tab and caption for each clip
     #[arg(long)]
     json: bool,
-    /// Change how files are found, as clips.image_folders=stills
+    /// The width of the search [default: the run's]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
+    beam: Option<u8>,
+    /// The fewest words of a caption [default: the run's]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=200))]
+    min_words: Option<u8>,
+    /// The most words of a caption [default: the run's]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=200))]
+    max_words: Option<u8>,
+    /// Print each clip's N best captions, with their scores
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
+    n_best: Option<u8>,
+    /// Caption each stretch of this length of one video, and print subtitles
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with_all = ["features", "n_best"])]
+    window: Option<f64>,
+    /// The subtitles' format [default: vtt]
+    #[arg(long, requires = "window", conflicts_with = "json")]
+    format: Option<Subtitles>,
+    /// Change the search or how files are found, as clips.image_folders=stills
     #[arg(long, value_name = "SECTION.KEY=VALUE")]
     set: Vec<String>,
     #[command(flatten)]
@@ -34,31 +53,94 @@ pub(super) struct Caption {
     device: DeviceOption,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Subtitles {
+    Vtt,
+    Srt,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|number| (0.1..f64::INFINITY).contains(number));
+    number.ok_or("give a number of seconds, 0.1 or more")
+}
+
 impl Caption {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
-        let mut model = Model::load(&self.run, self.device.device)?;
-        self.set
-            .iter()
-            .try_for_each(|change| apply_change(change, |key, value| model.set(key, value)))?;
-        self.backbone.setting().map_or(Ok(()), |(key, value)| model.set(key, &value))?;
-        let (ids, captions, skipped) = match self.features {
+        self.check_options()?;
+        let model = self.model()?;
+        if let Some(seconds) = self.window {
+            let cues = model.caption_windows(&self.paths[0], seconds, progress::reporter())?;
+            return match self.format {
+                _ if self.json => write_json(out, &cues),
+                Some(Subtitles::Srt) => Ok(write!(out, "{}", capsprout::srt(&cues))?),
+                Some(Subtitles::Vtt) | None => Ok(write!(out, "{}", capsprout::webvtt(&cues))?),
+            };
+        }
+        let (ids, candidates, skipped) = match &self.features {
             Some(features) => {
                 let features = FeatureStore::open(features)?;
                 let ids =
-                    self.ids.map_or_else(|| Ok(features.ids().to_vec()), |path| read_ids(&path))?;
-                let captions = model.caption(&features, &ids, progress::reporter())?;
-                (ids, captions, vec![])
+                    self.ids.as_deref().map_or_else(|| Ok(features.ids().to_vec()), read_ids)?;
+                let candidates = model.candidates(&features, &ids, progress::reporter())?;
+                (ids, candidates, vec![])
             }
             None => {
                 let found = model.caption_files(&self.paths, progress::reporter())?;
-                (found.captions.keys().cloned().collect(), found.captions, found.skipped)
+                (found.candidates.keys().cloned().collect(), found.candidates, found.skipped)
             }
         };
-        if self.json {
-            write_json(out, &captions)?;
-        } else {
-            ids.iter().try_for_each(|id| writeln!(out, "{id}\t{}", captions[id]))?;
-        }
+        self.print(&ids, candidates, out)?;
         remember_skipped(&skipped)
+    }
+
+    fn check_options(&self) -> Result<(), UsageError> {
+        let exceeds = |low: Option<u8>, high: Option<u8>| high.is_some() && low > high;
+        let problem = if self.window.is_some() && self.paths.len() != 1 {
+            "--window takes one video; caption the others in turn"
+        } else if exceeds(self.min_words, self.max_words) {
+            "--min-words is over --max-words"
+        } else if exceeds(self.n_best, self.beam) {
+            "--n-best is over --beam, which is the most captions that a search finds"
+        } else {
+            return Ok(());
+        };
+        Err(UsageError(problem.into()))
+    }
+
+    fn model(&self) -> anyhow::Result<Model> {
+        let mut model = Model::load(&self.run, self.device.device)?;
+        let beam = self.beam.or(self.n_best.filter(|&count| usize::from(count) > model.beam()));
+        let search = [("beam", beam), ("min_words", self.min_words), ("max_words", self.max_words)];
+        let options = search
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("captioner.{name}={}", value?)));
+        for change in options.chain(self.set.iter().cloned()) {
+            apply_change(&change, |key, value| model.set(key, value))?;
+        }
+        self.backbone.setting().map_or(Ok(()), |(key, value)| model.set(key, &value))?;
+        Ok(model)
+    }
+
+    fn print(
+        &self,
+        ids: &[String],
+        mut candidates: BTreeMap<String, Vec<Candidate>>,
+        out: &mut dyn Write,
+    ) -> anyhow::Result<()> {
+        candidates.values_mut().for_each(|found| found.truncate(self.n_best.unwrap_or(1).into()));
+        if self.json && self.n_best.is_some() {
+            return write_json(out, &candidates);
+        }
+        if self.json {
+            let best = candidates.iter().map(|(id, found)| (id, &found[0].caption));
+            return write_json(out, &best.collect::<BTreeMap<_, _>>());
+        }
+        for id in ids {
+            for Candidate { caption, score, .. } in &candidates[id] {
+                let score = self.n_best.map_or(String::new(), |_| format!("\t{score:.3}"));
+                writeln!(out, "{id}\t{caption}{score}")?;
+            }
+        }
+        Ok(())
     }
 }

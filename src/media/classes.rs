@@ -54,10 +54,8 @@ mod tests {
             (&[""], &[], 0),
         ] {
             let clip = |folders: &&str| Clip {
-                id: String::new(),
-                path: Default::default(),
                 folders: folders.split_terminator('/').map(String::from).collect(),
-                is_folder: false,
+                ..Clip::default()
             };
             let list = folder_labels(&folders.iter().map(clip).collect::<Vec<_>>());
             let texts: Vec<&str> = list.labels.iter().map(|label| &*label.text).collect();

@@ -104,10 +104,10 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 impl Search {
     fn add(&mut self, path: &Path, folders: &[String], is_folder: bool) {
         self.clips.push(Clip {
-            id: String::new(),
             path: path.into(),
             folders: folders.into(),
             is_folder,
+            ..Clip::default()
         });
     }
 

@@ -5,6 +5,7 @@ mod ffmpeg;
 mod finding;
 mod images;
 mod prefetch;
+mod timeline;
 mod video;
 
 use std::fs::{self, File};
@@ -43,13 +44,15 @@ pub(crate) enum ImageFolders {
 /// A square of RGB pixels, row by row.
 pub(crate) type Picture = Vec<u8>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Clip {
     pub(crate) id: String,
     pub(crate) path: PathBuf,
     /// The folders between the one that was named and the clip.
     pub(crate) folders: Vec<String>,
     pub(crate) is_folder: bool,
+    /// The part of a video that it is, if not the whole.
+    pub(crate) window: Option<video::Window>,
 }
 
 /// A clip's sampled frames. One with fewer frames than were asked for repeats some.
@@ -87,7 +90,7 @@ impl Clip {
     /// `count` frames, each squashed to `side` × `side`.
     pub(crate) fn frames(&self, count: usize, side: usize) -> Result<Frames> {
         if self.needs_ffmpeg() {
-            return video::frames(&self.path, count, side);
+            return video::frames(&self.path, self.window.as_ref(), count, side);
         }
         let files = self.files()?;
         let picture = |&number: &usize| images::picture(&files[number], side);
@@ -97,7 +100,27 @@ impl Clip {
     /// Reads it through as cheaply as its form allows, to find what `frames` would.
     pub(crate) fn probe(&self) -> Result<()> {
         self.files()?;
-        if self.needs_ffmpeg() { video::probe(&self.path) } else { self.frames(1, 1).map(drop) }
+        if self.needs_ffmpeg() {
+            timeline::Timeline::of_packets(&self.path).map(drop)
+        } else {
+            self.frames(1, 1).map(drop)
+        }
+    }
+
+    /// A video's stretches of so many seconds, with their numbers as ids.
+    pub(crate) fn windows(path: &Path, seconds: f64) -> Result<Vec<Self>> {
+        let whole = Self { path: path.into(), is_folder: path.is_dir(), ..Self::default() };
+        if !whole.needs_ffmpeg() {
+            return Err(Error::in_file(path, "only a video has times; name one video file"));
+        }
+        is_filled(path)?;
+        require_ffmpeg()?;
+        let clip = |(number, window): (usize, _)| Self {
+            id: number.to_string(),
+            window: Some(window),
+            ..whole.clone()
+        };
+        Ok(video::windows(path, seconds)?.into_iter().enumerate().map(clip).collect())
     }
 
     /// Notices changed content without reading it all: of its size, its start and its end.

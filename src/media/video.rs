@@ -1,52 +1,50 @@
-//! Evenly spaced frames of a video. Frames are counted, since headers are often wrong, and only
-//! the chosen ones leave ffmpeg.
+//! Evenly spaced frames of a video. Only the chosen ones leave ffmpeg.
 
-use std::io::{self, BufRead, Read};
+use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
+use super::timeline::{Timeline, no_frames};
 use super::{Frames, Picture, ffmpeg};
-use crate::{Error, Result};
+use crate::Result;
 
-/// With more frames than this between two samples, seeking is faster than decoding them all.
+/// With more frames than this to decode for each sample, seeking is faster.
 const SEEK_DISTANCE: usize = 200;
-/// What ffmpeg says of an MP4 and of a Matroska file that is cut short.
-const CUT_SHORT: [&str; 2] = ["partial file", "ended prematurely"];
-/// The flag of a packet that could not be read whole.
-const CORRUPT: u32 = 2;
 
-const MOST_TIMES: usize = 1 << 16;
-
-#[derive(Default)]
-struct Timeline {
-    frames: usize,
-    /// The time of one frame in every 2 to the power `thinning`, which keeps this list short.
-    times: Vec<f64>,
-    thinning: u32,
-    ends_corrupt: bool,
-    last_ticks: f64,
+/// A stretch of a video.
+#[derive(Clone, Debug)]
+pub(crate) struct Window {
+    pub(crate) seconds: Range<f64>,
+    frames: Range<usize>,
+    packets: Arc<Timeline>,
 }
 
-impl Timeline {
-    fn add(&mut self, time: f64) {
-        if self.times.len() == MOST_TIMES {
-            self.times = self.times.iter().copied().step_by(2).collect();
-            self.thinning += 1;
-        }
-        if self.frames.is_multiple_of(1 << self.thinning) {
-            self.times.push(time);
-        }
-        self.frames += 1;
-    }
+pub(super) fn windows(path: &Path, seconds: f64) -> Result<Vec<Window>> {
+    let packets = Arc::new(Timeline::of_packets(path)?);
+    let window = |(seconds, frames)| Window { seconds, frames, packets: packets.clone() };
+    Ok(packets.windows(seconds).into_iter().map(window).collect())
 }
 
-pub(super) fn frames(path: &Path, count: usize, side: usize) -> Result<Frames> {
-    let packets = timeline(path, &["-c", "copy"])?;
-    let sample = |available: usize, read: &dyn Fn(&[usize]) -> Result<Vec<Picture>>| {
-        let frames = Frames::sample(available, count, read)?;
-        Ok::<_, Error>(
+pub(super) fn frames(
+    path: &Path,
+    window: Option<&Window>,
+    count: usize,
+    side: usize,
+) -> Result<Frames> {
+    let packets = match window {
+        Some(window) => window.packets.clone(),
+        None => Arc::new(Timeline::of_packets(path)?),
+    };
+    let span = window.map_or(0..packets.frames, |window| window.frames.clone());
+    let sample = |span: Range<usize>, read: &dyn Fn(&[usize]) -> Result<Vec<Picture>>| {
+        let from_start = |numbers: &[usize]| {
+            read(&numbers.iter().map(|number| span.start + number).collect::<Vec<_>>())
+        };
+        Frames::sample(span.len(), count, from_start).map(|frames| {
             (frames.order.last().map(|last| last + 1) == Some(frames.pictures.len()))
-                .then_some(frames),
-        )
+                .then_some(frames)
+        })
     };
     let select = |numbers: &[usize]| {
         let terms: Vec<String> = numbers.iter().map(|number| format!("eq(n,{number})")).collect();
@@ -54,67 +52,19 @@ pub(super) fn frames(path: &Path, count: usize, side: usize) -> Result<Frames> {
     };
     let seek = |numbers: &[usize]| {
         let picture = |&number: &usize| {
-            let time = packets.times[number >> packets.thinning].max(0.0);
-            decode(path, &["-ss", &format!("{time:.3}")], "", 1, side)
+            decode(path, &["-ss", &format!("{:.3}", packets.time(number))], "", 1, side)
         };
         Ok(numbers.iter().flat_map(picture).flatten().collect())
     };
-    let is_long =
-        packets.frames > SEEK_DISTANCE * count && packets.times.first() < packets.times.last();
-    if let Some(frames) = sample(packets.frames, if is_long { &seek } else { &select })? {
+    let is_far = span.end > SEEK_DISTANCE * count && packets.advances();
+    if let Some(frames) = sample(span.clone(), if is_far { &seek } else { &select })? {
         return Ok(frames);
     }
     // Some packets held no picture, or the file cannot be sought in: count the pictures.
-    let pictures = timeline(path, &["-vf", "scale=2:2", ffmpeg::timing_option(), "passthrough"])?;
-    sample(pictures.frames, &select)?.ok_or_else(|| no_frames(path))
-}
-
-/// Reads the packets without decoding them.
-pub(super) fn probe(path: &Path) -> Result<()> {
-    timeline(path, &["-c", "copy"]).map(drop)
-}
-
-fn no_frames(path: &Path) -> Error {
-    Error::in_file(path, "ffmpeg cannot decode its frames; copy it again, or remove it")
-}
-
-fn timeline(path: &Path, options: &[&str]) -> Result<Timeline> {
-    let (timeline, messages) =
-        ffmpeg::run(path, &[], &[options, &["-f", "framecrc"]].concat(), read_timeline)?;
-    // ffmpeg 4 warns of a corrupt packet, but drops its flag.
-    let warning = format!("dts = {})", timeline.last_ticks);
-    let is_warned_of =
-        messages.lines().any(|line| line.contains("Packet corrupt") && line.contains(&warning));
-    if timeline.ends_corrupt || is_warned_of || CUT_SHORT.iter().any(|sign| messages.contains(sign))
-    {
-        let problem = "the file is cut short; copy it again, or keep what is there with \
-                       `ffmpeg -i FILE mended.mp4`";
-        return Err(Error::in_file(path, problem));
-    }
-    if timeline.frames == 0 { Err(no_frames(path)) } else { Ok(timeline) }
-}
-
-/// Reads `#tb 0: 1/30`, and then lines of `stream, dts, pts, duration, size, checksum[, F=flags]`.
-fn read_timeline(lines: &mut dyn BufRead) -> io::Result<Timeline> {
-    let (mut timeline, mut tick) = (Timeline::default(), 0.0);
-    for line in lines.lines() {
-        let line = line?;
-        if let Some((above, below)) =
-            line.strip_prefix("#tb 0: ").and_then(|base| base.split_once('/'))
-        {
-            tick = above.parse().unwrap_or(0.0) / below.parse().unwrap_or(1.0);
-        } else if !line.starts_with('#') {
-            let fields: Vec<&str> = line.split(',').map(str::trim).collect();
-            let ticks: f64 = fields.get(1).and_then(|text| text.parse().ok()).unwrap_or(0.0);
-            let flags = fields
-                .iter()
-                .find_map(|field| u32::from_str_radix(field.strip_prefix("F=0x")?, 16).ok());
-            timeline.ends_corrupt = flags.is_some_and(|flags| flags & CORRUPT != 0);
-            timeline.last_ticks = ticks;
-            timeline.add(tick * ticks);
-        }
-    }
-    Ok(timeline)
+    let pictures = Timeline::of_pictures(path)?.frames;
+    let span =
+        span.start * pictures / packets.frames..(span.end * pictures).div_ceil(packets.frames);
+    sample(span, &select)?.ok_or_else(|| no_frames(path))
 }
 
 /// At most `most` pictures, upright, after the filters in `before`.
@@ -153,7 +103,7 @@ fn decode(
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
+    use std::io::{self, Write};
     use std::path::PathBuf;
     use std::process::Command;
 
@@ -198,7 +148,7 @@ mod tests {
             ("late.mkv", clock(2000).replacen(" ", &format!(" {late} "), 1)),
         ] {
             let Some((path, _folder)) = made(name, &options) else { return };
-            let frames = frames(&path, 4, 8).unwrap();
+            let frames = frames(&path, None, 4, 8).unwrap();
             let times: Vec<u8> =
                 frames.order.iter().map(|&picture| frames.pictures[picture][0]).collect();
             let is_near = |(time, expected): (&u8, u8)| time.abs_diff(expected) <= 4;
@@ -207,17 +157,23 @@ mod tests {
     }
 
     #[test]
-    fn the_times_of_a_clip_of_any_length_stay_few() {
-        let mut timeline = Timeline::default();
-        (0..5 * MOST_TIMES).for_each(|frame| timeline.add(frame as f64));
-        assert!(timeline.times.len() <= MOST_TIMES);
-        assert_eq!(timeline.times[300_001 >> timeline.thinning], 300_000.0);
+    fn each_window_gives_frames_of_its_own_time() {
+        for name in ["long.mp4", "long.avi", "long.ts"] {
+            let Some((path, _folder)) = made(name, &clock(2000)) else { return };
+            let windows = windows(&path, 20.0).unwrap();
+            assert_eq!(windows.len(), 4, "{name}");
+            assert!((windows[3].seconds.end - 80.0).abs() < 0.1, "{name}");
+            for (window, middle) in windows.iter().zip([25, 75, 125, 175]) {
+                let time = frames(&path, Some(window), 1, 8).unwrap().pictures[0][0];
+                assert!(time.abs_diff(middle) <= 4, "{name}: {time} for {middle}");
+            }
+        }
     }
 
     #[test]
     fn one_frame_is_enough() {
         let Some((path, _folder)) = made("one.mp4", &clock(1)) else { return };
-        let frames = frames(&path, 4, 8).unwrap();
+        let frames = frames(&path, None, 4, 8).unwrap();
         assert_eq!((frames.pictures.len(), frames.order), (1, vec![0; 4]));
     }
 
@@ -227,8 +183,8 @@ mod tests {
         let Some(folder) = crate::data::research_data("clips/hmdb51/golf") else { return };
         let path = folder.read_dir().unwrap().next().unwrap().unwrap().path();
         if ffmpeg::require().is_ok() {
-            assert_eq!(timeline(&path, &["-c", "copy"]).unwrap().frames, 90);
-            assert_eq!(frames(&path, 128, 8).unwrap().pictures.len(), 89);
+            assert_eq!(Timeline::of_packets(&path).unwrap().frames, 90);
+            assert_eq!(frames(&path, None, 128, 8).unwrap().pictures.len(), 89);
         }
     }
 
@@ -242,7 +198,7 @@ mod tests {
         let turn = [0, 1 << 16, 0, -1 << 16, 0].map(i32::to_be_bytes).concat();
         bytes[matrix..matrix + turn.len()].copy_from_slice(&turn);
         std::fs::write(&path, bytes).unwrap();
-        let corners = &frames(&path, 1, 2).unwrap().pictures[0];
+        let corners = &frames(&path, None, 1, 2).unwrap().pictures[0];
         assert_eq!([0, 3, 6, 9].map(|corner| corners[corner] > 128), [true, true, false, false]);
     }
 
@@ -260,7 +216,7 @@ mod tests {
             let bytes = std::fs::read(&path).unwrap();
             let fault = |more: usize| {
                 std::fs::write(&path, &bytes[..bytes.len() * 2 / 3 + more]).unwrap();
-                frames(&path, 4, 8).err()
+                frames(&path, None, 4, 8).err()
             };
             // A cut exactly between two packets may pass for the end.
             let message = fault(0).or_else(|| fault(3)).unwrap().to_string();

@@ -115,7 +115,7 @@ impl Model {
             captioner: Captioner::new(
                 description.vocabulary.clone(),
                 sizes,
-                &settings.captioner.with_beam(description.has_text),
+                &settings.captioner,
                 settings.seed,
                 device,
             )?,

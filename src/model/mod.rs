@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use crate::captioner::{Captioner, Inputs, Scene, SceneBatch};
+use crate::captioner::{Captioner, CaptionerSettings, Found, Inputs, Scene, SceneBatch};
 use crate::concepts::{Assessment, ConceptModel, Hints, Kept, Nearest, TextModel};
 use crate::config::Settings;
 use crate::events::{Event, Events, examples};
@@ -40,6 +40,25 @@ pub struct Model {
     pub(crate) concepts: ConceptModel,
     pub(crate) text: Option<TextModel>,
     pub(crate) captioner: Captioner,
+}
+
+/// A caption that the search found for a clip.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// Lower-case words with spaces between.
+    pub caption: String,
+    /// What a clip's candidates are ranked by: their log-probability, corrected for length, plus
+    /// their weighted agreement with the corpus sentences that suit the clip.
+    pub score: f32,
+    /// The decoder's natural logarithm of its probability.
+    pub log_probability: f32,
+}
+
+pub(crate) fn best_captions(
+    candidates: &BTreeMap<String, Vec<Candidate>>,
+) -> BTreeMap<String, String> {
+    candidates.iter().map(|(id, found)| (id.clone(), found[0].caption.clone())).collect()
 }
 
 /// A clip to grow trees for, with whatever is known of it.
@@ -82,8 +101,25 @@ impl Model {
         &self,
         features: &FeatureStore,
         ids: &[String],
-        mut on_event: impl FnMut(&Event),
+        on_event: impl FnMut(&Event),
     ) -> Result<BTreeMap<String, String>> {
+        Ok(best_captions(&self.candidates(features, ids, on_event)?))
+    }
+
+    /// As [`caption`](Self::caption), with all that the search found for each clip, the best
+    /// first: at least one caption, and at most `captioner.beam`.
+    pub fn candidates(
+        &self,
+        features: &FeatureStore,
+        ids: &[String],
+        mut on_event: impl FnMut(&Event),
+    ) -> Result<BTreeMap<String, Vec<Candidate>>> {
+        let CaptionerSettings { min_words, max_words, .. } = self.settings.captioner;
+        if min_words > max_words {
+            return Err(Error::Invalid(format!(
+                "a caption cannot have at least {min_words} words and at most {max_words}; raise captioner.max_words"
+            )));
+        }
         let (source, mut events) = (self.source(features)?, Events(&mut on_event));
         if features.backbone.name != self.description.backbone.name {
             let own = &self.description.backbone.name;
@@ -104,9 +140,14 @@ impl Model {
         let captions = in_batches("captioning", &rows, &mut events, |rows| {
             let readings =
                 self.read(source, &rows.iter().map(|&row| self.new_seed(row)).collect::<Vec<_>>())?;
-            self.write(source, rows, &readings)
+            self.search(source, rows, &readings)
         })?;
         Ok(ids.iter().cloned().zip(captions).collect())
+    }
+
+    /// The width of the search, and so the most candidates that a clip has.
+    pub fn beam(&self) -> usize {
+        self.settings.captioner.with_beam(self.text.is_some()).beam
     }
 
     pub(crate) fn source<'a>(&'a self, store: &'a FeatureStore) -> Result<ClipSource<'a>> {
@@ -182,23 +223,37 @@ impl Model {
         rows: &[usize],
         readings: impl IntoIterator<Item = &'a Reading>,
     ) -> Result<Vec<String>> {
+        let found = self.search(source, rows, readings)?;
+        Ok(found.into_iter().map(|mut candidates| candidates.swap_remove(0).caption).collect())
+    }
+
+    /// Each clip's candidates, the best first.
+    fn search<'a>(
+        &self,
+        source: ClipSource,
+        rows: &[usize],
+        readings: impl IntoIterator<Item = &'a Reading>,
+    ) -> Result<Vec<Vec<Candidate>>> {
         let readings: Vec<&Reading> = readings.into_iter().collect();
-        let beams = self
-            .captioner
-            .captions(&self.inputs(&source.batch(rows)?, readings.iter().copied())?)?;
         let (corpus, settings) = (&self.corpus, &self.settings);
+        let inputs = self.inputs(&source.batch(rows)?, readings.iter().copied())?;
+        let beams =
+            self.captioner.captions(&inputs, &settings.captioner.with_beam(self.text.is_some()))?;
         let trust = if self.text.is_some() { settings.text.pool_trust } else { 1.0 };
-        let choose = |(beam, reading): (Vec<(String, f32)>, &Reading)| {
+        let rank = |(beam, reading): (Vec<Found<String>>, &Reading)| {
             let weight = trust * settings.captioner.pool_weight;
             let pool = (weight > 0.0)
                 .then(|| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees));
-            let bonus =
-                |caption: &str| pool.as_ref().map_or(0.0, |pool| weight * pool.agreement(caption));
-            let scored =
-                beam.into_iter().map(|(caption, score)| (score + bonus(&caption), caption));
-            scored.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1
+            let candidate = |Found { words, score, log_probability }: Found<String>| Candidate {
+                score: score + pool.as_ref().map_or(0.0, |pool| weight * pool.agreement(&words)),
+                caption: words,
+                log_probability,
+            };
+            let mut candidates: Vec<Candidate> = beam.into_iter().map(candidate).collect();
+            candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+            candidates
         };
-        Ok(beams.into_par_iter().zip(readings).map(choose).collect())
+        Ok(beams.into_par_iter().zip(readings).map(rank).collect())
     }
 
     pub(crate) fn inputs<'a>(

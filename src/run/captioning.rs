@@ -10,9 +10,21 @@ use crate::backbone::Pretrained;
 use crate::events::{Event, Events};
 use crate::features::{Extractor, FeatureStore};
 use crate::kg::MODEL_FOLDER;
-use crate::media::{Layout, find_clips};
-use crate::model::Model;
-use crate::{Device, Error, Result};
+use crate::media::{Clip, Layout, find_clips};
+use crate::model::{Candidate, Model, best_captions};
+use crate::{Cue, Device, Error, Result};
+
+/// The settings that training leaves open.
+const OPEN_SETTINGS: [&str; 7] = [
+    "backbone.model",
+    "clips.image_folders",
+    "captioner.beam",
+    "captioner.min_words",
+    "captioner.max_words",
+    "captioner.length_penalty",
+    "captioner.pool_weight",
+];
+const SHORTEST_WINDOW: f64 = 0.1;
 
 /// What [`Model::caption_files`] made of its files.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,6 +32,8 @@ use crate::{Device, Error, Result};
 pub struct Captioned {
     /// By id. A file's id is its stem, with its folder's name before it if two would be equal.
     pub captions: BTreeMap<String, String>,
+    /// By id, all that the search found, as [`Model::candidates`] gives them.
+    pub candidates: BTreeMap<String, Vec<Candidate>>,
     /// For each clip that could not be read, a message with its file, the cause and the fix.
     pub skipped: Vec<String>,
 }
@@ -44,12 +58,14 @@ impl Model {
         Ok(model)
     }
 
-    /// Changes a setting of how [`caption_files`](Self::caption_files) finds things:
-    /// `backbone.model`, to name a folder with the run's backbone, or `clips.image_folders`.
+    /// Changes how captions are searched for (`captioner.beam`, `min_words`, `max_words`,
+    /// `length_penalty` and `pool_weight`), or how files are found: `backbone.model`, to name a
+    /// folder with the run's backbone, and `clips.image_folders`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        if !["backbone.model", "clips.image_folders"].contains(&key) {
+        if !OPEN_SETTINGS.contains(&key) {
+            let open = OPEN_SETTINGS.join(", ");
             return Err(Error::Invalid(format!(
-                "cannot set {key}: a trained model takes only backbone.model and clips.image_folders"
+                "cannot set {key}: a trained model takes only {open}"
             )));
         }
         let mut config = crate::Config(self.settings.clone());
@@ -70,13 +86,41 @@ impl Model {
         paths: &[PathBuf],
         mut on_event: impl FnMut(&Event),
     ) -> Result<Captioned> {
+        let layout =
+            Layout { image_folders: self.settings.clips.image_folders, has_classes: false };
+        self.caption_clips(&find_clips(paths, layout, &mut Events(&mut on_event))?, on_event)
+    }
+
+    /// Captions each stretch of so many `seconds` of one video as a clip of its own. A last
+    /// stretch of under half that length joins the one before.
+    ///
+    /// # Errors
+    ///
+    /// If any part of the video cannot be read, or ffmpeg or the model's backbone cannot be had.
+    pub fn caption_windows(
+        &self,
+        video: impl AsRef<Path>,
+        seconds: f64,
+        on_event: impl FnMut(&Event),
+    ) -> Result<Vec<Cue>> {
+        if !(SHORTEST_WINDOW..f64::INFINITY).contains(&seconds) {
+            return Err(Error::Invalid(format!(
+                "a window cannot last {seconds} seconds; give {SHORTEST_WINDOW} or more"
+            )));
+        }
+        let clips = Clip::windows(video.as_ref(), seconds)?;
+        let Captioned { mut captions, skipped, .. } = self.caption_clips(&clips, on_event)?;
+        let cue = |clip: Clip| {
+            let times = clip.window?.seconds;
+            Some(Cue { start: times.start, end: times.end, caption: captions.remove(&clip.id)? })
+        };
+        let cues: Option<Vec<Cue>> = clips.into_iter().map(cue).collect();
+        cues.ok_or_else(|| Error::Invalid(skipped.into_iter().next().unwrap_or_default()))
+    }
+
+    fn caption_clips(&self, clips: &[Clip], mut on_event: impl FnMut(&Event)) -> Result<Captioned> {
         let (settings, own, events) =
             (&self.settings, &self.description.backbone, &mut Events(&mut on_event));
-        let clips = find_clips(
-            paths,
-            Layout { image_folders: settings.clips.image_folders, has_classes: false },
-            events,
-        )?;
         let backbone = Pretrained::find(&settings.backbone.model, &own.name, events)?;
         if backbone.name != own.name {
             let (own, given) = (&own.name, &backbone.name);
@@ -92,12 +136,12 @@ impl Model {
             frames,
             device: self.concepts.parameters.device(),
         };
-        let outcome = extractor.run(&clips, scratch.path(), events)?;
-        let mut captioned = Captioned { captions: BTreeMap::new(), skipped: outcome.skipped };
+        let outcome = extractor.run(clips, scratch.path(), events)?;
+        let mut candidates = BTreeMap::new();
         if outcome.added > 0 {
             let features = FeatureStore::open(scratch.path())?;
-            captioned.captions = self.caption(&features, features.ids(), on_event)?;
+            candidates = self.candidates(&features, features.ids(), on_event)?;
         }
-        Ok(captioned)
+        Ok(Captioned { captions: best_captions(&candidates), candidates, skipped: outcome.skipped })
     }
 }

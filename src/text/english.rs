@@ -13,6 +13,15 @@ pub(crate) fn indefinite_article(word: &str) -> &'static str {
     if vowel || starts_with(&["hour", "honest", "honor", "heir"]) { "an" } else { "a" }
 }
 
+/// Whether a caption that ends with this word is cut off.
+pub(crate) fn leaves_hanging(word: &str) -> bool {
+    const OPENERS: [&str; 22] = [
+        "a", "an", "the", "his", "its", "their", "and", "or", "while", "is", "are", "being", "of",
+        "to", "with", "for", "at", "from", "into", "onto", "as", "who",
+    ];
+    OPENERS.contains(&word)
+}
+
 /// "scissors", but not "glass", "cactus" or "tennis".
 pub(crate) fn looks_plural(noun: &str) -> bool {
     noun.ends_with('s') && !["ss", "us", "is"].iter().any(|ending| noun.ends_with(ending))
