@@ -1,8 +1,16 @@
 //! Beam search for many clips at once.
 
+use rayon::prelude::*;
+
 use super::CaptionerSettings;
 use super::vocabulary::{BOUNDARY, UNKNOWN};
 use crate::{Error, Result};
+
+/// The likeliest next words of a sentence, among which a guide chooses.
+const GUIDED_WORDS: usize = 8;
+
+/// What is added to the score of some words, for the clip at some place in the batch.
+pub(crate) type Bonus<'a> = &'a (dyn Fn(usize, &[u32]) -> f32 + Sync);
 
 /// A decoder that advances a batch of sentences by one word.
 pub(super) trait Stepper {
@@ -14,7 +22,7 @@ pub(super) trait Stepper {
 pub(crate) struct Found<Words> {
     pub(crate) words: Words,
     pub(crate) log_probability: f32,
-    /// log-probability / length^penalty
+    /// log-probability / length^penalty + bonus
     pub(crate) score: f32,
 }
 
@@ -28,17 +36,23 @@ struct Hypothesis {
 
 /// Each clip's sentences, the best first. There is at least one, and its length is within the
 /// limits. A beam narrows as its sentences end, and the last word is one that `can_end` them.
+/// The `bonus` ranks whole sentences and, if the search is guided, their beginnings too.
 pub(super) fn search(
     stepper: &mut dyn Stepper,
     clips: usize,
     settings: &CaptionerSettings,
-    can_end: &dyn Fn(u32) -> bool,
+    can_end: &(dyn Fn(u32) -> bool + Sync),
+    bonus: Bonus,
 ) -> Result<Vec<Vec<Found<Vec<u32>>>>> {
     let (least, most) = (settings.min_words.min(settings.max_words), settings.max_words);
     let may_follow = |words: &[u32], word: u32| match word {
         UNKNOWN => false,
         BOUNDARY => words.len() >= least && words.last().is_some_and(|&last| can_end(last)),
         _ => words.len() + 1 < most || (words.len() < most && can_end(word)),
+    };
+    let score = |clip: usize, Hypothesis { words, log_probability, .. }: &Hypothesis| {
+        let said = words.strip_suffix(&[BOUNDARY]).unwrap_or(words);
+        log_probability / (words.len() as f32).powf(settings.length_penalty) + bonus(clip, said)
     };
     let mut live = vec![vec![Hypothesis::default()]; clips];
     let mut finished: Vec<Vec<Hypothesis>> = vec![vec![]; clips];
@@ -58,22 +72,37 @@ pub(super) fn search(
             .map(|(_, hypothesis)| hypothesis.words.last().copied().unwrap_or(BOUNDARY))
             .collect();
         let scores = stepper.step(&parents, &words, &row_clips)?;
-        let mut rows = scores.chunks_exact(scores.len() / parents.len()).zip(0..);
-        for (beam, finished) in live.iter_mut().zip(&mut finished) {
-            let width = settings.beam - finished.len();
-            let best = best_continuations(beam.iter().zip(&mut rows), width, &may_follow);
+        let rows: Vec<_> = scores.chunks_exact(scores.len() / parents.len()).zip(0..).collect();
+        live.par_iter_mut().zip(&mut finished).enumerate().for_each(|(clip, (beam, finished))| {
+            let first = row_clips.partition_point(|&other| (other as usize) < clip);
+            let (beam_rows, width) =
+                (beam.iter().zip(rows[first..].iter().copied()), settings.beam - finished.len());
+            let best = if settings.guided {
+                let tried = beam_rows.flat_map(|row| {
+                    best_continuations(
+                        [row].into_iter(),
+                        GUIDED_WORDS.max(width / beam.len()),
+                        &may_follow,
+                    )
+                });
+                let mut tried: Vec<_> = tried.map(|next| (score(clip, &next), next)).collect();
+                tried.sort_by(|a, b| b.0.total_cmp(&a.0));
+                tried.into_iter().take(width).map(|entry| entry.1).collect()
+            } else {
+                best_continuations(beam_rows, width, &may_follow)
+            };
             let (ended, going): (Vec<_>, Vec<_>) =
                 best.into_iter().partition(|next| next.words.last() == Some(&BOUNDARY));
             finished.extend(ended);
             *beam = going;
-        }
+        });
     }
-    let found = |Hypothesis { mut words, log_probability, .. }| {
-        let score = log_probability / (words.len() as f32).powf(settings.length_penalty);
-        words.pop();
-        Found { words, log_probability, score }
-    };
-    let ranked = |finished: Vec<Hypothesis>| {
+    let ranked = |(clip, finished): (usize, Vec<Hypothesis>)| {
+        let found = |mut sentence: Hypothesis| {
+            let score = score(clip, &sentence);
+            sentence.words.pop();
+            Found { words: sentence.words, log_probability: sentence.log_probability, score }
+        };
         let mut sentences: Vec<_> = finished.into_iter().map(found).collect();
         sentences.sort_by(|a, b| b.score.total_cmp(&a.score));
         (!sentences.is_empty()).then_some(sentences).ok_or_else(|| {
@@ -83,7 +112,7 @@ pub(super) fn search(
             )
         })
     };
-    finished.into_iter().map(ranked).collect()
+    finished.into_iter().enumerate().map(ranked).collect()
 }
 
 fn best_continuations<'a, 'b>(
@@ -139,7 +168,8 @@ mod tests {
         let settings =
             CaptionerSettings { beam, max_words: 3, length_penalty: 0.0, ..Default::default() };
         let clips =
-            search(&mut Bigrams(tables.to_vec()), tables.len(), &settings, &|_| true).unwrap();
+            search(&mut Bigrams(tables.to_vec()), tables.len(), &settings, &|_| true, &|_, _| 0.0)
+                .unwrap();
         clips.into_iter().map(|mut sentences| sentences.remove(0).words).collect()
     }
 
@@ -163,7 +193,8 @@ mod tests {
         let two_words =
             [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
         let settings = CaptionerSettings { max_words: 2, beam: 5, ..Default::default() };
-        let found = search(&mut Bigrams(vec![two_words]), 1, &settings, &|_| true).unwrap();
+        let found =
+            search(&mut Bigrams(vec![two_words]), 1, &settings, &|_| true, &|_, _| 0.0).unwrap();
         assert_eq!(found[0][0].words, [2, 3]);
         assert!((found[0][0].log_probability - 0.9_f32.ln()).abs() < 1e-6);
     }
@@ -173,7 +204,7 @@ mod tests {
         for (min_words, max_words, beam) in [(1, 1, 1), (2, 2, 3), (3, 6, 1), (3, 6, 8)] {
             let settings = CaptionerSettings { min_words, max_words, beam, ..Default::default() };
             let mut tables = Bigrams(vec![GARDEN_PATH, ENDLESS]);
-            for clip in search(&mut tables, 2, &settings, &|word| word != 2).unwrap() {
+            for clip in search(&mut tables, 2, &settings, &|word| word != 2, &|_, _| 0.0).unwrap() {
                 assert!((1..=beam).contains(&clip.len()));
                 for Found { words, .. } in clip {
                     assert!((min_words..=max_words).contains(&words.len()), "{words:?}");

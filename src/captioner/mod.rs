@@ -15,7 +15,7 @@ use crate::config::settings;
 use crate::nn::{Dropout, Linear, Parameters, rows};
 use crate::random::Generator;
 use crate::text::english::leaves_hanging;
-pub(crate) use beam::Found;
+pub(crate) use beam::{Bonus, Found};
 use decoder::{Decoder, Memory, Packed, Sizes};
 use gcn::Gcn;
 use scene::{CUES, EXTRA_RELATIONS};
@@ -54,6 +54,8 @@ settings! {
         /// To choose among the beam's captions, their agreement with the clip's pool is added to
         /// their scores with this weight.
         pool_weight: f32 = 2.0, 0.0..=1000.0;
+        /// Let that agreement steer the search at every word, and not only choose at its end.
+        guided: bool = true;
         /// The fewest words of a caption.
         min_words: usize = 1, 1..=200;
         /// The most words of a caption. Longer training captions are cut.
@@ -167,11 +169,13 @@ impl Captioner {
         &self,
         inputs: &Inputs,
         search: &CaptionerSettings,
+        bonus: Bonus,
     ) -> Result<Vec<Vec<Found<String>>>> {
         let memory = self.encode(inputs, &mut Dropout::off())?;
         let mut stepper = self.decoder.stepper(&memory)?;
         let can_end = |word: u32| !leaves_hanging(self.vocabulary.word(word));
-        let found = beam::search(&mut *stepper, inputs.scenes.spans.len(), search, &can_end)?;
+        let found =
+            beam::search(&mut *stepper, inputs.scenes.spans.len(), search, &can_end, bonus)?;
         let decode = |Found { words, score, log_probability }: Found<Vec<u32>>| Found {
             words: self.vocabulary.decode(&words),
             score,

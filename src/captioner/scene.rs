@@ -51,15 +51,16 @@ impl Scene {
                 ];
                 scene.nodes.entry(kept.concept).or_insert(first_cues)[2] += 2.0 * share;
             }
-            let subject = tree.noun.zip(tree.verb).map(|(noun, verb)| [noun, SUBJECT, verb]);
+            let subjects = tree
+                .noun
+                .into_iter()
+                .chain(tree.partner)
+                .filter_map(|noun| Some([noun, SUBJECT, tree.verb?]));
             let links = tree
                 .links()
                 .into_iter()
                 .map(|(head, link)| [head.parts().1, link.relation + EXTRA_RELATIONS, link.tail]);
-            subject
-                .into_iter()
-                .chain(links)
-                .for_each(|edge| *scene.edges.entry(edge).or_default() += share);
+            subjects.chain(links).for_each(|edge| *scene.edges.entry(edge).or_default() += share);
         }
         scene
     }

@@ -58,6 +58,11 @@ impl Vocabulary {
             .map(move |word| number(word).map_or(UNKNOWN, |place| place as u32 + FIRST_WORD))
     }
 
+    /// The word of each number, if it stands for one.
+    pub(crate) fn numbered(&self) -> impl Iterator<Item = Option<&str>> {
+        (0..self.len() as u32).map(|number| (number >= FIRST_WORD).then(|| self.word(number)))
+    }
+
     pub(super) fn word(&self, number: u32) -> &str {
         &self.words[(number - FIRST_WORD) as usize]
     }

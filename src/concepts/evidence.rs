@@ -15,6 +15,7 @@ pub(crate) struct Hints {
 }
 
 /// What the concept models and the text tower make of a clip together.
+#[derive(Clone)]
 pub(crate) struct Assessment {
     /// The log-probability of every concept.
     pub(crate) scores: Vec<f32>,

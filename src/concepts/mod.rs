@@ -7,7 +7,9 @@ mod pooling;
 #[cfg(test)]
 mod tests;
 mod text;
+mod text_space;
 mod training;
+mod word_sums;
 
 use candle_core::{Device, Tensor};
 use candle_nn::ops::log_softmax;
@@ -20,7 +22,8 @@ use crate::nn::{Algorithm, Linear, Parameters, rows};
 use crate::text::vectors::WordVectors;
 use attention::Attention;
 pub(crate) use evidence::{Assessment, Evidence, Hints, Kept, Source};
-pub(crate) use text::{Nearest, TextModel, TextSettings, text_vectors};
+pub(crate) use text::{Nearest, TextModel, TextSettings};
+pub(crate) use text_space::{TextSpace, text_vectors};
 pub(crate) use training::Example;
 
 settings! {

@@ -5,12 +5,12 @@ use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use super::mixing::{self, Mix, Sample, Votes};
-use super::{ConceptModel, Targets};
+use super::{ConceptModel, Targets, TextSpace};
 use crate::Result;
 use crate::config::settings;
+use crate::nn::Parameters;
 use crate::nn::fused::values;
-use crate::nn::kernels::{add_scaled, softmax, sum_rows, unit_length, vectorised};
-use crate::nn::{NamedTensors, Parameters};
+use crate::nn::kernels::{add_scaled, softmax, vectorised};
 
 settings! {
     /// The backbone's text tower.
@@ -23,22 +23,23 @@ settings! {
         sharpness: f32 = 25.0, 0.0..=1000.0;
         /// That weight is divided by this + its mean over the training clips, in units of an even
         /// share. The lower, the less a sentence counts that suits every clip.
-        floor: f32 = 1.0, 0.001..=1000.0;
+        floor: f32 = 0.1, 0.001..=1000.0;
+        /// Estimate the vectors of the corpus's other sentences from their words.
+        estimate: bool = true;
+        /// How much the concept models' lifts of a sentence's concepts add to its logit.
+        lift_weight: f32 = 0.0, 0.0..=10.0;
+        /// The nearest sentences that join a clip's pool.
+        nearest: usize = 2000, 1..=1_000_000;
         /// The share of a pool that goes to the nearest sentences, and not by concepts.
-        pool_share: f32 = 0.5, 0.0..=1.0;
+        pool_share: f32 = 1.0, 0.0..=1.0;
         /// Such a pool is a better judge, so captioner.pool_weight is multiplied by this.
-        pool_trust: f32 = 5.0, 0.0..=1000.0;
+        pool_trust: f32 = 8.0, 0.0..=1000.0;
     }
 }
 
-const NAMES: &str = "names";
-const SENTENCES: &str = "sentences";
-const NUMBERS: &str = "numbers";
 const CROWDING: &str = "text.crowding";
 const MIX: &str = "text.mix";
-/// The nearest sentences that a clip keeps.
-const NEAREST: usize = 400;
-/// Their concepts are smoothed with this much of the corpus's frequencies.
+/// The nearest sentences' concepts are smoothed with this much of the corpus's frequencies.
 const SMOOTHING: f32 = 0.1;
 /// Brings cosines to about the scale of a log-likelihood ratio.
 const NAME_SCALE: f32 = 10.0;
@@ -50,86 +51,52 @@ pub(crate) struct TextModel {
     /// Fitted in the first iteration, and not by gradients.
     pub(crate) parameters: Parameters,
     settings: TextSettings,
-    /// (concepts, width)
-    names: Tensor,
-    /// (embedded sentences, width)
-    sentences: Tensor,
-    /// For each embedded sentence, its number in the corpus, and its concepts.
-    embedded: Vec<(u32, Vec<u32>)>,
-    /// The share of the embedded sentences that have each concept.
+    space: TextSpace,
+    /// For each sentence that has a vector, its number in the corpus, and its concepts.
+    members: Vec<(u32, Vec<u32>)>,
+    /// The share of those sentences that have each concept.
     shares: Vec<f32>,
-    /// Each embedded sentence's mean weight for a training clip, in units of an even share.
+    /// Each one's mean weight for a training clip, in units of an even share.
     crowding: Tensor,
     /// (kinds, votes)
     mix: Tensor,
 }
 
-/// The tensors that [`TextModel::new`] takes. Texts have much in common that says nothing of a
-/// clip, so the objects' names, the actions' names and the sentences each lose their mean.
-pub(crate) fn text_vectors(
-    [objects, actions, sentences]: [&[f32]; 3],
-    numbers: &[u32],
-    width: usize,
-) -> Result<NamedTensors> {
-    let centred = |vectors: &[f32]| {
-        let (total, mut vectors) = (sum_rows(vectors, width), vectors.to_vec());
-        let factor = -(width as f32) / vectors.len() as f32;
-        vectors.chunks_exact_mut(width).for_each(|vector| add_scaled(vector, factor, &total));
-        unit_length(vectors, width)
-    };
-    let stored = |values| {
-        Tensor::from_vec(values, ((), width), &Device::Cpu)?.to_dtype(candle_core::DType::F16)
-    };
-    Ok(NamedTensors::from([
-        (NAMES.into(), stored([centred(objects), centred(actions)].concat())?),
-        (SENTENCES.into(), stored(centred(sentences))?),
-        (NUMBERS.into(), Tensor::new(numbers, &Device::Cpu)?),
-    ]))
-}
-
 impl TextModel {
-    /// `corpus` has the concepts of each sentence. `None` if the sizes do not fit.
+    /// `corpus` has the concepts of each sentence.
     pub(crate) fn new(
-        vectors: &NamedTensors,
+        space: TextSpace,
         corpus: &[Vec<u32>],
-        (concepts, width): (usize, usize),
+        concepts: usize,
         settings: &TextSettings,
         device: &Device,
-    ) -> Option<Self> {
-        let numbers: Vec<u32> = vectors.get(NUMBERS)?.to_vec1().ok()?;
-        let embedded =
-            numbers.iter().map(|&number| Some((number, corpus.get(number as usize)?.clone())));
-        let embedded: Vec<(u32, Vec<u32>)> = embedded.collect::<Option<_>>()?;
-        let table = |name: &str, rows: usize| {
-            let table =
-                vectors.get(name).filter(|table| rows > 0 && table.dims() == [rows, width])?;
-            table.to_dtype(candle_core::DType::F32).ok()?.to_device(device).ok()
-        };
+    ) -> Result<Self> {
+        let with_concepts = |number: u32| (number, corpus[number as usize].clone());
+        let members: Vec<_> = space.members().into_iter().map(with_concepts).collect();
         let mut shares = vec![0.0; concepts];
-        for &concept in embedded.iter().flat_map(|entry| &entry.1) {
-            shares[concept as usize] += (embedded.len() as f32).recip();
+        for &concept in members.iter().flat_map(|entry| &entry.1) {
+            shares[concept as usize] += (members.len() as f32).recip();
         }
         let mut parameters = Parameters::new(0, device);
-        Some(Self {
-            names: table(NAMES, concepts)?,
-            sentences: table(SENTENCES, embedded.len())?,
-            crowding: parameters.uniform(CROWDING, embedded.len(), 0.0).ok()?,
-            mix: parameters.uniform(MIX, (2, mixing::VOTES), 0.0).ok()?,
+        Ok(Self {
+            crowding: parameters.uniform(CROWDING, members.len(), 0.0)?,
+            mix: parameters.uniform(MIX, (2, mixing::VOTES), 0.0)?,
             parameters,
             settings: settings.clone(),
-            embedded,
+            space,
+            members,
             shares,
         })
     }
 
     /// Learns from batches of mean frames which sentences suit every clip.
     pub(crate) fn fit_crowding(&self, batches: impl Iterator<Item = Result<Tensor>>) -> Result<()> {
-        let (count, mut clips) = (self.embedded.len(), 0);
+        let (count, mut clips) = (self.members.len(), 0);
         let mut total = vec![0.0; count];
         for frames in batches {
-            let mut weights = cosines(&frames?, &self.sentences, self.settings.sharpness)?;
-            for weights in weights.chunks_exact_mut(count) {
-                softmax(weights);
+            let mut batch = self.space.to_sentences(&frames?, self.settings.sharpness)?;
+            batch.par_iter_mut().for_each(|weights| normalise(weights));
+            for weights in &batch {
                 add_scaled(&mut total, 1.0, weights);
                 clips += 1;
             }
@@ -139,14 +106,22 @@ impl TextModel {
     }
 
     /// Learns how far to trust each vote from clips that the concept models never saw.
+    /// Unless those `are_trained`, they get no say.
     pub(crate) fn fit_mix(
         &self,
         concepts: &ConceptModel,
         clips: &[(Votes, &Targets)],
+        are_trained: bool,
     ) -> Result<()> {
         let of_kind = |kind: &super::Attention| {
             let samples = clips.iter().map(|(votes, targets)| Sample { votes, targets });
-            mixing::fit(&samples.collect::<Vec<_>>(), kind.concepts.clone(), &concepts.log_priors)
+            let mut mix = mixing::fit(
+                &samples.collect::<Vec<_>>(),
+                kind.concepts.clone(),
+                &concepts.log_priors,
+            );
+            mix[0] *= f32::from(are_trained);
+            mix
         };
         self.parameters.set(MIX, concepts.kinds.each_ref().map(of_kind).concat())
     }
@@ -158,28 +133,22 @@ impl TextModel {
         frames: &Tensor,
         scores: &[Vec<f32>],
     ) -> Result<Vec<(Votes, Nearest)>> {
-        let names = cosines(frames, &self.names, NAME_SCALE)?;
-        let mut sentences = cosines(frames, &self.sentences, self.settings.sharpness)?;
+        let names = self.space.to_names(frames, NAME_SCALE)?;
+        let mut sentences = self.space.to_sentences(frames, self.settings.sharpness)?;
         let discounts: Vec<f32> = values(&self.crowding)?
             .iter()
             .map(|crowding| (self.settings.floor + crowding).ln())
             .collect();
-        let clips = names
-            .par_chunks(self.shares.len())
-            .zip(sentences.par_chunks_mut(self.embedded.len()))
-            .zip(scores);
-        let clip = |((names, weights), scores): ((&[f32], &mut [f32]), &Vec<f32>)| {
+        let clips = names.par_iter().zip(&mut sentences).zip(scores);
+        let clip = |((names, weights), scores): ((&Vec<f32>, &mut Vec<f32>), &Vec<f32>)| {
             add_scaled(weights, -1.0, &discounts);
-            vectorised(
-                #[inline(always)]
-                || softmax(weights),
-            );
+            normalise(weights);
             let mut nearby = vec![0.0; names.len()];
-            for (&weight, (_, concepts)) in weights.iter().zip(&self.embedded) {
+            for (&weight, (_, concepts)) in weights.iter().zip(&self.members) {
                 concepts.iter().for_each(|&concept| nearby[concept as usize] += weight);
             }
             let vote = |concept: usize| {
-                // A concept that no embedded sentence has is neither raised nor lowered.
+                // A concept that no such sentence has is neither raised nor lowered.
                 let ratio = if self.shares[concept] > 0.0 {
                     nearby[concept] / self.shares[concept]
                 } else {
@@ -191,7 +160,9 @@ impl TextModel {
                     (ratio + SMOOTHING).ln(),
                 ]
             };
-            ((0..names.len()).map(vote).collect(), self.nearest(weights))
+            let votes: Votes = (0..names.len()).map(vote).collect();
+            let nearest = self.nearest(weights, &votes);
+            (votes, nearest)
         };
         Ok(clips.map(clip).collect())
     }
@@ -213,25 +184,29 @@ impl TextModel {
     }
 
     /// Their weights add up to their share of a pool.
-    fn nearest(&self, weights: &[f32]) -> Nearest {
-        let mut nearest: Nearest =
-            self.embedded.iter().map(|entry| entry.0).zip(weights.iter().copied()).collect();
-        if nearest.len() > NEAREST {
-            nearest.select_nth_unstable_by(NEAREST, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-            nearest = nearest[..NEAREST].to_vec();
+    fn nearest(&self, weights: &[f32], votes: &Votes) -> Nearest {
+        let mut places: Vec<(u32, f32)> = (0..).zip(weights.iter().copied()).collect();
+        if places.len() > self.settings.nearest {
+            places.select_nth_unstable_by(self.settings.nearest, |a, b| {
+                b.1.total_cmp(&a.1).then(a.0.cmp(&b.0))
+            });
         }
+        let weighed = |&(place, weight): &(u32, f32)| {
+            let (number, concepts) = &self.members[place as usize];
+            let lift: f32 = concepts.iter().map(|&concept| votes[concept as usize][0]).sum();
+            let lift = lift / (concepts.len().max(1) as f32).sqrt();
+            (*number, weight * (self.settings.lift_weight * lift).exp())
+        };
+        let mut nearest: Nearest = places.iter().take(self.settings.nearest).map(weighed).collect();
         let scale = self.settings.pool_share / nearest.iter().map(|entry| entry.1).sum::<f32>();
         nearest.iter_mut().for_each(|entry| entry.1 *= scale);
         nearest
     }
 }
 
-/// (clips, texts), times `scale`.
-fn cosines(frames: &Tensor, texts: &Tensor, scale: f32) -> Result<Vec<f32>> {
-    let directions = Tensor::from_vec(
-        unit_length(values(frames)?, frames.dim(1)?),
-        frames.shape(),
-        frames.device(),
-    )?;
-    Ok(values(&(directions * f64::from(scale))?.matmul(&texts.t()?)?)?)
+fn normalise(logits: &mut [f32]) {
+    vectorised(
+        #[inline(always)]
+        || softmax(logits),
+    );
 }

@@ -1,6 +1,7 @@
 //! A run's settings. Each section is declared beside the code that it steers.
 
 mod data_sets;
+mod earlier;
 mod settings;
 
 use std::fmt::Write;
@@ -132,15 +133,6 @@ impl Config {
         let whole = std::path::absolute(path).map_err(Error::io(path))?;
         config.0.data.iter_mut().for_each(|set| set.anchor(whole.parent().unwrap_or(&whole)));
         Ok(config)
-    }
-
-    /// With what runs of format 1 had no choice in, or took by default, set as it was for them.
-    pub(crate) fn as_of_format_1(&self) -> Self {
-        let mut config = self.clone();
-        (config.0.text.tower, config.0.labels.class_names) = (false, false);
-        config.0.links = config.0.links.for_ranking();
-        config.0.captioner = config.0.captioner.with_beam(false);
-        config
     }
 
     /// The settings in which `other` differs, as "key was this, is that".

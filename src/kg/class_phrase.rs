@@ -110,7 +110,7 @@ fn noun_phrase(words: &[&str]) -> Option<NounPhrase> {
         plural,
         determiner: determiner.concat(),
         compound: (!before.is_empty()).then(|| before.join(" ")),
-        links: vec![],
+        ..NounPhrase::default()
     })
 }
 

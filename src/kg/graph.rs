@@ -10,7 +10,8 @@ use super::triplets::{Head, INFINITIVE, Triplet, TripletSet};
 use crate::data::ConceptKind;
 use crate::{Result, storage};
 
-const VERSION: u32 = 1;
+/// Version 2 added details and partners.
+const VERSION: u32 = 2;
 pub(crate) const GRAPH_FILE: &str = "graph.json";
 
 /// The number of the relation from a verb to its object. All others are prepositions.
@@ -37,15 +38,31 @@ pub(crate) struct Wording {
     pub(crate) possessive: Option<String>,
     /// A verb's commonest form in each [`Voice`]: "playing", "plays", "played".
     pub(crate) inflections: [Option<String>; 3],
+    /// A noun's commonest phrases that have an adjective or a count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) details: Vec<Phrase>,
+    /// The nouns that most often follow it, after "and", in a subject.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) partners: Vec<u32>,
 }
 
 /// A noun as written, and how often it was written so.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Phrase {
     pub(crate) determiner: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) adjective: Option<String>,
     pub(crate) form: String,
     pub(crate) plural: bool,
     pub(crate) count: u32,
+}
+
+impl Phrase {
+    /// All but the determiner.
+    pub(crate) fn described(&self) -> String {
+        self.adjective.iter().map(|adjective| format!("{adjective} ")).collect::<String>()
+            + &self.form
+    }
 }
 
 /// "is playing", "plays" or "is played".
@@ -123,6 +140,11 @@ impl Lists {
                 .iter()
                 .flat_map(|concept| &concept.wording.as_tail)
                 .all(|entry| relation(entry.0))
+            && self
+                .concepts
+                .iter()
+                .flat_map(|concept| &concept.wording.partners)
+                .all(|&noun| concept(noun))
             && (0..self.concepts.len()).all(|index| {
                 self.nodes.get(index).is_some_and(|node| node.head == Head::Single(index as u32))
             })

@@ -22,6 +22,8 @@ settings! {
         /// Read the labels of an action data set as phrases, `brush_hair` as "brushing hair", and
         /// add a few sentences for each that the corpus lacks. If false, match them word by word.
         class_names: bool = true;
+        /// Use the labels only to say which clips to train on, so that all comes from the text tower.
+        ignore: bool = false;
         /// A file of label<TAB>phrase, for names that are misread.
         lexicon: String = String::new();
     }

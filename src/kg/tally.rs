@@ -14,6 +14,10 @@ use crate::{Error, Result};
 
 pub(crate) const POSSESSIVES: [&str; 4] = ["his", "her", "its", "their"];
 
+/// A noun's details or partners are the commonest so many of those seen so often.
+const MOST_VARIANTS: usize = 12;
+const LEAST_VARIANT_COUNT: u32 = 3;
+
 /// Counts of (determiner, form, plural).
 type Phrases = Counter<(String, String, bool)>;
 
@@ -30,6 +34,9 @@ struct ConceptTally {
     as_tail: BTreeMap<u32, Phrases>,
     possessives: Counter<String>,
     inflections: [Counter<String>; 3],
+    /// Of (adjective, the rest).
+    details: Counter<(Option<String>, (String, String, bool))>,
+    partners: Counter<u32>,
 }
 
 struct Tally<'a> {
@@ -114,8 +121,20 @@ fn relations(corpus: &Corpus, settings: &GraphSettings) -> Vec<String> {
 }
 
 fn commonest(phrases: &Phrases) -> Option<Phrase> {
-    let ((determiner, form, plural), count) = phrases.commonest()?;
-    Some(Phrase { determiner: determiner.clone(), form: form.clone(), plural: *plural, count })
+    phrases.commonest().map(|(written, count)| phrase(None, written.clone(), count))
+}
+
+fn phrase(
+    adjective: Option<String>,
+    (determiner, form, plural): (String, String, bool),
+    count: u32,
+) -> Phrase {
+    Phrase { determiner, adjective, form, plural, count }
+}
+
+fn variants<K: Ord + Clone>(counter: &Counter<K>) -> impl Iterator<Item = (K, u32)> {
+    let common = counter.ranked().into_iter().take_while(|entry| entry.1 >= LEAST_VARIANT_COUNT);
+    common.take(MOST_VARIANTS).map(|(key, count)| (key.clone(), count))
 }
 
 impl ConceptTally {
@@ -129,6 +148,10 @@ impl ConceptTally {
             as_tail: as_tail.collect(),
             possessive: first(&self.possessives),
             inflections: self.inflections.each_ref().map(first),
+            details: variants(&self.details)
+                .map(|((adjective, written), count)| phrase(adjective, written, count))
+                .collect(),
+            partners: variants(&self.partners).map(|entry| entry.0).collect(),
         }
     }
 }
@@ -146,7 +169,13 @@ impl Tally<'_> {
 
     fn add_noun(&mut self, phrase: &NounPhrase) {
         let Some((noun, written)) = self.noun(phrase) else { return };
-        self.concepts[noun as usize].phrases.add(written, 1);
+        let tally = &mut self.concepts[noun as usize];
+        // The adjective of "a young football player" is not put before a bare "player".
+        let is_whole = phrase.compound.is_none() || written.1 != phrase.form;
+        if is_whole && (phrase.adjective.is_some() || phrase.is_counted) {
+            tally.details.add((phrase.adjective.clone(), written.clone()), 1);
+        }
+        tally.phrases.add(written, 1);
         let usage = &mut self.node(Head::Single(noun)).usage;
         usage.count += 1;
         usage.linked += u32::from(!phrase.links.is_empty());
@@ -159,6 +188,12 @@ impl Tally<'_> {
             let node = self.node(Head::Single(noun));
             node.subjects.add(written, 1);
             node.usage.verbless += u32::from(clause.verb.is_none());
+            let partner = clause.subject.as_ref().and_then(|phrase| phrase.partner.clone());
+            if let Some(&partner) =
+                partner.and_then(|name| self.numbers.get(&(ConceptKind::Object, name)))
+            {
+                self.concepts[noun as usize].partners.add(partner, 1);
+            }
             let determiners = clause.links.iter().map(|link| &link.tail.determiner);
             for possessive in
                 determiners.filter(|determiner| POSSESSIVES.contains(&determiner.as_str()))

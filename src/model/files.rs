@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use crate::captioner::{Captioner, InputSizes, Vocabulary};
-use crate::concepts::{ConceptModel, Priors, TextModel};
+use crate::concepts::{ConceptModel, Priors, TextModel, TextSpace};
 use crate::config::Settings;
 use crate::features::{Backbone, Centring};
 use crate::kg::{Graph, Lexicon, LinkModel};
@@ -98,17 +98,16 @@ impl Model {
             node: concepts.description_width()?,
             relations: graph.relations.len(),
         };
-        let corpus = SentenceIndex::new(&sentences, &lexicon);
+        let corpus = SentenceIndex::new(sentences, &lexicon, settings.trees.references);
         let text = description.has_text.then(|| {
-            let (path, sizes) = (folder.join(TEXT_FILE), (graph.concepts.len(), sizes.frame));
-            TextModel::new(
-                &storage::read_tensors(&path)?,
-                &corpus.concepts,
-                sizes,
-                &settings.text,
-                device,
-            )
-            .ok_or_else(|| storage::damaged(&path, "its sizes do not fit the graph or the corpus"))
+            let (path, concepts) = (folder.join(TEXT_FILE), graph.concepts.len());
+            let vectors = storage::read_tensors(&path)?;
+            let space =
+                TextSpace::new(&vectors, &corpus.sentences, (concepts, sizes.frame), device)
+                    .ok_or_else(|| {
+                        storage::damaged(&path, "its sizes do not fit the graph or the corpus")
+                    })?;
+            TextModel::new(space, &corpus.concepts, concepts, &settings.text, device)
         });
         Ok(Self {
             text: text.transpose()?,
@@ -120,6 +119,11 @@ impl Model {
                 device,
             )?,
             links: LinkModel::load_for(&graph, folder)?.scorer()?,
+            corpus_words: description
+                .vocabulary
+                .numbered()
+                .map(|word| corpus.word(word?))
+                .collect(),
             corpus,
             settings: settings.clone(),
             description,

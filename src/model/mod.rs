@@ -13,7 +13,7 @@ use crate::events::{Event, Events, examples};
 use crate::features::{ClipBatch, ClipSource, FeatureStore};
 use crate::kg::{Graph, Lexicon, LinkScorer};
 use crate::random::{self, Generator};
-use crate::trees::{Grove, Grower, SentenceIndex};
+use crate::trees::{Grove, Grower, Pool, SentenceIndex};
 use crate::{Error, Result};
 pub(crate) use files::Description;
 
@@ -37,6 +37,8 @@ pub struct Model {
     pub(crate) lexicon: Lexicon,
     links: LinkScorer,
     pub(crate) corpus: SentenceIndex,
+    /// For each word of the vocabulary, its number in the corpus.
+    corpus_words: Vec<Option<u32>>,
     pub(crate) concepts: ConceptModel,
     pub(crate) text: Option<TextModel>,
     pub(crate) captioner: Captioner,
@@ -66,8 +68,8 @@ pub(crate) struct Seed<'a> {
     pub(crate) row: usize,
     pub(crate) hints: Hints,
     pub(crate) caption_roots: Vec<(u32, u32)>,
-    /// Log-probabilities of the concepts, to be used instead of the models' own.
-    pub(crate) scores: Option<&'a [f32]>,
+    /// To be used instead of what the models make of it now.
+    pub(crate) assessment: Option<&'a Assessment>,
     pub(crate) generator: Generator,
 }
 
@@ -140,7 +142,7 @@ impl Model {
         let captions = in_batches("captioning", &rows, &mut events, |rows| {
             let readings =
                 self.read(source, &rows.iter().map(|&row| self.new_seed(row)).collect::<Vec<_>>())?;
-            self.search(source, rows, &readings)
+            self.write(source, rows, &readings)
         })?;
         Ok(ids.iter().cloned().zip(captions).collect())
     }
@@ -173,7 +175,7 @@ impl Model {
     /// A clip of which nothing is known.
     pub(crate) fn new_seed<'a>(&self, row: usize) -> Seed<'a> {
         let generator = random::stream(self.settings.seed, "trees of a new clip", 0);
-        Seed { row, hints: Hints::default(), caption_roots: vec![], scores: None, generator }
+        Seed { row, hints: Hints::default(), caption_roots: vec![], assessment: None, generator }
     }
 
     pub(crate) fn assess(
@@ -186,49 +188,44 @@ impl Model {
 
     /// Finds a batch's concepts, and grows its trees.
     pub(crate) fn read(&self, source: ClipSource, seeds: &[Seed]) -> Result<Vec<Reading>> {
+        self.read_with(source, seeds, |_, reading, _| reading)
+    }
+
+    /// Passes each clip's place and reading to `finish` with its pool, which is too large to keep.
+    pub(crate) fn read_with<T: Send>(
+        &self,
+        source: ClipSource,
+        seeds: &[Seed],
+        finish: impl Fn(usize, Reading, &Pool) -> T + Sync,
+    ) -> Result<Vec<T>> {
         let batch = source.batch(&seeds.iter().map(|seed| seed.row).collect::<Vec<_>>())?;
-        let given: Option<Vec<Vec<f32>>> =
-            seeds.iter().map(|seed| seed.scores.map(<[f32]>::to_vec)).collect();
-        let scores = given.map_or_else(|| self.concepts.log_probabilities(&batch), Ok)?;
+        let given: Option<Vec<Assessment>> =
+            seeds.iter().map(|seed| seed.assessment.cloned()).collect();
+        let assessments = given
+            .map_or_else(|| self.assess(&batch, self.concepts.log_probabilities(&batch)?), Ok)?;
         let hints: Vec<Hints> = seeds.iter().map(|seed| seed.hints.clone()).collect();
-        let grower = Grower {
-            graph: &self.graph,
-            links: &self.links,
-            corpus: &self.corpus,
-            settings: &self.settings.trees,
-        };
-        let clips = self
-            .concepts
-            .evidence(&batch, self.assess(&batch, scores)?, &hints)?
-            .into_par_iter()
-            .zip(seeds);
-        let readings = clips.map(|(evidence, seed)| {
-            let grove = grower.grow(&evidence, &seed.caption_roots, &mut seed.generator.clone());
+        let grower =
+            Grower { graph: &self.graph, links: &self.links, settings: &self.settings.trees };
+        let clips = self.concepts.evidence(&batch, assessments, &hints)?.into_par_iter().zip(seeds);
+        let readings = clips.enumerate().map(|(place, (evidence, seed))| {
+            let pool = self.corpus.pool(&evidence.lifts, &evidence.nearest, &self.settings.trees);
+            let grove =
+                grower.grow(&evidence, &pool, &seed.caption_roots, &mut seed.generator.clone());
             // The maps are large, and have done their work.
             let kept = evidence.kept.into_iter().map(|kept| Kept { attention: vec![], ..kept });
-            Reading {
+            let reading = Reading {
                 lifts: evidence.lifts,
                 nearest: evidence.nearest,
                 kept: kept.collect(),
                 grove,
-            }
+            };
+            finish(place, reading, &pool)
         });
         Ok(readings.collect())
     }
 
-    /// Captions a batch from its trees.
+    /// Captions a batch from its trees: each clip's candidates, the best first.
     pub(crate) fn write<'a>(
-        &self,
-        source: ClipSource,
-        rows: &[usize],
-        readings: impl IntoIterator<Item = &'a Reading>,
-    ) -> Result<Vec<String>> {
-        let found = self.search(source, rows, readings)?;
-        Ok(found.into_iter().map(|mut candidates| candidates.swap_remove(0).caption).collect())
-    }
-
-    /// Each clip's candidates, the best first.
-    fn search<'a>(
         &self,
         source: ClipSource,
         rows: &[usize],
@@ -237,23 +234,24 @@ impl Model {
         let readings: Vec<&Reading> = readings.into_iter().collect();
         let (corpus, settings) = (&self.corpus, &self.settings);
         let inputs = self.inputs(&source.batch(rows)?, readings.iter().copied())?;
-        let beams =
-            self.captioner.captions(&inputs, &settings.captioner.with_beam(self.text.is_some()))?;
         let trust = if self.text.is_some() { settings.text.pool_trust } else { 1.0 };
-        let rank = |(beam, reading): (Vec<Found<String>>, &Reading)| {
-            let weight = trust * settings.captioner.pool_weight;
-            let pool = (weight > 0.0)
-                .then(|| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees));
-            let candidate = |Found { words, score, log_probability }: Found<String>| Candidate {
-                score: score + pool.as_ref().map_or(0.0, |pool| weight * pool.agreement(&words)),
-                caption: words,
-                log_probability,
-            };
-            let mut candidates: Vec<Candidate> = beam.into_iter().map(candidate).collect();
-            candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
-            candidates
+        let weight = trust * settings.captioner.pool_weight;
+        let pool =
+            |reading: &&Reading| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees);
+        let pools: Vec<Pool> = readings.par_iter().filter(|_| weight > 0.0).map(pool).collect();
+        let bonus = |clip: usize, words: &[u32]| {
+            let words: Vec<_> =
+                words.iter().map(|&word| self.corpus_words[word as usize]).collect();
+            pools.get(clip).map_or(0.0, |pool| weight * pool.agreement_of(&words))
         };
-        Ok(beams.into_par_iter().zip(readings).map(rank).collect())
+        let search = settings.captioner.with_beam(self.text.is_some());
+        let candidate = |Found { words, score, log_probability }| Candidate {
+            caption: words,
+            score,
+            log_probability,
+        };
+        let beams = self.captioner.captions(&inputs, &search, &bonus)?;
+        Ok(beams.into_iter().map(|beam| beam.into_iter().map(candidate).collect()).collect())
     }
 
     pub(crate) fn inputs<'a>(

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::Lesson;
 use crate::concepts::Targets;
 use crate::model::Model;
 
@@ -45,8 +46,8 @@ pub(super) struct ClipState<'a> {
     pub(super) truths: Targets,
     /// What the decoder learns to write for it, with the weights by which they are drawn.
     pub(super) sentences: Vec<(String, f32)>,
-    /// The model's latest caption.
-    pub(super) caption: Option<String>,
+    /// The model's latest captions, the best first.
+    pub(super) captions: Vec<String>,
 }
 
 impl<'a> ClipState<'a> {
@@ -61,36 +62,33 @@ impl<'a> ClipState<'a> {
                     concepts.iter().map(|&concept| (concept, (concepts.len() as f32).recip())),
                 );
             }
-            // The floor leaves every caption a chance.
             let weights = corpus
                 .consensus(given.captions())
                 .into_iter()
-                .map(|agreement| (agreement + 0.02).powf(power));
+                .map(|agreement| weight(agreement, power));
             Self {
                 given,
                 truths,
                 sentences: given.captions().iter().cloned().zip(weights).collect(),
-                caption: None,
+                captions: vec![],
             }
         };
         clips.par_iter().map(state).collect()
     }
 
-    /// Gives a labelled clip its trees' sentences, and returns how many of them are new to it.
-    pub(super) fn add_sentences<'s>(
-        &mut self,
-        sentences: impl Iterator<Item = &'s String>,
-        with_last_caption: bool,
-    ) -> usize {
-        if !self.given.is_weak() {
-            return 0;
+    /// Returns how many of the lessons' sentences are new to it.
+    pub(super) fn learn(&mut self, lessons: &[Lesson], preference: f32) -> usize {
+        let before = self.sentences.len();
+        for Lesson { sentence, agreement, .. } in lessons {
+            if self.sentences.iter().all(|known| known.0 != *sentence) {
+                self.sentences.push((sentence.clone(), weight(*agreement, preference)));
+            }
         }
-        let mut add = |sentence: &String| {
-            let is_new = self.sentences.iter().all(|known| known.0 != *sentence);
-            self.sentences.extend(is_new.then(|| (sentence.clone(), 1.0)));
-            usize::from(is_new)
-        };
-        sentences.map(&mut add).sum::<usize>()
-            + self.caption.iter().filter(|_| with_last_caption).map(add).sum::<usize>()
+        self.sentences.len() - before
     }
+}
+
+/// The floor leaves every sentence a chance.
+fn weight(agreement: f32, power: f32) -> f32 {
+    (agreement + 0.02).powf(power)
 }

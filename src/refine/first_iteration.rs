@@ -3,9 +3,9 @@
 use rand::seq::SliceRandom;
 
 use super::{ClipRecord, Refinement};
-use crate::concepts::{Assessment, ConceptModel, Example, Hints};
+use crate::concepts::{ConceptModel, Example, Hints};
 use crate::events::{Events, IterationSummary};
-use crate::features::ClipBatch;
+
 use crate::model::{BATCH, Reading, in_batches};
 use crate::{Result, random};
 
@@ -25,9 +25,12 @@ impl Refinement<'_> {
         )?;
         self.first_scores = self.score_clips(events)?;
         self.fit_text(events)?;
+        self.assess(events)?;
         let records =
             in_batches("iteration 1: finding concepts", &self.indices(), events, |batch| {
-                let (features, assessments) = self.first_assessments(batch)?;
+                let features = self.source.batch(&self.rows(batch))?;
+                let assessments =
+                    batch.iter().map(|&index| self.assessments[index].clone()).collect();
                 let hints: Vec<Hints> = batch
                     .iter()
                     .map(|&index| Hints {
@@ -43,7 +46,7 @@ impl Refinement<'_> {
                     .iter()
                     .zip(readings)
                     .map(|(&index, reading)| {
-                        ClipRecord::new(&self.clips[index], &reading, &self.model.graph)
+                        ClipRecord::new(&self.clips[index], &reading, vec![], &self.model.graph)
                     })
                     .collect())
             })?;
@@ -53,14 +56,11 @@ impl Refinement<'_> {
         ))
     }
 
-    /// The clips' features, and what the first iteration makes of them.
-    pub(super) fn first_assessments(
-        &self,
-        indices: &[usize],
-    ) -> Result<(ClipBatch, Vec<Assessment>)> {
-        let features = self.source.batch(&self.rows(indices))?;
-        let assessments = self.model.assess(&features, self.scores_of(indices))?;
-        Ok((features, assessments))
+    pub(super) fn assess(&mut self, events: &mut Events) -> Result<()> {
+        self.assessments = in_batches("assessing the clips", &self.indices(), events, |batch| {
+            self.model.assess(&self.source.batch(&self.rows(batch))?, self.scores_of(batch))
+        })?;
+        Ok(())
     }
 
     fn scores_of(&self, indices: &[usize]) -> Vec<Vec<f32>> {
@@ -84,7 +84,8 @@ impl Refinement<'_> {
                 .map(|((votes, _), &index)| (votes, &self.clips[index].truths))
                 .collect())
         })?;
-        text.fit_mix(&self.model.concepts, &votes)
+        let are_trained = self.clips.iter().any(|clip| !clip.truths.is_empty());
+        text.fit_mix(&self.model.concepts, &votes, are_trained)
     }
 
     fn fit(

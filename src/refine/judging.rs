@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::{Refinement, Supervision};
+use super::{ClipState, Refinement, Supervision};
 use crate::concepts::Assessment;
 use crate::events::{Events, IterationSummary};
-use crate::model::{BATCH, in_batches};
+use crate::model::in_batches;
 use crate::{Result, metrics};
 
 /// The most clips over which agreement is averaged.
@@ -29,7 +29,8 @@ impl Refinement<'_> {
                         &rows.iter().map(|&row| model.new_seed(row)).collect::<Vec<_>>(),
                     )?;
                     let captions = if has_captioner {
-                        model.write(self.source, rows, &readings)?
+                        let found = model.write(self.source, rows, &readings)?;
+                        found.into_iter().map(|mut found| found.swap_remove(0).caption).collect()
                     } else {
                         vec![String::new(); rows.len()]
                     };
@@ -45,35 +46,30 @@ impl Refinement<'_> {
             summary.validation_cider =
                 has_captioner.then(|| metrics::cider(&captions, &validation.references));
         }
-        summary.agreement = has_captioner.then(|| self.agreement()).transpose()?;
+        summary.agreement = has_captioner.then(|| self.agreement());
         Ok(summary)
     }
 
     /// A captioned clip's pool is its captions. The others come from the first iteration's scores
     /// and never change, so that a model that drifts cannot take its judge along.
-    fn agreement(&self) -> Result<f64> {
+    fn agreement(&self) -> f64 {
         let (concepts, corpus, settings) =
             (&self.model.concepts, &self.model.corpus, &self.model.settings.trees);
-        let judged: Vec<usize> =
-            (0..self.clips.len()).step_by(self.clips.len().div_ceil(JUDGED_CLIPS)).collect();
-        let mut scores = Vec::new();
-        for batch in judged.chunks(BATCH) {
-            let clips = batch
-                .par_iter()
-                .map(|&index| &self.clips[index])
-                .zip(self.first_assessments(batch)?.1);
-            scores.par_extend(clips.map(|(clip, Assessment { scores, nearest })| {
-                let pool = match &clip.given.supervision {
-                    Supervision::Weak => corpus.pool(
-                        &concepts.lifts(&scores, &clip.given.labels),
-                        &nearest,
-                        settings,
-                    ),
-                    Supervision::Captions(captions) => corpus.pool_of(captions),
-                };
-                f64::from(pool.agreement(clip.caption.as_deref().unwrap_or_default()))
-            }));
-        }
-        Ok(100.0 * scores.iter().sum::<f64>() / scores.len() as f64)
+        let judged = self
+            .clips
+            .par_iter()
+            .zip(&self.assessments)
+            .step_by(self.clips.len().div_ceil(JUDGED_CLIPS));
+        let agreement = |(clip, Assessment { scores, nearest }): (&ClipState, &Assessment)| {
+            let pool = match &clip.given.supervision {
+                Supervision::Weak => {
+                    corpus.pool(&concepts.lifts(scores, &clip.given.labels), nearest, settings)
+                }
+                Supervision::Captions(captions) => corpus.pool_of(captions),
+            };
+            f64::from(pool.agreement(clip.captions.first().map_or("", String::as_str)))
+        };
+        let scores: Vec<f64> = judged.map(agreement).collect();
+        100.0 * scores.iter().sum::<f64>() / scores.len() as f64
     }
 }

@@ -4,20 +4,22 @@ mod clips;
 mod fine_tuning;
 mod first_iteration;
 mod judging;
+mod lessons;
 mod record;
 mod stopping;
 
 use candle_core::Tensor;
 
-use crate::concepts::Hints;
+use crate::concepts::{Assessment, Hints};
 use crate::config::settings;
 use crate::events::{Events, IterationSummary};
 use crate::features::{ClipSource, FeatureStore};
-use crate::model::{Model, Reading, Seed, in_batches};
+use crate::model::{Candidate, Model, Reading, Seed, in_batches};
 use crate::nn::{Algorithm, NamedTensors, Optimiser, OptimiserSettings};
 use crate::{Error, Result, random};
 use clips::ClipState;
 pub(crate) use clips::{Supervision, TrainingClip, Validation};
+use lessons::Lesson;
 pub(crate) use record::ClipRecord;
 pub(crate) use stopping::{best_iteration, reason_to_stop};
 
@@ -38,8 +40,14 @@ settings! {
         sentences: usize = 5, 1..=1000;
         /// Captions are drawn by their agreement with the clip's other captions, to this power.
         consensus: f32 = 1.0, 0.0..=10.0;
-        /// Whether a labelled clip's last caption joins its training sentences.
-        learn_from_captions: bool = false;
+        /// A labelled clip's sentences are drawn by their agreement with its pool, to this power.
+        preference: f32 = 8.0, 0.0..=16.0;
+        /// How many of the most typical sentences of its pool a labelled clip learns, besides its trees'.
+        corpus_sentences: usize = 3, 0..=100;
+        /// Whether a labelled clip's last captions join its training sentences.
+        learn_from_captions: bool = true;
+        /// How many of them do, the best first.
+        own_captions: usize = 3, 1..=100;
         /// Grow the trees that the captioner reads without the label, as for a new clip.
         hide_labels: bool = true;
         /// Score each training clip with concept models that never saw it, in this many folds, so
@@ -73,6 +81,8 @@ pub(crate) struct Refinement<'a> {
     optimiser: Optimiser,
     /// Each clip's concept log-probabilities after the first iteration.
     first_scores: Vec<Vec<f32>>,
+    /// What those and the text tower make of each clip.
+    assessments: Vec<Assessment>,
 }
 
 impl<'a> Refinement<'a> {
@@ -102,6 +112,7 @@ impl<'a> Refinement<'a> {
             validation,
             optimiser,
             first_scores: vec![],
+            assessments: vec![],
         })
     }
 
@@ -114,42 +125,48 @@ impl<'a> Refinement<'a> {
         if iteration == 1 {
             return self.first_iteration(events);
         }
-        let readings = self.grow(iteration, true, events)?;
-        let learn_from_captions = self.settings.learn_from_captions;
-        let add = |(clip, reading): (&mut ClipState, &Reading)| {
-            clip.add_sentences(reading.sentences(), learn_from_captions)
-        };
-        let new_sentences = self.clips.iter_mut().zip(&readings).map(add).sum();
+        if self.assessments.is_empty() {
+            self.assess(events)?;
+        }
+        let (readings, lessons): (Vec<_>, Vec<_>) =
+            self.grow(iteration, true, events)?.into_iter().unzip();
+        let clips = self.clips.iter_mut().zip(&lessons);
+        let new_sentences =
+            clips.map(|(clip, lessons)| clip.learn(lessons, self.settings.preference)).sum();
 
         let hides = self.settings.hide_labels && self.clips.iter().any(|clip| clip.given.is_weak());
         let unaided = hides.then(|| self.grow(iteration, false, events)).transpose()?;
+        let unaided: Option<Vec<_>> =
+            unaided.map(|grown| grown.into_iter().map(|clip| clip.0).collect());
         let inputs = unaided.as_ref().unwrap_or(&readings);
         let loss = self.fine_tune(iteration, inputs, &readings, events)?;
         let captions = self.caption(iteration, inputs, events)?;
-        self.clips
-            .iter_mut()
-            .zip(captions)
-            .for_each(|(clip, caption)| clip.caption = Some(caption));
+        self.clips.iter_mut().zip(captions).for_each(|(clip, captions)| clip.captions = captions);
 
         let sentences = self.clips.iter().map(|clip| clip.sentences.len()).sum();
         let summary = self.judge(
             IterationSummary { iteration, loss, sentences, new_sentences, ..Default::default() },
             events,
         )?;
-        let record = |(clip, reading): (&ClipState, &Reading)| {
-            ClipRecord::new(clip, reading, &self.model.graph)
+        let record = |((clip, reading), lessons): ((&ClipState, &Reading), _)| {
+            ClipRecord::new(clip, reading, lessons, &self.model.graph)
         };
-        Ok((summary, self.clips.iter().zip(&readings).map(record).collect()))
+        Ok((summary, self.clips.iter().zip(&readings).zip(lessons).map(record).collect()))
     }
 
-    /// Concepts, roots and trees of every clip; if `aided`, with its labels and its last caption.
-    fn grow(&self, iteration: usize, aided: bool, events: &mut Events) -> Result<Vec<Reading>> {
+    /// Concepts, roots and trees of every clip. If `aided`, a labelled clip's come with the help of
+    /// its labels and its last caption, and give it lessons.
+    fn grow(
+        &self,
+        iteration: usize,
+        aided: bool,
+        events: &mut Events,
+    ) -> Result<Vec<(Reading, Vec<Lesson>)>> {
         let Model { lexicon, graph, .. } = self.model;
         let seed = |&index: &usize| {
             let clip = &self.clips[index];
             let mut seed = Seed {
-                scores: (self.settings.concept_weight == 0.0)
-                    .then(|| &self.first_scores[index][..]),
+                assessment: (self.settings.concept_weight == 0.0).then(|| &self.assessments[index]),
                 generator: random::stream(
                     self.model.settings.seed,
                     &format!("trees {aided} {}", clip.given.id),
@@ -160,7 +177,7 @@ impl<'a> Refinement<'a> {
             // The trees of a captioned clip only feed the GCN, so they grow as a new clip's will.
             if aided && clip.given.is_weak() {
                 let caption: Vec<&str> =
-                    clip.caption.iter().flat_map(|caption| caption.split(' ')).collect();
+                    clip.captions.iter().take(1).flat_map(|caption| caption.split(' ')).collect();
                 seed.hints = Hints {
                     labels: clip.given.labels.clone(),
                     last_caption: lexicon.concepts(&caption),
@@ -174,7 +191,13 @@ impl<'a> Refinement<'a> {
             if aided { "" } else { " without labels" }
         );
         in_batches(&stage, &self.indices(), events, |batch| {
-            self.model.read(self.source, &batch.iter().map(seed).collect::<Vec<_>>())
+            let seeds: Vec<_> = batch.iter().map(seed).collect();
+            self.model.read_with(self.source, &seeds, |place, reading, pool| {
+                let clip = &self.clips[batch[place]];
+                let lessons = (aided && clip.given.is_weak())
+                    .then(|| Lesson::all(&reading.grove, &clip.captions, pool, self.settings));
+                (reading, lessons.unwrap_or_default())
+            })
         })
     }
 
@@ -183,17 +206,22 @@ impl<'a> Refinement<'a> {
         iteration: usize,
         readings: &[Reading],
         events: &mut Events,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Vec<String>>> {
+        let best = |found: Vec<Candidate>| {
+            found.into_iter().take(self.settings.own_captions).map(|found| found.caption).collect()
+        };
         in_batches(
             &format!("iteration {iteration}: captioning"),
             &self.indices(),
             events,
             |batch| {
-                self.model.write(
-                    self.source,
-                    &self.rows(batch),
-                    batch.iter().map(|&index| &readings[index]),
-                )
+                let readings = batch.iter().map(|&index| &readings[index]);
+                Ok(self
+                    .model
+                    .write(self.source, &self.rows(batch), readings)?
+                    .into_iter()
+                    .map(best)
+                    .collect())
             },
         )
     }
@@ -241,11 +269,11 @@ impl<'a> Refinement<'a> {
             return Err(Error::Invalid("its clips are not the run's".into()));
         }
         for (clip, record) in self.clips.iter_mut().zip(records) {
-            clip.add_sentences(
-                record.trees.iter().map(|tree| &tree.sentence),
-                self.settings.learn_from_captions,
-            );
-            clip.caption = record.caption;
+            if clip.given.is_weak() {
+                let last = clip.captions.first().filter(|_| self.settings.learn_from_captions);
+                clip.learn(&record.lessons(last), self.settings.preference);
+            }
+            clip.captions = record.caption.into_iter().chain(record.runners_up).collect();
         }
         Ok(())
     }

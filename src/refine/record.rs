@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::ClipState;
+use super::lessons::{Lesson, Origin};
 use crate::concepts::Source;
 use crate::data::ConceptKind;
 use crate::kg::Graph;
@@ -17,8 +18,12 @@ pub(crate) struct ClipRecord {
     pub(crate) labels: Vec<String>,
     concepts: Vec<ConceptRecord>,
     roots: Vec<RootRecord>,
-    pub(super) trees: Vec<TreeRecord>,
+    trees: Vec<TreeRecord>,
+    #[serde(default)]
+    lessons: Vec<Lesson>,
     pub(super) caption: Option<String>,
+    #[serde(default)]
+    pub(super) runners_up: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,10 +45,14 @@ struct RootRecord {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct TreeRecord {
-    pub(super) sentence: String,
+struct TreeRecord {
+    sentence: String,
     worth: f32,
     noun: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    partner: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    details: Vec<String>,
     verb: Option<String>,
     noun_links: Vec<LinkRecord>,
     verb_links: Vec<LinkRecord>,
@@ -57,12 +66,17 @@ struct LinkRecord {
     links: Vec<LinkRecord>,
 }
 
-fn rounded(value: f32) -> f32 {
+pub(super) fn rounded(value: f32) -> f32 {
     (value * 1e4).round() / 1e4
 }
 
 impl ClipRecord {
-    pub(super) fn new(clip: &ClipState, reading: &Reading, graph: &Graph) -> Self {
+    pub(super) fn new(
+        clip: &ClipState,
+        reading: &Reading,
+        lessons: Vec<Lesson>,
+        graph: &Graph,
+    ) -> Self {
         let name = |concept: u32| graph.concept(concept).name.clone();
         let concepts = reading.kept.iter().map(|kept| ConceptRecord {
             name: name(kept.concept),
@@ -85,6 +99,14 @@ impl ClipRecord {
                 sentence: sentence.clone(),
                 worth: rounded(*worth),
                 noun: tree.noun.map(name),
+                partner: tree.partner.map(name),
+                details: tree
+                    .details
+                    .iter()
+                    .map(|(_, phrase)| {
+                        format!("{} {}", phrase.determiner, phrase.described()).trim_start().into()
+                    })
+                    .collect(),
                 verb: tree.verb.map(name),
                 noun_links: links(&tree.of_noun, graph),
                 verb_links: links(&tree.of_verb, graph),
@@ -95,8 +117,21 @@ impl ClipRecord {
             concepts: concepts.collect(),
             roots: roots.collect(),
             trees: trees.collect(),
-            caption: clip.caption.clone(),
+            lessons,
+            caption: clip.captions.first().cloned(),
+            runners_up: clip.captions.iter().skip(1).cloned().collect(),
         }
+    }
+
+    /// A record of format 1 states none: they were its trees, and perhaps the caption before.
+    pub(super) fn lessons(&self, last_caption: Option<&String>) -> Vec<Lesson> {
+        if !self.lessons.is_empty() {
+            return self.lessons.clone();
+        }
+        let trees = self.trees.iter().map(|tree| (&tree.sentence, Origin::Tree));
+        let all = trees.chain(last_caption.map(|caption| (caption, Origin::Caption)));
+        all.map(|(sentence, source)| Lesson { sentence: sentence.clone(), source, agreement: 0.0 })
+            .collect()
     }
 }
 

@@ -15,7 +15,7 @@ use crate::model::{Candidate, Model, best_captions};
 use crate::{Cue, Device, Error, Result};
 
 /// The settings that training leaves open.
-const OPEN_SETTINGS: [&str; 7] = [
+const OPEN_SETTINGS: [&str; 8] = [
     "backbone.model",
     "clips.image_folders",
     "captioner.beam",
@@ -23,6 +23,7 @@ const OPEN_SETTINGS: [&str; 7] = [
     "captioner.max_words",
     "captioner.length_penalty",
     "captioner.pool_weight",
+    "captioner.guided",
 ];
 const SHORTEST_WINDOW: f64 = 0.1;
 
@@ -59,7 +60,7 @@ impl Model {
     }
 
     /// Changes how captions are searched for (`captioner.beam`, `min_words`, `max_words`,
-    /// `length_penalty` and `pool_weight`), or how files are found: `backbone.model`, to name a
+    /// `length_penalty`, `pool_weight` and `guided`), or how files are found: `backbone.model`, to name a
     /// folder with the run's backbone, and `clips.image_folders`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         if !OPEN_SETTINGS.contains(&key) {

@@ -60,13 +60,10 @@ pub(super) fn stored_config(run: &Path) -> Result<Config> {
         ));
     }
     let Identity { version, .. } = storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
-    Ok(as_of(version, Config::read(&run.join(CONFIG_FILE))?))
-}
-
-/// A stored config states every setting that its release had. One added since takes its default,
-/// unless that would change the run; the runs in `tests/fixtures` hold us to it.
-fn as_of(version: u32, config: Config) -> Config {
-    if version == 1 { config.as_of_format_1() } else { config }
+    // A stored config states every setting that its release had. One added since takes its default,
+    // unless that would change the run; the runs in `tests/fixtures` hold us to it.
+    let config = Config::read(&run.join(CONFIG_FILE))?;
+    if version == 1 { config.as_of_format_1() } else { Ok(config) }
 }
 
 /// The settings with which a prepared run goes on, if `config` and the inputs are its own.
@@ -77,8 +74,9 @@ pub(super) fn resumed(
 ) -> Result<Config> {
     let Identity { version, inputs: old, .. } =
         storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
-    let config = as_of(version, config.clone());
-    let mut changes = stored_config(run)?.changes_to(&config);
+    let stored = stored_config(run)?;
+    let config = if version == 1 { config.with_defaults_of(&stored)? } else { config.clone() };
+    let mut changes = stored.changes_to(&config);
     if changes.is_empty() {
         let new = digests()?;
         let roles: BTreeSet<&String> = old.keys().chain(new.keys()).collect();

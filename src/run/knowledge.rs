@@ -37,8 +37,12 @@ impl Knowledge {
     ) -> Result<Self> {
         events.stage("reading the corpus", 0);
         let mut corpus = read_corpus(sets, corpus, events)?;
-        let labels: Vec<BTreeSet<LabelKey>> =
-            sets.iter().map(|set| set.labels.values().flatten().map(key).collect()).collect();
+        let labels: Vec<BTreeSet<LabelKey>> = sets
+            .iter()
+            .map(|set| {
+                set.labels.values().flatten().filter(|_| !settings.labels.ignore).map(key).collect()
+            })
+            .collect();
         let (resolutions, dictionary) =
             resolve_labels(&labels, &mut corpus, (&settings.labels, &settings.graph), events)?;
         let terms = resolutions
@@ -70,7 +74,10 @@ impl Knowledge {
         let numbers = self.numbers();
         let of_set = |(set, resolutions): (&Annotated, &BTreeMap<LabelKey, Resolution>)| {
             let of_clip = |(&clip, labels): (&usize, &Vec<Label>)| {
-                let terms = labels.iter().flat_map(|label| &resolutions[&key(label)].terms);
+                let terms = labels
+                    .iter()
+                    .filter_map(|label| resolutions.get(&key(label)))
+                    .flat_map(|label| &label.terms);
                 let concepts: BTreeSet<u32> =
                     terms.filter_map(|term| numbers.get(term)).copied().collect();
                 (set.ids[clip].clone(), concepts.into_iter().collect())

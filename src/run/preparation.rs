@@ -59,6 +59,10 @@ impl Preparation<'_> {
         let centring = Centring::of(store, &clips.iter().map(|clip| clip.row).collect::<Vec<_>>())?;
         let sentences = pool_sentences(self.knowledge, events);
         let text = self.text_vectors(&sentences, device, events)?;
+        if text.is_none() && self.settings.labels.ignore && clips.iter().all(TrainingClip::is_weak)
+        {
+            return Err(Error::Invalid("with labels.ignore and no text tower, there is nothing to learn from; use SigLIP's features, or the labels".into()));
+        }
         graph.save(folder)?;
         LinkModel::train(
             graph.triplet_set(),
@@ -108,7 +112,8 @@ impl Preparation<'_> {
         let (vectors, width) = (tower.embed(&texts.all, device, events)?, tower.width());
         let (names, sample) = vectors.split_at(graph.concepts.len() * width);
         let (objects, actions) = names.split_at(graph.objects() * width);
-        text_vectors([objects, actions, sample], &texts.numbers, width).map(Some)
+        let corpus = self.settings.text.estimate.then_some(sentences);
+        text_vectors([objects, actions, sample], &texts.numbers, corpus, width).map(Some)
     }
 
     /// The concept models learn from a caption only the concepts that the corpus knows.
@@ -116,11 +121,9 @@ impl Preparation<'_> {
         let has_concept = |caption: &String| {
             !lexicon.mentions(&caption.split(' ').collect::<Vec<_>>()).is_empty()
         };
-        let blind = self
-            .data
-            .clips
-            .iter()
-            .filter(|clip| clip.labels.is_empty() && !clip.captions().iter().any(has_concept));
+        let blind = self.data.clips.iter().filter(|clip| {
+            !clip.is_weak() && clip.labels.is_empty() && !clip.captions().iter().any(has_concept)
+        });
         let blind: Vec<&String> = blind.map(|clip| &clip.id).collect();
         if blind.len() == self.data.clips.len() {
             return Err(Error::Invalid(

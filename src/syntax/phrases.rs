@@ -7,8 +7,11 @@ use super::tree::{Class, Role, Tag, Tree};
 const MAX_LINK_DEPTH: usize = 8;
 /// The most words read from one conjunction, since subjects, verbs and objects multiply.
 const MAX_CONJUNCTS: usize = 16;
+/// Adjectives that lean on a word or on a context which a tree would lack: "a few", "the other".
+const LEANING_ADJECTIVES: [&str; 10] =
+    ["few", "other", "same", "own", "more", "most", "first", "second", "next", "last"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct NounPhrase {
     /// The singular, except that "people" stays "people".
     pub(crate) lemma: String,
@@ -16,6 +19,12 @@ pub(crate) struct NounPhrase {
     pub(crate) plural: bool,
     /// As written ("", "a", "some", "his", "two"), with "the" for a possessor noun.
     pub(crate) determiner: String,
+    /// Whether the determiner is a number.
+    pub(crate) is_counted: bool,
+    /// The adjective directly before the head or its compound.
+    pub(crate) adjective: Option<String>,
+    /// The lemma of the first noun that is conjoined to it.
+    pub(crate) partner: Option<String>,
     /// The noun compounded directly before the head: "video" in "video game".
     pub(crate) compound: Option<String>,
     /// Links of the noun itself: group –of→ people.
@@ -113,8 +122,7 @@ fn nested_links_to(tree: &Tree, relation: &str, argument: usize, depth: usize) -
 
 fn nested_noun_phrase(tree: &Tree, noun: usize, depth: usize) -> NounPhrase {
     let word = &tree[noun];
-    let is_people = word.form == "people";
-    let plural = is_people || word.tag == Tag::Plural;
+    let plural = word.form == "people" || word.tag == Tag::Plural;
     let mut links = Vec::new();
     if depth < MAX_LINK_DEPTH {
         for (preposition, object) in prepositional_phrases(tree, noun) {
@@ -124,14 +132,33 @@ fn nested_noun_phrase(tree: &Tree, noun: usize, depth: usize) -> NounPhrase {
     let compound = tree
         .children(noun, Role::Compound)
         .find(|&before| before + 1 == noun && tree[before].class == Class::Noun);
+    let adjective =
+        tree.children(noun, Role::Adjective).find(|&before| before + 1 == compound.unwrap_or(noun));
+    let adjective = adjective.map(|word| tree[word].form.clone()).filter(|form| {
+        form.chars().all(char::is_alphabetic) && !LEANING_ADJECTIVES.contains(&form.as_str())
+    });
+    let determiner = determiner(tree, noun, plural);
     NounPhrase {
-        lemma: if plural && !is_people { &word.lemma } else { &word.form }.clone(),
+        lemma: lemma(tree, noun),
         form: word.form.clone(),
         plural,
-        determiner: determiner(tree, noun, plural).into(),
+        determiner: determiner.into(),
+        is_counted: tree
+            .children(noun, Role::Numeral)
+            .any(|number| tree[number].form == determiner),
+        adjective,
+        partner: tree
+            .children(noun, Role::Conjunct)
+            .find(|&other| is_noun(tree, other))
+            .map(|other| lemma(tree, other)),
         compound: compound.map(|before| tree[before].form.clone()),
         links,
     }
+}
+
+fn lemma(tree: &Tree, noun: usize) -> String {
+    let word = &tree[noun];
+    if word.tag == Tag::Plural && word.form != "people" { &word.lemma } else { &word.form }.clone()
 }
 
 fn determiner(tree: &Tree, noun: usize, plural: bool) -> &str {

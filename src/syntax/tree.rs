@@ -50,6 +50,7 @@ pub(super) enum Role {
     Determiner,
     Possessor,
     Numeral,
+    Adjective,
     Compound,
     /// UD only: a preposition that depends on its noun.
     Case,
@@ -206,6 +207,7 @@ fn role_of(relation: &str) -> Role {
         ("conj", _) => Role::Conjunct,
         ("det", "") => Role::Determiner,
         ("nummod", _) => Role::Numeral,
+        ("amod", _) => Role::Adjective,
         ("compound", _) => Role::Compound,
         ("case", _) => Role::Case,
         ("cop", _) => Role::Copula,

@@ -21,7 +21,7 @@ impl Grower<'_> {
             .filter(|&tail| self.graph.is_object(tail) && root.noun != Some(tail));
         let mut links: Vec<Branch> = tails
             .flat_map(|tail| {
-                let scored = self.links.scores(head, &relations, tail).into_iter().zip(&relations);
+                let scored = self.link_scores(head, &relations, tail).into_iter().zip(&relations);
                 scored.map(move |(score, &relation)| Branch {
                     relation,
                     tail,

@@ -1,9 +1,11 @@
 //! From a clip's concepts to pseudo sentences: roots, growth, wording and selection.
 
 mod best;
+mod details;
 mod pool;
 mod roots;
 mod sampled;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -11,12 +13,11 @@ mod wording;
 
 use serde::{Deserialize, Serialize};
 
-use crate::concepts::{Evidence, Source};
+use crate::concepts::Evidence;
 use crate::config::settings;
-use crate::kg::{Graph, Head, LinkScorer, Triplet};
-use crate::nn::kernels::sigmoid;
+use crate::kg::{Graph, Head, LinkScorer};
 use crate::random::Generator;
-pub(crate) use pool::SentenceIndex;
+pub(crate) use pool::{Pool, SentenceIndex};
 pub(crate) use roots::Root;
 pub(crate) use tree::{Branch, Tree};
 pub(crate) use wording::FUNCTION_WORDS;
@@ -28,7 +29,7 @@ settings! {
         /// "best": as in the paper, each root gets the links that RotatE scores best.
         growth: Growth = Growth::Sampled;
         /// "pool": trees are ranked by agreement with the corpus sentences that suit the clip.
-        /// "links": by the sum of their RotatE scores.
+        /// "links": by the sum of their RotatE scores. "none": the first that are drawn.
         selection: Selection = Selection::Pool;
         /// The most noun–verb pairs tried as roots.
         roots: usize = 40, 1..=10_000;
@@ -40,6 +41,8 @@ settings! {
         candidates: usize = 250, 1..=100_000;
         /// β: draws are weighted by count × exp(β × the concept's log-likelihood ratio).
         sharpness: f32 = 1.1, 0.0..=10.0;
+        /// Consult RotatE. If false, only the corpus's counts weigh links.
+        rotate: bool = true;
         /// A link's weight is multiplied by σ(its RotatE score) to this power.
         link_weight: f32 = 1.0, 0.0..=10.0;
         /// The share of draws left to links that RotatE accepts and the corpus lacks.
@@ -48,6 +51,13 @@ settings! {
         pool: usize = 4000, 1..=1_000_000;
         /// How much more the pool's best sentences count.
         pool_sharpness: f32 = 0.8, 0.0..=100.0;
+        /// Agreement weighs words as CIDEr would if each clip had this many captions. The more,
+        /// the less a phrase such as "a man is" counts.
+        references: u32 = 10, 1..=1000;
+        /// How much agreement falls for a run of words that the corpus should have, and lacks.
+        caution: f32 = 0.1, 0.0..=10.0;
+        /// Add adjectives, counts and a second subject where they raise a tree's worth.
+        details: bool = true;
         /// How much a tree's worth falls if the corpus seldom has its root or its links.
         fluency: f32 = 0.7, 0.0..=10.0;
         /// Trees kept for a clip in each iteration.
@@ -67,6 +77,7 @@ pub(crate) enum Growth {
 pub(crate) enum Selection {
     Pool,
     Links,
+    None,
 }
 
 /// What grew for one clip.
@@ -90,7 +101,7 @@ pub(crate) struct ChosenTree {
 pub(crate) struct Grower<'a> {
     pub(crate) graph: &'a Graph,
     pub(crate) links: &'a LinkScorer,
-    pub(crate) corpus: &'a SentenceIndex,
+
     pub(crate) settings: &'a TreeSettings,
 }
 
@@ -99,6 +110,7 @@ impl Grower<'_> {
     pub(crate) fn grow(
         &self,
         evidence: &Evidence,
+        pool: &Pool,
         caption_roots: &[(u32, u32)],
         generator: &mut Generator,
     ) -> Grove {
@@ -110,72 +122,16 @@ impl Grower<'_> {
                 accepted.iter().map(|&root| (root, self.best_tree(root, evidence))).collect()
             }
         };
-        let trees = self.select(candidates, evidence);
+        let trees = self.select(candidates, evidence, pool);
         Grove { roots, trees }
     }
 
-    fn select(&self, candidates: Vec<(&Root, Tree)>, evidence: &Evidence) -> Vec<ChosenTree> {
-        let pool = (self.settings.selection == Selection::Pool)
-            .then(|| self.corpus.pool(&evidence.lifts, &evidence.nearest, self.settings));
-        let mut worded: Vec<_> = candidates
-            .into_iter()
-            .map(|(root, tree)| (tree.sentence(self.graph), root, tree))
-            .collect();
-        worded.sort_by(|a, b| a.0.cmp(&b.0));
-        worded.dedup_by(|a, b| a.0 == b.0);
-        let rank = |(sentence, root, tree): (String, &Root, Tree)| {
-            let worth = match &pool {
-                Some(pool) => {
-                    let trust =
-                        root.consistency * self.support(root, &tree).powf(self.settings.fluency);
-                    trust * (pool.agreement(&sentence) + certainty(&tree, evidence))
-                }
-                None => tree.links().iter().map(|(_, branch)| branch.score).sum(),
-            };
-            ChosenTree { tree, sentence, worth }
-        };
-        let mut trees: Vec<ChosenTree> = worded.into_iter().map(rank).collect();
-        trees.sort_by(|a, b| b.worth.total_cmp(&a.worth));
-
-        // The label is the one thing known to be true, so the best tree that names it stays.
-        let labels = || evidence.kept.iter().filter(|kept| kept.source == Source::Label);
-        let names_label = |chosen: &ChosenTree| {
-            labels().any(|label| chosen.tree.concepts().contains(&label.concept))
-        };
-        if let Some(place) =
-            trees.iter().position(names_label).filter(|&place| place >= self.settings.keep)
-        {
-            trees.swap(place, self.settings.keep - 1);
+    /// RotatE's scores of the links from `head` to `tail`; without it, one that favours none.
+    fn link_scores(&self, head: Head, relations: &[u32], tail: u32) -> Vec<f32> {
+        if self.settings.rotate {
+            self.links.scores(head, relations, tail)
+        } else {
+            vec![0.0; relations.len()]
         }
-        trees.truncate(self.settings.keep);
-        trees
     }
-
-    /// From 0 to 1: how well the corpus bears a tree out. Agreement alone would reward any string
-    /// of the right words, such as "a pot is cooking a dish", which some misparse once gave.
-    fn support(&self, root: &Root, tree: &Tree) -> f32 {
-        let of_head = |count: f32, head: Option<u32>| {
-            let uses = head.map_or(0, |head| self.graph.concept_node(head).usage.count) as f32;
-            if uses == 0.0 { 1.0 } else { count / (count + 1.0 + uses / 200.0) }
-        };
-        let links = tree.links().into_iter().map(|(head, link)| {
-            let last = head.parts().1;
-            let triplet =
-                Triplet { head: Head::Single(last), relation: link.relation, tail: link.tail };
-            of_head(self.graph.count(triplet) as f32 + sigmoid(link.score), Some(last))
-        });
-        of_head(root.count, root.verb.or(root.noun)) * links.product::<f32>()
-    }
-}
-
-/// Σ p² over a tree's concepts. It is slight unless the models are sure of a concept, and then it
-/// gets that concept named even if no corpus sentence has it.
-fn certainty(tree: &Tree, evidence: &Evidence) -> f32 {
-    let concepts = tree.concepts();
-    evidence
-        .kept
-        .iter()
-        .filter(|kept| concepts.contains(&kept.concept))
-        .map(|kept| kept.probability.powi(2))
-        .sum()
 }

@@ -96,19 +96,20 @@ impl Grower<'_> {
         let mut offers = Vec::new();
         for &tail in nouns.iter().filter(|&&tail| tail != noun) {
             for (&(relation, relation_uses), score) in
-                known.iter().zip(self.links.scores(head, &relations, tail))
+                known.iter().zip(self.link_scores(head, &relations, tail))
             {
                 let count = |head| self.graph.count(Triplet { head, relation, tail }) as f32;
                 let general_share = count(Head::Single(last)) / uses;
                 let share = if general_share > 0.0 {
                     (pair.map_or(0.0, |_| count(head)) + BACK_OFF * general_share)
                         / (pair_uses + BACK_OFF)
-                } else if score >= 0.0 {
+                } else if self.settings.rotate && score >= 0.0 {
                     self.settings.unseen_links * relation_uses as f32 / uses / nouns.len() as f32
                 } else {
                     continue;
                 };
-                let share = share * sigmoid(score).powf(self.settings.link_weight);
+                let power = if self.settings.rotate { self.settings.link_weight } else { 0.0 };
+                let share = share * sigmoid(score).powf(power);
                 offers.push(Offer {
                     branch: Branch { relation, tail, score, branches: vec![] },
                     share,

@@ -35,7 +35,7 @@ impl World {
             &mut Events(&mut |_| {}),
         );
         Self {
-            corpus: SentenceIndex::new(&sentences, &Lexicon::new(&graph)),
+            corpus: SentenceIndex::new(sentences, &Lexicon::new(&graph), 1),
             links: links.unwrap().scorer().unwrap(),
             graph,
         }
@@ -69,9 +69,9 @@ impl World {
         caption_roots: &[(u32, u32)],
         settings: &TreeSettings,
     ) -> Grove {
-        let grower =
-            Grower { graph: &self.graph, links: &self.links, corpus: &self.corpus, settings };
-        grower.grow(evidence, caption_roots, &mut random::stream(1, "", 0))
+        let grower = Grower { graph: &self.graph, links: &self.links, settings };
+        let pool = self.corpus.pool(&evidence.lifts, &evidence.nearest, settings);
+        grower.grow(evidence, &pool, caption_roots, &mut random::stream(1, "", 0))
     }
 
     fn sentences(&self, seen: &[(&str, [f32; 2])], settings: &TreeSettings) -> Vec<String> {

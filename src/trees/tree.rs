@@ -1,11 +1,13 @@
 //! A dependency tree over concepts.
 
-use crate::kg::{Head, Voice};
+use crate::kg::{Head, Phrase, Voice};
 
 /// A noun, a verb or both, with what hangs from each.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Tree {
     pub(crate) noun: Option<u32>,
+    /// A second subject: "a man and a woman".
+    pub(crate) partner: Option<u32>,
     pub(crate) verb: Option<u32>,
     pub(crate) voice: Voice,
     /// In the passive: "is being played", not "is played".
@@ -13,6 +15,8 @@ pub(crate) struct Tree {
     pub(crate) of_noun: Vec<Branch>,
     /// The object, if there is one, comes first.
     pub(crate) of_verb: Vec<Branch>,
+    /// The nouns that have an adjective or a count, and how each is written.
+    pub(crate) details: Vec<(u32, Phrase)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +38,8 @@ impl Tree {
             ongoing: false,
             of_noun: vec![],
             of_verb: vec![],
+            partner: None,
+            details: vec![],
         }
     }
 
@@ -60,6 +66,6 @@ impl Tree {
 
     pub(crate) fn concepts(&self) -> Vec<u32> {
         let tails = self.links().into_iter().map(|(_, branch)| branch.tail);
-        self.noun.into_iter().chain(self.verb).chain(tails).collect()
+        self.noun.into_iter().chain(self.partner).chain(self.verb).chain(tails).collect()
     }
 }

@@ -6,8 +6,8 @@ use crate::kg::{Concept, Graph, Head, OBJECT, POSSESSIVES, Phrase, Triplet, Voic
 use crate::text::english::{indefinite_article, looks_plural, present_participle, third_person};
 
 /// The words that the rules add.
-pub(crate) const FUNCTION_WORDS: [&str; 10] =
-    ["a", "an", "the", "their", "is", "are", "being", "there", "someone", "another"];
+pub(crate) const FUNCTION_WORDS: [&str; 11] =
+    ["and", "a", "an", "the", "their", "is", "are", "being", "there", "someone", "another"];
 
 /// A phrase seen less often than this gives way to that of a wider context.
 const TRUSTED_COUNT: u32 = 3;
@@ -19,6 +19,7 @@ const COLLECTIVES: [&str; 8] =
 
 struct Writer<'a> {
     graph: &'a Graph,
+    details: &'a [(u32, Phrase)],
     words: Vec<String>,
     /// What "his" must become for this sentence's subject.
     possessive: &'a str,
@@ -26,7 +27,7 @@ struct Writer<'a> {
 
 impl Tree {
     pub(super) fn sentence(&self, graph: &Graph) -> String {
-        let mut writer = Writer { graph, words: vec![], possessive: "the" };
+        let mut writer = Writer { graph, details: &self.details, words: vec![], possessive: "the" };
         let plural = match self.noun {
             Some(noun) => writer.subject(noun, self),
             None => {
@@ -50,7 +51,7 @@ fn be(plural: bool) -> &'static str {
 }
 
 /// Its regular plural makes up a tenth of its uses.
-fn is_countable(noun: &Concept) -> bool {
+pub(super) fn is_countable(noun: &Concept) -> bool {
     let (plural, uses) = (third_person(&noun.name), noun.forms.iter().map(|form| form.1).sum());
     noun.forms.iter().any(|(form, count)| *form == plural && count.saturating_mul(10) >= uses)
 }
@@ -59,9 +60,16 @@ impl<'a> Writer<'a> {
     /// Returns whether the verb must be plural.
     fn subject(&mut self, noun: u32, tree: &Tree) -> bool {
         let graph = self.graph;
-        let heads = tree.predicate().into_iter().chain([Head::Single(noun)]);
-        let plural =
-            self.noun(noun, heads.filter_map(|head| graph.node(head)?.subject.as_ref()).collect());
+        let mut write = |noun: u32| {
+            let heads = tree
+                .verb
+                .map(|verb| Head::Pair(noun, verb))
+                .into_iter()
+                .chain([Head::Single(noun)]);
+            self.words.extend((Some(noun) == tree.partner).then(|| "and".into()));
+            self.noun(noun, heads.filter_map(|head| graph.node(head)?.subject.as_ref()).collect())
+        };
+        let plural = write(noun) | tree.partner.map(write).is_some();
         let owner =
             graph.concept(noun).wording.possessive.as_deref().filter(|&owner| owner != "their");
         self.possessive = if plural { "their" } else { owner.unwrap_or("the") };
@@ -124,7 +132,8 @@ impl<'a> Writer<'a> {
             let is_bare = phrase.determiner.is_empty() && !phrase.plural;
             phrase.count >= if is_bare { TRUSTED_BARE_COUNT } else { TRUSTED_COUNT }
         };
-        let phrase = phrases.iter().find(is_trusted).or(phrases.last());
+        let detail = self.details.iter().find(|detail| detail.0 == noun).map(|detail| &detail.1);
+        let phrase = detail.or(phrases.iter().find(is_trusted).or(phrases.last()).copied());
         let by_rule = ("a", &concept.name, looks_plural(&concept.name));
         let (determiner, form, plural) = phrase
             .map_or(by_rule, |phrase| (phrase.determiner.as_str(), &phrase.form, phrase.plural));
@@ -133,12 +142,14 @@ impl<'a> Writer<'a> {
             return false;
         }
         // Captions often drop the first article: "athlete runs".
-        let lacks_article = determiner.is_empty() && self.words.is_empty() && is_countable(concept);
+        let is_subject = self.words.last().is_none_or(|word| word == "and");
+        let lacks_article = determiner.is_empty() && is_subject && is_countable(concept);
+        let form = phrase.map_or(form.clone(), Phrase::described);
         let determiner = if lacks_article { "a" } else { determiner };
         let determiner = match determiner {
             // The corpus's choice may have been for an adjective: "an old man".
             "a" | "an" if plural => "",
-            "a" | "an" => indefinite_article(form),
+            "a" | "an" => indefinite_article(&form),
             owner if POSSESSIVES.contains(&owner) => self.possessive,
             other => other,
         };

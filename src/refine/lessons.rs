@@ -1,0 +1,47 @@
+//! The sentences that an iteration gives a labelled clip to learn.
+
+use serde::{Deserialize, Serialize};
+
+use super::RefineSettings;
+use super::record::rounded;
+use crate::trees::{Grove, Pool};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Lesson {
+    pub(super) sentence: String,
+    pub(super) source: Origin,
+    /// With the clip's pool. Rounded as it is stored, so that a resumed run draws the same.
+    pub(super) agreement: f32,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Origin {
+    Tree,
+    /// The captioner's, from the iteration before.
+    Caption,
+    Corpus,
+}
+
+impl Lesson {
+    /// `captions` are the clip's last, the best first.
+    pub(super) fn all(
+        grove: &Grove,
+        captions: &[String],
+        pool: &Pool,
+        settings: &RefineSettings,
+    ) -> Vec<Self> {
+        let trees = grove.trees.iter().map(|tree| (tree.sentence.as_str(), Origin::Tree));
+        let own = captions.iter().filter(|_| settings.learn_from_captions);
+        let own = own.map(|caption| (caption.as_str(), Origin::Caption));
+        let judged = trees.chain(own).map(|(text, source)| (text, source, pool.agreement(text)));
+        let borrowed = pool.typical(settings.corpus_sentences).into_iter();
+        let all = judged.chain(borrowed.map(|(text, agreement)| (text, Origin::Corpus, agreement)));
+        all.map(|(text, source, agreement)| Self {
+            sentence: text.into(),
+            source,
+            agreement: rounded(agreement),
+        })
+        .collect()
+    }
+}

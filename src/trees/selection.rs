@@ -1,0 +1,100 @@
+//! Ranks a clip's trees, and keeps the best.
+
+use super::{ChosenTree, Grower, Pool, Root, Selection, Tree};
+use crate::concepts::{Evidence, Source};
+use crate::kg::{Head, Triplet};
+use crate::nn::kernels::sigmoid;
+
+/// Details are tried on this many times the trees that are kept.
+const DETAILED: usize = 2;
+
+impl Grower<'_> {
+    pub(super) fn select(
+        &self,
+        candidates: Vec<(&Root, Tree)>,
+        evidence: &Evidence,
+        pool: &Pool,
+    ) -> Vec<ChosenTree> {
+        let settings = self.settings;
+        let rank = |root: &Root, tree: Tree, sentence: String| {
+            let worth = match settings.selection {
+                Selection::Pool => {
+                    let trust = root.consistency * self.support(root, &tree).powf(settings.fluency);
+                    trust * (pool.agreement(&sentence) + certainty(&tree, evidence))
+                }
+                Selection::Links => tree.links().iter().map(|(_, branch)| branch.score).sum(),
+                Selection::None => 0.0,
+            };
+            ChosenTree { tree, sentence, worth }
+        };
+        let mut worded: Vec<_> = candidates
+            .into_iter()
+            .enumerate()
+            .map(|(draw, (root, tree))| (tree.sentence(self.graph), draw, root, tree))
+            .collect();
+        worded.sort_by(|a, b| a.0.cmp(&b.0));
+        worded.dedup_by(|a, b| a.0 == b.0);
+        if settings.selection == Selection::None {
+            worded.sort_by_key(|entry| entry.1);
+        }
+        let mut ranked: Vec<(&Root, ChosenTree)> = worded
+            .into_iter()
+            .map(|(sentence, _, root, tree)| (root, rank(root, tree, sentence)))
+            .collect();
+        ranked.sort_by(|a, b| b.1.worth.total_cmp(&a.1.worth));
+
+        let detailed = if settings.details { DETAILED * settings.keep } else { 0 };
+        let detail = |(place, (root, chosen)): (usize, (&Root, ChosenTree))| {
+            let worded = |tree: Tree| {
+                let sentence = tree.sentence(self.graph);
+                rank(root, tree, sentence)
+            };
+            if place < detailed { self.detail(chosen, evidence, worded) } else { chosen }
+        };
+        let mut trees: Vec<ChosenTree> = ranked.into_iter().enumerate().map(detail).collect();
+        trees.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        let mut seen = rustc_hash::FxHashSet::default();
+        trees.retain(|chosen| seen.insert(chosen.sentence.clone()));
+
+        // The label is the one thing known to be true, so the best tree that names it stays.
+        let labels = || evidence.kept.iter().filter(|kept| kept.source == Source::Label);
+        let names_label = |chosen: &ChosenTree| {
+            labels().any(|label| chosen.tree.concepts().contains(&label.concept))
+        };
+        if let Some(place) =
+            trees.iter().position(names_label).filter(|&place| place >= settings.keep)
+        {
+            trees.swap(place, settings.keep - 1);
+        }
+        trees.truncate(settings.keep);
+        trees
+    }
+
+    /// From 0 to 1: how well the corpus bears a tree out. Agreement alone would reward any string
+    /// of the right words, such as "a pot is cooking a dish", which some misparse once gave.
+    fn support(&self, root: &Root, tree: &Tree) -> f32 {
+        let of_head = |count: f32, head: Option<u32>| {
+            let uses = head.map_or(0, |head| self.graph.concept_node(head).usage.count) as f32;
+            if uses == 0.0 { 1.0 } else { count / (count + 1.0 + uses / 200.0) }
+        };
+        let links = tree.links().into_iter().map(|(head, link)| {
+            let last = head.parts().1;
+            let triplet =
+                Triplet { head: Head::Single(last), relation: link.relation, tail: link.tail };
+            of_head(self.graph.count(triplet) as f32 + sigmoid(link.score), Some(last))
+        });
+        of_head(root.count, root.verb.or(root.noun)) * links.product::<f32>()
+    }
+}
+
+/// Σ p² over a tree's concepts. It is slight unless the models are sure of a concept, and then it
+/// gets that concept named even if no corpus sentence has it.
+fn certainty(tree: &Tree, evidence: &Evidence) -> f32 {
+    let concepts = tree.concepts();
+    evidence
+        .kept
+        .iter()
+        .filter(|kept| concepts.contains(&kept.concept))
+        .map(|kept| kept.probability.powi(2))
+        .sum()
+}
