@@ -27,6 +27,7 @@ pub fn draw_labels(
         let mentions: Vec<u32> = captions
             .iter()
             .flat_map(|caption| lexicon.concepts(&metrics::tokenize(caption)))
+            .filter(|&concept| !(config.0.labels.draw_actions && graph.is_object(concept)))
             .collect();
         match mentions
             .choose(&mut random::stream(config.0.seed, &format!("label of {clip}"), 0))

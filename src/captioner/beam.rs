@@ -9,8 +9,9 @@ use crate::{Error, Result};
 /// The likeliest next words of a sentence, among which a guide chooses.
 const GUIDED_WORDS: usize = 8;
 
-/// What is added to the score of some words, for the clip at some place in the batch.
-pub(crate) type Bonus<'a> = &'a (dyn Fn(usize, &[u32]) -> f32 + Sync);
+/// What is added to the score of some words, for the clip at some place in the batch; and
+/// whether they are a whole sentence.
+pub(crate) type Bonus<'a> = &'a (dyn Fn(usize, &[u32], bool) -> f32 + Sync);
 
 /// A decoder that advances a batch of sentences by one word.
 pub(super) trait Stepper {
@@ -52,7 +53,8 @@ pub(super) fn search(
     };
     let score = |clip: usize, Hypothesis { words, log_probability, .. }: &Hypothesis| {
         let said = words.strip_suffix(&[BOUNDARY]).unwrap_or(words);
-        log_probability / (words.len() as f32).powf(settings.length_penalty) + bonus(clip, said)
+        log_probability / (words.len() as f32).powf(settings.length_penalty)
+            + bonus(clip, said, said.len() < words.len())
     };
     let mut live = vec![vec![Hypothesis::default()]; clips];
     let mut finished: Vec<Vec<Hypothesis>> = vec![vec![]; clips];
@@ -167,9 +169,14 @@ mod tests {
     fn found(tables: &[[[f32; 4]; 4]], beam: usize) -> Vec<Vec<u32>> {
         let settings =
             CaptionerSettings { beam, max_words: 3, length_penalty: 0.0, ..Default::default() };
-        let clips =
-            search(&mut Bigrams(tables.to_vec()), tables.len(), &settings, &|_| true, &|_, _| 0.0)
-                .unwrap();
+        let clips = search(
+            &mut Bigrams(tables.to_vec()),
+            tables.len(),
+            &settings,
+            &|_| true,
+            &|_, _, _| 0.0,
+        )
+        .unwrap();
         clips.into_iter().map(|mut sentences| sentences.remove(0).words).collect()
     }
 
@@ -194,7 +201,7 @@ mod tests {
             [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
         let settings = CaptionerSettings { max_words: 2, beam: 5, ..Default::default() };
         let found =
-            search(&mut Bigrams(vec![two_words]), 1, &settings, &|_| true, &|_, _| 0.0).unwrap();
+            search(&mut Bigrams(vec![two_words]), 1, &settings, &|_| true, &|_, _, _| 0.0).unwrap();
         assert_eq!(found[0][0].words, [2, 3]);
         assert!((found[0][0].log_probability - 0.9_f32.ln()).abs() < 1e-6);
     }
@@ -204,7 +211,9 @@ mod tests {
         for (min_words, max_words, beam) in [(1, 1, 1), (2, 2, 3), (3, 6, 1), (3, 6, 8)] {
             let settings = CaptionerSettings { min_words, max_words, beam, ..Default::default() };
             let mut tables = Bigrams(vec![GARDEN_PATH, ENDLESS]);
-            for clip in search(&mut tables, 2, &settings, &|word| word != 2, &|_, _| 0.0).unwrap() {
+            for clip in
+                search(&mut tables, 2, &settings, &|word| word != 2, &|_, _, _| 0.0).unwrap()
+            {
                 assert!((1..=beam).contains(&clip.len()));
                 for Found { words, .. } in clip {
                     assert!((min_words..=max_words).contains(&words.len()), "{words:?}");

@@ -46,7 +46,7 @@ settings! {
         dropout: f32 = 0.3, 0.0..=0.95;
         /// The dropout of the frame vector and of the nodes' inputs.
         feature_dropout: f32 = 0.3, 0.0..=0.95;
-        /// The width of the beam. 0 for 5, or 10 with a text tower, whose pool chooses
+        /// The width of the beam. 0 for 5, or 20 with a text tower, whose pool chooses
         /// among them better.
         beam: usize = 0, 0..=100;
         /// Finished captions are compared by log-probability / length to this power.
@@ -55,7 +55,7 @@ settings! {
         /// their scores with this weight.
         pool_weight: f32 = 2.0, 0.0..=1000.0;
         /// Let that agreement steer the search at every word, and not only choose at its end.
-        guided: bool = true;
+        guided: bool = false;
         /// The fewest words of a caption.
         min_words: usize = 1, 1..=200;
         /// The most words of a caption. Longer training captions are cut.
@@ -66,7 +66,7 @@ settings! {
 impl CaptionerSettings {
     /// With a beam of 0 replaced by the width that it stands for.
     pub(crate) fn with_beam(&self, has_text: bool) -> Self {
-        let usual = if has_text { 10 } else { 5 };
+        let usual = if has_text { 20 } else { 5 };
         Self { beam: if self.beam > 0 { self.beam } else { usual }, ..self.clone() }
     }
 }

@@ -76,7 +76,7 @@ fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
     for clips in [&[0, 1, 2][..], &[2, 1], &[0]] {
         assert_eq!(
             loaded
-                .captions(&inputs(clips), &loaded.settings.with_beam(false), &|_, _| 0.0)
+                .captions(&inputs(clips), &loaded.settings.with_beam(false), &|_, _, _| 0.0)
                 .unwrap()
                 .iter()
                 .map(|beam| &beam[0].words)

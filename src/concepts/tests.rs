@@ -132,6 +132,7 @@ fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() 
         ClipBatch { frames: Tensor::from_slice(&axes, (3, 3), &Device::Cpu).unwrap(), ..batch() };
     text.fit_crowding([Ok(clips.frames.clone())].into_iter()).unwrap();
     text.fit_mix(&model, &[], true).unwrap();
+    text.fit_share(0.9).unwrap();
 
     let assessments = model.assess(&clips, vec![model.log_priors.clone(); 3], Some(&text)).unwrap();
     let raised = |clip: usize| -> Vec<usize> {

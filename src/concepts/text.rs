@@ -26,19 +26,23 @@ settings! {
         floor: f32 = 0.1, 0.001..=1000.0;
         /// Estimate the vectors of the corpus's other sentences from their words.
         estimate: bool = true;
-        /// How much the concept models' lifts of a sentence's concepts add to its logit.
-        lift_weight: f32 = 0.0, 0.0..=10.0;
         /// The nearest sentences that join a clip's pool.
         nearest: usize = 2000, 1..=1_000_000;
-        /// The share of a pool that goes to the nearest sentences, and not by concepts.
-        pool_share: f32 = 1.0, 0.0..=1.0;
+        /// The least share of a pool that goes to them, and not by concepts. They get more, up to
+        /// all of it, the less the labels can be predicted.
+        pool_share: f32 = 0.5, 0.0..=1.0;
+        /// The part of that share which a labelled clip gives to the sentences that name its label.
+        label_share: f32 = 0.25, 0.0..=1.0;
         /// Such a pool is a better judge, so captioner.pool_weight is multiplied by this.
-        pool_trust: f32 = 8.0, 0.0..=1000.0;
+        pool_trust: f32 = 12.0, 0.0..=1000.0;
     }
 }
 
 const CROWDING: &str = "text.crowding";
 const MIX: &str = "text.mix";
+const CONCEPTS_SHARE: &str = "text.concepts_share";
+/// Labels that get less than this probability are stray words, and say little of a whole sentence.
+const STRAY: f32 = 0.1;
 /// The nearest sentences' concepts are smoothed with this much of the corpus's frequencies.
 const SMOOTHING: f32 = 0.1;
 /// Brings cosines to about the scale of a log-likelihood ratio.
@@ -60,6 +64,8 @@ pub(crate) struct TextModel {
     crowding: Tensor,
     /// (kinds, votes)
     mix: Tensor,
+    /// The share of a pool that goes by concepts.
+    concepts_share: Tensor,
 }
 
 impl TextModel {
@@ -81,6 +87,7 @@ impl TextModel {
         Ok(Self {
             crowding: parameters.uniform(CROWDING, members.len(), 0.0)?,
             mix: parameters.uniform(MIX, (2, mixing::VOTES), 0.0)?,
+            concepts_share: parameters.uniform(CONCEPTS_SHARE, 1, 0.0)?,
             parameters,
             settings: settings.clone(),
             space,
@@ -126,6 +133,13 @@ impl TextModel {
         self.parameters.set(MIX, concepts.kinds.each_ref().map(of_kind).concat())
     }
 
+    /// Labels that the concept models can predict are what their clips are about, as classes are.
+    /// So concepts get a share of each pool that grows with the labels' mean `probability`.
+    pub(crate) fn fit_share(&self, probability: f32) -> Result<()> {
+        let share = (2.0 * (probability - STRAY)).clamp(0.0, 1.0 - self.settings.pool_share);
+        self.parameters.set(CONCEPTS_SHARE, vec![share])
+    }
+
     /// `scores` are the concept models' log-probabilities for the clips of `frames`.
     pub(crate) fn votes(
         &self,
@@ -139,6 +153,7 @@ impl TextModel {
             .iter()
             .map(|crowding| (self.settings.floor + crowding).ln())
             .collect();
+        let share = 1.0 - values(&self.concepts_share)?[0];
         let clips = names.par_iter().zip(&mut sentences).zip(scores);
         let clip = |((names, weights), scores): ((&Vec<f32>, &mut Vec<f32>), &Vec<f32>)| {
             add_scaled(weights, -1.0, &discounts);
@@ -160,9 +175,7 @@ impl TextModel {
                     (ratio + SMOOTHING).ln(),
                 ]
             };
-            let votes: Votes = (0..names.len()).map(vote).collect();
-            let nearest = self.nearest(weights, &votes);
-            (votes, nearest)
+            ((0..names.len()).map(vote).collect(), self.nearest(weights, share))
         };
         Ok(clips.map(clip).collect())
     }
@@ -183,22 +196,15 @@ impl TextModel {
         Ok(clips.iter().map(of_clip).collect())
     }
 
-    /// Their weights add up to their share of a pool.
-    fn nearest(&self, weights: &[f32], votes: &Votes) -> Nearest {
-        let mut places: Vec<(u32, f32)> = (0..).zip(weights.iter().copied()).collect();
-        if places.len() > self.settings.nearest {
-            places.select_nth_unstable_by(self.settings.nearest, |a, b| {
-                b.1.total_cmp(&a.1).then(a.0.cmp(&b.0))
-            });
+    /// Their weights add up to their `share` of a pool.
+    fn nearest(&self, weights: &[f32], share: f32) -> Nearest {
+        let (numbers, most) = (self.members.iter().map(|entry| entry.0), self.settings.nearest);
+        let mut nearest: Nearest = numbers.zip(weights.iter().copied()).collect();
+        if nearest.len() > most {
+            nearest.select_nth_unstable_by(most, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+            nearest = nearest[..most].to_vec();
         }
-        let weighed = |&(place, weight): &(u32, f32)| {
-            let (number, concepts) = &self.members[place as usize];
-            let lift: f32 = concepts.iter().map(|&concept| votes[concept as usize][0]).sum();
-            let lift = lift / (concepts.len().max(1) as f32).sqrt();
-            (*number, weight * (self.settings.lift_weight * lift).exp())
-        };
-        let mut nearest: Nearest = places.iter().take(self.settings.nearest).map(weighed).collect();
-        let scale = self.settings.pool_share / nearest.iter().map(|entry| entry.1).sum::<f32>();
+        let scale = share / nearest.iter().map(|entry| entry.1).sum::<f32>();
         nearest.iter_mut().for_each(|entry| entry.1 *= scale);
         nearest
     }

@@ -10,11 +10,15 @@ const ADDED: [(&str, &str); 9] = [
     ("trees.references", "1"),
     ("trees.details", "false"),
     ("trees.caution", "0.0"),
-    ("captioner.guided", "false"),
+    ("refine.guided_beam", "0"),
     ("refine.preference", "0.0"),
     ("refine.corpus_sentences", "0"),
     ("refine.own_captions", "1"),
 ];
+
+/// Settings whose default has changed, each with the earlier one.
+const CHANGED: [(&str, &str); 2] =
+    [("refine.learn_from_captions", "false"), ("refine.iterations", "6")];
 
 impl Config {
     /// With what runs of format 1 had no choice in set as it was for them.
@@ -43,6 +47,3 @@ impl Config {
         self.values().into_iter().find(|entry| entry.0 == key).map(|entry| entry.1)
     }
 }
-
-/// Settings whose default has changed, each with the earlier one.
-const CHANGED: [(&str, &str); 1] = [("refine.learn_from_captions", "false")];

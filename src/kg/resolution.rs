@@ -24,6 +24,8 @@ settings! {
         class_names: bool = true;
         /// Use the labels only to say which clips to train on, so that all comes from the text tower.
         ignore: bool = false;
+        /// `capsprout labels` draws only verbs, as an action data set has.
+        draw_actions: bool = false;
         /// A file of label<TAB>phrase, for names that are misread.
         lexicon: String = String::new();
     }

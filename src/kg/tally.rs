@@ -43,6 +43,7 @@ struct Tally<'a> {
     dictionary: &'a Dictionary,
     numbers: BTreeMap<Term, u32>,
     relations: BTreeMap<&'a str, u32>,
+    adjectives: BTreeSet<&'a str>,
     concepts: Vec<ConceptTally>,
     nodes: BTreeMap<Head, NodeTally>,
     edges: BTreeMap<Triplet, Phrases>,
@@ -66,6 +67,7 @@ pub(crate) fn build(
             .zip(0..)
             .collect(),
         relations: numbers(&relations),
+        adjectives: adjectives(corpus),
         concepts: concepts.iter().map(|_| ConceptTally::default()).collect(),
         nodes: (0..concepts.len() as u32)
             .map(|number| (Head::Single(number), NodeTally::default()))
@@ -120,6 +122,19 @@ fn relations(corpus: &Corpus, settings: &GraphSettings) -> Vec<String> {
     std::iter::once("object").chain(prepositions).map(str::to_owned).collect()
 }
 
+/// The words that are adjectives more often than nouns, which keeps out "a suit man".
+fn adjectives(corpus: &Corpus) -> BTreeSet<&str> {
+    let phrases = corpus.noun_phrases();
+    let nouns: Counter<&str> = phrases.iter().map(|phrase| phrase.form.as_str()).collect();
+    let adjectives: Counter<&str> =
+        phrases.iter().filter_map(|phrase| phrase.adjective.as_deref()).collect();
+    adjectives
+        .iter()
+        .filter(|(word, count)| *count > nouns.get(word))
+        .map(|entry| *entry.0)
+        .collect()
+}
+
 fn commonest(phrases: &Phrases) -> Option<Phrase> {
     phrases.commonest().map(|(written, count)| phrase(None, written.clone(), count))
 }
@@ -172,7 +187,12 @@ impl Tally<'_> {
         let tally = &mut self.concepts[noun as usize];
         // The adjective of "a young football player" is not put before a bare "player".
         let is_whole = phrase.compound.is_none() || written.1 != phrase.form;
-        if is_whole && (phrase.adjective.is_some() || phrase.is_counted) {
+        if is_whole
+            && phrase
+                .adjective
+                .as_ref()
+                .map_or(phrase.is_counted, |word| self.adjectives.contains(word.as_str()))
+        {
             tally.details.add((phrase.adjective.clone(), written.clone()), 1);
         }
         tally.phrases.add(written, 1);

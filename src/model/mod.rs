@@ -142,14 +142,18 @@ impl Model {
         let captions = in_batches("captioning", &rows, &mut events, |rows| {
             let readings =
                 self.read(source, &rows.iter().map(|&row| self.new_seed(row)).collect::<Vec<_>>())?;
-            self.write(source, rows, &readings)
+            self.write(source, rows, &readings, &self.search())
         })?;
         Ok(ids.iter().cloned().zip(captions).collect())
     }
 
     /// The width of the search, and so the most candidates that a clip has.
     pub fn beam(&self) -> usize {
-        self.settings.captioner.with_beam(self.text.is_some()).beam
+        self.search().beam
+    }
+
+    pub(crate) fn search(&self) -> CaptionerSettings {
+        self.settings.captioner.with_beam(self.text.is_some())
     }
 
     pub(crate) fn source<'a>(&'a self, store: &'a FeatureStore) -> Result<ClipSource<'a>> {
@@ -207,7 +211,12 @@ impl Model {
         let grower =
             Grower { graph: &self.graph, links: &self.links, settings: &self.settings.trees };
         let clips = self.concepts.evidence(&batch, assessments, &hints)?.into_par_iter().zip(seeds);
-        let readings = clips.enumerate().map(|(place, (evidence, seed))| {
+        let readings = clips.enumerate().map(|(place, (mut evidence, seed))| {
+            self.corpus.favour(
+                &mut evidence.nearest,
+                &seed.hints.labels,
+                self.settings.text.label_share,
+            );
             let pool = self.corpus.pool(&evidence.lifts, &evidence.nearest, &self.settings.trees);
             let grove =
                 grower.grow(&evidence, &pool, &seed.caption_roots, &mut seed.generator.clone());
@@ -230,6 +239,7 @@ impl Model {
         source: ClipSource,
         rows: &[usize],
         readings: impl IntoIterator<Item = &'a Reading>,
+        search: &CaptionerSettings,
     ) -> Result<Vec<Vec<Candidate>>> {
         let readings: Vec<&Reading> = readings.into_iter().collect();
         let (corpus, settings) = (&self.corpus, &self.settings);
@@ -239,18 +249,18 @@ impl Model {
         let pool =
             |reading: &&Reading| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees);
         let pools: Vec<Pool> = readings.par_iter().filter(|_| weight > 0.0).map(pool).collect();
-        let bonus = |clip: usize, words: &[u32]| {
+        let bonus = |clip: usize, words: &[u32], is_whole: bool| {
             let words: Vec<_> =
                 words.iter().map(|&word| self.corpus_words[word as usize]).collect();
-            pools.get(clip).map_or(0.0, |pool| weight * pool.agreement_of(&words))
+            pools.get(clip).map_or(0.0, |pool| weight * pool.agreement_of(&words, is_whole))
         };
-        let search = settings.captioner.with_beam(self.text.is_some());
+
         let candidate = |Found { words, score, log_probability }| Candidate {
             caption: words,
             score,
             log_probability,
         };
-        let beams = self.captioner.captions(&inputs, &search, &bonus)?;
+        let beams = self.captioner.captions(&inputs, search, &bonus)?;
         Ok(beams.into_iter().map(|beam| beam.into_iter().map(candidate).collect()).collect())
     }
 

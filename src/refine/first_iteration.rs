@@ -84,8 +84,14 @@ impl Refinement<'_> {
                 .map(|((votes, _), &index)| (votes, &self.clips[index].truths))
                 .collect())
         })?;
-        let are_trained = self.clips.iter().any(|clip| !clip.truths.is_empty());
-        text.fit_mix(&self.model.concepts, &votes, are_trained)
+        let (mut total, mut weight) = (0.0, 0.0);
+        for (clip, scores) in self.clips.iter().zip(&self.first_scores) {
+            for &(concept, share) in &clip.truths {
+                (total, weight) = (total + share * scores[concept as usize].exp(), weight + share);
+            }
+        }
+        text.fit_share(total / weight.max(1e-9))?;
+        text.fit_mix(&self.model.concepts, &votes, weight > 0.0)
     }
 
     fn fit(

@@ -29,7 +29,7 @@ impl Refinement<'_> {
                         &rows.iter().map(|&row| model.new_seed(row)).collect::<Vec<_>>(),
                     )?;
                     let captions = if has_captioner {
-                        let found = model.write(self.source, rows, &readings)?;
+                        let found = model.write(self.source, rows, &readings, &model.search())?;
                         found.into_iter().map(|mut found| found.swap_remove(0).caption).collect()
                     } else {
                         vec![String::new(); rows.len()]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::RefineSettings;
 use super::record::rounded;
+use crate::kg::Lexicon;
 use crate::trees::{Grove, Pool};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,13 +30,22 @@ impl Lesson {
         grove: &Grove,
         captions: &[String],
         pool: &Pool,
+        lexicon: &Lexicon,
         settings: &RefineSettings,
     ) -> Vec<Self> {
         let trees = grove.trees.iter().map(|tree| (tree.sentence.as_str(), Origin::Tree));
-        let own = captions.iter().filter(|_| settings.learn_from_captions);
+        // A guided search can be led into nonsense.
+        let own = captions.iter().filter(|caption| {
+            settings.learn_from_captions
+                && (settings.guided_beam == 0 || lexicon.is_whole_sentence(caption))
+        });
         let own = own.map(|caption| (caption.as_str(), Origin::Caption));
         let judged = trees.chain(own).map(|(text, source)| (text, source, pool.agreement(text)));
-        let borrowed = pool.typical(settings.corpus_sentences).into_iter();
+        // A pool that does not change has no more to give after the first time.
+        let is_spent = !captions.is_empty() && settings.concept_weight == 0.0;
+        let count = if is_spent { 0 } else { settings.corpus_sentences };
+        let borrowed =
+            pool.typical(count, |sentence| lexicon.is_whole_sentence(sentence)).into_iter();
         let all = judged.chain(borrowed.map(|(text, agreement)| (text, Origin::Corpus, agreement)));
         all.map(|(text, source, agreement)| Self {
             sentence: text.into(),

@@ -10,6 +10,7 @@ mod stopping;
 
 use candle_core::Tensor;
 
+use crate::captioner::CaptionerSettings;
 use crate::concepts::{Assessment, Hints};
 use crate::config::settings;
 use crate::events::{Events, IterationSummary};
@@ -27,7 +28,7 @@ settings! {
     /// The refinement loop.
     RefineSettings {
         /// The most iterations. The first trains only the concept models.
-        iterations: usize = 6, 2..=1000;
+        iterations: usize = 5, 2..=1000;
         /// Stop after this many iterations that do not beat the best.
         patience: usize = 2, 1..=1000;
         /// Passes over the clips in an iteration.
@@ -43,11 +44,14 @@ settings! {
         /// A labelled clip's sentences are drawn by their agreement with its pool, to this power.
         preference: f32 = 8.0, 0.0..=16.0;
         /// How many of the most typical sentences of its pool a labelled clip learns, besides its trees'.
-        corpus_sentences: usize = 3, 0..=100;
+        corpus_sentences: usize = 5, 0..=100;
         /// Whether a labelled clip's last captions join its training sentences.
         learn_from_captions: bool = true;
         /// How many of them do, the best first.
         own_captions: usize = 3, 1..=100;
+        /// They are found by a search of this width that the pool steers at every word, and so can
+        /// be better than what the captioner finds alone. 0 for its own search.
+        guided_beam: usize = 8, 0..=100;
         /// Grow the trees that the captioner reads without the label, as for a new clip.
         hide_labels: bool = true;
         /// Score each training clip with concept models that never saw it, in this many folds, so
@@ -79,6 +83,8 @@ pub(crate) struct Refinement<'a> {
     clips: Vec<ClipState<'a>>,
     validation: Option<&'a Validation>,
     optimiser: Optimiser,
+    /// Whether the captioner reads other trees than those that its lessons came from.
+    hides_labels: bool,
     /// Each clip's concept log-probabilities after the first iteration.
     first_scores: Vec<Vec<f32>>,
     /// What those and the text tower make of each clip.
@@ -105,6 +111,7 @@ impl<'a> Refinement<'a> {
         )?;
         let clips = ClipState::of_all(clips, model);
         Ok(Self {
+            hides_labels: settings.hide_labels && clips.iter().any(|clip| clip.given.is_weak()),
             model,
             settings,
             source: model.source(store)?,
@@ -134,8 +141,7 @@ impl<'a> Refinement<'a> {
         let new_sentences =
             clips.map(|(clip, lessons)| clip.learn(lessons, self.settings.preference)).sum();
 
-        let hides = self.settings.hide_labels && self.clips.iter().any(|clip| clip.given.is_weak());
-        let unaided = hides.then(|| self.grow(iteration, false, events)).transpose()?;
+        let unaided = self.hides_labels.then(|| self.grow(iteration, false, events)).transpose()?;
         let unaided: Option<Vec<_>> =
             unaided.map(|grown| grown.into_iter().map(|clip| clip.0).collect());
         let inputs = unaided.as_ref().unwrap_or(&readings);
@@ -194,8 +200,16 @@ impl<'a> Refinement<'a> {
             let seeds: Vec<_> = batch.iter().map(seed).collect();
             self.model.read_with(self.source, &seeds, |place, reading, pool| {
                 let clip = &self.clips[batch[place]];
-                let lessons = (aided && clip.given.is_weak())
-                    .then(|| Lesson::all(&reading.grove, &clip.captions, pool, self.settings));
+                let lessons = (aided && clip.given.is_weak()).then(|| {
+                    Lesson::all(&reading.grove, &clip.captions, pool, lexicon, self.settings)
+                });
+                // What only the captioner reads is large.
+                let is_read = !(aided && self.hides_labels);
+                let reading = if is_read {
+                    reading
+                } else {
+                    Reading { lifts: vec![], nearest: vec![], ..reading }
+                };
                 (reading, lessons.unwrap_or_default())
             })
         })
@@ -207,6 +221,12 @@ impl<'a> Refinement<'a> {
         readings: &[Reading],
         events: &mut Events,
     ) -> Result<Vec<Vec<String>>> {
+        let search = match self.settings.guided_beam {
+            beam if beam > 0 && self.clips.iter().any(|clip| clip.given.is_weak()) => {
+                CaptionerSettings { beam, guided: true, ..self.model.search() }
+            }
+            _ => self.model.search(),
+        };
         let best = |found: Vec<Candidate>| {
             found.into_iter().take(self.settings.own_captions).map(|found| found.caption).collect()
         };
@@ -218,7 +238,7 @@ impl<'a> Refinement<'a> {
                 let readings = batch.iter().map(|&index| &readings[index]);
                 Ok(self
                     .model
-                    .write(self.source, &self.rows(batch), readings)?
+                    .write(self.source, &self.rows(batch), readings, &search)?
                     .into_iter()
                     .map(best)
                     .collect())

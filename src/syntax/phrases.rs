@@ -7,9 +7,11 @@ use super::tree::{Class, Role, Tag, Tree};
 const MAX_LINK_DEPTH: usize = 8;
 /// The most words read from one conjunction, since subjects, verbs and objects multiply.
 const MAX_CONJUNCTS: usize = 16;
-/// Adjectives that lean on a word or on a context which a tree would lack: "a few", "the other".
-const LEANING_ADJECTIVES: [&str; 10] =
-    ["few", "other", "same", "own", "more", "most", "first", "second", "next", "last"];
+/// Adjectives that lean on a word or on a context which a tree would lack: "a few", "long haired".
+const LEANING_ADJECTIVES: [&str; 13] = [
+    "haired", "colored", "sleeved", "few", "other", "same", "own", "more", "most", "first",
+    "second", "next", "last",
+];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct NounPhrase {
@@ -143,9 +145,8 @@ fn nested_noun_phrase(tree: &Tree, noun: usize, depth: usize) -> NounPhrase {
         form: word.form.clone(),
         plural,
         determiner: determiner.into(),
-        is_counted: tree
-            .children(noun, Role::Numeral)
-            .any(|number| tree[number].form == determiner),
+        is_counted: plural
+            && tree.children(noun, Role::Numeral).any(|number| tree[number].form == determiner),
         adjective,
         partner: tree
             .children(noun, Role::Conjunct)

@@ -15,9 +15,9 @@ pub(crate) fn indefinite_article(word: &str) -> &'static str {
 
 /// Whether a caption that ends with this word is cut off.
 pub(crate) fn leaves_hanging(word: &str) -> bool {
-    const OPENERS: [&str; 22] = [
-        "a", "an", "the", "his", "its", "their", "and", "or", "while", "is", "are", "being", "of",
-        "to", "with", "for", "at", "from", "into", "onto", "as", "who",
+    const OPENERS: [&str; 23] = [
+        "about", "a", "an", "the", "his", "its", "their", "and", "or", "while", "is", "are",
+        "being", "of", "to", "with", "for", "at", "from", "into", "onto", "as", "who",
     ];
     OPENERS.contains(&word)
 }

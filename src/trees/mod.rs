@@ -2,6 +2,7 @@
 
 mod best;
 mod details;
+mod ngrams;
 mod pool;
 mod roots;
 mod sampled;
@@ -55,7 +56,7 @@ settings! {
         /// the less a phrase such as "a man is" counts.
         references: u32 = 10, 1..=1000;
         /// How much agreement falls for a run of words that the corpus should have, and lacks.
-        caution: f32 = 0.1, 0.0..=10.0;
+        caution: f32 = 0.15, 0.0..=10.0;
         /// Add adjectives, counts and a second subject where they raise a tree's worth.
         details: bool = true;
         /// How much a tree's worth falls if the corpus seldom has its root or its links.

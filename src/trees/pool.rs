@@ -1,27 +1,22 @@
 //! A clip's pool is the corpus sentences that suit it best, with weights. They stand in for the
 //! references that it lacks: a sentence is worth its weighted mean CIDEr-D against them.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::TreeSettings;
+use super::ngrams::{Ngrams, Number, ORDERS};
 use crate::kg::Lexicon;
 use crate::nn::kernels::softmax;
 
-const ORDERS: usize = 4;
 /// The width of CIDEr-D's length penalty.
 const SIGMA: f32 = 6.0;
-const NO_PREFIX: u32 = u32::MAX;
-const USUAL_LENGTH: f32 = 10.0;
 /// A pool's typical sentences are sought among so many of its heaviest.
 const HEAVIEST: usize = 300;
 
 /// A corpus's sentences as concepts and as tf-idf vectors.
 pub(crate) struct SentenceIndex {
-    words: FxHashMap<String, u32>,
-    /// (the n-gram without its last word, that word) → n-gram
-    ngrams: FxHashMap<(u32, u32), u32>,
-    /// In how many sentences each n-gram is.
-    counts: Vec<u32>,
+    ngrams: Ngrams,
     inverse_frequencies: Vec<f32>,
     /// That of an n-gram seen once or never.
     rarest: f32,
@@ -51,93 +46,40 @@ impl SentenceIndex {
     /// `sentences` are lower-case words with spaces between.
     /// CIDEr counts an n-gram by the clips that have it; a clip is taken to have so many `references`.
     pub(crate) fn new(sentences: Vec<String>, lexicon: &Lexicon, references: u32) -> Self {
-        let (mut words, mut ngrams) = (FxHashMap::<String, u32>::default(), FxHashMap::default());
-        // For each n-gram: in how many sentences it is, and the last of them.
-        let mut seen: Vec<(u32, usize)> = Vec::new();
-        let mut concepts = Vec::with_capacity(sentences.len());
-        for (number, sentence) in sentences.iter().enumerate() {
-            let sentence: Vec<&str> = sentence.split(' ').collect();
-            concepts.push(lexicon.concepts(&sentence));
-            let mut number_of = |word: &&str| {
-                let next = words.len() as u32;
-                *words.entry(word.to_string()).or_insert(next)
-            };
-            let sentence: Vec<u32> = sentence.iter().map(&mut number_of).collect();
-            for start in 0..sentence.len() {
-                let mut ngram = NO_PREFIX;
-                for &word in sentence[start..].iter().take(ORDERS) {
-                    ngram = *ngrams.entry((ngram, word)).or_insert_with(|| {
-                        seen.push((0, usize::MAX));
-                        seen.len() as u32 - 1
-                    });
-                    let (count, last) = seen[ngram as usize];
-                    seen[ngram as usize] = (count + u32::from(last != number), number);
-                }
-            }
-        }
+        let ngrams = Ngrams::new(&sentences);
+        let concepts =
+            |sentence: &String| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>());
+        let concepts = sentences.par_iter().map(concepts).collect();
         let inverse = |count: u32| {
             let rarity = (sentences.len() + 1) as f32 / count as f32;
             // −log(1 − (1 − p)ⁿ). The floor keeps a weight for a word that is everywhere.
             let missing = (1.0 - f64::from(rarity).recip()).powi(references as i32);
             if references == 1 { rarity.ln() } else { (-(-missing).ln_1p() as f32).max(0.01) }
         };
-        let inverse_frequencies = seen.iter().map(|entry| inverse(entry.0)).collect();
+        let inverse_frequencies = ngrams.counts.iter().map(|counts| inverse(counts[0])).collect();
         let mut index = Self {
-            words,
             ngrams,
-            counts: seen.iter().map(|entry| entry.0).collect(),
             inverse_frequencies,
             rarest: inverse(1),
             concepts,
             sentences,
             vectors: vec![],
         };
-        index.vectors = index.sentences.iter().map(|sentence| index.reference(sentence)).collect();
+        index.vectors =
+            index.sentences.par_iter().map(|sentence| index.reference(sentence)).collect();
         index
     }
 
-    pub(crate) fn word(&self, word: &str) -> Option<u32> {
-        self.words.get(word).copied()
+    pub(crate) fn word(&self, word: &str) -> Number {
+        self.ngrams.word(word)
     }
 
-    /// How surprising it is that the corpus lacks some of these words' n-grams: Σ log(1 + expected
-    /// count) over those it has at most once. "stroller is" and "is talking" are common, so the lack of
-    /// "stroller is talking" says much. A small corpus expects little, and objects to little.
-    pub(crate) fn oddness(&self, words: &[Option<u32>]) -> f32 {
-        let count =
-            |ngram: Option<u32>| ngram.map_or(0.0, |ngram| self.counts[ngram as usize] as f32);
-        let mut ngrams: Vec<_> =
-            words.iter().map(|word| self.extended(Some(NO_PREFIX), *word)).collect();
-        let all_words = self.sentences.len() as f32 * USUAL_LENGTH;
-        let (mut middles, mut oddness) = (vec![all_words; words.len() + 1], 0.0);
-        for order in 1..ORDERS.min(words.len()) {
-            let parts: Vec<f32> = ngrams.iter().copied().map(count).collect();
-            ngrams = ngrams
-                .iter()
-                .zip(&words[order..])
-                .map(|(start, word)| self.extended(*start, *word))
-                .collect();
-            for (start, seen) in
-                ngrams.iter().copied().map(count).enumerate().filter(|entry| entry.1 <= 1.0)
-            {
-                let expected = parts[start] * parts[start + 1] / middles[start + 1].max(1.0);
-                oddness += ((1.0 + expected) / (1.0 + seen)).ln().max(0.0);
-            }
-            middles = parts;
-        }
-        oddness
-    }
-
-    fn extended(&self, ngram: Option<u32>, word: Option<u32>) -> Option<u32> {
-        self.ngrams.get(&(ngram?, word?)).copied()
-    }
-
-    fn numbered(&self, sentence: &str) -> Vec<Option<u32>> {
+    fn numbered(&self, sentence: &str) -> Vec<Number> {
         sentence.split(' ').map(|word| self.word(word)).collect()
     }
 
     fn reference(&self, sentence: &str) -> Vector {
-        self.vector(&self.numbered(sentence), false)
+        self.vector(&self.ngrams.of(&self.numbered(sentence)), false)
     }
 
     /// The best sentences by Σ lift / √(number of concepts), weighted by a softmax of that.
@@ -173,6 +115,21 @@ impl SentenceIndex {
         let pool = self
             .sum(members.iter().map(|&(number, weight)| (&self.vectors[number as usize], weight)));
         Pool { members, caution: settings.caution, ..pool }
+    }
+
+    /// Moves a `share` of the weight to the sentences that name one of the `labels`, if any does.
+    pub(crate) fn favour(&self, nearest: &mut [(u32, f32)], labels: &[u32], share: f32) {
+        let names = |number: u32| {
+            self.concepts[number as usize].iter().any(|concept| labels.contains(concept))
+        };
+        let naming: f32 = nearest.iter().filter(|entry| names(entry.0)).map(|entry| entry.1).sum();
+        if naming > 0.0 {
+            let moved = share * nearest.iter().map(|entry| entry.1).sum::<f32>();
+            for (number, weight) in nearest {
+                *weight = (1.0 - share) * *weight
+                    + if names(*number) { moved * (*weight / naming) } else { 0.0 };
+            }
+        }
     }
 
     /// Any sentences, with equal weights.
@@ -219,13 +176,9 @@ impl SentenceIndex {
     }
 
     /// A `clipped` vector gains nothing by repeating an n-gram, as in CIDEr-D.
-    fn vector(&self, words: &[Option<u32>], clipped: bool) -> Vector {
-        let mut weights = Vec::with_capacity(ORDERS * words.len());
-        let mut ngrams = vec![Some(NO_PREFIX); words.len()];
-        for order in 0..ORDERS.min(words.len()) {
-            let extend =
-                |(prefix, word): (&Option<u32>, &Option<u32>)| self.extended(*prefix, *word);
-            ngrams = ngrams.iter().zip(&words[order..]).map(extend).collect();
+    fn vector(&self, orders: &[Vec<Number>; ORDERS], clipped: bool) -> Vector {
+        let mut weights = Vec::with_capacity(ORDERS * orders[0].len());
+        for ngrams in orders {
             let mut known: Vec<u32> = ngrams.iter().flatten().copied().collect();
             known.sort_unstable();
             let (start, mut squares) =
@@ -237,13 +190,17 @@ impl SentenceIndex {
             }
             weights[start..].iter_mut().for_each(|entry| entry.1 /= squares.sqrt().max(1e-9));
         }
-        Vector { weights, words: words.len() }
+        Vector { weights, words: orders[0].len() }
     }
 }
 
 impl<'a> Pool<'a> {
-    /// At most `count` of its sentences that agree best with the others, and how well.
-    pub(crate) fn typical(&self, count: usize) -> Vec<(&'a str, f32)> {
+    /// At most `count` of its fit sentences that agree best with the others, and how well.
+    pub(crate) fn typical(
+        &self,
+        count: usize,
+        is_fit: impl Fn(&str) -> bool,
+    ) -> Vec<(&'a str, f32)> {
         if count == 0 {
             return vec![];
         }
@@ -251,28 +208,30 @@ impl<'a> Pool<'a> {
         for &(number, weight) in &self.members {
             *weights.entry(&self.index.sentences[number as usize]).or_default() += weight;
         }
-        let keep_best = |sentences: &mut Vec<(&str, f32)>, count: usize| {
+        let keep_best = |sentences: &mut Vec<(&str, f32)>| {
             sentences.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(b.0)));
-            sentences.truncate(count);
+            sentences.truncate(HEAVIEST);
         };
         let mut sentences: Vec<(&str, f32)> = weights.into_iter().collect();
-        keep_best(&mut sentences, HEAVIEST);
+        keep_best(&mut sentences);
         for (sentence, figure) in &mut sentences {
             // Each agrees with itself by about 10.
             *figure = (self.agreement(sentence) - 10.0 * *figure).max(0.0);
         }
-        keep_best(&mut sentences, count);
-        sentences
+        keep_best(&mut sentences);
+        sentences.into_iter().filter(|entry| is_fit(entry.0)).take(count).collect()
     }
 
     /// From 0 to 10, as CIDEr-D. The length penalty is averaged apart from the likeness.
+    /// A pool of the corpus lowers it for what the corpus would not say.
     pub(crate) fn agreement(&self, sentence: &str) -> f32 {
-        self.agreement_of(&self.index.numbered(sentence))
+        self.agreement_of(&self.index.numbered(sentence), true)
     }
 
-    /// The same for words by their [numbers](SentenceIndex::word).
-    pub(crate) fn agreement_of(&self, words: &[Option<u32>]) -> f32 {
-        let vector = self.index.vector(words, true);
+    /// The same for a sentence or its beginning, by its words' [numbers](SentenceIndex::word).
+    pub(crate) fn agreement_of(&self, words: &[Number], is_whole: bool) -> f32 {
+        let ngrams = self.index.ngrams.of(words);
+        let vector = self.index.vector(&ngrams, true);
         let likeness: f32 = vector
             .weights
             .iter()
@@ -281,11 +240,7 @@ impl<'a> Pool<'a> {
         let penalty = |(length, weight): (usize, &f32)| {
             weight * (-(length.abs_diff(vector.words) as f32 / SIGMA).powi(2) / 2.0).exp()
         };
-        let trust = if self.caution > 0.0 {
-            (-self.caution * self.index.oddness(words)).exp()
-        } else {
-            1.0
-        };
+        let trust = (-self.caution * self.index.ngrams.oddness(&ngrams, is_whole)).exp();
         10.0 / ORDERS as f32
             * trust
             * likeness

@@ -1,0 +1,121 @@
+//! The runs of up to four words that a corpus has, and how odd it is that it lacks others.
+
+use rustc_hash::FxHashMap;
+
+pub(super) const ORDERS: usize = 4;
+const NO_PREFIX: u32 = u32::MAX;
+/// A run may be this many times rarer than its parts suggest before it is odd.
+const TOLERANCE: f32 = 4.0;
+
+/// A word's or an n-gram's number, if the corpus has it.
+pub(crate) type Number = Option<u32>;
+
+#[derive(Default)]
+pub(super) struct Ngrams {
+    words: FxHashMap<String, u32>,
+    /// (the n-gram without its last word, that word) → n-gram
+    numbers: FxHashMap<(u32, u32), u32>,
+    /// For each n-gram, how many sentences have it, and how many end with it.
+    pub(super) counts: Vec<[u32; 2]>,
+    /// The same for the empty run, which is at every word.
+    totals: [u32; 2],
+}
+
+impl Ngrams {
+    pub(super) fn new(sentences: &[String]) -> Self {
+        let (mut ngrams, mut last_seen) = (Self::default(), Vec::new());
+        for (place, sentence) in sentences.iter().enumerate() {
+            let mut number_of = |word: &str| {
+                let next = ngrams.words.len() as u32;
+                *ngrams.words.entry(word.into()).or_insert(next)
+            };
+            let words: Vec<u32> = sentence.split(' ').map(&mut number_of).collect();
+            ngrams.totals = [ngrams.totals[0] + words.len() as u32, ngrams.totals[1] + 1];
+            for start in 0..words.len() {
+                let mut ngram = NO_PREFIX;
+                for (&word, end) in words[start..].iter().take(ORDERS).zip(start + 1..) {
+                    ngram = *ngrams.numbers.entry((ngram, word)).or_insert_with(|| {
+                        ngrams.counts.push([0; 2]);
+                        last_seen.push(usize::MAX);
+                        last_seen.len() as u32 - 1
+                    });
+                    let is_first =
+                        std::mem::replace(&mut last_seen[ngram as usize], place) != place;
+                    ngrams.counts[ngram as usize][0] += u32::from(is_first);
+                    ngrams.counts[ngram as usize][1] += u32::from(end == words.len());
+                }
+            }
+        }
+        ngrams
+    }
+
+    pub(super) fn word(&self, word: &str) -> Number {
+        self.words.get(word).copied()
+    }
+
+    /// For each order, the n-gram that starts at each word.
+    pub(super) fn of(&self, words: &[Number]) -> [Vec<Number>; ORDERS] {
+        let mut prefixes = vec![Some(NO_PREFIX); words.len()];
+        std::array::from_fn(|order| {
+            let extend = |(prefix, word): (&Number, &Number)| {
+                self.numbers.get(&((*prefix)?, (*word)?)).copied()
+            };
+            prefixes = prefixes.iter().zip(words.iter().skip(order)).map(extend).collect();
+            prefixes.clone()
+        })
+    }
+
+    /// Σ log(expected count / count) over the runs that are much rarer than their two overlapping
+    /// parts suggest. "car is" and "is talking" are common, so the lack of "car is talking" says
+    /// much. A small corpus expects little, and objects to little. A whole sentence's end is a word.
+    pub(super) fn oddness(&self, ngrams: &[Vec<Number>; ORDERS], is_whole: bool) -> f32 {
+        let counts = |length: usize, start: usize| {
+            let of_run =
+                || ngrams[length - 1][start].map_or([0; 2], |ngram| self.counts[ngram as usize]);
+            (if length == 0 { self.totals } else { of_run() }).map(|count| count as f32)
+        };
+        let surprise = |[left, right, middle, seen]: [f32; 4]| {
+            ((1.0 + left * right / middle.max(1.0)) / (1.0 + TOLERANCE * seen)).ln().max(0.0)
+        };
+        let mut oddness = 0.0;
+        for length in 1..ORDERS.min(ngrams[0].len() + 1) {
+            let last = ngrams[0].len() - length;
+            for start in 0..last {
+                let parts = [
+                    (length, start),
+                    (length, start + 1),
+                    (length - 1, start + 1),
+                    (length + 1, start),
+                ];
+                oddness += surprise(parts.map(|(length, start)| counts(length, start)[0]));
+            }
+            if is_whole {
+                let ([left, seen], [middle, right]) =
+                    (counts(length, last), counts(length - 1, last + 1));
+                oddness += surprise([left, right, middle, seen]);
+            }
+        }
+        oddness
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_odd_only_if_a_corpus_of_that_size_should_have_it() {
+        let oddness = |copies: usize, sentence: &str, is_whole| {
+            let corpus =
+                ["a man is talking", "a car is shown"].map(|text| vec![text.to_owned(); copies]);
+            let ngrams = Ngrams::new(&corpus.concat());
+            let words: Vec<Number> = sentence.split(' ').map(|word| ngrams.word(word)).collect();
+            ngrams.oddness(&ngrams.of(&words), is_whole)
+        };
+        assert_eq!(oddness(100, "a man is talking", true), 0.0);
+        // 100 × 100 / 200 sentences should have "car is talking".
+        assert!((oddness(100, "a car is talking", true) - 51_f32.ln()).abs() < 1e-5);
+        assert!(oddness(1, "a car is talking", true) < 0.5);
+        assert!(oddness(100, "a man is", false) == 0.0 && oddness(100, "a man is", true) > 3.0);
+    }
+}
