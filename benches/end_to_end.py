@@ -5,7 +5,8 @@
     python benches/end_to_end.py DATA --out runs/paper --config paper
 
 DATA holds features/, labels.csv, captions-train.json, corpus.txt, refs-val.json,
-refs-test.json and test.ids. Other arguments, such as --set or --seed, go to `capsprout train`.
+refs-test.json (or refs-val.en.json and refs-test.en.json) and test.ids. Other arguments, such as
+--set or --seed, go to `capsprout train`.
 """
 
 import argparse
@@ -23,6 +24,11 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def references(data: Path, split: str) -> Path:
+    plain = data / f"refs-{split}.json"
+    return plain if plain.exists() else data / f"refs-{split}.en.json"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -31,6 +37,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a run folder that does not exist")
     parser.add_argument("--config", help="by default, the defaults")
     parser.add_argument("--corpus", default="corpus.txt", help="a file in DATA, shipped, or none")
+    parser.add_argument("--labels", default="labels.csv", help="a file in DATA, or a whole path")
     parser.add_argument("--supervised", action="store_true")
     parser.add_argument("--command", type=Path, default=BUILT)
     parser.add_argument("--meteor-data", type=Path)
@@ -40,10 +47,10 @@ def main() -> None:
         parser.error(f"{run} exists, and a resumed run would not be timed whole")
 
     features = ["--features", data / "features"]
-    supervision = ["--labels", data / "labels.csv"]
+    supervision = ["--labels", data / arguments.labels]
     if arguments.supervised:
         supervision = ["--captions", data / "captions-train.json"]
-    inputs = [*features, *supervision, "--val", data / "refs-val.json", "--out", run]
+    inputs = [*features, *supervision, "--val", references(data, "val"), "--out", run]
     if arguments.corpus != "none":
         is_shipped = arguments.corpus == "shipped"
         inputs += ["--corpus", "shipped" if is_shipped else data / arguments.corpus]
@@ -62,9 +69,10 @@ def main() -> None:
     gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
     meteor = ["--meteor-data", arguments.meteor_data] if arguments.meteor_data else []
-    scores = output_of(command, "score", captions, data / "refs-test.json", "--json", *meteor)
+    scores = output_of(command, "score", captions, references(data, "test"), "--json", *meteor)
     report = {"minutes": round(minutes, 1), "peak_gigabytes": round(gigabytes, 2)}
     report["cpu_minutes"] = round((usage.ru_utime + usage.ru_stime) / 60, 1)
+    report["distinct_captions"] = len(set(json.loads(captions.read_text()).values()))
     print(json.dumps(report | {"test": json.loads(scores), "run": json.loads(outcome)}, indent=2))
 
 

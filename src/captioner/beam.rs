@@ -207,6 +207,17 @@ mod tests {
     }
 
     #[test]
+    fn a_bonus_chooses_among_what_was_found_and_a_guided_search_finds_more() {
+        let best = |guided, beam| {
+            let settings = CaptionerSettings { beam, guided, max_words: 3, ..Default::default() };
+            let bonus = |clip, words: &[u32], _| 9.0 * f32::from(clip == 1 && words[0] == 3);
+            let found = search(&mut Bigrams(vec![ENDLESS; 2]), 2, &settings, &|_| true, &bonus);
+            found.unwrap().iter().map(|clip| clip[0].words[0]).collect::<Vec<_>>()
+        };
+        assert_eq!([best(false, 1), best(false, 8), best(true, 1)], [[2, 2], [2, 3], [2, 3]]);
+    }
+
+    #[test]
     fn every_sentence_keeps_to_the_limits_and_none_is_left_hanging() {
         for (min_words, max_words, beam) in [(1, 1, 1), (2, 2, 3), (3, 6, 1), (3, 6, 8)] {
             let settings = CaptionerSettings { min_words, max_words, beam, ..Default::default() };

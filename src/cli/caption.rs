@@ -42,7 +42,7 @@ pub(super) struct Caption {
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with_all = ["features", "n_best"])]
     window: Option<f64>,
     /// The subtitles' format [default: vtt]
-    #[arg(long, requires = "window", conflicts_with = "json")]
+    #[arg(long, conflicts_with = "json")]
     format: Option<Subtitles>,
     /// Change the search or how files are found, as clips.image_folders=stills
     #[arg(long, value_name = "SECTION.KEY=VALUE")]
@@ -97,6 +97,8 @@ impl Caption {
         let exceeds = |low: Option<u8>, high: Option<u8>| high.is_some() && low > high;
         let problem = if self.window.is_some() && self.paths.len() != 1 {
             "--window takes one video; caption the others in turn"
+        } else if self.format.is_some() && self.window.is_none() {
+            "--format is that of subtitles; add --window SECONDS"
         } else if exceeds(self.min_words, self.max_words) {
             "--min-words is over --max-words"
         } else if exceeds(self.n_best, self.beam) {

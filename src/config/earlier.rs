@@ -47,3 +47,19 @@ impl Config {
         self.values().into_iter().find(|entry| entry.0 == key).map(|entry| entry.1)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_default_gives_way_to_the_runs_but_a_chosen_value_does_not() {
+        let mut stored = Config::default().as_of_format_1().unwrap();
+        CHANGED.iter().for_each(|(key, value)| stored.set(key, value).unwrap());
+        let mut given = Config::default();
+        assert_eq!(given.with_defaults_of(&stored).unwrap(), stored);
+        given.set("refine.iterations", "9").unwrap();
+        let changes = stored.changes_to(&given.with_defaults_of(&stored).unwrap());
+        assert_eq!(changes, ["refine.iterations was 6, is 9"]);
+    }
+}

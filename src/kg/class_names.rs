@@ -7,7 +7,7 @@ use super::Corpus;
 use super::class_phrase::{ClassPhrase, PARTICLES, PREPOSITIONS};
 use super::labels::normalised;
 use crate::data::{TextFile, quoted};
-use crate::syntax::{Parser, is_ing_form};
+use crate::syntax::{ACTORS, Parser, is_ing_form};
 use crate::text::counter::Counter;
 use crate::text::english::{indefinite_article, looks_plural, present_participle};
 use crate::{Error, Result};
@@ -126,7 +126,7 @@ impl ClassNames {
                     || (lemma == "make" && !before.is_empty())
                 {
                     format!("{verb} {} {rest}", self.with_articles(&lemma, before))
-                } else if self.mostly_acts(head) {
+                } else if self.can_act(head) {
                     format!(
                         "{} {} {verb} {rest}",
                         self.with_articles("", before),
@@ -154,9 +154,9 @@ impl ClassNames {
     }
 
     /// True of "dogs", and false of "water" in "water skiing".
-    fn mostly_acts(&self, noun: &str) -> bool {
-        let as_subject = self.subjects.get(&noun.into());
-        as_subject >= 3 && 2 * as_subject > self.noun_uses(noun)
+    fn can_act(&self, noun: &str) -> bool {
+        // A parser often takes the first word of "hula hooping" for a subject, but seldom a plural.
+        ACTORS.contains(&noun) || (looks_plural(noun) && self.subjects.get(&noun.into()) > 0)
     }
 
     fn is_transitive(&self, verb: &str) -> bool {

@@ -86,6 +86,20 @@ pub(crate) fn small_graph() -> (Graph, Vec<String>) {
     )
 }
 
+/// The graph of plain sentences, each said three times; and those sentences.
+pub(crate) fn graph_of(sentences: &[&str]) -> (Graph, Vec<String>) {
+    let (file, events) = (
+        crate::data::file_with(&(sentences.join("\n") + "\n").repeat(3)),
+        &mut Events(&mut |_| {}),
+    );
+    let corpus = Corpus::read(&[file.path().into()], &|_| false, events).unwrap();
+    let dictionary = Dictionary::new(&corpus, &BTreeSet::new(), &settings());
+    (
+        build_graph(&corpus, &dictionary, &BTreeSet::new(), &settings(), events).unwrap(),
+        corpus.sentences,
+    )
+}
+
 /// The number of a concept, named as in triplet files.
 pub(crate) fn number(graph: &Graph, name: &str) -> u32 {
     graph
@@ -202,5 +216,22 @@ fn questions_are_answered_or_refused_with_the_cause() {
     assert!(ask("what does a zebra play?").contains("does not know \"zebra\""));
     for unclear in ["", "what", "why?", "what does a man?"] {
         assert!(ask(unclear).contains("ask as in"), "{unclear}");
+    }
+}
+
+#[test]
+fn fragments_and_run_ons_are_not_whole_sentences() {
+    let lexicon = Lexicon::new(&small_graph().0);
+    for (sentence, is_whole) in [
+        ("a woman brushes her hair", true),
+        ("dogs are running while a man is dancing", true),
+        ("a man playing a guitar", false),
+        ("there is a man is dancing", false),
+        ("man is dancing", false),
+        ("a man is playing a", false),
+        ("is", false),
+        ("", false),
+    ] {
+        assert_eq!(lexicon.is_whole_sentence(sentence), is_whole, "{sentence}");
     }
 }

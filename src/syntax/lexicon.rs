@@ -47,7 +47,7 @@ pub(super) const COMMON_VERBS: &[&str] = &[
 
 /// Nouns for those who act, as lemmas.
 #[rustfmt::skip]
-pub(super) const ACTORS: &[&str] = &[
+pub(crate) const ACTORS: &[&str] = &[
     "actor", "actress", "anchor", "animal", "athlete", "audience", "baby", "band", "bird", "boy",
     "cat", "character", "chef", "child", "couple", "crowd", "dog", "female", "girl", "group",
     "guy", "horse", "host", "kid", "lady", "male", "man", "people", "person", "player",

@@ -22,6 +22,7 @@ pub(crate) use clauses::{Clause, VerbPhrase, clauses};
 pub(crate) use conllu::parse_conllu;
 pub(crate) use conllu::{MAX_SENTENCE_WORDS, Sentence, read_conllu, stream_conllu};
 pub(crate) use inflection::{Inflection, is_ing_form};
+pub(crate) use lexicon::ACTORS;
 pub(crate) use parser::{Parser, split_sentences, train_parser};
 pub(crate) use phrases::{Link, NounPhrase};
 pub(crate) use reading::{Parsing, read_corpus};

@@ -18,13 +18,12 @@ impl Grower<'_> {
             };
             tried.into_iter().map(&rank).fold(best, better)
         };
-        let joined = self.with_partners(&best.tree, evidence);
-        best = improve(best, joined);
         for noun in best.tree.concepts() {
             let described = self.with_details(&best.tree, noun);
             best = improve(best, described);
         }
-        best
+        let joined = self.with_partners(&best.tree, evidence);
+        improve(best, joined)
     }
 
     fn with_partners(&self, tree: &Tree, evidence: &Evidence) -> Vec<Tree> {

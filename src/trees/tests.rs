@@ -1,9 +1,9 @@
 use rand::Rng;
 
 use super::*;
-use crate::concepts::Kept;
+use crate::concepts::{Kept, Source};
 use crate::events::Events;
-use crate::kg::tests::{number, small_graph};
+use crate::kg::tests::{graph_of, number, small_graph};
 use crate::kg::{Lexicon, LinkModel, LinkSettings, Voice};
 use crate::random;
 
@@ -18,7 +18,10 @@ struct World {
 
 impl World {
     fn new() -> Self {
-        let (graph, sentences) = small_graph();
+        Self::of(small_graph())
+    }
+
+    fn of((graph, sentences): (Graph, Vec<String>)) -> Self {
         let settings = LinkSettings {
             dimensions: 16,
             batch: 32,
@@ -252,4 +255,63 @@ fn any_evidence_gives_distinct_trees_of_kept_concepts_that_name_the_label() {
             );
         }
     }
+}
+
+#[test]
+fn a_tree_takes_the_adjectives_counts_and_partners_that_its_pool_has() {
+    let corpus = [
+        "a man is driving a car",
+        "a man is driving a car",
+        "a woman is driving a car",
+        "a man is driving a red car",
+        "an old man is driving a car",
+        "two men are driving a car",
+        "a man and a woman are driving a car",
+    ];
+    let world = World::of(graph_of(&corpus));
+    let seen = [("to drive", LEFT), ("man", LEFT), ("woman", LEFT), ("car", LEFT)];
+    for (place, expected) in corpus.into_iter().enumerate() {
+        let evidence = Evidence { nearest: vec![(place as u32, 1.0)], ..world.evidence(&seen) };
+        let best = |details| {
+            let settings = TreeSettings { details, ..Default::default() };
+            world.grow(&evidence, &[], &settings).trees.remove(0).sentence
+        };
+        assert_eq!(best(true), expected);
+        assert_eq!(best(false) == expected, place < 3, "{expected}");
+    }
+}
+
+#[test]
+fn a_pool_leans_to_its_label_and_offers_the_sentences_that_the_others_bear_out() {
+    let corpus = [
+        "a man is driving a red car",
+        "a man is driving a car",
+        "a woman is driving a car",
+        "a dog is running",
+    ];
+    let world = World::of(graph_of(&corpus));
+    let mut nearest = [0, 1, 2, 3].map(|place| (place, 0.25));
+    world.corpus.favour(&mut nearest, &[number(&world.graph, "dog")], 0.2);
+    let weights = nearest.map(|entry| entry.1);
+    crate::nn::testing::assert_close(&weights, &[0.2, 0.2, 0.2, 0.4], "weights");
+    let pool = world.corpus.pool(&[], &nearest, &TreeSettings::default());
+    let typical = |is_fit: fn(&str) -> bool| pool.typical(1, is_fit)[0].0;
+    assert_eq!(typical(|_| true), "a man is driving a car");
+    assert_eq!(typical(|sentence| !sentence.starts_with("a man")), "a woman is driving a car");
+}
+
+#[test]
+fn without_rotate_or_selection_trees_have_no_scores_or_worth() {
+    let world = World::new();
+    let evidence = world.evidence(&[("guitar", LEFT), ("man", LEFT), ("to play", LEFT)]);
+    let best = |settings| {
+        let ChosenTree { tree, worth, .. } = world.grow(&evidence, &[], &settings).trees.remove(0);
+        (tree.of_verb[0].score != 0.0, worth > 0.0)
+    };
+    assert_eq!(best(TreeSettings::default()), (true, true));
+    assert_eq!(best(TreeSettings { rotate: false, ..Default::default() }), (false, true));
+    assert_eq!(
+        best(TreeSettings { selection: Selection::None, ..Default::default() }),
+        (true, false)
+    );
 }

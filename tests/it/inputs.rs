@@ -106,6 +106,10 @@ fn labels_are_drawn_from_each_clips_own_captions() {
     assert!(rows.iter().all(|row| references[row[0]].to_string().contains(row[1])));
     assert!(["object", "action"].iter().all(|kind| rows.iter().any(|row| row[2] == *kind)));
     assert!(table == draw(1) && table != draw(2));
+    let verbs = workspace
+        .run("labels refs-val.json --corpus corpus.conllu --set labels.draw_actions=true")
+        .out;
+    assert_eq!(verbs.lines().filter(|row| row.ends_with(",action")).count(), 100);
 }
 
 #[test]

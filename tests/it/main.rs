@@ -1,5 +1,6 @@
 //! The product as its users meet it: the command, and the library's public functions.
 
+mod captioning;
 mod data_sets;
 mod demo;
 mod extraction;

@@ -43,7 +43,7 @@ fn a_run_and_a_store_of_format_2_still_caption() {
     workspace.draw("new.png", [9; 3]);
     assert!(
         workspace
-            .run("extract run/pictures new.png --out run/features")
+            .run("extract run/pictures new.png --out run/features --set backbone.grid=2")
             .out
             .contains("1 clips added, 4 already")
     );

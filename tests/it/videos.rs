@@ -200,3 +200,30 @@ fn a_run_with_the_text_tower_resumes_to_the_same_bytes() {
         workspace.read("broken/iterations/3.jsonl")
     );
 }
+
+#[test]
+fn later_iterations_learn_from_captions_and_ignored_labels_teach_nothing() {
+    let workspace = with_pictures();
+    let train = format!("train --videos clips --features store {SMALL}");
+    workspace.run(&format!("{train} --out run --set refine.iterations=3"));
+    let sources = |iteration: u8| {
+        let records = workspace.records(&format!("run/iterations/{iteration}.jsonl"));
+        let lessons = records.iter().flat_map(|record| record["lessons"].as_array().unwrap());
+        let sources = lessons.map(|lesson| lesson["source"].as_str().unwrap().to_owned());
+        Vec::from_iter(std::collections::BTreeSet::from_iter(sources))
+    };
+    assert_eq!([sources(2), sources(3)], [["corpus", "tree"], ["caption", "tree"]]);
+
+    let ignoring =
+        format!("{train} {CARELESS} --set labels.ignore=true --set clips.image_folders=stills");
+    workspace.refuses(
+        &format!("{ignoring} --out a --set text.tower=false"),
+        1,
+        "nothing to learn from",
+    );
+    workspace.run(&format!("{ignoring} --out a"));
+    let ids = workspace.read("store/ids.txt");
+    workspace.write("other.csv", ids.lines().map(|id| format!("{id},emu\n")).collect::<String>());
+    workspace.run(&format!("{ignoring} --out b --labels other.csv"));
+    assert!(workspace.files("a/model") == workspace.files("b/model"));
+}
