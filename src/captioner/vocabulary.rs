@@ -63,7 +63,7 @@ impl Vocabulary {
         (0..self.len() as u32).map(|number| (number >= FIRST_WORD).then(|| self.word(number)))
     }
 
-    pub(super) fn word(&self, number: u32) -> &str {
+    pub(crate) fn word(&self, number: u32) -> &str {
         &self.words[(number - FIRST_WORD) as usize]
     }
 

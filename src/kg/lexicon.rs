@@ -7,20 +7,11 @@ use rustc_hash::FxHashMap;
 use super::graph::Graph;
 use super::triplets::Head;
 use crate::data::ConceptKind;
-use crate::text::english::{leaves_hanging, looks_plural};
 
 /// Words that settle whether "dance" after them is the noun or the verb.
 const BEFORE_NOUNS: [&str; 12] =
     ["a", "an", "the", "his", "her", "its", "their", "some", "of", "in", "on", "at"];
 const BEFORE_VERBS: [&str; 8] = ["is", "are", "was", "were", "being", "to", "who", "while"];
-/// What a subject can start with, besides a plural.
-const OPENERS: [&str; 12] = [
-    "a", "an", "the", "some", "someone", "there", "two", "three", "four", "several", "people",
-    "this",
-];
-const FINITE_HELPERS: [&str; 6] = ["is", "are", "was", "were", "has", "have"];
-const CLAUSE_JOINERS: [&str; 9] =
-    ["and", "while", "as", "who", "that", "which", "when", "then", "how"];
 const LONGEST_FORM: usize = 3;
 
 pub(crate) struct Lexicon {
@@ -90,28 +81,6 @@ impl Lexicon {
         concepts.sort_unstable();
         concepts.dedup();
         concepts
-    }
-
-    /// A strict and rough test, for choosing a few sentences among many: it starts as a subject
-    /// does, has a verb in a tense, and runs no two clauses together.
-    pub(crate) fn is_whole_sentence(&self, sentence: &str) -> bool {
-        let words: Vec<&str> = sentence.split(' ').collect();
-        let mentions = self.mentions(&words);
-        let is_action = |place: usize| {
-            mentions.iter().any(|&(start, concept)| start == place && concept >= self.objects)
-        };
-        let is_finite = |place: usize| {
-            FINITE_HELPERS.contains(&words[place])
-                || (looks_plural(words[place]) && is_action(place))
-        };
-        let verbs: Vec<usize> = (0..words.len()).filter(|&place| is_finite(place)).collect();
-        let are_joined = |pair: &[usize]| {
-            words[pair[0]..pair[1]].iter().any(|word| CLAUSE_JOINERS.contains(word))
-        };
-        let Some(&first) = verbs.first().filter(|&&first| first > 0) else { return false };
-        (OPENERS.contains(&words[0]) || looks_plural(words[first - 1]))
-            && verbs.windows(2).all(are_joined)
-            && !leaves_hanging(words[words.len() - 1])
     }
 
     /// Each verb with the noun before it that the corpus most often makes its subject.

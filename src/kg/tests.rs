@@ -218,20 +218,3 @@ fn questions_are_answered_or_refused_with_the_cause() {
         assert!(ask(unclear).contains("ask as in"), "{unclear}");
     }
 }
-
-#[test]
-fn fragments_and_run_ons_are_not_whole_sentences() {
-    let lexicon = Lexicon::new(&small_graph().0);
-    for (sentence, is_whole) in [
-        ("a woman brushes her hair", true),
-        ("dogs are running while a man is dancing", true),
-        ("a man playing a guitar", false),
-        ("there is a man is dancing", false),
-        ("man is dancing", false),
-        ("a man is playing a", false),
-        ("is", false),
-        ("", false),
-    ] {
-        assert_eq!(lexicon.is_whole_sentence(sentence), is_whole, "{sentence}");
-    }
-}

@@ -13,7 +13,7 @@ use crate::events::{Event, Events, examples};
 use crate::features::{ClipBatch, ClipSource, FeatureStore};
 use crate::kg::{Graph, Lexicon, LinkScorer};
 use crate::random::{self, Generator};
-use crate::trees::{Grove, Grower, Pool, SentenceIndex};
+use crate::trees::{Grove, Grower, Pool, Proofreader, SentenceIndex};
 use crate::{Error, Result};
 pub(crate) use files::Description;
 
@@ -152,6 +152,10 @@ impl Model {
         self.search().beam
     }
 
+    pub(crate) fn proofreader(&self) -> Proofreader<'_> {
+        Proofreader { graph: &self.graph, lexicon: &self.lexicon }
+    }
+
     pub(crate) fn search(&self) -> CaptionerSettings {
         self.settings.captioner.with_beam(self.text.is_some())
     }
@@ -250,11 +254,15 @@ impl Model {
             |reading: &&Reading| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees);
         let pools: Vec<Pool> = readings.par_iter().filter(|_| weight > 0.0).map(pool).collect();
         let bonus = |clip: usize, words: &[u32], is_whole: bool| {
-            let words: Vec<_> =
+            let Some(pool) = pools.get(clip) else { return 0.0 };
+            let numbers: Vec<_> =
                 words.iter().map(|&word| self.corpus_words[word as usize]).collect();
-            pools.get(clip).map_or(0.0, |pool| weight * pool.agreement_of(&words, is_whole))
+            let spelt = || {
+                words.iter().map(|&word| self.description.vocabulary.word(word)).collect::<Vec<_>>()
+            };
+            let slips = if is_whole { self.proofreader().slips(&spelt()) } else { 0.0 };
+            weight * pool.agreement_of(&numbers, is_whole) * (-settings.trees.caution * slips).exp()
         };
-
         let candidate = |Found { words, score, log_probability }| Candidate {
             caption: words,
             score,

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::RefineSettings;
 use super::record::rounded;
-use crate::kg::Lexicon;
-use crate::trees::{Grove, Pool};
+
+use crate::trees::{Grove, Pool, Proofreader};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Lesson {
@@ -30,22 +30,21 @@ impl Lesson {
         grove: &Grove,
         captions: &[String],
         pool: &Pool,
-        lexicon: &Lexicon,
+        proofreader: Proofreader,
         settings: &RefineSettings,
     ) -> Vec<Self> {
         let trees = grove.trees.iter().map(|tree| (tree.sentence.as_str(), Origin::Tree));
         // A guided search can be led into nonsense.
         let own = captions.iter().filter(|caption| {
             settings.learn_from_captions
-                && (settings.guided_beam == 0 || lexicon.is_whole_sentence(caption))
+                && (settings.guided_beam == 0 || proofreader.is_sound(caption))
         });
         let own = own.map(|caption| (caption.as_str(), Origin::Caption));
         let judged = trees.chain(own).map(|(text, source)| (text, source, pool.agreement(text)));
         // A pool that does not change has no more to give after the first time.
         let is_spent = !captions.is_empty() && settings.concept_weight == 0.0;
         let count = if is_spent { 0 } else { settings.corpus_sentences };
-        let borrowed =
-            pool.typical(count, |sentence| lexicon.is_whole_sentence(sentence)).into_iter();
+        let borrowed = pool.typical(count, |sentence| proofreader.is_sound(sentence)).into_iter();
         let all = judged.chain(borrowed.map(|(text, agreement)| (text, Origin::Corpus, agreement)));
         all.map(|(text, source, agreement)| Self {
             sentence: text.into(),

@@ -201,7 +201,13 @@ impl<'a> Refinement<'a> {
             self.model.read_with(self.source, &seeds, |place, reading, pool| {
                 let clip = &self.clips[batch[place]];
                 let lessons = (aided && clip.given.is_weak()).then(|| {
-                    Lesson::all(&reading.grove, &clip.captions, pool, lexicon, self.settings)
+                    Lesson::all(
+                        &reading.grove,
+                        &clip.captions,
+                        pool,
+                        self.model.proofreader(),
+                        self.settings,
+                    )
                 });
                 // What only the captioner reads is large.
                 let is_read = !(aided && self.hides_labels);

@@ -4,6 +4,7 @@ mod best;
 mod details;
 mod ngrams;
 mod pool;
+mod proofreading;
 mod roots;
 mod sampled;
 mod selection;
@@ -19,6 +20,7 @@ use crate::config::settings;
 use crate::kg::{Graph, Head, LinkScorer};
 use crate::random::Generator;
 pub(crate) use pool::{Pool, SentenceIndex};
+pub(crate) use proofreading::Proofreader;
 pub(crate) use roots::Root;
 pub(crate) use tree::{Branch, Tree};
 pub(crate) use wording::FUNCTION_WORDS;
@@ -55,7 +57,8 @@ settings! {
         /// Agreement weighs words as CIDEr would if each clip had this many captions. The more,
         /// the less a phrase such as "a man is" counts.
         references: u32 = 10, 1..=1000;
-        /// How much agreement falls for a run of words that the corpus should have, and lacks.
+        /// How much agreement falls for a run of words that the corpus should have and lacks; and
+        /// for a caption's subject that cannot do its verb, or differs from it in number.
         caution: f32 = 0.15, 0.0..=10.0;
         /// Add adjectives, counts and a second subject where they raise a tree's worth.
         details: bool = true;

@@ -14,7 +14,7 @@ const TRUSTED_COUNT: u32 = 3;
 /// The same for a singular with no determiner, which is an idiom ("on stage") or else a slip.
 const TRUSTED_BARE_COUNT: u32 = 10;
 /// "a group of people are…"
-const COLLECTIVES: [&str; 8] =
+pub(super) const COLLECTIVES: [&str; 8] =
     ["group", "bunch", "couple", "lot", "number", "pair", "crowd", "variety"];
 
 struct Writer<'a> {
