@@ -53,7 +53,9 @@ ROWS = [
     Row("third", "A third of the clips", "--labels {out}/third.csv"),
     Row("added", "With Kinetics and Flickr8k added", "--config {out}/added.toml"),
     Row("flickr", "Flickr8k", "--corpus parallel.en --labels {out}/flickr.csv", "flickr8k"),
-    Row("flickr-supervised", "Flickr8k, supervised", "--corpus parallel.en --supervised", "flickr8k"),
+    Row(
+        "flickr-supervised", "Flickr8k, supervised", "--corpus parallel.en --supervised", "flickr8k"
+    ),
 ]
 
 
