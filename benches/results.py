@@ -66,8 +66,8 @@ def write_inputs(data: Path, out: Path, command: Path) -> None:
         ("flickr.csv", data / "flickr8k", "parallel.en", []),
     ]:
         if not (out / name).exists():
-            sources = [folder / "captions-train.json", "--corpus", folder / corpus]
-            (out / name).write_text(output_of(command, "labels", *sources, *options))
+            draw = ("labels", folder / "captions-train.json", "--corpus", folder / corpus)
+            (out / name).write_text(output_of(command, *draw, *options))
     header, *labels = (data / "msrvtt" / "labels.csv").read_text().splitlines(keepends=True)
     (out / "third.csv").write_text("".join([header, *labels[::3]]))
     added = {
@@ -110,7 +110,7 @@ def main() -> None:
             if (run / "run.json").exists():
                 shutil.rmtree(run)
             options = [option.format(out=out) for option in row.options.split()]
-            script = [sys.executable, Path(__file__).with_name("end_to_end.py"), data / row.data]
+            script = (sys.executable, Path(__file__).with_name("end_to_end.py"), data / row.data)
             options += ["--out", run, "--command", arguments.command, *for_each_row]
             report.write_text(output_of(*script, *options))
         print(table_line(row.title, report), flush=True)

@@ -16,9 +16,14 @@ const ADDED: [(&str, &str); 9] = [
     ("refine.own_captions", "1"),
 ];
 
-/// Settings whose default has changed, each with the earlier one.
-const CHANGED: [(&str, &str); 2] =
-    [("refine.learn_from_captions", "false"), ("refine.iterations", "6")];
+/// Settings that have changed in the defaults or in a built-in config: from what, and to what.
+const CHANGED: [(&str, &str, &str); 5] = [
+    ("refine.learn_from_captions", "false", "true"),
+    ("refine.iterations", "6", "5"),
+    ("trees.pool_sharpness", "0.8", "0.6"),
+    ("captioner.beam", "5", "20"),
+    ("captioner.pool_weight", "2.0", "12.0"),
+];
 
 impl Config {
     /// With what runs of format 1 had no choice in set as it was for them.
@@ -31,20 +36,19 @@ impl Config {
     }
 
     /// The config that this one would have been when the `stored` run began: where it has today's
-    /// default and the run has the default of its time, it takes the run's.
+    /// value and the run has the one of its time, it takes the run's.
     pub(crate) fn with_defaults_of(&self, stored: &Self) -> Result<Self> {
-        let (mut config, today) = (self.as_of_format_1()?, Self::default());
-        for (key, earlier) in CHANGED {
-            if self.value(key) == today.value(key) && stored.value(key).as_deref() == Some(earlier)
-            {
+        let mut config = self.as_of_format_1()?;
+        for (key, earlier, today) in CHANGED {
+            if self.has(key, today) && stored.has(key, earlier) {
                 config.set(key, earlier)?;
             }
         }
         Ok(config)
     }
 
-    fn value(&self, key: &str) -> Option<String> {
-        self.values().into_iter().find(|entry| entry.0 == key).map(|entry| entry.1)
+    fn has(&self, key: &str, value: &str) -> bool {
+        self.values().contains(&(key.into(), value.into()))
     }
 }
 
@@ -54,12 +58,13 @@ mod tests {
 
     #[test]
     fn a_changed_default_gives_way_to_the_runs_but_a_chosen_value_does_not() {
-        let mut stored = Config::default().as_of_format_1().unwrap();
-        CHANGED.iter().for_each(|(key, value)| stored.set(key, value).unwrap());
-        let mut given = Config::default();
-        assert_eq!(given.with_defaults_of(&stored).unwrap(), stored);
-        given.set("refine.iterations", "9").unwrap();
-        let changes = stored.changes_to(&given.with_defaults_of(&stored).unwrap());
-        assert_eq!(changes, ["refine.iterations was 6, is 9"]);
+        for mut given in [Config::default(), Config::load("labels-only").unwrap()] {
+            let mut stored = given.as_of_format_1().unwrap();
+            CHANGED.iter().for_each(|(key, earlier, _)| stored.set(key, earlier).unwrap());
+            assert_eq!(given.with_defaults_of(&stored).unwrap(), stored);
+            given.set("refine.iterations", "9").unwrap();
+            let changes = stored.changes_to(&given.with_defaults_of(&stored).unwrap());
+            assert_eq!(changes, ["refine.iterations was 6, is 9"]);
+        }
     }
 }

@@ -22,7 +22,7 @@ use crate::model::{Model, in_batches};
 use crate::text::counter::Counter;
 use crate::{Config, Error, Result, media};
 
-/// Seconds on one core with the default sizes, from the measurements in `docs/results.md`.
+/// Seconds on one core that has only AVX2, with the default sizes. With AVX-512 it is under half.
 const SECONDS_A_FRAME: f64 = 0.55;
 const SECONDS_A_LIGHT_FRAME: f64 = 0.25;
 const SECONDS_A_TEXT: f64 = 0.15;
