@@ -88,10 +88,8 @@ pub(crate) fn small_graph() -> (Graph, Vec<String>) {
 
 /// The graph of plain sentences, each said three times; and those sentences.
 pub(crate) fn graph_of(sentences: &[&str]) -> (Graph, Vec<String>) {
-    let (file, events) = (
-        crate::data::file_with(&(sentences.join("\n") + "\n").repeat(3)),
-        &mut Events(&mut |_| {}),
-    );
+    let (file, events) =
+        (crate::data::file_with((sentences.join("\n") + "\n").repeat(3)), &mut Events(&mut |_| {}));
     let corpus = Corpus::read(&[file.path().into()], &|_| false, events).unwrap();
     let dictionary = Dictionary::new(&corpus, &BTreeSet::new(), &settings());
     (

@@ -265,7 +265,7 @@ fn a_tree_takes_the_adjectives_counts_and_partners_that_its_pool_has() {
         "a woman is driving a car",
         "a man is driving a red car",
         "an old man is driving a car",
-        "two men are driving a car",
+        "two women are driving a car",
         "a man and a woman are driving a car",
     ];
     let world = World::of(graph_of(&corpus));
