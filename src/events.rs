@@ -58,6 +58,9 @@ pub struct IterationSummary {
     /// How well captions agree with the corpus sentences that suit their clips (or with a
     /// clip's own training captions), on CIDEr's scale. It needs no references.
     pub agreement: Option<f64>,
+    /// Which set of [steering](crate::Inputs::steering) rules it obeyed, counted from 1; 0 for none.
+    #[serde(default)]
+    pub round: usize,
 }
 
 /// The sending end of a job's events.
@@ -86,4 +89,12 @@ pub(crate) fn examples(names: &[impl AsRef<str>]) -> String {
     let shown: Vec<String> =
         names.iter().take(5).map(|name| crate::data::quoted(name.as_ref())).collect();
     shown.join(", ") + if names.len() > shown.len() { ", …" } else { "" }
+}
+
+/// The one of `known` that is spelt most like `name`, in quotes.
+pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    // The distance takes the product of the lengths, and a name may be a whole pasted page.
+    let name: String = name.chars().take(100).collect();
+    let nearest = known.into_iter().min_by_key(|other| strsim::levenshtein(&name, other));
+    crate::data::quoted(nearest.unwrap_or_default())
 }

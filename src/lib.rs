@@ -38,6 +38,8 @@ mod backbone;
 
 mod features;
 
+mod steering;
+
 mod concepts;
 
 mod trees;
@@ -50,8 +52,10 @@ mod refine;
 
 // Whole jobs.
 mod demo;
+mod inspect;
 mod labelling;
 pub mod parser;
+mod report;
 mod run;
 mod subtitles;
 
@@ -63,9 +67,11 @@ pub use data::{
 pub use error::{Error, Result};
 pub use events::{Event, IterationSummary};
 pub use features::{Extraction, FeatureStore, extract};
+pub use inspect::{Explanation, Inspection, Query, export_sentences, inspect};
 pub use labelling::draw_labels;
 pub use metrics::{ClipScores, ScoreOptions, Scores, score};
 pub use model::{Candidate, Model};
 pub use nn::Device;
+pub use report::report;
 pub use run::{Captioned, Check, Inputs, Outcome, check, suggest_config, train};
 pub use subtitles::{Cue, srt, webvtt};

@@ -9,9 +9,21 @@ use crate::{Error, Result};
 /// The likeliest next words of a sentence, among which a guide chooses.
 const GUIDED_WORDS: usize = 8;
 
-/// What is added to the score of some words, for the clip at some place in the batch; and
-/// whether they are a whole sentence.
-pub(crate) type Bonus<'a> = &'a (dyn Fn(usize, &[u32], bool) -> f32 + Sync);
+/// Says something of some words, for the clip at some place in the batch.
+type Judge<'a, Given, Verdict> = &'a (dyn Fn(usize, &[u32], Given) -> Verdict + Sync);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Guide<'a> {
+    /// What is added to their score, given whether they are a whole sentence.
+    pub(crate) bonus: Judge<'a, bool, f32>,
+    /// Whether the given word may follow them.
+    pub(crate) permits: Judge<'a, u32, bool>,
+}
+
+#[cfg(test)]
+impl Guide<'_> {
+    pub(super) const NONE: Self = Self { bonus: &|_, _, _| 0.0, permits: &|_, _, _| true };
+}
 
 /// A decoder that advances a batch of sentences by one word.
 pub(super) trait Stepper {
@@ -43,13 +55,16 @@ pub(super) fn search(
     clips: usize,
     settings: &CaptionerSettings,
     can_end: &(dyn Fn(u32) -> bool + Sync),
-    bonus: Bonus,
+    Guide { bonus, permits }: Guide,
 ) -> Result<Vec<Vec<Found<Vec<u32>>>>> {
     let (least, most) = (settings.min_words.min(settings.max_words), settings.max_words);
-    let may_follow = |words: &[u32], word: u32| match word {
+    let may_follow = |clip: usize, words: &[u32], word: u32| match word {
         UNKNOWN => false,
         BOUNDARY => words.len() >= least && words.last().is_some_and(|&last| can_end(last)),
-        _ => words.len() + 1 < most || (words.len() < most && can_end(word)),
+        _ => {
+            (words.len() + 1 < most || (words.len() < most && can_end(word)))
+                && permits(clip, words, word)
+        }
     };
     let score = |clip: usize, Hypothesis { words, log_probability, .. }: &Hypothesis| {
         let said = words.strip_suffix(&[BOUNDARY]).unwrap_or(words);
@@ -79,6 +94,7 @@ pub(super) fn search(
             let first = row_clips.partition_point(|&other| (other as usize) < clip);
             let (beam_rows, width) =
                 (beam.iter().zip(rows[first..].iter().copied()), settings.beam - finished.len());
+            let may_follow = |words: &[u32], word: u32| may_follow(clip, words, word);
             let best = if settings.guided {
                 let tried = beam_rows.flat_map(|row| {
                     best_continuations(
@@ -109,12 +125,28 @@ pub(super) fn search(
         sentences.sort_by(|a, b| b.score.total_cmp(&a.score));
         (!sentences.is_empty()).then_some(sentences).ok_or_else(|| {
             Error::Invalid(
-                "the captioner knows no word that can end a caption; train it on whole sentences"
+                "the captioner knows no word that can end a caption; train it on whole sentences, or ban fewer words"
                     .into(),
             )
         })
     };
     finished.into_iter().enumerate().map(ranked).collect()
+}
+
+/// The log-probability of each sentence, which has its clip's place in the batch.
+pub(super) fn follow(stepper: &mut dyn Stepper, sentences: &[(u32, Vec<u32>)]) -> Result<Vec<f32>> {
+    let clips: Vec<u32> = sentences.iter().map(|sentence| sentence.0).collect();
+    let (mut parents, mut last) = (vec![0; clips.len()], vec![BOUNDARY; clips.len()]);
+    let mut totals = vec![0.0; clips.len()];
+    for place in 0..=sentences.iter().map(|sentence| sentence.1.len()).max().unwrap_or(0) {
+        let scores = stepper.step(&parents, &last, &clips)?;
+        for (row, scores) in scores.chunks_exact(scores.len() / clips.len()).enumerate() {
+            let words = &sentences[row].1;
+            (parents[row], last[row]) = (row as u32, words.get(place).copied().unwrap_or(BOUNDARY));
+            totals[row] += if place <= words.len() { scores[last[row] as usize] } else { 0.0 };
+        }
+    }
+    Ok(totals)
 }
 
 fn best_continuations<'a, 'b>(
@@ -169,14 +201,9 @@ mod tests {
     fn found(tables: &[[[f32; 4]; 4]], beam: usize) -> Vec<Vec<u32>> {
         let settings =
             CaptionerSettings { beam, max_words: 3, length_penalty: 0.0, ..Default::default() };
-        let clips = search(
-            &mut Bigrams(tables.to_vec()),
-            tables.len(),
-            &settings,
-            &|_| true,
-            &|_, _, _| 0.0,
-        )
-        .unwrap();
+        let clips =
+            search(&mut Bigrams(tables.to_vec()), tables.len(), &settings, &|_| true, Guide::NONE)
+                .unwrap();
         clips.into_iter().map(|mut sentences| sentences.remove(0).words).collect()
     }
 
@@ -201,9 +228,20 @@ mod tests {
             [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
         let settings = CaptionerSettings { max_words: 2, beam: 5, ..Default::default() };
         let found =
-            search(&mut Bigrams(vec![two_words]), 1, &settings, &|_| true, &|_, _, _| 0.0).unwrap();
+            search(&mut Bigrams(vec![two_words]), 1, &settings, &|_| true, Guide::NONE).unwrap();
         assert_eq!(found[0][0].words, [2, 3]);
         assert!((found[0][0].log_probability - 0.9_f32.ln()).abs() < 1e-6);
+    }
+
+    #[test]
+    fn a_word_that_is_not_permitted_is_never_written_for_that_clip() {
+        let settings = CaptionerSettings { beam: 4, max_words: 3, ..Default::default() };
+        let guide = Guide { permits: &|clip, _, word| (clip, word) != (1, 3), ..Guide::NONE };
+        let found =
+            search(&mut Bigrams(vec![GARDEN_PATH; 2]), 2, &settings, &|_| true, guide).unwrap();
+        let has_it =
+            |clip: &Vec<Found<Vec<u32>>>| clip.iter().any(|found| found.words.contains(&3));
+        assert_eq!(found.iter().map(has_it).collect::<Vec<_>>(), [true, false]);
     }
 
     #[test]
@@ -211,7 +249,13 @@ mod tests {
         let best = |guided, beam| {
             let settings = CaptionerSettings { beam, guided, max_words: 3, ..Default::default() };
             let bonus = |clip, words: &[u32], _| 9.0 * f32::from(clip == 1 && words[0] == 3);
-            let found = search(&mut Bigrams(vec![ENDLESS; 2]), 2, &settings, &|_| true, &bonus);
+            let found = search(
+                &mut Bigrams(vec![ENDLESS; 2]),
+                2,
+                &settings,
+                &|_| true,
+                Guide { bonus: &bonus, ..Guide::NONE },
+            );
             found.unwrap().iter().map(|clip| clip[0].words[0]).collect::<Vec<_>>()
         };
         assert_eq!([best(false, 1), best(false, 8), best(true, 1)], [[2, 2], [2, 3], [2, 3]]);
@@ -222,9 +266,7 @@ mod tests {
         for (min_words, max_words, beam) in [(1, 1, 1), (2, 2, 3), (3, 6, 1), (3, 6, 8)] {
             let settings = CaptionerSettings { min_words, max_words, beam, ..Default::default() };
             let mut tables = Bigrams(vec![GARDEN_PATH, ENDLESS]);
-            for clip in
-                search(&mut tables, 2, &settings, &|word| word != 2, &|_, _, _| 0.0).unwrap()
-            {
+            for clip in search(&mut tables, 2, &settings, &|word| word != 2, Guide::NONE).unwrap() {
                 assert!((1..=beam).contains(&clip.len()));
                 for Found { words, .. } in clip {
                     assert!((min_words..=max_words).contains(&words.len()), "{words:?}");

@@ -12,10 +12,10 @@ use candle_core::{Device, Tensor};
 
 use crate::Result;
 use crate::config::settings;
-use crate::nn::{Dropout, Linear, Parameters, rows};
+use crate::nn::{Dropout, Linear, NamedTensors, Parameters, rows};
 use crate::random::Generator;
 use crate::text::english::leaves_hanging;
-pub(crate) use beam::{Bonus, Found};
+pub(crate) use beam::{Found, Guide};
 use decoder::{Decoder, Memory, Packed, Sizes};
 use gcn::Gcn;
 use scene::{CUES, EXTRA_RELATIONS};
@@ -95,7 +95,7 @@ pub(crate) struct Inputs {
 pub(crate) struct Captioner {
     pub(crate) parameters: Parameters,
     settings: CaptionerSettings,
-    vocabulary: Vocabulary,
+    pub(crate) vocabulary: Vocabulary,
     concept_node: Linear,
     clip_node: Linear,
     relations: Tensor,
@@ -169,19 +169,58 @@ impl Captioner {
         &self,
         inputs: &Inputs,
         search: &CaptionerSettings,
-        bonus: Bonus,
+        guide: Guide,
     ) -> Result<Vec<Vec<Found<String>>>> {
         let memory = self.encode(inputs, &mut Dropout::off())?;
         let mut stepper = self.decoder.stepper(&memory)?;
         let can_end = |word: u32| !leaves_hanging(self.vocabulary.word(word));
         let found =
-            beam::search(&mut *stepper, inputs.scenes.spans.len(), search, &can_end, bonus)?;
+            beam::search(&mut *stepper, inputs.scenes.spans.len(), search, &can_end, guide)?;
         let decode = |Found { words, score, log_probability }: Found<Vec<u32>>| Found {
             words: self.vocabulary.decode(&words),
             score,
             log_probability,
         };
         Ok(found.into_iter().map(|beam| beam.into_iter().map(decode).collect()).collect())
+    }
+
+    /// Scores given sentences as the search would have. They are in the order of their clips.
+    pub(crate) fn dictate(
+        &self,
+        inputs: &Inputs,
+        sentences: &[(u32, &str)],
+        search: &CaptionerSettings,
+    ) -> Result<Vec<Found<String>>> {
+        let memory = self.encode(inputs, &mut Dropout::off())?;
+        let encode =
+            |&(clip, sentence): &(u32, &str)| (clip, self.vocabulary.encode(sentence).collect());
+        let encoded: Vec<(u32, Vec<u32>)> = sentences.iter().map(encode).collect();
+        let totals = beam::follow(&mut *self.decoder.stepper(&memory)?, &encoded)?;
+        let found = |(&(_, sentence), log_probability): (&(u32, &str), f32)| Found {
+            score: log_probability
+                / (sentence.split(' ').count() as f32 + 1.0).powf(search.length_penalty),
+            words: sentence.to_owned(),
+            log_probability,
+        };
+        Ok(sentences.iter().zip(totals).map(found).collect())
+    }
+
+    /// Words that were added to the vocabulary after `weights` were saved keep their first values.
+    pub(crate) fn restore(&self, weights: &NamedTensors) -> Result<()> {
+        const WORD_AXES: [(&str, usize); 3] =
+            [("decoder.embedding", 0), ("decoder.output.weight", 1), ("decoder.output.bias", 0)];
+        let (mut weights, own) = (weights.clone(), self.parameters.snapshot()?);
+        let earlier_sizes =
+            self.vocabulary.len() - self.vocabulary.added.len()..self.vocabulary.len();
+        for (name, axis) in WORD_AXES {
+            if let Some(saved) = weights.get_mut(name)
+                && let Some(size) = saved.dim(axis).ok().filter(|size| earlier_sizes.contains(size))
+            {
+                let new = own[name].narrow(axis, size, self.vocabulary.len() - size)?;
+                *saved = Tensor::cat(&[saved.to_device(new.device())?, new], axis)?.contiguous()?;
+            }
+        }
+        self.parameters.restore(&weights)
     }
 
     fn encode(

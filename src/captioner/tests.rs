@@ -76,7 +76,7 @@ fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
     for clips in [&[0, 1, 2][..], &[2, 1], &[0]] {
         assert_eq!(
             loaded
-                .captions(&inputs(clips), &loaded.settings.with_beam(false), &|_, _, _| 0.0)
+                .captions(&inputs(clips), &loaded.settings.with_beam(false), Guide::NONE)
                 .unwrap()
                 .iter()
                 .map(|beam| &beam[0].words)
@@ -84,4 +84,21 @@ fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
             clips.iter().map(|&clip| SENTENCES[clip].1).collect::<Vec<_>>()
         );
     }
+}
+
+#[test]
+fn a_dictated_sentence_scores_as_the_search_found() {
+    let (captioner, inputs) = (captioner(1), inputs(&[0, 1]));
+    let search = CaptionerSettings { max_words: 4, ..captioner.settings.clone() };
+    let found = captioner.captions(&inputs, &search, Guide::NONE).unwrap();
+    let all = || {
+        found.iter().zip(0..).flat_map(|(beam, clip)| beam.iter().map(move |found| (clip, found)))
+    };
+    let sentences: Vec<_> = all().map(|(clip, found)| (clip, found.words.as_str())).collect();
+    let dictated = captioner.dictate(&inputs, &sentences, &search).unwrap();
+    assert_close(
+        &dictated.iter().map(|found| found.score).collect::<Vec<_>>(),
+        &all().map(|(_, found)| found.score).collect::<Vec<_>>(),
+        "scores",
+    );
 }

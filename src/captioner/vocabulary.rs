@@ -16,6 +16,9 @@ pub(crate) struct Vocabulary {
     words: Vec<String>,
     /// How often each number occurs in sentences like those to be learnt.
     counts: Vec<u32>,
+    /// The words of corrected sentences, numbered after the others.
+    #[serde(skip)]
+    pub(crate) added: Vec<String>,
 }
 
 impl Vocabulary {
@@ -25,7 +28,7 @@ impl Vocabulary {
     ) -> Self {
         let words =
             words.into_iter().collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect();
-        let vocabulary = Self { words, counts: vec![] };
+        let vocabulary = Self { words, counts: vec![], added: vec![] };
         let mut counts = vec![0; vocabulary.len()];
         for sentence in sentences {
             vocabulary
@@ -44,18 +47,21 @@ impl Vocabulary {
     pub(super) fn log_counts(&self) -> Vec<f32> {
         let logs: Vec<f32> = self.counts.iter().map(|&count| (count as f32).ln_1p()).collect();
         let mean = logs.iter().sum::<f32>() / logs.len() as f32;
-        logs.into_iter().map(|log| log - mean).collect()
+        logs.into_iter().chain(self.added.iter().map(|_| 0.0)).map(|log| log - mean).collect()
     }
 
     pub(super) fn len(&self) -> usize {
-        self.words.len() + FIRST_WORD as usize
+        self.words.len() + self.added.len() + FIRST_WORD as usize
     }
 
     pub(super) fn encode(&self, sentence: &str) -> impl Iterator<Item = u32> {
-        let number = |word: &str| self.words.binary_search_by(|known| known.as_str().cmp(word));
-        sentence
-            .split(' ')
-            .map(move |word| number(word).map_or(UNKNOWN, |place| place as u32 + FIRST_WORD))
+        sentence.split(' ').map(|word| self.number(word).unwrap_or(UNKNOWN))
+    }
+
+    pub(crate) fn number(&self, word: &str) -> Option<u32> {
+        let sorted = self.words.binary_search_by(|known| known.as_str().cmp(word)).ok();
+        let added = || Some(self.words.len() + self.added.iter().position(|known| known == word)?);
+        sorted.or_else(added).map(|place| place as u32 + FIRST_WORD)
     }
 
     /// The word of each number, if it stands for one.
@@ -64,7 +70,8 @@ impl Vocabulary {
     }
 
     pub(crate) fn word(&self, number: u32) -> &str {
-        &self.words[(number - FIRST_WORD) as usize]
+        let place = (number - FIRST_WORD) as usize;
+        self.words.get(place).unwrap_or_else(|| &self.added[place - self.words.len()])
     }
 
     pub(super) fn decode(&self, words: &[u32]) -> String {

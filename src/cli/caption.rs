@@ -38,6 +38,9 @@ pub(super) struct Caption {
     /// Print each clip's N best captions, with their scores
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
     n_best: Option<u8>,
+    /// Show each clip's concepts, attention, roots and trees, and why each edge is there
+    #[arg(long, conflicts_with_all = ["n_best", "window"])]
+    explain: bool,
     /// Caption each stretch of this length of one video, and print subtitles
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with_all = ["features", "n_best"])]
     window: Option<f64>,
@@ -76,11 +79,21 @@ impl Caption {
                 Some(Subtitles::Vtt) | None => Ok(write!(out, "{}", capsprout::webvtt(&cues))?),
             };
         }
-        let (ids, candidates, skipped) = match &self.features {
-            Some(features) => {
-                let features = FeatureStore::open(features)?;
-                let ids =
-                    self.ids.as_deref().map_or_else(|| Ok(features.ids().to_vec()), read_ids)?;
+        let stored = self.stored_clips()?;
+        if self.explain {
+            let explanation = match &stored {
+                Some((features, ids)) => model.explain(features, ids, progress::reporter())?,
+                None => model.explain_files(&self.paths, progress::reporter())?,
+            };
+            if self.json {
+                write_json(out, &explanation)?
+            } else {
+                write!(out, "{explanation}")?
+            }
+            return remember_skipped(explanation.skipped());
+        }
+        let (ids, candidates, skipped) = match stored {
+            Some((features, ids)) => {
                 let candidates = model.candidates(&features, &ids, progress::reporter())?;
                 (ids, candidates, vec![])
             }
@@ -91,6 +104,13 @@ impl Caption {
         };
         self.print(&ids, candidates, out)?;
         remember_skipped(&skipped)
+    }
+
+    fn stored_clips(&self) -> anyhow::Result<Option<(FeatureStore, Vec<String>)>> {
+        let Some(features) = &self.features else { return Ok(None) };
+        let features = FeatureStore::open(features)?;
+        let ids = self.ids.as_deref().map_or_else(|| Ok(features.ids().to_vec()), read_ids)?;
+        Ok(Some((features, ids)))
     }
 
     fn check_options(&self) -> Result<(), UsageError> {

@@ -4,6 +4,7 @@ mod caption;
 mod check;
 mod extract;
 mod init;
+mod inspect;
 mod kg;
 mod labels;
 mod options;
@@ -37,6 +38,12 @@ enum Command {
     Train(train::Train),
     /// Caption clips with a trained run
     Caption(caption::Caption),
+    /// Show how a run's sentences grew, what changed, and what to fix
+    Inspect(inspect::Inspect),
+    /// Write RUN/report.html, which shows the same in a browser
+    Report(inspect::Report),
+    /// Print a run's pseudo sentences as COCO captions
+    Export(inspect::Export),
     /// Read a run's inputs, and say what is wrong or odd and what it will cost
     Check(check::Check),
     /// Look at a data set's folder, and write a config for it
@@ -94,6 +101,9 @@ fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
     match command {
         Command::Train(command) => command.run(out),
         Command::Caption(command) => command.run(out),
+        Command::Inspect(command) => command.run(out),
+        Command::Report(command) => command.run(out),
+        Command::Export(command) => command.run(out),
         Command::Check(command) => command.run(out),
         Command::Init(command) => command.run(out),
         Command::Extract(command) => command.run(out),

@@ -75,6 +75,9 @@ pub(super) struct RunOptions {
     /// References that choose when to stop and which iteration to keep
     #[arg(long, value_name = "REFS")]
     val: Option<PathBuf>,
+    /// A table of rule,what,clip,label that bans, pins and corrects; a finished run trains on to obey it
+    #[arg(long, value_name = "FILE")]
+    steer: Option<PathBuf>,
     #[command(flatten)]
     backbone: BackboneOption,
     #[command(flatten)]
@@ -87,6 +90,7 @@ impl RunOptions {
         (inputs.videos, inputs.features, inputs.labels) = (self.videos, self.features, self.labels);
         (inputs.captions, inputs.corpus, inputs.validation) =
             (self.captions, self.corpus, self.val);
+        inputs.steering = self.steer;
         Ok((self.backbone.apply(self.overrides.apply(self.config.as_deref())?)?, inputs))
     }
 }

@@ -52,6 +52,9 @@ impl Train {
         {
             writeln!(out, "{} holds {}", self.out.display(), progress::describe(best))?;
         }
+        if let Some(report) = &outcome.report {
+            writeln!(out, "Open {} to see how every sentence grew.", report.display())?;
+        }
         remember_skipped(&outcome.skipped)
     }
 }

@@ -7,11 +7,19 @@ use crate::Result;
 use crate::features::ClipBatch;
 use crate::nn::kernels::softmax;
 
-/// Concepts that are kept whatever the models say. A new clip has none.
+/// Low enough to keep the sentences that name a concept out of the pool.
+const BANNED_LIFT: f32 = -20.0;
+
+/// Concepts that are kept, or left out, whatever the models say.
 #[derive(Clone, Default)]
 pub(crate) struct Hints {
     pub(crate) labels: Vec<u32>,
     pub(crate) last_caption: Vec<u32>,
+    /// Known to be in the clip, as surely as its class.
+    pub(crate) pinned: Vec<u32>,
+    /// The tails of pinned links, which any tree may need.
+    pub(crate) tails: Vec<u32>,
+    pub(crate) banned: Vec<u32>,
 }
 
 /// What the concept models and the text tower make of a clip together.
@@ -45,6 +53,7 @@ pub(crate) struct Kept {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Source {
     Label,
+    Pin,
     Caption,
     Model,
 }
@@ -132,16 +141,19 @@ impl ConceptModel {
     pub(crate) fn lifts(&self, scores: &[f32], labels: &[u32]) -> Vec<f32> {
         let mut lifts: Vec<f32> =
             scores.iter().zip(&self.log_priors).map(|(score, prior)| score - prior).collect();
-        for label in labels {
-            let is_class = self.classes.binary_search(label).is_ok();
-            lifts[*label as usize] +=
-                if is_class { self.settings.class_bonus } else { self.settings.label_bonus };
+        for &label in labels {
+            lifts[label as usize] += self.settings.bonus(label, &self.classes);
         }
         lifts
     }
 
     fn keep(&self, Assessment { scores, nearest }: Assessment, hints: &Hints) -> Evidence {
-        let lifts = self.lifts(&scores, &hints.labels);
+        let mut lifts = self.lifts(&scores, &hints.labels);
+        hints
+            .pinned
+            .iter()
+            .for_each(|&concept| lifts[concept as usize] += self.settings.class_bonus);
+        hints.banned.iter().for_each(|&concept| lifts[concept as usize] = BANNED_LIFT);
         let kept_from = |concept: usize, source| Kept {
             concept: concept as u32,
             source,
@@ -149,15 +161,20 @@ impl ConceptModel {
             lift: lifts[concept],
             attention: vec![],
         };
+        let is_allowed = |concept: &usize| !hints.banned.contains(&(*concept as u32));
         let mut kept = Vec::new();
         for (kind, most) in self.kinds.iter().zip([self.settings.objects, self.settings.actions]) {
-            let mut order: Vec<usize> = kind.concepts.clone().collect();
+            let mut order: Vec<usize> = kind.concepts.clone().filter(is_allowed).collect();
             order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
             kept.extend(order.into_iter().enumerate().filter_map(|(rank, concept)| {
                 let source = if hints.labels.contains(&(concept as u32)) {
                     Source::Label
+                } else if hints.pinned.contains(&(concept as u32)) {
+                    Source::Pin
                 } else if rank < most && scores[concept].exp() >= self.settings.threshold {
                     Source::Model
+                } else if hints.tails.contains(&(concept as u32)) {
+                    Source::Pin
                 } else {
                     hints.last_caption.contains(&(concept as u32)).then_some(Source::Caption)?
                 };
@@ -165,7 +182,9 @@ impl ConceptModel {
             }));
         }
         if kept.is_empty() {
-            let likeliest = (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+            let likeliest = (0..scores.len()).max_by(|a, b| {
+                is_allowed(a).cmp(&is_allowed(b)).then(scores[*a].total_cmp(&scores[*b]))
+            });
             kept.extend(likeliest.map(|concept| kept_from(concept, Source::Model)));
         }
         Evidence { lifts, nearest, kept }

@@ -67,6 +67,13 @@ settings! {
     }
 }
 
+impl ConceptSettings {
+    /// What a `label` adds to its concept's lift. `classes` are in order.
+    pub(crate) fn bonus(&self, label: u32, classes: &[u32]) -> f32 {
+        if classes.binary_search(&label).is_ok() { self.class_bonus } else { self.label_bonus }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Readout {

@@ -86,8 +86,11 @@ fn scoring_all_concepts_at_once_equals_scoring_each() {
 #[test]
 fn labels_and_the_last_caption_are_kept_whatever_their_scores() {
     let scores = vec![[0.7f32, 0.2, 0.1, 0.4, 0.6].map(f32::ln).to_vec(); 3];
-    let hints =
-        [Hints { labels: vec![2], last_caption: vec![3] }, Hints::default(), Hints::default()];
+    let hints = [
+        Hints { labels: vec![2], last_caption: vec![3], ..Hints::default() },
+        Hints::default(),
+        Hints::default(),
+    ];
     let kept = |threshold, clip: usize| {
         let model = model(&ConceptSettings { threshold, ..settings(Readout::Ranked) }, 1);
         let kept = model

@@ -92,16 +92,22 @@ impl CaptionList {
             let field = |key| video.values_of(key).next().and_then(Json::as_id).unwrap_or_default();
             self.assign(&field("video_id"), &field("split"));
         }
+        // Our own exports number their images, as COCO does, and state each one's clip.
+        let clip_of = |image: &Json| {
+            let field = |key| image.values_of(key).next().and_then(Json::as_id);
+            field("id").zip(field("clip"))
+        };
+        let clips = records_of("images").flatten().filter_map(clip_of).collect();
         match json {
-            Json::List(records) => self.add_records(records),
+            Json::List(records) => self.add_records(records, &clips),
             Json::Object(entries) if lists.is_empty() => {
                 entries.iter().try_for_each(|(id, value)| self.add_value(id, value))
             }
-            _ => lists.iter().try_for_each(|records| self.add_records(records)),
+            _ => lists.iter().try_for_each(|records| self.add_records(records, &clips)),
         }
     }
 
-    fn add_records(&mut self, records: &[Json]) -> Parsed<()> {
+    fn add_records(&mut self, records: &[Json], clips: &BTreeMap<String, String>) -> Parsed<()> {
         for (record, number) in records.iter().zip(1..) {
             let fault = |needed| format!("item {number} must have {needed}; {FORMS}");
             let only = |keys: &[&'static str]| {
@@ -114,7 +120,10 @@ impl CaptionList {
             let id = only(ID_KEYS)
                 .and_then(Json::as_id)
                 .ok_or_else(|| fault("one image_id, as text or a whole number"))?;
-            self.add_value(&id, only(CAPTION_KEYS).ok_or_else(|| fault("one caption"))?)?;
+            self.add_value(
+                clips.get(&id).unwrap_or(&id),
+                only(CAPTION_KEYS).ok_or_else(|| fault("one caption"))?,
+            )?;
         }
         Ok(())
     }

@@ -8,11 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::json::{Json, is_json};
 use super::json_labels::from_json;
 use super::splits::{self, LabelList, Split, label_files};
-use super::table::{CLIP_HEADERS, Row, column_named, guarded, rows, unguarded};
+use super::table::{CLIP_HEADERS, DELIMITERS, Row, column_named, rows, unguarded, write_table};
 use super::text::{quoted, read_text};
 use crate::{Error, Result};
 
-const DELIMITERS: [u8; 3] = *b"\t;,";
 /// How many rows are searched for the header.
 const HEADER_SEARCH_ROWS: usize = 20;
 #[rustfmt::skip]
@@ -128,19 +127,11 @@ fn read_table(path: &Path, text: &str, list: &mut LabelList) -> Result<()> {
 /// Writes `clip,label,kind`. A cell that a spreadsheet would take for a formula, or change as a
 /// number, gets a leading apostrophe, which [`read_labels`] removes.
 pub fn write_labels(labels: &[Label], out: impl io::Write) -> io::Result<()> {
-    // The csv crate's own conversion would hide a closed pipe.
-    let to_io = |error: csv::Error| match error.kind() {
-        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
-        _ => error.into(),
-    };
-    let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(["clip", "label", "kind"]).map_err(to_io)?;
-    for label in labels {
+    let row = |label: &Label| {
         let kind = label.kind.map(|kind| kind.to_string()).unwrap_or_default();
-        let (clip, text) = (guarded(&label.clip), guarded(&label.text));
-        writer.write_record([&*clip, &*text, &*kind]).map_err(to_io)?;
-    }
-    writer.flush()
+        [label.clip.clone(), label.text.clone(), kind]
+    };
+    write_table(["clip", "label", "kind"], labels.iter().map(row), out)
 }
 
 /// The delimiter that shows a header, with that header; or else the one that splits most rows.

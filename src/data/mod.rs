@@ -9,6 +9,7 @@ mod json;
 mod json_labels;
 mod labels;
 mod lists;
+mod rules;
 mod splits;
 mod table;
 mod text;
@@ -21,8 +22,9 @@ pub(crate) use labels::read_label_list;
 pub use labels::{ConceptKind, Label, read_labels, write_labels};
 pub(crate) use lists::read_triplets;
 pub use lists::{read_ids, read_sentences};
+pub(crate) use rules::{Rule, RuleKind, read_rules};
 pub(crate) use splits::{LabelList, Split, label_files};
-pub(crate) use table::{guarded, tab_cells};
+pub(crate) use table::{guarded, tab_cells, write_figures, write_table};
 #[cfg(test)]
 pub(crate) use text::file_with;
 pub(crate) use text::{TextFile, quoted, read_text};

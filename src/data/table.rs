@@ -1,9 +1,12 @@
 //! Cells as spreadsheets save them, and as they must be written to survive one.
 
 use std::borrow::Cow;
+use std::io;
 use std::path::Path;
 
 use crate::{Error, Result};
+
+pub(super) const DELIMITERS: [u8; 3] = *b"\t;,";
 
 /// A row that has at least one filled cell. Cells are trimmed; empty ones at the end are cut.
 pub(super) struct Row {
@@ -70,6 +73,38 @@ fn unquoted(cell: &str) -> Cow<'_, str> {
         }
         _ => cell.into(),
     }
+}
+
+/// Writes CSV whose cells are all [`guarded`].
+pub(crate) fn write_table<const WIDTH: usize>(
+    header: [&str; WIDTH],
+    rows: impl IntoIterator<Item = [String; WIDTH]>,
+    out: impl io::Write,
+) -> io::Result<()> {
+    write_figures(
+        header,
+        rows.into_iter().map(|row| row.map(|cell| guarded(&cell).into_owned())),
+        out,
+    )
+}
+
+/// Writes CSV whose cells are our own, and may be read as numbers.
+pub(crate) fn write_figures<const WIDTH: usize>(
+    header: [&str; WIDTH],
+    rows: impl IntoIterator<Item = [String; WIDTH]>,
+    out: impl io::Write,
+) -> io::Result<()> {
+    // The csv crate's own conversion would hide a closed pipe.
+    let to_io = |error: csv::Error| match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    };
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(header).map_err(to_io)?;
+    for row in rows {
+        writer.write_record(row).map_err(to_io)?;
+    }
+    writer.flush()
 }
 
 /// Puts an apostrophe before what a spreadsheet would run as a formula or change as a number.

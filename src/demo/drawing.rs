@@ -6,7 +6,7 @@ use rand::seq::{IndexedRandom, index};
 use crate::features::pixels::{Frame, GRID};
 use crate::random::Generator;
 
-const FRAMES: usize = 4;
+pub(crate) const FRAMES: usize = 4;
 /// The side of a region, in pixels. A sprite's is 8.
 const CELL: usize = 16;
 const NOISE: i8 = 12;
@@ -101,15 +101,20 @@ impl Script {
     }
 
     pub(super) fn frames(&self, generator: &mut Generator) -> Vec<Frame> {
+        let mut frames = self.clean_frames(generator);
+        for value in frames.iter_mut().flat_map(|frame| frame.pixels.as_flattened_mut()) {
+            *value = value.saturating_add_signed(generator.random_range(-NOISE..=NOISE));
+        }
+        frames
+    }
+
+    pub(super) fn clean_frames(&self, generator: &mut Generator) -> Vec<Frame> {
         let regions = index::sample(generator, GRID * GRID, 2);
         let frame = |time: usize| {
             let side = GRID * CELL;
             let mut frame = Frame { side, pixels: vec![self.place.colour; side * side] };
             self.actor.paint(&mut frame, regions.index(0), self.action.pose(time));
             self.bystander.paint(&mut frame, regions.index(1), (4, 4, 0));
-            for value in frame.pixels.as_flattened_mut() {
-                *value = value.saturating_add_signed(generator.random_range(-NOISE..=NOISE));
-            }
             frame
         };
         (0..FRAMES).map(frame).collect()

@@ -7,6 +7,7 @@ mod drawing;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use image::RgbImage;
 use rand::Rng;
 use rayon::prelude::*;
 
@@ -16,6 +17,7 @@ use crate::features::{Stacked, pixels};
 use crate::nn::kernels::sum_rows;
 use crate::text::english::{present_participle, third_person};
 use crate::{Inputs, Result, random, storage};
+pub(crate) use drawing::FRAMES;
 use drawing::Script;
 
 settings! {
@@ -38,6 +40,7 @@ pub(crate) fn inputs(folder: &Path) -> Inputs {
         captions: None,
         corpus: vec![folder.join("corpus.conllu")],
         validation: Some(folder.join("refs-val.json")),
+        steering: None,
     }
 }
 
@@ -49,8 +52,7 @@ pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result
         .flat_map(|&(split, count)| (0..count).map(move |number| format!("{split}{number}")))
         .collect();
     let draw = |id: &String| {
-        let mut generator = random::stream(seed, &format!("demo clip {id}"), 0);
-        let script = Script::random(&mut generator);
+        let (script, mut generator) = script(id, seed);
         let regions = pixels::regions(&script.frames(&mut generator));
         let label = label(id, &script, generator.random_range(0..4));
         (
@@ -73,6 +75,21 @@ pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result
             Ok(serde_json::to_writer_pretty(file, &of_split)?)
         })
     })
+}
+
+/// A clip's frames side by side, without their noise.
+pub(crate) fn film(id: &str, seed: u64) -> RgbImage {
+    let (script, mut generator) = script(id, seed);
+    let frames = script.clean_frames(&mut generator);
+    let side = frames[0].side;
+    RgbImage::from_fn((FRAMES * side) as u32, side as u32, |x, y| {
+        frames[x as usize / side].pixels[y as usize * side + x as usize % side].into()
+    })
+}
+
+fn script(id: &str, seed: u64) -> (Script, random::Generator) {
+    let mut generator = random::stream(seed, &format!("demo clip {id}"), 0);
+    (Script::random(&mut generator), generator)
 }
 
 fn label(clip: &str, script: &Script, choice: usize) -> Label {

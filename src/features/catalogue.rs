@@ -6,7 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::stacked::{DESCRIPTION_FILE, Description, GROWING, IDS_FILE, whole_lines};
+use crate::data::ids::without_media_ending;
 use crate::data::quoted;
+use crate::media::Clip;
 use crate::{Error, Result};
 
 pub(super) const SOURCES_FILE: &str = "sources.jsonl";
@@ -37,6 +39,17 @@ pub(super) fn read_sources(store: &Path) -> Result<BTreeMap<String, Source>> {
     let lines = whole_lines(&store.join(SOURCES_FILE))?;
     let sources = lines.iter().filter_map(|line| serde_json::from_str::<Source>(line).ok());
     Ok(sources.map(|source| (source.id.clone(), source)).collect())
+}
+
+/// The videos and pictures that a store was extracted from and that are still there, with the
+/// fingerprints that they had.
+pub(crate) fn source_clips(store: &Path) -> Result<impl Iterator<Item = (Clip, String)>> {
+    let sources = if store.is_dir() { read_sources(store)? } else { BTreeMap::new() };
+    Ok(sources.into_values().filter_map(|Source { id, path, fingerprint }| {
+        let is_folder = std::fs::metadata(&path).ok()?.is_dir();
+        let is_clip = is_folder || without_media_ending(&path) != path;
+        is_clip.then(|| (Clip { id, path: path.into(), is_folder, ..Clip::default() }, fingerprint))
+    }))
 }
 
 impl Catalogue {

@@ -7,6 +7,7 @@ mod centring;
 mod extraction;
 mod import;
 pub(crate) mod pixels;
+mod sketch;
 mod stacked;
 mod store;
 mod writer;
@@ -15,11 +16,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use catalogue::source_clips;
 pub(crate) use centring::{Centring, ClipBatch, ClipSource};
 pub(crate) use extraction::Extractor;
 pub use extraction::{Extraction, extract};
+pub(crate) use sketch::Sketch;
 pub(crate) use stacked::Stacked;
 pub use store::FeatureStore;
+pub(crate) use store::id_in_run;
 
 /// The backbone of imported features that name none.
 const UNNAMED: &str = "imported";

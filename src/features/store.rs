@@ -28,6 +28,11 @@ struct Part {
     _scratch: Option<TempDir>,
 }
 
+/// In a run of several data `sets`, an id starts with the name of its own.
+pub(crate) fn id_in_run(id: &str, set: &str, sets: usize) -> String {
+    if sets > 1 { format!("{set}/{id}") } else { id.into() }
+}
+
 impl FeatureStore {
     /// Opens a folder that [`extract`](crate::extract) wrote, or any of `features.toml`,
     /// `ids.txt`, `frames.npy` and `regions.npy`. Arrays in other forms, in a file or a folder,
@@ -86,13 +91,11 @@ impl FeatureStore {
         Ok(files)
     }
 
-    /// The stores one after another. If there are several, an id starts with its store's name.
+    /// The stores one after another.
     pub(crate) fn joined(stores: Vec<(String, Self)>) -> Result<Self> {
-        let several = stores.len() > 1;
+        let sets = stores.len();
         let mut named = stores.into_iter().map(|(name, mut store)| {
-            if several {
-                store.ids.iter_mut().for_each(|id| *id = format!("{name}/{id}"));
-            }
+            store.ids.iter_mut().for_each(|id| *id = id_in_run(id, &name, sets));
             store
         });
         let mut all = named.next().ok_or_else(|| Error::Invalid("there are no clips".into()))?;

@@ -29,6 +29,8 @@ pub(crate) struct Corpus {
     /// How many of the last sentences were made from labels.
     pub(crate) made: usize,
     pub(super) clauses: Vec<Clause>,
+    /// For each clause, the place of its sentence.
+    origins: Vec<u32>,
     /// What each word was tagged as; `None` if neither noun nor verb.
     pub(super) readings: BTreeMap<String, Counter<Option<Term>>>,
 }
@@ -89,6 +91,7 @@ impl Corpus {
     }
 
     pub(super) fn add_made(&mut self, sentence: String, clause: Clause) {
+        self.origins.extend([self.sentences.len() as u32; 2]);
         self.sentences.push(sentence);
         // Twice, since trees trust a noun with no article ("chopping wood") only if it is common.
         self.clauses.extend([clause.clone(), clause]);
@@ -108,6 +111,7 @@ impl Corpus {
             self.sentences.push(words.join(" "));
         }
         self.clauses.extend(syntax::clauses(sentence));
+        self.origins.resize(self.clauses.len(), self.sentences.len().saturating_sub(1) as u32);
         for token in sentence.tokens.iter().filter(|token| token.form.contains(char::is_alphabetic))
         {
             let kind = match token.universal_tag.as_str() {
@@ -118,6 +122,13 @@ impl Corpus {
             let term = kind.map(|kind| (kind, token.lemma.to_lowercase()));
             self.readings.entry(token.form.to_lowercase()).or_default().add(term, 1);
         }
+    }
+
+    pub(super) fn clauses_with_sentences(&self) -> impl Iterator<Item = (&Clause, &str)> {
+        let clauses = self.clauses.iter().zip(&self.origins);
+        clauses.filter_map(|(clause, &place)| {
+            Some((clause, self.sentences.get(place as usize)?.as_str()))
+        })
     }
 
     /// Every noun phrase of every clause, nested ones too.

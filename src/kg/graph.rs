@@ -1,11 +1,13 @@
 //! The knowledge graph: concepts and noun–verb pairs as nodes, triplets as edges.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::Term;
 use super::triplets::{Head, INFINITIVE, Triplet, TripletSet};
 use crate::data::ConceptKind;
 use crate::{Result, storage};
@@ -190,7 +192,7 @@ impl Graph {
         let lists = Lists {
             concepts: self.concepts.clone(),
             relations: self.relations.clone(),
-            nodes: self.network.node_weights().cloned().collect(),
+            nodes: self.nodes().cloned().collect(),
             edges: self.edges().cloned().collect(),
         };
         storage::write_versioned(&folder.join(GRAPH_FILE), VERSION, &lists)
@@ -225,8 +227,16 @@ impl Graph {
         self.edge(triplet).map_or(0, |edge| edge.count)
     }
 
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.network.node_weights()
+    }
+
     pub(crate) fn edges(&self) -> impl ExactSizeIterator<Item = &Edge> {
         self.network.raw_edges().iter().map(|edge| &edge.weight)
+    }
+
+    pub(crate) fn numbers(&self) -> BTreeMap<Term, u32> {
+        self.concepts.iter().map(|concept| (concept.kind, concept.name.clone())).zip(0..).collect()
     }
 
     /// A distinct name for each concept: "dance" is the object, "to dance" the action.

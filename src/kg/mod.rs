@@ -9,6 +9,7 @@ mod class_phrase;
 mod corpus;
 mod dictionary;
 mod export;
+mod facts;
 mod graph;
 mod jobs;
 mod labels;
@@ -18,6 +19,7 @@ mod query;
 mod question;
 mod resolution;
 mod rotate;
+mod sources;
 mod tally;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -30,11 +32,13 @@ pub use rotate::Ranking;
 
 pub(crate) use corpus::{Corpus, Term, is_shipped};
 pub(crate) use dictionary::{Dictionary, GraphSettings};
+pub(crate) use facts::{Fact, Names, marked_kind};
 pub(crate) use graph::{Concept, Graph, OBJECT, Phrase, Usage, Voice};
 pub(crate) use lexicon::Lexicon;
 pub(crate) use link_model::LinkModel;
 pub(crate) use resolution::{LabelKey, LabelSettings, Resolution, resolve_labels};
 pub(crate) use rotate::{LinkScorer, LinkSettings};
+pub(crate) use sources::Sources;
 pub(crate) use tally::{POSSESSIVES, build as build_graph};
 pub(crate) use triplets::{Head, Triplet};
 

@@ -170,10 +170,6 @@ impl Asker<'_> {
 }
 
 fn unknown(kind: &str, name: &str, known: &[String]) -> Error {
-    let nearest = known.iter().min_by_key(|other| strsim::levenshtein(name, other));
-    Error::Invalid(format!(
-        "there is no {kind} {}; the nearest is {}",
-        quoted(name),
-        quoted(nearest.map_or("", String::as_str))
-    ))
+    let nearest = crate::events::nearest(name, known.iter().map(String::as_str));
+    Error::Invalid(format!("there is no {kind} {}; the nearest is {nearest}", quoted(name)))
 }

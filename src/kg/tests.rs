@@ -216,3 +216,19 @@ fn questions_are_answered_or_refused_with_the_cause() {
         assert!(ask(unclear).contains("ask as in"), "{unclear}");
     }
 }
+
+#[test]
+fn every_edge_and_root_has_the_sentences_that_gave_it() {
+    let (corpus, graph) = (corpus(), small_graph().0);
+    let sources =
+        Sources::new(&corpus, &Dictionary::new(&corpus, &BTreeSet::new(), &settings()), &graph);
+    assert!(graph.edges().all(|edge| !sources.of(Fact::Link(edge.triplet)).is_empty()));
+    let [man, play, guitar] = ["man", "to play", "guitar"].map(|name| number(&graph, name));
+    assert_eq!(
+        sources.of(Fact::Root(man, play)),
+        ["a man is playing a guitar", "a man is playing video games"]
+    );
+    let link = |tail| Fact::Link(Triplet { head: Head::Pair(man, play), relation: OBJECT, tail });
+    assert_eq!(sources.of(link(guitar)), ["a man is playing a guitar"]);
+    assert!(sources.of(link(man)).is_empty());
+}

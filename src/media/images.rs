@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use image::imageops::{self, FilterType};
-use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult};
+use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, RgbImage};
 
 use super::Picture;
 use crate::data::ids::{IMAGE_ENDINGS, has_ending};
@@ -15,6 +15,23 @@ const COMPARED: usize = 8;
 
 /// Upright, and squashed by bicubic interpolation.
 pub(super) fn picture(path: &Path, side: usize) -> Result<Picture> {
+    let squash = |image: RgbImage| {
+        imageops::resize(&image, side as u32, side as u32, FilterType::CatmullRom).into()
+    };
+    Ok(upright(path, squash)?.into_bytes())
+}
+
+/// Upright, in its own shape.
+pub(super) fn thumbnail(path: &Path, side: u32) -> Result<RgbImage> {
+    let shrink = |image: RgbImage| {
+        let side = side.min(image.width().max(image.height()));
+        DynamicImage::from(image).thumbnail(side, side)
+    };
+    Ok(upright(path, shrink)?.into_rgb8())
+}
+
+/// It is turned after it is scaled, when it is small.
+fn upright(path: &Path, scale: impl FnOnce(RgbImage) -> DynamicImage) -> Result<DynamicImage> {
     let unreadable = |cause| {
         Error::in_file(
             path,
@@ -29,16 +46,10 @@ pub(super) fn picture(path: &Path, side: usize) -> Result<Picture> {
         return Err(Error::in_file(path, problem));
     }
     let orientation = decoder.orientation();
-    let image = DynamicImage::from_decoder(decoder).map_err(unreadable)?.into_rgb8();
-    let mut image = DynamicImage::from(imageops::resize(
-        &image,
-        side as u32,
-        side as u32,
-        FilterType::CatmullRom,
-    ));
+    let mut image = scale(DynamicImage::from_decoder(decoder).map_err(unreadable)?.into_rgb8());
     // Damaged notes on the orientation are no reason to lose the image.
     orientation.into_iter().for_each(|orientation| image.apply_orientation(orientation));
-    Ok(image.into_bytes())
+    Ok(image)
 }
 
 fn decoder(path: &Path) -> ImageResult<impl ImageDecoder> {
@@ -80,7 +91,7 @@ fn numbered(path: &Path) -> (String, Option<u64>) {
 
 #[cfg(test)]
 mod tests {
-    use image::{ImageEncoder, RgbImage};
+    use image::ImageEncoder;
 
     use super::*;
 

@@ -12,6 +12,7 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
 use crate::config::settings;
@@ -95,6 +96,15 @@ impl Clip {
         let files = self.files()?;
         let picture = |&number: &usize| images::picture(&files[number], side);
         Frames::sample(files.len(), count, |numbers| numbers.iter().map(picture).collect())
+    }
+
+    /// The first of `count` frames, in its own shape and at most `side` wide and high.
+    pub(crate) fn first_sample(&self, count: usize, side: u32) -> Result<RgbImage> {
+        if self.needs_ffmpeg() {
+            return video::first_sample(&self.path, count, side);
+        }
+        let files = self.files()?;
+        images::thumbnail(&files[files.len() / (2 * count)], side)
     }
 
     /// Reads it through as cheaply as its form allows, to find what `frames` would.

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use image::{ImageFormat, RgbImage};
+
 use super::timeline::{Timeline, no_frames};
 use super::{Frames, Picture, ffmpeg};
 use crate::Result;
@@ -65,6 +67,36 @@ pub(super) fn frames(
     let span =
         span.start * pictures / packets.frames..(span.end * pictures).div_ceil(packets.frames);
     sample(span, &select)?.ok_or_else(|| no_frames(path))
+}
+
+pub(super) fn first_sample(path: &Path, count: usize, side: u32) -> Result<RgbImage> {
+    let packets = Timeline::of_packets(path)?;
+    let number = packets.frames / (2 * count);
+    let picture = |input_options: &[&str], before: &str| {
+        let filters = format!("{before}scale={side}:{side}:force_original_aspect_ratio=decrease");
+        let options = [
+            "-vf",
+            &filters,
+            "-frames:v",
+            "1",
+            "-pix_fmt",
+            "bgr24",
+            "-c:v",
+            "bmp",
+            "-f",
+            "image2pipe",
+        ];
+        let mut bytes = Vec::new();
+        ffmpeg::run(path, input_options, &options, |output| output.read_to_end(&mut bytes))?;
+        let image = image::load_from_memory_with_format(&bytes, ImageFormat::Bmp);
+        image.map(|image| image.into_rgb8()).map_err(|_| no_frames(path))
+    };
+    let found = if number > SEEK_DISTANCE && packets.advances() {
+        picture(&["-ss", &format!("{:.3}", packets.time(number))], "")
+    } else {
+        picture(&[], &format!("select='eq(n,{number})',"))
+    };
+    found.or_else(|_| picture(&[], ""))
 }
 
 /// At most `most` pictures, upright, after the filters in `before`.
@@ -153,6 +185,7 @@ mod tests {
                 frames.order.iter().map(|&picture| frames.pictures[picture][0]).collect();
             let is_near = |(time, expected): (&u8, u8)| time.abs_diff(expected) <= 4;
             assert!(times.iter().zip([25, 75, 125, 175]).all(is_near), "{name}: {times:?}");
+            assert!(is_near((&first_sample(&path, 4, 8).unwrap()[(0, 0)][0], 25)), "{name}");
         }
     }
 

@@ -11,6 +11,7 @@ use crate::config::Settings;
 use crate::features::{Backbone, Centring};
 use crate::kg::{Graph, Lexicon, LinkModel};
 use crate::nn::{NamedTensors, Parameters};
+use crate::steering::Steering;
 use crate::trees::SentenceIndex;
 use crate::{Result, data, storage};
 
@@ -48,6 +49,16 @@ impl Description {
         storage::write_versioned(&folder.join(DESCRIPTION_FILE), VERSION, self)
     }
 
+    pub(crate) fn load(folder: &Path) -> Result<(Self, Graph)> {
+        let path = folder.join(DESCRIPTION_FILE);
+        let (description, graph): (Self, _) =
+            (storage::read_versioned(&path, VERSION)?, Graph::load(folder)?);
+        if !description.fits(&graph) {
+            return Err(storage::damaged(&path, "its sizes do not fit the graph or the backbone"));
+        }
+        Ok((description, graph))
+    }
+
     pub(super) fn concept_model(
         &self,
         settings: &Settings,
@@ -83,12 +94,10 @@ impl Model {
         settings: &Settings,
         device: &candle_core::Device,
     ) -> Result<Self> {
-        let path = folder.join(DESCRIPTION_FILE);
-        let (description, graph): (Description, _) =
-            (storage::read_versioned(&path, VERSION)?, Graph::load(folder)?);
-        if !description.fits(&graph) {
-            return Err(storage::damaged(&path, "its sizes do not fit the graph or the backbone"));
-        }
+        let (description, graph) = Description::load(folder)?;
+        let steering = Steering::load(folder, &graph)?;
+        let mut vocabulary = description.vocabulary.clone();
+        vocabulary.added.clone_from(&steering.words);
         let lexicon = Lexicon::new(&graph);
         let sentences: Vec<String> =
             data::read_text(&folder.join(SENTENCES_FILE))?.lines().map(str::to_owned).collect();
@@ -110,26 +119,24 @@ impl Model {
             TextModel::new(space, &corpus.concepts, concepts, &settings.text, device)
         });
         Ok(Self {
+            folder: folder.into(),
             text: text.transpose()?,
+            corpus_words: vocabulary.numbered().map(|word| corpus.word(word?)).collect(),
             captioner: Captioner::new(
-                description.vocabulary.clone(),
+                vocabulary,
                 sizes,
                 &settings.captioner,
                 settings.seed,
                 device,
             )?,
             links: LinkModel::load_for(&graph, folder)?.scorer()?,
-            corpus_words: description
-                .vocabulary
-                .numbered()
-                .map(|word| corpus.word(word?))
-                .collect(),
             corpus,
             settings: settings.clone(),
             description,
             graph,
             lexicon,
             concepts,
+            steering,
         })
     }
 
@@ -144,7 +151,9 @@ impl Model {
     }
 
     pub(crate) fn restore(&self, weights: &NamedTensors) -> Result<()> {
-        self.parameters().try_for_each(|parameters| parameters.restore(weights))
+        self.concepts.parameters.restore(weights)?;
+        self.text.iter().try_for_each(|text| text.parameters.restore(weights))?;
+        self.captioner.restore(weights)
     }
 
     pub(crate) fn save_weights(&self, folder: &Path) -> Result<()> {

@@ -1,24 +1,30 @@
 //! A whole model: the way from a clip's features, through concepts and trees, to its caption.
 
 mod files;
+mod writing;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::captioner::{Captioner, CaptionerSettings, Found, Inputs, Scene, SceneBatch};
+use crate::captioner::{Captioner, CaptionerSettings, Inputs, Scene, SceneBatch};
 use crate::concepts::{Assessment, ConceptModel, Hints, Kept, Nearest, TextModel};
 use crate::config::Settings;
 use crate::events::{Event, Events, examples};
-use crate::features::{ClipBatch, ClipSource, FeatureStore};
-use crate::kg::{Graph, Lexicon, LinkScorer};
+use crate::features::{ClipBatch, ClipSource, FeatureStore, Sketch};
+use crate::kg::{Graph, Lexicon, LinkScorer, Names};
 use crate::random::{self, Generator};
+use crate::steering::{Directions, Steering};
 use crate::trees::{Grove, Grower, Pool, Proofreader, SentenceIndex};
 use crate::{Error, Result};
 pub(crate) use files::Description;
 
 /// Clips read at once when nothing is being trained.
 pub(crate) const BATCH: usize = 64;
+
+/// The share of a pool's nearest sentences that moves to those that name a pinned concept.
+const PINNED_SHARE: f32 = 0.8;
 
 /// A trained captioner.
 ///
@@ -31,6 +37,7 @@ pub(crate) const BATCH: usize = 64;
 /// # Ok::<(), capsprout::Error>(())
 /// ```
 pub struct Model {
+    pub(crate) folder: PathBuf,
     pub(crate) settings: Settings,
     pub(crate) description: Description,
     pub(crate) graph: Graph,
@@ -42,6 +49,7 @@ pub struct Model {
     pub(crate) concepts: ConceptModel,
     pub(crate) text: Option<TextModel>,
     pub(crate) captioner: Captioner,
+    pub(crate) steering: Steering,
 }
 
 /// A caption that the search found for a clip.
@@ -71,6 +79,8 @@ pub(crate) struct Seed<'a> {
     /// To be used instead of what the models make of it now.
     pub(crate) assessment: Option<&'a Assessment>,
     pub(crate) generator: Generator,
+    /// The place of its directions. If that is not known, its features tell.
+    pub(crate) directions: Option<usize>,
 }
 
 /// What was made of a clip.
@@ -80,6 +90,8 @@ pub(crate) struct Reading {
     pub(crate) nearest: Nearest,
     pub(crate) kept: Vec<Kept>,
     pub(crate) grove: Grove,
+    /// The place of the directions that it follows.
+    pub(crate) directions: usize,
 }
 
 impl Reading {
@@ -116,13 +128,24 @@ impl Model {
         ids: &[String],
         mut on_event: impl FnMut(&Event),
     ) -> Result<BTreeMap<String, Vec<Candidate>>> {
+        self.caption_with(features, ids, &mut on_event, |_, candidates| candidates)
+    }
+
+    /// By id, what `finish` makes of each clip's reading and candidates.
+    pub(crate) fn caption_with<T>(
+        &self,
+        features: &FeatureStore,
+        ids: &[String],
+        on_event: &mut dyn FnMut(&Event),
+        finish: impl Fn(&Reading, Vec<Candidate>) -> T,
+    ) -> Result<BTreeMap<String, T>> {
         let CaptionerSettings { min_words, max_words, .. } = self.settings.captioner;
         if min_words > max_words {
             return Err(Error::Invalid(format!(
                 "a caption cannot have at least {min_words} words and at most {max_words}; raise captioner.max_words"
             )));
         }
-        let (source, mut events) = (self.source(features)?, Events(&mut on_event));
+        let (source, mut events) = (self.source(features)?, Events(on_event));
         if features.backbone.name != self.description.backbone.name {
             let own = &self.description.backbone.name;
             events.warn(format!(
@@ -142,7 +165,8 @@ impl Model {
         let captions = in_batches("captioning", &rows, &mut events, |rows| {
             let readings =
                 self.read(source, &rows.iter().map(|&row| self.new_seed(row)).collect::<Vec<_>>())?;
-            self.write(source, rows, &readings, &self.search())
+            let found = self.write(source, rows, &readings, &self.search())?;
+            Ok(readings.iter().zip(found).map(|(reading, found)| finish(reading, found)).collect())
         })?;
         Ok(ids.iter().cloned().zip(captions).collect())
     }
@@ -154,6 +178,35 @@ impl Model {
 
     pub(crate) fn proofreader(&self) -> Proofreader<'_> {
         Proofreader { graph: &self.graph, lexicon: &self.lexicon }
+    }
+
+    pub(crate) fn names(&self) -> Names<'_> {
+        Names { graph: &self.graph, lexicon: &self.lexicon }
+    }
+
+    pub(crate) fn directions(&self, reading: &Reading) -> &Directions {
+        &self.steering.directions[reading.directions]
+    }
+
+    /// Adds what some directions pin and ban.
+    pub(crate) fn steered(&self, hints: Hints, directions: usize) -> Hints {
+        let directions = &self.steering.directions[directions];
+        Hints {
+            pinned: directions.pinned_concepts().collect(),
+            tails: directions.pinned_links().map(|link| link.tail).collect(),
+            banned: directions.banned_concepts().collect(),
+            ..hints
+        }
+    }
+
+    fn places_of_directions(&self, seeds: &[Seed], batch: &ClipBatch) -> Result<Vec<usize>> {
+        if self.steering.clips.is_empty() {
+            return Ok(vec![0; seeds.len()]);
+        }
+        let place = |(seed, sketch): (&Seed, Sketch)| {
+            seed.directions.unwrap_or_else(|| self.steering.recognise(&sketch))
+        };
+        Ok(seeds.iter().zip(Sketch::of_batch(batch)?).map(place).collect())
     }
 
     pub(crate) fn search(&self) -> CaptionerSettings {
@@ -183,7 +236,14 @@ impl Model {
     /// A clip of which nothing is known.
     pub(crate) fn new_seed<'a>(&self, row: usize) -> Seed<'a> {
         let generator = random::stream(self.settings.seed, "trees of a new clip", 0);
-        Seed { row, hints: Hints::default(), caption_roots: vec![], assessment: None, generator }
+        Seed {
+            row,
+            hints: Hints::default(),
+            caption_roots: vec![],
+            assessment: None,
+            generator,
+            directions: None,
+        }
     }
 
     pub(crate) fn assess(
@@ -211,65 +271,37 @@ impl Model {
             seeds.iter().map(|seed| seed.assessment.cloned()).collect();
         let assessments = given
             .map_or_else(|| self.assess(&batch, self.concepts.log_probabilities(&batch)?), Ok)?;
-        let hints: Vec<Hints> = seeds.iter().map(|seed| seed.hints.clone()).collect();
-        let grower =
-            Grower { graph: &self.graph, links: &self.links, settings: &self.settings.trees };
+        let directions = self.places_of_directions(seeds, &batch)?;
+        let hints: Vec<Hints> = seeds
+            .iter()
+            .zip(&directions)
+            .map(|(seed, &own)| self.steered(seed.hints.clone(), own))
+            .collect();
         let clips = self.concepts.evidence(&batch, assessments, &hints)?.into_par_iter().zip(seeds);
         let readings = clips.enumerate().map(|(place, (mut evidence, seed))| {
-            self.corpus.favour(
-                &mut evidence.nearest,
-                &seed.hints.labels,
-                self.settings.text.label_share,
-            );
+            let Hints { labels, pinned, .. } = &hints[place];
+            self.corpus.favour(&mut evidence.nearest, labels, self.settings.text.label_share);
+            self.corpus.favour(&mut evidence.nearest, pinned, PINNED_SHARE);
+            let grower = Grower {
+                graph: &self.graph,
+                lexicon: &self.lexicon,
+                links: &self.links,
+                directions: &self.steering.directions[directions[place]],
+                settings: &self.settings.trees,
+            };
             let pool = self.corpus.pool(&evidence.lifts, &evidence.nearest, &self.settings.trees);
             let grove =
                 grower.grow(&evidence, &pool, &seed.caption_roots, &mut seed.generator.clone());
-            // The maps are large, and have done their work.
-            let kept = evidence.kept.into_iter().map(|kept| Kept { attention: vec![], ..kept });
             let reading = Reading {
                 lifts: evidence.lifts,
                 nearest: evidence.nearest,
-                kept: kept.collect(),
+                kept: evidence.kept,
                 grove,
+                directions: directions[place],
             };
             finish(place, reading, &pool)
         });
         Ok(readings.collect())
-    }
-
-    /// Captions a batch from its trees: each clip's candidates, the best first.
-    pub(crate) fn write<'a>(
-        &self,
-        source: ClipSource,
-        rows: &[usize],
-        readings: impl IntoIterator<Item = &'a Reading>,
-        search: &CaptionerSettings,
-    ) -> Result<Vec<Vec<Candidate>>> {
-        let readings: Vec<&Reading> = readings.into_iter().collect();
-        let (corpus, settings) = (&self.corpus, &self.settings);
-        let inputs = self.inputs(&source.batch(rows)?, readings.iter().copied())?;
-        let trust = if self.text.is_some() { settings.text.pool_trust } else { 1.0 };
-        let weight = trust * settings.captioner.pool_weight;
-        let pool =
-            |reading: &&Reading| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees);
-        let pools: Vec<Pool> = readings.par_iter().filter(|_| weight > 0.0).map(pool).collect();
-        let bonus = |clip: usize, words: &[u32], is_whole: bool| {
-            let Some(pool) = pools.get(clip) else { return 0.0 };
-            let numbers: Vec<_> =
-                words.iter().map(|&word| self.corpus_words[word as usize]).collect();
-            let spelt = || {
-                words.iter().map(|&word| self.description.vocabulary.word(word)).collect::<Vec<_>>()
-            };
-            let slips = if is_whole { self.proofreader().slips(&spelt()) } else { 0.0 };
-            weight * pool.agreement_of(&numbers, is_whole) * (-settings.trees.caution * slips).exp()
-        };
-        let candidate = |Found { words, score, log_probability }| Candidate {
-            caption: words,
-            score,
-            log_probability,
-        };
-        let beams = self.captioner.captions(&inputs, search, &bonus)?;
-        Ok(beams.into_iter().map(|beam| beam.into_iter().map(candidate).collect()).collect())
     }
 
     pub(crate) fn inputs<'a>(

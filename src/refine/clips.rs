@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::Lesson;
+use super::{Lesson, Origin};
 use crate::concepts::Targets;
 use crate::model::Model;
 
@@ -11,6 +11,7 @@ pub(crate) struct TrainingClip {
     /// In the feature store.
     pub(crate) row: usize,
     pub(crate) labels: Vec<u32>,
+    pub(crate) written_labels: Vec<String>,
     pub(crate) supervision: Supervision,
 }
 
@@ -44,17 +45,25 @@ pub(super) struct ClipState<'a> {
     pub(super) given: &'a TrainingClip,
     /// The concepts that it is known to show. A caption counts as one label, shared among its own.
     pub(super) truths: Targets,
-    /// What the decoder learns to write for it, with the weights by which they are drawn.
+    /// The sentences that it has been given, with the weights by which they are drawn.
     pub(super) sentences: Vec<(String, f32)>,
+    /// What the decoder learns to write for it: the same, as far as the user's rules allow.
+    pub(super) taught: Vec<(String, f32)>,
+    /// The place of its directions in the model's.
+    pub(super) directions: usize,
     /// The model's latest captions, the best first.
     pub(super) captions: Vec<String>,
 }
 
 impl<'a> ClipState<'a> {
-    pub(super) fn of_all(clips: &'a [TrainingClip], model: &Model) -> Vec<Self> {
+    pub(super) fn of_all(
+        clips: &'a [TrainingClip],
+        model: &Model,
+        directions: &[usize],
+    ) -> Vec<Self> {
         let (lexicon, corpus, power) =
             (&model.lexicon, &model.corpus, model.settings.refine.consensus);
-        let state = |given: &'a TrainingClip| {
+        let state = |(place, given): (usize, &'a TrainingClip)| {
             let mut truths: Targets = given.labels.iter().map(|&label| (label, 1.0)).collect();
             for caption in given.captions() {
                 let concepts = lexicon.concepts(&caption.split(' ').collect::<Vec<_>>());
@@ -66,21 +75,26 @@ impl<'a> ClipState<'a> {
                 .consensus(given.captions())
                 .into_iter()
                 .map(|agreement| weight(agreement, power));
+            let sentences: Vec<_> = given.captions().iter().cloned().zip(weights).collect();
             Self {
                 given,
                 truths,
-                sentences: given.captions().iter().cloned().zip(weights).collect(),
+                taught: sentences.clone(),
+                sentences,
+                directions: directions.get(place).copied().unwrap_or(0),
                 captions: vec![],
             }
         };
-        clips.par_iter().map(state).collect()
+        clips.par_iter().enumerate().map(state).collect()
     }
 
     /// Returns how many of the lessons' sentences are new to it.
     pub(super) fn learn(&mut self, lessons: &[Lesson], preference: f32) -> usize {
         let before = self.sentences.len();
-        for Lesson { sentence, agreement, .. } in lessons {
-            if self.sentences.iter().all(|known| known.0 != *sentence) {
+        for Lesson { sentence, agreement, source } in lessons {
+            if *source != Origin::Correction
+                && self.sentences.iter().all(|known| known.0 != *sentence)
+            {
                 self.sentences.push((sentence.clone(), weight(*agreement, preference)));
             }
         }

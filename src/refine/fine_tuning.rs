@@ -22,9 +22,8 @@ impl Refinement<'_> {
         events: &mut Events,
     ) -> Result<f32> {
         let (model, settings) = (self.model, self.settings);
-        let rate = settings.learning_rate * settings.decay.powi(iteration as i32 - 2);
         let mut generator = random::stream(model.settings.seed, "fine-tuning", iteration);
-        let mut order = self.indices();
+        let mut order = self.clips_of_a_pass();
         let batches = order.len().div_ceil(settings.batch);
         let epochs = settings.epochs.max(settings.min_steps.div_ceil(batches));
         events.stage(format!("iteration {iteration}: training the captioner"), epochs * batches);
@@ -43,7 +42,7 @@ impl Refinement<'_> {
                 let mut sentences = Vec::new();
                 for (&index, place) in batch.iter().zip(0..) {
                     sentences.extend(
-                        draw(&self.clips[index].sentences, settings.sentences, &mut generator)
+                        draw(&self.clips[index].taught, settings.sentences, &mut generator)
                             .map(|sentence| (place, sentence)),
                     );
                 }
@@ -57,12 +56,28 @@ impl Refinement<'_> {
                         model.concepts.loss(&features, &targets.iter().collect::<Vec<_>>())?;
                     loss = (loss + (concept_loss * f64::from(settings.concept_weight))?)?;
                 }
-                let loss = self.optimiser.step(&loss, rate * warm_up(iteration, step))?;
+                let loss =
+                    self.optimiser.step(&loss, self.rate(iteration, step, epochs * batches))?;
                 mean_loss += loss / batches as f32;
                 events.progress(step, Some(loss));
             }
         }
         Ok(mean_loss)
+    }
+
+    /// The first steps move every weight the same way at once. At the full rate they saturate the
+    /// LSTMs' gates, which never recover. New rules need a high rate again, for a while.
+    fn rate(&self, iteration: usize, step: usize, steps: usize) -> f32 {
+        const WARM_UP_STEPS: f32 = 50.0;
+        let (first, warmth) = (self.settings.learning_rate, (step as f32 / WARM_UP_STEPS).min(1.0));
+        let usual = first * self.settings.decay.powi(iteration as i32 - 2);
+        match iteration {
+            2 => usual * warmth,
+            _ if iteration == self.course.first_iteration => {
+                (first + (usual - first) * step as f32 / steps as f32) * warmth
+            }
+            _ => usual,
+        }
     }
 
     /// The paper's models also learn the concepts that they, or the last caption, put forward. A
@@ -73,13 +88,6 @@ impl Refinement<'_> {
         let own = reading.kept.iter().filter(|kept| learns_own && kept.source != Source::Label);
         clip.truths.iter().copied().chain(own.map(|kept| (kept.concept, 1.0))).collect()
     }
-}
-
-/// The first steps move every weight the same way at once. At the full rate they saturate the
-/// LSTMs' gates, which never recover.
-fn warm_up(iteration: usize, step: usize) -> f32 {
-    const STEPS: f32 = 50.0;
-    if iteration == 2 { (step as f32 / STEPS).min(1.0) } else { 1.0 }
 }
 
 /// At most `count` sentences by weight, none twice: those whose exponential clocks ring first.

@@ -5,7 +5,6 @@ use rand::seq::SliceRandom;
 use super::{ClipRecord, Refinement};
 use crate::concepts::{ConceptModel, Example, Hints};
 use crate::events::{Events, IterationSummary};
-
 use crate::model::{BATCH, Reading, in_batches};
 use crate::{Result, random};
 
@@ -33,9 +32,10 @@ impl Refinement<'_> {
                     batch.iter().map(|&index| self.assessments[index].clone()).collect();
                 let hints: Vec<Hints> = batch
                     .iter()
-                    .map(|&index| Hints {
-                        labels: self.clips[index].given.labels.clone(),
-                        last_caption: vec![],
+                    .map(|&index| &self.clips[index])
+                    .map(|clip| {
+                        let hints = Hints { labels: clip.given.labels.clone(), ..Hints::default() };
+                        self.model.steered(hints, clip.directions)
                     })
                     .collect();
                 let clips = self.model.concepts.evidence(&features, assessments, &hints)?;
@@ -46,7 +46,7 @@ impl Refinement<'_> {
                     .iter()
                     .zip(readings)
                     .map(|(&index, reading)| {
-                        ClipRecord::new(&self.clips[index], &reading, vec![], &self.model.graph)
+                        ClipRecord::new(&self.clips[index], &reading, vec![], self.model)
                     })
                     .collect())
             })?;

@@ -18,6 +18,7 @@ impl Refinement<'_> {
         events: &mut Events,
     ) -> Result<IterationSummary> {
         let (model, has_captioner) = (self.model, summary.iteration > 1);
+        summary.round = self.course.round;
         if let Some(validation) = self.validation {
             let results = in_batches(
                 &format!("iteration {}: validating", summary.iteration),

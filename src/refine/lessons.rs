@@ -4,24 +4,25 @@ use serde::{Deserialize, Serialize};
 
 use super::RefineSettings;
 use super::record::rounded;
-
 use crate::trees::{Grove, Pool, Proofreader};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Lesson {
-    pub(super) sentence: String,
-    pub(super) source: Origin,
+pub(crate) struct Lesson {
+    pub(crate) sentence: String,
+    pub(crate) source: Origin,
     /// With the clip's pool. Rounded as it is stored, so that a resumed run draws the same.
-    pub(super) agreement: f32,
+    pub(crate) agreement: f32,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     Tree,
     /// The captioner's, from the iteration before.
     Caption,
     Corpus,
+    /// The user's. It is taught only while its rule is in force.
+    Correction,
 }
 
 impl Lesson {

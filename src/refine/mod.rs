@@ -5,6 +5,7 @@ mod fine_tuning;
 mod first_iteration;
 mod judging;
 mod lessons;
+mod obedience;
 mod record;
 mod stopping;
 
@@ -20,8 +21,9 @@ use crate::nn::{Algorithm, NamedTensors, Optimiser, OptimiserSettings};
 use crate::{Error, Result, random};
 use clips::ClipState;
 pub(crate) use clips::{Supervision, TrainingClip, Validation};
-use lessons::Lesson;
-pub(crate) use record::ClipRecord;
+pub(crate) use lessons::{Lesson, Origin};
+pub(crate) use obedience::Course;
+pub(crate) use record::{ClipRecord, ConceptRecord, LinkRecord, RootRecord, TreeRecord};
 pub(crate) use stopping::{best_iteration, reason_to_stop};
 
 settings! {
@@ -82,6 +84,7 @@ pub(crate) struct Refinement<'a> {
     source: ClipSource<'a>,
     clips: Vec<ClipState<'a>>,
     validation: Option<&'a Validation>,
+    course: Course,
     optimiser: Optimiser,
     /// Whether the captioner reads other trees than those that its lessons came from.
     hides_labels: bool,
@@ -97,6 +100,7 @@ impl<'a> Refinement<'a> {
         store: &'a FeatureStore,
         clips: &'a [TrainingClip],
         validation: Option<&'a Validation>,
+        course: Course,
     ) -> Result<Self> {
         let settings = &model.settings.refine;
         let mut trained = vec![&model.captioner.parameters];
@@ -109,7 +113,7 @@ impl<'a> Refinement<'a> {
                 clip: settings.clip,
             },
         )?;
-        let clips = ClipState::of_all(clips, model);
+        let clips = ClipState::of_all(clips, model, &course.of_clips);
         Ok(Self {
             hides_labels: settings.hide_labels && clips.iter().any(|clip| clip.given.is_weak()),
             model,
@@ -117,6 +121,7 @@ impl<'a> Refinement<'a> {
             source: model.source(store)?,
             clips,
             validation,
+            course,
             optimiser,
             first_scores: vec![],
             assessments: vec![],
@@ -140,6 +145,7 @@ impl<'a> Refinement<'a> {
         let clips = self.clips.iter_mut().zip(&lessons);
         let new_sentences =
             clips.map(|(clip, lessons)| clip.learn(lessons, self.settings.preference)).sum();
+        self.apply_rules(events)?;
 
         let unaided = self.hides_labels.then(|| self.grow(iteration, false, events)).transpose()?;
         let unaided: Option<Vec<_>> =
@@ -148,14 +154,16 @@ impl<'a> Refinement<'a> {
         let loss = self.fine_tune(iteration, inputs, &readings, events)?;
         let captions = self.caption(iteration, inputs, events)?;
         self.clips.iter_mut().zip(captions).for_each(|(clip, captions)| clip.captions = captions);
+        self.warn_of_unmet_pins(events);
 
-        let sentences = self.clips.iter().map(|clip| clip.sentences.len()).sum();
+        let sentences = self.clips.iter().map(|clip| clip.taught.len()).sum();
         let summary = self.judge(
             IterationSummary { iteration, loss, sentences, new_sentences, ..Default::default() },
             events,
         )?;
-        let record = |((clip, reading), lessons): ((&ClipState, &Reading), _)| {
-            ClipRecord::new(clip, reading, lessons, &self.model.graph)
+        let record = |((clip, reading), mut lessons): ((&ClipState, &Reading), Vec<Lesson>)| {
+            lessons.extend(self.corrections(clip));
+            ClipRecord::new(clip, reading, lessons, self.model)
         };
         Ok((summary, self.clips.iter().zip(&readings).zip(lessons).map(record).collect()))
     }
@@ -178,6 +186,7 @@ impl<'a> Refinement<'a> {
                     &format!("trees {aided} {}", clip.given.id),
                     iteration,
                 ),
+                directions: Some(clip.directions),
                 ..self.model.new_seed(clip.given.row)
             };
             // The trees of a captioned clip only feed the GCN, so they grow as a new clip's will.
@@ -187,6 +196,7 @@ impl<'a> Refinement<'a> {
                 seed.hints = Hints {
                     labels: clip.given.labels.clone(),
                     last_caption: lexicon.concepts(&caption),
+                    ..Hints::default()
                 };
                 seed.caption_roots = lexicon.roots(&caption, graph);
             }
@@ -209,6 +219,11 @@ impl<'a> Refinement<'a> {
                         self.settings,
                     )
                 });
+                let (mut lessons, directions) =
+                    (lessons.unwrap_or_default(), self.model.directions(&reading));
+                lessons.retain(|lesson| {
+                    directions.faults(&lesson.sentence, self.model.names()).is_some()
+                });
                 // What only the captioner reads is large.
                 let is_read = !(aided && self.hides_labels);
                 let reading = if is_read {
@@ -216,7 +231,7 @@ impl<'a> Refinement<'a> {
                 } else {
                     Reading { lifts: vec![], nearest: vec![], ..reading }
                 };
-                (reading, lessons.unwrap_or_default())
+                (reading, lessons)
             })
         })
     }
@@ -273,9 +288,12 @@ impl<'a> Refinement<'a> {
         Ok(tensors)
     }
 
-    pub(crate) fn restore(&mut self, checkpoint: &NamedTensors) -> Result<()> {
+    /// A round of steering begins with a new optimiser, since it may add words.
+    pub(crate) fn restore(&mut self, checkpoint: &NamedTensors, iteration: usize) -> Result<()> {
         self.model.restore(checkpoint)?;
-        self.optimiser.restore(checkpoint)?;
+        if iteration >= self.course.first_iteration {
+            self.optimiser.restore(checkpoint)?;
+        }
         let scores = checkpoint
             .get(FIRST_SCORES)
             .filter(|scores| scores.dims() == [self.clips.len(), self.model.graph.concepts.len()]);

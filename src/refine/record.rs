@@ -1,69 +1,83 @@
 //! What one iteration made of one clip, in words: a line of the iteration's file.
 
-use std::fmt;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::ClipState;
 use super::lessons::{Lesson, Origin};
 use crate::concepts::Source;
-use crate::data::ConceptKind;
-use crate::kg::Graph;
-use crate::model::Reading;
-use crate::trees::{Branch, ChosenTree, Root};
+use crate::data::ConceptKind::{self, Action, Object};
+use crate::kg::{Fact, Head, Triplet};
+use crate::model::{Model, Reading};
+use crate::steering::Directions;
+use crate::trees::{Branch, ChosenTree, Root, Ruling};
+
+/// Before there are trees, so many concepts of each kind stand for a clip.
+const LIKELIEST: usize = 3;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ClipRecord {
-    pub(super) clip: String,
+    pub(crate) clip: String,
     pub(crate) labels: Vec<String>,
-    concepts: Vec<ConceptRecord>,
-    roots: Vec<RootRecord>,
-    trees: Vec<TreeRecord>,
     #[serde(default)]
-    lessons: Vec<Lesson>,
-    pub(super) caption: Option<String>,
-    #[serde(default)]
-    pub(super) runners_up: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct ConceptRecord {
-    name: String,
-    kind: ConceptKind,
-    source: Source,
-    probability: f32,
-    lift: f32,
-}
-
-#[derive(Serialize, Deserialize)]
-struct RootRecord {
-    noun: Option<String>,
-    verb: Option<String>,
-    distance: Option<f32>,
-    accepted: bool,
-    from_caption: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct TreeRecord {
-    sentence: String,
-    worth: f32,
-    noun: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    partner: Option<String>,
+    pub(crate) written_labels: Vec<String>,
+    pub(crate) concepts: Vec<ConceptRecord>,
+    pub(crate) roots: Vec<RootRecord>,
+    pub(crate) trees: Vec<TreeRecord>,
+    /// Format 1 states none.
+    lessons: Option<Vec<Lesson>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    details: Vec<String>,
-    verb: Option<String>,
-    noun_links: Vec<LinkRecord>,
-    verb_links: Vec<LinkRecord>,
+    pub(crate) withdrawn: Vec<String>,
+    pub(crate) caption: Option<String>,
+    #[serde(default)]
+    pub(crate) runners_up: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ConceptRecord {
+    pub(crate) name: String,
+    pub(crate) kind: ConceptKind,
+    pub(crate) source: Source,
+    pub(crate) probability: f32,
+    pub(crate) lift: f32,
+    #[serde(default)]
+    pub(crate) attention: Vec<f32>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RootRecord {
+    pub(crate) noun: Option<String>,
+    pub(crate) verb: Option<String>,
+    pub(crate) distance: Option<f32>,
+    pub(crate) accepted: bool,
+    pub(crate) from_caption: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ruling: Option<Ruling>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct LinkRecord {
-    relation: String,
-    tail: String,
-    score: f32,
-    links: Vec<LinkRecord>,
+pub(crate) struct TreeRecord {
+    pub(crate) sentence: String,
+    pub(crate) worth: f32,
+    pub(crate) noun: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) partner: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) details: Vec<String>,
+    pub(crate) verb: Option<String>,
+    pub(crate) noun_links: Vec<LinkRecord>,
+    pub(crate) verb_links: Vec<LinkRecord>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct LinkRecord {
+    pub(crate) relation: String,
+    pub(crate) tail: String,
+    pub(crate) score: f32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) pinned: bool,
+    pub(crate) links: Vec<LinkRecord>,
 }
 
 pub(super) fn rounded(value: f32) -> f32 {
@@ -75,25 +89,48 @@ impl ClipRecord {
         clip: &ClipState,
         reading: &Reading,
         lessons: Vec<Lesson>,
-        graph: &Graph,
+        model: &Model,
     ) -> Self {
-        let name = |concept: u32| graph.concept(concept).name.clone();
+        let is_taught =
+            |sentence: &&String| clip.taught.iter().any(|taught| taught.0 == **sentence);
+        let known = clip.sentences.iter().map(|entry| &entry.0);
+        Self {
+            clip: clip.given.id.clone(),
+            labels: clip
+                .given
+                .labels
+                .iter()
+                .map(|&label| model.graph.concept(label).name.clone())
+                .collect(),
+            written_labels: clip.given.written_labels.clone(),
+            lessons: Some(lessons),
+            withdrawn: known.filter(|sentence| !is_taught(sentence)).cloned().collect(),
+            ..Self::of_reading(reading, &clip.captions, model)
+        }
+    }
+
+    /// Without an id, labels or lessons. `captions` are the best first.
+    pub(crate) fn of_reading(reading: &Reading, captions: &[String], model: &Model) -> Self {
+        let name = |concept: u32| model.graph.concept(concept).name.clone();
         let concepts = reading.kept.iter().map(|kept| ConceptRecord {
             name: name(kept.concept),
-            kind: graph.concept(kept.concept).kind,
+            kind: model.graph.concept(kept.concept).kind,
             source: kept.source,
             probability: rounded(kept.probability),
             lift: rounded(kept.lift),
+            attention: kept.attention.iter().map(|weight| (weight * 1e3).round() / 1e3).collect(),
         });
         let roots = reading.grove.roots.iter().map(
-            |&Root { noun, verb, distance, accepted, from_caption, .. }| RootRecord {
+            |&Root { noun, verb, distance, accepted, from_caption, ruling, .. }| RootRecord {
                 noun: noun.map(name),
                 verb: verb.map(name),
                 distance: distance.map(rounded),
                 accepted,
                 from_caption,
+                ruling,
             },
         );
+        let directions = model.directions(reading);
         let trees =
             reading.grove.trees.iter().map(|ChosenTree { tree, sentence, worth }| TreeRecord {
                 sentence: sentence.clone(),
@@ -108,94 +145,85 @@ impl ClipRecord {
                     })
                     .collect(),
                 verb: tree.verb.map(name),
-                noun_links: links(&tree.of_noun, graph),
-                verb_links: links(&tree.of_verb, graph),
+                noun_links: links(tree.noun.map(Head::Single), &tree.of_noun, model, directions),
+                verb_links: links(tree.predicate(), &tree.of_verb, model, directions),
             });
         Self {
-            clip: clip.given.id.clone(),
-            labels: clip.given.labels.iter().copied().map(name).collect(),
+            clip: String::new(),
+            labels: vec![],
+            written_labels: vec![],
             concepts: concepts.collect(),
             roots: roots.collect(),
             trees: trees.collect(),
-            lessons,
-            caption: clip.captions.first().cloned(),
-            runners_up: clip.captions.iter().skip(1).cloned().collect(),
+            lessons: Some(vec![]),
+            withdrawn: vec![],
+            caption: captions.first().cloned(),
+            runners_up: captions.iter().skip(1).cloned().collect(),
         }
     }
 
-    /// A record of format 1 states none: they were its trees, and perhaps the caption before.
-    pub(super) fn lessons(&self, last_caption: Option<&String>) -> Vec<Lesson> {
-        if !self.lessons.is_empty() {
-            return self.lessons.clone();
-        }
+    /// In format 1, a labelled clip's were its trees, and perhaps the caption before.
+    pub(crate) fn lessons(&self, last_caption: Option<&String>) -> Vec<Lesson> {
         let trees = self.trees.iter().map(|tree| (&tree.sentence, Origin::Tree));
-        let all = trees.chain(last_caption.map(|caption| (caption, Origin::Caption)));
-        all.map(|(sentence, source)| Lesson { sentence: sentence.clone(), source, agreement: 0.0 })
-            .collect()
+        let implied = trees
+            .chain(last_caption.map(|caption| (caption, Origin::Caption)))
+            .filter(|_| !self.labels.is_empty());
+        let lesson = |(sentence, source): (&String, _)| Lesson {
+            sentence: sentence.clone(),
+            source,
+            agreement: 0.0,
+        };
+        self.lessons.clone().unwrap_or_else(|| implied.map(lesson).collect())
+    }
+
+    /// As written, where the record has that.
+    pub(crate) fn shown_labels(&self) -> &[String] {
+        if self.written_labels.is_empty() { &self.labels } else { &self.written_labels }
+    }
+
+    pub(crate) fn all_labels(&self) -> impl Iterator<Item = &str> {
+        self.written_labels.iter().chain(&self.labels).map(String::as_str)
+    }
+
+    /// The concepts of its labels, and of its trees or else the likeliest.
+    pub(crate) fn named_concepts(&self) -> BTreeSet<(ConceptKind, &str)> {
+        let mut named = BTreeSet::new();
+        for kind in [Object, Action] {
+            let concepts = self.concepts.iter().filter(|concept| concept.kind == kind).enumerate();
+            let is_named = |(rank, concept): &(usize, &ConceptRecord)| {
+                concept.source == Source::Label || (self.trees.is_empty() && *rank < LIKELIEST)
+            };
+            named.extend(
+                concepts.filter(is_named).map(|(_, concept)| (kind, concept.name.as_str())),
+            );
+        }
+        for tree in &self.trees {
+            named.extend(tree.verb.as_deref().map(|verb| (Action, verb)));
+            named.extend(tree.noun.iter().chain(&tree.partner).map(|noun| (Object, noun.as_str())));
+            let mut links: Vec<&LinkRecord> =
+                tree.noun_links.iter().chain(&tree.verb_links).collect();
+            while let Some(link) = links.pop() {
+                named.insert((Object, &link.tail));
+                links.extend(&link.links);
+            }
+        }
+        named
     }
 }
 
-fn links(branches: &[Branch], graph: &Graph) -> Vec<LinkRecord> {
-    let record = |branch: &Branch| LinkRecord {
-        relation: graph.relations[branch.relation as usize].clone(),
-        tail: graph.concept(branch.tail).name.clone(),
-        score: rounded(branch.score),
-        links: links(&branch.branches, graph),
+fn links(
+    head: Option<Head>,
+    branches: &[Branch],
+    model: &Model,
+    directions: &Directions,
+) -> Vec<LinkRecord> {
+    let record = |&Branch { relation, tail, score, ref branches }: &Branch| LinkRecord {
+        relation: model.graph.relations[relation as usize].clone(),
+        tail: model.graph.concept(tail).name.clone(),
+        score: rounded(score),
+        pinned: head
+            .is_some_and(|head| directions.pins(Fact::Link(Triplet { head, relation, tail }))),
+        links: links(Some(Head::Single(tail)), branches, model, directions),
     };
     branches.iter().map(record).collect()
-}
-
-/// The steps from the label to the caption, for people to read.
-impl fmt::Display for ClipRecord {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 4;
-        let mut step = |name: &str, lines: Vec<String>| {
-            let names = std::iter::once(name).chain(std::iter::repeat(""));
-            names.zip(lines).try_for_each(|(name, line)| writeln!(out, "  {name:<9} {line}"))
-        };
-        step("clip", vec![self.clip.escape_debug().to_string()])?;
-        step("label", vec![self.labels.join(", ")])?;
-        for (name, kind) in [("objects", ConceptKind::Object), ("actions", ConceptKind::Action)] {
-            let concepts = self.concepts.iter().filter(|concept| concept.kind == kind).take(SHOWN);
-            step(
-                name,
-                vec![
-                    concepts
-                        .map(|concept| format!("{} {:.2}", concept.name, concept.probability))
-                        .collect::<Vec<_>>()
-                        .join(", "),
-                ],
-            )?;
-        }
-        let roots = self.roots.iter().take(SHOWN).map(|root| {
-            let distance = root
-                .distance
-                .map_or(String::new(), |distance| format!(", attention {distance:.2} apart"));
-            format!(
-                "{}: {}{distance}",
-                root_name(&root.noun, &root.verb),
-                if root.accepted { "accepted" } else { "rejected" }
-            )
-        });
-        step("roots", roots.collect())?;
-        if let Some(tree) = self.trees.first() {
-            let mut lines = vec![root_name(&tree.noun, &tree.verb)];
-            link_lines(tree.noun.as_deref().unwrap_or_default(), &tree.noun_links, &mut lines);
-            link_lines(tree.verb.as_deref().unwrap_or_default(), &tree.verb_links, &mut lines);
-            step("best tree", lines)?;
-        }
-        step("sentences", self.trees.iter().map(|tree| tree.sentence.clone()).collect())?;
-        step("caption", self.caption.iter().cloned().collect())
-    }
-}
-
-fn root_name(noun: &Option<String>, verb: &Option<String>) -> String {
-    noun.iter().chain(verb).map(String::as_str).collect::<Vec<_>>().join(" + ")
-}
-
-fn link_lines(head: &str, links: &[LinkRecord], lines: &mut Vec<String>) {
-    for LinkRecord { relation, tail, score, links } in links {
-        lines.push(format!("  {head} –{relation}→ {tail}, link score {score:.1}"));
-        link_lines(tail, links, lines);
-    }
 }

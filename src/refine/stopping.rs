@@ -4,8 +4,10 @@ use super::RefineSettings;
 use crate::events::IterationSummary;
 
 /// The earliest iteration with the highest validation CIDEr or, without references, agreement.
+/// Only those that obeyed the latest rules count.
 pub(crate) fn best_iteration(summaries: &[IterationSummary]) -> Option<usize> {
-    let scored = summaries.iter().filter_map(|summary| {
+    let round = summaries.last()?.round;
+    let scored = summaries.iter().filter(|summary| summary.round == round).filter_map(|summary| {
         Some((summary.validation_cider.or(summary.agreement)?, summary.iteration))
     });
     scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, iteration)| iteration)

@@ -87,9 +87,17 @@ impl Model {
         paths: &[PathBuf],
         mut on_event: impl FnMut(&Event),
     ) -> Result<Captioned> {
+        self.caption_clips(&self.find_files(paths, &mut on_event)?, on_event)
+    }
+
+    pub(crate) fn find_files(
+        &self,
+        paths: &[PathBuf],
+        on_event: &mut dyn FnMut(&Event),
+    ) -> Result<Vec<Clip>> {
         let layout =
             Layout { image_folders: self.settings.clips.image_folders, has_classes: false };
-        self.caption_clips(&find_clips(paths, layout, &mut Events(&mut on_event))?, on_event)
+        find_clips(paths, layout, &mut Events(on_event))
     }
 
     /// Captions each stretch of so many `seconds` of one video as a clip of its own. A last
@@ -120,8 +128,22 @@ impl Model {
     }
 
     fn caption_clips(&self, clips: &[Clip], mut on_event: impl FnMut(&Event)) -> Result<Captioned> {
+        let (candidates, skipped) =
+            self.with_features(clips, &mut on_event, |features, on_event| {
+                self.candidates(features, features.ids(), on_event)
+            })?;
+        Ok(Captioned { captions: best_captions(&candidates), candidates, skipped })
+    }
+
+    /// What `read` makes of the clips' features, and a message for each clip that has none.
+    pub(crate) fn with_features<T: Default>(
+        &self,
+        clips: &[Clip],
+        on_event: &mut dyn FnMut(&Event),
+        read: impl FnOnce(&FeatureStore, &mut dyn FnMut(&Event)) -> Result<T>,
+    ) -> Result<(T, Vec<String>)> {
         let (settings, own, events) =
-            (&self.settings, &self.description.backbone, &mut Events(&mut on_event));
+            (&self.settings, &self.description.backbone, &mut Events(on_event));
         let backbone = Pretrained::find(&settings.backbone.model, &own.name, events)?;
         if backbone.name != own.name {
             let (own, given) = (&own.name, &backbone.name);
@@ -138,11 +160,8 @@ impl Model {
             device: self.concepts.parameters.device(),
         };
         let outcome = extractor.run(clips, scratch.path(), events)?;
-        let mut candidates = BTreeMap::new();
-        if outcome.added > 0 {
-            let features = FeatureStore::open(scratch.path())?;
-            candidates = self.candidates(&features, features.ids(), on_event)?;
-        }
-        Ok(Captioned { captions: best_captions(&candidates), candidates, skipped: outcome.skipped })
+        let read =
+            (outcome.added > 0).then(|| read(&FeatureStore::open(scratch.path())?, events.0));
+        Ok((read.transpose()?.unwrap_or_default(), outcome.skipped))
     }
 }

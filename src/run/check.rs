@@ -10,6 +10,7 @@ use super::annotations::{Annotated, Clips};
 use super::data_sets::DataSets;
 use super::inputs::backbone_for;
 use super::knowledge::{Knowledge, key};
+use super::rounds::Request;
 use super::texts::{Texts, tower_for};
 use super::{Inputs, folder, is_demo, preparation};
 use crate::backbone::{DINOV2, Pretrained};
@@ -99,6 +100,9 @@ pub fn check(
     }
     let sets = given.read(settings, events)?;
     let knowledge = Knowledge::new(&sets, &given.corpus, None, settings, events)?;
+    if let Some(path) = &inputs.steering {
+        Request::read(path)?.check(&sets, &knowledge, settings)?;
+    }
     preparation::priors(&knowledge, settings, events)?;
     check.describe(&sets, &knowledge);
     check.estimate(&sets, &knowledge, out, settings, events)?;

@@ -1,6 +1,6 @@
 //! Which data sets a run has, and their digests.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -10,9 +10,10 @@ use super::folder::Digests;
 use crate::config::{DataSet, Settings};
 use crate::data::{label_files, quoted};
 use crate::events::Events;
-use crate::features::FeatureStore;
+use crate::features::{FeatureStore, id_in_run, source_clips};
 use crate::kg::is_shipped;
 use crate::media::{Clip, Layout, find_clips};
+use crate::report::Footage;
 use crate::{Error, Result, storage};
 
 /// The config's data sets and then the command's, each with a name of its own, and their corpus.
@@ -32,7 +33,8 @@ pub(super) const CLIPS: &str = "a feature store (--features) or a folder of clip
 
 impl DataSets {
     pub(super) fn gather(settings: &Settings, inputs: &Inputs) -> Result<Self> {
-        let Inputs { videos, features, labels, captions, corpus, validation } = inputs.clone();
+        let Inputs { videos, features, labels, captions, corpus, validation, steering: _ } =
+            inputs.clone();
         let given =
             DataSet { name: None, videos, features, labels, captions, val: validation, corpus };
         let (mut sets, mut corpus, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -76,6 +78,28 @@ impl DataSets {
             return Err(lack(CLIPS));
         }
         Ok(Self { sets, corpus })
+    }
+
+    /// The clips' files, by their ids in the run, as far as they are known.
+    pub(super) fn footage(&self, settings: &Settings) -> Result<BTreeMap<String, Footage>> {
+        let mut all = BTreeMap::new();
+        for (name, set) in &self.sets {
+            let clips: Vec<(Clip, Option<String>)> = match (&set.videos, &set.features) {
+                (Some(videos), _) => {
+                    let clips = clips_of(set, videos, settings, &mut Events(&mut |_| {}))?;
+                    clips.into_iter().map(|clip| (clip, None)).collect()
+                }
+                (_, Some(store)) => {
+                    source_clips(store)?.map(|(clip, print)| (clip, Some(print))).collect()
+                }
+                _ => vec![],
+            };
+            for (clip, fingerprint) in clips {
+                let id = id_in_run(&clip.id, name, self.sets.len());
+                all.insert(id, Footage { clip, fingerprint });
+            }
+        }
+        Ok(all)
     }
 
     pub(super) fn digests(&self, settings: &Settings) -> Result<Digests> {

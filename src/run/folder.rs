@@ -3,16 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use super::history::{History, PROGRESS_VERSION, Progress};
 use super::knowledge::ClipLabels;
-use crate::events::{Event, Events, IterationSummary};
 use crate::features::FeatureStore;
-use crate::kg::MODEL_FOLDER;
 use crate::model::Model;
 use crate::nn::NamedTensors;
 use crate::refine::ClipRecord;
@@ -20,12 +17,9 @@ use crate::{Config, Error, Result, storage};
 
 /// Version 2 added `clips.json`, text vectors and the settings of clips.
 const VERSION: u32 = 2;
-const PROGRESS_VERSION: u32 = 1;
 const ROSTER_VERSION: u32 = 1;
 const RUN_FILE: &str = "run.json";
 const CONFIG_FILE: &str = "config.toml";
-const PROGRESS_FILE: &str = "progress.json";
-const EVENTS_FILE: &str = "events.jsonl";
 const ROSTER_FILE: &str = "clips.json";
 
 /// The SHA-256 of each input, by its role.
@@ -40,26 +34,26 @@ struct Identity {
     inputs: Digests,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Progress {
-    pub(super) iterations: Vec<IterationSummary>,
-    pub(super) stopped_because: Option<String>,
-}
-
 /// A run folder that no other process is training in.
 pub(super) struct RunFolder {
     pub(super) path: PathBuf,
+    pub(super) history: History,
     _lock: File,
 }
 
-pub(super) fn stored_config(run: &Path) -> Result<Config> {
+/// The version of a run folder.
+pub(super) fn format_of(run: &Path) -> Result<u32> {
     if !run.join(RUN_FILE).exists() {
         return Err(Error::in_file(
             run,
             "this is not a run folder; name the --out of `capsprout train`",
         ));
     }
-    let Identity { version, .. } = storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
+    storage::read_versioned(&run.join(RUN_FILE), VERSION).map(|Identity { version, .. }| version)
+}
+
+pub(crate) fn stored_config(run: &Path) -> Result<Config> {
+    let version = format_of(run)?;
     // A stored config states every setting that its release had. One added since takes its default,
     // unless that would change the run; the runs in `tests/fixtures` hold us to it.
     let config = Config::read(&run.join(CONFIG_FILE))?;
@@ -134,7 +128,7 @@ impl RunFolder {
             storage::write_versioned(&path.join(RUN_FILE), VERSION, &Identity::default())?;
         }
         storage::read_versioned::<Identity>(&path.join(RUN_FILE), VERSION)?;
-        Ok(Self { path: path.into(), _lock: lock })
+        Ok(Self { path: path.into(), history: History { path: path.into() }, _lock: lock })
     }
 
     /// Records the settings and inputs or, once there is work to lose, insists on the same.
@@ -147,7 +141,7 @@ impl RunFolder {
         if Model::is_prepared(&self.model()) {
             return resumed(&self.path, config, digests);
         }
-        if self.path.join(PROGRESS_FILE).exists() {
+        if self.history.progress_file().exists() {
             return Err(Error::in_file(
                 &self.model(),
                 "this run's model is missing; restore it from a copy, or train into a new folder",
@@ -184,7 +178,7 @@ impl RunFolder {
     }
 
     pub(super) fn model(&self) -> PathBuf {
-        self.path.join(MODEL_FOLDER)
+        self.history.model()
     }
 
     pub(super) fn demo(&self) -> PathBuf {
@@ -195,22 +189,8 @@ impl RunFolder {
         self.path.join(format!("checkpoint-{iteration}.safetensors"))
     }
 
-    pub(super) fn iteration(&self, iteration: usize) -> PathBuf {
-        self.path.join("iterations").join(format!("{iteration}.jsonl"))
-    }
-
-    pub(super) fn progress(&self) -> Result<Progress> {
-        let path = self.path.join(PROGRESS_FILE);
-        let progress = if path.exists() {
-            storage::read_versioned(&path, PROGRESS_VERSION)?
-        } else {
-            Progress::default()
-        };
-        if !progress.iterations.iter().zip(1..).all(|(summary, number)| summary.iteration == number)
-        {
-            return Err(storage::damaged(&path, "its iterations are out of order"));
-        }
-        Ok(progress)
+    pub(super) fn save_progress(&self, progress: &Progress) -> Result<()> {
+        storage::write_versioned(&self.history.progress_file(), PROGRESS_VERSION, progress)
     }
 
     /// Stores the last iteration of `progress`.
@@ -221,7 +201,7 @@ impl RunFolder {
         checkpoint: NamedTensors,
     ) -> Result<()> {
         let iteration = progress.iterations.len();
-        storage::write(&self.iteration(iteration), |file| {
+        storage::write(&self.history.iteration(iteration), |file| {
             records.iter().try_for_each(|record| {
                 serde_json::to_writer(&mut *file, record)
                     .map_err(Into::into)
@@ -229,65 +209,9 @@ impl RunFolder {
             })
         })?;
         storage::write_tensors(&self.checkpoint(iteration), checkpoint)?;
-        storage::write_versioned(&self.path.join(PROGRESS_FILE), PROGRESS_VERSION, progress)?;
+        self.save_progress(progress)?;
         let mut older =
             (1..iteration).map(|older| self.checkpoint(older)).filter(|path| path.exists());
         older.try_for_each(|path| fs::remove_file(&path).map_err(Error::io(&path)))
-    }
-
-    pub(super) fn records(&self, iteration: usize) -> Result<Vec<ClipRecord>> {
-        self.stream_records(iteration)?.collect()
-    }
-
-    /// `None` also if the iteration's file was removed to save space.
-    pub(super) fn first_record(
-        &self,
-        iteration: usize,
-        wanted: impl Fn(&ClipRecord) -> bool,
-    ) -> Result<Option<ClipRecord>> {
-        if !self.iteration(iteration).exists() {
-            return Ok(None);
-        }
-        self.stream_records(iteration)?
-            .find(|record| record.as_ref().map_or(true, &wanted))
-            .transpose()
-    }
-
-    fn stream_records(&self, iteration: usize) -> Result<impl Iterator<Item = Result<ClipRecord>>> {
-        let path = self.iteration(iteration);
-        let lines = BufReader::new(File::open(&path).map_err(Error::io(&path))?).lines().zip(1..);
-        Ok(lines.map(move |(line, number)| {
-            serde_json::from_str(&line.map_err(Error::io(&path))?)
-                .map_err(|cause| storage::damaged(&path, format!("in record {number}: {cause}")))
-        }))
-    }
-
-    /// Runs `job`, passing its events on and appending all but the steps to the run's log.
-    pub(super) fn logging<T>(
-        &self,
-        on_event: &mut dyn FnMut(&Event),
-        job: impl FnOnce(&mut Events) -> Result<T>,
-    ) -> Result<T> {
-        #[derive(Serialize)]
-        struct Line<'a> {
-            time: u64,
-            #[serde(flatten)]
-            event: &'a Event,
-        }
-        let path = self.path.join(EVENTS_FILE);
-        let mut log =
-            File::options().create(true).append(true).open(&path).map_err(Error::io(&path))?;
-        let mut logged = Ok(());
-        let result = job(&mut Events(&mut |event| {
-            if logged.is_ok() && !matches!(event, Event::Progress { .. }) {
-                let time =
-                    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-                logged = serde_json::to_string(&Line { time, event })
-                    .map_err(Into::into)
-                    .and_then(|line| log.write_all((line + "\n").as_bytes()));
-            }
-            on_event(event);
-        }))?;
-        logged.map(|()| result).map_err(Error::io(&path))
     }
 }

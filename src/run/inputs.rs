@@ -157,6 +157,13 @@ impl TrainingData {
                         id: String::new(),
                         row,
                         labels: labels.get(id).cloned().unwrap_or_default(),
+                        written_labels: set
+                            .labels
+                            .get(&clip)
+                            .into_iter()
+                            .flatten()
+                            .map(|label| label.text.clone())
+                            .collect(),
                         supervision,
                     });
                 }

@@ -8,13 +8,14 @@ use crate::Result;
 use crate::config::Settings;
 use crate::data::Label;
 use crate::events::Events;
-use crate::kg::{Corpus, Graph, LabelKey, Resolution, Term, build_graph, resolve_labels};
+use crate::kg::{Corpus, Graph, LabelKey, Resolution, Sources, build_graph, resolve_labels};
 
 /// For each data set, the concepts that each labelled clip's labels name.
 pub(super) type ClipLabels = Vec<BTreeMap<String, Vec<u32>>>;
 
 pub(super) struct Knowledge {
     pub(super) graph: Graph,
+    pub(super) sources: Sources,
     pub(super) sentences: Vec<String>,
     /// How many of the last sentences were made from labels.
     pub(super) made: usize,
@@ -53,17 +54,14 @@ impl Knowledge {
             || build_graph(&corpus, &dictionary, &terms.collect(), &settings.graph, events),
             Ok,
         )?;
-        Ok(Self { graph, sentences: corpus.sentences, made: corpus.made, resolutions })
-    }
-
-    fn numbers(&self) -> BTreeMap<Term, u32> {
-        let terms = self.graph.concepts.iter().map(|concept| (concept.kind, concept.name.clone()));
-        terms.zip(0..).collect()
+        let sources = Sources::new(&corpus, &dictionary, &graph);
+        Ok(Self { graph, sources, sentences: corpus.sentences, made: corpus.made, resolutions })
     }
 
     /// The concepts of the labels that were read as classes' names, in order.
     pub(super) fn classes(&self) -> Vec<u32> {
-        let (numbers, all) = (self.numbers(), self.resolutions.iter().flat_map(BTreeMap::values));
+        let (numbers, all) =
+            (self.graph.numbers(), self.resolutions.iter().flat_map(BTreeMap::values));
         let terms = all.filter(|label| label.phrase.is_some()).flat_map(|label| &label.terms);
         BTreeSet::from_iter(terms.filter_map(|term| numbers.get(term)).copied())
             .into_iter()
@@ -71,7 +69,7 @@ impl Knowledge {
     }
 
     pub(super) fn clip_labels(&self, sets: &[Annotated]) -> ClipLabels {
-        let numbers = self.numbers();
+        let numbers = self.graph.numbers();
         let of_set = |(set, resolutions): (&Annotated, &BTreeMap<LabelKey, Resolution>)| {
             let of_clip = |(&clip, labels): (&usize, &Vec<Label>)| {
                 let terms = labels

@@ -5,10 +5,14 @@ mod captioning;
 mod check;
 mod data_sets;
 mod folder;
+mod history;
 mod init;
 mod inputs;
 mod knowledge;
+mod log;
 mod preparation;
+mod rounds;
+mod tensorboard;
 mod texts;
 
 use std::path::{Path, PathBuf};
@@ -17,16 +21,20 @@ use crate::config::Settings;
 use crate::events::{Event, Events, IterationSummary};
 use crate::kg::Graph;
 use crate::model::Model;
-use crate::refine::{Refinement, best_iteration, reason_to_stop};
-use crate::{Config, Device, Error, Result, demo, storage};
+use crate::refine::{Course, Refinement, best_iteration, reason_to_stop};
+use crate::{Config, Device, Error, Result, demo, inspect, report, storage};
 pub use captioning::Captioned;
 pub use check::{Check, check};
 use data_sets::DataSets;
-use folder::{Progress, Roster, RunFolder, Skipped};
+pub(crate) use folder::stored_config;
+use folder::{Roster, RunFolder, Skipped};
+pub(crate) use history::{History, Progress, Story};
 pub use init::suggest_config;
 use inputs::TrainingData;
 use knowledge::Knowledge;
+pub(crate) use log::{Stage, last_stage, now};
 use preparation::Preparation;
+use rounds::Request;
 
 /// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo` config, which brings its own.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,6 +55,10 @@ pub struct Inputs {
     pub corpus: Vec<PathBuf>,
     /// References that choose when to stop and which iteration to keep.
     pub validation: Option<PathBuf>,
+    /// A table of `rule,what,clip,label`: concepts and triplets to `ban` or `pin`, and a corrected
+    /// `sentence` for a clip. New rules replace the run's from its next iteration on, and give a
+    /// finished run a further one. Without a file, a run keeps the rules that it has.
+    pub steering: Option<PathBuf>,
 }
 
 /// How a run ended.
@@ -64,10 +76,14 @@ pub struct Outcome {
     /// For each clip that could not be read, a message with its file, the cause and the fix. Empty
     /// if the run was already finished.
     pub skipped: Vec<String>,
+    /// The run's `report.html`, unless it could not be written.
+    #[serde(skip)]
+    pub report: Option<PathBuf>,
 }
 
 /// Trains a captioner into the folder `out`. If `out` holds this run unfinished, it goes on from
-/// the last whole iteration; if finished, nothing is done.
+/// the last whole iteration; if finished, nothing is done unless there are new
+/// [steering](Inputs::steering) rules. It ends by writing the run's [`report`](crate::report()).
 ///
 /// # Errors
 ///
@@ -81,6 +97,7 @@ pub fn train(
     mut on_event: impl FnMut(&Event),
 ) -> Result<Outcome> {
     let is_demo = is_demo(config, inputs)?;
+    let request = inputs.steering.as_deref().map(Request::read).transpose()?;
     let gather = |inputs: &Inputs| DataSets::gather(&config.0, inputs);
     let given_digests = (!is_demo).then(|| gather(inputs)?.digests(&config.0)).transpose()?;
     let device = device.open()?;
@@ -93,41 +110,69 @@ pub fn train(
     let settings =
         &folder.adopt(config, || given_digests.map_or_else(|| sets.digests(&config.0), Ok))?.0;
 
-    let mut progress = folder.progress()?;
+    let mut progress = folder.history.progress()?;
+    let request = request.filter(|request| request.is_new_to(&progress));
     if best_iteration(&progress.iterations).is_some() && !Model::is_trained(&folder.model()) {
         return Err(Error::in_file(
             &folder.model(),
             "this run's weights are missing; restore them from a copy, or train into a new folder",
         ));
     }
-    let mut skipped = Vec::new();
-    if progress.stopped_because.is_some() {
+    let (mut skipped, is_finished) =
+        (Vec::new(), progress.stopped_because.is_some() && request.is_none());
+    if is_finished {
         Events(&mut on_event).note("this run is already finished");
     } else {
-        skipped = folder.logging(&mut on_event, |events| {
+        skipped = log::logging(&folder.path, &mut on_event, |events| {
             if Model::is_prepared(&folder.model()) {
                 events.note(format!("resuming at iteration {}", progress.iterations.len() + 1));
             }
             let (data, skipped) = prepare(&folder, settings, &sets, &device, events)?;
-            refine(&folder, settings, &data, &device, &mut progress, events).map(|()| skipped)
+            let course =
+                rounds::steer(&folder, request.as_ref(), &mut progress, (settings, &data), events)?;
+            refine(&folder, settings, (&data, course), &device, &mut progress, events)
+                .map(|()| skipped)
         })?;
     }
     let best_iteration = best_iteration(&progress.iterations).unwrap_or_default();
-    let example = folder
-        .first_record(best_iteration, |record| !record.labels.is_empty())?
-        .map(|record| record.to_string());
+    let example = inspect::example(&folder.history, best_iteration)?;
+    let written =
+        Some(folder.path.join(report::REPORT_FILE)).filter(|path| is_finished && path.exists());
+    let report =
+        written.or_else(|| write_report(&folder, &sets, settings, &mut Events(&mut on_event)));
     Ok(Outcome {
         best_iteration,
         stopped_because: progress.stopped_because.unwrap_or_default(),
         iterations: progress.iterations,
         example,
         skipped,
+        report,
     })
+}
+
+/// The model is trained and stored by now, so a failure here is only a warning.
+fn write_report(
+    folder: &RunFolder,
+    sets: &DataSets,
+    settings: &Settings,
+    events: &mut Events,
+) -> Option<PathBuf> {
+    let written = sets
+        .footage(settings)
+        .and_then(|footage| report::write(&folder.history, &|id| footage.get(id).cloned(), events));
+    written
+        .map_err(|fault| {
+            events.warn(format!("there is no new report; `capsprout report` tries again: {fault}"))
+        })
+        .ok()
 }
 
 fn is_demo(config: &Config, inputs: &Inputs) -> Result<bool> {
     let is_demo = config.0.demo.clips > 0;
-    if is_demo && (*inputs != Inputs::default() || !config.0.data.is_empty()) {
+    if is_demo
+        && (Inputs { steering: None, ..inputs.clone() } != Inputs::default()
+            || !config.0.data.is_empty())
+    {
         return Err(Error::Invalid(
             "the demo brings its own clips; give no inputs, or use another config".into(),
         ));
@@ -181,7 +226,7 @@ fn prepare(
 fn refine(
     folder: &RunFolder,
     settings: &Settings,
-    TrainingData { store, clips, validation }: &TrainingData,
+    (TrainingData { store, clips, validation }, course): (&TrainingData, Course),
     device: &candle_core::Device,
     progress: &mut Progress,
     events: &mut Events,
@@ -189,17 +234,17 @@ fn refine(
     events.stage("indexing the corpus", 0);
     let model_folder = folder.model();
     let model = Model::untrained(&model_folder, settings, device)?;
-    let mut refinement = Refinement::new(&model, store, clips, validation.as_ref())?;
+    let mut refinement = Refinement::new(&model, store, clips, validation.as_ref(), course)?;
     let done = progress.iterations.len();
     if done > 0 {
         let path = folder.checkpoint(done);
         refinement
-            .restore(&storage::read_tensors(&path)?)
+            .restore(&storage::read_tensors(&path)?, done)
             .map_err(|cause| storage::damaged(&path, cause))?;
         for iteration in 1..=done {
             refinement
-                .replay(folder.records(iteration)?)
-                .map_err(|cause| storage::damaged(&folder.iteration(iteration), cause))?;
+                .replay(folder.history.records(iteration)?)
+                .map_err(|cause| storage::damaged(&folder.history.iteration(iteration), cause))?;
         }
     }
 

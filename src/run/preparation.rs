@@ -64,6 +64,7 @@ impl Preparation<'_> {
             return Err(Error::Invalid("with labels.ignore and no text tower, there is nothing to learn from; use SigLIP's features, or the labels".into()));
         }
         graph.save(folder)?;
+        self.knowledge.sources.save(folder)?;
         LinkModel::train(
             graph.triplet_set(),
             &self.settings.links.for_trees(),

@@ -2,7 +2,7 @@
 
 use super::{Branch, Grower, Root, Tree};
 use crate::concepts::Evidence;
-use crate::kg::{Head, OBJECT};
+use crate::kg::{Fact, Head, OBJECT, Triplet};
 
 /// The most links of a tree, beyond which a sentence reads as a list.
 const MAX_LINKS: usize = 3;
@@ -29,7 +29,9 @@ impl Grower<'_> {
                     branches: vec![],
                 })
             })
-            .filter(|link| link.score >= 0.0)
+            .filter(|&Branch { relation, tail, score, .. }| {
+                score >= 0.0 && !self.directions.bans(Fact::Link(Triplet { head, relation, tail }))
+            })
             .collect();
         links.sort_by(|a, b| b.score.total_cmp(&a.score));
 

@@ -3,6 +3,7 @@
 mod best;
 mod details;
 mod ngrams;
+mod pins;
 mod pool;
 mod proofreading;
 mod roots;
@@ -15,13 +16,14 @@ mod wording;
 
 use serde::{Deserialize, Serialize};
 
-use crate::concepts::Evidence;
+use crate::concepts::{Evidence, Kept, Source};
 use crate::config::settings;
-use crate::kg::{Graph, Head, LinkScorer};
+use crate::kg::{Fact, Graph, Head, Lexicon, LinkScorer, Names};
 use crate::random::Generator;
+use crate::steering::Directions;
 pub(crate) use pool::{Pool, SentenceIndex};
 pub(crate) use proofreading::Proofreader;
-pub(crate) use roots::Root;
+pub(crate) use roots::{Root, Ruling};
 pub(crate) use tree::{Branch, Tree};
 pub(crate) use wording::FUNCTION_WORDS;
 
@@ -104,8 +106,9 @@ pub(crate) struct ChosenTree {
 #[derive(Clone, Copy)]
 pub(crate) struct Grower<'a> {
     pub(crate) graph: &'a Graph,
+    pub(crate) lexicon: &'a Lexicon,
     pub(crate) links: &'a LinkScorer,
-
+    pub(crate) directions: &'a Directions,
     pub(crate) settings: &'a TreeSettings,
 }
 
@@ -126,8 +129,19 @@ impl Grower<'_> {
                 accepted.iter().map(|&root| (root, self.best_tree(root, evidence))).collect()
             }
         };
-        let trees = self.select(candidates, evidence, pool);
+        let pinned =
+            candidates.into_iter().map(|(root, tree)| (root, self.with_pinned_links(tree)));
+        let trees = self.select(pinned.collect(), evidence, pool);
         Grove { roots, trees }
+    }
+
+    /// A label or a pin: the clip is known to show it.
+    fn is_given(&self, kept: &Kept) -> bool {
+        kept.source == Source::Label || self.directions.pins(Fact::Concept(kept.concept))
+    }
+
+    fn names(&self) -> Names<'_> {
+        Names { graph: self.graph, lexicon: self.lexicon }
     }
 
     /// RotatE's scores of the links from `head` to `tail`; without it, one that favours none.

@@ -1,8 +1,10 @@
 //! Spatial consistency: a noun and a verb form a root if they attend to the same place.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Grower, Growth};
-use crate::concepts::{Evidence, Kept, Source};
-use crate::kg::Head;
+use crate::concepts::{Evidence, Kept};
+use crate::kg::{Fact, Head};
 
 /// A label or a last caption is tried in at least this many roots, however rare it is.
 const ROOTS_OF_A_LABEL: usize = 3;
@@ -19,10 +21,19 @@ pub(crate) struct Root {
     pub(crate) accepted: bool,
     /// The last caption has it, so it is accepted at any distance.
     pub(crate) from_caption: bool,
+    /// What the user said of it, which settles whether it is accepted.
+    pub(crate) ruling: Option<Ruling>,
     /// How often the corpus has it.
     pub(super) count: f32,
     /// 1 for the noun nearest to the verb, and less for the others.
     pub(super) consistency: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Ruling {
+    Banned,
+    Pinned,
 }
 
 impl Root {
@@ -57,13 +68,18 @@ impl Grower<'_> {
         for root in &mut roots {
             root.distance =
                 map(root.noun).zip(map(root.verb)).map(|(noun, verb)| jensen_shannon(noun, verb));
-            root.accepted = root.from_caption
-                || root.distance.is_none_or(|distance| distance <= self.settings.max_distance);
+            let is_near =
+                root.distance.is_none_or(|distance| distance <= self.settings.max_distance);
+            root.accepted =
+                root.ruling.map_or(root.from_caption || is_near, |ruling| ruling == Ruling::Pinned);
         }
-        let distances: Vec<_> =
-            roots.iter().filter_map(|root| Some((root.verb, root.distance?))).collect();
+        let distances: Vec<_> = roots
+            .iter()
+            .filter(|root| root.ruling != Some(Ruling::Banned))
+            .filter_map(|root| Some((root.verb, root.distance?)))
+            .collect();
         for root in &mut roots {
-            let Some(distance) = root.distance else { continue };
+            let Some(distance) = root.distance.filter(|_| root.ruling.is_none()) else { continue };
             let nearest = distances
                 .iter()
                 .filter(|rival| rival.0 == root.verb)
@@ -74,7 +90,7 @@ impl Grower<'_> {
         // A concept with no partner stands alone: "there is a dog", "someone is cooking".
         let none_accepted = !roots.iter().any(|root| root.accepted);
         for kept in &evidence.kept {
-            let must_stand = none_accepted || kept.source == Source::Label;
+            let must_stand = none_accepted || self.is_given(kept);
             if must_stand && !roots.iter().any(|root| root.accepted && root.has(kept.concept)) {
                 roots.push(self.alone(kept, UNSEEN));
             }
@@ -91,10 +107,13 @@ impl Grower<'_> {
             for verb in verbs {
                 let from_caption = caption_roots.contains(&(noun.concept, verb.concept));
                 let count = self.pair_count(noun.concept, verb.concept);
-                if count > 0.0 || from_caption || self.settings.growth == Growth::Best {
+                let ruling = self.ruling(Fact::Root(noun.concept, verb.concept));
+                let is_wanted = from_caption || ruling == Some(Ruling::Pinned);
+                if count > 0.0 || is_wanted || self.settings.growth == Growth::Best {
                     roots.push(Root {
                         verb: Some(verb.concept),
                         from_caption,
+                        ruling,
                         ..self.alone(noun, count.max(UNSEEN))
                     });
                 }
@@ -110,7 +129,7 @@ impl Grower<'_> {
         let labels: Vec<u32> = evidence
             .kept
             .iter()
-            .filter(|kept| kept.source == Source::Label)
+            .filter(|kept| self.is_given(kept))
             .map(|kept| kept.concept)
             .collect();
         let (mut rank, mut with_label) = (0, 0);
@@ -119,9 +138,15 @@ impl Grower<'_> {
             (rank, with_label) = (rank + 1, with_label + usize::from(has_label));
             rank <= self.settings.roots
                 || root.from_caption
+                || root.ruling == Some(Ruling::Pinned)
                 || (has_label && with_label <= ROOTS_OF_A_LABEL)
         });
         roots
+    }
+
+    fn ruling(&self, root: Fact) -> Option<Ruling> {
+        let banned = self.directions.bans(root).then_some(Ruling::Banned);
+        banned.or(self.directions.pins(root).then_some(Ruling::Pinned))
     }
 
     /// A verb that the corpus lacks takes any noun, as often as that noun is a subject.
@@ -146,6 +171,7 @@ impl Grower<'_> {
             distance: None,
             accepted: true,
             from_caption: false,
+            ruling: None,
             count,
             consistency: 1.0,
         }

@@ -4,9 +4,9 @@
 use rand::Rng;
 use rustc_hash::FxHashMap;
 
-use super::{Branch, Grower, Root, Tree};
-use crate::concepts::{Evidence, Source};
-use crate::kg::{Head, OBJECT, Triplet, Usage, Voice};
+use super::{Branch, Grower, Root, Ruling, Tree};
+use crate::concepts::Evidence;
+use crate::kg::{Fact, Head, OBJECT, Triplet, Usage, Voice};
 use crate::nn::kernels::sigmoid;
 use crate::random::Generator;
 
@@ -61,8 +61,15 @@ impl Grower<'_> {
             generator,
         };
         let mut trees = sampler.trees(roots, &evidence.lifts, self.settings.candidates);
-        let labels: Vec<_> =
-            evidence.kept.iter().filter(|kept| kept.source == Source::Label).collect();
+        for &root in roots.iter().filter(|root| root.ruling == Some(Ruling::Pinned)) {
+            trees.extend(sampler.trees(
+                &[root],
+                &evidence.lifts,
+                self.settings.candidates.div_ceil(LABEL_DRAWS),
+            ));
+            trees.push((root, Tree::new(root.noun, root.verb)));
+        }
+        let labels: Vec<_> = evidence.kept.iter().filter(|kept| self.is_given(kept)).collect();
         if !labels.is_empty() {
             let mut lifts = evidence.lifts.clone();
             labels.iter().for_each(|label| lifts[label.concept as usize] += INSISTENCE);
@@ -98,6 +105,9 @@ impl Grower<'_> {
             for (&(relation, relation_uses), score) in
                 known.iter().zip(self.link_scores(head, &relations, tail))
             {
+                if self.directions.bans(Fact::Link(Triplet { head, relation, tail })) {
+                    continue;
+                }
                 let count = |head| self.graph.count(Triplet { head, relation, tail }) as f32;
                 let general_share = count(Head::Single(last)) / uses;
                 let share = if general_share > 0.0 {

@@ -1,7 +1,7 @@
 //! Ranks a clip's trees, and keeps the best.
 
 use super::{ChosenTree, Grower, Pool, Root, Selection, Tree};
-use crate::concepts::{Evidence, Source};
+use crate::concepts::Evidence;
 use crate::kg::{Head, Triplet};
 use crate::nn::kernels::sigmoid;
 
@@ -34,6 +34,11 @@ impl Grower<'_> {
             .collect();
         worded.sort_by(|a, b| a.0.cmp(&b.0));
         worded.dedup_by(|a, b| a.0 == b.0);
+        // The captioner needs a tree to read, even if the rules leave none.
+        let faults =
+            |sentence: &str| self.directions.faults(sentence, self.names()).unwrap_or(usize::MAX);
+        let fewest = worded.iter().map(|entry| faults(&entry.0)).min().unwrap_or(0);
+        worded.retain(|entry| faults(&entry.0) == fewest);
         if settings.selection == Selection::None {
             worded.sort_by_key(|entry| entry.1);
         }
@@ -47,6 +52,9 @@ impl Grower<'_> {
         let detail = |(place, (root, chosen)): (usize, (&Root, ChosenTree))| {
             let worded = |tree: Tree| {
                 let sentence = tree.sentence(self.graph);
+                if faults(&sentence) > fewest {
+                    return ChosenTree { tree, sentence, worth: f32::MIN };
+                }
                 rank(root, tree, sentence)
             };
             if place < detailed { self.detail(chosen, evidence, worded) } else { chosen }
@@ -57,7 +65,7 @@ impl Grower<'_> {
         trees.retain(|chosen| seen.insert(chosen.sentence.clone()));
 
         // The label is the one thing known to be true, so the best tree that names it stays.
-        let labels = || evidence.kept.iter().filter(|kept| kept.source == Source::Label);
+        let labels = || evidence.kept.iter().filter(|kept| self.is_given(kept));
         let names_label = |chosen: &ChosenTree| {
             labels().any(|label| chosen.tree.concepts().contains(&label.concept))
         };

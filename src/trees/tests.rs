@@ -72,7 +72,13 @@ impl World {
         caption_roots: &[(u32, u32)],
         settings: &TreeSettings,
     ) -> Grove {
-        let grower = Grower { graph: &self.graph, links: &self.links, settings };
+        let grower = Grower {
+            graph: &self.graph,
+            lexicon: &Lexicon::new(&self.graph),
+            links: &self.links,
+            directions: &Directions::default(),
+            settings,
+        };
         let pool = self.corpus.pool(&evidence.lifts, &evidence.nearest, settings);
         grower.grow(evidence, &pool, caption_roots, &mut random::stream(1, "", 0))
     }

@@ -44,7 +44,7 @@ impl Tree {
     }
 
     /// What the verb's links start from in the graph.
-    pub(super) fn predicate(&self) -> Option<Head> {
+    pub(crate) fn predicate(&self) -> Option<Head> {
         self.verb.map(|verb| self.noun.map_or(Head::Single(verb), |noun| Head::Pair(noun, verb)))
     }
 

@@ -63,12 +63,9 @@ fn a_run_that_was_stopped_anywhere_ends_with_the_same_bytes() {
         }
         assert!(train(&broken, ""));
         assert_eq!(notes, [1, 2, 4].map(|iteration| format!("resuming at iteration {iteration}")));
-        for (first, second) in workspace.files(&whole).into_iter().zip(workspace.files(&broken)) {
-            assert!(
-                first == second || first.0.ends_with("events.jsonl"),
-                "{name}: {} differs",
-                first.0.display()
-            );
+        for (first, second) in workspace.results(&whole).into_iter().zip(workspace.results(&broken))
+        {
+            assert!(first == second, "{name}: {} differs", first.0.display());
         }
     }
 }

@@ -7,6 +7,11 @@ fn a_run_of_format_1_still_captions_and_answers() {
     let workspace = Workspace::new();
     workspace.add_fixture("run-v1", ".");
     assert_eq!(workspace.run("caption . --features features").out, workspace.read("captions.tsv"));
+    assert!(
+        workspace.run("caption . --features features --explain").out.contains("× in the corpus")
+    );
+    assert!(workspace.run("inspect .").out.starts_with("Finished"));
+    workspace.run("report .");
     let answers = json(&workspace.run("kg query . where~does~a~dog~jump? --json").out);
     assert!(
         answers[0]["text"] == "near cat"
@@ -28,6 +33,8 @@ fn an_unfinished_run_of_format_1_goes_on() {
         records.iter().map(|record| record["labels"].clone()).collect::<Vec<_>>()
     };
     assert_eq!(labels(2), labels(1));
+    assert!(workspace.read("run/report.html").contains("shown_clips"));
+    assert!(workspace.run("inspect run --since 1").out.contains("of 3 clips"));
     assert_eq!(workspace.run("caption run --features features").out.lines().count(), 6);
 }
 

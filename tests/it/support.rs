@@ -87,6 +87,26 @@ impl Workspace {
         files
     }
 
+    /// A run's files, without the logs that hold times.
+    pub fn results(&self, run: &str) -> Vec<(PathBuf, Vec<u8>)> {
+        let mut files = self.files(run);
+        files.retain(|(path, _)| {
+            !path.starts_with("events.jsonl") && !path.starts_with("tensorboard")
+        });
+        files
+    }
+
+    /// What a script of `tests/python` prints, if `$CAPSPROUT_PYTHON` names an environment for it.
+    pub fn python(&self, script: &str, arguments: &[&str]) -> Option<String> {
+        let python = folder_from("CAPSPROUT_PYTHON", "Playwright, TensorBoard and pycocotools")?
+            .join("bin/python");
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/python").join(script);
+        let output =
+            self.confine(&mut Command::new(python)).arg(script).args(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Some(String::from_utf8(output.stdout).unwrap())
+    }
+
     /// Arguments are split at spaces; `~` stands for a space within one.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_capsprout"));

@@ -37,6 +37,10 @@ impl LinkScorer {
         self.entities.len() as u32
     }
 
+    pub(crate) fn embedding(&self, entity: u32) -> Vec<f32> {
+        self.entities[entity as usize].iter().flat_map(|value| [value.re, value.im]).collect()
+    }
+
     /// Above 0, the link is more likely true than false.
     pub(crate) fn score(&self, Triplet { head, relation, tail }: Triplet) -> f32 {
         self.scores(head, &[relation], tail)[0]

@@ -1,0 +1,284 @@
+//! Lists of clips: as they were in one iteration, or as they changed between two.
+
+use std::collections::BTreeSet;
+use std::{fmt, io};
+
+use serde::Serialize;
+
+use super::text::{columns, counted, section};
+use super::{Query, Witness};
+use crate::data::{quoted, write_table};
+use crate::events::nearest;
+use crate::kg::{Lexicon, Names, Term};
+use crate::refine::ClipRecord;
+use crate::run::{History, Story};
+use crate::steering::has_label;
+use crate::{Error, Result, metrics};
+
+pub(super) struct Filter {
+    iteration: usize,
+    label: Option<String>,
+    /// A clip must have one of these, if there are any.
+    concepts: Vec<Term>,
+    /// With a space at each end.
+    words: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Listing {
+    pub(super) iteration: usize,
+    pub(super) clips: Vec<Row>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Row {
+    clip: String,
+    labels: Vec<String>,
+    concepts: BTreeSet<String>,
+    best_tree: Option<String>,
+    sentences: Vec<String>,
+    caption: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Changes {
+    from: usize,
+    to: usize,
+    /// How many clips were compared.
+    compared: usize,
+    clips: Vec<Change>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Change {
+    clip: String,
+    labels: Vec<String>,
+    caption_before: Option<String>,
+    caption: Option<String>,
+    best_tree_before: Option<String>,
+    best_tree: Option<String>,
+    concepts_gained: Vec<String>,
+    concepts_lost: Vec<String>,
+    sentences_added: Vec<String>,
+    sentences_withdrawn: Vec<String>,
+}
+
+impl Filter {
+    /// A label or a concept that the run lacks is an error, since it is likely misspelt.
+    pub(super) fn new(
+        query: &Query,
+        history: &History,
+        iteration: usize,
+        witness: &Witness,
+    ) -> Result<Self> {
+        let fault = |problem: String| Error::in_file(&history.path, problem);
+        if let Some(label) = &query.label {
+            let labels = |story: Story| {
+                Some(story.last().all_labels().map(str::to_owned).collect::<Vec<_>>())
+            };
+            let known: BTreeSet<String> =
+                history.stories(&[iteration], |_| true, labels)?.into_iter().flatten().collect();
+            if !has_label(known.iter().map(String::as_str), label) {
+                let nearest = nearest(label, known.iter().map(String::as_str));
+                return Err(fault(format!(
+                    "no clip has the label {}; the nearest is {nearest}",
+                    quoted(label)
+                )));
+            }
+        }
+        let graph = &witness.graph;
+        let named = |name: &String| Names { graph, lexicon: &Lexicon::new(graph) }.concepts(name);
+        let numbers = query.concept.as_ref().map_or(Ok(vec![]), named).map_err(fault)?;
+        let concepts = numbers
+            .into_iter()
+            .map(|number| graph.concept(number))
+            .map(|own| (own.kind, own.name.clone()));
+        let words =
+            query.word.as_ref().map(|words| format!(" {} ", metrics::tokenize(words).join(" ")));
+        Ok(Self { iteration, label: query.label.clone(), concepts: concepts.collect(), words })
+    }
+
+    /// The clip as it was in an iteration, and whether it passes then.
+    fn row(&self, story: &Story, iteration: usize) -> Option<(Row, bool)> {
+        let record: &ClipRecord = story.record(iteration)?;
+        let named = record.named_concepts();
+        let row = Row {
+            clip: record.clip.clone(),
+            labels: record.shown_labels().to_vec(),
+            concepts: named.iter().map(|concept| concept.1.to_owned()).collect(),
+            best_tree: record.trees.first().map(|tree| tree.sentence.clone()),
+            sentences: story.taught(iteration),
+            caption: record.caption.clone(),
+        };
+        let says = |words: &String| {
+            row.sentences.iter().chain(&row.caption).any(|text| format!(" {text} ").contains(words))
+        };
+        let passes = self.label.as_ref().is_none_or(|label| has_label(record.all_labels(), label))
+            && (self.concepts.is_empty()
+                || self
+                    .concepts
+                    .iter()
+                    .any(|(kind, name)| named.contains(&(*kind, name.as_str()))))
+            && self.words.as_ref().is_none_or(says);
+        Some((row, passes))
+    }
+}
+
+impl Listing {
+    pub(super) fn row(story: &Story, filter: &Filter) -> Option<Row> {
+        filter.row(story, filter.iteration).and_then(|(row, passes)| passes.then_some(row))
+    }
+
+    pub(super) fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
+        let cells = |row: &Row| {
+            [
+                row.clip.clone(),
+                self.iteration.to_string(),
+                row.labels.join("; "),
+                Vec::from_iter(row.concepts.iter().cloned()).join("; "),
+                row.best_tree.clone().unwrap_or_default(),
+                row.sentences.join("; "),
+                row.caption.clone().unwrap_or_default(),
+            ]
+        };
+        let header =
+            ["clip", "iteration", "labels", "concepts", "best_tree", "sentences", "caption"];
+        write_table(header, self.clips.iter().map(cells), out)
+    }
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "{} in iteration {}", counted(self.clips.len(), "clip"), self.iteration)?;
+        let cells = |row: &Row| {
+            let concepts = || Vec::from_iter(row.concepts.iter().cloned()).join(", ");
+            vec![
+                row.clip.clone(),
+                row.labels.join(", "),
+                row.caption.clone().unwrap_or_else(concepts),
+            ]
+        };
+        columns(&self.clips.iter().map(cells).collect::<Vec<_>>(), "")
+            .iter()
+            .try_for_each(|line| writeln!(out, "  {line}"))
+    }
+}
+
+impl Changes {
+    pub(super) fn new(from: usize, to: usize, mut clips: Vec<Change>) -> Self {
+        let compared = clips.len();
+        clips.retain(|change| !change.lines().is_empty());
+        Self { from, to, compared, clips }
+    }
+
+    /// If the clip passes the filter before or after.
+    pub(super) fn of_clip(story: &Story, since: usize, filter: &Filter) -> Option<Change> {
+        let ((old, passed), (new, passes)) =
+            filter.row(story, since).zip(filter.row(story, filter.iteration))?;
+        let only_in = |own: &Row, other: &Row| -> Vec<String> {
+            own.sentences
+                .iter()
+                .filter(|sentence| !other.sentences.contains(sentence))
+                .cloned()
+                .collect()
+        };
+        (passed || passes).then(|| Change {
+            concepts_gained: new.concepts.difference(&old.concepts).cloned().collect(),
+            concepts_lost: old.concepts.difference(&new.concepts).cloned().collect(),
+            sentences_added: only_in(&new, &old),
+            sentences_withdrawn: only_in(&old, &new),
+            clip: new.clip,
+            labels: new.labels,
+            caption_before: old.caption,
+            caption: new.caption,
+            best_tree_before: old.best_tree,
+            best_tree: new.best_tree,
+        })
+    }
+
+    pub(super) fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
+        let cells = |change: &Change| {
+            let text = |text: &Option<String>| text.clone().unwrap_or_default();
+            [
+                change.clip.clone(),
+                change.labels.join("; "),
+                text(&change.caption_before),
+                text(&change.caption),
+                text(&change.best_tree_before),
+                text(&change.best_tree),
+                change.concepts_gained.join("; "),
+                change.concepts_lost.join("; "),
+                change.sentences_added.join("; "),
+                change.sentences_withdrawn.join("; "),
+            ]
+        };
+        #[rustfmt::skip]
+        let header = [
+            "clip", "labels", "caption_before", "caption", "best_tree_before", "best_tree",
+            "concepts_gained", "concepts_lost", "sentences_added", "sentences_withdrawn",
+        ];
+        write_table(header, self.clips.iter().map(cells), out)
+    }
+}
+
+impl Change {
+    /// By section, as in a diff.
+    fn lines(&self) -> Vec<(&'static str, Vec<String>)> {
+        let signed = |lost: &[String], gained: &[String]| -> Vec<String> {
+            lost.iter()
+                .map(|text| format!("- {text}"))
+                .chain(gained.iter().map(|text| format!("+ {text}")))
+                .collect()
+        };
+        let replaced = |old: &Option<String>, new: &Option<String>| {
+            if old == new { vec![] } else { signed(old.as_slice(), new.as_slice()) }
+        };
+        let line = |names: &[String]| Some(names.join(", ")).filter(|line| !line.is_empty());
+        let mut sections = vec![
+            (
+                "concepts",
+                signed(
+                    line(&self.concepts_lost).as_slice(),
+                    line(&self.concepts_gained).as_slice(),
+                ),
+            ),
+            ("best tree", replaced(&self.best_tree_before, &self.best_tree)),
+            ("sentences", signed(&self.sentences_withdrawn, &self.sentences_added)),
+            ("caption", replaced(&self.caption_before, &self.caption)),
+        ];
+        sections.retain(|section| !section.1.is_empty());
+        sections
+    }
+}
+
+impl fmt::Display for Changes {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let total = |count: fn(&Change) -> usize| self.clips.iter().map(count).sum::<usize>();
+        writeln!(
+            out,
+            "From iteration {} to {}, of {}: {} and {} changed; {} added, {} withdrawn.",
+            self.from,
+            self.to,
+            counted(self.compared, "clip"),
+            counted(
+                total(|change| usize::from(change.caption != change.caption_before)),
+                "caption"
+            ),
+            counted(
+                total(|change| usize::from(change.best_tree != change.best_tree_before)),
+                "best tree"
+            ),
+            counted(total(|change| change.sentences_added.len()), "sentence"),
+            total(|change| change.sentences_withdrawn.len()),
+        )?;
+        self.clips.iter().try_for_each(|change| {
+            let labels = if change.labels.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", change.labels.join(", "))
+            };
+            writeln!(out, "\n{}{labels}", change.clip)?;
+            change.lines().into_iter().try_for_each(|(name, lines)| section(out, name, lines))
+        })
+    }
+}

@@ -1,0 +1,200 @@
+//! Looking into a run: how each sentence grew, what changed, and what to fix.
+
+mod account;
+mod drawing;
+mod explanation;
+mod export;
+mod findings;
+mod glance;
+mod listing;
+mod text;
+mod witness;
+
+use std::path::Path;
+use std::{fmt, io};
+
+use serde::Serialize;
+
+use crate::data::ids::IdIndex;
+use crate::data::quoted;
+use crate::events::{IterationSummary, nearest};
+use crate::refine::best_iteration;
+use crate::run::{History, Story};
+use crate::{Error, Result};
+pub(crate) use account::{Account, ClipAccount};
+pub use explanation::Explanation;
+pub use export::export_sentences;
+pub(crate) use glance::{Glance, Outline};
+use listing::{Changes, Filter, Listing};
+pub(crate) use witness::{Reason, Witness};
+
+/// What to look at. The default is the run at a glance.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Query {
+    /// One training clip, in every iteration unless `iteration` names one.
+    pub clip: Option<String>,
+    /// Lists the clips as they were in this iteration, in place of the one that was kept.
+    pub iteration: Option<usize>,
+    /// Lists what changed from this iteration to `iteration`, or to the last.
+    pub since: Option<usize>,
+    /// Lists the clips that have this label.
+    pub label: Option<String>,
+    /// Lists the clips whose labels or trees have this concept.
+    pub concept: Option<String>,
+    /// Lists the clips whose caption or pseudo sentences have this word, or run of words.
+    pub word: Option<String>,
+    /// Lists the clips, even without a filter.
+    pub list: bool,
+}
+
+/// What [`inspect`] found. It prints for people, and serialises with all its figures.
+#[derive(Serialize)]
+pub struct Inspection(View);
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum View {
+    Glance(Glance),
+    Clip(ClipAccount),
+    Listing(Listing),
+    Changes(Changes),
+}
+
+/// Reads a run folder, which may be training meanwhile, and changes nothing in it.
+///
+/// ```no_run
+/// let mut query = capsprout::Query::default();
+/// query.clip = Some("train0".into());
+/// println!("{}", capsprout::inspect("run", &query)?);
+/// # Ok::<(), capsprout::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the folder is no run, or lacks the clip, iteration, label or concept that is asked for.
+pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
+    let history = History::open(run.as_ref())?;
+    let progress = history.progress()?;
+    if *query == Query::default() {
+        let witness = (!progress.iterations.is_empty())
+            .then(|| Witness::load(&history.model()))
+            .transpose()?;
+        return Ok(Inspection(View::Glance(Glance::new(&history, progress, witness.as_ref())?.0)));
+    }
+    let follows_all = query.clip.is_some() || query.since.is_some();
+    let named = query.iteration.or(follows_all.then_some(progress.iterations.len()));
+    let last = chosen(&history, &progress.iterations, named)?;
+    let (iterations, witness) = (history.stored(last), Witness::load(&history.model())?);
+    let id = query.clip.as_ref().map(|id| find_clip(&history, last, id)).transpose()?;
+    let wanted = |clip: &str| id.as_ref().is_none_or(|id| id == clip);
+    let filter = Filter::new(query, &history, last, &witness)?;
+    let view =
+        if let Some(since) = query.since {
+            if chosen(&history, &progress.iterations, Some(since))? >= last {
+                return Err(Error::Invalid(format!(
+                    "iteration {since} is not before {last}; name an earlier one"
+                )));
+            }
+            let change = |story: Story| Changes::of_clip(&story, since, &filter);
+            View::Changes(Changes::new(since, last, history.stories(&iterations, wanted, change)?))
+        } else if id.is_some() {
+            let shown = query.iteration.map_or(iterations.clone(), |iteration| vec![iteration]);
+            let account = |story: Story| Some(ClipAccount::new(&story, &shown, &witness));
+            let found = history.stories(&iterations, wanted, account)?.pop();
+            View::Clip(found.ok_or_else(|| {
+                Error::in_file(&history.path, "its records have changed; try again")
+            })?)
+        } else {
+            let row = |story: Story| Listing::row(&story, &filter);
+            View::Listing(Listing {
+                iteration: last,
+                clips: history.stories(&iterations, wanted, row)?,
+            })
+        };
+    Ok(Inspection(view))
+}
+
+impl Inspection {
+    /// Writes a row for each iteration of the run or of one clip, or for each clip of a list. A
+    /// cell that a spreadsheet would take for a formula gets a leading apostrophe.
+    pub fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
+        match &self.0 {
+            View::Glance(glance) => glance.write_csv(out),
+            View::Clip(clip) => clip.write_csv(out),
+            View::Listing(listing) => listing.write_csv(out),
+            View::Changes(changes) => changes.write_csv(out),
+        }
+    }
+}
+
+impl fmt::Display for Inspection {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let view: &dyn fmt::Display = match &self.0 {
+            View::Glance(glance) => glance,
+            View::Clip(clip) => clip,
+            View::Listing(listing) => listing,
+            View::Changes(changes) => changes,
+        };
+        out.write_str(&text::harmless(view))
+    }
+}
+
+/// How the first labelled clip's sentence grew in an iteration, if its file is there.
+pub(crate) fn example(history: &History, iteration: usize) -> Result<Option<String>> {
+    if !history.iteration(iteration).exists() {
+        return Ok(None);
+    }
+    let labelled =
+        |story: Story| (!story.last().labels.is_empty()).then(|| story.last().clip.clone());
+    let Some(id) = history.stories(&[iteration], |_| true, labelled)?.into_iter().next() else {
+        return Ok(None);
+    };
+    let witness = Witness::load(&history.model())?;
+    let brief = |story: Story| {
+        Some(text::harmless(&ClipAccount::new(&story, &[iteration], &witness).brief()))
+    };
+    Ok(history.stories(&[iteration], |clip| clip == id, brief)?.pop())
+}
+
+/// The iteration whose weights are kept or, before there are any, the last.
+fn kept_iteration(summaries: &[IterationSummary]) -> usize {
+    best_iteration(summaries).unwrap_or(summaries.len())
+}
+
+/// The `named` iteration or the kept one, if its records are there.
+fn chosen(
+    history: &History,
+    summaries: &[IterationSummary],
+    named: Option<usize>,
+) -> Result<usize> {
+    let (iteration, done) = (named.unwrap_or(kept_iteration(summaries)), summaries.len());
+    let problem = if done == 0 {
+        "no iteration has ended yet; look again when the first has".into()
+    } else if !(1..=done).contains(&iteration) {
+        format!("there is no iteration {iteration}; name one from 1 to {done}")
+    } else if !history.iteration(iteration).exists() {
+        format!("the records of iteration {iteration} were removed; name another")
+    } else {
+        return Ok(iteration);
+    };
+    Err(Error::in_file(&history.path, problem))
+}
+
+fn find_clip(history: &History, iteration: usize, id: &str) -> Result<String> {
+    let mut ids = Vec::new();
+    let note = |clip: &str| {
+        ids.push(clip.to_owned());
+        false
+    };
+    history.stories(&[iteration], note, |_| None::<()>)?;
+    let unknown = || {
+        let problem = format!(
+            "no training clip has the id {}; the nearest is {}, and `caption --explain` takes any clip",
+            quoted(id),
+            nearest(id, ids.iter().map(String::as_str))
+        );
+        Error::in_file(&history.path, problem)
+    };
+    IdIndex::new(&ids).find(id).map(|place| ids[place].clone()).ok_or_else(unknown)
+}

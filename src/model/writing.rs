@@ -1,0 +1,99 @@
+//! From a clip's trees to its captions: the search, the pool's choice, and the user's rules.
+
+use rayon::prelude::*;
+
+use super::{Candidate, Model, Reading};
+use crate::Result;
+use crate::captioner::{CaptionerSettings, Found, Guide, Inputs};
+use crate::features::ClipSource;
+use crate::trees::Pool;
+
+impl Model {
+    /// Captions a batch from its trees: each clip's candidates, the best first.
+    pub(crate) fn write<'a>(
+        &self,
+        source: ClipSource,
+        rows: &[usize],
+        readings: impl IntoIterator<Item = &'a Reading>,
+        search: &CaptionerSettings,
+    ) -> Result<Vec<Vec<Candidate>>> {
+        let readings: Vec<&Reading> = readings.into_iter().collect();
+        let (corpus, settings) = (&self.corpus, &self.settings);
+        let inputs = self.inputs(&source.batch(rows)?, readings.iter().copied())?;
+        let trust = if self.text.is_some() { settings.text.pool_trust } else { 1.0 };
+        let weight = trust * settings.captioner.pool_weight;
+        let pool =
+            |reading: &&Reading| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees);
+        let pools: Vec<Pool> = readings.par_iter().filter(|_| weight > 0.0).map(pool).collect();
+        let spelt = |words: &[u32]| -> Vec<&str> {
+            words.iter().map(|&word| self.captioner.vocabulary.word(word)).collect()
+        };
+        let bonus = |clip: usize, words: &[u32], is_whole: bool| {
+            let Some(pool) = pools.get(clip) else { return 0.0 };
+            let numbers: Vec<_> =
+                words.iter().map(|&word| self.corpus_words[word as usize]).collect();
+            let slips = if is_whole { self.proofreader().slips(&spelt(words)) } else { 0.0 };
+            weight * pool.agreement_of(&numbers, is_whole) * (-settings.trees.caution * slips).exp()
+        };
+        let permits = |clip: usize, words: &[u32], next: u32| {
+            let directions = self.directions(readings[clip]);
+            !directions.has_bans()
+                || directions.permits(&spelt(&[words, &[next]].concat()), self.names())
+        };
+        let mut beams =
+            self.captioner.captions(&inputs, search, Guide { bonus: &bonus, permits: &permits })?;
+        self.obey(&mut beams, &readings, &inputs, search)?;
+        let candidate = |Found { words, score, log_probability }| Candidate {
+            caption: words,
+            score,
+            log_probability,
+        };
+        Ok(beams.into_iter().map(|beam| beam.into_iter().map(candidate).collect()).collect())
+    }
+
+    /// Keeps the captions that meet a clip's pins. If its trees' sentences meet more, or it has
+    /// corrections, those are its captions, ranked by the decoder.
+    fn obey(
+        &self,
+        beams: &mut [Vec<Found<String>>],
+        readings: &[&Reading],
+        inputs: &Inputs,
+        search: &CaptionerSettings,
+    ) -> Result<()> {
+        let (names, mut dictated) = (self.names(), Vec::new());
+        let fits = |sentence: &&String| {
+            (search.min_words..=search.max_words).contains(&sentence.split(' ').count())
+        };
+        for ((beam, reading), clip) in beams.iter_mut().zip(readings).zip(0..) {
+            let directions = self.directions(reading);
+            let mut sentences: Vec<&String> = directions.sentences.iter().filter(fits).collect();
+            if sentences.is_empty() && !directions.pinned.is_empty() {
+                *beam = directions.obedient(beam.drain(..), |found| &found.words, names);
+                let faults =
+                    |sentence: &str| directions.faults(sentence, names).unwrap_or(usize::MAX);
+                let found = beam.first().map_or(usize::MAX, |found| faults(&found.words));
+                let better =
+                    reading.sentences().filter(fits).filter(|sentence| faults(sentence) < found);
+                sentences = directions.obedient(better, |sentence| sentence, names);
+            }
+            if !sentences.is_empty() {
+                beam.clear();
+                dictated.extend(
+                    sentences
+                        .into_iter()
+                        .take(search.beam)
+                        .map(|sentence| (clip, sentence.as_str())),
+                );
+            }
+        }
+        if !dictated.is_empty() {
+            for ((clip, _), found) in
+                dictated.iter().zip(self.captioner.dictate(inputs, &dictated, search)?)
+            {
+                let beam = &mut beams[*clip as usize];
+                beam.insert(beam.partition_point(|other| other.score >= found.score), found);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+// The run's data. Only the index is read at once; the rest is unpacked when it is first shown.
+
+const block = (name) => document.getElementById(`${name}-data`).textContent;
+const run = JSON.parse(block("index"));
+const clips = run.shown_clips;
+const clipsById = new Map(clips.map((clip, place) => [clip.clip, Object.assign(clip, { place })]));
+
+function once(make) {
+  let value;
+  return () => (value ??= make());
+}
+
+async function unpack(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).json();
+}
+
+const stories = once(() => block("stories").split("\n"));
+const pictures = once(() => block("pictures").split("\n"));
+const storyOf = (clip) => unpack(stories()[clip.place]);
+
+const loadAtlas = once(async () => {
+  const { concepts, reasons, sentences } = await unpack(block("atlas"));
+  const byName = new Map(concepts.map((concept) => [concept.name, concept]));
+  return { concepts, byName, sentences, reasons: new Map(Object.entries(reasons)) };
+});
+
+// Null if the clip has none.
+function picture(clip) {
+  const data = pictures()[clip.place];
+  if (!data) return null;
+  const [tag, type] = run.frames > 1 ? ["div.picture.film", "png"] : ["div.picture", "jpeg"];
+  return html(tag, html("img", { src: `data:image/${type};base64,${data}`, alt: "" }));
+}
+
+function samplingNotice() {
+  const notes = [];
+  if (clips.length < run.clips) {
+    notes.push(`This page holds a sample of ${number(clips.length)} of the run's ${counted(run.clips, "clip")}.`);
+  }
+  if (run.shown_iterations.length < run.iterations.length) {
+    notes.push(`It shows ${run.shown_iterations.length} of the ${run.iterations.length} iterations.`);
+  }
+  if (!notes.length) return null;
+  return html("p.notice.small", notes.join(" "), " ", html("code", "capsprout inspect"), " reaches the rest.");
+}
+

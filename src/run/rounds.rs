@@ -1,0 +1,152 @@
+//! Rounds of steering. A run keeps every round's rules, and its model obeys the last.
+
+use std::path::{Path, PathBuf};
+
+use super::annotations::Annotated;
+use super::folder::RunFolder;
+use super::history::{Progress, Round};
+use super::inputs::TrainingData;
+use super::knowledge::Knowledge;
+use crate::config::Settings;
+use crate::data::{Rule, RuleKind, read_rules};
+use crate::events::Events;
+use crate::features::{ClipSource, Sketch, id_in_run};
+use crate::kg::{Lexicon, Names};
+use crate::model::{BATCH, Description};
+use crate::refine::Course;
+use crate::steering::{Fault, Resolved, Steering, Target, resolve};
+use crate::{Error, Result, metrics, storage};
+
+/// A steering file.
+pub(super) struct Request {
+    path: PathBuf,
+    lines: Vec<usize>,
+    rules: Vec<Rule>,
+}
+
+impl Request {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let (lines, rules) = read_rules(path)?.into_iter().unzip();
+        Ok(Self { path: path.into(), lines, rules })
+    }
+
+    /// Whether it differs from the rules in force by more than their order.
+    pub(super) fn is_new_to(&self, progress: &Progress) -> bool {
+        let set = |rules| std::collections::BTreeSet::<&Rule>::from_iter(rules);
+        set(&self.rules[..]) != set(progress.rules())
+    }
+
+    /// Finds what [`steer`] would refuse, before there is a model.
+    pub(super) fn check(
+        &self,
+        sets: &[Annotated],
+        knowledge: &Knowledge,
+        settings: &Settings,
+    ) -> Result<()> {
+        let (graph, mut clips) = (&knowledge.graph, Vec::new());
+        for (set, concepts) in sets.iter().zip(knowledge.clip_labels(sets)) {
+            for (clip, id) in
+                set.ids.iter().enumerate().filter(|(clip, _)| set.is_trained_on(*clip))
+            {
+                let written =
+                    set.labels.get(&clip).into_iter().flatten().map(|label| label.text.as_str());
+                let read = concepts
+                    .get(id)
+                    .into_iter()
+                    .flatten()
+                    .map(|&label| graph.concept(label).name.as_str());
+                clips.push((
+                    id_in_run(id, &set.name, sets.len()),
+                    written.chain(read).collect::<Vec<_>>(),
+                ));
+            }
+        }
+        let targets: Vec<Target> =
+            clips.iter().map(|(id, labels)| Target { id, labels: labels.clone() }).collect();
+        let names = Names { graph, lexicon: &Lexicon::new(graph) };
+        resolve(&self.rules, &targets, names, (&|_| true, settings.captioner.max_words))
+            .map(drop)
+            .map_err(|fault| self.error(fault))
+    }
+
+    fn error(&self, Fault { rule, problem }: Fault) -> Error {
+        Error::at_line(&self.path, self.lines[rule], problem)
+    }
+}
+
+/// Begins a round if there is a `request`, and gives the model the rules in force.
+pub(super) fn steer(
+    folder: &RunFolder,
+    request: Option<&Request>,
+    progress: &mut Progress,
+    (settings, TrainingData { store, clips, .. }): (&Settings, &TrainingData),
+    events: &mut Events,
+) -> Result<Course> {
+    if request.is_none() && progress.rounds.is_empty() {
+        return Ok(Course::default());
+    }
+    let (description, graph) = Description::load(&folder.model())?;
+    let names = Names { graph: &graph, lexicon: &Lexicon::new(&graph) };
+    let targets: Vec<Target> = (clips.iter())
+        .map(|clip| {
+            let concepts = clip.labels.iter().map(|&label| &graph.concept(label).name);
+            Target {
+                id: &clip.id,
+                labels: clip.written_labels.iter().chain(concepts).map(String::as_str).collect(),
+            }
+        })
+        .collect();
+    let can_write = |word: &str| description.vocabulary.number(word).is_some();
+    let rules = request.map_or(progress.rules(), |request| &request.rules);
+    let Resolved { directions, of_clips, idle } =
+        resolve(rules, &targets, names, (&can_write, settings.captioner.max_words)).map_err(
+            |fault| match request {
+                Some(request) => request.error(fault),
+                None => storage::damaged(&folder.history.progress_file(), fault.problem),
+            },
+        )?;
+    if let Some(request) = request {
+        for fault in idle {
+            events.warn(format!("{}, so this ban changes nothing", request.error(fault)));
+        }
+        let first_iteration = progress.iterations.len() + 1;
+        progress.rounds.push(Round { first_iteration, rules: request.rules.clone() });
+        progress.stopped_because = None;
+        folder.save_progress(progress)?;
+        events.note(format!(
+            "steering by {} rules from iteration {first_iteration}",
+            request.rules.len()
+        ));
+    }
+
+    let source =
+        ClipSource { store, centring: &description.centring, device: &candle_core::Device::Cpu };
+    let own: Vec<(usize, usize)> = clips
+        .iter()
+        .zip(&of_clips)
+        .map(|(clip, &place)| (clip.row, place))
+        .filter(|clip| clip.1 > 0)
+        .collect();
+    let mut steering =
+        Steering { directions, clips: vec![], words: added_words(&progress.rounds, can_write) };
+    for batch in own.chunks(BATCH) {
+        let (rows, places): (Vec<usize>, Vec<usize>) = batch.iter().copied().unzip();
+        steering.clips.extend(Sketch::of_batch(&source.batch(&rows)?)?.into_iter().zip(places));
+    }
+    steering.save(&folder.model())?;
+    let first_iteration = progress.rounds.last().map_or(0, |round| round.first_iteration);
+    Ok(Course { round: progress.rounds.len(), first_iteration, of_clips })
+}
+
+/// Later rounds only add to the list, so a word keeps its number and its weights.
+fn added_words(rounds: &[Round], is_known: impl Fn(&str) -> bool) -> Vec<String> {
+    let corrections =
+        rounds.iter().flat_map(|round| &round.rules).filter(|rule| rule.rule == RuleKind::Sentence);
+    let mut words = Vec::new();
+    for word in corrections.flat_map(|rule| metrics::tokenize(&rule.what)) {
+        if !is_known(&word) && !words.contains(&word) {
+            words.push(word);
+        }
+    }
+    words
+}
