@@ -154,7 +154,7 @@ fn a_wrong_label_a_rare_one_and_a_shared_caption_are_found_and_stay_text() {
         "labels.csv",
         (0..100).map(label).collect::<String>() + "train0,emu\ntrain1,=dog\u{1b}[2J\n",
     );
-    workspace.run(&format!("{TRAIN} --set concepts.epochs=60"));
+    workspace.run(&format!("{TRAIN} --set concepts.epochs=60 --set refine.folds=4"));
     let found = &inspect(&workspace, "")["to_fix"];
     assert!(
         texts(&found["thin_labels"], "label").contains(&"emu")

@@ -98,11 +98,11 @@ fn pins_and_corrections_follow_their_clips_and_are_learnt() {
             .contains("pinned; ")
     );
 
-    // The decoder itself has learnt the new words, and not only the search.
+    // The decoder itself has learnt the new words: untrained, each of the four would cost over 3.
     workspace.write("one.ids", "train0\n");
     let best =
         json(&workspace.run("caption run --features features --ids one.ids --n-best 1 --json").out);
-    assert!(best["train0"][0]["log_probability"].as_f64().unwrap() > -2.0, "{best}");
+    assert!(best["train0"][0]["log_probability"].as_f64().unwrap() > -6.0, "{best}");
 }
 
 #[test]

@@ -12,45 +12,71 @@ function ticks(low, high) {
 
 // Each series is [name, tone, its value in an iteration or null].
 function chart(title, about, allSeries) {
-  const pointsOf = (value) => run.iterations.map((own) => [own.iteration, value(own)]).filter((point) => point[1] !== null);
-  const series = allSeries.map(([name, tone, value]) => ({ name, tone, points: pointsOf(value) })).filter((own) => own.points.length);
+  const pointsOf = (value) =>
+    run.iterations.map((own) => [own.iteration, value(own)]).filter((point) => point[1] !== null);
+  const series = allSeries
+    .map(([name, tone, value]) => ({ name, tone, points: pointsOf(value) }))
+    .filter((own) => own.points.length);
   if (!series.length) return null;
   const values = series.flatMap((own) => own.points.map((point) => point[1]));
   const levels = ticks(Math.min(...values), Math.max(...values));
   const [left, right, top, bottom, last] = [44, 352, 10, 160, run.iterations.length];
   const pitch = (right - left) / last;
   const x = (iteration) => left + (iteration - 0.5) * pitch;
-  const y = (value) => bottom - ((value - levels[0]) / (levels.at(-1) - levels[0])) * (bottom - top);
-  const short = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+  const y = (value) =>
+    bottom - ((value - levels[0]) / (levels.at(-1) - levels[0])) * (bottom - top);
+  const short = (value) =>
+    value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 
   const level = (value) => [
     svg("path.rule", { d: `M${left} ${y(value)}H${right}` }),
     svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, short(value)),
   ];
   const mark = ({ iteration }) =>
-    (iteration - 1) % Math.ceil(last / 10) === 0 && svg("text", { x: x(iteration), y: bottom + 18, "text-anchor": "middle" }, iteration);
+    (iteration - 1) % Math.ceil(last / 10) === 0 &&
+    svg("text", { x: x(iteration), y: bottom + 18, "text-anchor": "middle" }, iteration);
   const line = ({ name, tone, points }) =>
     svg(
       `g.series.${tone}`,
-      svg("path", { d: `M${points.map(([iteration, value]) => `${x(iteration)} ${y(value)}`).join("L")}` }),
+      svg("path", {
+        d: `M${points.map(([iteration, value]) => `${x(iteration)} ${y(value)}`).join("L")}`,
+      }),
       points.map(([iteration, value]) =>
-        svg("circle", { cx: x(iteration), cy: y(value), r: 3.5 }, svg("title", `${name}: ${number(value)}`)),
+        svg(
+          "circle",
+          { cx: x(iteration), cy: y(value), r: 3.5 },
+          svg("title", `${name}: ${number(value)}`),
+        ),
       ),
     );
   const width = Math.min(pitch, 28);
-  const kept = run.best_iteration && svg("rect.kept", { x: x(run.best_iteration) - width / 2, y: 0, width, height: bottom + 26, rx: 6 });
+  const kept =
+    run.best_iteration &&
+    svg("rect.kept", {
+      x: x(run.best_iteration) - width / 2,
+      y: 0,
+      width,
+      height: bottom + 26,
+      rx: 6,
+    });
   return html(
     "figure.card.stack.tight",
     html("figcaption", html("h2", title), html("p.soft.small", about)),
     svg(
       "svg.chart",
-      { viewBox: "0 0 360 188", role: "img", "aria-label": `${title} by iteration; the table below has the figures` },
+      {
+        viewBox: "0 0 360 188",
+        role: "img",
+        "aria-label": `${title} by iteration; the table below has the figures`,
+      },
       kept || null,
       levels.map(level),
       run.iterations.map(mark),
       series.map(line),
     ),
-    html("p.row.small.soft", series.map(({ name, tone }) => html(`span.key.${tone}`, name))),
+    html(
+      "p.row.small.soft",
+      series.map(({ name, tone }) => html(`span.key.${tone}`, name)),
+    ),
   );
 }
-

@@ -6,7 +6,11 @@ function entry(clip, tag = "a.entry") {
   const text = html(
     "div",
     html("p.sentence", clip.caption ?? clip.concepts.join(", ")),
-    html("p.soft.small", clip.labels.length > 0 && [html("b", clip.labels.join(", ")), " · "], clip.clip),
+    html(
+      "p.soft.small",
+      clip.labels.length > 0 && [html("b", clip.labels.join(", ")), " · "],
+      clip.clip,
+    ),
   );
   return html(tag, { href: link("clips", clip.clip) }, picture(clip), text);
 }
@@ -17,12 +21,19 @@ function matching(query) {
   if (caption) return clips.filter((clip) => clip.caption === caption);
   const plain = (text) => text.toLowerCase().replaceAll("_", " ");
   const words = plain(query).split(/\s+/).filter(Boolean);
-  const textOf = (clip) => (clip.text ??= plain([clip.clip, ...clip.labels, ...clip.concepts, clip.caption ?? ""].join(" ")));
+  const textOf = (clip) =>
+    (clip.text ??= plain(
+      [clip.clip, ...clip.labels, ...clip.concepts, clip.caption ?? ""].join(" "),
+    ));
   return clips.filter((clip) => words.every((word) => textOf(clip).includes(word)));
 }
 
 const browser = once(() => {
-  const [list, tally, story] = [html("ul.entries"), html("p.soft.small", { role: "status" }), html("article.story.stack")];
+  const [list, tally, story] = [
+    html("ul.entries"),
+    html("p.soft.small", { role: "status" }),
+    html("article.story.stack"),
+  ];
   const state = { found: clips, open: null, iteration: null };
   const links = () => [...list.querySelectorAll("a")];
   // Tab passes over the list in one step, and the arrow keys move within it.
@@ -35,18 +46,23 @@ const browser = once(() => {
       else own.removeAttribute("aria-current");
     }
   };
-  const nearEnd = new IntersectionObserver((seen) => seen.some((end) => end.isIntersecting) && extend());
+  const nearEnd = new IntersectionObserver(
+    (seen) => seen.some((end) => end.isIntersecting) && extend(),
+  );
   const extend = () => {
     const count = list.children.length;
     list.append(...state.found.slice(count, count + PAGE).map((clip) => html("li", entry(clip))));
     nearEnd.disconnect();
-    if (list.children.length < state.found.length) nearEnd.observe(list.children[list.children.length - 10]);
+    if (list.children.length < state.found.length)
+      nearEnd.observe(list.children[list.children.length - 10]);
     mark();
   };
   const search = (query) => {
     input.value = query;
     state.found = matching(query.trim());
-    tally.textContent = query.trim() ? `${number(state.found.length)} of ${counted(clips.length, "clip")}` : `${counted(clips.length, "clip")} · / searches, ← → step`;
+    tally.textContent = query.trim()
+      ? `${number(state.found.length)} of ${counted(clips.length, "clip")}`
+      : `${counted(clips.length, "clip")} · / searches, ← → step`;
     list.replaceChildren();
     extend();
   };
@@ -59,8 +75,17 @@ const browser = once(() => {
     const next = all.indexOf(event.target) + move;
     (next < 0 ? input : all[next])?.focus();
   };
-  const input = html("input", { type: "search", placeholder: "Search ids, labels and captions", "aria-label": "Search the clips", oninput: () => search(input.value) });
-  const element = html("div.browser", html("div.finder", { onkeydown }, input, tally, samplingNotice(), list), story);
+  const input = html("input", {
+    type: "search",
+    placeholder: "Search ids, labels and captions",
+    "aria-label": "Search the clips",
+    oninput: () => search(input.value),
+  });
+  const element = html(
+    "div.browser",
+    html("div.finder", { onkeydown }, input, tally, samplingNotice(), list),
+    story,
+  );
   search("");
   return { element, input, story, state, search, mark };
 });
@@ -68,16 +93,36 @@ const browser = once(() => {
 // Loads what is needed, and returns what shows it.
 async function clipsView(id, wanted) {
   const { element, story, state, mark } = browser();
-  const clip = id === undefined ? (state.found.includes(state.open) ? state.open : state.found[0]) : clipsById.get(id);
+  const clip =
+    id === undefined
+      ? state.found.includes(state.open)
+        ? state.open
+        : state.found[0]
+      : clipsById.get(id);
   const [accounts, atlas] = clip ? await Promise.all([storyOf(clip), loadAtlas()]) : [];
   return () => {
-    const iteration = run.shown_iterations.includes(Number(wanted)) ? Number(wanted) : run.described_iteration;
+    const iteration = run.shown_iterations.includes(Number(wanted))
+      ? Number(wanted)
+      : run.described_iteration;
     const wasStepping = story.querySelector(".stepper")?.contains(document.activeElement);
     if (clip !== state.open) scrollTo(0, 0);
     Object.assign(state, { open: clip, iteration });
     story.replaceChildren();
-    const absent = id === undefined ? "There is no clip to show." : ["This page does not hold that clip. ", html("code", "capsprout inspect --clip"), " shows any."];
-    fill(story, {}, clip ? storyView(clip, accounts, iteration, atlas) : [html("a.back", { href: link("clips") }, "← All clips"), html("p.notice", absent)]);
+    const absent =
+      id === undefined
+        ? "There is no clip to show."
+        : [
+            "This page does not hold that clip. ",
+            html("code", "capsprout inspect --clip"),
+            " shows any.",
+          ];
+    fill(
+      story,
+      {},
+      clip
+        ? storyView(clip, accounts, iteration, atlas)
+        : [html("a.back", { href: link("clips") }, "← All clips"), html("p.notice", absent)],
+    );
     element.classList.toggle("open", id !== undefined);
     mark();
     if (wasStepping) story.querySelector(".stepper [aria-current]")?.focus({ preventScroll: true });
@@ -92,4 +137,3 @@ function stepIteration(move) {
   browser().state.iteration = next;
   location.replace(link("clips", open.clip, next));
 }
-

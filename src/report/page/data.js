@@ -38,12 +38,21 @@ function picture(clip) {
 function samplingNotice() {
   const notes = [];
   if (clips.length < run.clips) {
-    notes.push(`This page holds a sample of ${number(clips.length)} of the run's ${counted(run.clips, "clip")}.`);
+    notes.push(
+      `This page holds a sample of ${number(clips.length)} of the run's ${counted(run.clips, "clip")}.`,
+    );
   }
   if (run.shown_iterations.length < run.iterations.length) {
-    notes.push(`It shows ${run.shown_iterations.length} of the ${run.iterations.length} iterations.`);
+    notes.push(
+      `It shows ${run.shown_iterations.length} of the ${run.iterations.length} iterations.`,
+    );
   }
   if (!notes.length) return null;
-  return html("p.notice.small", notes.join(" "), " ", html("code", "capsprout inspect"), " reaches the rest.");
+  return html(
+    "p.notice.small",
+    notes.join(" "),
+    " ",
+    html("code", "capsprout inspect"),
+    " reaches the rest.",
+  );
 }
-

@@ -34,8 +34,15 @@ function bar(share) {
 }
 
 function table(tag, header, rows) {
-  const cells = (name, row) => html("tr", row.map((cell) => html(name, cell)));
-  const body = html("tbody", rows.map((row) => cells("td", row)));
+  const cells = (name, row) =>
+    html(
+      "tr",
+      row.map((cell) => html(name, cell)),
+    );
+  const body = html(
+    "tbody",
+    rows.map((row) => cells("td", row)),
+  );
   return html("div.scroll", html(tag, html("thead", cells("th", header)), body));
 }
 
@@ -67,4 +74,3 @@ function toast(text) {
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => box.replaceChildren(), 4000);
 }
-

@@ -1,32 +1,56 @@
 // What to fix, and the steering rules gathered so far.
 
 function findingCard({ title, about, total, header, rows }) {
-  const heading = html("div", html("h2", `${title} `, html("span.chip", number(total))), html("p.soft.small", total ? about : "None was found."));
+  const heading = html(
+    "div",
+    html("h2", `${title} `, html("span.chip", number(total))),
+    html("p.soft.small", total ? about : "None was found."),
+  );
   const list = rows.length > 0 && folded(rows, 8, (shown) => table("table", header, shown));
-  const cut = rows.length < total && html("p.soft.small", `These are the worst ${rows.length}; `, html("code", "capsprout inspect --json"), " lists all.");
+  const cut =
+    rows.length < total &&
+    html(
+      "p.soft.small",
+      `These are the worst ${rows.length}; `,
+      html("code", "capsprout inspect --json"),
+      " lists all.",
+    );
   return html("section.card.stack", heading, list, cut);
 }
 
 function fixView() {
   const { thin_labels, disbelieved, collapsed } = run.to_fix;
   const clipLink = (id) => (clipsById.has(id) ? html("a", { href: link("clips", id) }, id) : id);
-  const others = ({ labels, distinct_labels }) => (distinct_labels > labels.length ? ` and ${number(distinct_labels - labels.length)} more` : "");
+  const others = ({ labels, distinct_labels }) =>
+    distinct_labels > labels.length ? ` and ${number(distinct_labels - labels.length)} more` : "";
   const findings = [
     {
       title: "Labels that the corpus barely covers",
-      about: "Trees can only say what the corpus has said. Add sentences that name these, and train again.",
+      about:
+        "Trees can only say what the corpus has said. Add sentences that name these, and train again.",
       header: ["Label", "Sentences", "Clips"],
-      rows: thin_labels.map(({ label, sentences, clips }) => [html("a", { href: link("graph", label) }, label), number(sentences), number(clips)]),
+      rows: thin_labels.map(({ label, sentences, clips }) => [
+        html("a", { href: link("graph", label) }, label),
+        number(sentences),
+        number(clips),
+      ]),
     },
     {
       title: "Clips whose label the model disbelieves",
-      about: "These look less like their label than an average clip does. The label may be wrong, or hard to see.",
+      about:
+        "These look less like their label than an average clip does. The label may be wrong, or hard to see.",
       header: ["Clip", "Label", "Looks like", "Lift"],
-      rows: disbelieved.map(({ clip, label, instead, lift }) => [clipLink(clip), label, instead ?? "–", html("span.figure", signed(lift))]),
+      rows: disbelieved.map(({ clip, label, instead, lift }) => [
+        clipLink(clip),
+        label,
+        instead ?? "–",
+        html("span.figure", signed(lift)),
+      ]),
     },
     {
       title: "Captions that have collapsed",
-      about: "One sentence serves many clips. Add more varied sentences to the corpus, or correct a few of these clips.",
+      about:
+        "One sentence serves many clips. Add more varied sentences to the corpus, or correct a few of these clips.",
       header: ["Caption", "Clips", "Their labels"],
       rows: collapsed.map((own) => [
         html("a.sentence", { href: link("search", `"${own.caption}"`) }, own.caption),
@@ -35,11 +59,19 @@ function fixView() {
       ]),
     },
   ];
-  const about = run.described_iteration ? `In iteration ${run.described_iteration}, over all ${counted(run.clips, "clip")}.` : "There are no records to judge yet.";
+  const about = run.described_iteration
+    ? `In iteration ${run.described_iteration}, over all ${counted(run.clips, "clip")}.`
+    : "There are no records to judge yet.";
   return html(
     "div.stack",
     html("div.lead.stack.tight", html("h1", "What to fix"), html("p.soft", about)),
-    html("div.atlas", html("div.stack", findings.map((finding, place) => findingCard({ ...finding, total: run.findings[place] }))), steeringCard()),
+    html(
+      "div.atlas",
+      html(
+        "div.stack",
+        findings.map((finding, place) => findingCard({ ...finding, total: run.findings[place] })),
+      ),
+      steeringCard(),
+    ),
   );
 }
-

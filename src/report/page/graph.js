@@ -4,9 +4,16 @@
 function fan(edges, leaves, most) {
   const curve = ({ count }, row) => {
     const [from, to] = leaves ? [edges.length / 2, row + 0.5] : [row + 0.5, edges.length / 2];
-    return svg("path", { d: `M0 ${from}C0.5 ${from} 0.5 ${to} 0.97 ${to}`, "stroke-width": 1 + 5 * Math.sqrt(count / most) });
+    return svg("path", {
+      d: `M0 ${from}C0.5 ${from} 0.5 ${to} 1 ${to}`,
+      "stroke-width": 1 + 5 * Math.sqrt(count / most),
+    });
   };
-  const box = { viewBox: `0 0 1 ${edges.length || 1}`, preserveAspectRatio: "none", "aria-hidden": true };
+  const box = {
+    viewBox: `0 0 1 ${edges.length || 1}`,
+    preserveAspectRatio: "none",
+    "aria-hidden": true,
+  };
   return svg("svg.fan", { ...box, style: { height: `${2 * edges.length}rem` } }, edges.map(curve));
 }
 
@@ -22,7 +29,11 @@ function neighbourhood(concept, why) {
     const label = `Why ${edge.fact.replaceAll(" > ", ", ")}`;
     const parts = [
       html(`a.${kindOf(edge.concept)}`, { href: link("graph", edge.concept) }, edge.concept),
-      html("button.chip", { onclick, "aria-pressed": edge === first, "aria-label": label }, `${edge.relation} · ${number(edge.count)}`),
+      html(
+        "button.chip",
+        { onclick, "aria-pressed": edge === first, "aria-label": label },
+        `${edge.relation} · ${number(edge.count)}`,
+      ),
     ];
     return html("li", leaves ? parts.reverse() : parts);
   };
@@ -41,68 +52,131 @@ function neighbourhood(concept, why) {
 function nearestOnMap(here, mapped) {
   if (!here.place) return [];
   const distance = ({ place }) => Math.hypot(place[0] - here.place[0], place[1] - here.place[1]);
-  return mapped.filter((other) => other !== here).sort((a, b) => distance(a) - distance(b)).slice(0, Math.min(8, mapped.length / 4));
+  return mapped
+    .filter((other) => other !== here)
+    .sort((a, b) => distance(a) - distance(b))
+    .slice(0, Math.min(8, mapped.length / 4));
 }
 
 function embeddingMap(here, mapped, near) {
   const width = Math.min(1300, document.documentElement.clientWidth - 70);
   const height = Math.min(mapped.length < 40 ? 340 : 620, 1.3 * width);
   const point = ({ place }) => [20 + place[0] * (width - 100), 16 + place[1] * (height - 32)];
-  const emphasis = (concept) => (concept === here ? "here.near" : near.includes(concept) ? "near" : "");
+  const emphasis = (concept) =>
+    concept === here ? "here.near" : near.includes(concept) ? "near" : "";
   const radius = (concept) => 2.5 + 6 * Math.sqrt(concept.count / Math.max(1, mapped[0].count));
   const dot = (concept) => {
     const [cx, cy] = point(concept);
     const onclick = () => location.assign(link("graph", concept.name));
-    return svg(`circle.${kindOf(concept.name)}.${emphasis(concept)}`, { cx, cy, r: radius(concept), onclick }, svg("title", concept.name));
+    return svg(
+      `circle.${kindOf(concept.name)}.${emphasis(concept)}`,
+      { cx, cy, r: radius(concept), onclick },
+      svg("title", concept.name),
+    );
   };
   // The commonest are named first, wherever there is room.
   const taken = [];
   const name = (concept) => {
     const [left, y] = point(concept);
     const [x, length] = [left + radius(concept) + 3, 7.2 * concept.name.length + 12];
-    if (taken.some((box) => Math.abs(box.y - y) < 17 && x < box.x + box.length && box.x < x + length)) return null;
+    if (
+      taken.some((box) => Math.abs(box.y - y) < 17 && x < box.x + box.length && box.x < x + length)
+    )
+      return null;
     taken.push({ x, y, length });
     return svg(`text.${emphasis(concept)}`, { x, y: y + 4 }, concept.name);
   };
   const named = new Set([...(here.place ? [here] : []), ...near, ...mapped]);
-  const box = { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "A map of the concepts; the nearest are listed above" };
+  const box = {
+    viewBox: `0 0 ${width} ${height}`,
+    role: "img",
+    "aria-label": "A map of the concepts; the nearest are listed above",
+  };
   return svg("svg.map", box, mapped.toReversed().map(dot), [...named].map(name));
 }
 
 function conceptLookup(atlas) {
-  const input = html("input", { type: "search", list: "concepts", placeholder: "Find a concept", "aria-label": "Find a concept" });
+  const input = html("input", {
+    type: "search",
+    list: "concepts",
+    placeholder: "Find a concept",
+    "aria-label": "Find a concept",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     const wanted = input.value.trim().toLowerCase();
-    const found = atlas.byName.get(wanted) ?? atlas.byName.get(`to ${wanted}`) ?? atlas.concepts.find((own) => own.name.includes(wanted));
+    const found =
+      atlas.byName.get(wanted) ??
+      atlas.byName.get(`to ${wanted}`) ??
+      atlas.concepts.find((own) => own.name.includes(wanted));
     if (found) location.assign(link("graph", found.name));
     else toast(`This page has no concept “${wanted}”`);
   };
-  const options = html("datalist", { id: "concepts" }, atlas.concepts.map(({ name }) => html("option", { value: name })));
+  const options = html(
+    "datalist",
+    { id: "concepts" },
+    atlas.concepts.map(({ name }) => html("option", { value: name })),
+  );
   return html("form.lookup", { onsubmit }, input, options, html("button.button", "Show"));
 }
 
 function graphView(atlas, name) {
   const here = name === undefined ? atlas.concepts[0] : atlas.byName.get(name);
-  if (!here) return html("div.stack", html("p.notice", "This page does not hold that part of the graph."), conceptLookup(atlas));
+  if (!here)
+    return html(
+      "div.stack",
+      html("p.notice", "This page does not hold that part of the graph."),
+      conceptLookup(atlas),
+    );
   const why = whyPanel(atlas);
   const mapped = atlas.concepts.filter((concept) => concept.place);
   const near = nearestOnMap(here, mapped);
   const word = here.name.replace(/^to /, "");
-  const about = [`The corpus uses it ${counted(here.count, "time")}. `, html("a", { href: link("search", word) }, "Find its clips")];
+  const about = [
+    `The corpus uses it ${counted(here.count, "time")}. `,
+    html("a", { href: link("search", word) }, "Find its clips"),
+  ];
   return html(
     "div.stack",
-    html("div.story-head", html("div", html("h1", here.name), html("p.soft", about)), conceptLookup(atlas)),
+    html(
+      "div.story-head",
+      html("div", html("h1", here.name), html("p.soft", about)),
+      conceptLookup(atlas),
+    ),
     html(
       "section.card.stack",
-      html("div", html("h2", "Its commonest edges"), html("p.soft.small", "With how often the corpus has each. Choose a count to see the sentences behind it.")),
+      html(
+        "div",
+        html("h2", "Its commonest edges"),
+        html(
+          "p.soft.small",
+          "With how often the corpus has each. Choose a count to see the sentences behind it.",
+        ),
+      ),
       html("div.atlas", neighbourhood(here, why), why.panel),
-      html("div.row", html("button.button", { onclick: () => addRule("ban", kindOf(here.name) === "action" ? here.name : `the ${word}`) }, `Ban “${here.name}” everywhere`)),
+      html(
+        "div.row",
+        html(
+          "button.button",
+          {
+            onclick: () =>
+              addRule("ban", kindOf(here.name) === "action" ? here.name : `the ${word}`),
+          },
+          `Ban “${here.name}” everywhere`,
+        ),
+      ),
     ),
     mapped.length > 0 &&
       html(
         "section.card.stack",
-        html("div", html("h2", "Map of the embeddings"), html("p.soft.small", `The ${number(mapped.length)} commonest concepts, by t-SNE of RotatE's vectors. Near ones take like links; far distances mean little.`)),
+        html(
+          "div",
+          html("h2", "Map of the embeddings"),
+          html(
+            "p.soft.small",
+            `The ${number(mapped.length)} commonest concepts, by t-SNE of RotatE's vectors. Near ones take like links; far distances mean little.`,
+          ),
+        ),
         html(
           "p.row.small.soft",
           html("span.key.object", "objects"),
@@ -114,4 +188,3 @@ function graphView(atlas, name) {
       ),
   );
 }
-

@@ -41,7 +41,8 @@ async function navigate() {
   }
   // What had the focus may be gone or hidden, and Tab should go on from the new view.
   const focused = document.activeElement;
-  if (currentView && (focused === document.body || !focused.getClientRects().length)) main.focus({ preventScroll: true });
+  if (currentView && (focused === document.body || !focused.getClientRects().length))
+    main.focus({ preventScroll: true });
   currentView = view;
   for (const tab of document.querySelectorAll("[data-view]")) {
     if (tab.dataset.view === view) tab.setAttribute("aria-current", "page");

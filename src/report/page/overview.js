@@ -10,22 +10,40 @@ function headline(summary) {
 }
 
 function status() {
-  const kept = run.best_iteration ? ` Iteration ${run.best_iteration} of ${run.iterations.length} is kept.` : "";
-  const steered = run.steering.length ? ` It obeys ${counted(run.steering.length, "steering rule")}.` : "";
-  const state = run.finished ? `The run stopped because ${run.stopped_because}.` : "The run was unfinished when this page was written.";
+  const kept = run.best_iteration
+    ? ` Iteration ${run.best_iteration} of ${run.iterations.length} is kept.`
+    : "";
+  const steered = run.steering.length
+    ? ` It obeys ${counted(run.steering.length, "steering rule")}.`
+    : "";
+  const state = run.finished
+    ? `The run stopped because ${run.stopped_because}.`
+    : "The run was unfinished when this page was written.";
   return state + kept + steered;
 }
 
 function tiles(summary) {
-  const tile = (figure, name, href) => html(href ? "a.card.tile" : "div.card.tile", { href }, html("strong", figure), html("span.soft.small", name));
+  const tile = (figure, name, href) =>
+    html(
+      href ? "a.card.tile" : "div.card.tile",
+      { href },
+      html("strong", figure),
+      html("span.soft.small", name),
+    );
   const [score, scoreName] =
-    summary.validation_cider === null ? [summary.agreement, "agreement"] : [summary.validation_cider, "validation CIDEr"];
+    summary.validation_cider === null
+      ? [summary.agreement, "agreement"]
+      : [summary.validation_cider, "validation CIDEr"];
   return html(
     "div.tiles",
     score !== null && tile(score.toFixed(1), scoreName),
     tile(number(run.clips), "training clips", link("clips")),
     tile(number(run.distinct_captions), "distinct captions"),
-    tile(number(run.findings.reduce((total, count) => total + count)), "things to look at", link("fix")),
+    tile(
+      number(run.findings.reduce((total, count) => total + count)),
+      "things to look at",
+      link("fix"),
+    ),
   );
 }
 
@@ -37,7 +55,9 @@ function charts() {
         ["captioner", "leaf", (summary) => summary.validation_cider],
         ["best tree alone", "object", (summary) => summary.tree_cider],
       ])
-    : chart("Agreement", "CIDEr against the sentences that suit each clip.", [["captioner", "leaf", (summary) => summary.agreement]]);
+    : chart("Agreement", "CIDEr against the sentences that suit each clip.", [
+        ["captioner", "leaf", (summary) => summary.agreement],
+      ]);
   return html(
     "div.spread",
     quality,
@@ -61,7 +81,9 @@ function iterationTable() {
     ["CIDEr", "validation_cider", 1],
     ["Trees' CIDEr", "tree_cider", 1],
   ].filter(([, key]) => run.iterations.some((summary) => summary[key] !== null));
-  const figure = (value, digits) => value?.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? "–";
+  const figure = (value, digits) =>
+    value?.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) ??
+    "–";
   const row = (summary) => [
     [
       `${summary.iteration} `,
@@ -70,12 +92,23 @@ function iterationTable() {
     ],
     ...columns.map(([, key, digits]) => figure(summary[key], digits)),
   ];
-  return html("section.card", table("table.numbers", ["Iteration", ...columns.map((column) => column[0])], run.iterations.map(row)));
+  return html(
+    "section.card",
+    table(
+      "table.numbers",
+      ["Iteration", ...columns.map((column) => column[0])],
+      run.iterations.map(row),
+    ),
+  );
 }
 
 function overviewView() {
   const summary = run.iterations[(run.described_iteration ?? run.iterations.length) - 1];
-  const lead = html("div.lead.stack.tight", html("h1", headline(summary)), html("p.soft", status()));
+  const lead = html(
+    "div.lead.stack.tight",
+    html("h1", headline(summary)),
+    html("p.soft", status()),
+  );
   if (!summary) return lead;
   const stride = Math.max(1, Math.floor(clips.length / 8));
   const examples = clips.filter((_, place) => place % stride === 0).slice(0, 8);
@@ -86,9 +119,11 @@ function overviewView() {
     tiles(summary),
     charts(),
     examples.length > 0 && html("h2.lead", "Open a clip to see its sentences grow"),
-    html("div.spread", examples.map((clip) => entry(clip, "a.entry.card"))),
+    html(
+      "div.spread",
+      examples.map((clip) => entry(clip, "a.entry.card")),
+    ),
     html("h2.lead", "Every iteration"),
     iterationTable(),
   );
 }
-

@@ -4,17 +4,23 @@
 const rules = [...run.steering];
 
 function addRule(rule, what, clip = null) {
-  const isKnown = rules.some((other) => other.rule === rule && other.what === what && other.clip === clip);
+  const isKnown = rules.some(
+    (other) => other.rule === rule && other.what === what && other.clip === clip,
+  );
   if (!isKnown) rules.push({ rule, what, clip, label: null });
   toast(`${counted(rules.length, "rule")} to download, under “What to fix”`);
 }
 
 function ruleButtons(what, clip) {
-  const button = (title, rule, id) => html("button.button", { onclick: () => addRule(rule, what, id) }, title);
+  const button = (title, rule, id) =>
+    html("button.button", { onclick: () => addRule(rule, what, id) }, title);
   return html(
     "div.row",
     button("Ban everywhere", "ban"),
-    clip && [button("Ban for this clip", "ban", clip.clip), button("Pin for this clip", "pin", clip.clip)],
+    clip && [
+      button("Ban for this clip", "ban", clip.clip),
+      button("Pin for this clip", "pin", clip.clip),
+    ],
   );
 }
 
@@ -24,7 +30,9 @@ function steeringFile() {
     const text = /^'*\s*[=+\-@]/.test(value ?? "") ? `'${value}` : (value ?? "");
     return /[",\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   };
-  const rows = rules.map(({ rule, what, clip, label }) => [rule, what, clip, label].map(cell).join(","));
+  const rows = rules.map(({ rule, what, clip, label }) =>
+    [rule, what, clip, label].map(cell).join(","),
+  );
   return `${["rule,what,clip,label", ...rows].join("\n")}\n`;
 }
 
@@ -43,19 +51,33 @@ function steeringCard() {
     html("span.chip.figure", rule),
     what,
     clip ?? (label ? `label ${label}` : "all clips"),
-    html("button.more.figure", { onclick: remove(place), "aria-label": `Remove: ${rule} ${what}` }, "Remove"),
+    html(
+      "button.more.figure",
+      { onclick: remove(place), "aria-label": `Remove: ${rule} ${what}` },
+      "Remove",
+    ),
   ];
   const card = html(
     "section.card.stack",
     { tabindex: -1 },
     html("h2", "Steer the next round"),
-    html("p.soft", "Ban or pin an edge, or correct a caption, wherever you see one. The rules gather here until you close the page."),
+    html(
+      "p.soft",
+      "Ban or pin an edge, or correct a caption, wherever you see one. The rules gather here until you close the page.",
+    ),
     rules.length > 0 && table("table", ["Rule", "What", "For", ""], rules.map(row)),
     (rules.length > 0 || run.steering.length > 0) && [
-      html("div.row", html("button.button.primary", { onclick: download }, "Download steering.csv")),
-      html("p.soft", "Then repeat the run's training command with ", html("code", "--steer steering.csv"), "."),
+      html(
+        "div.row",
+        html("button.button.primary", { onclick: download }, "Download steering.csv"),
+      ),
+      html(
+        "p.soft",
+        "Then repeat the run's training command with ",
+        html("code", "--steer steering.csv"),
+        ".",
+      ),
     ],
   );
   return card;
 }
-

@@ -4,7 +4,11 @@
 const watched = { clip: null, object: null, action: null };
 
 function step(count, title, about, ...content) {
-  const heading = html("div", html("h2", html("span.count", count), title), html("p.soft.small", about));
+  const heading = html(
+    "div",
+    html("h2", html("span.count", count), title),
+    html("p.soft.small", about),
+  );
   return html("section.card.step.stack", heading, content);
 }
 
@@ -19,7 +23,7 @@ function paintAttention(frame, { attention, kind }) {
   context.fillStyle = isBlank ? { object: "#3f86d4", action: "#dd822a" }[kind] : "#0b0f0d";
   attention.forEach((weight, cell) => {
     const share = (weight / most) ** 2;
-    context.globalAlpha = isBlank ? share : 0.72 * (1 - share);
+    context.globalAlpha = isBlank ? share : 0.6 * (1 - share);
     context.fillRect(cell % side, Math.floor(cell / side), 1, 1);
   });
   frame.append(canvas);
@@ -31,13 +35,20 @@ function conceptPanel(clip, account, kind) {
   if (!all.length) return html("div", title, html("p.soft", "None was kept."));
   const notes = { label: "label", pin: "pinned", caption: "caption" };
   const isGiven = (concept) => concept.source === "label" || concept.source === "pin";
-  const ordered = [...all.filter((own, rank) => rank < 5 || isGiven(own)), ...all.filter((own, rank) => rank >= 5 && !isGiven(own))];
+  const ordered = [
+    ...all.filter((own, rank) => rank < 5 || isGiven(own)),
+    ...all.filter((own, rank) => rank >= 5 && !isGiven(own)),
+  ];
   const frame = picture(clip) ?? html("div.picture.blank");
   const about = html("figcaption.soft.small");
   const show = (concept) => {
     paintAttention(frame, concept);
     const name = html("a", { href: link("graph", entityOf(concept.name, kind)) }, concept.name);
-    about.replaceChildren(concept.attention.length ? "Attention of " : "No attention was stored for ", name, `; lift ${signed(concept.lift)}`);
+    about.replaceChildren(
+      concept.attention.length ? "Attention of " : "No attention was stored for ",
+      name,
+      `; lift ${signed(concept.lift)}`,
+    );
   };
   const root = account.trees[0]?.root;
   const inTree = [root, ...(root?.children ?? [])].find((node) => node?.kind === kind)?.concept;
@@ -49,13 +60,31 @@ function conceptPanel(clip, account, kind) {
       press(panel, event.currentTarget);
       show(concept);
     };
-    const name = html("span", concept.name, " ", notes[concept.source] && html("span.chip.leaf.figure", notes[concept.source]));
+    const name = html(
+      "span",
+      concept.name,
+      " ",
+      notes[concept.source] && html("span.chip.leaf.figure", notes[concept.source]),
+    );
     const figure = html("span.figure.small", concept.probability.toFixed(2));
-    return html("li", html("button.concept", { onclick, "aria-pressed": concept === first }, name, bar(concept.probability / all[0].probability), figure));
+    return html(
+      "li",
+      html(
+        "button.concept",
+        { onclick, "aria-pressed": concept === first },
+        name,
+        bar(concept.probability / all[0].probability),
+        figure,
+      ),
+    );
   };
   show(first);
   const list = folded(ordered.map(row), 6, (rows) => html("ul", rows));
-  const panel = html(`div.stack.tight.${kind}`, title, html("div.attention", html("figure", frame, about), list));
+  const panel = html(
+    `div.stack.tight.${kind}`,
+    title,
+    html("div.attention", html("figure", frame, about), list),
+  );
   return panel;
 }
 
@@ -64,7 +93,11 @@ function rootList(roots) {
     const name = [noun, verb].filter(Boolean).join(" + ");
     const state = ruling ?? (from_caption ? "from the caption" : accepted ? null : "rejected");
     const note = [distance?.toFixed(2), state].filter(Boolean).join(", ");
-    return html(accepted ? "li.root.kept" : "li.root", accepted ? name : html("s", name), note && html("span.soft.small.figure", note));
+    return html(
+      accepted ? "li.root.kept" : "li.root",
+      accepted ? name : html("s", name),
+      note && html("span.soft.small.figure", note),
+    );
   };
   return folded(roots.map(chip), 10, (chips) => html("ul.roots", chips));
 }
@@ -79,7 +112,15 @@ function grove(clip, trees, atlas) {
       show(tree);
     };
     const worth = html("span.soft.small.figure", `worth ${tree.worth.toFixed(2)}`);
-    return html("li", html("button.choice", { onclick, "aria-pressed": rank === 0 }, html("span.sentence", tree.sentence), worth));
+    return html(
+      "li",
+      html(
+        "button.choice",
+        { onclick, "aria-pressed": rank === 0 },
+        html("span.sentence", tree.sentence),
+        worth,
+      ),
+    );
   };
   const choices = html("ul", trees.map(choice));
   show(trees[0]);
@@ -88,18 +129,29 @@ function grove(clip, trees, atlas) {
 
 function lessonList({ sentences, iteration }) {
   const most = Math.max(...sentences.map((lesson) => lesson.agreement), 1e-9);
-  const origins = { tree: "tree", corpus: "corpus", caption: "own caption", correction: "your correction" };
+  const origins = {
+    tree: "tree",
+    corpus: "corpus",
+    caption: "own caption",
+    correction: "your correction",
+  };
   const row = ({ sentence, source, agreement, since, withdrawn }) =>
     html(
       "li",
       html(withdrawn ? "s.sentence" : "span.sentence", sentence),
       html(
         "span.figure",
-        withdrawn ? html("span.chip", "withdrawn") : since === iteration && html("span.chip.leaf", "new"),
+        withdrawn
+          ? html("span.chip", "withdrawn")
+          : since === iteration && html("span.chip.leaf", "new"),
         " ",
         html("span.chip", { title: `Since iteration ${since}` }, origins[source]),
       ),
-      html("span", { title: `Agreement ${agreement.toFixed(2)}` }, bar(source === "correction" ? 1 : agreement / most)),
+      html(
+        "span",
+        { title: `Agreement ${agreement.toFixed(2)}` },
+        bar(source === "correction" ? 1 : agreement / most),
+      ),
     );
   return folded(sentences.map(row), 8, (rows) => html("ul.lessons", rows));
 }
@@ -113,11 +165,20 @@ function captionLine(caption, before) {
     if (place >= 0) old.splice(place, 1);
     return place < 0;
   };
-  return html("h1.caption", caption.split(" ").map((word, place) => [place > 0 && " ", old && isNew(word) ? html("ins", word) : word]));
+  return html(
+    "h1.caption",
+    caption
+      .split(" ")
+      .map((word, place) => [place > 0 && " ", old && isNew(word) ? html("ins", word) : word]),
+  );
 }
 
 function correctionForm(clip, caption) {
-  const input = html("input", { value: caption, required: "", "aria-label": "A corrected sentence" });
+  const input = html("input", {
+    value: caption,
+    required: "",
+    "aria-label": "A corrected sentence",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     addRule("sentence", input.value.trim(), clip.clip);
@@ -127,35 +188,86 @@ function correctionForm(clip, caption) {
 
 function storyView(clip, accounts, iteration, atlas) {
   if (watched.clip !== clip) Object.assign(watched, { clip, object: null, action: null });
-  const place = Math.max(0, accounts.findIndex((account) => account.iteration === iteration));
+  const place = Math.max(
+    0,
+    accounts.findIndex((account) => account.iteration === iteration),
+  );
   const [account, before] = [accounts[place], accounts[place - 1]];
   const stop = (own) =>
-    html("a", { href: link("clips", clip.clip, own.iteration), "aria-label": `Iteration ${own.iteration}`, "aria-current": own === account ? "step" : null }, own.iteration);
+    html(
+      "a",
+      {
+        href: link("clips", clip.clip, own.iteration),
+        "aria-label": `Iteration ${own.iteration}`,
+        "aria-current": own === account ? "step" : null,
+      },
+      own.iteration,
+    );
   const history = !account.caption
     ? "The first iteration only learns the concepts."
     : !before?.caption
       ? "The first caption."
       : before.caption === account.caption
-        ? `Unchanged since iteration ${before.iteration}.`
+        ? `The same as in iteration ${before.iteration}.`
         : `In iteration ${before.iteration}: ${before.caption}`;
-  const labels = clip.labels.map((label) => html("a.chip.leaf", { href: link("search", label) }, label));
+  const labels = clip.labels.map((label) =>
+    html("a.chip.leaf", { href: link("search", label) }, label),
+  );
   return [
     html("a.back", { href: link("clips") }, "← All clips"),
     html(
       "div.story-head",
-      html("p.row", html("strong.clip-id", clip.clip), labels.length > 0 && html("span.soft.small", "labelled"), labels),
-      html("nav.stepper", { "aria-label": "Iterations" }, html("span.soft.small", "Iteration"), accounts.map(stop)),
+      html(
+        "p.row",
+        html("strong.clip-id", clip.clip),
+        labels.length > 0 && html("span.soft.small", "labelled"),
+        labels,
+      ),
+      html(
+        "nav.stepper",
+        { "aria-label": "Iterations" },
+        html("span.soft.small", "Iteration"),
+        accounts.map(stop),
+      ),
     ),
-    html("div", { "aria-live": "polite" }, captionLine(account.caption, before?.caption), html("p.soft", history)),
-    step(1, "Concepts", "What the models see, with its probability. Choose one to see where they look.",
-      html("div.spread", ["object", "action"].map((kind) => conceptPanel(clip, account, kind)))),
+    html(
+      "div",
+      { "aria-live": "polite" },
+      captionLine(account.caption, before?.caption),
+      html("p.soft", history),
+    ),
+    step(
+      1,
+      "Concepts",
+      "What the models see, with its probability. Choose one to see where they look.",
+      html(
+        "div.spread.kinds",
+        ["object", "action"].map((kind) => conceptPanel(clip, account, kind)),
+      ),
+    ),
     account.roots.length > 0 &&
-      step(2, "Roots", "A noun and a verb belong together if they attend to one place: distance 0 is the same, 1 is apart.", rootList(account.roots)),
+      step(
+        2,
+        "Roots",
+        "A noun and a verb belong together if they attend to one place: distance 0 is the same, 1 is apart.",
+        rootList(account.roots),
+      ),
     account.trees.length > 0 &&
-      step(3, "Trees", "The best that grew, with RotatE's link scores. Choose an edge; a dotted one is not in the corpus.", grove(clip, account.trees, atlas)),
+      step(
+        3,
+        "Trees",
+        "The best that grew, with RotatE's link scores. Choose an edge; a dotted one is not in the corpus.",
+        grove(clip, account.trees, atlas),
+      ),
     account.caption &&
-      step(4, "Sentences", account.sentences.length ? "What the captioner learns for this clip, by how well each suits it." : "This clip has no pseudo sentences.",
-        account.sentences.length > 0 && lessonList(account), correctionForm(clip, account.caption)),
+      step(
+        4,
+        "Sentences",
+        account.sentences.length
+          ? "What the captioner learns for this clip, by how well each suits it."
+          : "This clip has no pseudo sentences.",
+        account.sentences.length > 0 && lessonList(account),
+        correctionForm(clip, account.caption),
+      ),
   ];
 }
-

@@ -3,7 +3,8 @@
 const LEVEL_HEIGHT = 96;
 const NODE_HEIGHT = 30;
 
-const edgeLabel = (node) => (node.score === undefined ? node.relation : `${node.relation} ${signed(node.score)}`);
+const edgeLabel = (node) =>
+  node.score === undefined ? node.relation : `${node.relation} ${signed(node.score)}`;
 const nodeWidth = (node) => 9 * node.concept.length + 28;
 const labelWidth = (node) => 7.2 * edgeLabel(node).length + 20;
 
@@ -12,11 +13,21 @@ function measure(node, depth) {
   const children = (node.children ?? []).map((child) => measure(child, depth + 1));
   const above = children.reduce((total, child) => total + child.width, 0);
   const width = Math.max(above, nodeWidth(node) + 36, depth ? labelWidth(node) + 36 : 0);
-  return { node, depth, children, above, width, height: Math.max(depth, ...children.map((child) => child.height)) };
+  return {
+    node,
+    depth,
+    children,
+    above,
+    width,
+    height: Math.max(depth, ...children.map((child) => child.height)),
+  };
 }
 
 function pill(x, y, width, height, text) {
-  return [svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: height / 2 }), svg("text", { x, y }, text)];
+  return [
+    svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: height / 2 }),
+    svg("text", { x, y }, text),
+  ];
 }
 
 // `onEdge` gets the node that a chosen edge leads to; at first, the most doubtful.
@@ -40,7 +51,14 @@ function drawTree(root, atlas, onEdge) {
     const name = `Why ${node.fact.replaceAll(" > ", ", ")}`;
     edge.element = svg(
       `g.edge.${isGuess(reason) ? "guess" : ""}`,
-      { role: "button", tabindex: 0, "aria-label": name, "aria-pressed": false, onclick: () => choose(edge), onkeydown },
+      {
+        role: "button",
+        tabindex: 0,
+        "aria-label": name,
+        "aria-pressed": false,
+        onclick: () => choose(edge),
+        onkeydown,
+      },
       svg("path", {
         d: `M${fromX} ${start}C${fromX} ${start - 26} ${toX} ${start - 6} ${toX} ${end + 30}V${end}`,
         "stroke-width": 2 + Math.log10(1 + (reason?.count ?? 0)),
@@ -52,7 +70,9 @@ function drawTree(root, atlas, onEdge) {
   const place = ({ node, depth, children, above, width }, left, parent) => {
     const point = [left + width / 2, y(depth)];
     if (parent) addEdge(node, parent, point);
-    nodes.push(svg(`g.node.${node.kind}`, pill(...point, nodeWidth(node), NODE_HEIGHT, node.concept)));
+    nodes.push(
+      svg(`g.node.${node.kind}`, pill(...point, nodeWidth(node), NODE_HEIGHT, node.concept)),
+    );
     let next = left + (width - above) / 2;
     for (const child of children) {
       place(child, next, point);
@@ -63,7 +83,12 @@ function drawTree(root, atlas, onEdge) {
   const [ground, middle] = [y(0) + NODE_HEIGHT / 2 + 16, whole.width / 2];
   const drawing = svg(
     "svg.tree",
-    { viewBox: `0 0 ${whole.width} ${ground + 4}`, width: whole.width, role: "group", "aria-label": "The tree" },
+    {
+      viewBox: `0 0 ${whole.width} ${ground + 4}`,
+      width: whole.width,
+      role: "group",
+      "aria-label": "The tree",
+    },
     svg("path.soil", { d: `M${middle} ${ground - 15}V${ground}M${middle - 30} ${ground}h60` }),
     edges.map((edge) => edge.element),
     nodes,
@@ -72,4 +97,3 @@ function drawTree(root, atlas, onEdge) {
   else onEdge(null);
   return drawing;
 }
-

@@ -13,7 +13,9 @@ function verdict({ basis, count }, { pinned, score }) {
     case "label":
       return "The corpus lacks it. It comes from the name of a class.";
     case "predicted":
-      return pinned ? "The corpus never says so." : "The corpus never says so. RotatE predicted it.";
+      return pinned
+        ? "The corpus never says so."
+        : "The corpus never says so. RotatE predicted it.";
     default:
       if (pinned || isLink) return "The corpus never says so.";
       return "The corpus never pairs them. The clip's own concepts, or its last caption, did.";
@@ -28,8 +30,12 @@ function explainEdge(panel, edge, atlas, clip) {
     html("h3", "Why this edge"),
     html("p", html("strong", edge.fact.replaceAll(" > ", " → "))),
     html("p", edge.pinned && "You pinned it. ", verdict(reason, edge)),
-    html("ul.stack.tight", reason.sentences.map((place) => html("li.sentence", atlas.sentences[place]))),
-    typeof edge.score === "number" && html("p.soft.small", `RotatE scores it ${signed(edge.score)}: ${belief}.`),
+    html(
+      "ul.stack.tight",
+      reason.sentences.map((place) => html("li.sentence", atlas.sentences[place])),
+    ),
+    typeof edge.score === "number" &&
+      html("p.soft.small", `RotatE scores it ${signed(edge.score)}: ${belief}.`),
     edge.relation !== "and" && ruleButtons(edge.fact, clip),
   ]);
 }
@@ -43,4 +49,3 @@ function whyPanel(atlas, clip) {
   };
   return { panel, show };
 }
-
