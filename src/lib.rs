@@ -50,6 +50,8 @@ mod model;
 
 mod refine;
 
+mod transfer;
+
 // Whole jobs.
 mod demo;
 mod inspect;
@@ -73,5 +75,9 @@ pub use metrics::{ClipScores, ScoreOptions, Scores, score};
 pub use model::{Candidate, Model};
 pub use nn::Device;
 pub use report::report;
-pub use run::{Captioned, Check, Inputs, Outcome, check, suggest_config, train};
+pub use run::{
+    Captioned, Check, Inputs, Outcome, TransferInputs, Transferred, check, suggest_config, train,
+    transfer,
+};
 pub use subtitles::{Cue, srt, webvtt};
+pub use transfer::Route;

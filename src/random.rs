@@ -1,6 +1,6 @@
 //! All randomness, derived from one seed.
 
-use rand::SeedableRng;
+use rand::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
 
 /// ChaCha's output is fixed by its specification, so a seed means the same in every release.
@@ -15,10 +15,30 @@ pub(crate) fn stream(seed: u64, purpose: &str, index: usize) -> Generator {
     generator
 }
 
+/// At most `count` items by weight, none twice: those whose exponential clocks ring first.
+pub(crate) fn draw<'a, T>(
+    items: &'a [(T, f32)],
+    count: usize,
+    generator: &mut Generator,
+) -> impl Iterator<Item = &'a T> + use<'a, T> {
+    let clock =
+        |(item, weight): &'a (T, f32)| (-(1.0 - generator.random::<f32>()).ln() / weight, item);
+    let mut clocks: Vec<(f32, &T)> = items.iter().map(clock).collect();
+    clocks.sort_by(|a, b| a.0.total_cmp(&b.0));
+    clocks.into_iter().take(count).map(|(_, item)| item)
+}
+
 #[cfg(test)]
 mod tests {
-    use super::stream;
-    use rand::Rng;
+    use super::*;
+
+    #[test]
+    fn items_are_drawn_by_weight_and_never_twice() {
+        let (items, mut generator) = ([("rare", 1.0), ("common", 3.0)], stream(1, "", 0));
+        let common = (0..2000).filter(|_| draw(&items, 1, &mut generator).eq([&"common"])).count();
+        assert!((1420..1580).contains(&common), "{common}");
+        assert_eq!(draw(&items, 5, &mut generator).count(), 2);
+    }
 
     #[test]
     fn streams_repeat_and_differ_by_seed_purpose_and_index() {

@@ -21,46 +21,68 @@ const SAMPLED_BYTES: usize = 1024;
 /// Fingerprints of the hub's files, so that a copy in any folder has the hub's name.
 const KNOWN: [(&str, &str); 2] = [("305cc88d57376495", SIGLIP), ("ac896d98414f40ea", DINOV2)];
 
+/// What a model is wanted for.
+#[derive(Clone, Copy)]
+pub(super) struct Purpose {
+    /// The `model_type`s that serve it.
+    pub(super) kinds: &'static [&'static str],
+    /// The option or setting that names such a model.
+    pub(super) option: &'static str,
+    pub(super) examples: &'static str,
+}
+
+pub(super) const FRAMES: Purpose = Purpose {
+    kinds: &["siglip", "dinov2"],
+    option: "--backbone",
+    examples: "google/siglip-base-patch16-224 or facebook/dinov2-small",
+};
+
 /// A folder, or a model of the hub.
-pub(super) enum Origin {
-    Folder(PathBuf),
-    Hub(Hub, String),
+pub(super) struct Origin {
+    model: String,
+    hub: Option<Hub>,
+    purpose: Purpose,
 }
 
 impl Origin {
-    pub(super) fn new(model: &str) -> Result<Self> {
-        if Path::new(model).is_dir() {
-            Ok(Self::Folder(model.into()))
-        } else if hub::is_model_name(model) {
-            Ok(Self::Hub(Hub::from_environment(), model.into()))
-        } else {
-            Err(Error::Invalid(format!(
-                "the backbone {} is neither a folder nor a name on the hub; give --backbone a \
-                 folder with {CONFIG_FILE} and {WEIGHTS_FILE}, {SIGLIP} or {DINOV2}",
+    pub(super) fn new(model: &str, purpose: Purpose) -> Result<Self> {
+        let is_folder = Path::new(model).is_dir();
+        if !is_folder && !hub::is_model_name(model) {
+            let Purpose { option, examples, .. } = purpose;
+            return Err(Error::Invalid(format!(
+                "the model {} is neither a folder nor a name on the hub; give {option} a folder \
+                 with {CONFIG_FILE} and {WEIGHTS_FILE}, or {examples}",
                 quoted(model)
-            )))
+            )));
         }
+        Ok(Self { model: model.into(), hub: (!is_folder).then(Hub::from_environment), purpose })
     }
 
     pub(super) fn file(&self, name: &str, events: &mut Events) -> Result<PathBuf> {
-        match self {
-            Self::Folder(folder) if folder.join(name).is_file() => Ok(folder.join(name)),
-            Self::Folder(folder) => Err(Error::in_file(
+        let folder = Path::new(&self.model);
+        match &self.hub {
+            Some(hub) => hub.file(&self.model, name, events).map_err(|fault| {
+                let option = self.purpose.option;
+                Error::Invalid(format!(
+                    "{fault}; try again, or copy the model's files to a folder and name it with {option}"
+                ))
+            }),
+            None if folder.join(name).is_file() => Ok(folder.join(name)),
+            None => Err(Error::in_file(
                 folder,
                 format!("there is no {name} here; copy it from the model's page on the hub"),
             )),
-            Self::Hub(hub, model) => hub.file(model, name, events),
         }
     }
 
     pub(super) fn needs_download(&self) -> bool {
-        matches!(self, Self::Hub(hub, model) if hub.cached(model, WEIGHTS_FILE).is_none())
+        self.hub.as_ref().is_some_and(|hub| hub.cached(&self.model, WEIGHTS_FILE).is_none())
     }
 
     /// The hub's name or, for other weights, the folder's kind of model and their fingerprint.
     pub(super) fn identity(&self, events: &mut Events) -> Result<String> {
-        if let Self::Hub(_, model) = self {
-            return Ok(model.clone());
+        if self.hub.is_some() {
+            return Ok(self.model.clone());
         }
         let Checkpoint { config, fingerprint, .. } = Checkpoint::open(self, events)?;
         let known = KNOWN.iter().find(|known| known.0 == fingerprint);
@@ -73,10 +95,13 @@ impl Origin {
 #[serde(default)]
 pub(super) struct ModelConfig {
     pub(super) model_type: String,
+    #[serde(alias = "encoder_attention_heads", alias = "num_heads")]
     pub(super) num_attention_heads: Option<usize>,
     pub(super) layer_norm_eps: Option<f32>,
     pub(super) vision_config: Option<Box<ModelConfig>>,
     pub(super) text_config: Option<Box<ModelConfig>>,
+    /// T5's prompts, by task.
+    pub(super) task_specific_params: Option<serde_json::Value>,
 }
 
 pub(super) struct Checkpoint {
@@ -84,6 +109,7 @@ pub(super) struct Checkpoint {
     /// Of the start of every tensor, which tells weights apart without reading them all.
     pub(super) fingerprint: String,
     path: PathBuf,
+    examples: &'static str,
     map: Mmap,
     data_start: usize,
     index: Metadata,
@@ -94,10 +120,10 @@ impl Checkpoint {
         let path = origin.file(CONFIG_FILE, events)?;
         let config: ModelConfig = serde_json::from_str(&read_text(&path)?)
             .map_err(|cause| storage::damaged(&path, cause))?;
-        if !["siglip", "dinov2"].contains(&config.model_type.as_str()) {
+        let Purpose { kinds, examples, .. } = origin.purpose;
+        if !kinds.contains(&config.model_type.as_str()) {
             let kind = quoted(&config.model_type);
-            let problem =
-                format!("models of type {kind} are not supported; use {SIGLIP} or {DINOV2}");
+            let problem = format!("models of type {kind} are not supported; use {examples}");
             return Err(Error::in_file(&path, problem));
         }
         let path = origin.file(WEIGHTS_FILE, events)?;
@@ -114,7 +140,7 @@ impl Checkpoint {
             &map[data_start + start..data_start + end.min(start + SAMPLED_BYTES)]
         });
         let fingerprint = storage::digest(&samples.copied().collect::<Vec<_>>())[..16].to_owned();
-        Ok(Self { config, fingerprint, path, map, data_start, index })
+        Ok(Self { config, fingerprint, path, examples, map, data_start, index })
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -138,9 +164,9 @@ impl Checkpoint {
     }
 
     pub(super) fn misfit(&self, name: &str) -> Error {
-        let kind = &self.config.model_type;
+        let (kind, examples) = (&self.config.model_type, self.examples);
         let problem = format!(
-            "{name} is missing or does not fit a {kind} model; use the files of {SIGLIP} or {DINOV2}"
+            "{name} is missing or does not fit a {kind} model; use the files of {examples}"
         );
         Error::in_file(&self.path, problem)
     }

@@ -17,6 +17,7 @@ const NAMES: Names = Names {
         "attention.attention.value",
         "attention.output.dense",
     ],
+    mlp: ["mlp.fc1", "mlp.fc2"],
     scales: Some(["layer_scale1.lambda1", "layer_scale2.lambda1"]),
     gelu: Gelu::Exact,
 };

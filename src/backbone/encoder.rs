@@ -14,6 +14,8 @@ pub(super) struct Names {
     pub(super) norms: [&'static str; 2],
     /// The queries, keys, values and output.
     pub(super) attention: [&'static str; 4],
+    /// The MLP's two layers.
+    pub(super) mlp: [&'static str; 2],
     /// The factors of the two residual branches, if it has any.
     pub(super) scales: Option<[&'static str; 2]>,
     pub(super) gelu: Gelu,
@@ -58,7 +60,7 @@ impl Encoder {
         config: Option<&ModelConfig>,
         plain_on: Option<&Device>,
     ) -> Result<Self> {
-        let [_, width] = checkpoint.shape(&format!("{prefix}.0.mlp.fc1.weight"))?;
+        let [_, width] = checkpoint.shape(&format!("{prefix}.0.{}.weight", names.mlp[0]))?;
         let heads = config.and_then(|config| config.num_attention_heads).unwrap_or(12);
         let epsilon = config.and_then(|config| config.layer_norm_eps).unwrap_or(1e-6);
         if !width.is_multiple_of(heads) {
@@ -221,13 +223,13 @@ impl Layer<DenseWeights> {
             project.weight.extend(weight);
             project.bias.extend(bias);
         }
-        let [hidden, _] = checkpoint.shape(&format!("{layer}.mlp.fc1.weight"))?;
+        let [hidden, _] = checkpoint.shape(&format!("{layer}.{}.weight", names.mlp[0]))?;
         Ok(Self {
             norms: [norm(names.norms[0])?, norm(names.norms[1])?],
             project,
             merge: scaled(dense(names.attention[3], width, width)?, 0)?,
-            widen: dense("mlp.fc1", width, hidden)?,
-            narrow: scaled(dense("mlp.fc2", hidden, width)?, 1)?,
+            widen: dense(names.mlp[0], width, hidden)?,
+            narrow: scaled(dense(names.mlp[1], hidden, width)?, 1)?,
         })
     }
 

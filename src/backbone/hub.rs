@@ -77,8 +77,7 @@ impl Hub {
         }
         self.fetch(model, name, events).map_err(|cause| {
             Error::Invalid(format!(
-                "cannot get {name} of {model} from {} into {}: {cause}; try again, or copy the \
-                 model's files to a folder and name it with --backbone",
+                "cannot get {name} of {model} from {} into {}: {cause}",
                 self.endpoint,
                 self.cache.display()
             ))

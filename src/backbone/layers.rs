@@ -18,9 +18,16 @@ impl DenseWeights {
         inputs: usize,
         outputs: usize,
     ) -> Result<Self> {
+        let bias = format!("{name}.bias");
+        // A bias of the keys changes no attention, so Whisper has none.
+        let is_left_out = name.ends_with("k_proj") && !checkpoint.has(&bias);
         Ok(Self {
             weight: checkpoint.values(&format!("{name}.weight"), outputs * inputs)?,
-            bias: checkpoint.values(&format!("{name}.bias"), outputs)?,
+            bias: if is_left_out {
+                vec![0.0; outputs]
+            } else {
+                checkpoint.values(&bias, outputs)?
+            },
         })
     }
 

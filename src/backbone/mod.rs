@@ -1,4 +1,4 @@
-//! Pretrained models that turn pictures, and sentences, into vectors. They are never trained here.
+//! Pretrained models that turn pictures, sounds and sentences into vectors. They are never trained here.
 
 mod checkpoint;
 mod dinov2;
@@ -7,10 +7,13 @@ mod hub;
 mod layers;
 mod patches;
 mod siglip;
+mod spectrogram;
+mod t5;
 #[cfg(test)]
 mod tests;
 mod text_cache;
 mod text_tower;
+mod whisper;
 
 use candle_core::Device;
 
@@ -18,7 +21,9 @@ use crate::config::settings;
 use crate::events::Events;
 use crate::nn::kernels::unit_length;
 use crate::{Error, Result};
-use checkpoint::{Checkpoint, Origin};
+use checkpoint::{Checkpoint, FRAMES, Origin};
+pub(crate) use t5::T5;
+pub(crate) use whisper::Whisper;
 
 pub(crate) const SIGLIP: &str = "google/siglip-base-patch16-224";
 pub(crate) const DINOV2: &str = "facebook/dinov2-small";
@@ -53,7 +58,7 @@ impl Pretrained {
                 crate::data::quoted(otherwise)
             )));
         }
-        let origin = Origin::new(if named.is_empty() { otherwise } else { named })?;
+        let origin = Origin::new(if named.is_empty() { otherwise } else { named }, FRAMES)?;
         Ok(Self { name: origin.identity(events)?, origin })
     }
 

@@ -15,6 +15,7 @@ use crate::{Error, Result, storage};
 const NAMES: Names = Names {
     norms: ["layer_norm1", "layer_norm2"],
     attention: ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj"],
+    mlp: ["mlp.fc1", "mlp.fc2"],
     scales: None,
     gelu: Gelu::Tanh,
 };

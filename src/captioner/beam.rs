@@ -16,7 +16,7 @@ type Judge<'a, Given, Verdict> = &'a (dyn Fn(usize, &[u32], Given) -> Verdict + 
 pub(crate) struct Guide<'a> {
     /// What is added to their score, given whether they are a whole sentence.
     pub(crate) bonus: Judge<'a, bool, f32>,
-    /// Whether the given word may follow them.
+    /// Whether the given word, or the end, may follow them.
     pub(crate) permits: Judge<'a, u32, bool>,
 }
 
@@ -26,7 +26,7 @@ impl Guide<'_> {
 }
 
 /// A decoder that advances a batch of sentences by one word.
-pub(super) trait Stepper {
+pub(crate) trait Stepper {
     /// Row i continues row `parents[i]` of the last step (0 at the first) with `words[i]`, for
     /// clip `clips[i]`. Returns each row's log-probabilities of the next word.
     fn step(&mut self, parents: &[u32], words: &[u32], clips: &[u32]) -> Result<Vec<f32>>;
@@ -37,6 +37,16 @@ pub(crate) struct Found<Words> {
     pub(crate) log_probability: f32,
     /// log-probability / length^penalty + bonus
     pub(crate) score: f32,
+}
+
+impl<Words> Found<Words> {
+    pub(crate) fn map<Other>(self, convert: impl FnOnce(Words) -> Other) -> Found<Other> {
+        Found {
+            words: convert(self.words),
+            log_probability: self.log_probability,
+            score: self.score,
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -50,7 +60,7 @@ struct Hypothesis {
 /// Each clip's sentences, the best first. There is at least one, and its length is within the
 /// limits. A beam narrows as its sentences end, and the last word is one that `can_end` them.
 /// The `bonus` ranks whole sentences and, if the search is guided, their beginnings too.
-pub(super) fn search(
+pub(crate) fn search(
     stepper: &mut dyn Stepper,
     clips: usize,
     settings: &CaptionerSettings,
@@ -60,7 +70,11 @@ pub(super) fn search(
     let (least, most) = (settings.min_words.min(settings.max_words), settings.max_words);
     let may_follow = |clip: usize, words: &[u32], word: u32| match word {
         UNKNOWN => false,
-        BOUNDARY => words.len() >= least && words.last().is_some_and(|&last| can_end(last)),
+        BOUNDARY => {
+            words.len() >= least
+                && words.last().is_some_and(|&last| can_end(last))
+                && permits(clip, words, word)
+        }
         _ => {
             (words.len() + 1 < most || (words.len() < most && can_end(word)))
                 && permits(clip, words, word)

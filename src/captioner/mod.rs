@@ -1,30 +1,46 @@
-//! The captioner: a GCN reads a clip's trees, and a top-down LSTM writes the sentence.
+//! The captioner: a GCN reads a clip's trees, and a top-down LSTM writes the sentence. The MCE can
+//! take the place of the one, and a Transformer of the other.
 
 mod beam;
 mod decoder;
 mod gcn;
+mod mce;
 mod scene;
+mod scene_reader;
 #[cfg(test)]
 mod tests;
+mod transformer;
 mod vocabulary;
 
 use candle_core::{Device, Tensor};
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::config::settings;
-use crate::nn::{Dropout, Linear, NamedTensors, Parameters, rows};
+use crate::features::StreamWidths;
+use crate::nn::transformer::StackSizes;
+use crate::nn::{Dropout, Linear, NamedTensors, Parameters, Sequences};
 use crate::random::Generator;
 use crate::text::english::leaves_hanging;
-pub(crate) use beam::{Found, Guide};
-use decoder::{Decoder, Memory, Packed, Sizes};
-use gcn::Gcn;
-use scene::{CUES, EXTRA_RELATIONS};
+use crate::text::language::Language;
+use beam::Stepper;
+pub(crate) use beam::{Found, Guide, search};
+use decoder::{Decoder, Packed, Sizes};
+pub(crate) use mce::{Mce, MceSettings, StreamInputs, TopConcepts};
 pub(crate) use scene::{Scene, SceneBatch};
-pub(crate) use vocabulary::Vocabulary;
+use scene_reader::SceneReader;
+pub(crate) use transformer::TransformerDecoder;
+pub(crate) use vocabulary::{BOUNDARY, Vocabulary};
 
 settings! {
-    /// The GCN and the decoder.
+    /// The encoder and the decoder.
     CaptionerSettings {
+        /// The language of the captions and the corpus. Labels need "en", the only one with a parser.
+        language: Language = Language::english();
+        /// What the decoder reads: a clip's trees through the "gcn", or its "streams" as [mce] says.
+        encoder: EncoderKind = EncoderKind::Gcn;
+        /// "lstm" or "transformer".
+        decoder: DecoderKind = DecoderKind::Lstm;
         /// The most words taken from the corpus. Labels' and captions' words are added.
         words: usize = 1500, 1..=1_000_000;
         /// How often the training captions must use a word for it to be added. Captions with
@@ -38,8 +54,12 @@ settings! {
         graph_hidden: usize = 192, 1..=8192;
         /// The width of the decoder's word embeddings.
         embedding: usize = 128, 1..=4096;
-        /// The cells of each LSTM.
+        /// The cells of each LSTM, or the Transformer's width.
         hidden: usize = 192, 1..=8192;
+        /// The Transformer's layers.
+        layers: usize = 2, 1..=48;
+        /// The heads of its attention.
+        heads: usize = 4, 1..=64;
         /// The width of the decoder's attention.
         attention: usize = 64, 1..=4096;
         /// The dropout of word embeddings and of the decoder's output.
@@ -63,6 +83,20 @@ settings! {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum EncoderKind {
+    Gcn,
+    Streams,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DecoderKind {
+    Lstm,
+    Transformer,
+}
+
 impl CaptionerSettings {
     /// With a beam of 0 replaced by the width that it stands for.
     pub(crate) fn with_beam(&self, has_text: bool) -> Self {
@@ -76,76 +110,93 @@ impl CaptionerSettings {
 const INPUT_SPREAD: f64 = 0.3;
 
 /// The sizes of what the captioner reads.
-#[derive(Clone, Copy)]
 pub(crate) struct InputSizes {
-    pub(crate) frame: usize,
+    pub(crate) streams: StreamWidths,
+    pub(crate) word: usize,
     pub(crate) node: usize,
     pub(crate) relations: usize,
 }
 
-/// A batch of clips, as the captioner reads it.
-pub(crate) struct Inputs {
-    pub(crate) scenes: SceneBatch,
-    /// (clips, frame width)
-    pub(crate) frames: Tensor,
-    /// A row for each of the scenes' concepts: its attended feature and word vector.
-    pub(crate) nodes: Tensor,
+/// A batch of clips, as the captioner's encoder reads it.
+pub(crate) enum Inputs {
+    Scenes {
+        scenes: SceneBatch,
+        /// (clips, frame width)
+        frames: Tensor,
+        /// A row for each of the scenes' concepts: its attended feature and word vector.
+        nodes: Tensor,
+    },
+    Streams(StreamInputs),
 }
 
 pub(crate) struct Captioner {
     pub(crate) parameters: Parameters,
     settings: CaptionerSettings,
     pub(crate) vocabulary: Vocabulary,
-    concept_node: Linear,
-    clip_node: Linear,
-    relations: Tensor,
-    /// What is added to a relation's vector if all of the clip's trees have the edge.
-    support: Tensor,
-    gcn: Gcn,
-    decoder: Decoder,
+    reader: Reader,
+    writer: Writer,
 }
+
+enum Reader {
+    Scenes(SceneReader),
+    Streams(Mce),
+}
+
+enum Writer {
+    Lstm(Decoder),
+    /// With the layers that bring the global vector and the features to its width.
+    Transformer(TransformerDecoder, [Linear; 2]),
+}
+
+/// A vector for each clip, and its features.
+type Encoding = (Tensor, Sequences);
 
 impl Captioner {
     pub(crate) fn new(
         vocabulary: Vocabulary,
-        inputs: InputSizes,
-        settings: &CaptionerSettings,
+        inputs: &InputSizes,
+        (settings, mce): (&CaptionerSettings, &MceSettings),
         seed: u64,
         device: &Device,
     ) -> Result<Self> {
         let mut parameters = Parameters::new(seed, device);
-        let &CaptionerSettings { graph_width: width, embedding, hidden, attention, .. } = settings;
-        let sizes = Sizes {
-            vocabulary: vocabulary.len(),
-            embedding,
-            global: inputs.frame,
-            feature: 3 * width,
-            hidden,
-            attention,
+        let &CaptionerSettings { embedding, hidden, attention, heads, layers, .. } = settings;
+        let (reader, global, feature) = match settings.encoder {
+            EncoderKind::Gcn => {
+                let reader = SceneReader::new(&mut parameters, inputs, settings)?;
+                (Reader::Scenes(reader), inputs.streams.frame, 3 * settings.graph_width)
+            }
+            EncoderKind::Streams => {
+                let reader = Mce::new(&mut parameters, inputs.word, &inputs.streams, mce)?;
+                (Reader::Streams(reader), mce.width, mce.width)
+            }
         };
-        let decoder = Decoder::new(&mut parameters, sizes)?;
-        // A decoder that must first learn how common each word is does so by saturating its cells.
-        parameters.set("decoder.output.bias", vocabulary.log_counts())?;
-        Ok(Self {
-            concept_node: Linear::with_relu(
-                &mut parameters,
-                "scene.concept_node",
-                inputs.node + CUES,
-                width,
-            )?,
-            clip_node: Linear::with_relu(&mut parameters, "scene.clip_node", inputs.frame, width)?,
-            relations: parameters.uniform(
-                "scene.relations",
-                (inputs.relations + EXTRA_RELATIONS as usize, width),
-                1.0,
-            )?,
-            support: parameters.uniform("scene.support", (1, width), 1.0)?,
-            gcn: Gcn::new(&mut parameters, settings.graph_layers, width, settings.graph_hidden)?,
-            decoder,
-            parameters,
-            settings: settings.clone(),
-            vocabulary,
-        })
+        let writer = match settings.decoder {
+            DecoderKind::Lstm => {
+                let sizes = Sizes {
+                    vocabulary: vocabulary.len(),
+                    embedding,
+                    global,
+                    feature,
+                    hidden,
+                    attention,
+                };
+                let decoder = Decoder::new(&mut parameters, sizes)?;
+                // A decoder that must first learn how common each word is does so by saturating its cells.
+                parameters.set("decoder.output.bias", vocabulary.log_counts())?;
+                Writer::Lstm(decoder)
+            }
+            DecoderKind::Transformer => {
+                let sizes = StackSizes { width: hidden, hidden: 2 * hidden, heads, layers };
+                let decoder = TransformerDecoder::new(&mut parameters, vocabulary.len(), sizes)?;
+                let mut layer = |name, inputs| Linear::new(&mut parameters, name, inputs, hidden);
+                Writer::Transformer(
+                    decoder,
+                    [layer("memory.global", global)?, layer("memory.features", feature)?],
+                )
+            }
+        };
+        Ok(Self { parameters, settings: settings.clone(), vocabulary, reader, writer })
     }
 
     /// The mean of −log p over the words of `sentences`, each with its clip's place in the batch.
@@ -155,13 +206,47 @@ impl Captioner {
         sentences: &[(u32, &str)],
         generator: &mut Generator,
     ) -> Result<Tensor> {
-        let memory =
-            self.encode(inputs, &mut Dropout::new(self.settings.feature_dropout, generator))?;
-        let encode = |&(clip, sentence): &(u32, &str)| {
+        let (global, features) = self.encode(inputs, Some(generator))?;
+        let encode = |&(clip, sentence): &(u32, &str)| -> (u32, Vec<u32>) {
             (clip, self.vocabulary.encode(sentence).take(self.settings.max_words).collect())
         };
-        let packed = Packed::new(sentences.iter().map(encode).collect());
-        self.decoder.loss(&memory, &packed, &mut Dropout::new(self.settings.dropout, generator))
+        let sentences = sentences.iter().map(encode);
+        match &self.writer {
+            Writer::Lstm(decoder) => {
+                let memory = decoder.remember(&global, features.rows, features.spans)?;
+                let dropout = &mut Dropout::new(self.settings.dropout, generator);
+                decoder.loss(&memory, &Packed::new(sentences.collect()), dropout)
+            }
+            Writer::Transformer(decoder, layers) => {
+                let (clips, sentences): (Vec<u32>, Vec<_>) = sentences.unzip();
+                // It drops out after each of its parts, where the LSTM does so twice in all.
+                let dropout = &mut Dropout::new(self.settings.dropout / 3.0, generator);
+                decoder.loss(
+                    &memory_of(layers, (global, features))?.select(clips),
+                    &sentences,
+                    dropout,
+                )
+            }
+        }
+    }
+
+    /// Gives `search` the decoder, ready for a batch, and the batch's size.
+    fn with_stepper<T>(
+        &self,
+        inputs: &Inputs,
+        search: impl FnOnce(&mut dyn Stepper, usize) -> Result<T>,
+    ) -> Result<T> {
+        let (global, features) = self.encode(inputs, None)?;
+        let clips = features.spans.len();
+        match &self.writer {
+            Writer::Lstm(decoder) => {
+                let memory = decoder.remember(&global, features.rows, features.spans)?;
+                search(&mut *decoder.stepper(&memory)?, clips)
+            }
+            Writer::Transformer(decoder, layers) => {
+                search(&mut decoder.stepper(&memory_of(layers, (global, features))?)?, clips)
+            }
+        }
     }
 
     /// What each clip's beam found, the best first.
@@ -171,16 +256,15 @@ impl Captioner {
         search: &CaptionerSettings,
         guide: Guide,
     ) -> Result<Vec<Vec<Found<String>>>> {
-        let memory = self.encode(inputs, &mut Dropout::off())?;
-        let mut stepper = self.decoder.stepper(&memory)?;
-        let can_end = |word: u32| !leaves_hanging(self.vocabulary.word(word));
-        let found =
-            beam::search(&mut *stepper, inputs.scenes.spans.len(), search, &can_end, guide)?;
-        let decode = |Found { words, score, log_probability }: Found<Vec<u32>>| Found {
-            words: self.vocabulary.decode(&words),
-            score,
-            log_probability,
-        };
+        let is_english = self.settings.language.is_english();
+        let can_end = |word: u32| !(is_english && leaves_hanging(self.vocabulary.word(word)));
+        let permits =
+            |clip, words: &[u32], next| next == BOUNDARY || (guide.permits)(clip, words, next);
+        let guide = Guide { permits: &permits, ..guide };
+        let found = self.with_stepper(inputs, |stepper, clips| {
+            beam::search(stepper, clips, search, &can_end, guide)
+        })?;
+        let decode = |found: Found<Vec<u32>>| found.map(|words| self.vocabulary.decode(&words));
         Ok(found.into_iter().map(|beam| beam.into_iter().map(decode).collect()).collect())
     }
 
@@ -191,11 +275,10 @@ impl Captioner {
         sentences: &[(u32, &str)],
         search: &CaptionerSettings,
     ) -> Result<Vec<Found<String>>> {
-        let memory = self.encode(inputs, &mut Dropout::off())?;
         let encode =
             |&(clip, sentence): &(u32, &str)| (clip, self.vocabulary.encode(sentence).collect());
         let encoded: Vec<(u32, Vec<u32>)> = sentences.iter().map(encode).collect();
-        let totals = beam::follow(&mut *self.decoder.stepper(&memory)?, &encoded)?;
+        let totals = self.with_stepper(inputs, |stepper, _| beam::follow(stepper, &encoded))?;
         let found = |(&(_, sentence), log_probability): (&(u32, &str), f32)| Found {
             score: log_probability
                 / (sentence.split(' ').count() as f32 + 1.0).powf(search.length_penalty),
@@ -223,29 +306,30 @@ impl Captioner {
         self.parameters.restore(&weights)
     }
 
-    fn encode(
-        &self,
-        Inputs { scenes, frames, nodes }: &Inputs,
-        dropout: &mut Dropout,
-    ) -> Result<Memory> {
-        let device = frames.device();
-        let frames = dropout.apply(&(frames * (INPUT_SPREAD * (frames.dim(1)? as f64).sqrt()))?)?;
-        let cues =
-            Tensor::from_slice(scenes.cues.as_flattened(), (scenes.cues.len(), CUES), device)?;
-        let concepts =
-            self.concept_node.forward(&Tensor::cat(&[dropout.apply(nodes)?, cues], 1)?)?;
-        let nodes = Tensor::cat(&[concepts, self.clip_node.forward(&frames)?], 0)?;
-        let support = Tensor::from_slice(&scenes.support, (scenes.support.len(), 1), device)?
-            .matmul(&self.support)?;
-        let relations = (rows(&self.relations, &scenes.relations)? + support)?;
-        let features = self.gcn.forward(nodes, relations, &scenes.heads, &scenes.tails)?;
-        self.decoder.remember(&frames, standardised(&features)?, scenes.spans.clone())
+    /// Without `training`, there is no dropout.
+    fn encode(&self, inputs: &Inputs, training: Option<&mut Generator>) -> Result<Encoding> {
+        match (&self.reader, inputs) {
+            (Reader::Scenes(reader), Inputs::Scenes { scenes, frames, nodes }) => {
+                let mut dropout = Dropout::during(training, self.settings.feature_dropout);
+                reader.forward(scenes, frames, nodes, &mut dropout)
+            }
+            (Reader::Streams(mce), Inputs::Streams(inputs)) => {
+                let encoded = mce.forward(inputs, training)?;
+                let features = encoded.with((&encoded.rows * INPUT_SPREAD)?);
+                Ok((features.resampled(1)?.rows, features))
+            }
+            _ => Err(crate::Error::Compute(
+                "the captioner was given another encoder's inputs".into(),
+            )),
+        }
     }
 }
 
-/// Gives each row mean 0 and a fixed spread. Otherwise the GCN's output, all positive, grows until
-/// it holds the LSTM's gates open, and the decoder learns nothing but word frequencies.
-fn standardised(features: &Tensor) -> candle_core::Result<Tensor> {
-    let centred = features.broadcast_sub(&features.mean_keepdim(1)?)?;
-    centred.broadcast_div(&((centred.sqr()?.mean_keepdim(1)? + 1e-6)?.sqrt()? / INPUT_SPREAD)?)
+fn memory_of(
+    [of_global, of_features]: &[Linear; 2],
+    (global, features): Encoding,
+) -> Result<Sequences> {
+    let project = |layer: &Linear, rows: &Tensor| layer.forward(&(rows / INPUT_SPREAD)?);
+    let global = Sequences::of_length(project(of_global, &global)?, 1)?;
+    Ok(Sequences::joined(&[global, features.with(project(of_features, &features.rows)?)])?)
 }

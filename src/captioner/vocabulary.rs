@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 /// Starts and ends a sentence.
-pub(super) const BOUNDARY: u32 = 0;
+pub(crate) const BOUNDARY: u32 = 0;
 /// Stands for any other word in training, and is never written.
 pub(super) const UNKNOWN: u32 = 1;
 pub(super) const FIRST_WORD: u32 = 2;

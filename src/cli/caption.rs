@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{Candidate, FeatureStore, Model, read_ids};
+use capsprout::{Candidate, FeatureStore, Model, Route, read_ids};
 use clap::{Args, ValueEnum, value_parser};
 
 use super::options::{BackboneOption, DeviceOption, UsageError, apply_change};
@@ -26,6 +26,12 @@ pub(super) struct Caption {
     /// Print {id: caption} instead of a line of id, tab and caption for each clip
     #[arg(long)]
     json: bool,
+    /// A language that `capsprout transfer` added [default: the run's own]
+    #[arg(long, value_name = "LANG", conflicts_with = "explain")]
+    language: Option<String>,
+    /// Caption in the run's own language and translate that, instead of writing directly
+    #[arg(long, requires = "language")]
+    pipeline: bool,
     /// The width of the search [default: the run's]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
     beam: Option<u8>,
@@ -131,8 +137,8 @@ impl Caption {
 
     fn model(&self) -> anyhow::Result<Model> {
         let mut model = Model::load(&self.run, self.device.device)?;
-        let beam = self.beam.or(self.n_best.filter(|&count| usize::from(count) > model.beam()));
-        let search = [("beam", beam), ("min_words", self.min_words), ("max_words", self.max_words)];
+        let search =
+            [("beam", self.beam), ("min_words", self.min_words), ("max_words", self.max_words)];
         let options = search
             .into_iter()
             .filter_map(|(name, value)| Some(format!("captioner.{name}={}", value?)));
@@ -140,6 +146,13 @@ impl Caption {
             apply_change(&change, |key, value| model.set(key, value))?;
         }
         self.backbone.setting().map_or(Ok(()), |(key, value)| model.set(key, &value))?;
+        if let Some(language) = &self.language {
+            let route = if self.pipeline { Route::Pipeline } else { Route::Direct };
+            model.speak(language, route, progress::reporter())?;
+        }
+        if let Some(count) = self.n_best.filter(|&count| usize::from(count) > model.beam()) {
+            model.set("captioner.beam", &count.to_string())?;
+        }
         Ok(model)
     }
 

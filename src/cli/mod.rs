@@ -12,6 +12,7 @@ mod parse;
 mod progress;
 mod score;
 mod train;
+mod transfer;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -36,6 +37,8 @@ struct Arguments {
 enum Command {
     /// Train a captioner, or go on with an unfinished run
     Train(train::Train),
+    /// Teach a trained run another language, with no captions in it
+    Transfer(transfer::Transfer),
     /// Caption clips with a trained run
     Caption(caption::Caption),
     /// Show how a run's sentences grew, what changed, and what to fix
@@ -100,6 +103,7 @@ pub(crate) fn main() -> ExitCode {
 fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
     match command {
         Command::Train(command) => command.run(out),
+        Command::Transfer(command) => command.run(out),
         Command::Caption(command) => command.run(out),
         Command::Inspect(command) => command.run(out),
         Command::Report(command) => command.run(out),

@@ -17,7 +17,7 @@ pub(super) struct Overrides {
     seed: Option<u64>,
     /// Change a setting; `capsprout config` lists them
     #[arg(long, value_name = "SECTION.KEY=VALUE")]
-    set: Vec<String>,
+    pub(super) set: Vec<String>,
 }
 
 #[derive(Args)]
@@ -35,13 +35,15 @@ pub(super) struct BackboneOption {
     backbone: Option<String>,
 }
 
+/// A hub's name, or a folder's whole path, which a run can still find from another working folder.
+pub(super) fn model_name(named: &str) -> String {
+    let folder = Path::new(named).canonicalize().ok().filter(|path| path.is_dir());
+    folder.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(named.into())
+}
+
 impl BackboneOption {
-    /// A folder's whole path, which a run can still find from another working folder.
     pub(super) fn setting(&self) -> Option<(&'static str, String)> {
-        let named = self.backbone.as_ref()?;
-        let folder = Path::new(named).canonicalize().ok().filter(|path| path.is_dir());
-        let model = folder.and_then(|path| path.into_os_string().into_string().ok());
-        Some(("backbone.model", model.unwrap_or(named.clone())))
+        Some(("backbone.model", model_name(self.backbone.as_ref()?)))
     }
 
     pub(super) fn apply(&self, mut config: Config) -> anyhow::Result<Config> {
@@ -55,7 +57,7 @@ impl BackboneOption {
 #[command(group(ArgGroup::new("source").args(["config", "videos", "features", "labels", "captions"]).multiple(true).required(true)))]
 #[command(group(ArgGroup::new("supervision").args(["labels", "captions", "videos"]).multiple(true)))]
 pub(super) struct RunOptions {
-    /// A TOML file, or demo, labels-only, paper, hmdb51, ucf101, msvd or msrvtt
+    /// A TOML file, or demo, labels-only, paper, uvc-vi, hmdb51, ucf101, msvd or msrvtt
     config: Option<PathBuf>,
     /// A folder of videos, images or folders of frames
     #[arg(long, value_name = "DIR")]
@@ -109,7 +111,10 @@ pub(super) fn apply_change(
 impl Overrides {
     /// The named config, or the defaults, with these changes.
     pub(super) fn apply(&self, config: Option<&Path>) -> anyhow::Result<Config> {
-        let mut config = config.map_or(Ok(Config::default()), Config::load)?;
+        self.change(config.map_or(Ok(Config::default()), Config::load)?)
+    }
+
+    pub(super) fn change(&self, mut config: Config) -> anyhow::Result<Config> {
         for change in self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))) {
             apply_change(&change, |key, value| config.set(key, value))?;
         }

@@ -14,8 +14,8 @@ pub(super) struct Score {
     hyps: PathBuf,
     /// The references of the same clips
     refs: PathBuf,
-    /// The captions' language
-    #[arg(long, value_name = "LANG", default_value = "en", value_parser = ["en"])]
+    /// The captions' language, as de, fr, it or zh
+    #[arg(long, value_name = "LANG", default_value = "en")]
     language: String,
     /// A METEOR 1.5 or pycocoevalcap folder, for the METEOR that papers report
     #[arg(long, value_name = "DIR")]
@@ -39,6 +39,7 @@ impl Score {
         let mut options = ScoreOptions::default();
         (options.meteor_data, options.wordnet, options.allow_missing) =
             (self.meteor_data, self.wordnet, self.allow_missing);
+        options.language = Some(self.language);
         options.frequencies_from =
             self.frequencies_from.map(|path| read_sentences(&path)).transpose()?;
         let scores =

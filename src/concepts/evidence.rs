@@ -147,7 +147,12 @@ impl ConceptModel {
         lifts
     }
 
-    fn keep(&self, Assessment { scores, nearest }: Assessment, hints: &Hints) -> Evidence {
+    /// Without their attention.
+    pub(crate) fn keep(
+        &self,
+        Assessment { scores, nearest }: Assessment,
+        hints: &Hints,
+    ) -> Evidence {
         let mut lifts = self.lifts(&scores, &hints.labels);
         hints
             .pinned

@@ -3,6 +3,7 @@
 mod attention;
 mod evidence;
 mod mixing;
+pub(crate) mod neighbours;
 mod pooling;
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,7 @@ use crate::text::vectors::WordVectors;
 use attention::Attention;
 pub(crate) use evidence::{Assessment, Evidence, Hints, Kept, Source};
 pub(crate) use text::{Nearest, TextModel, TextSettings};
-pub(crate) use text_space::{TextSpace, text_vectors};
+pub(crate) use text_space::{Estimates, TextSpace, text_vectors};
 pub(crate) use training::Example;
 
 settings! {
@@ -211,9 +212,13 @@ impl ConceptModel {
     pub(crate) fn describe(&self, batch: &ClipBatch, pairs: &[(u32, u32)]) -> Result<Tensor> {
         let parts = self.by_kind(pairs).map(|(kind, pairs)| Ok(kind.attend(batch, pairs)?.1));
         let attended = Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?;
-        let words = rows(&self.words, &pairs.iter().map(|pair| pair.1).collect::<Vec<_>>())?;
-        // Word vectors have length 1; layers expect values of about 1.
-        Ok(Tensor::cat(&[attended, (words * (self.words.dim(1)? as f64).sqrt())?], 1)?)
+        let concepts: Vec<u32> = pairs.iter().map(|pair| pair.1).collect();
+        Ok(Tensor::cat(&[attended, self.word_vectors(&concepts)?], 1)?)
+    }
+
+    /// They are stored at length 1, and layers expect values of about 1.
+    pub(crate) fn word_vectors(&self, concepts: &[u32]) -> Result<Tensor> {
+        Ok((rows(&self.words, concepts)? * (self.words.dim(1)? as f64).sqrt())?)
     }
 
     pub(crate) fn description_width(&self) -> Result<usize> {

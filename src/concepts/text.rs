@@ -5,12 +5,11 @@ use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use super::mixing::{self, Mix, Sample, Votes};
-use super::{ConceptModel, Targets, TextSpace};
+use super::{ConceptModel, Targets, TextSpace, neighbours};
 use crate::Result;
 use crate::config::settings;
 use crate::nn::Parameters;
 use crate::nn::fused::values;
-use crate::nn::kernels::{add_scaled, softmax, vectorised};
 
 settings! {
     /// The backbone's text tower.
@@ -98,18 +97,14 @@ impl TextModel {
 
     /// Learns from batches of mean frames which sentences suit every clip.
     pub(crate) fn fit_crowding(&self, batches: impl Iterator<Item = Result<Tensor>>) -> Result<()> {
-        let (count, mut clips) = (self.members.len(), 0);
-        let mut total = vec![0.0; count];
-        for frames in batches {
-            let mut batch = self.space.to_sentences(&frames?, self.settings.sharpness)?;
-            batch.par_iter_mut().for_each(|weights| normalise(weights));
-            for weights in &batch {
-                add_scaled(&mut total, 1.0, weights);
-                clips += 1;
-            }
-        }
-        self.parameters
-            .set(CROWDING, total.iter().map(|total| total * count as f32 / clips as f32).collect())
+        let logits =
+            batches.map(|frames| self.space.to_sentences(&frames?, self.settings.sharpness));
+        self.parameters.set(CROWDING, neighbours::crowding(logits)?)
+    }
+
+    /// The places in the corpus of the sentences that the tower embedded, and their vectors.
+    pub(crate) fn sample(&self) -> Result<(&[u32], Vec<f32>)> {
+        Ok((&self.space.embedded, values(&self.space.sentences)?))
     }
 
     /// Learns how far to trust each vote from clips that the concept models never saw.
@@ -149,15 +144,11 @@ impl TextModel {
     ) -> Result<Vec<(Votes, Nearest)>> {
         let names = self.space.to_names(frames, NAME_SCALE)?;
         let mut sentences = self.space.to_sentences(frames, self.settings.sharpness)?;
-        let discounts: Vec<f32> = values(&self.crowding)?
-            .iter()
-            .map(|crowding| (self.settings.floor + crowding).ln())
-            .collect();
+        let discounts = neighbours::discounts(&values(&self.crowding)?, self.settings.floor);
         let share = 1.0 - values(&self.concepts_share)?[0];
         let clips = names.par_iter().zip(&mut sentences).zip(scores);
         let clip = |((names, weights), scores): ((&Vec<f32>, &mut Vec<f32>), &Vec<f32>)| {
-            add_scaled(weights, -1.0, &discounts);
-            normalise(weights);
+            neighbours::weigh(weights, &discounts);
             let mut nearby = vec![0.0; names.len()];
             for (&weight, (_, concepts)) in weights.iter().zip(&self.members) {
                 concepts.iter().for_each(|&concept| nearby[concept as usize] += weight);
@@ -175,7 +166,11 @@ impl TextModel {
                     (ratio + SMOOTHING).ln(),
                 ]
             };
-            ((0..names.len()).map(vote).collect(), self.nearest(weights, share))
+            let all = self.members.iter().map(|entry| entry.0).zip(weights.iter().copied());
+            (
+                (0..names.len()).map(vote).collect(),
+                neighbours::nearest(all, self.settings.nearest, share),
+            )
         };
         Ok(clips.map(clip).collect())
     }
@@ -195,24 +190,4 @@ impl TextModel {
         };
         Ok(clips.iter().map(of_clip).collect())
     }
-
-    /// Their weights add up to their `share` of a pool.
-    fn nearest(&self, weights: &[f32], share: f32) -> Nearest {
-        let (numbers, most) = (self.members.iter().map(|entry| entry.0), self.settings.nearest);
-        let mut nearest: Nearest = numbers.zip(weights.iter().copied()).collect();
-        if nearest.len() > most {
-            nearest.select_nth_unstable_by(most, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-            nearest = nearest[..most].to_vec();
-        }
-        let scale = share / nearest.iter().map(|entry| entry.1).sum::<f32>();
-        nearest.iter_mut().for_each(|entry| entry.1 *= scale);
-        nearest
-    }
-}
-
-fn normalise(logits: &mut [f32]) {
-    vectorised(
-        #[inline(always)]
-        || softmax(logits),
-    );
 }

@@ -30,15 +30,10 @@ pub(crate) fn text_vectors(
         vectors.chunks_exact_mut(width).for_each(|vector| add_scaled(vector, factor, &total));
         unit_length(vectors, width)
     };
-    let stored = |values| Tensor::from_vec(values, ((), width), &Device::Cpu)?.to_dtype(DType::F16);
+    let stored = |values| stored(values, width);
     let (sentences, mut tensors) = (centred(sentences), NamedTensors::new());
-    let bags = corpus
-        .filter(|corpus| corpus.len() > numbers.len())
-        .map(|corpus| Bags::new(corpus, numbers));
-    if let Some(bags) = bags.filter(|bags| bags.words > 0) {
-        let words = bags.fit(numbers, &sentences, width);
-        tensors.insert(SCALES.into(), Tensor::new(bags.scales(&words, width), &Device::Cpu)?);
-        tensors.insert(WORDS.into(), stored(words)?);
+    if let Some(corpus) = corpus.filter(|corpus| corpus.len() > numbers.len()) {
+        tensors = Estimates::fit(corpus, numbers, &sentences, width)?;
     }
     tensors.extend([
         (NAMES.into(), stored([centred(objects), centred(actions)].concat())?),
@@ -48,21 +43,82 @@ pub(crate) fn text_vectors(
     Ok(tensors)
 }
 
+fn stored(rows: Vec<f32>, width: usize) -> candle_core::Result<Tensor> {
+    Tensor::from_vec(rows, ((), width), &Device::Cpu)?.to_dtype(DType::F16)
+}
+
+fn table(vectors: &NamedTensors, name: &str, shape: [usize; 2], device: &Device) -> Option<Tensor> {
+    let table = vectors.get(name).filter(|table| shape[0] > 0 && table.dims() == shape)?;
+    table.to_dtype(DType::F32).ok()?.to_device(device).ok()
+}
+
+fn sample_of(vectors: &NamedTensors, corpus: &[String]) -> Option<Vec<u32>> {
+    let numbers: Vec<u32> = vectors.get(NUMBERS)?.to_vec1().ok()?;
+    numbers.iter().all(|&number| (number as usize) < corpus.len()).then_some(numbers)
+}
+
 pub(crate) struct TextSpace {
     /// (concepts, width)
     names: Tensor,
     /// (embedded sentences, width)
-    sentences: Tensor,
+    pub(super) sentences: Tensor,
     /// The embedded sentences' places in the corpus.
-    embedded: Vec<u32>,
+    pub(super) embedded: Vec<u32>,
     estimates: Option<Estimates>,
 }
 
-struct Estimates {
+/// The vectors of a corpus's sentences, as sums of their words'.
+pub(crate) struct Estimates {
     bags: Bags,
     /// (words, width)
     words: Tensor,
     scales: Vec<f32>,
+}
+
+impl Estimates {
+    /// What [`load`](Self::load) takes, from the `vectors` of the sentences at `numbers`. Empty if
+    /// those share no word.
+    pub(crate) fn fit(
+        corpus: &[String],
+        numbers: &[u32],
+        vectors: &[f32],
+        width: usize,
+    ) -> Result<NamedTensors> {
+        let bags = Bags::new(corpus, numbers);
+        if bags.words == 0 {
+            return Ok(NamedTensors::new());
+        }
+        let words = bags.fit(numbers, vectors, width);
+        Ok(NamedTensors::from([
+            (SCALES.into(), Tensor::new(bags.scales(&words, width), &Device::Cpu)?),
+            (WORDS.into(), stored(words, width)?),
+            (NUMBERS.into(), Tensor::new(numbers, &Device::Cpu)?),
+        ]))
+    }
+
+    /// `None` if the sizes do not fit.
+    pub(crate) fn load(
+        vectors: &NamedTensors,
+        corpus: &[String],
+        width: usize,
+        device: &Device,
+    ) -> Option<Self> {
+        let scales: Vec<f32> = vectors.get(SCALES)?.to_vec1().ok()?;
+        let bags = Some(Bags::new(corpus, &sample_of(vectors, corpus)?))
+            .filter(|_| scales.len() == corpus.len())?;
+        Some(Self { words: table(vectors, WORDS, [bags.words, width], device)?, bags, scales })
+    }
+
+    /// For each clip, `scale` × its cosine with each of the first `count` sentences.
+    pub(crate) fn cosines(
+        &self,
+        frames: &Tensor,
+        scale: f32,
+        count: usize,
+    ) -> Result<Vec<Vec<f32>>> {
+        let of_clip = |products: Vec<f32>| self.bags.cosines(&products, &self.scales[..count]);
+        Ok(products(frames, &self.words, scale)?.into_par_iter().map(of_clip).collect())
+    }
 }
 
 impl TextSpace {
@@ -73,23 +129,12 @@ impl TextSpace {
         (concepts, width): (usize, usize),
         device: &Device,
     ) -> Option<Self> {
-        let embedded: Vec<u32> = vectors.get(NUMBERS)?.to_vec1().ok()?;
-        if embedded.iter().any(|&number| number as usize >= corpus.len()) {
-            return None;
+        let (embedded, mut estimates) = (sample_of(vectors, corpus)?, None);
+        if vectors.contains_key(SCALES) {
+            estimates = Some(Estimates::load(vectors, corpus, width, device)?);
         }
-        let table = |name: &str, rows: usize| {
-            let table =
-                vectors.get(name).filter(|table| rows > 0 && table.dims() == [rows, width])?;
-            table.to_dtype(DType::F32).ok()?.to_device(device).ok()
-        };
-        let mut estimates = None;
-        if let Some(scales) = vectors.get(SCALES) {
-            let scales: Vec<f32> = scales.to_vec1().ok()?;
-            let bags =
-                Some(Bags::new(corpus, &embedded)).filter(|_| scales.len() == corpus.len())?;
-            estimates = Some(Estimates { words: table(WORDS, bags.words)?, bags, scales });
-        }
-        let (names, sentences) = (table(NAMES, concepts)?, table(SENTENCES, embedded.len())?);
+        let names = table(vectors, NAMES, [concepts, width], device)?;
+        let sentences = table(vectors, SENTENCES, [embedded.len(), width], device)?;
         Some(Self { names, sentences, embedded, estimates })
     }
 
@@ -109,16 +154,15 @@ impl TextSpace {
     /// The same with each of the [`members`](Self::members).
     pub(super) fn to_sentences(&self, frames: &Tensor, scale: f32) -> Result<Vec<Vec<f32>>> {
         let exact = products(frames, &self.sentences, scale)?;
-        let Some(Estimates { bags, words, scales }) = &self.estimates else { return Ok(exact) };
-        let of_clip = |(products, exact): (Vec<f32>, Vec<f32>)| {
-            let mut cosines = bags.cosines(&products, scales);
+        let Some(estimates) = &self.estimates else { return Ok(exact) };
+        let mut all = estimates.cosines(frames, scale, estimates.scales.len())?;
+        for (cosines, exact) in all.iter_mut().zip(exact) {
             self.embedded
                 .iter()
                 .zip(exact)
                 .for_each(|(&number, exact)| cosines[number as usize] = exact);
-            cosines
-        };
-        Ok(products(frames, words, scale)?.into_par_iter().zip(exact).map(of_clip).collect())
+        }
+        Ok(all)
     }
 }
 

@@ -4,7 +4,8 @@ use super::Config;
 use crate::Result;
 
 /// Settings that came later, each with the value that does what was done before.
-const ADDED: [(&str, &str); 9] = [
+const ADDED: [(&str, &str); 10] = [
+    ("demo.spanish", "false"),
     ("text.tower", "false"),
     ("labels.class_names", "false"),
     ("trees.references", "1"),

@@ -4,28 +4,32 @@ mod data_sets;
 mod earlier;
 mod settings;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 
 use serde::Deserialize;
 
 use crate::backbone::BackboneSettings;
-use crate::captioner::CaptionerSettings;
+use crate::captioner::{CaptionerSettings, EncoderKind, MceSettings};
 use crate::concepts::{ConceptSettings, TextSettings};
 use crate::demo::DemoSettings;
+use crate::features::StreamSettings;
 use crate::kg::{GraphSettings, LabelSettings, LinkSettings};
 use crate::media::ClipSettings;
 use crate::refine::RefineSettings;
 use crate::text::vectors::WordSettings;
+use crate::transfer::{InjectionSettings, TranslatorSettings};
 use crate::trees::TreeSettings;
 use crate::{Error, Result, data};
 pub(crate) use data_sets::DataSet;
 pub(crate) use settings::{Setting, settings};
 
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 8] = [
     ("demo", include_str!("../../configs/demo.toml")),
     ("labels-only", include_str!("../../configs/labels-only.toml")),
     ("paper", include_str!("../../configs/paper.toml")),
+    ("uvc-vi", include_str!("../../configs/uvc-vi.toml")),
     ("hmdb51", include_str!("../../configs/hmdb51.toml")),
     ("ucf101", include_str!("../../configs/ucf101.toml")),
     ("msvd", include_str!("../../configs/msvd.toml")),
@@ -50,6 +54,7 @@ pub(crate) struct Settings {
     pub(crate) demo: DemoSettings,
     pub(crate) clips: ClipSettings,
     pub(crate) backbone: BackboneSettings,
+    pub(crate) streams: StreamSettings,
     pub(crate) text: TextSettings,
     pub(crate) labels: LabelSettings,
     pub(crate) graph: GraphSettings,
@@ -59,12 +64,15 @@ pub(crate) struct Settings {
     pub(crate) trees: TreeSettings,
     pub(crate) captioner: CaptionerSettings,
     pub(crate) refine: RefineSettings,
+    pub(crate) mce: MceSettings,
+    pub(crate) translator: TranslatorSettings,
+    pub(crate) injection: InjectionSettings,
     pub(crate) data: Vec<DataSet>,
 }
 
 impl Config {
     /// Reads a TOML file or, if there is none of that name, a built-in config: `demo`,
-    /// `labels-only`, `paper`, `hmdb51`, `ucf101`, `msvd` or `msrvtt`. Settings that it leaves out
+    /// `labels-only`, `paper`, `uvc-vi`, `hmdb51`, `ucf101`, `msvd` or `msrvtt`. Settings that it leaves out
     /// keep their defaults. The paths of its `[[data]]` entries start from its own folder.
     pub fn load(file_or_name: impl AsRef<Path>) -> Result<Self> {
         let path = file_or_name.as_ref();
@@ -116,8 +124,33 @@ impl Config {
 
     /// Every setting with its value and a comment, as a config file.
     pub fn to_toml(&self) -> String {
+        self.toml_of(|_| true)
+    }
+
+    /// The same for what `transfer` reads.
+    pub(crate) fn transfer_toml(&self) -> String {
+        self.toml_of(|section| ["mce", "translator", "injection"].contains(&section))
+    }
+
+    /// With defaults in place of all that `transfer` does not read.
+    pub(crate) fn for_transfer(&self) -> Self {
+        let Settings { seed, mce, translator, injection, .. } = self.0.clone();
+        Self(Settings { seed, mce, translator, injection, ..Settings::default() })
+    }
+
+    /// With the `other`'s settings for all that `train` does not read.
+    pub(crate) fn transferring_as(mut self, other: &Self) -> Self {
+        let Settings { mce, translator, injection, .. } = other.0.clone();
+        (self.0.translator, self.0.injection) = (translator, injection);
+        if self.0.captioner.encoder != EncoderKind::Streams {
+            self.0.mce = mce;
+        }
+        self
+    }
+
+    fn toml_of(&self, is_wanted: impl Fn(&str) -> bool) -> String {
         let mut text = format!("# All randomness comes from this.\nseed = {}\n", self.0.seed);
-        for (section, settings) in self.sections() {
+        for (section, settings) in self.sections().into_iter().filter(|entry| is_wanted(entry.0)) {
             let _ = writeln!(text, "\n[{section}]");
             for Setting { name, doc, value, .. } in settings {
                 text.extend(doc.iter().map(|line| format!("#{line}\n")));
@@ -180,7 +213,7 @@ impl Config {
         })
     }
 
-    fn sections(&self) -> [(&'static str, Vec<Setting>); 12] {
+    fn sections(&self) -> [(&'static str, Vec<Setting>); 16] {
         let Settings {
             seed: _,
             data: _,
@@ -196,11 +229,16 @@ impl Config {
             trees,
             captioner,
             refine,
+            streams,
+            mce,
+            translator,
+            injection,
         } = &self.0;
         [
             ("demo", demo.describe()),
             ("clips", clips.describe()),
             ("backbone", backbone.describe()),
+            ("streams", streams.describe()),
             ("text", text.describe()),
             ("labels", labels.describe()),
             ("graph", graph.describe()),
@@ -210,8 +248,24 @@ impl Config {
             ("trees", trees.describe()),
             ("captioner", captioner.describe()),
             ("refine", refine.describe()),
+            ("mce", mce.describe()),
+            ("translator", translator.describe()),
+            ("injection", injection.describe()),
         ]
     }
+}
+
+/// How two sets of digests, by their inputs' roles, differ.
+pub(crate) fn changed_inputs(
+    old: &BTreeMap<String, String>,
+    new: &BTreeMap<String, String>,
+) -> Vec<String> {
+    let change = |role: &String| match (old.get(role), new.get(role)) {
+        (None, _) => Some(format!("it had no {role}")),
+        (_, None) => Some(format!("it had {role}")),
+        (old, new) => (old != new).then(|| format!("the {role} changed")),
+    };
+    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().filter_map(change).collect()
 }
 
 #[cfg(test)]

@@ -16,7 +16,8 @@ use crate::data::{ConceptKind, Label, write_labels};
 use crate::features::{Stacked, pixels};
 use crate::nn::kernels::sum_rows;
 use crate::text::english::{present_participle, third_person};
-use crate::{Inputs, Result, random, storage};
+use crate::text::language::Language;
+use crate::{Inputs, Result, TransferInputs, random, storage};
 pub(crate) use drawing::FRAMES;
 use drawing::Script;
 
@@ -25,6 +26,8 @@ settings! {
     DemoSettings {
         /// Training clips to draw, in place of any inputs. 0 for a run on real data.
         clips: usize = 0, 0..=100_000;
+        /// Then teach the run Spanish, from the shipped parallel text.
+        spanish: bool = false;
     }
 }
 
@@ -42,6 +45,19 @@ pub(crate) fn inputs(folder: &Path) -> Inputs {
         validation: Some(folder.join("refs-val.json")),
         steering: None,
     }
+}
+
+/// Writes the text from which the demo learns its second language.
+pub(crate) fn spanish(folder: &Path) -> Result<(Language, TransferInputs)> {
+    let texts = [
+        ("parallel.en", include_str!("../../corpora/demo-parallel.en.txt")),
+        ("parallel.es", include_str!("../../corpora/demo-parallel.es.txt")),
+    ];
+    let paths = texts.map(|(name, _)| folder.join(name));
+    for (path, (_, text)) in paths.iter().zip(texts).filter(|entry| !entry.0.exists()) {
+        storage::write(path, |file| file.write_all(text.as_bytes()))?;
+    }
+    Ok(("es".parse()?, TransferInputs { parallel: Some(paths), ..TransferInputs::default() }))
 }
 
 /// Writes what [`inputs`] names, and true captions of the test and training clips beside it.

@@ -9,8 +9,11 @@ use crate::data::ids::{distinct_ids, without_media_ending};
 use crate::events::{Events, examples};
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stream {
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Stream {
     Image,
     Motion,
     Audio,
@@ -28,8 +31,8 @@ impl Stream {
         }
     }
 
-    pub(super) fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+    pub(crate) fn name(self) -> &'static str {
+        ["image", "motion", "audio", "regions"][self as usize]
     }
 }
 

@@ -12,13 +12,13 @@ use crate::nn::kernels::{dot, sum_rows, unit_length};
 /// their mean square length is 1.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Centring {
-    frames: Shift,
+    pub(super) frames: Shift,
     regions: Shift,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Shift {
-    mean: Vec<f32>,
+pub(super) struct Shift {
+    pub(super) mean: Vec<f32>,
     scale: f32,
 }
 
@@ -54,7 +54,7 @@ impl Centring {
 }
 
 impl Shift {
-    fn of(clips: impl Iterator<Item = Result<Vec<f32>>>, width: usize) -> Result<Self> {
+    pub(super) fn of(clips: impl Iterator<Item = Result<Vec<f32>>>, width: usize) -> Result<Self> {
         let (mut total, mut squares, mut count) = (vec![0f64; width], 0f64, 0f64);
         for vectors in clips {
             let vectors = vectors?;
@@ -71,7 +71,7 @@ impl Shift {
         Ok(Self { mean, scale: if variance > 1e-5 { variance.sqrt().recip() } else { 1.0 } })
     }
 
-    fn apply(&self, mut vectors: Vec<f32>) -> Vec<f32> {
+    pub(super) fn apply(&self, mut vectors: Vec<f32>) -> Vec<f32> {
         for vector in vectors.chunks_exact_mut(self.mean.len()) {
             vector
                 .iter_mut()

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::catalogue::{Catalogue, Source};
 use super::stacked::{DESCRIPTION_FILE, Description, GROWING};
 use super::writer::StoreWriter;
-use super::{FeatureStore, array_files, import};
+use super::{FeatureStore, StreamModel, array_files, import};
 use crate::backbone::{Pretrained, SIGLIP, VisionTower};
 use crate::data::arrays::Array;
 use crate::events::{Event, Events};
@@ -89,14 +89,21 @@ pub fn extract(
     let backbone =
         Pretrained::find(&settings.backbone.model, stored.as_deref().unwrap_or(SIGLIP), events)?;
     let (grid, frames) = (settings.backbone.grid, settings.clips.frames);
-    Extractor { backbone: &backbone, grid, frames, device: &device.open()? }
-        .run(&clips, out, events)
+    Extractor {
+        backbone: &backbone,
+        grid,
+        frames,
+        streams: settings.streams.models(),
+        device: &device.open()?,
+    }
+    .run(&clips, out, events)
 }
 
 pub(crate) struct Extractor<'a> {
     pub(crate) backbone: &'a Pretrained,
     pub(crate) grid: usize,
     pub(crate) frames: usize,
+    pub(crate) streams: Vec<StreamModel>,
     pub(crate) device: &'a candle_core::Device,
 }
 
@@ -153,6 +160,9 @@ impl Extractor<'_> {
                 tower.map_or_else(|| self.tools(new.iter().map(|entry| entry.0), events), Ok)?;
             self.add(&new, &tower, &mut writer, &mut outcome, events)?;
         }
+        let stored: Vec<&Clip> =
+            clips.iter().filter(|clip| !outcome.skipped_ids.contains(&clip.id)).collect();
+        self.streams.iter().try_for_each(|model| model.add(&stored, self, store, events))?;
         Ok(outcome)
     }
 
@@ -217,15 +227,16 @@ impl Extractor<'_> {
 }
 
 /// The clips that a store lacks, and a count of the others.
-fn sort<'c>(
-    clips: &'c [Clip],
+pub(super) fn sort<'c>(
+    clips: impl IntoIterator<Item = &'c Clip>,
     catalogue: &Catalogue,
     events: &mut Events,
 ) -> (Vec<(&'c Clip, Source)>, Extraction) {
     let source = |clip: &Clip| Ok(Source::new(&clip.id, &clip.path, clip.fingerprint()?));
-    let sources: Vec<Result<Source>> = clips.par_iter().map(source).collect();
+    let clips = Vec::from_iter(clips);
+    let sources: Vec<Result<Source>> = clips.par_iter().copied().map(source).collect();
     let (mut new, mut outcome) = (Vec::new(), Extraction::default());
-    for (clip, source) in clips.iter().zip(sources) {
+    for (clip, source) in clips.into_iter().zip(sources) {
         match source.and_then(|source| Ok((catalogue.has(&source)?, source))) {
             Ok((true, _)) => outcome.present += 1,
             Ok((false, source)) => new.push((clip, source)),

@@ -1,14 +1,15 @@
 //! Users' own arrays, brought into the shape of a store.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::array_files::ArrayFile;
 use super::array_names::{Places, Stream, group};
 use super::catalogue::Source;
 use super::stacked::{Description, GROWING};
+use super::streams::SIDE_STREAMS;
 use super::writer::StoreWriter;
-use super::{Extraction, UNNAMED};
+use super::{Extraction, FeatureStore, UNNAMED};
 use crate::backbone::Pretrained;
 use crate::data::arrays::Array;
 use crate::data::quoted;
@@ -42,28 +43,60 @@ pub(super) fn import(
             Err(problem) => outcome.skip(&Error::in_file(path, problem), events),
         }
     }
-    let (clips, mut reader) = (group(&listed, events)?, Reader::default());
-    let widths = reader.widths(&clips);
-    let mut name = match backbone {
+    let clips = group(&listed, events)?;
+    let name = match backbone {
         "" => UNNAMED.to_owned(),
         folder if Path::new(folder).is_dir() => Pretrained::find(folder, "", events)?.name,
         name => name.to_owned(),
     };
-    // Frames with more in them are no longer the backbone's own.
-    name.extend(
-        widths
-            .keys()
-            .filter(|&&stream| stream != Stream::Image)
-            .map(|stream| format!("+{}", stream.name())),
-    );
-    report(&clips, &widths, events);
+    let present: BTreeSet<Stream> = clips.iter().flat_map(|clip| clip.1.keys()).copied().collect();
+    report(&clips, &present, events);
+    let mut beside: Vec<Stream> =
+        SIDE_STREAMS.into_iter().filter(|stream| present.contains(stream)).collect();
+    // Motion or sound alone joins a store that is there, and otherwise stands for the image.
+    let has_image = beside.len() < present.len() || beside.is_empty();
+    let has_own_rows = has_image || !FeatureStore::is_stacked(store);
+    if has_own_rows {
+        let image = if has_image { Stream::Image } else { beside.remove(0) };
+        let of_image = clips.iter().map(|(id, places)| (id, seen_as_image(places, image)));
+        add(&of_image.collect::<Vec<_>>(), &name, store, &mut outcome, events)?;
+    }
+    for stream in beside {
+        let having = clips.iter().filter_map(|(id, places)| {
+            Some((id, Places::from([(Stream::Image, *places.get(&stream)?)])))
+        });
+        let mut own = Extraction::default();
+        add(&having.collect::<Vec<_>>(), UNNAMED, &store.join(stream.name()), &mut own, events)?;
+        outcome.skipped.append(&mut own.skipped);
+        if !has_own_rows {
+            (outcome.added, outcome.present) = (outcome.added.max(own.added), own.present);
+        }
+    }
+    Ok(outcome)
+}
 
+fn seen_as_image<'a>(places: &Places<'a>, image: Stream) -> Places<'a> {
+    let kept = [(Stream::Image, image), (Stream::Regions, Stream::Regions)];
+    kept.into_iter().filter_map(|(seen, own)| Some((seen, *places.get(&own)?))).collect()
+}
+
+/// Adds clips that have only an image stream and regions.
+fn add(
+    clips: &[(&String, Places)],
+    name: &str,
+    store: &Path,
+    outcome: &mut Extraction,
+    events: &mut Events,
+) -> Result<()> {
+    let mut reader = Reader::default();
+    let width =
+        clips.iter().find_map(|clip| reader.read(clip.1.get(&Stream::Image)?).ok()?.shape.pop());
     events.stage(format!("importing the features of {} clips", clips.len()), clips.len());
     let mut writer = None;
     for ((id, places), done) in clips.iter().zip(1..) {
         let path = places.values().next().map_or(store, |place| place.0);
         let fault = |problem| Error::in_file(path, format!("clip {}: {problem}", quoted(id)));
-        let arrays = match reader.clip(places, &widths) {
+        let arrays = match reader.clip(places, width) {
             Ok(arrays) => arrays,
             Err(problem) => {
                 outcome.skip(&fault(problem), events);
@@ -72,7 +105,7 @@ pub(super) fn import(
         };
         let grid = arrays[1].shape[0].isqrt();
         let description =
-            Description { version: GROWING, backbone: name.clone(), grid, sampled_frames: None };
+            Description { version: GROWING, backbone: name.into(), grid, sampled_frames: None };
         let writer = match &mut writer {
             Some(writer) => writer,
             none => none.insert(StoreWriter::open(store, &description)?),
@@ -99,27 +132,27 @@ pub(super) fn import(
         }
         events.progress(done, None);
     }
-    writer.as_mut().map_or(Ok(()), StoreWriter::commit)?;
-    Ok(outcome)
+    writer.as_mut().map_or(Ok(()), StoreWriter::commit)
 }
 
 /// Says how the arrays were understood, since a misread layout is no error.
-fn report(clips: &[(String, Places)], widths: &BTreeMap<Stream, usize>, events: &mut Events) {
+fn report(clips: &[(String, Places)], present: &BTreeSet<Stream>, events: &mut Events) {
     let ids: Vec<&String> = clips.iter().map(|clip| &clip.0).collect();
-    let streams: Vec<String> = widths
-        .iter()
-        .map(|(stream, width)| format!(", {} of width {width}", stream.name()))
-        .collect();
-    events.note(format!("found {} clips ({}){}", ids.len(), examples(&ids), streams.concat()));
+    let streams = Vec::from_iter(present.iter().map(|stream| stream.name())).join(", ");
+    events.note(format!(
+        "found {} clips ({}), with the streams {streams}",
+        ids.len(),
+        examples(&ids)
+    ));
     if ids.len() == 1 {
         events.warn("the rows of an array are read as one clip's frames; if they are clips, use the stacked form");
     }
-    for stream in widths.keys() {
+    for stream in present {
         let lacking: Vec<&String> =
             clips.iter().filter(|clip| !clip.1.contains_key(stream)).map(|clip| &clip.0).collect();
         if !lacking.is_empty() {
             events.warn(format!(
-                "{} clips lack the {} stream, and get zeros ({})",
+                "{} clips lack the {} stream ({})",
                 lacking.len(),
                 stream.name(),
                 examples(&lacking)
@@ -148,50 +181,29 @@ impl<'a> Reader<'a> {
         Ok(Array { shape, values })
     }
 
-    /// The width of each stream in time, from the first clip that has it.
-    fn widths(&mut self, clips: &[(String, Places<'a>)]) -> BTreeMap<Stream, usize> {
-        let streams: BTreeSet<Stream> =
-            clips.iter().flat_map(|clip| clip.1.keys()).copied().collect();
-        let width = |stream: Stream| {
-            let mut arrays = clips.iter().filter_map(|clip| self.read(clip.1.get(&stream)?).ok());
-            Some((stream, arrays.next()?.shape.pop()?))
+    /// A clip that lacks the image stream, of `width`, gets zeros.
+    fn clip(&mut self, places: &Places<'a>, width: Option<usize>) -> Parsed<[Array; 2]> {
+        let mut read = |stream| places.get(&stream).map(|place| self.read(place)).transpose();
+        let (image, regions) = (read(Stream::Image)?, read(Stream::Regions)?.map(square));
+        let (rows, width) = match (image, &regions, width) {
+            (Some(Array { shape, values }), _, Some(width)) if shape[1..] == [width] => {
+                (unit_length(values, width), width)
+            }
+            (Some(Array { shape, .. }), _, width) => {
+                let width = width.unwrap_or_default();
+                return Err(format!(
+                    "the shape is {shape:?}; save [frames, {width}], and name a grid's array `regions`"
+                ));
+            }
+            (None, _, Some(width)) => (vec![0.0; width], width),
+            (None, Some(Array { shape, values }), None) => {
+                (unit_length(sum_rows(values, shape[1]), shape[1]), shape[1])
+            }
+            (None, None, None) => {
+                return Err("it has neither frames nor regions; add one of them".into());
+            }
         };
-        streams.into_iter().filter(|&stream| stream != Stream::Regions).filter_map(width).collect()
-    }
-
-    /// Frames hold the streams side by side, with zeros for one that the clip lacks.
-    fn clip(
-        &mut self,
-        places: &Places<'a>,
-        widths: &BTreeMap<Stream, usize>,
-    ) -> Parsed<[Array; 2]> {
-        let mut arrays = BTreeMap::new();
-        for (&stream, place) in places {
-            arrays.insert(stream, self.read(place)?);
-        }
-        let regions = arrays.remove(&Stream::Regions).map(square);
-        let mut spans = vec![vec![]; SPANS];
-        for (stream, &width) in widths {
-            let values = match arrays.remove(stream) {
-                Some(Array { shape, values }) if shape[1..] == [width] => {
-                    unit_length(values, width)
-                }
-                Some(Array { shape, .. }) => {
-                    return Err(format!(
-                        "the shape is {shape:?}; save [frames, {width}], and name a grid's array `regions`"
-                    ));
-                }
-                None => vec![0.0; width],
-            };
-            spans
-                .iter_mut()
-                .enumerate()
-                .for_each(|(span, row)| row.extend(span_mean(&values, width, span)));
-        }
-        if let Some(Array { shape, values }) = regions.as_ref().filter(|_| widths.is_empty()) {
-            spans.fill(unit_length(sum_rows(values, shape[1]), shape[1]));
-        }
-        let (width, values) = (spans[0].len(), spans.concat());
+        let values: Vec<f32> = (0..SPANS).flat_map(|span| span_mean(&rows, width, span)).collect();
         let whole = || Array {
             shape: vec![1, width],
             values: unit_length(sum_rows(&values, width), width),
@@ -232,7 +244,6 @@ fn square(Array { shape, mut values }: Array) -> Array {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::FeatureStore;
     use crate::data::arrays::npy;
 
     const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/arrays");
@@ -261,17 +272,33 @@ mod tests {
     fn streams_of_unequal_length_are_aligned_by_time_and_may_be_missing() {
         for form in ["streams.h5", "streams"] {
             let store = FeatureStore::open(Path::new(FIXTURES).join(form)).unwrap();
+            assert_eq!((&*store.backbone.name, store.backbone.grid), ("imported", 2), "{form}");
+            // Three rows of sound, which turns after the first.
+            assert_eq!(rounded(store.frames(0))[..4], [0.6, 0.8, 0.6, 0.8], "{form}");
             assert_eq!(
-                (&*store.backbone.name, store.backbone.grid),
-                ("imported+audio", 2),
+                rounded(store.stream(Stream::Audio, 0))[..4],
+                [1.0, 0.0, 0.33, 0.67],
                 "{form}"
             );
-            // Two rows of the image, and three of sound that turns after the first.
-            let frames = rounded(store.frames(0));
-            assert_eq!(frames[..8], [0.6, 0.8, 1.0, 0.0, 0.6, 0.8, 0.33, 0.67], "{form}");
-            assert_eq!(rounded(store.frames(1))[..4], [1.0, 0.0, 0.0, 0.0]);
+            assert!(store.stream(Stream::Audio, 1).unwrap().is_empty());
             assert_eq!(rounded(store.regions(0)), [1.0, 0.0, 0.0, 1.0, -1.0, 0.0, 1.0, 0.0]);
         }
+    }
+
+    #[test]
+    fn sound_alone_joins_a_store_or_else_stands_for_the_image() {
+        let (folder, events) = (tempfile::tempdir().unwrap(), &mut Events(&mut |_| {}));
+        let sound = folder.path().join("007.npz");
+        let mut archive = zip::ZipWriter::new(std::fs::File::create(&sound).unwrap());
+        archive.start_file("audio.npy", zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut archive, &npy("|i1", "False", "(3,)", &[0, 0, 5])).unwrap();
+        archive.finish().unwrap();
+        let store = folder.path().join("store");
+        import(&[Path::new(FIXTURES).join("all.h5")], "", &store, events).unwrap();
+        assert_eq!(import(std::slice::from_ref(&sound), "", &store, events).unwrap().added, 1);
+        let store = FeatureStore::open(store).unwrap();
+        assert_eq!(rounded(store.stream(Stream::Audio, 0))[..3], [0.0, 0.0, 1.0]);
+        assert_eq!(FeatureStore::open(sound).unwrap().backbone.frame_width, 3);
     }
 
     #[test]

@@ -6,10 +6,13 @@ mod catalogue;
 mod centring;
 mod extraction;
 mod import;
+mod motion;
 pub(crate) mod pixels;
 mod sketch;
 mod stacked;
 mod store;
+mod stream_extraction;
+mod streams;
 mod writer;
 
 use std::fmt;
@@ -24,6 +27,8 @@ pub(crate) use sketch::Sketch;
 pub(crate) use stacked::Stacked;
 pub use store::FeatureStore;
 pub(crate) use store::id_in_run;
+pub(crate) use stream_extraction::{StreamModel, StreamSettings};
+pub(crate) use streams::{ClipStreams, StreamKind, StreamWidths};
 
 /// The backbone of imported features that name none.
 const UNNAMED: &str = "imported";

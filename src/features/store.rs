@@ -1,11 +1,14 @@
 //! Stored features, read by row.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::array_names::Stream;
 use super::catalogue::read_sources;
 use super::stacked::{DESCRIPTION_FILE, IDS_FILE};
+use super::streams::SideStore;
 use super::{Backbone, Stacked, array_files, import};
 use crate::data::ids::IdIndex;
 use crate::events::Events;
@@ -24,6 +27,7 @@ pub struct FeatureStore {
 
 struct Part {
     arrays: Stacked,
+    streams: BTreeMap<Stream, SideStore>,
     /// Holds the arrays, if they were imported on opening.
     _scratch: Option<TempDir>,
 }
@@ -59,8 +63,11 @@ impl FeatureStore {
         let ids = arrays.ids().to_vec();
         let sources = read_sources(scratch.as_ref().map_or(path, TempDir::path))?;
         let files = sources.values().map(|source| (source.id.as_str(), source.path.as_ref()));
-        let (index, parts) =
-            (IdIndex::new(&ids).with_files(files), vec![Part { arrays, _scratch: scratch }]);
+        let streams = SideStore::all_in(scratch.as_ref().map_or(path, TempDir::path))?;
+        let (index, parts) = (
+            IdIndex::new(&ids).with_files(files),
+            vec![Part { arrays, streams, _scratch: scratch }],
+        );
         Ok(Self { path: path.into(), parts, index, ids, backbone })
     }
 
@@ -135,13 +142,13 @@ impl FeatureStore {
     }
 
     pub(super) fn frames(&self, row: usize) -> Result<Vec<f32>> {
-        let (arrays, row) = self.locate(row);
+        let (Part { arrays, .. }, row) = self.locate(row);
         arrays.frames(row)
     }
 
     /// A part with a coarser grid repeats its cells.
     pub(super) fn regions(&self, row: usize) -> Result<Vec<f32>> {
-        let (arrays, row) = self.locate(row);
+        let (Part { arrays, .. }, row) = self.locate(row);
         let (regions, own, grid) =
             (arrays.regions(row)?, arrays.description.grid, self.backbone.grid);
         if own == grid {
@@ -155,13 +162,23 @@ impl FeatureStore {
         Ok((0..grid * grid).flat_map(cell).copied().collect())
     }
 
-    fn locate(&self, mut row: usize) -> (&Stacked, usize) {
+    pub(super) fn side_stores(&self, stream: Stream) -> impl Iterator<Item = &SideStore> {
+        self.parts.iter().filter_map(move |part| part.streams.get(&stream))
+    }
+
+    /// Empty if the clip lacks the stream.
+    pub(super) fn stream(&self, stream: Stream, row: usize) -> Result<Vec<f32>> {
+        let (Part { arrays, streams, .. }, row) = self.locate(row);
+        streams.get(&stream).map_or(Ok(vec![]), |side| side.vectors(&arrays.ids()[row]))
+    }
+
+    fn locate(&self, mut row: usize) -> (&Part, usize) {
         let mut part = 0;
         while part + 1 < self.parts.len() && row >= self.parts[part].arrays.ids().len() {
             row -= self.parts[part].arrays.ids().len();
             part += 1;
         }
-        (&self.parts[part].arrays, row)
+        (&self.parts[part], row)
     }
 }
 

@@ -1,12 +1,15 @@
 //! A parsed corpus, reduced to what the graph needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::data::{ConceptKind, TextFile};
 use crate::events::{Events, examples};
-use crate::syntax::{self, Clause, Link, NounPhrase, Parser, Parsing, Sentence};
+use crate::syntax::{
+    self, Clause, Inflection, Link, NounPhrase, Parser, Parsing, Sentence, VerbPhrase,
+};
 use crate::text::counter::Counter;
+use crate::text::language::Language;
 use crate::{Error, Result, metrics};
 
 const SHIPPED: &str = concat!(
@@ -73,6 +76,49 @@ impl Corpus {
             corpus.add(&sentence)
         })?;
         Ok(corpus)
+    }
+
+    /// For a language that has no parser. Every word that is not in a quarter of the sentences
+    /// stands for an object, which "accompanies" the next.
+    pub(crate) fn unparsed(texts: &[String], language: &Language) -> Self {
+        let sentences = texts.iter().map(|text| metrics::words_of(text, language));
+        let mut corpus = Self {
+            sentences: sentences.filter(|words| !words.is_empty()).collect(),
+            ..Self::default()
+        };
+        let counts: Counter<&str> = corpus
+            .sentences
+            .iter()
+            .flat_map(|words| BTreeSet::from_iter(words.split(' ')))
+            .collect();
+        let is_telling =
+            |word: &&str| counts.get(word) as usize <= (corpus.sentences.len() / 4).max(20);
+        let noun = |word: &str| NounPhrase {
+            lemma: word.into(),
+            form: word.into(),
+            ..NounPhrase::default()
+        };
+        let verb = VerbPhrase {
+            lemma: "accompany".into(),
+            form: "accompanies".into(),
+            inflection: Inflection::ThirdPerson,
+            has_other_complement: false,
+        };
+        for (sentence, place) in corpus.sentences.iter().zip(0..) {
+            for pair in Vec::from_iter(sentence.split(' ').filter(is_telling)).chunks(2) {
+                let links = pair[1..]
+                    .iter()
+                    .map(|next| Link { relation: "object".into(), tail: noun(next) })
+                    .collect();
+                corpus.clauses.push(Clause {
+                    subject: Some(noun(pair[0])),
+                    verb: Some(verb.clone()),
+                    links,
+                });
+                corpus.origins.push(place);
+            }
+        }
+        corpus
     }
 
     /// Adds captions that were read from `path`.

@@ -53,6 +53,18 @@ pub(super) fn run<T: Send>(
     output_options: &[&str],
     read: impl FnOnce(&mut dyn BufRead) -> io::Result<T> + Send,
 ) -> Result<(T, String)> {
+    run_on("0:V:0", clip, input_options, output_options, read)?
+        .ok_or_else(|| Error::in_file(clip, "there is no video in it; remove it"))
+}
+
+/// The same for any `stream`; `None` if the clip lacks it.
+pub(super) fn run_on<T: Send>(
+    stream: &str,
+    clip: &Path,
+    input_options: &[&str],
+    output_options: &[&str],
+    read: impl FnOnce(&mut dyn BufRead) -> io::Result<T> + Send,
+) -> Result<Option<(T, String)>> {
     // With this prefix, a name is never an option or an address.
     let mut input = OsString::from("file:");
     input.push(clip);
@@ -63,7 +75,7 @@ pub(super) fn run<T: Send>(
         .args(input_options)
         .arg("-i")
         .arg(input)
-        .args(["-map", "0:V:0", "-threads", "1"])
+        .args(["-map", stream, "-threads", "1"])
         .args(output_options)
         .arg("pipe:1")
         .spawn()
@@ -83,12 +95,12 @@ pub(super) fn run<T: Send>(
     });
     let status = child.wait().map_err(Error::io(clip))?;
     let problem = match outcome {
-        Ok(Ok(result)) if status.success() => return Ok((result, messages)),
+        Ok(Ok(result)) if status.success() => return Ok(Some((result, messages))),
         Err(RecvTimeoutError::Timeout) => {
             format!("decoding is over the limit of {} seconds; cut the clip", TIME_LIMIT.as_secs())
         }
         Ok(Err(cause)) => format!("ffmpeg's output makes no sense ({cause}); install ffmpeg again"),
-        _ if messages.contains("matches no streams") => "there is no video in it; remove it".into(),
+        _ if messages.contains("matches no streams") => return Ok(None),
         _ => {
             let last = messages.lines().last().and_then(|line| line.rsplit(": ").next());
             let cause = last.map_or(status.to_string(), |line| line.escape_debug().to_string());

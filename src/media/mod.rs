@@ -5,6 +5,7 @@ mod ffmpeg;
 mod finding;
 mod images;
 mod prefetch;
+mod sound;
 mod timeline;
 mod video;
 
@@ -22,6 +23,7 @@ pub(crate) use classes::folder_labels;
 pub(crate) use ffmpeg::require as require_ffmpeg;
 pub(crate) use finding::{Layout, entries, find_clips};
 pub(crate) use prefetch::prefetched;
+pub(crate) use sound::SAMPLE_RATE;
 
 settings! {
     /// Reading clips.
@@ -65,14 +67,20 @@ pub(crate) struct Frames {
 
 impl Frames {
     /// The middles of `count` equal spans of `available` frames, of which `read` gets each once.
+    /// With a `reach`, each comes between the frames that lie so far before and after it.
     fn sample(
         available: usize,
-        count: usize,
+        (count, reach): (usize, Option<usize>),
         read: impl FnOnce(&[usize]) -> Result<Vec<Picture>>,
     ) -> Result<Self> {
+        let around = |key: usize| match reach {
+            Some(reach) => vec![key.saturating_sub(reach), key, (key + reach).min(available - 1)],
+            None => vec![key],
+        };
         let numbers: Vec<usize> =
-            (0..count).map(|span| (2 * span + 1) * available / (2 * count)).collect();
+            (0..count).flat_map(|span| around((2 * span + 1) * available / (2 * count))).collect();
         let mut distinct = numbers.clone();
+        distinct.sort_unstable();
         distinct.dedup();
         let order = numbers.iter().map(|number| distinct.partition_point(|other| other < number));
         Ok(Self { order: order.collect(), pictures: read(&distinct)? })
@@ -90,12 +98,34 @@ impl Clip {
 
     /// `count` frames, each squashed to `side` × `side`.
     pub(crate) fn frames(&self, count: usize, side: usize) -> Result<Frames> {
+        self.sample((count, false), side)
+    }
+
+    /// The same, each between a frame just before it and one just after.
+    pub(crate) fn frames_with_neighbours(&self, count: usize, side: usize) -> Result<Frames> {
+        self.sample((count, true), side)
+    }
+
+    fn sample(&self, (count, neighbours): (usize, bool), side: usize) -> Result<Frames> {
         if self.needs_ffmpeg() {
-            return video::frames(&self.path, self.window.as_ref(), count, side);
+            return video::frames(&self.path, self.window.as_ref(), (count, neighbours), side);
         }
-        let files = self.files()?;
+        let (files, sampling) = (self.files()?, (count, neighbours.then_some(1)));
         let picture = |&number: &usize| images::picture(&files[number], side);
-        Frames::sample(files.len(), count, |numbers| numbers.iter().map(picture).collect())
+        Frames::sample(files.len(), sampling, |numbers| numbers.iter().map(picture).collect())
+    }
+
+    /// So many `samples` of sound around each of `count` evenly spaced moments, one after another.
+    /// `None` if it has no sound.
+    pub(crate) fn sound(&self, count: usize, samples: usize) -> Result<Option<Vec<f32>>> {
+        if !self.needs_ffmpeg() {
+            return Ok(None);
+        }
+        let seconds = match &self.window {
+            Some(window) => window.seconds.clone(),
+            None => 0.0..timeline::Timeline::of_packets(&self.path)?.end,
+        };
+        sound::stretches(&self.path, seconds, count, samples)
     }
 
     /// The first of `count` frames, in its own shape and at most `side` wide and high.
@@ -186,11 +216,13 @@ mod tests {
         let sample = |available| {
             let read =
                 |numbers: &[usize]| Ok(numbers.iter().map(|&number| vec![number as u8]).collect());
-            let Frames { pictures, order } = Frames::sample(available, 4, read).unwrap();
+            let Frames { pictures, order } = Frames::sample(available, (4, None), read).unwrap();
             (pictures.concat(), order)
         };
         assert_eq!(sample(80), (vec![10, 30, 50, 70], vec![0, 1, 2, 3]));
         assert_eq!(sample(2), (vec![0, 1], vec![0, 0, 1, 1]));
         assert_eq!(sample(1), (vec![0], vec![0; 4]));
+        let around = Frames::sample(4, (2, Some(2)), |numbers| Ok(vec![vec![]; numbers.len()]));
+        assert_eq!(around.unwrap().order, [0, 1, 2, 1, 2, 2]);
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Timeline {
     times: Vec<f64>,
     thinning: u32,
     /// When the last frame stops showing.
-    end: f64,
+    pub(super) end: f64,
     ends_corrupt: bool,
     last_ticks: f64,
 }

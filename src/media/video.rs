@@ -13,6 +13,8 @@ use crate::Result;
 
 /// With more frames than this to decode for each sample, seeking is faster.
 const SEEK_DISTANCE: usize = 200;
+/// How far from a key frame its neighbours are.
+const NEIGHBOUR_SECONDS: f64 = 0.1;
 
 /// A stretch of a video.
 #[derive(Clone, Debug)]
@@ -31,7 +33,7 @@ pub(super) fn windows(path: &Path, seconds: f64) -> Result<Vec<Window>> {
 pub(super) fn frames(
     path: &Path,
     window: Option<&Window>,
-    count: usize,
+    (count, neighbours): (usize, bool),
     side: usize,
 ) -> Result<Frames> {
     let packets = match window {
@@ -39,11 +41,14 @@ pub(super) fn frames(
         None => Arc::new(Timeline::of_packets(path)?),
     };
     let span = window.map_or(0..packets.frames, |window| window.frames.clone());
+    let rate = packets.frames as f64 / packets.end.max(1e-3);
+    let reach = neighbours
+        .then_some(((NEIGHBOUR_SECONDS * rate).round() as usize).clamp(1, packets.frames));
     let sample = |span: Range<usize>, read: &dyn Fn(&[usize]) -> Result<Vec<Picture>>| {
         let from_start = |numbers: &[usize]| {
             read(&numbers.iter().map(|number| span.start + number).collect::<Vec<_>>())
         };
-        Frames::sample(span.len(), count, from_start).map(|frames| {
+        Frames::sample(span.len(), (count, reach), from_start).map(|frames| {
             (frames.order.last().map(|last| last + 1) == Some(frames.pictures.len()))
                 .then_some(frames)
         })
@@ -134,7 +139,7 @@ fn decode(
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use std::io::{self, Write};
     use std::path::PathBuf;
     use std::process::Command;
@@ -142,7 +147,10 @@ mod tests {
     use super::*;
 
     /// A file that ffmpeg makes, in a folder that lasts as long as the pair.
-    fn made(name: &str, options: &str) -> Option<(PathBuf, tempfile::TempDir)> {
+    pub(in crate::media) fn made(
+        name: &str,
+        options: &str,
+    ) -> Option<(PathBuf, tempfile::TempDir)> {
         if ffmpeg::require().is_err() {
             let _ = writeln!(io::stderr(), "SKIPPED a test that needs ffmpeg");
             return None;
@@ -180,7 +188,7 @@ mod tests {
             ("late.mkv", clock(2000).replacen(" ", &format!(" {late} "), 1)),
         ] {
             let Some((path, _folder)) = made(name, &options) else { return };
-            let frames = frames(&path, None, 4, 8).unwrap();
+            let frames = frames(&path, None, (4, false), 8).unwrap();
             let times: Vec<u8> =
                 frames.order.iter().map(|&picture| frames.pictures[picture][0]).collect();
             let is_near = |(time, expected): (&u8, u8)| time.abs_diff(expected) <= 4;
@@ -197,7 +205,7 @@ mod tests {
             assert_eq!(windows.len(), 4, "{name}");
             assert!((windows[3].seconds.end - 80.0).abs() < 0.1, "{name}");
             for (window, middle) in windows.iter().zip([25, 75, 125, 175]) {
-                let time = frames(&path, Some(window), 1, 8).unwrap().pictures[0][0];
+                let time = frames(&path, Some(window), (1, false), 8).unwrap().pictures[0][0];
                 assert!(time.abs_diff(middle) <= 4, "{name}: {time} for {middle}");
             }
         }
@@ -206,7 +214,7 @@ mod tests {
     #[test]
     fn one_frame_is_enough() {
         let Some((path, _folder)) = made("one.mp4", &clock(1)) else { return };
-        let frames = frames(&path, None, 4, 8).unwrap();
+        let frames = frames(&path, None, (4, false), 8).unwrap();
         assert_eq!((frames.pictures.len(), frames.order), (1, vec![0; 4]));
     }
 
@@ -217,7 +225,7 @@ mod tests {
         let path = folder.read_dir().unwrap().next().unwrap().unwrap().path();
         if ffmpeg::require().is_ok() {
             assert_eq!(Timeline::of_packets(&path).unwrap().frames, 90);
-            assert_eq!(frames(&path, None, 128, 8).unwrap().pictures.len(), 89);
+            assert_eq!(frames(&path, None, (128, false), 8).unwrap().pictures.len(), 89);
         }
     }
 
@@ -231,7 +239,7 @@ mod tests {
         let turn = [0, 1 << 16, 0, -1 << 16, 0].map(i32::to_be_bytes).concat();
         bytes[matrix..matrix + turn.len()].copy_from_slice(&turn);
         std::fs::write(&path, bytes).unwrap();
-        let corners = &frames(&path, None, 1, 2).unwrap().pictures[0];
+        let corners = &frames(&path, None, (1, false), 2).unwrap().pictures[0];
         assert_eq!([0, 3, 6, 9].map(|corner| corners[corner] > 128), [true, true, false, false]);
     }
 
@@ -249,7 +257,7 @@ mod tests {
             let bytes = std::fs::read(&path).unwrap();
             let fault = |more: usize| {
                 std::fs::write(&path, &bytes[..bytes.len() * 2 / 3 + more]).unwrap();
-                frames(&path, None, 4, 8).err()
+                frames(&path, None, (4, false), 8).err()
             };
             // A cut exactly between two packets may pass for the end.
             let message = fault(0).or_else(|| fault(3)).unwrap().to_string();

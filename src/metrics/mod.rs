@@ -21,12 +21,15 @@ use self::ngrams::{Clip, Vocabulary, WordId};
 use self::pairing::Pairing;
 use self::tokenizer::INNER_SPACE;
 pub(crate) use self::tokenizer::tokenize;
+use crate::text::language::Language;
 use crate::{Error, Result};
 
 /// Settings for [`score`].
 #[derive(Default, Clone, Debug)]
 #[non_exhaustive]
 pub struct ScoreOptions {
+    /// The captions' language, as `de` or `zh`. If `None`, English.
+    pub language: Option<String>,
     /// A METEOR 1.5 or pycocoevalcap folder, for METEOR's paraphrases and function words.
     pub meteor_data: Option<PathBuf>,
     /// WordNet 3.0's folder. If `None`, `$WNSEARCHDIR` and `/usr/share/wordnet` are tried.
@@ -89,8 +92,9 @@ pub fn score(
     references: &BTreeMap<String, Vec<String>>,
     options: &ScoreOptions,
 ) -> Result<Scores> {
+    let language = &options.language.as_deref().map_or(Ok(Language::english()), str::parse)?;
     let Pairing { ids, clips: tokens, mut notes } =
-        pairing::pair(hypotheses, references, options.allow_missing)?;
+        pairing::pair(hypotheses, references, language, options.allow_missing)?;
     let mut vocabulary = Vocabulary::default();
     let clips = encode_for_ngrams(&tokens, &mut vocabulary);
 
@@ -99,11 +103,14 @@ pub fn score(
         .map(|clip| rouge::rouge_l(&clip.map(|sentence| vocabulary.encode(sentence))))
         .collect();
     let cider = match &options.frequencies_from {
-        Some(sentences) => cider_with_frequencies_from(sentences, &clips, &mut vocabulary)?,
+        Some(sentences) => {
+            cider_with_frequencies_from(sentences, language, &clips, &mut vocabulary)?
+        }
         None => DocumentFrequencies::of_references(&clips).cider(&clips),
     };
     notes.extend(cider_note(options, clips.len()));
-    let meteor = Meteor::load(options.meteor_data.as_deref(), options.wordnet.as_deref())?;
+    let meteor =
+        Meteor::load(language, options.meteor_data.as_deref(), options.wordnet.as_deref())?;
     let (corpus_meteor, clip_meteor) = meteor.score(&tokens)?;
     notes.extend(meteor.note());
 
@@ -129,12 +136,21 @@ pub fn score(
     })
 }
 
+fn tokens_of(text: &str, language: &Language) -> Vec<String> {
+    tokenize(&language.segmented(text))
+}
+
+/// A sentence's words as they are scored, with spaces between.
+pub(crate) fn words_of(text: &str, language: &Language) -> String {
+    tokens_of(text, language).join(" ")
+}
+
 /// CIDEr-D × 100 alone, for validation during training. `references[i]` are `hypotheses[i]`'s.
-pub(crate) fn cider(hypotheses: &[String], references: &[Vec<String>]) -> f64 {
+pub(crate) fn cider(hypotheses: &[String], references: &[Vec<String>], language: &Language) -> f64 {
     let tokens: Vec<_> = (hypotheses.par_iter().zip(references))
         .map(|(hypothesis, references)| Clip {
-            hypothesis: tokenize(hypothesis),
-            references: references.iter().map(|text| tokenize(text)).collect(),
+            hypothesis: tokens_of(hypothesis, language),
+            references: references.iter().map(|text| tokens_of(text, language)).collect(),
         })
         .collect();
     let clips = encode_for_ngrams(&tokens, &mut Vocabulary::default());
@@ -143,6 +159,7 @@ pub(crate) fn cider(hypotheses: &[String], references: &[Vec<String>]) -> f64 {
 
 fn cider_with_frequencies_from(
     sentences: &[String],
+    language: &Language,
     clips: &[Clip<Vec<WordId>>],
     vocabulary: &mut Vocabulary,
 ) -> Result<Vec<f64>> {
@@ -152,8 +169,10 @@ fn cider_with_frequencies_from(
             sentences.len()
         )));
     }
-    let documents: Vec<_> =
-        sentences.iter().map(|text| vocabulary.encode(ngram_words(&tokenize(text)))).collect();
+    let documents: Vec<_> = sentences
+        .iter()
+        .map(|text| vocabulary.encode(ngram_words(&tokens_of(text, language))))
+        .collect();
     Ok(DocumentFrequencies::of_sentences(&documents).cider(clips))
 }
 
@@ -196,7 +215,7 @@ mod tests {
     fn validation_cider_takes_raw_sentences() {
         let references = [vec!["a dog runs home".to_owned()], vec!["two cats sleep".to_owned()]];
         let hypotheses = ["A dog runs home.".to_owned(), String::new()];
-        assert!((cider(&hypotheses, &references) - 500.0).abs() < 1e-9);
-        assert_eq!(cider(&[], &[]), 0.0);
+        assert!((cider(&hypotheses, &references, &Language::english()) - 500.0).abs() < 1e-9);
+        assert_eq!(cider(&[], &[], &Language::english()), 0.0);
     }
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::ngrams::Clip;
-use super::tokenize;
+use super::tokens_of;
 use crate::data::ids::without_media_ending;
+use crate::text::language::Language;
 use crate::{Error, Result};
 
 /// Aligning two sentences takes time in the product of their lengths.
@@ -23,6 +24,7 @@ pub(super) struct Pairing<'a> {
 pub(super) fn pair<'a>(
     hypotheses: &'a BTreeMap<String, String>,
     references: &'a BTreeMap<String, Vec<String>>,
+    language: &Language,
     allow_missing: bool,
 ) -> Result<Pairing<'a>> {
     let respelt = respelt(hypotheses, references);
@@ -70,10 +72,20 @@ pub(super) fn pair<'a>(
             "found {clips}; the limit is {MOST_CHARACTERS} characters, so split or shorten it"
         )));
     }
-    let clips: Vec<_> = texts.par_iter().map(|clip| clip.map(|text| tokenize(text))).collect();
+    let clips: Vec<_> =
+        texts.par_iter().map(|clip| clip.map(|text| tokens_of(text, language))).collect();
     let wordless = ids_where(&ids, &clips, |clip| clip.hypothesis.is_empty());
     let blank = ids_where(&ids, &clips, |clip| clip.references.iter().any(Vec::is_empty));
+    let is_han = |text: &&String| {
+        2 * text.chars().filter(|letter| ('\u{4e00}'..='\u{9fff}').contains(letter)).count()
+            > text.chars().count()
+    };
+    let looks_chinese =
+        2 * texts.iter().filter(|clip| clip.references.iter().all(is_han)).count() > texts.len();
     let notes = [
+        (looks_chinese && !language.is_unspaced()).then(|| {
+            "The references look Chinese; pass --language zh to have them cut into words.".into()
+        }),
         (!missing.is_empty()).then(|| format!("Left out {missing}.")),
         describe(&wordless, "with no word in the caption").map(|it| format!("Scored 0 for {it}.")),
         describe(&blank, "with a reference that has no word")

@@ -1,5 +1,6 @@
 //! A model's folder. Training opens it just as captioning does, so the two cannot drift apart.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use super::Model;
 use crate::captioner::{Captioner, InputSizes, Vocabulary};
 use crate::concepts::{ConceptModel, Priors, TextModel, TextSpace};
 use crate::config::Settings;
-use crate::features::{Backbone, Centring};
+use crate::features::{Backbone, Centring, StreamKind, StreamWidths};
 use crate::kg::{Graph, Lexicon, LinkModel};
 use crate::nn::{NamedTensors, Parameters};
 use crate::steering::Steering;
@@ -34,6 +35,12 @@ pub(crate) struct Description {
     pub(crate) centring: Centring,
     pub(crate) priors: Priors,
     pub(crate) vocabulary: Vocabulary,
+    /// Those that the captioner reads besides the image. Since version 2.
+    #[serde(default)]
+    pub(crate) streams: Vec<StreamKind>,
+    /// How words are capitalised, in a language other than English. Since version 2.
+    #[serde(default)]
+    pub(crate) spellings: BTreeMap<String, String>,
 }
 
 impl Description {
@@ -67,6 +74,20 @@ impl Description {
         ConceptModel::new(&self.priors, &self.backbone, &settings.concepts, settings.seed, device)
     }
 
+    pub(crate) fn input_sizes(
+        &self,
+        streams: &[StreamKind],
+        graph: &Graph,
+        concepts: &ConceptModel,
+    ) -> Result<InputSizes> {
+        Ok(InputSizes {
+            streams: StreamWidths::new(&self.backbone, streams),
+            word: self.priors.words.width,
+            node: concepts.description_width()?,
+            relations: graph.relations.len(),
+        })
+    }
+
     fn fits(&self, graph: &Graph) -> bool {
         let Priors { objects, counts, words, classes } = &self.priors;
         (*objects, counts.len()) == (graph.objects(), graph.concepts.len())
@@ -76,6 +97,7 @@ impl Description {
             && self.centring.fits(&self.backbone)
             && self.vocabulary.is_consistent()
             && self.sampled_frames != Some(0)
+            && self.streams.iter().all(|kind| kind.width() > 0)
     }
 }
 
@@ -102,20 +124,20 @@ impl Model {
         let sentences: Vec<String> =
             data::read_text(&folder.join(SENTENCES_FILE))?.lines().map(str::to_owned).collect();
         let concepts = description.concept_model(settings, device)?;
-        let sizes = InputSizes {
-            frame: description.backbone.frame_width,
-            node: concepts.description_width()?,
-            relations: graph.relations.len(),
-        };
+        let sizes = description.input_sizes(&description.streams, &graph, &concepts)?;
         let corpus = SentenceIndex::new(sentences, &lexicon, settings.trees.references);
         let text = description.has_text.then(|| {
             let (path, concepts) = (folder.join(TEXT_FILE), graph.concepts.len());
             let vectors = storage::read_tensors(&path)?;
-            let space =
-                TextSpace::new(&vectors, &corpus.sentences, (concepts, sizes.frame), device)
-                    .ok_or_else(|| {
-                        storage::damaged(&path, "its sizes do not fit the graph or the corpus")
-                    })?;
+            let space = TextSpace::new(
+                &vectors,
+                &corpus.sentences,
+                (concepts, sizes.streams.frame),
+                device,
+            )
+            .ok_or_else(|| {
+                storage::damaged(&path, "its sizes do not fit the graph or the corpus")
+            })?;
             TextModel::new(space, &corpus.concepts, concepts, &settings.text, device)
         });
         Ok(Self {
@@ -124,8 +146,8 @@ impl Model {
             corpus_words: vocabulary.numbered().map(|word| corpus.word(word?)).collect(),
             captioner: Captioner::new(
                 vocabulary,
-                sizes,
-                &settings.captioner,
+                &sizes,
+                (&settings.captioner, &settings.mce),
                 settings.seed,
                 device,
             )?,
@@ -137,6 +159,8 @@ impl Model {
             lexicon,
             concepts,
             steering,
+            voice: None,
+            changed: BTreeSet::new(),
         })
     }
 

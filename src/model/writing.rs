@@ -8,6 +8,12 @@ use crate::captioner::{CaptionerSettings, Found, Guide, Inputs};
 use crate::features::ClipSource;
 use crate::trees::Pool;
 
+impl Candidate {
+    pub(crate) fn of(Found { words, score, log_probability }: Found<String>) -> Self {
+        Self { caption: words, score, log_probability }
+    }
+}
+
 impl Model {
     /// Captions a batch from its trees: each clip's candidates, the best first.
     pub(crate) fn write<'a>(
@@ -19,7 +25,7 @@ impl Model {
     ) -> Result<Vec<Vec<Candidate>>> {
         let readings: Vec<&Reading> = readings.into_iter().collect();
         let (corpus, settings) = (&self.corpus, &self.settings);
-        let inputs = self.inputs(&source.batch(rows)?, readings.iter().copied())?;
+        let inputs = self.inputs((source, rows), &source.batch(rows)?, readings.iter().copied())?;
         let trust = if self.text.is_some() { settings.text.pool_trust } else { 1.0 };
         let weight = trust * settings.captioner.pool_weight;
         let pool =
@@ -32,7 +38,11 @@ impl Model {
             let Some(pool) = pools.get(clip) else { return 0.0 };
             let numbers: Vec<_> =
                 words.iter().map(|&word| self.corpus_words[word as usize]).collect();
-            let slips = if is_whole { self.proofreader().slips(&spelt(words)) } else { 0.0 };
+            let slips = if is_whole && settings.captioner.language.is_english() {
+                self.proofreader().slips(&spelt(words))
+            } else {
+                0.0
+            };
             weight * pool.agreement_of(&numbers, is_whole) * (-settings.trees.caution * slips).exp()
         };
         let permits = |clip: usize, words: &[u32], next: u32| {
@@ -43,12 +53,7 @@ impl Model {
         let mut beams =
             self.captioner.captions(&inputs, search, Guide { bonus: &bonus, permits: &permits })?;
         self.obey(&mut beams, &readings, &inputs, search)?;
-        let candidate = |Found { words, score, log_probability }| Candidate {
-            caption: words,
-            score,
-            log_probability,
-        };
-        Ok(beams.into_iter().map(|beam| beam.into_iter().map(candidate).collect()).collect())
+        Ok(beams.into_iter().map(|beam| beam.into_iter().map(Candidate::of).collect()).collect())
     }
 
     /// Keeps the captions that meet a clip's pins. If its trees' sentences meet more, or it has

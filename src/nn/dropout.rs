@@ -13,6 +13,11 @@ impl<'a> Dropout<'a> {
         Self((rate > 0.0).then_some((rate, generator)))
     }
 
+    /// Off unless there is a generator.
+    pub(crate) fn during(training: Option<&'a mut Generator>, rate: f32) -> Self {
+        training.map_or(Self::off(), |generator| Self::new(rate, generator))
+    }
+
     pub(crate) fn off() -> Self {
         Self(None)
     }

@@ -3,7 +3,7 @@
 //! candle's custom operations take three inputs at most and save no context. A loss needs
 //! neither: it ends the graph, so its gradients can be worked out along with its value.
 
-use candle_core::{CpuStorage, CustomOp1, Device, Layout, Result, Shape, Tensor};
+use candle_core::{CpuStorage, CustomOp1, Device, Layout, Result, Shape, Storage, Tensor};
 
 /// A tensor's values, row by row.
 pub(crate) fn values(tensor: &Tensor) -> Result<Vec<f32>> {
@@ -16,6 +16,23 @@ pub(crate) fn slice<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a 
         Some((start, end)) => Ok(&storage.as_slice()?[start..end]),
         None => candle_core::bail!("a fused operation needs contiguous input"),
     }
+}
+
+/// Lends the values of tensors on the CPU, row by row. Contiguous ones are not copied.
+pub(crate) fn with_values<const N: usize, T>(
+    tensors: [&Tensor; N],
+    read: impl FnOnce([&[f32]; N]) -> T,
+) -> Result<T> {
+    let tensors = tensors.iter().map(|tensor| tensor.contiguous()).collect::<Result<Vec<_>>>()?;
+    let guards: Vec<_> = tensors.iter().map(Tensor::storage_and_layout).collect();
+    let mut slices = [&[][..]; N];
+    for (values, (storage, layout)) in slices.iter_mut().zip(&guards) {
+        let Storage::Cpu(storage) = &**storage else {
+            candle_core::bail!("a fused operation needs its input on the CPU");
+        };
+        *values = slice(storage, layout)?;
+    }
+    Ok(read(slices))
 }
 
 /// A scalar on the CPU that equals `value` and has the given gradient for each input.

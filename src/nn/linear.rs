@@ -3,7 +3,7 @@
 use candle_core::{CpuStorage, CustomOp3, Layout, Shape, Tensor};
 
 use super::Parameters;
-use super::fused::{slice, values};
+use super::fused::{slice, with_values};
 use super::kernels::{Matrix, sum_rows};
 use crate::Result;
 
@@ -51,6 +51,10 @@ impl Linear {
         Self::with_weight(parameters, name, weight, true)
     }
 
+    pub(crate) fn then_relu(self) -> Self {
+        Self { relu: true, ..self }
+    }
+
     fn with_weight(
         parameters: &mut Parameters,
         name: &str,
@@ -75,7 +79,7 @@ impl Linear {
     }
 }
 
-/// Spares the gradient of a constant input, and candle's slow sum for the bias.
+/// Spares the gradients of constants, and candle's slow sum for the bias.
 struct Fused {
     relu: bool,
 }
@@ -117,17 +121,23 @@ impl CustomOp3 for Fused {
         output: &Tensor,
         upstream: &Tensor,
     ) -> candle_core::Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
-        let mut gradient = values(upstream)?;
+        let mut gradient = upstream.detach().contiguous()?;
         if self.relu {
-            for (gradient, output) in gradient.iter_mut().zip(values(output)?) {
-                *gradient = if output > 0.0 { *gradient } else { 0.0 };
-            }
+            let passed = with_values([&gradient, output], |[gradient, output]| {
+                let pairs = gradient.iter().zip(output);
+                pairs
+                    .map(|(&gradient, &output)| if output > 0.0 { gradient } else { 0.0 })
+                    .collect()
+            })?;
+            gradient = Tensor::from_vec::<_, f32>(passed, output.shape(), output.device())?;
         }
-        let of_bias = Tensor::new(sum_rows(&gradient, bias.elem_count()), bias.device())?;
-        let gradient = Tensor::from_vec(gradient, output.shape(), output.device())?;
-        let of_input =
-            input.track_op().then(|| gradient.matmul(&weight.detach().t()?)).transpose()?;
-        Ok((of_input, Some(input.detach().t()?.matmul(&gradient)?), Some(of_bias)))
+        let of_bias = bias.track_op().then(|| {
+            let total = with_values([&gradient], |[rows]| sum_rows(rows, bias.elem_count()))?;
+            Tensor::new(total, bias.device())
+        });
+        let of_input = input.track_op().then(|| gradient.matmul(&weight.detach().t()?));
+        let of_weight = weight.track_op().then(|| input.detach().t()?.matmul(&gradient));
+        Ok((of_input.transpose()?, of_weight.transpose()?, of_bias.transpose()?))
     }
 }
 

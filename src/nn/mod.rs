@@ -1,21 +1,29 @@
 //! Seeded layers, optimisers and fused CPU operations: what candle lacks or does slowly.
 
+pub(crate) mod attention;
 mod device;
 mod dropout;
 pub(crate) mod fused;
 pub(crate) mod kernels;
 mod linear;
+mod norm;
 mod optimiser;
 pub(crate) mod packed;
 mod parameters;
+mod sequences;
 #[cfg(test)]
 pub(crate) mod testing;
+pub(crate) mod transformer;
+mod word_loss;
 
 pub use device::Device;
 pub(crate) use dropout::Dropout;
 pub(crate) use linear::Linear;
+pub(crate) use norm::Norm;
 pub(crate) use optimiser::{Algorithm, Optimiser, OptimiserSettings};
 pub(crate) use parameters::{NamedTensors, Parameters};
+pub(crate) use sequences::{Sequences, Spans, spans_of};
+pub(crate) use word_loss::{word_log_probabilities, word_loss};
 
 use candle_core::Tensor;
 

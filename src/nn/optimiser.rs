@@ -1,9 +1,10 @@
 //! Adam and RMSprop, with gradient clipping and state that can be saved.
 
 use candle_core::{CpuStorage, DType, InplaceOp2, InplaceOp3, Layout, Tensor, Var};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::fused::{slice, values};
+use super::fused::{slice, with_values};
 use super::kernels::{dot, vectorised};
 use super::parameters::saved_like;
 use super::{NamedTensors, Parameters};
@@ -29,9 +30,14 @@ pub(crate) struct OptimiserSettings {
 
 pub(crate) struct Optimiser {
     settings: OptimiserSettings,
+    /// Adam's β₁.
+    momentum: f32,
     slots: Vec<Slot>,
     steps: u32,
 }
+
+/// A loss, and its gradient for each slot.
+type Slope = (f32, Vec<Option<Tensor>>);
 
 struct Slot {
     name: String,
@@ -47,7 +53,15 @@ impl Optimiser {
                 Tensor::zeros((2, parameter.elem_count()), DType::F32, parameter.device())?;
             Ok(Slot { name: name.clone(), parameter: parameter.clone(), moments })
         });
-        Ok(Self { settings, slots: slots.collect::<Result<_>>()?, steps: 0 })
+        Ok(Self { settings, momentum: 0.9, slots: slots.collect::<Result<_>>()?, steps: 0 })
+    }
+
+    pub(crate) fn adam(models: &[&Parameters], clip: f32) -> Result<Self> {
+        Self::new(models, OptimiserSettings { algorithm: Algorithm::Adam, l2: 0.0, clip })
+    }
+
+    pub(crate) fn with_momentum(self, momentum: f32) -> Self {
+        Self { momentum, ..self }
     }
 
     /// Takes one step down `loss`, and returns its value. Changes nothing if it is not finite.
@@ -55,11 +69,47 @@ impl Optimiser {
         self.step_with(loss, learning_rate, loss.device().is_cpu())
     }
 
+    /// The same for the mean loss of some `shards`, each on a thread of its own.
+    pub(crate) fn step_over<S: Sync>(
+        &mut self,
+        shards: &[S],
+        learning_rate: f32,
+        loss: impl Fn(usize, &S) -> Result<Tensor> + Sync,
+    ) -> Result<f32> {
+        let share = (shards.len() as f64).recip();
+        let parts = shards.par_iter().with_max_len(1).enumerate();
+        let parts = parts.map(|(number, shard)| self.gradients(&(loss(number, shard)? * share)?));
+        let (mut value, mut totals) = (0.0, vec![None; self.slots.len()]);
+        for (own, gradients) in parts.collect::<Result<Vec<_>>>()? {
+            value += own;
+            for (total, gradient) in totals.iter_mut().zip(gradients) {
+                *total = match (total.take(), gradient) {
+                    (Some(total), Some(gradient)) => Some((gradient + total)?),
+                    (total, gradient) => total.or(gradient),
+                };
+            }
+        }
+        let fused = self.slots.iter().all(|slot| slot.parameter.device().is_cpu());
+        self.descend((value, totals), learning_rate, fused)
+    }
+
     fn step_with(&mut self, loss: &Tensor, learning_rate: f32, fused: bool) -> Result<f32> {
-        let value = loss.to_scalar::<f32>()?;
+        self.descend(self.gradients(loss)?, learning_rate, fused)
+    }
+
+    fn gradients(&self, loss: &Tensor) -> Result<Slope> {
         let store = loss.backward()?;
-        let gradients: Vec<_> =
-            self.slots.iter().map(|slot| store.get(&slot.parameter).map(Tensor::detach)).collect();
+        let gradients =
+            self.slots.iter().map(|slot| store.get(&slot.parameter).map(Tensor::detach));
+        Ok((loss.to_scalar()?, gradients.collect()))
+    }
+
+    fn descend(
+        &mut self,
+        (value, gradients): Slope,
+        learning_rate: f32,
+        fused: bool,
+    ) -> Result<f32> {
         let norm = norm(gradients.iter().flatten(), fused)?;
         if !(value + norm).is_finite() {
             return Err(Error::Compute(format!(
@@ -90,7 +140,9 @@ impl Optimiser {
         let OptimiserSettings { algorithm, l2, clip } = self.settings;
         let corrected = |decay: f32| 1.0 / (1.0 - decay.powf(self.steps as f32));
         let (decay, correction) = match algorithm {
-            Algorithm::Adam => ([0.9, 0.999], [corrected(0.9), corrected(0.999)]),
+            Algorithm::Adam => {
+                ([self.momentum, 0.999], [corrected(self.momentum), corrected(0.999)])
+            }
             Algorithm::Rmsprop => ([0.0, 0.99], [1.0, 1.0]),
         };
         let scale = if clip > 0.0 && norm > clip { clip / norm } else { 1.0 };
@@ -129,8 +181,7 @@ fn norm<'a>(gradients: impl Iterator<Item = &'a Tensor>, fused: bool) -> Result<
     let mut total = 0.0;
     for gradient in gradients {
         total += if fused {
-            let gradient = values(gradient)?;
-            dot(&gradient, &gradient)
+            with_values([gradient], |[gradient]| dot(gradient, gradient))?
         } else {
             gradient.sqr()?.sum_all()?.to_scalar::<f32>()?
         };
@@ -250,6 +301,7 @@ impl InplaceOp2 for Descend {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::nn::fused::values;
     use crate::nn::testing::{assert_close, cpu_parameters, reference, set_reference_weights};
 
     fn start(algorithm: Algorithm) -> (Parameters, Tensor, Optimiser) {
@@ -277,6 +329,20 @@ mod tests {
                 assert_close(&values(&weight).unwrap(), &reference(name), name);
             }
         }
+    }
+
+    #[test]
+    fn a_step_over_shards_is_a_step_down_their_mean() {
+        let loss = |weight: &Tensor, aim: f64| Ok((weight - aim)?.sqr()?.sum_all()?);
+        let ((_, whole, mut first), (_, split, mut second)) =
+            (start(Algorithm::Adam), start(Algorithm::Adam));
+        for _ in 0..3 {
+            let [low, high]: [Result<Tensor>; 2] = [0.1, 0.7].map(|aim| loss(&whole, aim));
+            let mean = ((low.unwrap() + high.unwrap()).unwrap() / 2.0).unwrap();
+            let sharded = second.step_over(&[0.1, 0.7], 0.05, |_, &aim| loss(&split, aim));
+            assert_close(&[sharded.unwrap()], &[first.step(&mean, 0.05).unwrap()], "loss");
+        }
+        assert_close(&values(&split).unwrap(), &values(&whole).unwrap(), "weights");
     }
 
     #[test]

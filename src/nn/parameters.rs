@@ -14,13 +14,19 @@ pub(crate) type NamedTensors = BTreeMap<String, Tensor>;
 /// creation.
 pub(crate) struct Parameters {
     variables: BTreeMap<String, Var>,
+    /// If set, these are given out as constants, and nothing is trained.
+    fixed: Option<NamedTensors>,
     seed: u64,
     device: Device,
 }
 
 impl Parameters {
     pub(crate) fn new(seed: u64, device: &Device) -> Self {
-        Self { variables: BTreeMap::new(), seed, device: device.clone() }
+        Self { variables: BTreeMap::new(), fixed: None, seed, device: device.clone() }
+    }
+
+    pub(crate) fn fixed(tensors: NamedTensors, device: &Device) -> Self {
+        Self { fixed: Some(tensors), ..Self::new(0, device) }
     }
 
     pub(crate) fn device(&self) -> &Device {
@@ -34,11 +40,26 @@ impl Parameters {
         shape: impl Into<Shape>,
         bound: f32,
     ) -> Result<Tensor> {
-        let shape = shape.into();
         let mut generator = random::stream(self.seed, name, 0);
-        let values: Vec<f32> =
-            (0..shape.elem_count()).map(|_| bound * generator.random_range(-1.0..1.0)).collect();
-        let variable = Var::from_vec(values, shape, &self.device)?;
+        self.add(name, shape.into(), || bound * generator.random_range(-1.0..1.0))
+    }
+
+    pub(crate) fn ones(&mut self, name: &str, width: usize) -> Result<Tensor> {
+        self.add(name, width.into(), || 1.0)
+    }
+
+    /// A new (words, width) table whose rows have about length 1.
+    pub(crate) fn embeddings(&mut self, name: &str, words: usize, width: usize) -> Result<Tensor> {
+        self.uniform(name, (words, width), (3.0 / width as f32).sqrt())
+    }
+
+    fn add(&mut self, name: &str, shape: Shape, value: impl FnMut() -> f32) -> Result<Tensor> {
+        if let Some(fixed) = &self.fixed {
+            let zero = Tensor::new(0f32, &self.device)?;
+            return saved_like(fixed, name, &zero.broadcast_as(shape)?);
+        }
+        let values = std::iter::repeat_with(value).take(shape.elem_count()).collect();
+        let variable = Var::from_vec::<_, f32>(values, shape, &self.device)?;
         let tensor = variable.as_tensor().clone();
         let replaced = self.variables.insert(name.to_owned(), variable);
         debug_assert!(replaced.is_none(), "two parameters are called {name}");
@@ -62,7 +83,9 @@ impl Parameters {
 
     /// A copy that later training leaves alone.
     pub(crate) fn snapshot(&self) -> Result<NamedTensors> {
-        self.variables().map(|(name, value)| Ok((name.clone(), value.detach().copy()?))).collect()
+        let copies =
+            self.variables().map(|(name, value)| Ok((name.clone(), value.detach().copy()?)));
+        self.fixed.clone().map_or_else(|| copies.collect(), Ok)
     }
 
     /// Overwrites every parameter with the tensor of its name.

@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use candle_core::{Device, Tensor};
 
 use super::fused::values;
-use super::{Algorithm, Optimiser, OptimiserSettings, Parameters};
+use super::{Optimiser, Parameters};
 
 pub(crate) fn cpu_parameters() -> Parameters {
     Parameters::new(7, &Device::Cpu)
 }
 
 pub(crate) fn adam(parameters: &Parameters) -> Optimiser {
-    let settings = OptimiserSettings { algorithm: Algorithm::Adam, l2: 0.0, clip: 5.0 };
-    Optimiser::new(&[parameters], settings).unwrap()
+    Optimiser::adam(&[parameters], 5.0).unwrap()
 }
 
 /// Numbers that `scripts/reference_numbers.py` worked out with PyTorch.

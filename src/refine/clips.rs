@@ -102,7 +102,7 @@ impl<'a> ClipState<'a> {
     }
 }
 
-/// The floor leaves every sentence a chance.
-fn weight(agreement: f32, power: f32) -> f32 {
+/// How often a sentence is drawn. The floor leaves every one a chance.
+pub(crate) fn weight(agreement: f32, power: f32) -> f32 {
     (agreement + 0.02).powf(power)
 }

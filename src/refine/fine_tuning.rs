@@ -1,15 +1,15 @@
 //! Minimises caption loss + λ·concept loss + L2.
 
-use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::{ClipState, Refinement};
 use crate::Result;
+use crate::captioner::Inputs;
 use crate::concepts::{Readout, Source, Targets};
 use crate::events::Events;
 use crate::model::Reading;
 use crate::nn::even_batches;
-use crate::random::{self, Generator};
+use crate::random::{self, draw};
 
 impl Refinement<'_> {
     /// The captioner reads `inputs`; the concept models may learn what `readings` kept.
@@ -33,17 +33,23 @@ impl Refinement<'_> {
             order.shuffle(&mut generator);
             mean_loss = 0.0;
             for (batch, step) in even_batches(&order, settings.batch).zip(epoch * batches + 1..) {
-                let features = self.source.batch(&self.rows(batch))?;
-                let mut read =
-                    model.inputs(&features, batch.iter().map(|&index| &inputs[index]))?;
-                if settings.concept_weight == 0.0 {
-                    read.nodes = read.nodes.detach();
+                let rows = self.rows(batch);
+                let features = self.source.batch(&rows)?;
+                let mut read = model.inputs(
+                    (self.source, &rows),
+                    &features,
+                    batch.iter().map(|&index| &inputs[index]),
+                )?;
+                if let Inputs::Scenes { nodes, .. } = &mut read
+                    && settings.concept_weight == 0.0
+                {
+                    *nodes = nodes.detach();
                 }
                 let mut sentences = Vec::new();
                 for (&index, place) in batch.iter().zip(0..) {
                     sentences.extend(
                         draw(&self.clips[index].taught, settings.sentences, &mut generator)
-                            .map(|sentence| (place, sentence)),
+                            .map(|sentence| (place, sentence.as_str())),
                     );
                 }
                 let mut loss = model.captioner.loss(&read, &sentences, &mut generator)?;
@@ -87,34 +93,5 @@ impl Refinement<'_> {
             self.model.settings.concepts.readout == Readout::Threshold && clip.given.is_weak();
         let own = reading.kept.iter().filter(|kept| learns_own && kept.source != Source::Label);
         clip.truths.iter().copied().chain(own.map(|kept| (kept.concept, 1.0))).collect()
-    }
-}
-
-/// At most `count` sentences by weight, none twice: those whose exponential clocks ring first.
-fn draw<'s>(
-    sentences: &'s [(String, f32)],
-    count: usize,
-    generator: &mut Generator,
-) -> impl Iterator<Item = &'s str> + use<'s> {
-    let clock = |(sentence, weight): &'s (String, f32)| {
-        (-(1.0 - generator.random::<f32>()).ln() / weight, sentence.as_str())
-    };
-    let mut clocks: Vec<(f32, &str)> = sentences.iter().map(clock).collect();
-    clocks.sort_by(|a, b| a.0.total_cmp(&b.0));
-    clocks.into_iter().take(count).map(|(_, sentence)| sentence)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sentences_are_drawn_by_weight_and_never_twice() {
-        let sentences = [("rare".to_owned(), 1.0), ("common".to_owned(), 3.0)];
-        let mut generator = random::stream(1, "", 0);
-        let common =
-            (0..2000).filter(|_| draw(&sentences, 1, &mut generator).eq(["common"])).count();
-        assert!((1420..1580).contains(&common), "{common}");
-        assert_eq!(draw(&sentences, 5, &mut generator).count(), 2);
     }
 }

@@ -43,9 +43,18 @@ impl Refinement<'_> {
                 },
             )?;
             let (trees, captions): (Vec<String>, Vec<String>) = results.into_iter().unzip();
-            summary.tree_cider = Some(metrics::cider(&trees, &validation.references));
-            summary.validation_cider =
-                has_captioner.then(|| metrics::cider(&captions, &validation.references));
+            summary.tree_cider = Some(metrics::cider(
+                &trees,
+                &validation.references,
+                &model.settings.captioner.language,
+            ));
+            summary.validation_cider = has_captioner.then(|| {
+                metrics::cider(
+                    &captions,
+                    &validation.references,
+                    &model.settings.captioner.language,
+                )
+            });
         }
         summary.agreement = has_captioner.then(|| self.agreement());
         Ok(summary)

@@ -20,7 +20,7 @@ use crate::model::{Candidate, Model, Reading, Seed, in_batches};
 use crate::nn::{Algorithm, NamedTensors, Optimiser, OptimiserSettings};
 use crate::{Error, Result, random};
 use clips::ClipState;
-pub(crate) use clips::{Supervision, TrainingClip, Validation};
+pub(crate) use clips::{Supervision, TrainingClip, Validation, weight};
 pub(crate) use lessons::{Lesson, Origin};
 pub(crate) use obedience::Course;
 pub(crate) use record::{ClipRecord, ConceptRecord, LinkRecord, RootRecord, TreeRecord};

@@ -15,7 +15,9 @@ use crate::model::{Candidate, Model, best_captions};
 use crate::{Cue, Device, Error, Result};
 
 /// The settings that training leaves open.
-const OPEN_SETTINGS: [&str; 8] = [
+const OPEN_SETTINGS: [&str; 10] = [
+    "translator.model",
+    "streams.audio",
     "backbone.model",
     "clips.image_folders",
     "captioner.beam",
@@ -61,7 +63,8 @@ impl Model {
 
     /// Changes how captions are searched for (`captioner.beam`, `min_words`, `max_words`,
     /// `length_penalty`, `pool_weight` and `guided`), or how files are found: `backbone.model`, to name a
-    /// folder with the run's backbone, and `clips.image_folders`.
+    /// folder with the run's backbone, `streams.audio` and `translator.model` likewise, and
+    /// `clips.image_folders`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         if !OPEN_SETTINGS.contains(&key) {
             let open = OPEN_SETTINGS.join(", ");
@@ -72,6 +75,7 @@ impl Model {
         let mut config = crate::Config(self.settings.clone());
         config.set(key, value)?;
         self.settings = config.0;
+        self.changed.insert(key.into());
         Ok(())
     }
 
@@ -157,6 +161,11 @@ impl Model {
             backbone: &backbone,
             grid: own.grid,
             frames,
+            streams: self
+                .streams()
+                .iter()
+                .filter_map(|kind| kind.model.for_files(&settings.streams))
+                .collect(),
             device: self.concepts.parameters.device(),
         };
         let outcome = extractor.run(clips, scratch.path(), events)?;

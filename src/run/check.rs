@@ -193,7 +193,8 @@ impl Check {
                         .or(out.map(|out| folder::features(out, &set.name, sets.len())));
                     let (new, faults) = match store {
                         Some(store) => {
-                            Extractor { backbone, grid, frames, device }.plan(&clips, &store)?
+                            Extractor { backbone, grid, frames, streams: vec![], device }
+                                .plan(&clips, &store)?
                         }
                         None => (clips.iter().collect(), vec![]),
                     };

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::{History, PROGRESS_VERSION, Progress};
 use super::knowledge::ClipLabels;
+use crate::config::changed_inputs;
 use crate::features::FeatureStore;
 use crate::model::Model;
 use crate::nn::NamedTensors;
@@ -60,6 +61,13 @@ pub(crate) fn stored_config(run: &Path) -> Result<Config> {
     if version == 1 { config.as_of_format_1() } else { Ok(config) }
 }
 
+impl Config {
+    /// The settings that a run was trained with.
+    pub fn of_run(run: impl AsRef<Path>) -> Result<Self> {
+        stored_config(run.as_ref())
+    }
+}
+
 /// The settings with which a prepared run goes on, if `config` and the inputs are its own.
 pub(super) fn resumed(
     run: &Path,
@@ -70,15 +78,10 @@ pub(super) fn resumed(
         storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
     let stored = stored_config(run)?;
     let config = if version == 1 { config.with_defaults_of(&stored)? } else { config.clone() };
+    let config = config.transferring_as(&stored);
     let mut changes = stored.changes_to(&config);
     if changes.is_empty() {
-        let new = digests()?;
-        let roles: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
-        changes.extend(roles.into_iter().filter_map(|role| match (old.get(role), new.get(role)) {
-            (None, _) => Some(format!("it had no {role}")),
-            (_, None) => Some(format!("it had {role}")),
-            (old, new) => (old != new).then(|| format!("the {role} changed")),
-        }));
+        changes = changed_inputs(&old, &digests()?);
     }
     if changes.is_empty() {
         return Ok(config);

@@ -1,6 +1,6 @@
 //! Joins a run's data sets into one store and one list of clips, extracting what has to be.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::annotations::{Annotated, Clips};
 use super::data_sets::{CLIPS, DataSets, lack};
@@ -11,10 +11,13 @@ use crate::data::quoted;
 use crate::events::Events;
 use crate::features::{Extractor, FeatureStore};
 use crate::refine::{Supervision, TrainingClip, Validation};
+use crate::text::language::Language;
 use crate::{Error, Result, metrics};
 
 pub(super) struct TrainingData {
     pub(super) store: FeatureStore,
+    /// The name and the path of each of its parts.
+    pub(super) stores: Vec<(String, PathBuf)>,
     /// In the order of their sets' ids.
     pub(super) clips: Vec<TrainingClip>,
     pub(super) validation: Option<Validation>,
@@ -31,6 +34,12 @@ impl DataSets {
             return Err(lack(
                 "clips with labels (--labels) or captions (--captions), besides those for validation",
             ));
+        }
+        let language = &settings.captioner.language;
+        if labelled > 0 && !language.is_english() {
+            return Err(Error::Invalid(format!(
+                "labels grow only English sentences; train in English, and add {language} with `capsprout transfer`"
+            )));
         }
         events.note(format!("training on {labelled} labelled and {captioned} captioned clips, and validating on {validating}"));
         agree_on_backbone(&mut sets, settings, events)?;
@@ -101,6 +110,7 @@ pub(super) fn extract(
                 backbone,
                 grid: settings.backbone.grid,
                 frames: settings.clips.frames,
+                streams: settings.streams.models(),
                 device,
             };
             let outcome = extractor.run(&sets[place].used_files(), &store, events)?;
@@ -120,7 +130,11 @@ pub(super) fn extract(
 
 impl TrainingData {
     /// Skipped clips are left out, even if their store has something under their ids.
-    pub(super) fn new(sets: Vec<Annotated>, Roster { labels, skipped }: &Roster) -> Result<Self> {
+    pub(super) fn new(
+        sets: Vec<Annotated>,
+        Roster { labels, skipped }: &Roster,
+        language: &Language,
+    ) -> Result<Self> {
         let (mut stores, mut clips, mut first_row) = (Vec::new(), Vec::new(), 0);
         let mut validation = Validation { rows: vec![], references: vec![] };
         for (mut set, labels) in sets.into_iter().zip(labels) {
@@ -145,7 +159,7 @@ impl TrainingData {
                     let words = |captions: &Vec<String>| {
                         captions
                             .iter()
-                            .map(|caption| metrics::tokenize(caption).join(" "))
+                            .map(|caption| metrics::words_of(caption, language))
                             .collect()
                     };
                     let supervision = set
@@ -178,10 +192,13 @@ impl TrainingData {
         if clips.is_empty() {
             return Err(lack("a labelled or captioned clip that can be read"));
         }
+        let paths =
+            stores.iter().map(|(name, store)| (name.clone(), store.path().into())).collect();
         let store = FeatureStore::joined(stores)?;
         clips.iter_mut().for_each(|clip| clip.id = store.ids()[clip.row].clone());
         Ok(Self {
             store,
+            stores: paths,
             clips,
             validation: Some(validation).filter(|validation| validation.rows.len() > 1),
         })

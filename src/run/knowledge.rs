@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use super::annotations::Annotated;
 use crate::Result;
 use crate::config::Settings;
-use crate::data::Label;
+use crate::data::{Label, read_sentences};
 use crate::events::Events;
 use crate::kg::{Corpus, Graph, LabelKey, Resolution, Sources, build_graph, resolve_labels};
+use crate::text::language::spellings;
 
 /// For each data set, the concepts that each labelled clip's labels name.
 pub(super) type ClipLabels = Vec<BTreeMap<String, Vec<u32>>>;
@@ -19,6 +20,7 @@ pub(super) struct Knowledge {
     pub(super) sentences: Vec<String>,
     /// How many of the last sentences were made from labels.
     pub(super) made: usize,
+    pub(super) spellings: BTreeMap<String, String>,
     /// For each data set.
     pub(super) resolutions: Vec<BTreeMap<LabelKey, Resolution>>,
 }
@@ -37,7 +39,17 @@ impl Knowledge {
         events: &mut Events,
     ) -> Result<Self> {
         events.stage("reading the corpus", 0);
-        let mut corpus = read_corpus(sets, corpus, events)?;
+        let language = &settings.captioner.language;
+        let (mut corpus, spellings) = if language.is_english() {
+            (read_corpus(sets, corpus, events)?, BTreeMap::new())
+        } else {
+            let mut texts: Vec<String> =
+                sets.iter().flat_map(|set| set.captions.values().flatten().cloned()).collect();
+            corpus
+                .iter()
+                .try_for_each(|path| read_sentences(path).map(|more| texts.extend(more)))?;
+            (Corpus::unparsed(&texts, language), spellings(&texts))
+        };
         let labels: Vec<BTreeSet<LabelKey>> = sets
             .iter()
             .map(|set| {
@@ -55,7 +67,14 @@ impl Knowledge {
             Ok,
         )?;
         let sources = Sources::new(&corpus, &dictionary, &graph);
-        Ok(Self { graph, sources, sentences: corpus.sentences, made: corpus.made, resolutions })
+        Ok(Self {
+            graph,
+            sources,
+            sentences: corpus.sentences,
+            made: corpus.made,
+            spellings,
+            resolutions,
+        })
     }
 
     /// The concepts of the labels that were read as classes' names, in order.

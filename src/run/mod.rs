@@ -10,10 +10,12 @@ mod init;
 mod inputs;
 mod knowledge;
 mod log;
+mod material;
 mod preparation;
 mod rounds;
 mod tensorboard;
 mod texts;
+mod transferring;
 
 use std::path::{Path, PathBuf};
 
@@ -35,6 +37,7 @@ use knowledge::Knowledge;
 pub(crate) use log::{Stage, last_stage, now};
 use preparation::Preparation;
 use rounds::Request;
+pub use transferring::{TransferInputs, Transferred, transfer};
 
 /// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo` config, which brings its own.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -100,7 +103,7 @@ pub fn train(
     let request = inputs.steering.as_deref().map(Request::read).transpose()?;
     let gather = |inputs: &Inputs| DataSets::gather(&config.0, inputs);
     let given_digests = (!is_demo).then(|| gather(inputs)?.digests(&config.0)).transpose()?;
-    let device = device.open()?;
+    let (place, device) = (device, device.open()?);
     let folder = RunFolder::open(out.as_ref())?;
     let sets = if is_demo { gather(&demo::inputs(&folder.demo())) } else { gather(inputs) }?;
     if is_demo && !Model::is_prepared(&folder.model()) {
@@ -118,7 +121,7 @@ pub fn train(
             "this run's weights are missing; restore them from a copy, or train into a new folder",
         ));
     }
-    let (mut skipped, is_finished) =
+    let (mut skipped, mut is_finished) =
         (Vec::new(), progress.stopped_because.is_some() && request.is_none());
     if is_finished {
         Events(&mut on_event).note("this run is already finished");
@@ -133,6 +136,19 @@ pub fn train(
             refine(&folder, settings, (&data, course), &device, &mut progress, events)
                 .map(|()| skipped)
         })?;
+    }
+    if is_demo && settings.demo.spanish {
+        let ((language, texts), config) =
+            (demo::spanish(&folder.demo())?, Config(settings.clone()));
+        is_finished &= !transferring::add_language(
+            &folder.history,
+            language,
+            &config,
+            &texts,
+            place,
+            &mut on_event,
+        )?
+        .1;
     }
     let best_iteration = best_iteration(&progress.iterations).unwrap_or_default();
     let example = inspect::example(&folder.history, best_iteration)?;
@@ -160,11 +176,11 @@ fn write_report(
     let written = sets
         .footage(settings)
         .and_then(|footage| report::write(&folder.history, &|id| footage.get(id).cloned(), events));
-    written
-        .map_err(|fault| {
-            events.warn(format!("there is no new report; `capsprout report` tries again: {fault}"))
-        })
-        .ok()
+    written.map_err(|fault| warn_of_no_report(&fault, events)).ok()
+}
+
+fn warn_of_no_report(fault: &Error, events: &mut Events) {
+    events.warn(format!("there is no new report; `capsprout report` tries again: {fault}"));
 }
 
 fn is_demo(config: &Config, inputs: &Inputs) -> Result<bool> {
@@ -210,7 +226,8 @@ fn prepare(
     if !prepared {
         roster.skipped = skipped;
     }
-    let data = TrainingData::new(sets, &roster)?;
+    let data = TrainingData::new(sets, &roster, &settings.captioner.language)?;
+    material::Material::record(&folder.path, &data)?;
     if let Some((knowledge, priors)) = knowledge.zip(priors) {
         folder.save_roster(&roster)?;
         Preparation { settings, knowledge: &knowledge, data: &data }.write(
@@ -226,7 +243,7 @@ fn prepare(
 fn refine(
     folder: &RunFolder,
     settings: &Settings,
-    (TrainingData { store, clips, validation }, course): (&TrainingData, Course),
+    (TrainingData { store, clips, validation, .. }, course): (&TrainingData, Course),
     device: &candle_core::Device,
     progress: &mut Progress,
     events: &mut Events,

@@ -9,11 +9,11 @@ use candle_core::Device;
 use super::inputs::TrainingData;
 use super::knowledge::Knowledge;
 use super::texts::{Texts, tower_for};
-use crate::captioner::Vocabulary;
+use crate::captioner::{EncoderKind, Vocabulary};
 use crate::concepts::{Priors, text_vectors};
 use crate::config::Settings;
 use crate::events::{Events, examples};
-use crate::features::Centring;
+use crate::features::{Centring, StreamKind};
 use crate::kg::{Graph, Lexicon, LinkModel};
 use crate::model::Description;
 use crate::nn::NamedTensors;
@@ -56,7 +56,10 @@ impl Preparation<'_> {
         events.stage("preparing words and features", 0);
         let (graph, TrainingData { store, clips, .. }) = (&self.knowledge.graph, self.data);
         self.check_captions(&Lexicon::new(graph), events)?;
-        let centring = Centring::of(store, &clips.iter().map(|clip| clip.row).collect::<Vec<_>>())?;
+        let rows: Vec<usize> = clips.iter().map(|clip| clip.row).collect();
+        let centring = Centring::of(store, &rows)?;
+        let reads_streams = self.settings.captioner.encoder == EncoderKind::Streams;
+        let streams = if reads_streams { StreamKind::all_of(store, &rows)? } else { vec![] };
         let sentences = pool_sentences(self.knowledge, events);
         let text = self.text_vectors(&sentences, device, events)?;
         if text.is_none() && self.settings.labels.ignore && clips.iter().all(TrainingClip::is_weak)
@@ -80,6 +83,8 @@ impl Preparation<'_> {
             centring,
             priors,
             vocabulary: self.vocabulary(),
+            streams,
+            spellings: self.knowledge.spellings.clone(),
         };
         description.save(&sentences, text, folder)
     }
@@ -176,7 +181,10 @@ impl Preparation<'_> {
             .iter()
             .chain(self.data.clips.iter().flat_map(TrainingClip::captions));
         Vocabulary::new(
-            of_corpus.chain(of_captions).chain(of_labels).chain(FUNCTION_WORDS),
+            of_corpus
+                .chain(of_captions)
+                .chain(of_labels)
+                .chain(FUNCTION_WORDS.into_iter().filter(|_| settings.language.is_english())),
             sentences.map(String::as_str),
         )
     }

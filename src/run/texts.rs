@@ -61,8 +61,8 @@ pub(super) fn tower_for(
     settings: &Settings,
     events: &mut Events,
 ) -> Result<Option<Pretrained>> {
-    // Frames that hold further streams are no longer in the tower's space.
-    let has_tower = name.to_lowercase().contains("siglip") && !name.contains('+');
+    let has_tower =
+        name.to_lowercase().contains("siglip") && settings.captioner.language.is_english();
     (settings.text.tower && has_tower)
         .then(|| Pretrained::find(&settings.backbone.model, name, events))
         .transpose()

@@ -2,5 +2,6 @@
 
 pub(crate) mod counter;
 pub(crate) mod english;
+pub(crate) mod language;
 pub(crate) mod vectors;
 pub(crate) mod wordnet;

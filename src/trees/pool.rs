@@ -46,10 +46,15 @@ impl SentenceIndex {
     /// `sentences` are lower-case words with spaces between.
     /// CIDEr counts an n-gram by the clips that have it; a clip is taken to have so many `references`.
     pub(crate) fn new(sentences: Vec<String>, lexicon: &Lexicon, references: u32) -> Self {
-        let ngrams = Ngrams::new(&sentences);
         let concepts =
             |sentence: &String| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>());
         let concepts = sentences.par_iter().map(concepts).collect();
+        Self { concepts, ..Self::without_concepts(sentences, references) }
+    }
+
+    /// Its pools are of the nearest sentences alone.
+    pub(crate) fn without_concepts(sentences: Vec<String>, references: u32) -> Self {
+        let ngrams = Ngrams::new(&sentences);
         let inverse = |count: u32| {
             let rarity = (sentences.len() + 1) as f32 / count as f32;
             // −log(1 − (1 − p)ⁿ). The floor keeps a weight for a word that is everywhere.
@@ -61,7 +66,7 @@ impl SentenceIndex {
             ngrams,
             inverse_frequencies,
             rarest: inverse(1),
-            concepts,
+            concepts: vec![],
             sentences,
             vectors: vec![],
         };

@@ -25,14 +25,6 @@ impl Matcher {
             Self::Paraphrase => "paraphrase",
         }
     }
-
-    pub(super) fn weight(self) -> f64 {
-        match self {
-            Self::Exact => 1.0,
-            Self::Synonym => 0.8,
-            Self::Stem | Self::Paraphrase => 0.6,
-        }
-    }
 }
 
 /// The positions of words that may stand for each other.
@@ -54,12 +46,17 @@ pub(super) struct Lexicon {
 impl Lexicon {
     pub(super) fn new(
         vocabulary: &Vocabulary,
+        stemmer: Option<Algorithm>,
         wordnet: Option<&WordNet>,
         paraphrases: Paraphrases,
     ) -> Self {
-        let stemmer = Stemmer::create(Algorithm::English);
+        let stemmer = stemmer.map(Stemmer::create);
         let words = vocabulary.words();
-        let stems = Vocabulary::default().encode(words.iter().map(|word| stemmer.stem(word)));
+        let stems = Vocabulary::default().encode(
+            words
+                .iter()
+                .map(|word| stemmer.as_ref().map_or(word.into(), |stemmer| stemmer.stem(word))),
+        );
         let synsets = (words.iter())
             .map(|word| wordnet.map(|wordnet| senses(wordnet, word)).unwrap_or_default())
             .collect();

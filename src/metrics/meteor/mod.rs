@@ -1,8 +1,9 @@
-//! METEOR 1.5 for English: normalize, find candidate matches, align, and apply the formula.
+//! METEOR 1.5: normalize, find candidate matches, align, and apply the formula.
 
 mod align;
 mod matchers;
 mod normalize;
+mod parameters;
 mod resources;
 mod statistics;
 
@@ -13,10 +14,12 @@ use rustc_hash::FxHashSet;
 
 use self::matchers::{Lexicon, Matcher};
 use self::normalize::normalize;
+use self::parameters::Parameters;
 use self::resources::{MeteorFolder, Paraphrases};
 use self::statistics::Statistics;
 use super::ngrams::{Clip, Vocabulary, WordId};
 use crate::Result;
+use crate::text::language::Language;
 use crate::text::wordnet::WordNet;
 
 /// Stands in for METEOR's list: articles, pronouns, auxiliaries, conjunctions and prepositions.
@@ -27,45 +30,69 @@ const BUILT_IN_FUNCTION_WORDS: &str = "\
 
 /// The scorer, with whichever of its resources were found.
 pub(super) struct Meteor {
+    language: Language,
+    parameters: Parameters,
     folder: Option<MeteorFolder>,
     wordnet: Option<WordNet>,
     function_words: FxHashSet<String>,
 }
 
 impl Meteor {
-    pub(super) fn load(meteor_data: Option<&Path>, wordnet: Option<&Path>) -> Result<Self> {
+    pub(super) fn load(
+        language: &Language,
+        meteor_data: Option<&Path>,
+        wordnet: Option<&Path>,
+    ) -> Result<Self> {
+        let (parameters, language) = (Parameters::of(language), language.clone());
+        if !language.is_english() {
+            return Ok(Self {
+                language,
+                parameters,
+                folder: None,
+                wordnet: None,
+                function_words: FxHashSet::default(),
+            });
+        }
         let folder = meteor_data.map(MeteorFolder::find).transpose()?;
         let list = folder.as_ref().map(MeteorFolder::function_words).transpose()?;
         let list = list.as_deref().unwrap_or(BUILT_IN_FUNCTION_WORDS);
         let function_words = list.split_whitespace().map(String::from).collect();
-        Ok(Self { folder, wordnet: WordNet::find(wordnet)?, function_words })
+        Ok(Self { language, parameters, folder, wordnet: WordNet::find(wordnet)?, function_words })
     }
 
     /// The score of the corpus and of each clip, from treebank tokens.
     pub(super) fn score(&self, clips: &[Clip<Vec<String>>]) -> Result<(f64, Vec<f64>)> {
         let mut vocabulary = Vocabulary::default();
+        let words = |tokens: &Vec<String>| {
+            if self.language.is_english() { normalize(tokens) } else { tokens.clone() }
+        };
         let clips: Vec<_> =
-            clips.iter().map(|clip| clip.map(|it| vocabulary.encode(normalize(it)))).collect();
+            clips.iter().map(|clip| clip.map(|it| vocabulary.encode(words(it)))).collect();
         let paraphrases = match &self.folder {
             Some(folder) => {
                 folder.paraphrases(&vocabulary, clips.iter().flat_map(Clip::sentences))?
             }
             None => Paraphrases::default(),
         };
-        let lexicon = Lexicon::new(&vocabulary, self.wordnet.as_ref(), paraphrases);
+        let lexicon =
+            Lexicon::new(&vocabulary, self.parameters.stemmer, self.wordnet.as_ref(), paraphrases);
         let is_function_word: Vec<bool> =
             vocabulary.words().iter().map(|word| self.function_words.contains(word)).collect();
         let best: Vec<Statistics> = clips
             .par_iter()
-            .map(|clip| best_reference(clip, &lexicon, &is_function_word))
+            .map(|clip| best_reference(clip, &lexicon, &is_function_word, &self.parameters))
             .collect();
         let total = best.iter().fold(Statistics::default(), Statistics::plus);
-        Ok((total.score(), best.iter().map(Statistics::score).collect()))
+        Ok((
+            total.score(&self.parameters),
+            best.iter().map(|own| own.score(&self.parameters)).collect(),
+        ))
     }
 
     pub(super) fn matcher_names(&self) -> Vec<String> {
-        [Matcher::Exact, Matcher::Stem]
+        [Matcher::Exact]
             .into_iter()
+            .chain(self.parameters.stemmer.map(|_| Matcher::Stem))
             .chain(self.wordnet.is_some().then_some(Matcher::Synonym))
             .chain(self.folder.is_some().then_some(Matcher::Paraphrase))
             .map(|matcher| matcher.name().to_owned())
@@ -74,6 +101,12 @@ impl Meteor {
 
     /// Says why the score differs from the papers', if it does.
     pub(super) fn note(&self) -> Option<String> {
+        let matchers = self.matcher_names().join(", ");
+        if !self.language.is_english() {
+            return Some(format!(
+                "This is not the papers' METEOR (matchers: {matchers}). Outside English it has no paraphrases and no function words."
+            ));
+        }
         let lacks = [
             self.folder.is_none().then_some(
                 " It has no paraphrases, and a built-in list of function words: name a METEOR 1.5 \
@@ -84,7 +117,6 @@ impl Meteor {
             ),
         ];
         let lacks: String = lacks.into_iter().flatten().collect();
-        let matchers = self.matcher_names().join(", ");
         (!lacks.is_empty())
             .then(|| format!("This is not the papers' METEOR (matchers: {matchers}).{lacks}"))
     }
@@ -95,14 +127,17 @@ fn best_reference(
     clip: &Clip<Vec<WordId>>,
     lexicon: &Lexicon,
     is_function_word: &[bool],
+    parameters: &Parameters,
 ) -> Statistics {
     let compare = |reference: &Vec<WordId>| {
         let candidates = lexicon.candidates(&clip.hypothesis, reference);
         let alignment = align::align(&candidates, clip.hypothesis.len());
-        Statistics::new(&clip.hypothesis, reference, &alignment, is_function_word)
+        Statistics::new(&clip.hypothesis, reference, &alignment, is_function_word, parameters)
     };
     (clip.references.iter().map(compare))
-        .reduce(|best, next| if next.score() > best.score() { next } else { best })
+        .reduce(
+            |best, next| if next.score(parameters) > best.score(parameters) { next } else { best },
+        )
         .unwrap_or_default()
 }
 

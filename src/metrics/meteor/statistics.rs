@@ -1,13 +1,8 @@
 //! METEOR's formula, and the sums that it is applied to.
 
 use super::align::Alignment;
+use super::parameters::Parameters;
 use crate::metrics::ngrams::WordId;
-
-/// METEOR 1.5's parameters for English.
-const ALPHA: f64 = 0.85;
-const BETA: f64 = 0.2;
-const GAMMA: f64 = 0.6;
-const DELTA: f64 = 0.75;
 
 /// Of one hypothesis and one reference, or the sum over many such pairs.
 #[derive(Clone, Copy, Default)]
@@ -40,9 +35,11 @@ impl Statistics {
         reference: &[WordId],
         alignment: &Alignment,
         is_function_word: &[bool],
+        parameters: &Parameters,
     ) -> Self {
+        let delta = parameters.delta;
         let weigh = |words: &[WordId]| -> f64 {
-            let weight = |&id| if is_function_word[id as usize] { 1.0 - DELTA } else { DELTA };
+            let weight = |&id| if is_function_word[id as usize] { 1.0 - delta } else { delta };
             words.iter().map(weight).sum()
         };
         let mut sides = [hypothesis, reference]
@@ -51,7 +48,7 @@ impl Statistics {
             let spans =
                 [&hypothesis[found.hypothesis.clone()], &reference[found.reference.clone()]];
             for (side, words) in sides.iter_mut().zip(spans) {
-                side.matched_weight += found.matcher.weight() * weigh(words);
+                side.matched_weight += parameters.weight(found.matcher) * weigh(words);
                 side.matched_words += words.len();
             }
         }
@@ -70,7 +67,7 @@ impl Statistics {
     }
 
     /// PR / (αP + (1 − α)R) × (1 − γ (chunks / mean matched words)^β)
-    pub(super) fn score(&self) -> f64 {
+    pub(super) fn score(&self, &Parameters { alpha, beta, gamma, .. }: &Parameters) -> f64 {
         let matched_words = self.hypothesis.matched_words + self.reference.matched_words;
         if matched_words == 0 {
             return 0.0;
@@ -78,7 +75,7 @@ impl Statistics {
         let precision = self.hypothesis.matched_weight / self.hypothesis.weight;
         let recall = self.reference.matched_weight / self.reference.weight;
         let fragmentation = self.chunks as f64 / (matched_words as f64 / 2.0);
-        precision * recall / (ALPHA * precision + (1.0 - ALPHA) * recall)
-            * (1.0 - GAMMA * fragmentation.powf(BETA))
+        precision * recall / (alpha * precision + (1.0 - alpha) * recall)
+            * (1.0 - gamma * fragmentation.powf(beta))
     }
 }

@@ -1,0 +1,90 @@
+//! A Transformer that writes a sentence from a memory of any length.
+
+use candle_core::Tensor;
+
+use super::beam::Stepper;
+use super::vocabulary::BOUNDARY;
+use crate::Result;
+use crate::nn::transformer::{Cache, Role, Stack, StackSizes};
+use crate::nn::{Dropout, Parameters, Sequences, word_log_probabilities, word_loss};
+
+const SMOOTHING: f32 = 0.1;
+
+pub(crate) struct TransformerDecoder {
+    pub(crate) stack: Stack,
+    /// (words, width): what it reads for each word.
+    pub(crate) embedding: Tensor,
+    /// The same, to score the next word by. One trained here shares the two.
+    pub(crate) output: Tensor,
+}
+
+pub(crate) struct Search<'a> {
+    decoder: &'a TransformerDecoder,
+    cache: Cache,
+}
+
+impl TransformerDecoder {
+    pub(crate) fn new(
+        parameters: &mut Parameters,
+        words: usize,
+        sizes: StackSizes,
+    ) -> Result<Self> {
+        let embedding = parameters.embeddings("decoder.embedding", words, sizes.width)?;
+        let stack = Stack::new(parameters, "decoder", sizes, Role::Decoder)?;
+        Ok(Self { stack, output: embedding.clone(), embedding })
+    }
+
+    /// The mean cross-entropy over the words of `sentences`, each of which has its own `memory`.
+    pub(crate) fn loss(
+        &self,
+        memory: &Sequences,
+        sentences: &[impl AsRef<[u32]>],
+        dropout: &mut Dropout,
+    ) -> Result<Tensor> {
+        let (inputs, targets): (Vec<_>, Vec<_>) = (sentences.iter().map(AsRef::as_ref))
+            .map(|words| ([&[BOUNDARY], words].concat(), [words, &[BOUNDARY]].concat()))
+            .unzip();
+        let embedded = self.stack.embed(&self.embedding, &inputs, 0)?;
+        let states = self.stack.forward(&embedded, Some(memory), dropout)?;
+        Ok(word_loss(&states.rows, &self.output, &targets.concat(), SMOOTHING)?)
+    }
+
+    pub(crate) fn stepper(&self, memory: &Sequences) -> Result<Search<'_>> {
+        Ok(Search { decoder: self, cache: self.stack.cache(memory)? })
+    }
+}
+
+impl Stepper for Search<'_> {
+    fn step(&mut self, parents: &[u32], words: &[u32], clips: &[u32]) -> Result<Vec<f32>> {
+        let TransformerDecoder { stack, embedding, output } = self.decoder;
+        let words: Vec<Vec<u32>> = words.iter().map(|&word| vec![word]).collect();
+        let embedded = stack.embed(embedding, &words, self.cache.length)?;
+        let states = stack.step(&mut self.cache, embedded.rows, parents, clips)?;
+        Ok(word_log_probabilities(&states, output)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::nn::testing::{assert_close, cpu_parameters};
+
+    #[test]
+    fn word_by_word_it_equals_whole_sentences_when_rows_branch_and_end() {
+        let mut parameters = cpu_parameters();
+        let sizes = StackSizes { width: 8, hidden: 12, heads: 2, layers: 2 };
+        let decoder = TransformerDecoder::new(&mut parameters, 6, sizes).unwrap();
+        let rows = parameters.uniform("memory", (5, 8), 1.0).unwrap();
+        let memory = Sequences { rows, spans: vec![0..2, 2..5] };
+        let mut search = decoder.stepper(&memory).unwrap();
+        search.step(&[0, 0], &[0, 0], &[0, 1]).unwrap();
+        search.step(&[0, 1, 1], &[2, 3, 4], &[0, 1, 1]).unwrap();
+        let stepped = search.step(&[2], &[5], &[1]).unwrap();
+
+        let embedded = decoder.stack.embed(&decoder.embedding, &[vec![0, 4, 5]], 0).unwrap();
+        let states =
+            decoder.stack.forward(&embedded, Some(&memory.select([1])), &mut Dropout::off());
+        let whole = word_log_probabilities(&states.unwrap().rows, &decoder.output).unwrap();
+        assert_close(&stepped, &whole[12..], "the third word");
+    }
+}

@@ -1,0 +1,123 @@
+//! Adds clips' motion and sound to a store that has their frames.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::array_names::Stream;
+use super::extraction::sort;
+use super::stacked::{Description, GROWING};
+use super::writer::StoreWriter;
+use super::{Extractor, UNNAMED, motion};
+use crate::Result;
+use crate::backbone::Whisper;
+use crate::config::settings;
+use crate::data::arrays::Array;
+use crate::events::Events;
+use crate::media::Clip;
+
+settings! {
+    /// What is extracted besides the frames. Other languages and captioner.encoder = "streams" read it.
+    StreamSettings {
+        /// Optical flow around each key frame.
+        motion: bool = false;
+        /// A Whisper model for the sound around each key frame, as "openai/whisper-tiny", or a
+        /// folder with its files. Empty for none.
+        audio: String = String::new();
+    }
+}
+
+const CLIPS_A_THREAD: usize = 4;
+
+/// What makes a stream.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StreamModel {
+    pub(super) stream: Stream,
+    pub(super) name: String,
+}
+
+impl StreamSettings {
+    pub(crate) fn models(&self) -> Vec<StreamModel> {
+        let motion = self.motion.then(|| (Stream::Motion, motion::NAME));
+        let audio = (!self.audio.is_empty()).then_some((Stream::Audio, self.audio.as_str()));
+        motion
+            .into_iter()
+            .chain(audio)
+            .map(|(stream, name)| StreamModel { stream, name: name.into() })
+            .collect()
+    }
+}
+
+impl StreamModel {
+    pub(crate) fn stream_name(&self) -> &'static str {
+        self.stream.name()
+    }
+
+    /// What gives this stream for a new file; nothing if it was imported. Weights that have no name
+    /// on the hub are sought where the `settings` say.
+    pub(crate) fn for_files(&self, settings: &StreamSettings) -> Option<Self> {
+        let is_named =
+            self.stream == Stream::Audio && self.name.contains('@') && !settings.audio.is_empty();
+        let name = if is_named { &settings.audio } else { &self.name };
+        (self.name != UNNAMED).then(|| Self { stream: self.stream, name: name.clone() })
+    }
+
+    /// A clip that lacks the stream, or whose stream cannot be read, goes without.
+    pub(super) fn add(
+        &self,
+        clips: &[&Clip],
+        extractor: &Extractor,
+        store: &Path,
+        events: &mut Events,
+    ) -> Result<()> {
+        let clips = clips.iter().copied().filter(|clip| !clip.is_still());
+        if clips.clone().next().is_none() {
+            return Ok(());
+        }
+        let whisper = (self.stream == Stream::Audio)
+            .then(|| Whisper::load(&self.name, extractor.device, events));
+        let (whisper, count) = (whisper.transpose()?, extractor.frames);
+        let backbone = whisper.as_ref().map_or(motion::NAME, |whisper| &whisper.name).into();
+        let description =
+            Description { version: GROWING, backbone, grid: 1, sampled_frames: Some(count) };
+        let mut writer = StoreWriter::open(&store.join(self.stream.name()), &description)?;
+        let vectors = |clip: &Clip| match &whisper {
+            Some(whisper) => {
+                let sound = clip.sound(count, whisper.samples_of_each(count))?;
+                sound.map(|sound| whisper.embed(&sound, count)).transpose()
+            }
+            None => Ok(Some(motion::vectors(&clip.frames_with_neighbours(count, motion::SIDE)?))),
+        };
+        let (new, mut lacking) = (sort(clips, &writer.catalogue, events).0, 0);
+        events.stage(
+            format!("extracting the {} of {} clips", self.stream.name(), new.len()),
+            new.len(),
+        );
+        let size = CLIPS_A_THREAD * rayon::current_num_threads();
+        for (number, batch) in new.chunks(size).enumerate() {
+            let found: Vec<_> =
+                batch.par_iter().with_max_len(1).map(|entry| vectors(entry.0)).collect();
+            for ((_, source), values) in batch.iter().zip(found) {
+                match values {
+                    Ok(Some(values)) => {
+                        // A store has regions, for which these have no use.
+                        let unused = Array { shape: vec![1, 1], values: vec![0.0] };
+                        writer.add(
+                            source.clone(),
+                            &[Array { shape: vec![count, values.len() / count], values }, unused],
+                        )?;
+                    }
+                    Ok(None) => lacking += 1,
+                    Err(fault) => events.warn(format!("no {} for {fault}", self.stream.name())),
+                }
+            }
+            writer.commit()?;
+            events.progress(number * size + batch.len(), None);
+        }
+        if lacking > 0 {
+            events.note(format!("{lacking} clips have no sound"));
+        }
+        Ok(())
+    }
+}

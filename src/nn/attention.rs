@@ -1,0 +1,297 @@
+//! softmax(Q·Kᵀ/√size + bias)·V for each head, within sequences of any length.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use candle_core::{CpuStorage, CustomOp3, D, Layout, Result, Shape, Tensor};
+
+use super::Spans;
+use super::fused::{slice, with_values};
+use super::kernels::{dot, softmax, vectorised};
+
+const LANES: usize = 16;
+const MASKED: f32 = -1e9;
+
+/// For each head, a fixed bias by how far a key lies after its query, from −reach to reach.
+pub(crate) struct DistanceBias(pub(crate) Vec<Vec<f32>>);
+
+/// Which rows attend to which.
+#[derive(Clone)]
+pub(crate) struct Pattern {
+    pub(crate) heads: usize,
+    /// They do not overlap.
+    pub(crate) queries: Spans,
+    /// For each span of queries. Queries that have no keys get zeros.
+    pub(crate) keys: Spans,
+    /// The queries are the last of the keys' positions, and see no later one.
+    pub(crate) causal: bool,
+    pub(crate) bias: Option<Arc<DistanceBias>>,
+}
+
+/// One head of one sequence.
+struct Block<'a> {
+    head: usize,
+    queries: &'a Range<usize>,
+    keys: &'a Range<usize>,
+    width: usize,
+    size: usize,
+}
+
+impl Pattern {
+    pub(crate) fn attend(
+        &self,
+        queries: &Tensor,
+        keys: &Tensor,
+        values: &Tensor,
+    ) -> Result<Tensor> {
+        if queries.device().is_cpu() {
+            queries.apply_op3(keys, values, self.clone())
+        } else {
+            self.plain(queries, keys, values)
+        }
+    }
+
+    /// What is added to the score of a block's `query` for its `key`.
+    #[inline(always)]
+    fn offset(&self, block: &Block, query: usize, key: usize) -> f32 {
+        let distance = (key + block.queries.len()) as isize - (query + block.keys.len()) as isize;
+        match &self.bias {
+            _ if self.causal && distance > 0 => MASKED,
+            Some(bias) => {
+                let reach = bias.0[block.head].len() as isize / 2;
+                bias.0[block.head][(distance.clamp(-reach, reach) + reach) as usize]
+            }
+            None => 0.0,
+        }
+    }
+
+    fn blocks(&self, width: usize) -> impl Iterator<Item = Block<'_>> {
+        let size = width / self.heads;
+        let sequences = self.queries.iter().zip(&self.keys);
+        sequences.filter(|(queries, keys)| !queries.is_empty() && !keys.is_empty()).flat_map(
+            move |(queries, keys)| {
+                (0..self.heads).map(move |head| Block { head, queries, keys, width, size })
+            },
+        )
+    }
+
+    /// All rows against all, with a mask.
+    fn plain(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
+        let ((rows, width), columns) = (queries.dims2()?, keys.dim(0)?);
+        let (mut offsets, mut seen) = (vec![MASKED; self.heads * rows * columns], vec![0f32; rows]);
+        for block in self.blocks(width) {
+            for (query, row) in block.queries.clone().enumerate() {
+                seen[row] = 1.0;
+                let offsets =
+                    &mut offsets[(block.head * rows + row) * columns..][block.keys.clone()];
+                for (key, offset) in offsets.iter_mut().enumerate() {
+                    *offset = self.offset(&block, query, key);
+                }
+            }
+        }
+        let by_head = |all: &Tensor| {
+            all.reshape(((), self.heads, width / self.heads))?.transpose(0, 1)?.contiguous()
+        };
+        let scores = by_head(queries)?.matmul(&by_head(keys)?.t()?)?;
+        let offsets = Tensor::from_vec(offsets, scores.shape(), scores.device())?;
+        let scores = ((scores / ((width / self.heads) as f64).sqrt())? + offsets)?;
+        let attended = candle_nn::ops::softmax(&scores, D::Minus1)?.matmul(&by_head(values)?)?;
+        let seen = Tensor::from_vec(seen, (rows, 1), scores.device())?;
+        attended.transpose(0, 1)?.reshape((rows, width))?.broadcast_mul(&seen)
+    }
+
+    /// A block's weights, in rows of [`Block::stride`].
+    #[inline(always)]
+    fn weights(&self, block: &Block, queries: &[f32], keys: &[f32]) -> Vec<f32> {
+        let mut weights = block.products(queries, keys);
+        for (query, row) in weights.chunks_exact_mut(block.stride()).enumerate() {
+            let (used, padding) = row.split_at_mut(block.keys.len());
+            for (key, score) in used.iter_mut().enumerate() {
+                *score = *score * block.scale() + self.offset(block, query, key);
+            }
+            padding.fill(MASKED);
+            softmax(row);
+        }
+        weights
+    }
+}
+
+impl Block<'_> {
+    fn scale(&self) -> f32 {
+        (self.size as f32).sqrt().recip()
+    }
+
+    fn stride(&self) -> usize {
+        self.keys.len().next_multiple_of(LANES)
+    }
+
+    /// Where this head's part of a row starts.
+    fn start(&self, row: usize) -> usize {
+        row * self.width + self.head * self.size
+    }
+
+    /// Each of the queries' rows of `left` times each of the keys' rows of `right`.
+    #[inline(always)]
+    fn products(&self, left: &[f32], right: &[f32]) -> Vec<f32> {
+        let (stride, size) = (self.stride(), self.size);
+        let mut products = vec![0.0; self.queries.len() * stride];
+        if self.queries.len() == 1 {
+            let query = &left[self.start(self.queries.start)..][..size];
+            for (product, key) in products.iter_mut().zip(self.keys.clone()) {
+                *product = dot(query, &right[self.start(key)..][..size]);
+            }
+            return products;
+        }
+        let mut turned = vec![0.0; size * stride];
+        for (column, key) in self.keys.clone().enumerate() {
+            for (row, &value) in turned.chunks_exact_mut(stride).zip(&right[self.start(key)..]) {
+                row[column] = value;
+            }
+        }
+        for (products, query) in products.chunks_exact_mut(stride).zip(self.queries.clone()) {
+            add_rows(products, left[self.start(query)..][..size].iter(), &turned, stride);
+        }
+        products
+    }
+
+    /// The queries' rows of `total` += weights · the keys' `rows`.
+    #[inline(always)]
+    fn gather(&self, total: &mut [f32], weights: &[f32], rows: &[f32]) {
+        let rows = &rows[self.start(self.keys.start)..];
+        for (weights, query) in weights.chunks_exact(self.stride()).zip(self.queries.clone()) {
+            let total = &mut total[self.start(query)..][..self.size];
+            add_rows(total, weights[..self.keys.len()].iter(), rows, self.width);
+        }
+    }
+
+    /// The keys' rows of `total` += weightsᵀ · the queries' `rows`.
+    #[inline(always)]
+    fn scatter(&self, total: &mut [f32], weights: &[f32], rows: &[f32]) {
+        let rows = &rows[self.start(self.queries.start)..];
+        for (column, key) in self.keys.clone().enumerate() {
+            let total = &mut total[self.start(key)..][..self.size];
+            add_rows(total, weights[column..].iter().step_by(self.stride()), rows, self.width);
+        }
+    }
+}
+
+/// total += Σ weightᵢ · rowᵢ, with each part of the sum held in a register.
+#[inline(always)]
+fn add_rows<'a>(
+    total: &mut [f32],
+    weights: impl Iterator<Item = &'a f32> + Clone,
+    rows: &[f32],
+    stride: usize,
+) {
+    let (blocks, rest) = total.as_chunks_mut::<LANES>();
+    let done = blocks.len() * LANES;
+    for (block, first) in blocks.iter_mut().zip((0..).step_by(LANES)) {
+        let mut sums = *block;
+        for (row, weight) in weights.clone().enumerate() {
+            let values = &rows[row * stride + first..][..LANES];
+            (0..LANES).for_each(|lane| sums[lane] += weight * values[lane]);
+        }
+        *block = sums;
+    }
+    for (sum, column) in rest.iter_mut().zip(done..) {
+        let terms =
+            weights.clone().enumerate().map(|(row, weight)| weight * rows[row * stride + column]);
+        *sum += terms.sum::<f32>();
+    }
+}
+
+impl CustomOp3 for Pattern {
+    fn name(&self) -> &'static str {
+        "attention"
+    }
+
+    fn cpu_fwd(
+        &self,
+        queries: &CpuStorage,
+        layout: &Layout,
+        keys: &CpuStorage,
+        keys_layout: &Layout,
+        values: &CpuStorage,
+        values_layout: &Layout,
+    ) -> Result<(CpuStorage, Shape)> {
+        let (queries, width) = (slice(queries, layout)?, layout.shape().dims2()?.1);
+        let (keys, values) = (slice(keys, keys_layout)?, slice(values, values_layout)?);
+        let mut output = vec![0.0; queries.len()];
+        vectorised(
+            #[inline(always)]
+            || {
+                for block in self.blocks(width) {
+                    block.gather(&mut output, &self.weights(&block, queries, keys), values);
+                }
+            },
+        );
+        Ok((CpuStorage::F32(output), layout.shape().clone()))
+    }
+
+    /// The weights P are worked out again. With G the gradient of the output, that of the scores
+    /// is P ⊙ (G·Vᵀ − Σ P ⊙ G·Vᵀ).
+    fn bwd(
+        &self,
+        queries: &Tensor,
+        keys: &Tensor,
+        values: &Tensor,
+        _: &Tensor,
+        upstream: &Tensor,
+    ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
+        let width = queries.dim(1)?;
+        let [mut of_queries, mut of_keys, mut of_values] =
+            [queries, keys, values].map(|input| vec![0f32; input.elem_count()]);
+        with_values([queries, keys, values, upstream], |[queries, keys, values, upstream]| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for block in self.blocks(width) {
+                        let weights = self.weights(&block, queries, keys);
+                        let mut of_scores = block.products(upstream, values);
+                        let rows = of_scores.chunks_exact_mut(block.stride());
+                        for (row, weights) in rows.zip(weights.chunks_exact(block.stride())) {
+                            let (mean, scale) = (dot(row, weights), block.scale());
+                            for (value, &weight) in row.iter_mut().zip(weights) {
+                                // A masked weight is tiny, and would make slow, subnormal numbers.
+                                let weight = if weight < 1e-12 { 0.0 } else { weight };
+                                *value = scale * weight * (*value - mean);
+                            }
+                        }
+                        block.scatter(&mut of_values, &weights, upstream);
+                        block.scatter(&mut of_keys, &of_scores, queries);
+                        block.gather(&mut of_queries, &of_scores, keys);
+                    }
+                },
+            );
+        })?;
+        let like = |gradient, input: &Tensor| {
+            Tensor::from_vec(gradient, input.shape(), input.device()).map(Some)
+        };
+        Ok((like(of_queries, queries)?, like(of_keys, keys)?, like(of_values, values)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::nn::testing::{assert_same_loss_and_gradients, cpu_parameters};
+
+    #[test]
+    fn the_fused_attention_equals_the_plain_one() {
+        let bias =
+            Arc::new(DistanceBias(vec![vec![0.5, -1.0, 0.0, 2.0, 1.0], vec![1.0, 0.0, 0.3]]));
+        for (width, keys, causal, bias) in [
+            (6, vec![0..2, 2..20, 2..20], false, None),
+            (40, vec![0..3, 3..3, 3..20], false, Some(bias.clone())),
+            (32, vec![0..3, 3..8, 8..20], true, Some(bias)),
+        ] {
+            let mut parameters = cpu_parameters();
+            let [q, k, v] = [("q", 9), ("k", 20), ("v", 20)]
+                .map(|(name, rows)| parameters.uniform(name, (rows, width), 1.5).unwrap());
+            let pattern = Pattern { heads: 2, queries: vec![0..3, 3..4, 4..9], keys, causal, bias };
+            let loss = |output: Result<Tensor>| output.unwrap().sin().unwrap().sum_all().unwrap();
+            let (fused, plain) = (pattern.attend(&q, &k, &v), pattern.plain(&q, &k, &v));
+            assert_same_loss_and_gradients(&parameters, &loss(fused), &loss(plain));
+        }
+    }
+}

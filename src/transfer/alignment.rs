@@ -1,0 +1,125 @@
+//! The paper's training of VIM, with the MCE and the translator frozen. V is a clip's encoding, T₁
+//! that of one of its sentences, and T₂ that of an unrelated sentence.
+//!
+//! L = ‖VIM(V) − T₁‖₁ + α·(L_adv + L′_adv + β·L_cycle), where α is 0 in the first stage.
+
+use candle_core::{Device, Tensor};
+use rand::seq::{IndexedRandom, SliceRandom};
+
+use super::injector::Mlp;
+use super::{InjectionSettings, Injector, Pupil, Teacher, Translator};
+use crate::Result;
+use crate::events::Events;
+use crate::nn::{Optimiser, Parameters, even_batches};
+
+const MOMENTUM: f32 = 0.8;
+
+/// What serves only to train VIM.
+pub(super) struct Adversaries {
+    pub(super) of_tim: Parameters,
+    tim: Mlp,
+    pub(super) of_judges: Parameters,
+    /// D tells T₂ from VIM(V), and D′ tells V from TIM(T₂).
+    judges: [Mlp; 2],
+}
+
+fn distance(left: &Tensor, right: &Tensor) -> candle_core::Result<Tensor> {
+    (left - right)?.abs()?.mean_all()
+}
+
+/// The least-squares loss of a discriminator that should say `verdict`.
+fn miss(judge: &Mlp, rows: &Tensor, verdict: f64) -> candle_core::Result<Tensor> {
+    (judge.forward(rows)? - verdict)?.sqr()?.mean_all()
+}
+
+impl Adversaries {
+    pub(super) fn new([visual, textual]: [usize; 2], seed: u64, device: &Device) -> Result<Self> {
+        let [mut of_tim, mut of_judges] = [(); 2].map(|()| Parameters::new(seed, device));
+        let tim = Mlp::new(&mut of_tim, "tim", textual, visual)?;
+        let judges = [
+            Mlp::new(&mut of_judges, "text_judge", textual, 1)?,
+            Mlp::new(&mut of_judges, "clip_judge", visual, 1)?,
+        ];
+        Ok(Self { of_tim, tim, of_judges, judges })
+    }
+
+    /// α·(L_adv + L′_adv + β·L_cycle), and the discriminators' own loss.
+    pub(super) fn losses(
+        &self,
+        vim: &Mlp,
+        [visual, injected, textual]: [&Tensor; 3],
+        settings: &InjectionSettings,
+    ) -> candle_core::Result<[Tensor; 2]> {
+        let [of_text, of_clips] = &self.judges;
+        let mut fooling = miss(of_text, injected, 1.0)?;
+        let mut judging = (miss(of_text, textual, 1.0)? + miss(of_text, &injected.detach(), 0.0)?)?;
+        if settings.cycle > 0.0 {
+            let pictured = self.tim.forward(textual)?;
+            let cycle = (distance(&self.tim.forward(injected)?, visual)?
+                + distance(&vim.forward(&pictured)?, textual)?)?;
+            fooling = ((fooling + miss(of_clips, &pictured, 1.0)?)?
+                + (cycle * f64::from(settings.cycle))?)?;
+            judging = ((judging + miss(of_clips, visual, 1.0)?)?
+                + miss(of_clips, &pictured.detach(), 0.0)?)?;
+        }
+        Ok([(fooling * f64::from(settings.adversarial))?, judging])
+    }
+}
+
+/// `unrelated` are sentences of the pivot language.
+pub(crate) fn align(
+    teacher: &Teacher,
+    (injector, translator): (&Injector, &Translator),
+    unrelated: &[&str],
+    events: &mut Events,
+) -> Result<()> {
+    let (settings, (of_vim, vim)) = (&teacher.description.settings.injection, &injector.vim);
+    let widths = [injector.settings.width, translator.width()?];
+    let adversaries =
+        Adversaries::new(widths, teacher.description.settings.seed, teacher.source.device)?;
+    let models = [of_vim, &adversaries.of_tim, &adversaries.of_judges];
+    let optimiser =
+        |models| Optimiser::adam(models, 0.0).map(|optimiser| optimiser.with_momentum(MOMENTUM));
+    for (name, epochs, is_adversarial) in [
+        ("pseudo-supervised training", settings.pseudo_epochs, false),
+        ("adversarial training", settings.adversarial_epochs, true),
+    ] {
+        let optimisers = [optimiser(&models[..2])?, optimiser(&models[2..])?];
+        teacher.stage(name, epochs, &models).run(
+            optimisers,
+            teacher.checkpoints,
+            events,
+            |epoch, [makers, judges]| {
+                let mut order: Vec<&Pupil> = teacher.pupils.iter().collect();
+                order.shuffle(&mut epoch.generator);
+                for batch in even_batches(&order, settings.batch) {
+                    let own = batch.iter().map(|pupil| {
+                        pupil.sentences[epoch.number % pupil.sentences.len()].as_str()
+                    });
+                    let others = batch
+                        .iter()
+                        .filter(|_| is_adversarial)
+                        .filter_map(|_| unrelated.choose(&mut epoch.generator));
+                    let sentences: Vec<&str> = own.chain(others.copied()).collect();
+                    let encode =
+                        || injector.encode(&teacher.inputs(injector, batch.iter().copied())?, None);
+                    let (visual, textual) = rayon::join(encode, || translator.embed(&sentences));
+                    let (visual, textual) =
+                        (visual?.rows.detach(), textual?.chunk(sentences.len() / batch.len(), 0)?);
+                    let injected = vim.forward(&visual)?;
+                    let mut loss = distance(&injected, &textual[0])?;
+                    let mut judging = None;
+                    if let Some(unrelated) = textual.get(1) {
+                        let [fooling, own] =
+                            adversaries.losses(vim, [&visual, &injected, unrelated], settings)?;
+                        (loss, judging) = ((loss + fooling)?, Some(own));
+                    }
+                    epoch.stepped(makers.step(&loss, settings.learning_rate)?);
+                    judging.map(|loss| judges.step(&loss, settings.learning_rate)).transpose()?;
+                }
+                Ok(())
+            },
+        )?;
+    }
+    Ok(())
+}

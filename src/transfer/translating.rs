@@ -1,0 +1,186 @@
+//! Trains the translator: on pairs, and on rebuilding unpaired target sentences through its slots.
+
+use candle_core::{Device, Tensor};
+use rand::Rng;
+use rand::seq::{IndexedRandom, SliceRandom};
+use rayon::prelude::*;
+
+use super::schedule::{Stage, enough};
+use super::subwords::Subwords;
+use super::translator::MOST_PIECES;
+use super::{Checkpoints, Translator, TranslatorSettings};
+use crate::captioner::BOUNDARY;
+use crate::events::Events;
+use crate::nn::{Dropout, Optimiser, Sequences, even_batches};
+use crate::random::Generator;
+use crate::text::language::Language;
+use crate::{Error, Result};
+
+/// Sentences that one thread takes of a step.
+const SHARD: usize = 32;
+/// The share of pairs that the decoder must translate from the slots alone.
+const SLOTS_ALONE: f64 = 0.4;
+/// A damaged copy lacks this share of its subwords, and the rest move by less than so many places.
+const DROPPED: f64 = 0.2;
+const MOVED: f32 = 3.0;
+
+/// The text that a language is learnt from.
+#[derive(Default)]
+pub(crate) struct Texts {
+    /// As the run's captioner writes, and as the target language is.
+    pub(crate) pairs: Vec<[String; 2]>,
+    pub(crate) unpaired: Vec<String>,
+}
+
+/// With no `source`, the target is rebuilt.
+pub(super) struct Example {
+    pub(super) source: Option<Vec<u32>>,
+    pub(super) target: Vec<u32>,
+}
+
+impl Translator {
+    pub(crate) fn train(
+        languages: [Language; 2],
+        texts: &Texts,
+        (settings, seed): (&TranslatorSettings, u64),
+        (checkpoints, device): (&Checkpoints, &Device),
+        events: &mut Events,
+    ) -> Result<Self> {
+        events.stage("finding the subwords", 0);
+        let side = |side: usize| texts.pairs.iter().map(move |pair| &pair[side]);
+        let subwords = [
+            Subwords::train(side(0), settings.subwords)?,
+            Subwords::train(side(1).chain(&texts.unpaired), settings.subwords)?,
+        ];
+        let translator = Self::untrained(languages, subwords, settings, seed, device)?;
+        let (pairs, unpaired) = translator.examples(texts, events)?;
+        let rebuilt = if unpaired.is_empty() {
+            0
+        } else {
+            (settings.rebuilding * pairs.len() as f32) as usize
+        };
+        let steps_of_epoch = (pairs.len() + rebuilt).div_ceil(settings.batch);
+        let stage = Stage {
+            name: "training the translator",
+            seed,
+            epochs: enough(settings.epochs, steps_of_epoch, settings.min_steps),
+            steps_of_epoch,
+            models: &[&translator.parameters],
+            judge: &|| Ok(None),
+        };
+        stage.run(
+            [Optimiser::adam(stage.models, 1.0)?],
+            checkpoints,
+            events,
+            |epoch, [optimiser]| {
+                let drawn = (0..rebuilt).filter_map(|_| unpaired.choose(&mut epoch.generator));
+                let mut order: Vec<&Example> = pairs.iter().chain(drawn).collect();
+                order.shuffle(&mut epoch.generator);
+                for batch in even_batches(&order, settings.batch) {
+                    let (shards, generators) =
+                        (Vec::from_iter(even_batches(batch, SHARD)), epoch.generators());
+                    let loss = |number, shard: &&[&Example]| {
+                        translator.loss(shard, settings, &mut generators(number))
+                    };
+                    epoch.stepped(optimiser.step_over(
+                        &shards,
+                        settings.learning_rate * epoch.warmth(),
+                        loss,
+                    )?);
+                }
+                Ok(())
+            },
+        )?;
+        Ok(translator)
+    }
+
+    fn examples(&self, texts: &Texts, events: &mut Events) -> Result<(Vec<Example>, Vec<Example>)> {
+        let example = |source: Option<&String>, target: &String| {
+            Ok(Example {
+                source: source.map(|source| self.read(source)).transpose()?,
+                target: self.target.encode(target)?,
+            })
+        };
+        let mut pairs = texts
+            .pairs
+            .par_iter()
+            .map(|[source, target]| example(Some(source), target))
+            .collect::<Result<Vec<_>>>()?;
+        let mut unpaired = texts
+            .unpaired
+            .par_iter()
+            .map(|target| example(None, target))
+            .collect::<Result<Vec<_>>>()?;
+        let fits = |example: &Example| {
+            example.source.iter().chain([&example.target]).all(|side| side.len() <= MOST_PIECES)
+        };
+        pairs.retain(fits);
+        unpaired.retain(fits);
+        if pairs.is_empty() {
+            return Err(Error::Invalid(format!(
+                "every pair of the parallel text has over {MOST_PIECES} subwords; write one sentence a line"
+            )));
+        }
+        let long = texts.pairs.len() + texts.unpaired.len() - pairs.len() - unpaired.len();
+        if long > 0 {
+            events.note(format!(
+                "the translator passes over {long} lines of more than {MOST_PIECES} subwords"
+            ));
+        }
+        Ok((pairs, unpaired))
+    }
+
+    pub(super) fn loss(
+        &self,
+        examples: &[&Example],
+        settings: &TranslatorSettings,
+        generator: &mut Generator,
+    ) -> Result<Tensor> {
+        let (pairs, rebuilt): (Vec<&Example>, Vec<&Example>) =
+            examples.iter().partition(|example| example.source.is_some());
+        let sources: [Vec<Vec<u32>>; 2] = [
+            pairs.iter().filter_map(|example| example.source.clone()).collect(),
+            rebuilt.iter().map(|example| damaged(&example.target, generator)).collect(),
+        ];
+        let parts = sources
+            .iter()
+            .zip([&self.table, &self.decoder.embedding])
+            .filter(|part| !part.0.is_empty());
+        let parts =
+            parts.map(|(sentences, table)| Ok(self.encoder.embed(table, sentences, 0)?.rows));
+        let embedded = Sequences {
+            rows: Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?,
+            spans: crate::nn::spans_of(sources.iter().flatten().map(Vec::len)),
+        };
+        let mut encoded = self.encoder.forward(
+            &embedded,
+            None,
+            &mut Dropout::new(settings.dropout, generator),
+        )?;
+        let slots = self.summarise(&encoded, &mut Dropout::new(settings.dropout, generator))?;
+        // Even on ±√3·noise, which has that spread.
+        let noise = (0..slots.rows.elem_count())
+            .map(|_| settings.noise * 3f32.sqrt() * generator.random_range(-1.0..1.0));
+        let noise = Tensor::from_iter(noise, slots.rows.device())?.reshape(slots.rows.shape())?;
+        for (place, span) in encoded.spans.iter_mut().enumerate() {
+            if place >= pairs.len() || generator.random_bool(SLOTS_ALONE) {
+                *span = 0..0;
+            }
+        }
+        let memory = Sequences::joined(&[slots.with((&slots.rows + noise)?), encoded])?;
+        let targets: Vec<&[u32]> =
+            pairs.iter().chain(&rebuilt).map(|example| &example.target[..]).collect();
+        self.decoder.loss(&memory, &targets, &mut Dropout::new(settings.dropout, generator))
+    }
+}
+
+fn damaged(sentence: &[u32], generator: &mut Generator) -> Vec<u32> {
+    let mut kept: Vec<(f32, u32)> = Vec::new();
+    for (place, &piece) in sentence.iter().enumerate() {
+        if !generator.random_bool(DROPPED) {
+            kept.push((place as f32 + generator.random_range(0.0..MOVED), piece));
+        }
+    }
+    kept.sort_by(|a, b| a.0.total_cmp(&b.0));
+    kept.into_iter().map(|entry| entry.1).chain([BOUNDARY]).collect()
+}

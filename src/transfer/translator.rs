@@ -1,0 +1,332 @@
+//! A Transformer from the pivot language to the target, whose decoder can also write from a fixed
+//! number of slots that sum the sentence up.
+
+use std::path::Path;
+
+use candle_core::{Device, Tensor};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::TranslatorSettings;
+use super::subwords::Subwords;
+use crate::backbone::T5;
+use crate::captioner::{self, BOUNDARY, CaptionerSettings, Found, Guide, TransformerDecoder};
+use crate::events::Events;
+use crate::nn::transformer::{Role, Stack, StackSizes};
+use crate::nn::{Dropout, Parameters, Sequences, rows};
+use crate::text::language::Language;
+use crate::{Error, Result, storage};
+
+const VERSION: u32 = 1;
+const DESCRIPTION_FILE: &str = "translator.json";
+const WEIGHTS_FILE: &str = "translator.safetensors";
+const SUBWORD_FILES: [&str; 2] = ["pivot-subwords.json", "target-subwords.json"];
+/// The longest sentence, in subwords, that is learnt, read or written.
+pub(super) const MOST_PIECES: usize = 80;
+/// Sentences that one thread translates at a time.
+const GROUP: usize = 32;
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Description {
+    /// The pivot, and the target.
+    languages: [Language; 2],
+    slots: usize,
+    #[serde(flatten)]
+    origin: Origin,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Origin {
+    Trained(StackSizes),
+    Pretrained { model: String, fingerprint: String },
+}
+
+pub(crate) struct Translator {
+    description: Description,
+    pub(super) parameters: Parameters,
+    pub(super) pivot: Subwords,
+    pub(super) target: Subwords,
+    /// What a pretrained one needs before each sentence.
+    prompt: Option<String>,
+    /// The pivot's embeddings.
+    pub(super) table: Tensor,
+    pub(super) encoder: Stack,
+    /// The slots' queries, and the layer with which they read a sentence. A pretrained one has none.
+    summary: Option<(Tensor, Stack)>,
+    pub(super) decoder: TransformerDecoder,
+}
+
+impl Translator {
+    pub(super) fn untrained(
+        languages: [Language; 2],
+        subwords: [Subwords; 2],
+        settings: &TranslatorSettings,
+        seed: u64,
+        device: &Device,
+    ) -> Result<Self> {
+        let &TranslatorSettings { width, hidden, heads, layers, slots, .. } = settings;
+        let sizes = StackSizes { width, hidden, heads, layers };
+        let description = Description { languages, slots, origin: Origin::Trained(sizes) };
+        Self::of_sizes(description, sizes, subwords, Parameters::new(seed, device))
+    }
+
+    fn of_sizes(
+        description: Description,
+        sizes: StackSizes,
+        [pivot, target]: [Subwords; 2],
+        mut parameters: Parameters,
+    ) -> Result<Self> {
+        let queries =
+            parameters.uniform("summary.queries", (description.slots, sizes.width), 1.0)?;
+        let summary = Stack::new(
+            &mut parameters,
+            "summary",
+            StackSizes { layers: 1, ..sizes },
+            Role::Reader,
+        )?;
+        Ok(Self {
+            table: parameters.embeddings("encoder.embedding", pivot.len(), sizes.width)?,
+            encoder: Stack::new(&mut parameters, "encoder", sizes, Role::Encoder)?,
+            decoder: TransformerDecoder::new(&mut parameters, target.len(), sizes)?,
+            summary: Some((queries, summary)),
+            prompt: None,
+            description,
+            parameters,
+            pivot,
+            target,
+        })
+    }
+
+    pub(crate) fn pretrained(
+        model: &str,
+        languages: [Language; 2],
+        slots: usize,
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let T5 { fingerprint, prompt, tokenizer, table, weights, stacks } =
+            T5::load(model, languages.each_ref().map(Language::primary), events)?;
+        let mut parameters = Parameters::fixed(weights, device);
+        let mut stack = |name, (sizes, bias), role| -> Result<Stack> {
+            let mut stack = Stack::new(&mut parameters, name, sizes, role)?;
+            stack.bias = Some(bias);
+            Ok(stack)
+        };
+        let [encoder, decoder] = stacks;
+        let (encoder, decoder) =
+            (stack("encoder", encoder, Role::Encoder)?, stack("decoder", decoder, Role::Decoder)?);
+        // T5's token 1 ends a sentence, and is our 0. Its decoder begins with its token 0.
+        let [pivot, target] =
+            [tokenizer.clone(), tokenizer].map(|tokenizer| Subwords::new(tokenizer, 1));
+        let ids = |first: u32| Vec::from_iter([first].into_iter().chain(2..=target.len() as u32));
+        let (embedding, table) =
+            (rows(&table, &ids(0))?.to_device(device)?, rows(&table, &ids(1))?.to_device(device)?);
+        let output = (&table / (table.dim(1)? as f64).sqrt())?;
+        Ok(Self {
+            description: Description {
+                languages,
+                slots,
+                origin: Origin::Pretrained { model: model.into(), fingerprint },
+            },
+            parameters: Parameters::new(0, device),
+            decoder: TransformerDecoder { stack: decoder, embedding, output },
+            prompt: Some(prompt),
+            summary: None,
+            pivot,
+            target,
+            table,
+            encoder,
+        })
+    }
+
+    pub(crate) fn is_in(folder: &Path) -> bool {
+        folder.join(DESCRIPTION_FILE).exists()
+    }
+
+    /// A pretrained one is only named.
+    pub(crate) fn save(&self, folder: &Path) -> Result<()> {
+        if self.sizes().is_some() {
+            self.pivot.save(&folder.join(SUBWORD_FILES[0]))?;
+            self.target.save(&folder.join(SUBWORD_FILES[1]))?;
+            storage::write_tensors(&folder.join(WEIGHTS_FILE), self.parameters.snapshot()?)?;
+        }
+        storage::write_versioned(&folder.join(DESCRIPTION_FILE), VERSION, &self.description)
+    }
+
+    /// `named`, unless it is empty, says where a pretrained one is now.
+    pub(crate) fn load(
+        folder: &Path,
+        named: &str,
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let path = folder.join(DESCRIPTION_FILE);
+        let description: Description = storage::read_versioned(&path, VERSION)?;
+        if !(1..=64).contains(&description.slots) {
+            return Err(storage::damaged(&path, "its number of slots is impossible"));
+        }
+        match &description.origin {
+            &Origin::Trained(sizes) => {
+                let [pivot, target] = SUBWORD_FILES.map(|name| Subwords::load(&folder.join(name)));
+                let (subwords, path) = ([pivot?, target?], folder.join(WEIGHTS_FILE));
+                let parameters = Parameters::fixed(storage::read_tensors(&path)?, device);
+                Self::of_sizes(description, sizes, subwords, parameters)
+                    .map_err(|cause| storage::damaged(&path, cause))
+            }
+            Origin::Pretrained { model, fingerprint } => {
+                let model = if named.is_empty() { model } else { named };
+                let found = Self::pretrained(
+                    model,
+                    description.languages.clone(),
+                    description.slots,
+                    device,
+                    events,
+                )?;
+                if !matches!(&found.description.origin, Origin::Pretrained { fingerprint: own, .. } if own == fingerprint)
+                {
+                    return Err(Error::in_file(
+                        folder,
+                        format!(
+                            "{model} has other weights than this language was trained with; set translator.model to a folder with those"
+                        ),
+                    ));
+                }
+                Ok(found)
+            }
+        }
+    }
+
+    pub(crate) fn languages(&self) -> &[Language; 2] {
+        &self.description.languages
+    }
+
+    pub(super) fn slots(&self) -> usize {
+        self.description.slots
+    }
+
+    pub(super) fn width(&self) -> Result<usize> {
+        Ok(self.table.dim(1)?)
+    }
+
+    /// `None` if it is pretrained.
+    pub(super) fn sizes(&self) -> Option<StackSizes> {
+        match self.description.origin {
+            Origin::Trained(sizes) => Some(sizes),
+            Origin::Pretrained { .. } => None,
+        }
+    }
+
+    /// A sentence as the run's captioner writes them, ready for the encoder.
+    pub(super) fn read(&self, sentence: &str) -> Result<Vec<u32>> {
+        let prompted = self
+            .prompt
+            .as_ref()
+            .map(|prompt| prompt.clone() + &self.languages()[0].written(sentence));
+        let mut numbers = self.pivot.encode(prompted.as_deref().unwrap_or(sentence))?;
+        numbers.truncate(MOST_PIECES);
+        numbers.push(BOUNDARY);
+        Ok(numbers)
+    }
+
+    fn encode(&self, sentences: &[&str]) -> Result<Sequences> {
+        let numbers =
+            sentences.iter().map(|sentence| self.read(sentence)).collect::<Result<Vec<_>>>()?;
+        self.encoder.forward(
+            &self.encoder.embed(&self.table, &numbers, 0)?,
+            None,
+            &mut Dropout::off(),
+        )
+    }
+
+    /// The slots of encoded sentences. A pretrained one's are the means of equal stretches.
+    pub(super) fn summarise(
+        &self,
+        encoded: &Sequences,
+        dropout: &mut Dropout,
+    ) -> Result<Sequences> {
+        let Some((queries, layer)) = &self.summary else {
+            return Ok(encoded.resampled(self.slots())?);
+        };
+        let each = Vec::from_iter(
+            (0..self.slots() as u32).cycle().take(encoded.spans.len() * self.slots()),
+        );
+        layer.forward(
+            &Sequences::of_length(rows(queries, &each)?, self.slots())?,
+            Some(encoded),
+            dropout,
+        )
+    }
+
+    /// T: (sentences · slots, width)
+    pub(super) fn embed(&self, sentences: &[&str]) -> Result<Tensor> {
+        Ok(self.summarise(&self.encode(sentences)?, &mut Dropout::off())?.rows.detach())
+    }
+
+    /// Each sentence's translations, the best first.
+    pub(super) fn translate(
+        &self,
+        sentences: &[&str],
+        search: &CaptionerSettings,
+    ) -> Result<Vec<Vec<Found<String>>>> {
+        let of_group = |group: &[&str]| {
+            let mut memory = self.encode(group)?;
+            if self.summary.is_some() {
+                memory =
+                    Sequences::joined(&[self.summarise(&memory, &mut Dropout::off())?, memory])?;
+            }
+            self.write(&self.decoder, &memory, search)
+        };
+        let groups = sentences.par_chunks(GROUP).with_max_len(1).map(of_group);
+        Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    /// What a `decoder` of its target's subwords finds for each memory, the best first, as people
+    /// read it. In a language without spaces, a subword counts as a word.
+    pub(super) fn write(
+        &self,
+        decoder: &TransformerDecoder,
+        memory: &Sequences,
+        search: &CaptionerSettings,
+    ) -> Result<Vec<Vec<Found<String>>>> {
+        let (language, target) = (&self.languages()[1], &self.target);
+        let is_word = |piece: u32| language.is_unspaced() || target.starts_word(piece);
+        let permits = |_, pieces: &[u32], next: u32| {
+            let words = pieces.iter().skip(1).filter(|&&piece| is_word(piece)).count() + 1;
+            if next == BOUNDARY {
+                return words >= search.min_words || pieces.len() >= MOST_PIECES;
+            }
+            // A small decoder can go round in circles.
+            let repeats =
+                pieces.windows(4).any(|run| run[3] == next && pieces.ends_with(&run[..3]));
+            !repeats && (pieces.is_empty() || words < search.max_words || !is_word(next))
+        };
+        let limits = CaptionerSettings {
+            min_words: 1,
+            max_words: MOST_PIECES,
+            guided: false,
+            ..search.clone()
+        };
+        let guide = Guide { bonus: &|_, _, _| 0.0, permits: &permits };
+        let beams = captioner::search(
+            &mut decoder.stepper(memory)?,
+            memory.spans.len(),
+            &limits,
+            &|_| true,
+            guide,
+        )?;
+        let spelt = |beam: Vec<Found<Vec<u32>>>| {
+            let mut distinct: Vec<Found<String>> = Vec::new();
+            for found in beam
+                .into_iter()
+                .map(|found| found.map(|pieces| language.written(&target.decode(&pieces))))
+            {
+                if distinct.iter().all(|other| other.words != found.words) {
+                    distinct.push(found);
+                }
+            }
+            distinct
+        };
+        Ok(beams.into_iter().map(spelt).collect())
+    }
+}
