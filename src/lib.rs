@@ -57,6 +57,7 @@ mod demo;
 mod inspect;
 mod labelling;
 pub mod parser;
+mod rating;
 mod report;
 mod run;
 mod subtitles;
@@ -71,9 +72,10 @@ pub use events::{Event, IterationSummary};
 pub use features::{Extraction, FeatureStore, extract};
 pub use inspect::{Explanation, Inspection, Query, export_sentences, inspect};
 pub use labelling::draw_labels;
-pub use metrics::{ClipScores, ScoreOptions, Scores, score};
+pub use metrics::{ClipScores, SceneGraphScores, ScoreOptions, Scores, score};
 pub use model::{Candidate, Model};
 pub use nn::Device;
+pub use rating::{Preferences, RatingOptions, Tally, rating_page, tally};
 pub use report::report;
 pub use run::{
     Captioned, Check, Inputs, Outcome, TransferInputs, Transferred, check, suggest_config, train,

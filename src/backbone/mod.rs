@@ -10,7 +10,7 @@ mod siglip;
 mod spectrogram;
 mod t5;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod text_cache;
 mod text_tower;
 mod whisper;

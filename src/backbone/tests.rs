@@ -23,7 +23,7 @@ fn find(model: &str) -> Pretrained {
     Pretrained::find(model, "", &mut Events(&mut |_| {})).unwrap()
 }
 
-fn may_download() -> bool {
+pub(crate) fn may_download() -> bool {
     let may = std::env::var_os("CAPSPROUT_HUB").is_some();
     if !may {
         // Written directly, since the harness hides what a passing test prints.
@@ -165,5 +165,28 @@ fn a_wrong_folder_is_named_with_its_fault() {
     ] {
         std::fs::write(folder.path().join(name), content).unwrap();
         assert!(message().contains(expected), "{}", message());
+    }
+}
+
+/// `scripts/language_fixtures.py` gave transformers the same sound.
+#[test]
+fn whisper_hears_what_transformers_does() {
+    let expected: Value =
+        serde_json::from_str(include_str!("../../tests/fixtures/backbones/languages.json"))
+            .unwrap();
+    let sound = (0..16_000)
+        .map(f64::from)
+        .map(|sample| (0.3 * (sample * (0.05 + sample / 1e5)).sin()) as f32);
+    let real = may_download().then_some(("openai/whisper-tiny", "openai/whisper-tiny".into()));
+    for (name, model) in [("whisper", format!("{FIXTURES}/whisper"))].into_iter().chain(real) {
+        let whisper = Whisper::load(&model, &Device::Cpu, &mut Events(&mut |_| {})).unwrap();
+        let vectors = whisper.embed(&Vec::from_iter(sound.clone()), 2).unwrap();
+        let wanted: Vec<f32> = serde_json::from_value(expected[name].clone()).unwrap();
+        let pairs = vectors[vectors.len() / 2..].iter().zip(&wanted);
+        assert!(
+            pairs.clone().all(|(ours, theirs)| (ours - theirs).abs() < 2e-4),
+            "{name}: {:?}",
+            Vec::from_iter(pairs)
+        );
     }
 }

@@ -1,12 +1,28 @@
+use super::scene::CUES;
 use super::*;
+use crate::features::{ClipStreams, Stream};
 use crate::nn::testing::*;
+use crate::nn::{rows, spans_of};
 use crate::{random, storage};
 
 const SENTENCES: [(u32, &str); 3] =
     [(0, "a dog is running"), (1, "a cat is running near a dog"), (2, "birds sing")];
 
-fn captioner(seed: u64) -> Captioner {
+/// The encoder, whether an MCE is enabled, and the decoder.
+type Kind = (EncoderKind, bool, DecoderKind);
+const KINDS: [Kind; 6] = [
+    (EncoderKind::Gcn, false, DecoderKind::Lstm),
+    (EncoderKind::Gcn, false, DecoderKind::Transformer),
+    (EncoderKind::Streams, true, DecoderKind::Lstm),
+    (EncoderKind::Streams, true, DecoderKind::Transformer),
+    (EncoderKind::Streams, false, DecoderKind::Lstm),
+    (EncoderKind::Streams, false, DecoderKind::Transformer),
+];
+
+fn captioner((encoder, enabled, decoder): Kind, seed: u64) -> Captioner {
     let settings = CaptionerSettings {
+        encoder,
+        decoder,
         graph_layers: 2,
         graph_width: 8,
         graph_hidden: 16,
@@ -20,18 +36,33 @@ fn captioner(seed: u64) -> Captioner {
     };
     let vocabulary =
         Vocabulary::new(SENTENCES.iter().flat_map(|sentence| sentence.1.split(' ')), []);
-    Captioner::new(
-        vocabulary,
-        InputSizes { frame: 2, node: 6, relations: 1 },
-        &settings,
-        seed,
-        &Device::Cpu,
-    )
-    .unwrap()
+    let streams = StreamWidths { frame: 2, region: 3, others: vec![(Stream::Audio, 4)] };
+    let sizes = InputSizes { streams, word: 3, node: 6, relations: 1 };
+    let mce = MceSettings { enabled, concepts: 2, width: 16, heads: 2, dropout: 0.0 };
+    Captioner::new(vocabulary, &sizes, (&settings, &mce), seed, &Device::Cpu).unwrap()
+}
+
+fn inputs(captioner: &Captioner, clips: &[usize]) -> Inputs {
+    if captioner.settings.encoder == EncoderKind::Gcn { scenes(clips) } else { streams(clips) }
+}
+
+/// Only their sound tells the clips apart, and the last has none.
+fn streams(clips: &[usize]) -> Inputs {
+    let alike = |name, width| {
+        Sequences::of_length(
+            reference_tensor(name, &[2, width]).repeat((clips.len(), 1)).unwrap(),
+            2,
+        )
+        .unwrap()
+    };
+    let sound = Sequences { rows: reference_tensor("sound", &[5, 4]), spans: spans_of([3, 2, 0]) };
+    let others = vec![Some(sound.select(clips.iter().map(|&clip| clip as u32)))];
+    let clips = ClipStreams { frames: alike("frames", 2), regions: alike("regions", 3), others };
+    Inputs::Streams(StreamInputs { concepts: alike("concepts", 5).rows, clips })
 }
 
 /// The clips' frames are all alike, so only the graphs can tell them apart. The last has no edge.
-fn inputs(clips: &[usize]) -> Inputs {
+fn scenes(clips: &[usize]) -> Inputs {
     let scene = |nodes: &[u32], edges: &[[u32; 3]]| Scene {
         nodes: nodes.iter().map(|&node| (node, [1.0; CUES])).collect(),
         edges: edges.iter().map(|&edge| (edge, 0.5)).collect(),
@@ -45,7 +76,7 @@ fn inputs(clips: &[usize]) -> Inputs {
         SceneBatch::new(&clips.iter().map(|&clip| scenes[clip].clone()).collect::<Vec<_>>());
     let concepts: Vec<u32> = scenes.concepts.iter().map(|pair| pair.1).collect();
     let nodes = rows(&(reference_tensor("nodes", &[4, 6]) * 3.0).unwrap(), &concepts).unwrap();
-    Inputs {
+    Inputs::Scenes {
         scenes,
         frames: reference_tensor("frame", &[1, 2]).repeat((clips.len(), 1)).unwrap(),
         nodes,
@@ -53,18 +84,25 @@ fn inputs(clips: &[usize]) -> Inputs {
 }
 
 fn loss(captioner: &Captioner) -> Tensor {
-    captioner.loss(&inputs(&[0, 1, 2]), &SENTENCES, &mut random::stream(1, "", 0)).unwrap()
+    captioner
+        .loss(&inputs(captioner, &[0, 1, 2]), &SENTENCES, &mut random::stream(1, "", 0))
+        .unwrap()
 }
 
 #[test]
 fn every_parameter_learns() {
-    let captioner = captioner(1);
-    assert_every_parameter_learns(&captioner.parameters, &loss(&captioner));
+    for captioner in KINDS.map(|kind| captioner(kind, 1)) {
+        assert_every_parameter_learns(&captioner.parameters, &loss(&captioner));
+    }
 }
 
 #[test]
-fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
-    let (trained, loaded) = (captioner(1), captioner(2));
+fn a_few_clips_are_learnt_and_survive_save_and_load_in_any_batch() {
+    KINDS.into_iter().for_each(learn_save_and_load);
+}
+
+fn learn_save_and_load(kind: Kind) {
+    let (trained, loaded) = (captioner(kind, 1), captioner(kind, 2));
     let mut optimiser = adam(&trained.parameters);
     for _ in 0..200 {
         optimiser.step(&loss(&trained), 0.01).unwrap();
@@ -76,7 +114,7 @@ fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
     for clips in [&[0, 1, 2][..], &[2, 1], &[0]] {
         assert_eq!(
             loaded
-                .captions(&inputs(clips), &loaded.settings.with_beam(false), Guide::NONE)
+                .captions(&inputs(&loaded, clips), &loaded.settings.with_beam(false), Guide::NONE)
                 .unwrap()
                 .iter()
                 .map(|beam| &beam[0].words)
@@ -88,7 +126,7 @@ fn a_few_graphs_are_learnt_and_survive_save_and_load_in_any_batch() {
 
 #[test]
 fn a_dictated_sentence_scores_as_the_search_found() {
-    let (captioner, inputs) = (captioner(1), inputs(&[0, 1]));
+    let (captioner, inputs) = (captioner(KINDS[0], 1), scenes(&[0, 1]));
     let search = CaptionerSettings { max_words: 4, ..captioner.settings.clone() };
     let found = captioner.captions(&inputs, &search, Guide::NONE).unwrap();
     let all = || {

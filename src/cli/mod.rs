@@ -10,6 +10,7 @@ mod labels;
 mod options;
 mod parse;
 mod progress;
+mod rate;
 mod score;
 mod train;
 mod transfer;
@@ -60,6 +61,10 @@ enum Command {
     Parser(parse::ParserCommand),
     /// Score captions against references
     Score(score::Score),
+    /// Write a page on which people compare two systems' captions, blind
+    Rate(rate::Rate),
+    /// Count the ratings that such a page saved
+    Tally(rate::Tally),
     /// Draw one weak label a clip from its captions, as CSV
     Labels(labels::Labels),
     /// Work with the knowledge graph on its own
@@ -80,8 +85,13 @@ pub(crate) fn main() -> ExitCode {
     unsafe {
         // candle's own pool spins while it waits, and would take cores from rayon's.
         std::env::set_var("CANDLE_NUM_THREADS", "1");
-        if let Some(threads) = arguments.threads {
-            std::env::set_var("RAYON_NUM_THREADS", threads.to_string());
+        // Without this, candle counts the cores again for every matrix product.
+        if arguments.threads.is_some() || std::env::var_os("RAYON_NUM_THREADS").is_none() {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            std::env::set_var(
+                "RAYON_NUM_THREADS",
+                arguments.threads.map_or(cores, usize::from).to_string(),
+            );
         }
     }
     let mut out = io::BufWriter::new(io::stdout().lock());
@@ -114,6 +124,8 @@ fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
         Command::Parse(command) => command.run(out),
         Command::Parser(command) => command.run(out),
         Command::Score(command) => command.run(out),
+        Command::Rate(command) => command.run(out),
+        Command::Tally(command) => command.run(out),
         Command::Labels(command) => command.run(out),
         Command::Kg(command) => command.run(out),
         Command::Config { config, overrides } => {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{ScoreOptions, read_captions, read_hypotheses, read_sentences};
+use capsprout::{SceneGraphScores, ScoreOptions, read_captions, read_hypotheses, read_sentences};
 use clap::Args;
 
 use super::{progress, write_json};
@@ -29,6 +29,9 @@ pub(super) struct Score {
     /// Take CIDEr's document frequencies from these sentences
     #[arg(long, value_name = "FILE")]
     frequencies_from: Option<PathBuf>,
+    /// Also compare the objects, attributes, relations and colours that English captions name
+    #[arg(long)]
+    scene_graph: bool,
     /// Print the scores as JSON
     #[arg(long)]
     json: bool,
@@ -39,7 +42,7 @@ impl Score {
         let mut options = ScoreOptions::default();
         (options.meteor_data, options.wordnet, options.allow_missing) =
             (self.meteor_data, self.wordnet, self.allow_missing);
-        options.language = Some(self.language);
+        (options.language, options.scene_graph) = (Some(self.language), self.scene_graph);
         options.frequencies_from =
             self.frequencies_from.map(|path| read_sentences(&path)).transpose()?;
         let scores =
@@ -57,6 +60,15 @@ impl Score {
             ("ROUGE-L", scores.rouge_l),
             ("CIDEr", scores.cider),
         ];
-        Ok(rows.iter().try_for_each(|(name, score)| writeln!(out, "{name:<8}{score:>7.2}"))?)
+        rows.iter().try_for_each(|(name, score)| writeln!(out, "{name:<8}{score:>7.2}"))?;
+        if let Some(SceneGraphScores { all, objects, attributes, relations, colours, .. }) =
+            scores.scene_graph
+        {
+            writeln!(
+                out,
+                "Scene F {all:>7.2} (objects {objects:.2}, attributes {attributes:.2}, relations {relations:.2}, colours {colours:.2})"
+            )?;
+        }
+        Ok(())
     }
 }

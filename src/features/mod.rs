@@ -19,6 +19,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(test)]
+pub(crate) use array_names::Stream;
 pub(crate) use catalogue::source_clips;
 pub(crate) use centring::{Centring, ClipBatch, ClipSource};
 pub(crate) use extraction::Extractor;

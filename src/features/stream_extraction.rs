@@ -39,7 +39,7 @@ pub(crate) struct StreamModel {
 
 impl StreamSettings {
     pub(crate) fn models(&self) -> Vec<StreamModel> {
-        let motion = self.motion.then(|| (Stream::Motion, motion::NAME));
+        let motion = self.motion.then_some((Stream::Motion, motion::NAME));
         let audio = (!self.audio.is_empty()).then_some((Stream::Audio, self.audio.as_str()));
         motion
             .into_iter()

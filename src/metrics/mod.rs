@@ -6,6 +6,7 @@ mod meteor;
 mod ngrams;
 mod pairing;
 mod rouge;
+mod scene_graph;
 mod tokenizer;
 mod treebank_rules;
 
@@ -19,6 +20,7 @@ use self::cider::DocumentFrequencies;
 use self::meteor::Meteor;
 use self::ngrams::{Clip, Vocabulary, WordId};
 use self::pairing::Pairing;
+pub use self::scene_graph::SceneGraphScores;
 use self::tokenizer::INNER_SPACE;
 pub(crate) use self::tokenizer::tokenize;
 use crate::text::language::Language;
@@ -38,6 +40,8 @@ pub struct ScoreOptions {
     pub allow_missing: bool,
     /// Sentences, each one document, that give CIDEr's frequencies instead of the references.
     pub frequencies_from: Option<Vec<String>>,
+    /// Also parse the sentences, which must be English, and compare their scene graphs.
+    pub scene_graph: bool,
 }
 
 /// The scores of a set of captions, × 100 as papers print them.
@@ -58,6 +62,9 @@ pub struct Scores {
     pub rouge_l: f64,
     /// The mean CIDEr-D, from 0 to 1,000.
     pub cider: f64,
+    /// If [`ScoreOptions::scene_graph`] asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scene_graph: Option<SceneGraphScores>,
     /// How many clips were scored.
     pub clips: usize,
     /// Those of `exact`, `stem`, `synonym` and `paraphrase` that were used. Papers use all four.
@@ -93,6 +100,11 @@ pub fn score(
     options: &ScoreOptions,
 ) -> Result<Scores> {
     let language = &options.language.as_deref().map_or(Ok(Language::english()), str::parse)?;
+    if options.scene_graph && !language.is_english() {
+        return Err(Error::Invalid(format!(
+            "scene graphs need a parser, and there is none for {language}; leave out --scene-graph"
+        )));
+    }
     let Pairing { ids, clips: tokens, mut notes } =
         pairing::pair(hypotheses, references, language, options.allow_missing)?;
     let mut vocabulary = Vocabulary::default();
@@ -127,6 +139,7 @@ pub fn score(
         meteor: 100.0 * corpus_meteor,
         rouge_l: 100.0 * mean(&rouge_l),
         cider: 100.0 * mean(&cider),
+        scene_graph: options.scene_graph.then(|| scene_graph::score(&tokens)),
         clips: clips.len(),
         meteor_matchers: meteor.matcher_names(),
         notes,

@@ -189,7 +189,9 @@ fn add_rows<'a>(
         let mut sums = *block;
         for (row, weight) in weights.clone().enumerate() {
             let values = &rows[row * stride + first..][..LANES];
-            (0..LANES).for_each(|lane| sums[lane] += weight * values[lane]);
+            for lane in 0..LANES {
+                sums[lane] += weight * values[lane];
+            }
         }
         *block = sums;
     }

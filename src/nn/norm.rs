@@ -60,7 +60,9 @@ impl CustomOp2 for Fused {
             || {
                 for row in output.chunks_exact_mut(gain.len()) {
                     let scale = scale_of(row);
-                    row.iter_mut().zip(gain).for_each(|(value, gain)| *value *= scale * gain);
+                    for (value, gain) in row.iter_mut().zip(gain) {
+                        *value *= scale * gain;
+                    }
                 }
             },
         );

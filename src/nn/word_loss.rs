@@ -14,7 +14,9 @@ pub(crate) fn word_log_probabilities(states: &Tensor, table: &Tensor) -> Result<
             #[inline(always)]
             || {
                 let total = softmax(&mut row.to_vec());
-                row.iter_mut().for_each(|logit| *logit -= total);
+                for logit in row {
+                    *logit -= total;
+                }
             },
         );
     });
@@ -51,7 +53,9 @@ fn fused(states: &Tensor, table: &Tensor, targets: &[u32], smoothing: f32) -> Re
                     let wanted = (1.0 - smoothing) * row[target as usize] + even * sum(row);
                     loss += share * (softmax(row) - wanted);
                     row[target as usize] -= 1.0 - smoothing;
-                    row.iter_mut().for_each(|value| *value = share * (*value - even));
+                    for value in row {
+                        *value = share * (*value - even);
+                    }
                 }
             },
         );

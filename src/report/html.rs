@@ -1,4 +1,4 @@
-//! Puts the page's style, script and data into one file. Users' text is only ever in the data,
+//! Puts a page's style, script and data into one file. Users' text is only ever in the data,
 //! which the script shows as text; the page's policy forbids all else, and any request.
 
 use std::io::{self, Write};
@@ -9,7 +9,12 @@ use flate2::write::GzEncoder;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-const BODY: &str = include_str!("page/body.html");
+pub(super) const REPORT: Document = Document {
+    title: "capsprout report",
+    body: include_str!("page/body.html"),
+    style: STYLE,
+    script: SCRIPT,
+};
 const STYLE: &str = concat!(include_str!("page/base.css"), include_str!("page/views.css"));
 const SCRIPT: &str = concat!(
     "\"use strict\";\n",
@@ -24,47 +29,48 @@ const SCRIPT: &str = concat!(
     include_str!("page/clips.js"),
     include_str!("page/graph.js"),
     include_str!("page/fixes.js"),
+    include_str!("page/languages.js"),
     include_str!("page/main.js"),
 );
 
-pub(super) struct Page<'a, Index> {
-    pub(super) index: &'a Index,
-    /// These are base64, a clip to a line.
-    pub(super) atlas: &'a str,
-    pub(super) stories: Vec<&'a str>,
-    pub(super) pictures: Vec<&'a str>,
+pub(crate) struct Document {
+    pub(crate) title: &'static str,
+    pub(crate) body: &'static str,
+    pub(crate) style: &'static str,
+    pub(crate) script: &'static str,
 }
 
-impl<Index: Serialize> Page<'_, Index> {
-    pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let [script, style] =
-            [SCRIPT, STYLE].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
+impl Document {
+    /// Its script finds the `index` as JSON, and each of the `blocks` of base64 by its name.
+    pub(crate) fn write(
+        &self,
+        index: &impl Serialize,
+        blocks: &[(&str, &str)],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let Self { title, body, style, script } = self;
+        let [script_hash, style_hash] =
+            [script, style].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
         write!(
             out,
             "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; \
-             script-src 'sha256-{script}'; style-src 'sha256-{style}'; base-uri 'none'; form-action 'none'\">\n\
+             script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'; base-uri 'none'; form-action 'none'\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <title>capsprout report</title>\n<link rel=\"icon\" href=\"data:,\">\n\
-             <style>{STYLE}</style>\n</head>\n<body>\n{BODY}"
+             <title>{title}</title>\n<link rel=\"icon\" href=\"data:,\">\n\
+             <style>{style}</style>\n</head>\n<body>\n{body}"
         )?;
         // Only a "<" can end a script element or begin a comment in one.
-        let index = serde_json::to_string(self.index)?.replace('<', "\\u003c");
-        let (stories, pictures) = (self.stories.join("\n"), self.pictures.join("\n"));
-        for (id, data) in [
-            ("index", &*index),
-            ("atlas", self.atlas),
-            ("stories", &stories),
-            ("pictures", &pictures),
-        ] {
+        let index = serde_json::to_string(index)?.replace('<', "\\u003c");
+        for (id, data) in [("index", &*index)].iter().chain(blocks) {
             writeln!(out, "<script type=\"text/plain\" id=\"{id}-data\">{data}</script>")?;
         }
-        writeln!(out, "<script>{SCRIPT}</script>\n</body>\n</html>")
+        writeln!(out, "<script>{script}</script>\n</body>\n</html>")
     }
 }
 
 /// JSON, gzipped, in base64.
-pub(super) fn packed(value: &impl Serialize) -> String {
+pub(crate) fn packed(value: &impl Serialize) -> String {
     let pack = || {
         let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
         encoder.write_all(&serde_json::to_vec(value)?)?;

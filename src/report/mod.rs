@@ -1,7 +1,8 @@
 //! `report.html`: a run as one page that opens offline.
 
 mod atlas;
-mod html;
+pub(crate) mod html;
+mod languages;
 mod map;
 mod thumbnails;
 
@@ -18,9 +19,10 @@ use crate::media::{Layout, find_clips};
 use crate::run::{History, Story, stored_config};
 use crate::{Result, storage};
 use atlas::Atlas;
-use html::{Page, packed};
-pub(crate) use thumbnails::Footage;
+use html::{REPORT, packed};
+use languages::LanguageView;
 use thumbnails::Thumbnails;
+pub(crate) use thumbnails::{Footage, jpeg};
 
 pub(crate) const REPORT_FILE: &str = "report.html";
 /// For the clips' stories and pictures. The graph and the page take up to three more megabytes.
@@ -41,6 +43,7 @@ struct Index {
     shown_clips: Vec<Outline>,
     /// The frames side by side in a thumbnail.
     frames: usize,
+    languages: Vec<LanguageView>,
 }
 
 /// One clip, as the page stores it.
@@ -126,13 +129,22 @@ pub(crate) fn write(
     clips.retain(|clip| entries.contains_key(&clip.clip));
     let stories: Vec<&str> = clips.iter().map(|clip| entries[&clip.clip].story.as_str()).collect();
     let pictures: Vec<&str> = clips.iter().map(|clip| thumbnails.of(&clip.clip)).collect();
-    let index =
-        Index { run, findings, shown_iterations, shown_clips: clips, frames: thumbnails.frames };
-    let (page, path) = (
-        Page { index: &index, atlas: &packed(&atlas), stories, pictures },
-        history.path.join(REPORT_FILE),
-    );
-    storage::write(&path, |file| page.write(file)).map(|()| path)
+    let languages = LanguageView::all(&history.path).unwrap_or_else(|fault| {
+        events.warn(format!("the report goes without the added languages: {fault}"));
+        vec![]
+    });
+    let index = Index {
+        run,
+        findings,
+        shown_iterations,
+        shown_clips: clips,
+        frames: thumbnails.frames,
+        languages,
+    };
+    let (atlas, stories, pictures) = (packed(&atlas), stories.join("\n"), pictures.join("\n"));
+    let blocks = [("atlas", &*atlas), ("stories", &stories), ("pictures", &pictures)];
+    let path = history.path.join(REPORT_FILE);
+    storage::write(&path, |file| REPORT.write(&index, &blocks, file)).map(|()| path)
 }
 
 /// Evenly spread, with the first, the last and the `kept`.

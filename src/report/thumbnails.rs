@@ -6,7 +6,7 @@ use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::jpeg::JpegEncoder;
-use image::{ImageFormat, ImageResult};
+use image::{ImageFormat, RgbImage};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -107,10 +107,14 @@ impl Footage {
                 "it has changed since its features were extracted",
             ));
         }
-        let (picture, mut bytes) = (clip.first_sample(frames, SIDE)?, Vec::new());
-        let encoded: ImageResult<()> =
-            JpegEncoder::new_with_quality(&mut bytes, QUALITY).encode_image(&picture);
-        encoded.map_err(|cause| Error::in_file(&clip.path, cause.to_string()))?;
-        Ok(BASE64_STANDARD.encode(bytes))
+        jpeg(&clip.first_sample(frames, SIDE)?, clip)
     }
+}
+
+/// A `picture` of a `clip`, in base64.
+pub(crate) fn jpeg(picture: &RgbImage, clip: &Clip) -> Result<String> {
+    let mut bytes = Vec::new();
+    let encoded = JpegEncoder::new_with_quality(&mut bytes, QUALITY).encode_image(picture);
+    encoded.map_err(|cause| Error::in_file(&clip.path, cause.to_string()))?;
+    Ok(BASE64_STANDARD.encode(bytes))
 }

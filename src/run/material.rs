@@ -19,6 +19,8 @@ use crate::{Error, Result, storage};
 const VERSION: u32 = 1;
 const FILE: &str = "material.json";
 
+type ByRow = BTreeMap<usize, Vec<String>>;
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Material {
     /// Each data set's name and store. One inside the run is named from there.
@@ -188,7 +190,7 @@ pub(super) fn by_row(
     path: &Path,
     part: Split,
     store: &FeatureStore,
-) -> Result<(BTreeMap<usize, Vec<String>>, Vec<String>)> {
+) -> Result<(ByRow, Vec<String>)> {
     let mut list: CaptionList = TextFile::open(path)?.captions()?;
     list.keep(part);
     let (mut found, mut unknown) = (BTreeMap::new(), Vec::new());

@@ -28,7 +28,7 @@ pub(crate) use lessons::{Lessons, Pupil, Teacher};
 pub(crate) use pool::TargetPool;
 pub(crate) use pretraining::train_encoder;
 pub(crate) use schedule::Checkpoints;
-pub(crate) use showcase::Showcase;
+pub(crate) use showcase::{Showcase, Shown};
 pub use speaking::Route;
 pub(crate) use speaking::Speaker;
 pub(crate) use translating::Texts;

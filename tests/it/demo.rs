@@ -73,12 +73,33 @@ fn captions_name_what_the_label_did_not_and_who_acts() {
     assert!(told_apart > 0.85, "{told_apart}");
     let found = actors_found(&workspace);
     assert!(found > 0.9, "{found}");
+    for route in ["", "--pipeline"] {
+        let right = right_in_spanish(&workspace, route);
+        assert!(right > 0.8, "{right} {route}");
+    }
+}
+
+/// The share of new clips whose Spanish caption is a sentence of the language, with the right
+/// subject and verb.
+fn right_in_spanish(workspace: &Workspace, route: &str) -> f64 {
+    let command = format!(
+        "caption run --features run/demo/features --ids run/demo/test.ids --json --language es {route}"
+    );
+    let (captions, references) =
+        (json(&workspace.run(&command).out), json(&workspace.read("run/demo/refs-test.json")));
+    let [english, spanish] =
+        ["en", "es"].map(|tag| workspace.read(&format!("run/demo/parallel.{tag}")));
+    share(captions.as_object().unwrap().iter().map(|(clip, caption)| {
+        let [actor, action, ..] = truth(&references, clip);
+        let meaning = spanish.lines().zip(english.lines()).find(|pair| caption == pair.0);
+        meaning.is_some_and(|pair| pair.1.starts_with(&format!("A {actor} is {action}")))
+    }))
 }
 
 #[test]
 fn without_spatial_consistency_the_actor_is_a_guess() {
     let workspace = Workspace::new();
-    workspace.run("train demo --out run --set trees.max_distance=1 --set trees.consistency=0 --set refine.iterations=2");
+    workspace.run("train demo --out run --set demo.spanish=false --set trees.max_distance=1 --set trees.consistency=0 --set refine.iterations=2");
     let found = actors_found(&workspace);
     assert!((0.3..0.75).contains(&found), "{found}");
 }

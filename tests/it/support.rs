@@ -9,8 +9,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Makes the demo's config train in a second or two, and badly.
-pub const QUICK: &str = "--set demo.clips=60 --set links.steps=20 --set concepts.epochs=5 --set concepts.min_steps=0 \
-    --set refine.epochs=1 --set refine.min_steps=0 --set refine.iterations=2";
+pub const QUICK: &str = "--set demo.clips=60 --set demo.spanish=false --set links.steps=20 --set concepts.epochs=5 \
+    --set concepts.min_steps=0 --set refine.epochs=1 --set refine.min_steps=0 --set refine.iterations=2";
 
 /// Makes the default config learn a few classes from the shipped corpus in seconds.
 pub const SMALL: &str = "--set links.steps=20 --set links.dimensions=8 --set words.dimensions=32 --set graph.prune_hypernyms=false \

@@ -7,12 +7,12 @@ STEERING.
 """
 
 import json
-import shutil
 import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from playwright.sync_api import expect, sync_playwright
+from pages import opened
+from playwright.sync_api import expect
 
 report, clip, label, steering = Path(sys.argv[1]).resolve(), *sys.argv[2:]
 
@@ -91,23 +91,9 @@ def every_view_fits_a_phone(page):
     expect(page.locator(".entries a")).to_have_count(1)
 
 
-with sync_playwright() as playwright:
-    page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-    expect.set_options(timeout=30_000)
-    faults, requests = [], []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(report.as_uri())
-    for check in [
-        search_open_and_step_by_keyboard,
-        the_label_is_text,
-        an_edge_is_explained_and_banned,
-        the_graph_is_walked,
-        every_view_fits_a_phone,
-    ]:
-        try:
-            check(page)
-        finally:
-            assert not faults, faults
-    assert {url for url in requests if not url.startswith("data:")} == {report.as_uri()}, requests
+with opened(report) as page:
+    search_open_and_step_by_keyboard(page)
+    the_label_is_text(page)
+    an_edge_is_explained_and_banned(page)
+    the_graph_is_walked(page)
+    every_view_fits_a_phone(page)

@@ -150,7 +150,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         resources::tests::write_tiny_package(folder.path(), "0.5\nleaps\njumps up\n");
         crate::text::wordnet::tests::write_tiny_database(folder.path());
-        let meteor = Meteor::load(Some(folder.path()), Some(folder.path())).unwrap();
+        let meteor =
+            Meteor::load(&Language::english(), Some(folder.path()), Some(folder.path())).unwrap();
         assert_eq!(meteor.note(), None);
         let clip = |&(hypothesis, reference): &(&str, &str)| Clip {
             hypothesis: tokenize(hypothesis),
@@ -192,8 +193,16 @@ mod tests {
     }
 
     #[test]
+    fn another_language_has_its_own_stems_and_weights() {
+        let meteor = Meteor::load(&"de".parse().unwrap(), None, None).unwrap();
+        let clip = Clip { hypothesis: tokenize("Hunde"), references: vec![tokenize("Hund")] };
+        assert!((meteor.score(&[clip]).unwrap().0 - 0.8).abs() < 1e-12);
+    }
+
+    #[test]
     fn the_note_names_what_is_missing() {
-        let meteor = Meteor { folder: None, wordnet: None, function_words: FxHashSet::default() };
+        let meteor =
+            Meteor { wordnet: None, ..Meteor::load(&Language::english(), None, None).unwrap() };
         let note = meteor.note().unwrap();
         for part in ["(matchers: exact, stem)", "--meteor-data DIR", "--wordnet DIR"] {
             assert!(note.contains(part), "{note}");

@@ -1,4 +1,5 @@
-// Shows the view that the address names: #/clips/ID/ITERATION, #/search/WORDS, #/graph/CONCEPT or #/fix.
+// Shows the view that the address names: #/clips/ID/ITERATION, #/search/WORDS, #/graph/CONCEPT,
+// #/languages/TAG or #/fix.
 
 const main = document.getElementById("main");
 let [currentView, latestRequest] = [null, 0];
@@ -23,6 +24,8 @@ async function prepare([view, ...rest]) {
       const atlas = await loadAtlas();
       return ["graph", () => graphView(atlas, rest[0])];
     }
+    case "languages":
+      return ["languages", () => languagesView(rest[0])];
     case "fix":
       return ["fix", fixView];
     default:
@@ -73,4 +76,5 @@ addEventListener("hashchange", navigate);
 const runName = decoded(location.pathname.split("/").at(-2) ?? "");
 document.getElementById("run-name").textContent = runName;
 document.title = `${runName} · capsprout`;
+document.querySelector("[data-view=languages]").hidden = !run.languages.length;
 navigate();
