@@ -34,6 +34,8 @@ WITHOUT_POOL = changed(
     "refine.corpus_sentences=0",
     "refine.guided_beam=0",
 )
+ON_STREAMS = "--supervised " + changed("captioner.encoder=streams")
+TRANSFORMER, NO_MCE = changed("captioner.decoder=transformer"), changed("mce.enabled=false")
 ROWS = [
     Row("default", "Default"),
     Row("seed-1", "Default, seed 1", "--seed 1"),
@@ -42,6 +44,10 @@ ROWS = [
     Row("labels-only", "`labels-only`", "--config labels-only"),
     Row("no-labels", "No labels", changed("labels.ignore=true")),
     Row("supervised", "Supervised, 20 captions a clip", "--supervised"),
+    Row("lstm", "Supervised LSTM on the streams", f"{ON_STREAMS} {NO_MCE}"),
+    Row("lstm-mce", "The same with the MCE", ON_STREAMS),
+    Row("transformer", "Supervised Transformer", f"{ON_STREAMS} {TRANSFORMER} {NO_MCE}"),
+    Row("transformer-mce", "The same with the MCE", f"{ON_STREAMS} {TRANSFORMER}"),
     Row("no-rotate", "Without RotatE", changed("trees.rotate=false")),
     Row("no-consistency", "Without spatial consistency", changed("trees.consistency=0")),
     Row("no-gcn", "Without the GCN", changed("captioner.graph_layers=0")),
