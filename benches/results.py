@@ -34,7 +34,7 @@ WITHOUT_POOL = changed(
     "refine.corpus_sentences=0",
     "refine.guided_beam=0",
 )
-ON_STREAMS = "--supervised " + changed("captioner.encoder=streams")
+ON_STREAMS = "--supervised " + changed("captioner.encoder=streams", "refine.iterations=3")
 TRANSFORMER, NO_MCE = changed("captioner.decoder=transformer"), changed("mce.enabled=false")
 ROWS = [
     Row("default", "Default"),

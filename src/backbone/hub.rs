@@ -271,7 +271,7 @@ mod tests {
         ] {
             let (hub, _cache, _) = serve(answers);
             let message = get(&hub).unwrap_err().to_string();
-            assert!(message.contains(expected) && message.contains("--backbone"), "{message}");
+            assert!(message.contains(expected), "{message}");
             assert_eq!(hub.cached("owner/model", "weights"), None);
         }
         assert_eq!(

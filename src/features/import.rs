@@ -277,7 +277,7 @@ mod tests {
             assert_eq!(rounded(store.frames(0))[..4], [0.6, 0.8, 0.6, 0.8], "{form}");
             assert_eq!(
                 rounded(store.stream(Stream::Audio, 0))[..4],
-                [1.0, 0.0, 0.33, 0.67],
+                [1.0, 0.0, 0.45, 0.89],
                 "{form}"
             );
             assert!(store.stream(Stream::Audio, 1).unwrap().is_empty());

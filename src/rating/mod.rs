@@ -102,12 +102,7 @@ pub fn rating_page(
         return Err(Error::Invalid(format!("{agreement}, so there is nothing to compare")));
     }
     events.note(agreement);
-    let layout = Layout { image_folders: ImageFolders::Auto, has_classes: false };
-    let clips = if options.videos.is_empty() {
-        vec![]
-    } else {
-        find_clips(&options.videos, layout, events)?
-    };
+    let clips = files_of(&ids, &options.videos)?;
     let index = IdIndex::new(clips.iter().map(|clip| &clip.id));
     let lacking: Vec<&String> =
         ids.extract_if(.., |id| !clips.is_empty() && index.find(id).is_none()).collect();
@@ -138,6 +133,23 @@ pub fn rating_page(
     }
     let key = packed(&Key { systems: systems.map(|path| path.display().to_string()), swapped });
     storage::write(out, |file| PAGE.write(&Sheet { version: VERSION, key, items }, &[], file))
+}
+
+/// The `ids` tell whether a folder of numbered images is one clip or many.
+fn files_of(ids: &[&String], videos: &[PathBuf]) -> Result<Vec<Clip>> {
+    if videos.is_empty() {
+        return Ok(vec![]);
+    }
+    let find = |image_folders| {
+        find_clips(videos, Layout { image_folders, has_classes: false }, &mut Events(&mut |_| {}))
+    };
+    let clips = find(ImageFolders::Auto)?;
+    let index = IdIndex::new(clips.iter().map(|clip| &clip.id));
+    if ids.iter().any(|id| index.find(id).is_some()) {
+        Ok(clips)
+    } else {
+        find(ImageFolders::Stills)
+    }
 }
 
 /// A still, or some frames side by side.

@@ -184,8 +184,7 @@ fn pseudo_sentences(story: &Story) -> Vec<(String, f32)> {
     scored
 }
 
-/// A file's captions by their clips' rows, and the ids that the store lacks. In a store of several
-/// data sets, an id may leave out its set's name.
+/// A file's captions by their clips' rows, and the ids that the store lacks.
 pub(super) fn by_row(
     path: &Path,
     part: Split,

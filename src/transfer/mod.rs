@@ -110,6 +110,6 @@ settings! {
         /// The weight of agreement with that pool in the choice among the beam's captions.
         pool_weight: f32 = 10.0, 0.0..=1000.0;
         /// The width of the beam.
-        beam: usize = 8, 1..=100;
+        beam: usize = 16, 1..=100;
     }
 }

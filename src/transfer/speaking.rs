@@ -47,7 +47,10 @@ impl Speaker<'_> {
     /// The language's own settings, but for those that the model's user has set.
     fn search(&self, model: &Model) -> CaptionerSettings {
         let (own, given) = (&self.description.settings, &model.settings.captioner);
-        let beam = if self.injector.is_some() { own.injection.beam } else { own.translator.beam };
+        let (beam, length_penalty) = match self.injector {
+            Some(_) => (own.injection.beam, 1.0),
+            None => (own.translator.beam, 0.6),
+        };
         let is_set = |name: &str| model.changed.contains(&format!("captioner.{name}"));
         CaptionerSettings {
             beam: if is_set("beam") && given.beam > 0 { given.beam } else { beam },
@@ -56,7 +59,11 @@ impl Speaker<'_> {
             } else {
                 own.injection.pool_weight
             },
-            length_penalty: if is_set("length_penalty") { given.length_penalty } else { 1.0 },
+            length_penalty: if is_set("length_penalty") {
+                given.length_penalty
+            } else {
+                length_penalty
+            },
             max_words: if is_set("max_words") { given.max_words } else { MOST_WORDS },
             ..given.clone()
         }

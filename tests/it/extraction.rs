@@ -141,7 +141,7 @@ fn own_arrays_train_and_caption_with_or_without_importing() {
         "{}",
         direct.err
     );
-    workspace.refuses("caption run --features arrays/streams", 1, "imported+audio");
+    assert_eq!(workspace.run("caption run --features arrays/streams").out.lines().count(), 2);
     workspace.draw("a.png", [0; 3]);
     workspace.refuses("caption run a.png", 1, "\"resnet\" is not on the hub");
     workspace.refuses("extract a.png arrays/all.h5 --out mixed", 1, "not both");

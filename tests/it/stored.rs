@@ -55,3 +55,16 @@ fn a_run_and_a_store_of_format_2_still_caption() {
             .contains("1 clips added, 4 already")
     );
 }
+
+#[test]
+fn a_language_of_format_1_still_captions_by_both_routes() {
+    let workspace = Workspace::new();
+    workspace.add_fixture("language-v1", "run");
+    workspace.add_fixture("run-v1/features", "features");
+    for (route, expected) in [("", "run/direct.tsv"), ("--pipeline", "run/pipeline.tsv")] {
+        let printed =
+            workspace.run(&format!("caption run --features features --language es {route}"));
+        assert_eq!(printed.out, workspace.read(expected));
+    }
+    assert!(!workspace.run("report run").err.contains("warning"));
+}
