@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use capsprout::{Config, Device, Event, FeatureStore, Inputs, Model, ScoreOptions};
+use capsprout::{Config, Device, Event, FeatureStore, Inputs, Model, Route, ScoreOptions};
 
 fn main() -> capsprout::Result<()> {
     let run = PathBuf::from(std::env::args_os().nth(1).unwrap_or("example-run".into()));
@@ -22,8 +22,15 @@ fn main() -> capsprout::Result<()> {
 
     let features = FeatureStore::open(run.join("demo/features"))?;
     let ids = capsprout::read_ids(&run.join("demo/test.ids"))?;
-    let captions = Model::load(&run, Device::Auto)?.caption(&features, &ids, |_| {})?;
+    let mut model = Model::load(&run, Device::Auto)?;
+    let captions = model.caption(&features, &ids, |_| {})?;
     for (id, caption) in captions.iter().take(5) {
+        println!("{id}: {caption}");
+    }
+
+    // The demo has learnt Spanish too. For your run, call `capsprout::transfer` first.
+    model.speak("es", Route::Direct, |_| {})?;
+    for (id, caption) in model.caption(&features, &ids[..2], |_| {})? {
         println!("{id}: {caption}");
     }
 

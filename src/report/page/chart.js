@@ -2,7 +2,7 @@
 
 // Round values that enclose `low` and `high`.
 function ticks(low, high) {
-  const rough = (high - low || Math.abs(high) || 1) / 3;
+  const rough = (Math.max(high - low, Math.abs(high) / 100) || 1) / 3;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
   const first = Math.floor(low / step);
@@ -26,7 +26,7 @@ function chart(title, about, allSeries) {
   const y = (value) =>
     bottom - ((value - levels[0]) / (levels.at(-1) - levels[0])) * (bottom - top);
   const short = (value) =>
-    value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+    value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 5 });
 
   const level = (value) => [
     svg("path.rule", { d: `M${left} ${y(value)}H${right}` }),

@@ -44,9 +44,11 @@ function conceptPanel(clip, account, kind) {
   const show = (concept) => {
     paintAttention(frame, concept);
     const name = html("a", { href: link("graph", entityOf(concept.name, kind)) }, concept.name);
+    const isEven = Math.max(...concept.attention) < 1.1 / concept.attention.length;
     about.replaceChildren(
       concept.attention.length ? "Attention of " : "No attention was stored for ",
       name,
+      concept.attention.length && isEven ? ": even over the frame" : "",
       `; lift ${signed(concept.lift)}`,
     );
   };
