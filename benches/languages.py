@@ -39,10 +39,12 @@ PAPER = (
 )
 CYCLE = (*PAPER, "mce.enabled=false")
 L1 = (*CYCLE, "injection.pseudo_epochs=15", "injection.adversarial_epochs=0")
+LONGER = ("injection.decoder_epochs=10", "injection.native_sentences=10", "injection.preference=1")
 ROWS = [
     Row("de", "German"),
     Row("zh", "Chinese", "zh"),
     Row("fr", "French", "fr"),
+    Row("fr-longer", "French, trained longer", "fr", settings=LONGER),
     Row("de-weak", "German, from one label an image", run="flickr"),
     Row("it-weak", "Italian, from the default MSR-VTT run", "it", "default"),
     Row("l1", "German: the L1 loss alone", settings=L1),
