@@ -1,5 +1,6 @@
 //! The library's one error type.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 /// A result whose error is capsprout's [`Error`].
@@ -10,7 +11,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[non_exhaustive]
 pub enum Error {
     /// The system refused to read or write a file.
-    #[error("{}: {cause}", path.display())]
+    #[error("{}: {cause}{}", path.display(), advice(cause))]
     #[non_exhaustive]
     Io {
         /// The file or folder.
@@ -35,6 +36,25 @@ pub enum Error {
     /// A tensor operation failed, or training produced numbers that are not finite.
     #[error("{0}")]
     Compute(String),
+    /// A GPU has too little memory.
+    #[error("the GPU ran out of memory; lower {setting}, or use `--device cpu`")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The setting that decides how much this stage needs.
+        setting: &'static str,
+    },
+    /// The job stopped because of [`interrupt`](crate::interrupt).
+    #[error("interrupted; the work so far is saved, and the same command goes on from there")]
+    Interrupted,
+}
+
+fn advice(cause: &std::io::Error) -> &'static str {
+    match cause.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+            "; make room and repeat the command, which keeps what was saved"
+        }
+        _ => "",
+    }
 }
 
 impl Error {
@@ -50,10 +70,23 @@ impl Error {
     pub(crate) fn at_line(path: &Path, line: usize, problem: impl Into<String>) -> Self {
         Self::Input { path: path.to_owned(), line: Some(line), problem: problem.into() }
     }
+
+    /// If a GPU ran out of memory, names `setting` as the one to lower.
+    pub(crate) fn relieved_by(self, setting: &'static str) -> Self {
+        if matches!(self, Self::OutOfMemory { .. }) { Self::OutOfMemory { setting } } else { self }
+    }
 }
 
 impl From<candle_core::Error> for Error {
     fn from(error: candle_core::Error) -> Self {
-        Self::Compute(format!("a tensor operation failed: {error}"))
+        // The driver's words for it, and those of cuBLAS.
+        let cause = error.to_string();
+        if cause.contains("CUDA_ERROR_OUT_OF_MEMORY")
+            || cause.contains("CUBLAS_STATUS_ALLOC_FAILED")
+        {
+            // Outside training and the backbone, the search needs the most.
+            return Self::OutOfMemory { setting: "captioner.beam" };
+        }
+        Self::Compute(format!("a tensor operation failed: {cause}"))
     }
 }

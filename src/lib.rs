@@ -19,8 +19,11 @@ mod config;
 mod data;
 mod error;
 mod events;
+mod interruption;
 mod nn;
 mod random;
+mod ranks;
+mod stages;
 mod storage;
 
 // The stages, each of which depends only on those above it.
@@ -53,6 +56,9 @@ mod refine;
 mod transfer;
 
 // Whole jobs.
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod bench;
 mod demo;
 mod inspect;
 mod labelling;
@@ -71,10 +77,12 @@ pub use error::{Error, Result};
 pub use events::{Event, IterationSummary};
 pub use features::{Extraction, FeatureStore, extract};
 pub use inspect::{Explanation, Inspection, Query, export_sentences, inspect};
+pub use interruption::interrupt;
 pub use labelling::draw_labels;
 pub use metrics::{ClipScores, SceneGraphScores, ScoreOptions, Scores, score};
 pub use model::{Candidate, Model};
-pub use nn::Device;
+pub use nn::{Device, allow_tf32};
+pub use ranks::Ranks;
 pub use rating::{Preferences, RatingOptions, Tally, rating_page, tally};
 pub use report::report;
 pub use run::{

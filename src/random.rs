@@ -1,5 +1,6 @@
 //! All randomness, derived from one seed.
 
+use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
 
@@ -13,6 +14,12 @@ pub(crate) fn stream(seed: u64, purpose: &str, index: usize) -> Generator {
     let mut generator = Generator::from_seed(key.into());
     generator.set_stream(index as u64);
     generator
+}
+
+pub(crate) fn shuffled<T>(items: impl IntoIterator<Item = T>, generator: &mut Generator) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.shuffle(generator);
+    items
 }
 
 /// At most `count` items by weight, none twice: those whose exponential clocks ring first.

@@ -5,16 +5,18 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use safetensors::{SafeTensors, View};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::nn::NamedTensors;
-use crate::{Error, Result};
+use crate::{Error, Result, ranks};
 
 /// The suffix of a file that is still being written.
 const UNFINISHED: &str = "unfinished";
 const LOCK_FILE: &str = ".lock";
+const CHECKSUM: &str = "crc32c";
 
 /// Refuses a folder that has files, but not the `marker` of such `content`.
 pub(crate) fn check_claimable(folder: &Path, marker: &str, content: &str) -> Result<()> {
@@ -33,28 +35,58 @@ pub(crate) fn check_claimable(folder: &Path, marker: &str, content: &str) -> Res
 }
 
 /// Locks a folder that has the file `marker`, or is new or empty, for as long as the result lives.
-pub(crate) fn claim(folder: &Path, marker: &str, content: &str, activity: &str) -> Result<File> {
-    check_claimable(folder, marker, content)?;
-    fs::create_dir_all(folder).map_err(Error::io(folder))?;
-    let path = folder.join(LOCK_FILE);
-    let lock = File::create(&path).map_err(Error::io(&path))?;
-    // Some network file systems have no locks, which is no reason to refuse to work.
-    if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-        let problem =
-            format!("another process is {activity} here; wait for it, or choose another folder");
-        return Err(Error::in_file(folder, problem));
-    }
-    Ok(lock)
+/// The leader holds the lock for all ranks.
+pub(crate) fn claim(
+    folder: &Path,
+    marker: &str,
+    content: &str,
+    activity: &str,
+) -> Result<Option<File>> {
+    let mut held = None;
+    ranks::lead(|| {
+        check_claimable(folder, marker, content)?;
+        fs::create_dir_all(folder).map_err(Error::io(folder))?;
+        let path = folder.join(LOCK_FILE);
+        let lock =
+            File::options().create(true).append(true).open(&path).map_err(Error::io(&path))?;
+        // Some network file systems have no locks, which is no reason to refuse to work.
+        if let Err(TryLockError::WouldBlock) = held.insert(lock).try_lock() {
+            let problem = format!(
+                "another process is {activity} here; wait for it, or choose another folder"
+            );
+            return Err(Error::in_file(folder, problem));
+        }
+        Ok(())
+    })?;
+    Ok(held)
 }
 
-/// Has `make` write a file beside `path`, then puts it in place in one step.
+/// Has the leader `make` a file beside `path`, and then put it in place in one step.
 fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     let draft = path.with_added_extension(UNFINISHED);
-    (path.parent().map_or(Ok(()), fs::create_dir_all))
-        .and_then(|()| make(&draft))
-        .and_then(|()| File::options().write(true).open(&draft)?.sync_all())
-        .and_then(|()| fs::rename(&draft, path))
-        .map_err(Error::io(path))
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    ranks::lead(|| {
+        // What lies there could be a link, which writing would follow.
+        let _ = fs::remove_file(&draft);
+        let made = fs::create_dir_all(folder)
+            .and_then(|()| make(&draft))
+            .and_then(|()| File::options().write(true).open(&draft)?.sync_all())
+            .and_then(|()| fs::rename(&draft, path));
+        // Neither can make it worse: the one frees a full disk, and the other, where the system
+        // has it, makes the new name outlast a power cut.
+        let _ = if made.is_err() {
+            fs::remove_file(&draft)
+        } else {
+            File::open(folder).and_then(|folder| folder.sync_all())
+        };
+        made.map_err(Error::io(path))
+    })
+}
+
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    ranks::lead(
+        || if path.exists() { fs::remove_file(path).map_err(Error::io(path)) } else { Ok(()) },
+    )
 }
 
 pub(crate) fn write(
@@ -104,20 +136,33 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> R
     serde_json::from_slice(&bytes).map_err(|cause| damaged(path, cause))
 }
 
+/// With a checksum of the values in its metadata.
 pub(crate) fn write_tensors(path: &Path, tensors: NamedTensors) -> Result<()> {
-    let tensors: HashMap<_, _> = tensors.into_iter().collect();
     replace(path, |draft| {
-        // safetensors makes its file private; give it the permissions of any other.
-        let usual = File::create(draft)?.metadata()?.permissions();
-        candle_core::safetensors::save(&tensors, draft).map_err(io::Error::other)?;
-        fs::set_permissions(draft, usual)
+        let metadata = HashMap::from([(CHECKSUM.to_owned(), checksum(&tensors))]);
+        fs::write(
+            draft,
+            safetensors::serialize(&tensors, Some(metadata)).map_err(io::Error::other)?,
+        )
     })
 }
 
 pub(crate) fn read_tensors(path: &Path) -> Result<NamedTensors> {
     let bytes = fs::read(path).map_err(Error::io(path))?;
+    let (_, header) = SafeTensors::read_metadata(&bytes).map_err(|cause| damaged(path, cause))?;
     let tensors = candle_core::safetensors::load_buffer(&bytes, &candle_core::Device::Cpu);
-    Ok(tensors.map_err(|cause| damaged(path, cause))?.into_iter().collect())
+    let tensors = tensors.map_err(|cause| damaged(path, cause))?.into_iter().collect();
+    match header.metadata().as_ref().and_then(|metadata| metadata.get(CHECKSUM)) {
+        Some(stated) if *stated != checksum(&tensors) => {
+            Err(damaged(path, "its checksum is wrong"))
+        }
+        _ => Ok(tensors),
+    }
+}
+
+fn checksum(tensors: &NamedTensors) -> String {
+    let add = |sum, tensor: &candle_core::Tensor| crc32c::crc32c_append(sum, &View::data(tensor));
+    format!("{:08x}", tensors.values().fold(0, add))
 }
 
 pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {

@@ -1,10 +1,11 @@
 //! DINOv2: a frame's vector is its class token, and a region's the mean of its patches.
 
-use candle_core::Device;
+use candle_core::Tensor;
 
 use super::checkpoint::Checkpoint;
 use super::encoder::{Encoder, Names, Output};
-use super::layers::{Gelu, Norm};
+use super::form::{Form, TensorDense};
+use super::layers::{Dense, Gelu, Maker, Norm};
 use super::patches::Patches;
 use crate::Result;
 use crate::nn::kernels::add_scaled;
@@ -26,19 +27,19 @@ const COLOURS: [(f32, f32); 3] = [(0.485, 0.229), (0.456, 0.224), (0.406, 0.225)
 /// Patches a side, which makes a picture of 224 pixels.
 pub(super) const ACROSS: usize = 16;
 
-pub(super) struct Vision {
-    pub(super) patches: Patches,
+pub(super) struct Vision<D> {
+    pub(super) patches: Patches<D>,
     /// The class token, then each patch's position.
     start: Vec<f32>,
     encoder: Encoder,
     norm: Norm,
 }
 
-impl Vision {
-    pub(super) fn load(checkpoint: &Checkpoint, plain_on: Option<&Device>) -> Result<Self> {
+impl<D> Vision<D> {
+    pub(super) fn load(checkpoint: &Checkpoint, form: &Form, dense: Maker<D>) -> Result<Self> {
         const POSITIONS: &str = "embeddings.position_embeddings";
         let encoder =
-            Encoder::load(checkpoint, "encoder.layer", &NAMES, Some(&checkpoint.config), plain_on)?;
+            Encoder::load(checkpoint, "encoder.layer", &NAMES, Some(&checkpoint.config), form)?;
         let (width, trained) =
             (encoder.width, (checkpoint.shape::<3>(POSITIONS)?[1] - 1).isqrt().max(1));
         let positions = checkpoint.values(POSITIONS, (1 + trained * trained) * width)?;
@@ -60,6 +61,7 @@ impl Vision {
                 "embeddings.patch_embeddings.projection",
                 width,
                 COLOURS,
+                dense,
             )?,
             start,
             norm: Norm::load(checkpoint, "layernorm", width, encoder.epsilon)?,
@@ -70,7 +72,21 @@ impl Vision {
     pub(super) fn width(&self) -> usize {
         self.encoder.width
     }
+}
 
+impl Vision<TensorDense> {
+    /// (pictures, 1 + cells, width)
+    pub(super) fn embed(&self, pictures: &Tensor, cells: &Tensor) -> candle_core::Result<Tensor> {
+        let start = Tensor::from_slice(&self.start, ((), self.width()), pictures.device())?;
+        let tokens =
+            self.patches.tokens(pictures)?.pad_with_zeros(1, 1, 0)?.broadcast_add(&start)?;
+        let tokens = self.norm.of_tensor(&self.encoder.of_tensor(tokens)?)?;
+        let means = cells.broadcast_div(&cells.sum_keepdim(1)?)?.pad_with_zeros(1, 1, 0)?;
+        Tensor::cat(&[tokens.narrow(1, 0, 1)?, means.broadcast_matmul(&tokens)?], 1)
+    }
+}
+
+impl Vision<Dense> {
     /// The picture's vector, then one for each cell.
     pub(super) fn embed(&self, picture: &[u8], cells: &[Vec<usize>]) -> Result<Vec<f32>> {
         let (width, mut tokens) = (self.width(), self.start.clone());

@@ -3,11 +3,13 @@
 use candle_core::{Device, Tensor};
 
 use super::checkpoint::{Checkpoint, ModelConfig};
+use super::form::{Form, TensorDense};
 use super::layers::{Dense, DenseWeights, Gelu, Norm};
 use crate::Result;
 use crate::nn::fused::values;
 use crate::nn::kernels::{softmax, vectorised};
-use crate::nn::packed::{Packed, Strided};
+use crate::nn::matrix::Matrix;
+use crate::nn::packed::Packed;
 
 /// What a family of models calls a layer's parts.
 pub(super) struct Names {
@@ -32,12 +34,12 @@ pub(super) struct Encoder {
 enum Layers {
     Fast(Vec<Layer<Dense>>),
     /// Tensor operations, for a GPU.
-    Plain(Vec<Layer<[Tensor; 2]>>, Device),
+    Plain(Vec<Layer<TensorDense>>, Device),
 }
 
 struct Layer<D> {
     norms: [Norm; 2],
-    /// To the queries, keys and values, side by side.
+    /// To the queries, keys and values, side by side. The queries are divided by √size.
     project: D,
     merge: D,
     widen: D,
@@ -52,13 +54,13 @@ pub(super) enum Output {
 }
 
 impl Encoder {
-    /// Loads the layers `{prefix}.0`, `{prefix}.1`, and so on; in their plain form if a device is named.
+    /// Loads the layers `{prefix}.0`, `{prefix}.1`, and so on.
     pub(super) fn load(
         checkpoint: &Checkpoint,
         prefix: &str,
         names: &Names,
         config: Option<&ModelConfig>,
-        plain_on: Option<&Device>,
+        form: &Form,
     ) -> Result<Self> {
         let [_, width] = checkpoint.shape(&format!("{prefix}.0.{}.weight", names.mlp[0]))?;
         let heads = config.and_then(|config| config.num_attention_heads).unwrap_or(12);
@@ -69,19 +71,16 @@ impl Encoder {
         let loaded = (0..)
             .map(|number| format!("{prefix}.{number}"))
             .take_while(|layer| checkpoint.has(&format!("{layer}.{}.weight", names.norms[0])))
-            .map(|layer| Layer::load(checkpoint, &layer, names, width, epsilon));
-        let layers = match plain_on {
-            None => Layers::Fast(
-                loaded
-                    .map(|layer| layer?.convert(|dense| Ok(dense.into())))
-                    .collect::<Result<_>>()?,
-            ),
-            Some(device) => {
-                let tensors = |DenseWeights { weight, bias }| {
-                    let weight = Tensor::from_vec(weight, (bias.len(), ()), device)?;
-                    Ok([weight, Tensor::new(bias, device)?])
-                };
-                let layers = loaded.map(|layer| layer?.convert(tensors));
+            .map(|layer| Layer::load(checkpoint, &layer, names, [width, heads], epsilon));
+        let layers = match form {
+            Form::Fused(kernel) => {
+                let layers =
+                    loaded.map(|layer| layer?.convert(|dense| Ok(Dense::new(dense, *kernel))));
+                Layers::Fast(layers.collect::<Result<_>>()?)
+            }
+            Form::Tensors(device, number, _) => {
+                let layers = loaded
+                    .map(|layer| layer?.convert(|dense| TensorDense::new(dense, device, *number)));
                 Layers::Plain(layers.collect::<Result<_>>()?, device.clone())
             }
         };
@@ -97,13 +96,22 @@ impl Encoder {
     ) -> Result<Vec<f32>> {
         match &self.layers {
             Layers::Fast(layers) => Ok(self.fast(layers, tokens, length, output)),
-            Layers::Plain(layers, device) => {
-                let tokens = Tensor::from_vec(tokens, ((), length, self.width), device)?;
+            Layers::Plain(_, device) => {
                 let tokens =
-                    layers.iter().try_fold(tokens, |tokens, layer| self.plain(layer, tokens))?;
+                    self.of_tensor(Tensor::from_vec(tokens, ((), length, self.width), device)?)?;
                 let first = if output == Output::Last { length - 1 } else { 0 };
                 Ok(values(&tokens.narrow(1, first, length - first)?)?)
             }
+        }
+    }
+
+    /// `tokens` are (sequences, length, width).
+    pub(super) fn of_tensor(&self, tokens: Tensor) -> candle_core::Result<Tensor> {
+        match &self.layers {
+            Layers::Plain(layers, _) => {
+                layers.iter().try_fold(tokens, |tokens, layer| self.plain(layer, tokens))
+            }
+            Layers::Fast(_) => candle_core::bail!("this tower's weights are not on the device"),
         }
     }
 
@@ -140,16 +148,12 @@ impl Encoder {
     /// softmax(Q·Kᵀ/√size)·V of one sequence, head by head.
     fn attend(&self, projected: &[f32], attended: &mut [f32], length: usize) {
         let (width, size, stride) = (self.width, self.width / self.heads, 3 * self.width);
-        let scale = (size as f32).sqrt().recip();
         for first in (0..width).step_by(size) {
-            let [queries, keys, values] = [0, 1, 2].map(|part| &projected[part * width + first..]);
+            let [queries, keys, values] = [0, 1, 2].map(|part| {
+                Matrix::strided(&projected[part * width + first..], (length, size), stride)
+            });
             let mut weights = vec![0.0; length * length];
-            Packed::new(size, length, |place, token| scale * keys[token * stride + place])
-                .add_product(
-                    length,
-                    Strided { values: queries, stride },
-                    Strided { values: &mut weights, stride: length },
-                );
+            Packed::new(keys.transposed()).add_strided_product(queries, &mut weights, length);
             vectorised(
                 #[inline(always)]
                 || {
@@ -158,44 +162,27 @@ impl Encoder {
                     }
                 },
             );
-            Packed::new(length, size, |token, place| values[token * stride + place]).add_product(
-                length,
-                Strided { values: &weights, stride: length },
-                Strided { values: &mut attended[first..], stride: width },
+            Packed::new(values).add_strided_product(
+                Matrix::new(&weights, length),
+                &mut attended[first..],
+                width,
             );
         }
     }
 
-    fn plain(&self, layer: &Layer<[Tensor; 2]>, tokens: Tensor) -> candle_core::Result<Tensor> {
-        let (sequences, length, width) = tokens.dims3()?;
-        let dense = |[weight, bias]: &[Tensor; 2], rows: &Tensor| {
-            rows.flatten_to(1)?.matmul(&weight.t()?)?.broadcast_add(bias)?.reshape((
-                sequences,
-                length,
-                (),
-            ))
-        };
-        let norm = |norm: &Norm, rows: &Tensor| {
-            let [weight, bias] =
-                [&norm.weight, &norm.bias].map(|part| Tensor::new(&part[..], rows.device()));
-            candle_nn::ops::layer_norm(rows, &weight?, &bias?, norm.epsilon)
-        };
-        let projected = dense(&layer.project, &norm(&layer.norms[0], &tokens)?)?
+    fn plain(&self, layer: &Layer<TensorDense>, tokens: Tensor) -> candle_core::Result<Tensor> {
+        let (sequences, length, _) = tokens.dims3()?;
+        let projected = (layer.project.forward(&layer.norms[0].of_tensor(&tokens)?)?)
             .reshape((sequences, length, 3, self.heads, ()))?
             .permute((2, 0, 3, 1, 4))?
             .contiguous()?;
         let scores = projected.get(0)?.matmul(&projected.get(1)?.t()?)?;
-        let weights =
-            candle_nn::ops::softmax_last_dim(&(scores / ((width / self.heads) as f64).sqrt())?)?;
+        let weights = candle_nn::ops::softmax_last_dim(&scores)?;
         let attended =
             weights.matmul(&projected.get(2)?)?.transpose(1, 2)?.reshape(tokens.shape())?;
-        let tokens = (tokens + dense(&layer.merge, &attended)?)?;
-        let hidden = dense(&layer.widen, &norm(&layer.norms[1], &tokens)?)?;
-        let hidden = match self.gelu {
-            Gelu::Tanh => hidden.gelu()?,
-            Gelu::Exact => hidden.gelu_erf()?,
-        };
-        tokens + dense(&layer.narrow, &hidden)?
+        let tokens = (tokens + layer.merge.forward(&attended)?)?;
+        let hidden = layer.widen.forward(&layer.norms[1].of_tensor(&tokens)?)?;
+        tokens + layer.narrow.forward(&self.gelu.of_tensor(&hidden)?)?
     }
 }
 
@@ -204,7 +191,7 @@ impl Layer<DenseWeights> {
         checkpoint: &Checkpoint,
         layer: &str,
         names: &Names,
-        width: usize,
+        [width, heads]: [usize; 2],
         epsilon: f32,
     ) -> Result<Self> {
         let dense = |part: &str, inputs, outputs| {
@@ -226,7 +213,7 @@ impl Layer<DenseWeights> {
         let [hidden, _] = checkpoint.shape(&format!("{layer}.{}.weight", names.mlp[0]))?;
         Ok(Self {
             norms: [norm(names.norms[0])?, norm(names.norms[1])?],
-            project,
+            project: project.scaled(&vec![((width / heads) as f32).sqrt().recip(); width]),
             merge: scaled(dense(names.attention[3], width, width)?, 0)?,
             widen: dense(names.mlp[0], width, hidden)?,
             narrow: scaled(dense(names.mlp[1], hidden, width)?, 1)?,

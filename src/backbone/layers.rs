@@ -1,9 +1,15 @@
 //! Frozen layers over rows of values, on one thread.
 
+use std::sync::OnceLock;
+
+use candle_core::Tensor;
+
 use super::checkpoint::Checkpoint;
 use crate::Result;
 use crate::nn::kernels::{add_scaled, dot, exp, sigmoid, sum, vectorised};
-use crate::nn::packed::{Packed, Strided};
+use crate::nn::matrix::Matrix;
+use crate::nn::packed::Packed;
+use crate::nn::quantised::{Kernel, Quantised};
 
 /// A dense layer's numbers, the weight as (outputs, inputs).
 pub(super) struct DenseWeights {
@@ -31,7 +37,7 @@ impl DenseWeights {
         })
     }
 
-    /// With each output multiplied by its own factor.
+    /// With the first outputs multiplied by these factors.
     pub(super) fn scaled(mut self, factors: &[f32]) -> Self {
         let inputs = self.inputs();
         let rows = self.weight.chunks_exact_mut(inputs).zip(&mut self.bias);
@@ -46,35 +52,54 @@ impl DenseWeights {
     }
 }
 
+/// Gives a dense layer its form.
+pub(super) type Maker<'a, D> = &'a dyn Fn(DenseWeights) -> Result<D>;
+
 pub(super) struct Dense {
-    weight: Packed,
+    weight: Weight,
+    inputs: usize,
     bias: Vec<f32>,
+}
+
+enum Weight {
+    Exact(Packed),
+    Integers(Quantised),
 }
 
 impl From<DenseWeights> for Dense {
     fn from(weights: DenseWeights) -> Self {
-        let (inputs, DenseWeights { weight, bias }) = (weights.inputs(), weights);
-        let weight =
-            Packed::new(inputs, bias.len(), |input, output| weight[output * inputs + input]);
-        Self { weight, bias }
+        Self::new(weights, None)
     }
 }
 
 impl Dense {
+    pub(super) fn new(weights: DenseWeights, kernel: Option<Kernel>) -> Self {
+        let (inputs, DenseWeights { weight, bias }) = (weights.inputs(), weights);
+        let weight = match kernel {
+            Some(kernel) => Weight::Integers(Quantised::new(&weight, inputs, kernel)),
+            None => Weight::Exact(Packed::new(Matrix::new(&weight, inputs).transposed())),
+        };
+        Self { weight, inputs, bias }
+    }
+
     pub(super) fn forward(&self, rows: &[f32]) -> Vec<f32> {
-        let mut output = vec![0.0; rows.len() / self.weight.inputs() * self.bias.len()];
-        self.add_to(&mut output, rows);
+        let mut output = self.bias.repeat(rows.len() / self.inputs);
+        self.add_product(&mut output, rows);
         output
     }
 
     pub(super) fn add_to(&self, total: &mut [f32], rows: &[f32]) {
-        let (inputs, outputs) = (self.weight.inputs(), self.bias.len());
-        total.chunks_exact_mut(outputs).for_each(|row| add_scaled(row, 1.0, &self.bias));
-        self.weight.add_product(
-            rows.len() / inputs,
-            Strided { values: rows, stride: inputs },
-            Strided { values: total, stride: outputs },
-        );
+        total.chunks_exact_mut(self.bias.len()).for_each(|row| add_scaled(row, 1.0, &self.bias));
+        self.add_product(total, rows);
+    }
+
+    fn add_product(&self, total: &mut [f32], rows: &[f32]) {
+        match &self.weight {
+            Weight::Exact(weight) => {
+                weight.add_strided_product(Matrix::new(rows, self.inputs), total, self.bias.len())
+            }
+            Weight::Integers(weight) => weight.add_product(rows, total),
+        }
     }
 }
 
@@ -83,6 +108,7 @@ pub(super) struct Norm {
     pub(super) weight: Vec<f32>,
     pub(super) bias: Vec<f32>,
     pub(super) epsilon: f32,
+    pub(super) on_device: OnceLock<[Tensor; 2]>,
 }
 
 impl Norm {
@@ -93,7 +119,7 @@ impl Norm {
         epsilon: f32,
     ) -> Result<Self> {
         let DenseWeights { weight, bias } = DenseWeights::load(checkpoint, name, 1, width)?;
-        Ok(Self { weight, bias, epsilon })
+        Ok(Self { weight, bias, epsilon, on_device: OnceLock::new() })
     }
 
     pub(super) fn forward(&self, rows: &[f32]) -> Vec<f32> {
@@ -124,6 +150,13 @@ pub(super) enum Gelu {
 }
 
 impl Gelu {
+    pub(super) fn of_tensor(self, values: &Tensor) -> candle_core::Result<Tensor> {
+        match self {
+            Self::Tanh => values.gelu(),
+            Self::Exact => values.gelu_erf(),
+        }
+    }
+
     pub(super) fn apply(self, values: &mut [f32]) {
         vectorised(
             #[inline(always)]

@@ -1,30 +1,50 @@
 //! A picture as a square of patches, and the cells of a grid over them.
 
+use candle_core::{DType, Tensor};
+
 use super::checkpoint::Checkpoint;
-use super::layers::{Dense, DenseWeights};
+use super::form::TensorDense;
+use super::layers::{Dense, DenseWeights, Maker};
 use crate::Result;
 
 /// Turns each patch into a token.
-pub(super) struct Patches {
+pub(super) struct Patches<D> {
     /// The pixels along one side of a patch.
     pub(super) size: usize,
-    projection: Dense,
+    projection: D,
     /// The mean and spread of red, green and blue, from 0 to 1.
     colours: [(f32, f32); 3],
 }
 
-impl Patches {
+impl<D> Patches<D> {
     pub(super) fn load(
         checkpoint: &Checkpoint,
         name: &str,
         width: usize,
         colours: [(f32, f32); 3],
+        dense: Maker<D>,
     ) -> Result<Self> {
         let [_, _, size, _] = checkpoint.shape(&format!("{name}.weight"))?;
-        let projection = DenseWeights::load(checkpoint, name, 3 * size * size, width)?.into();
+        let projection = dense(DenseWeights::load(checkpoint, name, 3 * size * size, width)?)?;
         Ok(Self { size, projection, colours })
     }
+}
 
+impl Patches<TensorDense> {
+    /// From (pictures, side, side, 3) bytes to (pictures, patches, width).
+    pub(super) fn tokens(&self, pictures: &Tensor) -> candle_core::Result<Tensor> {
+        let (count, size, across) = (pictures.dim(0)?, self.size, pictures.dim(1)? / self.size);
+        let (means, spreads): (Vec<f32>, Vec<f32>) = self.colours.into_iter().unzip();
+        let pixels = (pictures.to_dtype(DType::F32)? / 255.0)?
+            .broadcast_sub(&Tensor::new(means, pictures.device())?)?
+            .broadcast_div(&Tensor::new(spreads, pictures.device())?)?;
+        let patches =
+            pixels.reshape((count, across, size, across, size, 3))?.permute([0, 1, 3, 5, 2, 4])?;
+        self.projection.forward(&patches.reshape((count, across * across, ()))?)
+    }
+}
+
+impl Patches<Dense> {
     /// Adds the patches of a square RGB picture, `across` of them a side, to `tokens`, row by row.
     pub(super) fn add_to(&self, tokens: &mut [f32], picture: &[u8], across: usize) {
         let (size, side) = (self.size, self.size * across);

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use candle_core::Device;
+use candle_core::Tensor;
 use tokenizers::Tokenizer;
 
 use super::checkpoint::Checkpoint;
 use super::encoder::{Encoder, Names, Output};
-use super::layers::{Dense, DenseWeights, Gelu, Norm};
+use super::form::{Form, TensorDense};
+use super::layers::{Dense, DenseWeights, Gelu, Maker, Norm};
 use super::patches::Patches;
 use crate::nn::kernels::{add_scaled, dot, softmax};
 use crate::{Error, Result, storage};
@@ -22,32 +23,32 @@ const NAMES: Names = Names {
 /// Ends a sentence, and pads it.
 const END: u32 = 1;
 
-pub(super) struct Vision {
-    pub(super) patches: Patches,
+pub(super) struct Vision<D> {
+    pub(super) patches: Patches<D>,
     pub(super) across: usize,
     positions: Vec<f32>,
     encoder: Encoder,
     norm: Norm,
-    head: Head,
+    head: Head<D>,
 }
 
 /// Pools patches by attention with one learnt query.
-struct Head {
+struct Head<D> {
     query: Vec<f32>,
     /// To the keys and values, side by side.
-    project: Dense,
-    merge: Dense,
+    project: D,
+    merge: D,
     norm: Norm,
-    widen: Dense,
-    narrow: Dense,
+    widen: D,
+    narrow: D,
 }
 
-impl Vision {
-    pub(super) fn load(checkpoint: &Checkpoint, plain_on: Option<&Device>) -> Result<Self> {
+impl<D> Vision<D> {
+    pub(super) fn load(checkpoint: &Checkpoint, form: &Form, dense: Maker<D>) -> Result<Self> {
         const POSITIONS: &str = "vision_model.embeddings.position_embedding.weight";
         let config = checkpoint.config.vision_config.as_deref();
         let encoder =
-            Encoder::load(checkpoint, "vision_model.encoder.layers", &NAMES, config, plain_on)?;
+            Encoder::load(checkpoint, "vision_model.encoder.layers", &NAMES, config, form)?;
         let (width, across) = (encoder.width, checkpoint.shape::<2>(POSITIONS)?[0].isqrt());
         Ok(Self {
             patches: Patches::load(
@@ -55,11 +56,12 @@ impl Vision {
                 "vision_model.embeddings.patch_embedding",
                 width,
                 [(0.5, 0.5); 3],
+                dense,
             )?,
             across,
             positions: checkpoint.values(POSITIONS, across * across * width)?,
             norm: Norm::load(checkpoint, "vision_model.post_layernorm", width, encoder.epsilon)?,
-            head: Head::load(checkpoint, width, encoder.epsilon)?,
+            head: Head::load(checkpoint, width, encoder.epsilon, dense)?,
             encoder,
         })
     }
@@ -67,7 +69,33 @@ impl Vision {
     pub(super) fn width(&self) -> usize {
         self.encoder.width
     }
+}
 
+impl Vision<TensorDense> {
+    /// (pictures, 1 + cells, width)
+    pub(super) fn embed(&self, pictures: &Tensor, cells: &Tensor) -> candle_core::Result<Tensor> {
+        let (head, heads, device) = (&self.head, self.encoder.heads, pictures.device());
+        let positions = Tensor::from_slice(&self.positions, ((), self.width()), device)?;
+        let tokens = self.patches.tokens(pictures)?.broadcast_add(&positions)?;
+        let tokens = self.norm.of_tensor(&self.encoder.of_tensor(tokens)?)?;
+
+        let (count, length, width) = tokens.dims3()?;
+        let projected = head.project.forward(&tokens)?.reshape((count, length, 2, heads, ()))?;
+        let projected = projected.permute((2, 0, 3, 1, 4))?.contiguous()?;
+        let query = (Tensor::from_slice(&head.query, (heads, 1, ()), device)?
+            / ((width / heads) as f64).sqrt())?;
+        let scores = projected.get(0)?.broadcast_mul(&query)?.sum(3)?.unsqueeze(2)?;
+        let masks = cells.affine(1e30, -1e30)?.pad_with_zeros(0, 1, 0)?;
+        let weights = candle_nn::ops::softmax_last_dim(&scores.broadcast_add(&masks)?)?;
+        let attended =
+            weights.matmul(&projected.get(1)?)?.transpose(1, 2)?.reshape((count, (), width))?;
+        let pooled = head.merge.forward(&attended)?;
+        let hidden = NAMES.gelu.of_tensor(&head.widen.forward(&head.norm.of_tensor(&pooled)?)?)?;
+        pooled + head.narrow.forward(&hidden)?
+    }
+}
+
+impl Vision<Dense> {
     /// The picture's vector, then one for each cell: the same head, attending to its patches alone.
     pub(super) fn embed(&self, picture: &[u8], cells: &[Vec<usize>]) -> Result<Vec<f32>> {
         let (width, length) = (self.width(), self.across * self.across);
@@ -103,11 +131,11 @@ impl Vision {
     }
 }
 
-impl Head {
-    fn load(checkpoint: &Checkpoint, width: usize, epsilon: f32) -> Result<Self> {
+impl<D> Head<D> {
+    fn load(checkpoint: &Checkpoint, width: usize, epsilon: f32, make: Maker<D>) -> Result<Self> {
         let name = |part: &str| format!("vision_model.head.{part}");
         let dense = |part, inputs, outputs| {
-            DenseWeights::load(checkpoint, &name(part), inputs, outputs).map(Dense::from)
+            DenseWeights::load(checkpoint, &name(part), inputs, outputs).and_then(make)
         };
         let mut weight = checkpoint.values(&name("attention.in_proj_weight"), 3 * width * width)?;
         let mut bias = checkpoint.values(&name("attention.in_proj_bias"), 3 * width)?;
@@ -117,7 +145,7 @@ impl Head {
         Ok(Self {
             query: Dense::from(DenseWeights { weight, bias })
                 .forward(&checkpoint.values(&name("probe"), width)?),
-            project: project.into(),
+            project: make(project)?,
             merge: dense("attention.out_proj", width, width)?,
             norm: Norm::load(checkpoint, &name("layernorm"), width, epsilon)?,
             widen: dense("mlp.fc1", width, hidden)?,
@@ -165,10 +193,9 @@ pub(super) struct Text {
 }
 
 impl Text {
-    pub(super) fn load(checkpoint: &Checkpoint, plain_on: Option<&Device>) -> Result<Self> {
+    pub(super) fn load(checkpoint: &Checkpoint, form: &Form) -> Result<Self> {
         let config = checkpoint.config.text_config.as_deref();
-        let encoder =
-            Encoder::load(checkpoint, "text_model.encoder.layers", &NAMES, config, plain_on)?;
+        let encoder = Encoder::load(checkpoint, "text_model.encoder.layers", &NAMES, config, form)?;
         let width = encoder.width;
         let table = |name| checkpoint.values(name, checkpoint.shape::<2>(name)?[0] * width);
         let [outputs] = checkpoint.shape(TEXT_HEAD)?;

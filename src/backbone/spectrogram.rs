@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use crate::media::SAMPLE_RATE;
-use crate::nn::kernels::Matrix;
+use crate::nn::matrix::Matrix;
 
 const WINDOW: usize = 400;
 pub(super) const HOP: usize = 160;

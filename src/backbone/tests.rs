@@ -6,9 +6,11 @@ use super::siglip::{Text, Tokens};
 use super::*;
 use crate::data::arrays::Array;
 use crate::data::research_data;
-use crate::nn::kernels::dot;
+use crate::nn::kernels::{dot, unit_length};
+use crate::nn::testing::{assert_same_on_a_gpu, device};
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/backbones");
+/// Relative, since the tests for a GPU are built on one machine and run on another.
+const FIXTURES: &str = "tests/fixtures/backbones";
 const SENTENCE: &str = "a man is playing a guitar";
 
 fn picture(side: usize) -> Vec<u8> {
@@ -20,7 +22,7 @@ fn picture(side: usize) -> Vec<u8> {
 }
 
 fn find(model: &str) -> Pretrained {
-    Pretrained::find(model, "", &mut Events(&mut |_| {})).unwrap()
+    Pretrained::find(&BackboneSettings::of(model), "", &mut Events(&mut |_| {})).unwrap()
 }
 
 pub(crate) fn may_download() -> bool {
@@ -44,7 +46,7 @@ fn open(model: &str) -> (Checkpoint, Option<Tokens>) {
 }
 
 /// Against the numbers that `scripts/backbone_fixtures.py` gets from transformers.
-fn assert_equals_transformers(model: &str, name: &str, plain_on: Option<&Device>) {
+fn assert_equals_transformers(model: &str, name: &str, form: &Form) -> Vec<f32> {
     let expected: Value =
         serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/expected.json")).unwrap())
             .unwrap();
@@ -55,37 +57,45 @@ fn assert_equals_transformers(model: &str, name: &str, plain_on: Option<&Device>
         assert!(is_close, "{name}, {part}: {:?} is not {expected:?}", &found[..20]);
     };
     let (checkpoint, tokens) = open(model);
-    let tower = VisionTower::load(&checkpoint, 2, plain_on).unwrap();
-    let vectors = tower.embed(&picture(tower.side), true).unwrap();
+    let tower = VisionTower::load(&checkpoint, 2, form).unwrap();
+    let pictures = [vec![9; 3 * tower.side * tower.side], picture(tower.side)];
+    let [other, vectors]: [_; 2] =
+        tower.embed(&[(&pictures[0], false), (&pictures[1], true)]).unwrap().try_into().unwrap();
+    assert_eq!([other.len(), vectors.len()], [tower.width, 5 * tower.width]);
     assert_starts("frame", &vectors);
     assert_starts("top_right", &vectors[2 * tower.width..]);
     if let Some(tokens) = tokens {
         let ids = ["other words first", SENTENCE].map(|sentence| tokens.ids(sentence).unwrap());
-        let vectors = Text::load(&checkpoint, plain_on).unwrap().embed(&ids).unwrap();
+        let vectors = Text::load(&checkpoint, form).unwrap().embed(&ids).unwrap();
         assert_starts("sentence", &unit_length(vectors, tower.width)[tower.width..]);
     }
+    vectors
 }
 
 #[test]
-fn the_fast_and_the_plain_towers_equal_transformers() {
+fn the_fused_towers_and_those_for_a_gpu_equal_transformers() {
     for name in ["siglip", "dinov2"] {
-        for plain_on in [None, Some(&Device::Cpu)] {
-            assert_equals_transformers(&format!("{FIXTURES}/{name}"), name, plain_on);
-        }
+        assert_same_on_a_gpu(|| {
+            vec![assert_equals_transformers(
+                &format!("{FIXTURES}/{name}"),
+                name,
+                &Form::exact(&device()),
+            )]
+        });
     }
 }
 
 #[test]
 fn the_hubs_models_equal_transformers_and_keep_their_names_in_any_folder() {
     for name in [SIGLIP, DINOV2].into_iter().filter(|_| may_download()) {
-        assert_equals_transformers(name, name, None);
+        assert_equals_transformers(name, name, &Form::Fused(None));
         let config = find(name).origin.file("config.json", &mut Events(&mut |_| {})).unwrap();
         assert_eq!(find(config.parent().unwrap().to_str().unwrap()).name, name);
     }
 }
 
 #[test]
-fn siglip_gives_the_recorded_vectors_and_token_ids() {
+fn siglip_gives_the_recorded_vectors_and_token_ids_in_reduced_precision() {
     let Some(folder) = research_data("siglip").filter(|_| may_download()) else { return };
     let assert_alike = |found: Vec<f32>, name: &str| {
         let expected = Array::from_npy(&std::fs::read(folder.join(name)).unwrap()).unwrap().values;
@@ -96,12 +106,16 @@ fn siglip_gives_the_recorded_vectors_and_token_ids() {
         assert!(cosines.iter().all(|&cosine| cosine > 0.99999), "{name}: {cosines:?}");
     };
     let (checkpoint, tokens) = open(SIGLIP);
-    let tower = VisionTower::load(&checkpoint, 4, None).unwrap();
+    let form = &Form::new(&BackboneSettings::default(), &Device::Cpu);
+    let tower = VisionTower::load(&checkpoint, 4, form).unwrap();
     for name in ["video1", "video4"] {
         let path = folder.join(format!("{name}.png"));
         let clip = crate::media::Clip { id: name.into(), path, ..Default::default() };
         let pictures = clip.frames(1, tower.side).unwrap().pictures;
-        assert_alike(tower.embed(&pictures[0], true).unwrap(), &format!("{name}.npy"));
+        assert_alike(
+            tower.embed(&[(&pictures[0], true)]).unwrap().concat(),
+            &format!("{name}.npy"),
+        );
     }
     let recorded = std::fs::read_to_string(folder.join("sentences.json")).unwrap();
     let ids: std::collections::BTreeMap<String, Vec<u32>> =
@@ -111,14 +125,34 @@ fn siglip_gives_the_recorded_vectors_and_token_ids() {
     let tokens = tokens.unwrap();
     ids.iter().for_each(|(sentence, ids)| assert_eq!(tokens.ids(sentence).unwrap(), *ids));
     let ids: Vec<Vec<u32>> = ids.into_iter().map(|entry| entry.1).collect();
-    assert_alike(Text::load(&checkpoint, None).unwrap().embed(&ids).unwrap(), "sentences.npy");
+    assert_alike(Text::load(&checkpoint, form).unwrap().embed(&ids).unwrap(), "sentences.npy");
+}
+
+#[test]
+fn reduced_precision_keeps_every_cosine_above_0_999_also_on_a_gpu() {
+    for name in ["siglip", "dinov2"] {
+        let (checkpoint, _) = open(&format!("{FIXTURES}/{name}"));
+        let vectors = |form: &Form| {
+            let tower = VisionTower::load(&checkpoint, 2, form).unwrap();
+            tower.embed(&[(&picture(tower.side), true)]).unwrap().concat()
+        };
+        let exact = vectors(&Form::Fused(None));
+        assert_same_on_a_gpu(|| {
+            let reduced = vectors(&Form::new(&BackboneSettings::default(), &device()));
+            let rows = exact.chunks(exact.len() / 5).zip(reduced.chunks(exact.len() / 5));
+            rows.for_each(|(exact, reduced)| assert!(dot(exact, reduced) > 0.999, "{name}"));
+            vec![vectors(&Form::exact(&device()))]
+        });
+    }
 }
 
 #[test]
 fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
     let (folder, mut stages) = (tempfile::tempdir().unwrap(), Vec::new());
-    let mut tower =
-        find(&format!("{FIXTURES}/siglip")).text_tower(&mut Events(&mut |_| {})).unwrap().unwrap();
+    let mut tower = find(&format!("{FIXTURES}/siglip"))
+        .text_tower(&Device::Cpu, &mut Events(&mut |_| {}))
+        .unwrap()
+        .unwrap();
     tower.cache = text_cache::TextCache::new(folder.path().into(), "test", tower.width());
     let mut embed = |sentences: &[&str]| {
         let sentences: Vec<String> =
@@ -130,7 +164,7 @@ fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
                 None
             })
         };
-        tower.embed(&sentences, &Device::Cpu, &mut Events(&mut watch)).unwrap()
+        tower.embed(&sentences, &mut Events(&mut watch)).unwrap()
     };
     let first = embed(&["a dog", "a cat", "a dog"]);
     assert_eq!(embed(&["a hen", "a cat", "a dog"])[20..], first[20..]);
@@ -143,7 +177,11 @@ fn a_wrong_folder_is_named_with_its_fault() {
     let folder = tempfile::tempdir().unwrap();
     let message = || {
         let mut quiet = |_: &_| {};
-        let model = Pretrained::find(folder.path().to_str().unwrap(), "", &mut Events(&mut quiet));
+        let model = Pretrained::find(
+            &BackboneSettings::of(folder.path().to_str().unwrap()),
+            "",
+            &mut Events(&mut quiet),
+        );
         model
             .and_then(|model| model.vision_tower(4, &Device::Cpu, &mut Events(&mut quiet)))
             .err()

@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use super::checkpoint::Checkpoint;
 use super::siglip::{TEXT_HEAD, Text, Tokens};
 use super::text_cache::{Key, TextCache, key};
-use super::{Pretrained, plain_on};
-use crate::Result;
+use super::{Form, Pretrained};
 use crate::events::Events;
 use crate::nn::kernels::unit_length;
+use crate::{Result, interruption};
 
 /// Sentences that one thread takes at a time.
 const GROUP: usize = 3;
@@ -23,17 +23,27 @@ pub(crate) struct TextTower {
     checkpoint: Checkpoint,
     pub(super) tokens: Tokens,
     pub(super) cache: TextCache,
+    form: Form,
     width: usize,
 }
 
 impl Pretrained {
     /// `None` if the model has none.
-    pub(crate) fn text_tower(&self, events: &mut Events) -> Result<Option<TextTower>> {
+    pub(crate) fn text_tower(
+        &self,
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<Option<TextTower>> {
         let checkpoint = Checkpoint::open(&self.origin, events)?;
         let Ok([width]) = checkpoint.shape(TEXT_HEAD) else { return Ok(None) };
         let tokens = Tokens::load(&checkpoint, &self.origin.file("tokenizer.json", events)?)?;
-        let cache = TextCache::new(TextCache::folder(), &checkpoint.fingerprint, width);
-        Ok(Some(TextTower { checkpoint, tokens, cache, width }))
+        let form = Form::new(&self.settings, device);
+        let cache = TextCache::new(
+            TextCache::folder(),
+            &(checkpoint.fingerprint.clone() + form.suffix()),
+            width,
+        );
+        Ok(Some(TextTower { checkpoint, tokens, cache, form, width }))
     }
 }
 
@@ -55,25 +65,25 @@ impl TextTower {
     }
 
     /// A row of length 1 for each sentence. It is the same whether or not it was cached.
-    pub(crate) fn embed(
-        &self,
-        sentences: &[String],
-        device: &Device,
-        events: &mut Events,
-    ) -> Result<Vec<f32>> {
+    pub(crate) fn embed(&self, sentences: &[String], events: &mut Events) -> Result<Vec<f32>> {
         let Lookup { keys, mut known, missing } = self.look_up(sentences)?;
         if !missing.is_empty() {
             events.stage(
                 format!("embedding {} new texts, which later runs reuse", missing.len()),
                 missing.len(),
             );
-            let tower = Text::load(&self.checkpoint, plain_on(device))?;
+            let tower = Text::load(&self.checkpoint, &self.form)?;
             let (keys, ids): (Vec<Key>, Vec<Vec<u32>>) = missing.into_iter().unzip();
             let (batch, cached, mut can_write) =
-                (GROUP * ROUNDS * rayon::current_num_threads(), known.len(), true);
+                (self.form.batch(GROUP * ROUNDS), known.len(), true);
+            let group = if matches!(self.form, Form::Fused(_)) { GROUP } else { batch };
             for (keys, ids) in keys.chunks(batch).zip(ids.chunks(batch)) {
-                let groups = ids.par_chunks(GROUP).with_max_len(1).map(|group| tower.embed(group));
-                let values = unit_length(groups.collect::<Result<Vec<_>>>()?.concat(), self.width);
+                interruption::check()?;
+                let groups = ids.par_chunks(group).with_max_len(1).map(|group| tower.embed(group));
+                let groups = groups
+                    .collect::<Result<Vec<_>>>()
+                    .map_err(|fault| fault.relieved_by("backbone.batch"));
+                let values = unit_length(groups?.concat(), self.width);
                 let values: Vec<f16> = values.into_iter().map(f16::from_f32).collect();
                 let vectors = || keys.iter().zip(values.chunks_exact(self.width));
                 if can_write && let Err(cause) = self.cache.add(vectors()) {

@@ -4,8 +4,8 @@ use candle_core::Device;
 
 use super::checkpoint::{Checkpoint, Origin, Purpose};
 use super::encoder::{Encoder, Names, Output};
+use super::form::Form;
 use super::layers::{Dense, DenseWeights, Gelu, Norm};
-use super::plain_on;
 use super::spectrogram::{HOP, Spectrogram};
 use crate::Result;
 use crate::events::Events;
@@ -46,7 +46,7 @@ impl Whisper {
             &part("layers"),
             &NAMES,
             Some(&checkpoint.config),
-            plain_on(device),
+            &Form::exact(device),
         )?;
         let ([_, bands, _], width) = (checkpoint.shape(&part("conv1.weight"))?, encoder.width);
         let convolution = |name: &str, inputs: usize| -> Result<_> {

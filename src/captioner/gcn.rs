@@ -83,7 +83,7 @@ mod tests {
 
     #[test]
     fn loss_and_gradients_match_pytorch() {
-        let mut parameters = cpu_parameters();
+        let mut parameters = new_parameters();
         let gcn = Gcn::new(&mut parameters, 2, 4, 6).unwrap();
         set_reference_weights(&parameters);
         let (nodes, relations) =

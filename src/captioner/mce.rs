@@ -2,6 +2,7 @@
 //! V′ = norm(V_T + dropout(Σ γ_i ⊙ A_i)), with A_i = Attention(V_T, V_i) and γ_i = σ([V_T; A_i]·W_i).
 
 use candle_core::{Device, Tensor};
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::concepts::{ConceptModel, Kept};
@@ -31,7 +32,7 @@ settings! {
 const CUES: usize = 2;
 
 /// A clip's top concepts with their cues: objects, and then actions.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct TopConcepts(Vec<(u32, [f32; CUES])>);
 
 pub(crate) struct StreamInputs {

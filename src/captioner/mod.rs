@@ -2,6 +2,8 @@
 //! take the place of the one, and a Transformer of the other.
 
 mod beam;
+#[cfg(feature = "bench")]
+pub(crate) mod bench;
 mod decoder;
 mod gcn;
 mod mce;
@@ -24,8 +26,8 @@ use crate::random::Generator;
 use crate::text::english::leaves_hanging;
 use crate::text::language::Language;
 use beam::Stepper;
-pub(crate) use beam::{Found, Guide, search};
-use decoder::{Decoder, Packed, Sizes};
+pub(crate) use beam::{Found, Guide, Rules, SubwordRules, search};
+use decoder::{Decoder, Layout, Sizes};
 pub(crate) use mce::{Mce, MceSettings, StreamInputs, TopConcepts};
 pub(crate) use scene::{Scene, SceneBatch};
 use scene_reader::SceneReader;
@@ -103,7 +105,19 @@ impl CaptionerSettings {
         let usual = if has_text { 20 } else { 5 };
         Self { beam: if self.beam > 0 { self.beam } else { usual }, ..self.clone() }
     }
+
+    fn rules(&self, can_end: Vec<bool>) -> Rules {
+        Rules {
+            can_end,
+            least: self.min_words.min(self.max_words),
+            most: self.max_words,
+            subwords: None,
+        }
+    }
 }
+
+/// What one thread takes of a training step. Fewer would spend their time reading the weights.
+pub(crate) const SENTENCES_A_SHARD: usize = 40;
 
 /// The standard deviation of the frame vector and the edge features as the LSTMs get them. Both are
 /// wide, and at 1 they would drown the last word.
@@ -215,7 +229,7 @@ impl Captioner {
             Writer::Lstm(decoder) => {
                 let memory = decoder.remember(&global, features.rows, features.spans)?;
                 let dropout = &mut Dropout::new(self.settings.dropout, generator);
-                decoder.loss(&memory, &Packed::new(sentences.collect()), dropout)
+                decoder.loss(&memory, &Layout::new(sentences.collect()), dropout)
             }
             Writer::Transformer(decoder, layers) => {
                 let (clips, sentences): (Vec<u32>, Vec<_>) = sentences.unzip();
@@ -258,11 +272,9 @@ impl Captioner {
     ) -> Result<Vec<Vec<Found<String>>>> {
         let is_english = self.settings.language.is_english();
         let can_end = |word: u32| !(is_english && leaves_hanging(self.vocabulary.word(word)));
-        let permits =
-            |clip, words: &[u32], next| next == BOUNDARY || (guide.permits)(clip, words, next);
-        let guide = Guide { permits: &permits, ..guide };
+        let rules = search.rules((0..self.vocabulary.len() as u32).map(can_end).collect());
         let found = self.with_stepper(inputs, |stepper, clips| {
-            beam::search(stepper, clips, search, &can_end, guide)
+            beam::search(stepper, clips, search, &rules, guide)
         })?;
         let decode = |found: Found<Vec<u32>>| found.map(|words| self.vocabulary.decode(&words));
         Ok(found.into_iter().map(|beam| beam.into_iter().map(decode).collect()).collect())

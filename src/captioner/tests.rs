@@ -39,7 +39,7 @@ fn captioner((encoder, enabled, decoder): Kind, seed: u64) -> Captioner {
     let streams = StreamWidths { frame: 2, region: 3, others: vec![(Stream::Audio, 4)] };
     let sizes = InputSizes { streams, word: 3, node: 6, relations: 1 };
     let mce = MceSettings { enabled, concepts: 2, width: 16, heads: 2, dropout: 0.0 };
-    Captioner::new(vocabulary, &sizes, (&settings, &mce), seed, &Device::Cpu).unwrap()
+    Captioner::new(vocabulary, &sizes, (&settings, &mce), seed, &device()).unwrap()
 }
 
 fn inputs(captioner: &Captioner, clips: &[usize]) -> Inputs {
@@ -93,6 +93,21 @@ fn loss(captioner: &Captioner) -> Tensor {
 fn every_parameter_learns() {
     for captioner in KINDS.map(|kind| captioner(kind, 1)) {
         assert_every_parameter_learns(&captioner.parameters, &loss(&captioner));
+    }
+}
+
+#[test]
+fn every_kind_has_the_same_loss_gradients_and_captions_on_a_gpu() {
+    for kind in KINDS {
+        assert_same_on_a_gpu(|| {
+            let captioner = captioner(kind, 1);
+            let search = CaptionerSettings { max_words: 3, ..captioner.settings.clone() };
+            let found =
+                captioner.captions(&inputs(&captioner, &[0, 2]), &search, Guide::NONE).unwrap();
+            let scores = found.iter().flatten().map(|found| found.score).collect();
+            let gradients = loss_and_gradients(&captioner.parameters, &loss(&captioner));
+            vec![scores, gradients[0].clone(), gradients[1..].concat()]
+        });
     }
 }
 

@@ -1,12 +1,12 @@
 //! A Transformer that writes a sentence from a memory of any length.
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 
 use super::beam::Stepper;
 use super::vocabulary::BOUNDARY;
 use crate::Result;
 use crate::nn::transformer::{Cache, Role, Stack, StackSizes};
-use crate::nn::{Dropout, Parameters, Sequences, word_log_probabilities, word_loss};
+use crate::nn::{Dropout, Parameters, Sequences, word_loss};
 
 const SMOOTHING: f32 = 0.1;
 
@@ -44,7 +44,7 @@ impl TransformerDecoder {
         let (inputs, targets): (Vec<_>, Vec<_>) = (sentences.iter().map(AsRef::as_ref))
             .map(|words| ([&[BOUNDARY], words].concat(), [words, &[BOUNDARY]].concat()))
             .unzip();
-        let embedded = self.stack.embed(&self.embedding, &inputs, 0)?;
+        let embedded = self.stack.embed(&self.embedding, &inputs)?;
         let states = self.stack.forward(&embedded, Some(memory), dropout)?;
         Ok(word_loss(&states.rows, &self.output, &targets.concat(), SMOOTHING)?)
     }
@@ -55,36 +55,47 @@ impl TransformerDecoder {
 }
 
 impl Stepper for Search<'_> {
-    fn step(&mut self, parents: &[u32], words: &[u32], clips: &[u32]) -> Result<Vec<f32>> {
+    fn device(&self) -> Device {
+        self.decoder.embedding.device().clone()
+    }
+
+    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> Result<Tensor> {
         let TransformerDecoder { stack, embedding, output } = self.decoder;
-        let words: Vec<Vec<u32>> = words.iter().map(|&word| vec![word]).collect();
-        let embedded = stack.embed(embedding, &words, self.cache.length)?;
-        let states = stack.step(&mut self.cache, embedded.rows, parents, clips)?;
-        Ok(word_log_probabilities(&states, output)?)
+        let embedded = stack.placed(
+            embedding.index_select(words, 0)?,
+            self.cache.length,
+            &vec![0; clips.len()],
+        )?;
+        let states = stack.step(&mut self.cache, embedded, parents, clips)?;
+        Ok(states.detach().matmul(&output.detach().t()?)?)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::nn::testing::{assert_close, cpu_parameters};
+    use crate::captioner::beam::with_logits;
+    use crate::nn::fused::values;
+    use crate::nn::testing::{assert_close, new_parameters};
 
     #[test]
     fn word_by_word_it_equals_whole_sentences_when_rows_branch_and_end() {
-        let mut parameters = cpu_parameters();
+        let mut parameters = new_parameters();
         let sizes = StackSizes { width: 8, hidden: 12, heads: 2, layers: 2 };
         let decoder = TransformerDecoder::new(&mut parameters, 6, sizes).unwrap();
         let rows = parameters.uniform("memory", (5, 8), 1.0).unwrap();
         let memory = Sequences { rows, spans: vec![0..2, 2..5] };
         let mut search = decoder.stepper(&memory).unwrap();
-        search.step(&[0, 0], &[0, 0], &[0, 1]).unwrap();
-        search.step(&[0, 1, 1], &[2, 3, 4], &[0, 1, 1]).unwrap();
-        let stepped = search.step(&[2], &[5], &[1]).unwrap();
+        let mut step = |rows| with_logits(&mut search, rows, |rows| rows.concat()).unwrap();
+        step([&[0, 0], &[0, 0], &[0, 1]]);
+        step([&[0, 1, 1], &[2, 3, 4], &[0, 1, 1]]);
+        let stepped = step([&[2], &[5], &[1]]);
 
-        let embedded = decoder.stack.embed(&decoder.embedding, &[vec![0, 4, 5]], 0).unwrap();
+        let embedded = decoder.stack.embed(&decoder.embedding, &[vec![0, 4, 5]]).unwrap();
         let states =
             decoder.stack.forward(&embedded, Some(&memory.select([1])), &mut Dropout::off());
-        let whole = word_log_probabilities(&states.unwrap().rows, &decoder.output).unwrap();
+        let whole =
+            values(&states.unwrap().rows.matmul(&decoder.output.t().unwrap()).unwrap()).unwrap();
         assert_close(&stepped, &whole[12..], "the third word");
     }
 }

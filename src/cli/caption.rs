@@ -136,7 +136,7 @@ impl Caption {
     }
 
     fn model(&self) -> anyhow::Result<Model> {
-        let mut model = Model::load(&self.run, self.device.device)?;
+        let mut model = Model::load(&self.run, self.device.chosen())?;
         let search =
             [("beam", self.beam), ("min_words", self.min_words), ("max_words", self.max_words)];
         let options = search

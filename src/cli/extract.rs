@@ -37,7 +37,7 @@ impl Extract {
             &self.paths,
             &self.out,
             &config,
-            self.device.device,
+            self.device.chosen(),
             progress::reporter(),
         )?;
         if self.json {

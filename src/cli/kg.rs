@@ -89,9 +89,13 @@ impl Kg {
             Self::Build { corpus, out, overrides } => {
                 kg::build(&corpus, &out, &overrides.apply(None)?, progress::reporter())?
             }
-            Self::Train { dir, out, overrides, device } => {
-                kg::train(&dir, &out, &overrides.apply(None)?, device.device, progress::reporter())?
-            }
+            Self::Train { dir, out, overrides, device } => kg::train(
+                &dir,
+                &out,
+                &overrides.apply(None)?,
+                device.chosen(),
+                progress::reporter(),
+            )?,
             Self::Eval { model, dir, json: true } => write_json(out, &kg::evaluate(&model, &dir)?)?,
             Self::Eval { model, dir, .. } => {
                 let ranking = kg::evaluate(&model, &dir)?;

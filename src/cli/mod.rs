@@ -2,11 +2,13 @@
 
 mod caption;
 mod check;
+mod examples;
 mod extract;
 mod init;
 mod inspect;
 mod kg;
 mod labels;
+mod long_jobs;
 mod options;
 mod parse;
 mod progress;
@@ -19,19 +21,24 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use capsprout::{Error, Ranks};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use options::{Overrides, UsageError};
+use progress::Shown;
 
 /// Train a video captioner from one label a clip and a file of unrelated sentences
 #[derive(Parser)]
-#[command(version, after_help = "To see it work: capsprout train demo --out run")]
+#[command(version)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// How many threads to use [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// Show no progress and no notes, only warnings and errors
+    #[arg(long, short, global = true)]
+    quiet: bool,
 }
 
 #[derive(Subcommand)]
@@ -77,10 +84,20 @@ enum Command {
         #[command(flatten)]
         overrides: Overrides,
     },
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn grammar() -> clap::Command {
+    examples::added_to(Arguments::command(), "capsprout")
 }
 
 pub(crate) fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments =
+        Arguments::from_arg_matches(&grammar().get_matches()).unwrap_or_else(|error| error.exit());
     // SAFETY: no other thread exists yet.
     unsafe {
         // candle's own pool spins while it waits, and would take cores from rayon's.
@@ -94,20 +111,51 @@ pub(crate) fn main() -> ExitCode {
             );
         }
     }
-    let mut out = io::BufWriter::new(io::stdout().lock());
+    let is_shared =
+        matches!(arguments.command, Command::Train(_) | Command::Transfer(_) | Command::Extract(_));
+    if is_shared || matches!(arguments.command, Command::Kg(kg::Kg::Train { .. })) {
+        long_jobs::save_on_signals();
+    }
+    let ranks = match if is_shared { long_jobs::join() } else { Ok(None) } {
+        Ok(ranks) => ranks,
+        Err(error) => return ExitCode::from(complain(&error.into())),
+    };
+    let is_leader = ranks.as_ref().is_none_or(Ranks::is_leader);
+    progress::show(match (is_leader, arguments.quiet) {
+        (false, _) => Shown::Nothing,
+        (_, true) => Shown::Warnings,
+        _ => Shown::All,
+    });
+    let mut out = io::BufWriter::<Box<dyn Write>>::new(if is_leader {
+        Box::new(io::stdout().lock())
+    } else {
+        Box::new(io::sink())
+    });
     let outcome = run(arguments.command, &mut out);
     // Results come before the error that some of them are missing.
     let flushed = out.flush();
     let Err(error) = outcome.and(flushed.map_err(Into::into)) else { return ExitCode::SUCCESS };
+    match ranks {
+        Some(ranks) => long_jobs::end_all(&ranks, || complain(&error)),
+        None => ExitCode::from(complain(&error)),
+    }
+}
+
+/// Says what went wrong, and returns the exit status.
+fn complain(error: &anyhow::Error) -> u8 {
     let cause = match error.downcast_ref() {
-        Some(capsprout::Error::Io { cause, .. }) => Some(cause),
+        Some(Error::Interrupted) => {
+            progress::say(&error.to_string());
+            return long_jobs::INTERRUPTED;
+        }
+        Some(Error::Io { cause, .. }) => Some(cause),
         _ => error.downcast_ref::<io::Error>(),
     };
     if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+        return 0;
     }
     progress::say(&format!("error: {error}"));
-    ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+    if error.is::<UsageError>() { 2 } else { 1 }
 }
 
 fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
@@ -130,6 +178,12 @@ fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
         Command::Kg(command) => command.run(out),
         Command::Config { config, overrides } => {
             Ok(write!(out, "{}", overrides.apply(config.as_deref())?.to_toml())?)
+        }
+        Command::Completions { shell } => {
+            // clap_complete panics if it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut grammar(), "capsprout", &mut script);
+            Ok(out.write_all(&script)?)
         }
     }
 }

@@ -24,7 +24,17 @@ pub(super) struct Overrides {
 pub(super) struct DeviceOption {
     /// auto, cpu or cuda[:N]
     #[arg(long, default_value = "auto")]
-    pub(super) device: Device,
+    device: Device,
+    /// Let a GPU multiply in TF32, which is faster and keeps 10 bits of each operand
+    #[arg(long)]
+    tf32: bool,
+}
+
+impl DeviceOption {
+    pub(super) fn chosen(&self) -> Device {
+        capsprout::allow_tf32(self.tf32);
+        self.device
+    }
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! Shows events on standard error: bars on a terminal, and a line now and then in a log.
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use capsprout::{Event, IterationSummary};
@@ -10,15 +11,39 @@ const LOG_INTERVAL: Duration = Duration::from_secs(20);
 const BAR: &str = "{prefix} {wide_bar} {percent:>3}%, {eta} left{msg}";
 const SPINNER: &str = "{prefix} {spinner} {elapsed}";
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shown {
+    All,
+    Warnings,
+    Nothing,
+}
+
+static SHOWN: OnceLock<Shown> = OnceLock::new();
+
+pub(super) fn show(shown: Shown) {
+    SHOWN.get_or_init(|| shown);
+}
+
+fn is_shown(event: &Event) -> bool {
+    match SHOWN.get() {
+        Some(Shown::Nothing) => false,
+        Some(Shown::Warnings) => matches!(event, Event::Warning { .. }),
+        _ => true,
+    }
+}
+
 /// Unlike `eprintln!`, does not panic if standard error is closed.
 pub(super) fn say(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
+    // A file's text must not steer the terminal.
+    let line = line.replace(|letter: char| letter.is_control() && letter != '\n', " ");
+    let _ = io::stderr().write_all((line + "\n").as_bytes());
 }
 
 /// A closure for a job's events. Its bar is cleared when it is dropped.
 pub(super) fn reporter() -> impl FnMut(&Event) {
     let (mut bar, mut last_line) = (ProgressBar::hidden(), Instant::now());
     move |event| match event {
+        _ if !is_shown(event) => {}
         Event::Stage { name, steps, .. } => {
             bar.finish_and_clear();
             let style = ProgressStyle::with_template(if *steps == 0 { SPINNER } else { BAR });

@@ -36,7 +36,7 @@ impl Train {
             &config,
             &inputs,
             &self.out,
-            self.device.device,
+            self.device.chosen(),
             progress::reporter(),
         )?;
         if self.json {

@@ -72,7 +72,7 @@ impl Transfer {
             &self.to,
             &config,
             &inputs,
-            self.device.device,
+            self.device.chosen(),
             progress::reporter(),
         )?;
         if self.json {

@@ -11,7 +11,8 @@ use super::{ConceptSettings, Readout, pooling};
 use crate::Result;
 use crate::features::ClipBatch;
 use crate::nn::fused::values;
-use crate::nn::kernels::{self, Matrix, vectorised};
+use crate::nn::kernels::{self, vectorised};
+use crate::nn::matrix::Matrix;
 use crate::nn::{Linear, Parameters, rows};
 
 pub(super) struct Attention {

@@ -23,7 +23,7 @@ pub(crate) struct Hints {
 }
 
 /// What the concept models and the text tower make of a clip together.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Assessment {
     /// The log-probability of every concept.
     pub(crate) scores: Vec<f32>,
@@ -38,7 +38,7 @@ pub(crate) struct Evidence {
     pub(crate) kept: Vec<Kept>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Kept {
     pub(crate) concept: u32,
     pub(crate) source: Source,

@@ -5,14 +5,15 @@ use candle_nn::ops::softmax;
 use rayon::prelude::*;
 
 use crate::nn::fused::{slice, values};
-use crate::nn::kernels::{Matrix, exp, sum_rows, vectorised};
+use crate::nn::kernels::{exp, sum_rows, vectorised};
+use crate::nn::matrix::Matrix;
 
 /// From (clips, regions, width) and two (concepts, width) tables, to (clips, concepts).
 pub(super) fn own_scores(regions: &Tensor, queries: &Tensor, weights: &Tensor) -> Result<Tensor> {
-    if regions.device().is_cpu() {
-        regions.apply_op3(queries, weights, Fused)
-    } else {
+    if crate::nn::gpu::is_used(regions.device()) {
         plain(regions, queries, weights)
+    } else {
+        regions.apply_op3(queries, weights, Fused)
     }
 }
 
@@ -139,11 +140,11 @@ impl CustomOp3 for Fused {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::nn::testing::{assert_same_loss_and_gradients, cpu_parameters};
+    use crate::nn::testing::{assert_same_loss_and_gradients, new_parameters};
 
     #[test]
     fn the_fused_form_equals_the_plain_one() {
-        let mut parameters = cpu_parameters();
+        let mut parameters = new_parameters();
         let regions = parameters.uniform("regions", (3, 4, 5), 1.0).unwrap();
         let [queries, weights] =
             ["queries", "weights"].map(|name| parameters.uniform(name, (19, 5), 2.0).unwrap());

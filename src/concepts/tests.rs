@@ -20,7 +20,7 @@ fn model_with_classes(settings: &ConceptSettings, seed: u64, classes: Vec<u32>) 
         &backbone,
         settings,
         seed,
-        &Device::Cpu,
+        &device(),
     )
     .unwrap()
 }
@@ -46,6 +46,20 @@ fn every_parameter_learns() {
     for readout in READOUTS {
         let model = model_with_classes(&settings(readout), 1, vec![2, 4]);
         assert_every_parameter_learns(&model.parameters, &loss(&model));
+    }
+}
+
+#[test]
+fn a_gpu_gives_the_same_scores_and_gradients() {
+    for readout in READOUTS {
+        assert_same_on_a_gpu(|| {
+            let model = model_with_classes(&settings(readout), 1, vec![2, 4]);
+            [
+                loss_and_gradients(&model.parameters, &loss(&model)),
+                model.log_probabilities(&batch()).unwrap(),
+            ]
+            .concat()
+        });
     }
 }
 

@@ -1,12 +1,14 @@
 //! The first iteration: the concept models learn from labels and captions.
 
-use rand::seq::SliceRandom;
-
 use super::{ConceptModel, Targets};
 use crate::events::Events;
 use crate::features::ClipSource;
-use crate::nn::{Optimiser, OptimiserSettings, cosine_decay, even_batches};
+use crate::nn::{Optimiser, OptimiserSettings, cosine_decay};
+use crate::stages::{Checkpoints, Stage, enough};
 use crate::{Result, random};
+
+/// Clips that one thread takes of a step.
+const SHARD: usize = 64;
 
 /// A clip's row in the store, and its concepts.
 pub(crate) type Example<'a> = (usize, &'a Targets);
@@ -18,38 +20,45 @@ impl ConceptModel {
         source: ClipSource,
         examples: &[Example],
         seed: u64,
-        stage: &str,
+        (name, checkpoints): (&str, &Checkpoints),
         events: &mut Events,
     ) -> Result<f32> {
         let settings = &self.settings;
-        let mut examples: Vec<Example> =
+        let examples: Vec<Example> =
             examples.iter().copied().filter(|example| !example.1.is_empty()).collect();
-        let labels: f32 =
-            examples.iter().flat_map(|example| example.1).map(|target| target.1).sum();
+        let labels = |examples: &[Example]| -> f32 {
+            examples.iter().flat_map(|example| example.1).map(|target| target.1).sum()
+        };
         // The more labels there are, the less the prior on the weights counts.
-        let l2 = settings.l2 / labels.max(1.0);
-        let mut optimiser = Optimiser::new(
+        let l2 = settings.l2 / labels(&examples).max(1.0);
+        let optimiser = &mut Optimiser::new(
             &[&self.parameters],
             OptimiserSettings { algorithm: settings.optimiser, l2, clip: 0.0 },
         )?;
-        let batches = examples.len().div_ceil(settings.batch);
-        let epochs = settings.epochs.max(settings.min_steps.div_ceil(batches.max(1)));
-        let steps = epochs * batches;
-        events.stage(stage, steps);
-
-        let mut mean_loss = 0.0;
-        for epoch in 0..epochs {
-            examples.shuffle(&mut random::stream(seed, "concept batches", epoch));
-            mean_loss = 0.0;
-            for (batch, step) in even_batches(&examples, settings.batch).zip(epoch * batches..) {
-                let (rows, targets): (Vec<usize>, Vec<&Targets>) = batch.iter().copied().unzip();
-                let loss = self.loss(&source.batch(&rows)?, &targets)?;
-                let loss =
-                    optimiser.step(&loss, cosine_decay(settings.learning_rate, step, steps))?;
-                mean_loss += loss / batches as f32;
-                events.progress(step + 1, Some(loss));
-            }
-        }
-        Ok(mean_loss)
+        let steps_of_epoch = examples.len().div_ceil(settings.batch);
+        let steps = enough(settings.epochs, steps_of_epoch, settings.min_steps);
+        let stage = Stage {
+            name,
+            seed,
+            steps,
+            steps_of_epoch,
+            models: &[&self.parameters],
+            judge: None,
+            batch_setting: "concepts.batch",
+            rate_setting: "concepts.learning_rate",
+            checkpoints,
+        };
+        let plan = |generator: &mut _| random::shuffled(examples.iter().copied(), generator);
+        let ended = stage.run([optimiser], events, plan, |batch, step, [optimiser]| {
+            let shards = step.shards(batch, SHARD);
+            let weights = Vec::from_iter(shards.iter().copied().map(labels));
+            let rate = cosine_decay(settings.learning_rate, step.number, steps);
+            optimiser.step_over(&weights, rate, |shard| {
+                let (rows, targets): (Vec<usize>, Vec<&Targets>) =
+                    shards[shard].iter().copied().unzip();
+                self.loss(&source.batch(&rows)?, &targets)
+            })
+        });
+        Ok(ended?.loss)
     }
 }

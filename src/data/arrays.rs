@@ -102,7 +102,7 @@ pub(crate) fn unknown_type(name: &str) -> String {
 }
 
 /// Values with the last index running fastest.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Array {
     pub(crate) shape: Vec<usize>,
     pub(crate) values: Vec<f32>,

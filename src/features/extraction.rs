@@ -12,13 +12,10 @@ use crate::backbone::{Pretrained, SIGLIP, VisionTower};
 use crate::data::arrays::Array;
 use crate::events::{Event, Events};
 use crate::media::{self, Clip, Frames, Layout};
-use crate::{Config, Device, Error, Result};
-
-/// Pictures for each thread between two commits.
-const PICTURES_A_THREAD: usize = 8;
+use crate::{Config, Device, Error, Result, interruption, ranks};
 
 /// What [`extract`] did.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Extraction {
     /// How many clips were added, or replaced because their file had changed.
@@ -82,12 +79,13 @@ pub fn extract(
             if files.is_empty() || files.iter().any(Vec::is_empty) {
                 return Err(fault);
             }
-            return import::import(&files.concat(), &settings.backbone.model, out, events);
+            let import = || import::import(&files.concat(), &settings.backbone.model, out, events);
+            return ranks::lead(import);
         }
     };
     let stored = Extractor::backbone_of(out)?;
     let backbone =
-        Pretrained::find(&settings.backbone.model, stored.as_deref().unwrap_or(SIGLIP), events)?;
+        Pretrained::find(&settings.backbone, stored.as_deref().unwrap_or(SIGLIP), events)?;
     let (grid, frames) = (settings.backbone.grid, settings.clips.frames);
     Extractor {
         backbone: &backbone,
@@ -187,41 +185,46 @@ impl Extractor<'_> {
         events: &mut Events,
     ) -> Result<()> {
         events.stage(format!("extracting the features of {} clips", new.len()), new.len());
-        let threads = rayon::current_num_threads();
-        let (batch_size, decoders) = (PICTURES_A_THREAD * threads, threads.div_ceil(2));
-        let ahead = batch_size.div_ceil(self.frames * decoders);
-        let decode = |(clip, _): &(&Clip, Source)| clip.frames(self.frames, tower.side);
-        media::prefetched(new, decoders, ahead, decode, |decoded| {
-            let (mut batch, mut pictures) = (Vec::new(), 0);
-            for (((clip, source), frames), done) in new.iter().zip(decoded).zip(1..) {
-                match frames {
-                    Ok(frames) => {
-                        pictures += frames.pictures.len();
-                        batch.push((clip, source, frames));
+        let (size, decoders) =
+            (ranks::leaders(tower.batch())?, rayon::current_num_threads().div_ceil(2));
+        let mut pictures = 0;
+        let is_last = |(clip, _): &(&Clip, Source)| {
+            pictures = if pictures >= size { 0 } else { pictures }
+                + if clip.is_still() { 1 } else { self.frames };
+            pictures >= size
+        };
+        let batches = Vec::from_iter(new.split_inclusive(is_last));
+        let own = Vec::from_iter(
+            ranks::own_turns(&batches).flat_map(|batch| batch.iter().map(|entry| entry.0)),
+        );
+        let (ahead, mut done) = (size.div_ceil(self.frames * decoders), 0);
+        let decode =
+            |clip: &&Clip| clip.frames(self.frames, tower.side).map_err(|fault| fault.to_string());
+        media::prefetched(&own, decoders, ahead, decode, |decoded| {
+            let of_batch = |batch: &&[_]| {
+                let embedded = embed(tower, decoded.take(batch.len()).collect());
+                // The signal may have cut ffmpeg short too, so the batch is not trusted.
+                interruption::check().and(embedded)
+            };
+            ranks::in_turns(&batches, of_batch, |batch, embedded| {
+                for ((clip, source), arrays) in batch.iter().zip(embedded) {
+                    match arrays.map(|arrays| (writer.fault(&arrays), arrays)) {
+                        Ok((None, arrays)) => {
+                            writer.add(source.clone(), &arrays)?;
+                            outcome.added += 1;
+                        }
+                        Ok((Some(fault), _)) => {
+                            return Err(Error::in_file(
+                                &clip.path,
+                                format!("this backbone's result {fault}"),
+                            ));
+                        }
+                        Err(fault) => outcome.skip_clip(clip, &Error::Invalid(fault), events),
                     }
-                    Err(fault) => outcome.skip_clip(clip, &fault, events),
                 }
-                if pictures < batch_size && done < new.len() {
-                    continue;
-                }
-                let embedded: Vec<_> =
-                    batch.par_iter().with_max_len(1).map(|entry| embed(tower, &entry.2)).collect();
-                for ((clip, source, _), arrays) in batch.drain(..).zip(embedded) {
-                    let arrays = arrays?;
-                    if let Some(fault) = writer.fault(&arrays) {
-                        return Err(Error::in_file(
-                            &clip.path,
-                            format!("this backbone's result {fault}"),
-                        ));
-                    }
-                    writer.add(source.clone(), &arrays)?;
-                    outcome.added += 1;
-                }
-                writer.commit()?;
-                pictures = 0;
-                events.progress(done, None);
-            }
-            Ok(())
+                done += batch.len();
+                writer.commit().map(|()| events.progress(done, None))
+            })
         })
     }
 }
@@ -246,14 +249,21 @@ pub(super) fn sort<'c>(
     (new, outcome)
 }
 
-/// A vector for each frame, and the regions of the first.
-fn embed(tower: &VisionTower, frames: &Frames) -> Result<[Array; 2]> {
-    let pictures = frames.pictures.par_iter().with_max_len(1).enumerate();
-    let vectors = pictures
-        .map(|(number, picture)| tower.embed(picture, number == 0))
-        .collect::<Result<Vec<_>>>()?;
-    let of_frames = frames.order.iter().flat_map(|&picture| &vectors[picture][..tower.width]);
+/// What was made of a clip, or why it could not be read.
+type OfClip<T> = std::result::Result<T, String>;
+
+/// For each clip, a vector for each frame, and the regions of the first.
+fn embed(tower: &VisionTower, clips: Vec<OfClip<Frames>>) -> Result<Vec<OfClip<[Array; 2]>>> {
+    let pictures = clips.iter().flatten().flat_map(|frames| {
+        frames.pictures.iter().enumerate().map(|(number, picture)| (&picture[..], number == 0))
+    });
+    let mut vectors = tower.embed(&Vec::from_iter(pictures))?.into_iter();
     let array =
         |values: Vec<f32>| Array { shape: vec![values.len() / tower.width, tower.width], values };
-    Ok([array(of_frames.copied().collect()), array(vectors[0][tower.width..].to_vec())])
+    let mut arrays = |frames: Frames| {
+        let own = Vec::from_iter(vectors.by_ref().take(frames.pictures.len()));
+        let of_frames = frames.order.iter().flat_map(|&picture| &own[picture][..tower.width]);
+        [array(of_frames.copied().collect()), array(own[0][tower.width..].to_vec())]
+    };
+    Ok(clips.into_iter().map(|frames| frames.map(&mut arrays)).collect())
 }

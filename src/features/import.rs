@@ -10,11 +10,12 @@ use super::stacked::{Description, GROWING};
 use super::streams::SIDE_STREAMS;
 use super::writer::StoreWriter;
 use super::{Extraction, FeatureStore, UNNAMED};
-use crate::backbone::Pretrained;
+use crate::backbone::{BackboneSettings, Pretrained};
 use crate::data::arrays::Array;
 use crate::data::quoted;
 use crate::events::{Events, examples};
-use crate::nn::kernels::{Matrix, add_scaled, sum_rows, unit_length};
+use crate::nn::kernels::{add_scaled, sum_rows, unit_length};
+use crate::nn::matrix::Matrix;
 use crate::{Error, Result, storage};
 
 /// Every stream is averaged over this many equal spans of time, which aligns them.
@@ -46,7 +47,9 @@ pub(super) fn import(
     let clips = group(&listed, events)?;
     let name = match backbone {
         "" => UNNAMED.to_owned(),
-        folder if Path::new(folder).is_dir() => Pretrained::find(folder, "", events)?.name,
+        folder if Path::new(folder).is_dir() => {
+            Pretrained::find(&BackboneSettings::of(folder), "", events)?.name
+        }
         name => name.to_owned(),
     };
     let present: BTreeSet<Stream> = clips.iter().flat_map(|clip| clip.1.keys()).copied().collect();

@@ -6,16 +6,17 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::array_names::Stream;
+use super::catalogue::Source;
 use super::extraction::sort;
 use super::stacked::{Description, GROWING};
 use super::writer::StoreWriter;
 use super::{Extractor, UNNAMED, motion};
-use crate::Result;
 use crate::backbone::Whisper;
 use crate::config::settings;
 use crate::data::arrays::Array;
 use crate::events::Events;
 use crate::media::Clip;
+use crate::{Result, interruption, ranks};
 
 settings! {
     /// What is extracted besides the frames. Other languages and captioner.encoder = "streams" read it.
@@ -94,10 +95,16 @@ impl StreamModel {
             format!("extracting the {} of {} clips", self.stream.name(), new.len()),
             new.len(),
         );
-        let size = CLIPS_A_THREAD * rayon::current_num_threads();
-        for (number, batch) in new.chunks(size).enumerate() {
-            let found: Vec<_> =
-                batch.par_iter().with_max_len(1).map(|entry| vectors(entry.0)).collect();
+        let size = ranks::leaders(CLIPS_A_THREAD * rayon::current_num_threads())?;
+        let of_batch = |batch: &&[(&Clip, Source)]| {
+            let clips = batch.par_iter().with_max_len(1);
+            let found = clips
+                .map(|entry| vectors(entry.0).map_err(|fault| fault.to_string()))
+                .collect::<Vec<_>>();
+            interruption::check().map(|()| found)
+        };
+        let mut done = 0;
+        ranks::in_turns(&Vec::from_iter(new.chunks(size)), of_batch, |batch, found| {
             for ((_, source), values) in batch.iter().zip(found) {
                 match values {
                     Ok(Some(values)) => {
@@ -112,9 +119,10 @@ impl StreamModel {
                     Err(fault) => events.warn(format!("no {} for {fault}", self.stream.name())),
                 }
             }
-            writer.commit()?;
-            events.progress(number * size + batch.len(), None);
-        }
+            done += batch.len();
+            events.progress(done, None);
+            writer.commit()
+        })?;
         if lacking > 0 {
             events.note(format!("{lacking} clips have no sound"));
         }

@@ -10,7 +10,7 @@ use half::f16;
 use super::catalogue::{Catalogue, SOURCES_FILE, Source};
 use super::stacked::{DESCRIPTION_FILE, Description, FRAMES_FILE, IDS_FILE, REGIONS_FILE};
 use crate::data::arrays::{Array, NpyHeader, Number};
-use crate::{Error, Result, storage};
+use crate::{Error, Result, ranks, storage};
 
 /// Fixed, so that the count of rows can be rewritten in place.
 const HEADER_BYTES: usize = 128;
@@ -22,7 +22,7 @@ pub(super) struct StoreWriter {
     shapes: Option<[Vec<usize>; 2]>,
     /// Written, but not yet counted. The flag tells a new clip from a changed one.
     pending: Vec<(Source, bool)>,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl StoreWriter {
@@ -86,6 +86,10 @@ impl StoreWriter {
 
     pub(super) fn commit(&mut self) -> Result<()> {
         let pending = std::mem::take(&mut self.pending);
+        ranks::lead(|| self.count(&pending))
+    }
+
+    fn count(&self, pending: &[(Source, bool)]) -> Result<()> {
         let Some(shapes) = self.shapes.as_ref().filter(|_| !pending.is_empty()) else {
             return Ok(());
         };
@@ -136,7 +140,11 @@ impl StoreWriter {
         })
     }
 
+    /// The other ranks only keep the catalogue.
     fn change(&self, name: &str, change: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+        if !ranks::is_leader() {
+            return Ok(());
+        }
         let path = self.folder.join(name);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
         file.and_then(|mut file| change(&mut file)).map_err(Error::io(&path))

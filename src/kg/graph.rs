@@ -68,7 +68,7 @@ impl Phrase {
 }
 
 /// "is playing", "plays" or "is played".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Voice {
     Progressive,
     Simple,

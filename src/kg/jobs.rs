@@ -68,7 +68,7 @@ impl Graph {
 }
 
 /// Trains RotatE on a graph folder, by the config's `links` settings, into the folder `out`.
-/// If `out` already holds this very model, nothing is done.
+/// If `out` holds this very model, nothing is done, and if unfinished, training goes on.
 pub fn train(
     graph: &Path,
     out: &Path,
@@ -102,7 +102,7 @@ pub fn train(
         let stored = given.unwrap_or_default();
         storage::write(&out.join(GRAPH_FILE), |file| file.write_all(&stored))?;
     }
-    LinkModel::train(set, settings, seed, &device, &mut events)?.save(out)
+    LinkModel::train(set, settings, seed, (out, &device), &mut events).map(drop)
 }
 
 /// Ranks the heads and tails of a graph folder's `test.txt`. Rivals that are triplets of any of

@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::rotate::{self, LinkScorer, LinkSettings, RotatE, Shape};
 use super::triplets::TripletSet;
 use crate::events::Events;
+use crate::stages::Checkpoints;
 use crate::{Error, Result, storage};
 
 const VERSION: u32 = 1;
 const DESCRIPTION_FILE: &str = "links.json";
 const WEIGHTS_FILE: &str = "links.safetensors";
+const CHECKPOINTS_FOLDER: &str = "links.checkpoints";
 
 pub(crate) struct LinkModel {
     pub(super) description: Description,
@@ -29,22 +31,32 @@ pub(super) struct Description {
 }
 
 impl LinkModel {
+    /// Trains into `folder`, or goes on with what it holds of the same training.
     pub(crate) fn train(
         set: TripletSet,
         settings: &LinkSettings,
         seed: u64,
-        device: &Device,
+        (folder, device): (&Path, &Device),
         events: &mut Events,
     ) -> Result<Self> {
         let digest = Self::digest(&set, settings, seed);
-        let rotate = rotate::train(&set, settings, seed, device, events)?;
+        let all = Checkpoints(folder.join(CHECKPOINTS_FOLDER));
+        if let Some(stored) =
+            Self::load(folder).ok().filter(|stored| stored.description.digest == digest)
+        {
+            return all.remove().map(|()| stored);
+        }
+        let own = Checkpoints(all.0.join(&digest));
+        let rotate = rotate::train(&set, settings, seed, (&own, device), events)?;
         let description = Description {
             shape: rotate.shape,
             entities: set.entities,
             relations: set.relations,
             digest,
         };
-        Ok(Self { description, rotate })
+        let model = Self { description, rotate };
+        model.save(folder)?;
+        all.remove().map(|()| model)
     }
 
     pub(super) fn digest(set: &TripletSet, settings: &LinkSettings, seed: u64) -> String {
@@ -60,7 +72,8 @@ impl LinkModel {
     }
 
     /// The description goes last: a folder that has it has the whole model.
-    pub(crate) fn save(&self, folder: &Path) -> Result<()> {
+    fn save(&self, folder: &Path) -> Result<()> {
+        storage::remove(&folder.join(DESCRIPTION_FILE))?;
         storage::write_tensors(&folder.join(WEIGHTS_FILE), self.rotate.parameters.snapshot()?)?;
         storage::write_versioned(&folder.join(DESCRIPTION_FILE), VERSION, &self.description)
     }

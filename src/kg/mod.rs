@@ -18,7 +18,7 @@ mod link_model;
 mod query;
 mod question;
 mod resolution;
-mod rotate;
+pub(crate) mod rotate;
 mod sources;
 mod tally;
 #[cfg(test)]

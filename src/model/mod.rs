@@ -13,14 +13,12 @@ use crate::config::Settings;
 use crate::events::{Event, Events, examples};
 use crate::features::{ClipSource, FeatureStore, StreamKind};
 use crate::kg::{Graph, Lexicon, LinkScorer, Names};
+use crate::stages::in_batches;
 use crate::steering::Steering;
 use crate::trees::{Proofreader, SentenceIndex};
 use crate::{Error, Result};
 pub(crate) use files::Description;
 pub(crate) use reading::{Reading, Seed};
-
-/// Clips read at once when nothing is being trained.
-pub(crate) const BATCH: usize = 64;
 
 /// A trained captioner.
 ///
@@ -242,20 +240,4 @@ impl Model {
     pub(crate) fn new_concept_model(&self) -> Result<ConceptModel> {
         self.description.concept_model(&self.settings, self.concepts.parameters.device())
     }
-}
-
-/// Maps `items` a batch at a time, as one stage.
-pub(crate) fn in_batches<T, U>(
-    stage: &str,
-    items: &[T],
-    events: &mut Events,
-    mut map: impl FnMut(&[T]) -> Result<Vec<U>>,
-) -> Result<Vec<U>> {
-    events.stage(stage, items.len());
-    let mut results = Vec::with_capacity(items.len());
-    for batch in items.chunks(BATCH) {
-        results.extend(map(batch)?);
-        events.progress(results.len(), None);
-    }
-    Ok(results)
 }

@@ -1,6 +1,7 @@
 //! From a clip's features to its concepts and trees, and to what an encoder reads of them.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Model;
 use crate::Result;
@@ -29,7 +30,7 @@ pub(crate) struct Seed<'a> {
 }
 
 /// What was made of a clip.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Reading {
     pub(crate) lifts: Vec<f32>,
     pub(crate) nearest: Nearest,

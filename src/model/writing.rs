@@ -50,8 +50,9 @@ impl Model {
             !directions.has_bans()
                 || directions.permits(&spelt(&[words, &[next]].concat()), self.names())
         };
-        let mut beams =
-            self.captioner.captions(&inputs, search, Guide { bonus: &bonus, permits: &permits })?;
+        let has_bans = readings.iter().any(|reading| self.directions(reading).has_bans());
+        let guide = Guide { bonus: &bonus, permits: if has_bans { Some(&permits) } else { None } };
+        let mut beams = self.captioner.captions(&inputs, search, guide)?;
         self.obey(&mut beams, &readings, &inputs, search)?;
         Ok(beams.into_iter().map(|beam| beam.into_iter().map(Candidate::of).collect()).collect())
     }

@@ -8,7 +8,8 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// The first GPU if this build has the `cuda` feature and there is one, else the CPU.
+    /// A GPU if this build has the `cuda` feature and there is one, else the CPU. It is the first,
+    /// or the one that falls to this [rank](crate::Ranks) among those on its machine.
     #[default]
     Auto,
     /// The CPU.
@@ -18,18 +19,34 @@ pub enum Device {
 }
 
 impl Device {
+    #[cfg(feature = "cuda")]
+    pub(crate) fn open(self) -> Result<candle_core::Device> {
+        let number = match (self, super::gpu::count()) {
+            (Self::Cpu, _) | (Self::Auto, 0) => return Ok(candle_core::Device::Cpu),
+            (Self::Auto, gpus) => crate::ranks::place_on_machine() % gpus,
+            (Self::Cuda(number), _) => number,
+        };
+        super::gpu::open(number).map_err(|cause| {
+            Error::Invalid(format!("cannot open GPU {number} ({cause}); use `--device cpu`"))
+        })
+    }
+
+    #[cfg(not(feature = "cuda"))]
     pub(crate) fn open(self) -> Result<candle_core::Device> {
         match self {
-            Self::Cpu => Ok(candle_core::Device::Cpu),
-            Self::Auto => Self::Cuda(0).open().or(Ok(candle_core::Device::Cpu)),
-            Self::Cuda(_) if !cfg!(feature = "cuda") => Err(Error::Invalid(
+            Self::Cpu | Self::Auto => Ok(candle_core::Device::Cpu),
+            Self::Cuda(_) => Err(Error::Invalid(
                 "this build has no CUDA support; use `--device cpu`, or build with `--features cuda`"
                     .into(),
             )),
-            Self::Cuda(number) => candle_core::Device::new_cuda(number)
-                .map_err(|cause| Error::Invalid(format!("cannot open GPU {number}: {cause}"))),
         }
     }
+}
+
+/// Lets this process's GPUs round the operands of matrix products to TF32, which has 10 bits of
+/// mantissa and runs on tensor cores. It is off at first, and changes nothing on a CPU.
+pub fn allow_tf32(is_allowed: bool) {
+    candle_core::cuda::set_gemm_reduced_precision_f32(is_allowed);
 }
 
 impl FromStr for Device {

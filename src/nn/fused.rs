@@ -3,7 +3,11 @@
 //! candle's custom operations take three inputs at most and save no context. A loss needs
 //! neither: it ends the graph, so its gradients can be worked out along with its value.
 
-use candle_core::{CpuStorage, CustomOp1, Device, Layout, Result, Shape, Storage, Tensor};
+use std::cell::Cell;
+
+use candle_core::{
+    CpuStorage, CustomOp1, Device, InplaceOp1, Layout, Result, Shape, Storage, Tensor,
+};
 
 /// A tensor's values, row by row.
 pub(crate) fn values(tensor: &Tensor) -> Result<Vec<f32>> {
@@ -33,6 +37,38 @@ pub(crate) fn with_values<const N: usize, T>(
         *values = slice(storage, layout)?;
     }
     Ok(read(slices))
+}
+
+/// Lends the values of a contiguous tensor on the CPU, to be changed in place.
+pub(crate) fn with_values_mut<T>(
+    tensor: &Tensor,
+    change: impl FnOnce(&mut [f32]) -> T,
+) -> Result<T> {
+    let lent = Lent { change: Cell::new(Some(change)), result: Cell::new(None) };
+    tensor.inplace_op1(&lent)?;
+    lent.result
+        .take()
+        .ok_or_else(|| candle_core::Error::msg("only contiguous f32 values can be changed"))
+}
+
+struct Lent<Change, T> {
+    change: Cell<Option<Change>>,
+    result: Cell<Option<T>>,
+}
+
+impl<Change: FnOnce(&mut [f32]) -> T, T> InplaceOp1 for Lent<Change, T> {
+    fn name(&self) -> &'static str {
+        "change-values"
+    }
+
+    fn cpu_fwd(&self, storage: &mut CpuStorage, layout: &Layout) -> Result<()> {
+        if let (CpuStorage::F32(values), Some((start, end))) =
+            (storage, layout.contiguous_offsets())
+        {
+            self.result.set(self.change.take().map(|change| change(&mut values[start..end])));
+        }
+        Ok(())
+    }
 }
 
 /// A scalar on the CPU that equals `value` and has the given gradient for each input.

@@ -3,8 +3,6 @@
 //! The small functions have no branches or library calls, so that inside [`vectorised`] the
 //! compiler turns their loops into the widest instructions that the CPU has.
 
-use gemm::Parallelism;
-
 /// Runs `work` compiled for AVX-512, AVX2 or neither, chosen at run time.
 /// Mark the closure `#[inline(always)]`.
 #[inline(always)]
@@ -79,10 +77,28 @@ pub(crate) fn add_scaled(total: &mut [f32], factor: f32, values: &[f32]) {
     }
 }
 
+#[inline(always)]
+pub(crate) fn largest(values: &[f32]) -> f32 {
+    reduce(values, f32::NEG_INFINITY, |a, b| if a > b { a } else { b })
+}
+
+/// log Σ exp
+#[inline(always)]
+pub(crate) fn normaliser(logits: &[f32]) -> f32 {
+    let (largest, mut total, mut block) = (largest(logits), 0.0, [0.0; 256]);
+    for logits in logits.chunks(block.len()) {
+        for (value, logit) in block.iter_mut().zip(logits) {
+            *value = exp(logit - largest);
+        }
+        total += sum(&block[..logits.len()]);
+    }
+    largest + total.ln()
+}
+
 /// Turns logits into probabilities, and returns log Σ exp of the logits.
 #[inline(always)]
 pub(crate) fn softmax(values: &mut [f32]) -> f32 {
-    let largest = reduce(values, f32::NEG_INFINITY, |a, b| if a > b { a } else { b });
+    let largest = largest(values);
     for value in values.iter_mut() {
         *value = exp(*value - largest);
     }
@@ -103,86 +119,18 @@ pub(crate) fn sum_rows(values: &[f32], width: usize) -> Vec<f32> {
 
 /// Scales each row to length 1.
 pub(crate) fn unit_length(mut vectors: Vec<f32>, width: usize) -> Vec<f32> {
-    for vector in vectors.chunks_exact_mut(width) {
-        let scale = dot(vector, vector).sqrt().max(1e-12).recip();
-        vector.iter_mut().for_each(|value| *value *= scale);
-    }
-    vectors
-}
-
-/// A row-major matrix, or its transpose, borrowed from a slice.
-#[derive(Clone, Copy)]
-pub(crate) struct Matrix<'a> {
-    values: &'a [f32],
-    shape: (usize, usize),
-    strides: (usize, usize),
-}
-
-impl<'a> Matrix<'a> {
-    pub(crate) fn new(values: &'a [f32], width: usize) -> Self {
-        assert_eq!(values.len() % width, 0, "the last row is incomplete");
-        Self { values, shape: (values.len() / width, width), strides: (width, 1) }
-    }
-
-    pub(crate) fn transposed(self) -> Self {
-        let Self { values, shape, strides } = self;
-        Self { values, shape: (shape.1, shape.0), strides: (strides.1, strides.0) }
-    }
-
-    /// A row-major copy, made in tiles that fit the cache.
-    pub(crate) fn to_vec(self) -> Vec<f32> {
-        let (rows, columns) = self.shape;
-        let mut copy = vec![0.0; rows * columns];
-        for first in (0..columns).step_by(16) {
-            for (row, target) in copy.chunks_exact_mut(columns).enumerate() {
-                for (column, target) in (first..).zip(&mut target[first..columns.min(first + 16)]) {
-                    *target = self.values[row * self.strides.0 + column * self.strides.1];
+    vectorised(
+        #[inline(always)]
+        || {
+            for vector in vectors.chunks_exact_mut(width) {
+                let scale = dot(vector, vector).sqrt().max(1e-12).recip();
+                for value in vector {
+                    *value *= scale;
                 }
             }
-        }
-        copy
-    }
-
-    pub(crate) fn times(self, right: Matrix) -> Vec<f32> {
-        let mut product = vec![0.0; self.shape.0 * right.shape.1];
-        self.add_product(right, &mut product);
-        product
-    }
-
-    /// total += self · right
-    pub(crate) fn add_product(self, right: Matrix, total: &mut [f32]) {
-        let ((rows, inner), columns) = (self.shape, right.shape.1);
-        assert!(inner == right.shape.0 && total.len() == rows * columns, "the shapes do not fit");
-        let parallelism = match rayon::current_num_threads() {
-            1 => Parallelism::None,
-            threads => Parallelism::Rayon(threads),
-        };
-        // SAFETY: `new` ties each operand's shape and strides to its slice, the assertion ties
-        // the three shapes together, and `total` is borrowed exclusively.
-        unsafe {
-            gemm::gemm(
-                rows,
-                columns,
-                inner,
-                total.as_mut_ptr(),
-                1,
-                columns as isize,
-                true,
-                self.values.as_ptr(),
-                self.strides.1 as isize,
-                self.strides.0 as isize,
-                right.values.as_ptr(),
-                right.strides.1 as isize,
-                right.strides.0 as isize,
-                1.0,
-                1.0,
-                false,
-                false,
-                false,
-                parallelism,
-            );
-        }
-    }
+        },
+    );
+    vectors
 }
 
 #[cfg(test)]
@@ -201,17 +149,9 @@ mod tests {
 
     #[test]
     fn softmax_survives_large_logits() {
+        assert!((normaliser(&[1000.0; 300]) - 1000.0 - 300f32.ln()).abs() < 1e-3);
         let mut values = [1000.0, 1000.0 + 3f32.ln()];
         assert!((softmax(&mut values) - 1000.0 - 4f32.ln()).abs() < 1e-3);
         assert!((values[1] - 0.75).abs() < 1e-4);
-    }
-
-    #[test]
-    fn products_and_transposes_match_a_worked_example() {
-        let matrix = Matrix::new(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0], 3);
-        assert_eq!(matrix.transposed().to_vec(), [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
-        let mut total = [1.0; 4];
-        matrix.add_product(matrix.transposed(), &mut total);
-        assert_eq!(total, [15.0, 33.0, 33.0, 78.0]);
     }
 }

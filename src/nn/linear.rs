@@ -2,9 +2,10 @@
 
 use candle_core::{CpuStorage, CustomOp3, Layout, Shape, Tensor};
 
-use super::Parameters;
 use super::fused::{slice, with_values};
-use super::kernels::{Matrix, sum_rows};
+use super::kernels::sum_rows;
+use super::matrix::Matrix;
+use super::{Parameters, gpu};
 use crate::Result;
 
 /// A dense layer over the rows of a matrix.
@@ -66,10 +67,10 @@ impl Linear {
     }
 
     pub(crate) fn forward(&self, input: &Tensor) -> candle_core::Result<Tensor> {
-        if input.device().is_cpu() {
-            input.contiguous()?.apply_op3(&self.weight, &self.bias, Fused { relu: self.relu })
-        } else {
+        if gpu::is_used(input.device()) {
             self.plain(input)
+        } else {
+            input.contiguous()?.apply_op3(&self.weight, &self.bias, Fused { relu: self.relu })
         }
     }
 
@@ -144,12 +145,12 @@ impl CustomOp3 for Fused {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::nn::testing::{assert_same_loss_and_gradients, cpu_parameters};
+    use crate::nn::testing::{assert_same_loss_and_gradients, new_parameters};
 
     #[test]
     fn the_fused_layer_equals_the_plain_one() {
         for build in [Linear::new, Linear::with_relu] {
-            let mut parameters = cpu_parameters();
+            let mut parameters = new_parameters();
             let layer = build(&mut parameters, "layer", 19, 7).unwrap();
             let input = parameters.uniform("input", (19, 5), 1.0).unwrap().t().unwrap();
             let loss = |output: Tensor| output.sin().unwrap().sum_all().unwrap();

@@ -1,29 +1,32 @@
-//! Seeded layers, optimisers and fused CPU operations: what candle lacks or does slowly.
+//! Seeded layers, optimisers and fused operations: what candle lacks or does slowly.
 
 pub(crate) mod attention;
 mod device;
 mod dropout;
 pub(crate) mod fused;
+pub(crate) mod gpu;
 pub(crate) mod kernels;
 mod linear;
+pub(crate) mod matrix;
 mod norm;
 mod optimiser;
 pub(crate) mod packed;
 mod parameters;
+pub(crate) mod quantised;
 mod sequences;
 #[cfg(test)]
 pub(crate) mod testing;
 pub(crate) mod transformer;
 mod word_loss;
 
-pub use device::Device;
-pub(crate) use dropout::Dropout;
+pub use device::{Device, allow_tf32};
+pub(crate) use dropout::{Dropout, Mask};
 pub(crate) use linear::Linear;
 pub(crate) use norm::Norm;
-pub(crate) use optimiser::{Algorithm, Optimiser, OptimiserSettings};
+pub(crate) use optimiser::{Algorithm, Optimiser, OptimiserSettings, shard_size};
 pub(crate) use parameters::{NamedTensors, Parameters};
 pub(crate) use sequences::{Sequences, Spans, spans_of};
-pub(crate) use word_loss::{word_log_probabilities, word_loss};
+pub(crate) use word_loss::{cross_entropy, cross_entropy_on_gpu, word_loss};
 
 use candle_core::Tensor;
 
@@ -41,7 +44,10 @@ pub(crate) fn cosine_decay(first: f32, step: usize, steps: usize) -> f32 {
 /// rests on a small remainder.
 pub(crate) fn even_batches<T>(items: &[T], most: usize) -> impl Iterator<Item = &[T]> {
     let batches = items.len().div_ceil(most);
-    (0..batches).map(move |batch| {
-        &items[batch * items.len() / batches..(batch + 1) * items.len() / batches]
-    })
+    (0..batches).map(move |batch| &items[even_part(items.len(), batch, batches)])
+}
+
+/// One of so many `parts` of 0..`length`, which are equal in size to within one.
+pub(crate) fn even_part(length: usize, part: usize, parts: usize) -> std::ops::Range<usize> {
+    part * length / parts..(part + 1) * length / parts
 }

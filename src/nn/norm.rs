@@ -2,9 +2,9 @@
 
 use candle_core::{CpuStorage, CustomOp2, Layout, Shape, Tensor};
 
-use super::Parameters;
 use super::fused::{slice, with_values};
 use super::kernels::{dot, vectorised};
+use super::{Parameters, gpu};
 use crate::Result;
 
 const EPSILON: f32 = 1e-6;
@@ -17,10 +17,10 @@ impl Norm {
     }
 
     pub(crate) fn forward(&self, input: &Tensor) -> candle_core::Result<Tensor> {
-        if input.device().is_cpu() {
-            input.contiguous()?.apply_op2(&self.0, Fused)
-        } else {
+        if gpu::is_used(input.device()) {
             self.plain(input)
+        } else {
+            input.contiguous()?.apply_op2(&self.0, Fused)
         }
     }
 
@@ -106,11 +106,11 @@ impl CustomOp2 for Fused {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::nn::testing::{assert_same_loss_and_gradients, cpu_parameters};
+    use crate::nn::testing::{assert_same_loss_and_gradients, new_parameters};
 
     #[test]
     fn the_fused_norm_equals_the_plain_one() {
-        let mut parameters = cpu_parameters();
+        let mut parameters = new_parameters();
         let norm = Norm(parameters.uniform("gain", 19, 2.0).unwrap());
         let input = parameters.uniform("input", (5, 19), 3.0).unwrap();
         let loss = |output: Tensor| output.sin().unwrap().sum_all().unwrap();

@@ -1,14 +1,20 @@
-//! Products with a matrix that never changes. It is laid out once in the order that the product
-//! reads it, which a general routine must do again on every call.
+//! Products with a matrix that is used many times. It is laid out once in the order that the
+//! product reads it, which a general routine must do again on every call.
 
 use pulp::{Arch, Simd, WithSimd, bytemuck};
+use rayon::prelude::*;
+
+use super::matrix::Matrix;
 
 /// Rows of the result that are worked on at once. With two vectors of columns, their sums and
 /// the operands fill AVX2's sixteen registers.
 const ROWS: usize = 6;
+/// The multiplications that are worth waking a thread for.
+const WORK_OF_A_THREAD: usize = 1 << 20;
 
 /// An (inputs, outputs) matrix, as panels of two vectors' worth of columns.
 pub(crate) struct Packed {
+    arch: Arch,
     inputs: usize,
     outputs: usize,
     panels: Vec<f32>,
@@ -16,42 +22,68 @@ pub(crate) struct Packed {
     start: usize,
 }
 
-/// Rows that start `stride` values apart.
-#[derive(Clone, Copy)]
-pub(crate) struct Strided<T> {
-    pub(crate) values: T,
-    pub(crate) stride: usize,
-}
-
 impl Packed {
-    /// `value(input, output)` gives each entry.
-    pub(crate) fn new(inputs: usize, outputs: usize, value: impl Fn(usize, usize) -> f32) -> Self {
-        let width = Arch::new().dispatch(PanelWidth);
+    pub(crate) fn new(matrix: Matrix) -> Self {
+        Self::for_arch(matrix, Arch::new())
+    }
+
+    fn for_arch(matrix: Matrix, arch: Arch) -> Self {
+        let ((inputs, outputs), width) = (matrix.shape(), arch.dispatch(PanelWidth));
         let mut panels = vec![0.0; outputs.next_multiple_of(width) * inputs + 16];
         let start = panels.as_ptr().align_offset(64).min(16);
-        let firsts = (0..outputs).step_by(width);
-        for (panel, first) in panels[start..].chunks_exact_mut(inputs * width).zip(firsts) {
-            for (input, row) in panel.chunks_exact_mut(width).enumerate() {
-                for (entry, output) in row.iter_mut().zip(first..outputs) {
-                    *entry = value(input, output);
-                }
-            }
+        let all =
+            panels[start..].par_chunks_exact_mut(inputs * width).take(outputs.div_ceil(width));
+        all.enumerate().with_min_len((1 << 16) / (inputs * width)).for_each(|(number, panel)| {
+            fill(panel, width, matrix, number * width);
+        });
+        Self { arch, inputs, outputs, panels, start }
+    }
+
+    pub(crate) fn times(&self, left: &[f32]) -> Vec<f32> {
+        let mut product = vec![0.0; left.len() / self.inputs * self.outputs];
+        self.add_product(left, &mut product);
+        product
+    }
+
+    /// total += left · self. Threads share the columns out, so each reads its own panels alone.
+    pub(crate) fn add_product(&self, left: &[f32], total: &mut [f32]) {
+        let threads =
+            rayon::current_num_threads().min(left.len() * self.outputs / WORK_OF_A_THREAD);
+        let columns =
+            self.outputs.div_ceil(threads.max(1)).next_multiple_of(self.arch.dispatch(PanelWidth));
+        let mut parts = Vec::from_iter((0..self.outputs).step_by(columns).map(|_| Vec::new()));
+        for row in total.chunks_exact_mut(self.outputs) {
+            parts.iter_mut().zip(row.chunks_mut(columns)).for_each(|(part, own)| part.push(own));
         }
-        Self { inputs, outputs, panels, start }
+        let left = Matrix::new(left, self.inputs);
+        parts.into_par_iter().enumerate().for_each(|(part, total)| {
+            self.arch.dispatch(Product { right: self, left, first_column: part * columns, total });
+        });
     }
 
-    pub(crate) fn inputs(&self) -> usize {
-        self.inputs
+    /// The same on this thread, into rows that start `stride` values apart.
+    pub(crate) fn add_strided_product(&self, left: Matrix, total: &mut [f32], stride: usize) {
+        let total =
+            total.chunks_mut(stride).take(left.shape().0).map(|row| &mut row[..self.outputs]);
+        self.arch.dispatch(Product { right: self, left, first_column: 0, total: total.collect() });
     }
+}
 
-    /// total += left · self, for `rows` rows, on this thread. No row's result depends on another.
-    pub(crate) fn add_product(
-        &self,
-        rows: usize,
-        left: Strided<&[f32]>,
-        total: Strided<&mut [f32]>,
-    ) {
-        Arch::new().dispatch(Product { right: self, rows, left, total });
+/// Copies the columns from `first` on into a panel.
+fn fill(panel: &mut [f32], width: usize, matrix: Matrix, first: usize) {
+    const TILE: usize = 64;
+    let columns = width.min(matrix.shape().1 - first);
+    if !matrix.is_transposed() {
+        for (input, row) in panel.chunks_exact_mut(width).enumerate() {
+            row[..columns].copy_from_slice(matrix.run(input, first, columns));
+        }
+        return;
+    }
+    for (number, tile) in panel.chunks_mut(TILE * width).enumerate() {
+        for column in 0..columns {
+            let values = matrix.run(number * TILE, first + column, tile.len() / width);
+            tile.chunks_exact_mut(width).zip(values).for_each(|(row, value)| row[column] = *value);
+        }
     }
 }
 
@@ -67,9 +99,9 @@ impl WithSimd for PanelWidth {
 
 struct Product<'a> {
     right: &'a Packed,
-    rows: usize,
-    left: Strided<&'a [f32]>,
-    total: Strided<&'a mut [f32]>,
+    left: Matrix<'a>,
+    first_column: usize,
+    total: Vec<&'a mut [f32]>,
 }
 
 impl WithSimd for Product<'_> {
@@ -77,20 +109,24 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { right, rows, left, total } = self;
-        let (inputs, width) = (right.inputs, 2 * S::F32_LANES);
-        let panels = right.panels[right.start..].chunks_exact(inputs * width);
-        for (panel, column) in panels.zip((0..right.outputs).step_by(width)) {
+        let Self { right, left, first_column, mut total } = self;
+        let (inputs, width, rows) = (right.inputs, 2 * S::F32_LANES, total.len());
+        let panels =
+            right.panels[right.start + first_column * inputs..].chunks_exact(inputs * width);
+        for (panel, column) in
+            panels.zip((0..total.first().map_or(0, |row| row.len())).step_by(width))
+        {
             let panel = S::as_simd_f32s(panel).0.as_chunks::<2>().0;
-            let columns = width.min(right.outputs - column);
-            for first in (0..rows).step_by(ROWS) {
+            for (total, first) in total.chunks_mut(ROWS).zip((0..).step_by(ROWS)) {
                 // A short last block repeats its last row.
-                let block = std::array::from_fn(|row| {
-                    &left.values[(first + row).min(rows - 1) * left.stride..][..inputs]
-                });
-                for (row, sums) in (first..rows).zip(&block_product(simd, block, panel)) {
-                    let total = &mut total.values[row * total.stride + column..][..columns];
-                    super::kernels::add_scaled(total, 1.0, bytemuck::cast_slice(sums));
+                let block =
+                    std::array::from_fn(|row| left.run((first + row).min(rows - 1), 0, inputs));
+                for (total, sums) in total.iter_mut().zip(&block_product(simd, block, panel)) {
+                    super::kernels::add_scaled(
+                        &mut total[column..],
+                        1.0,
+                        bytemuck::cast_slice(sums),
+                    );
                 }
             }
         }
@@ -119,24 +155,26 @@ fn block_product<S: Simd>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::nn::kernels::Matrix;
-    use crate::nn::testing::assert_close;
+    use crate::nn::testing::{assert_close, waves};
 
     #[test]
-    fn the_packed_product_equals_the_general_one_at_every_edge() {
-        let values =
-            |count: usize| (0..count).map(|index| (index as f32).sin()).collect::<Vec<_>>();
-        for (rows, inputs, outputs) in [(1, 1, 1), (6, 5, 16), (7, 33, 17), (13, 8, 70)] {
-            let (left, right) = (values(rows * inputs), values(inputs * outputs));
-            let (mut total, mut expected) = (values(rows * outputs), values(rows * outputs));
-            Matrix::new(&left, inputs).add_product(Matrix::new(&right, outputs), &mut expected);
-            Packed::new(inputs, outputs, |input, output| right[input * outputs + output])
-                .add_product(
-                    rows,
-                    Strided { values: &left, stride: inputs },
-                    Strided { values: &mut total, stride: outputs },
-                );
-            assert_close(&total, &expected, "the product");
+    fn with_any_instructions_the_packed_product_equals_the_general_one_at_every_edge() {
+        let mut arches = vec![Arch::new(), Arch::Scalar];
+        #[cfg(target_arch = "x86_64")]
+        arches.extend(pulp::x86::V3::try_new().map(Arch::V3));
+        for (rows, inputs, outputs) in
+            [(1, 1, 1), (6, 5, 16), (7, 33, 17), (13, 8, 70), (61, 130, 300)]
+        {
+            let (left, right) = (waves(rows * inputs), waves(inputs * outputs));
+            for right in [Matrix::new(&right, outputs), Matrix::new(&right, inputs).transposed()] {
+                let mut expected = waves(rows * outputs);
+                Matrix::new(&left, inputs).add_product(right, &mut expected);
+                for &arch in &arches {
+                    let mut total = waves(rows * outputs);
+                    Packed::for_arch(right, arch).add_product(&left, &mut total);
+                    assert_close(&total, &expected, "the product");
+                }
+            }
         }
     }
 }

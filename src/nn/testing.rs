@@ -1,5 +1,6 @@
 //! Checks that every model's tests share.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use candle_core::{Device, Tensor};
@@ -7,8 +8,49 @@ use candle_core::{Device, Tensor};
 use super::fused::values;
 use super::{Optimiser, Parameters};
 
-pub(crate) fn cpu_parameters() -> Parameters {
-    Parameters::new(7, &Device::Cpu)
+thread_local! {
+    static DEVICE: RefCell<Device> = const { RefCell::new(Device::Cpu) };
+}
+
+/// The CPU, except in the second turn of [`assert_same_on_a_gpu`].
+pub(crate) fn device() -> Device {
+    DEVICE.with_borrow(Device::clone)
+}
+
+/// Runs `work` on the CPU and then on a GPU or, without the `cuda` feature, on its emulator.
+/// `scripts/check-gpu.sh` finds the tests that call this by the `gpu` in their names.
+pub(crate) fn assert_same_on_a_gpu(work: impl Fn() -> Vec<Vec<f32>>) {
+    let expected = work();
+    #[cfg(feature = "cuda")]
+    let found = {
+        DEVICE.set(super::gpu::open(0).unwrap());
+        let found = work();
+        DEVICE.set(Device::Cpu);
+        found
+    };
+    #[cfg(not(feature = "cuda"))]
+    let found = super::gpu::emulating(work);
+    assert!(!expected.is_empty() && found.len() == expected.len());
+    for (place, (found, expected)) in found.iter().zip(&expected).enumerate() {
+        assert_close(found, expected, &format!("on the GPU, result {place}"));
+    }
+}
+
+pub(crate) fn new_parameters() -> Parameters {
+    Parameters::new(7, &device())
+}
+
+pub(crate) fn waves(count: usize) -> Vec<f32> {
+    (0..count).map(|index| (index as f32).sin()).collect()
+}
+
+/// A loss with another slope at each value.
+pub(crate) fn wavy_sum(output: candle_core::Result<Tensor>) -> Tensor {
+    output.unwrap().sin().unwrap().sum_all().unwrap()
+}
+
+pub(crate) fn loss_and_gradients(parameters: &Parameters, loss: &Tensor) -> Vec<Vec<f32>> {
+    [values(loss).unwrap()].into_iter().chain(gradients(parameters, loss).into_values()).collect()
 }
 
 pub(crate) fn adam(parameters: &Parameters) -> Optimiser {
@@ -26,7 +68,7 @@ pub(crate) fn reference_tensor(name: &str, shape: &[usize]) -> Tensor {
     let phase: f64 = name.bytes().map(f64::from).sum();
     let value = |index: usize| (0.5 * (phase + 0.7 * (index * index) as f64).sin()) as f32;
     let values: Vec<f32> = (0..shape.iter().product()).map(value).collect();
-    Tensor::from_vec(values, shape, &Device::Cpu).unwrap()
+    Tensor::from_vec(values, shape, &device()).unwrap()
 }
 
 pub(crate) fn set_reference_weights(parameters: &Parameters) {

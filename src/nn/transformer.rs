@@ -178,24 +178,23 @@ impl Stack {
         self.layers.iter().map(keys).collect()
     }
 
-    /// The rows of a table for some sentences, ready for this stack. They start at position `first`.
-    pub(crate) fn embed(
-        &self,
-        table: &Tensor,
-        sentences: &[Vec<u32>],
-        first: usize,
-    ) -> Result<Sequences> {
-        let (mut embedded, width) = (rows(table, &sentences.concat())?, table.dim(1)?);
+    /// The rows of a table for some sentences, ready for this stack.
+    pub(crate) fn embed(&self, table: &Tensor, sentences: &[Vec<u32>]) -> Result<Sequences> {
         let spans = spans_of(sentences.iter().map(Vec::len));
-        if self.bias.is_none() {
-            let longest = spans.iter().map(|span| span.len()).max().unwrap_or(0);
-            let waves = sinusoids(first..first + longest, width);
-            let positions = spans.iter().flat_map(|span| &waves[..span.len() * width]).copied();
-            let positions =
-                Tensor::from_vec(positions.collect(), embedded.shape(), table.device())?;
-            embedded = ((embedded * (width as f64).sqrt())? + positions)?;
+        let places = Vec::from_iter(spans.iter().flat_map(|span| 0..span.len() as u32));
+        Ok(Sequences { rows: self.placed(rows(table, &sentences.concat())?, 0, &places)?, spans })
+    }
+
+    /// Embedded words, with their positions: `first` + their `places`.
+    pub(crate) fn placed(&self, embedded: Tensor, first: usize, places: &[u32]) -> Result<Tensor> {
+        if self.bias.is_some() {
+            return Ok(embedded);
         }
-        Ok(Sequences { rows: embedded, spans })
+        let (width, last) =
+            (embedded.dim(1)?, places.iter().max().map_or(0, |&last| last as usize));
+        let waves = sinusoids(first..first + last + 1, width);
+        let positions = rows(&Tensor::from_vec(waves, ((), width), embedded.device())?, places)?;
+        Ok(((embedded * (width as f64).sqrt())? + positions)?)
     }
 
     pub(crate) fn forward(
@@ -226,7 +225,7 @@ impl Stack {
         &self,
         cache: &mut Cache,
         mut input: Tensor,
-        parents: &[u32],
+        parents: &Tensor,
         memories: &[u32],
     ) -> Result<Tensor> {
         let ((count, width), length) = (input.dims2()?, cache.length);
@@ -234,7 +233,7 @@ impl Stack {
         let readers = spans_of(groups().map(<[u32]>::len));
         let read: Spans = groups().map(|group| cache.spans[group[0] as usize].clone()).collect();
         let extended = |earlier: &Tensor, new: Tensor| {
-            let kept = rows(&earlier.reshape(((), length * width))?, parents)?;
+            let kept = earlier.reshape(((), length * width))?.index_select(parents, 0)?;
             Tensor::cat(&[kept, new.detach()], 1)?.reshape(((), width))
         };
         let mut earlier = std::mem::take(&mut cache.earlier).into_iter();

@@ -1,11 +1,11 @@
 //! The first iteration has no sentences yet: it trains the concept models.
 
-use rand::seq::SliceRandom;
-
 use super::{ClipRecord, Refinement};
 use crate::concepts::{ConceptModel, Example, Hints};
 use crate::events::{Events, IterationSummary};
-use crate::model::{BATCH, Reading, in_batches};
+use crate::model::Reading;
+use crate::nn::even_part;
+use crate::stages::{BATCH, in_batches};
 use crate::{Result, random};
 
 /// The most clips that the text tower's few weights are fitted on.
@@ -25,8 +25,11 @@ impl Refinement<'_> {
         self.first_scores = self.score_clips(events)?;
         self.fit_text(events)?;
         self.assess(events)?;
-        let records =
-            in_batches("iteration 1: finding concepts", &self.indices(), events, |batch| {
+        let records = self.checkpoints.in_batches(
+            "iteration 1: finding concepts",
+            &self.indices(),
+            events,
+            |batch| {
                 let features = self.source.batch(&self.rows(batch))?;
                 let assessments =
                     batch.iter().map(|&index| self.assessments[index].clone()).collect();
@@ -49,7 +52,8 @@ impl Refinement<'_> {
                         ClipRecord::new(&self.clips[index], &reading, vec![], self.model)
                     })
                     .collect())
-            })?;
+            },
+        )?;
         Ok((
             self.judge(IterationSummary { iteration: 1, loss, ..Default::default() }, events)?,
             records,
@@ -57,9 +61,14 @@ impl Refinement<'_> {
     }
 
     pub(super) fn assess(&mut self, events: &mut Events) -> Result<()> {
-        self.assessments = in_batches("assessing the clips", &self.indices(), events, |batch| {
-            self.model.assess(&self.source.batch(&self.rows(batch))?, self.scores_of(batch))
-        })?;
+        self.assessments = self.checkpoints.in_batches(
+            "assessing the clips",
+            &self.indices(),
+            events,
+            |batch| {
+                self.model.assess(&self.source.batch(&self.rows(batch))?, self.scores_of(batch))
+            },
+        )?;
         Ok(())
     }
 
@@ -105,34 +114,52 @@ impl Refinement<'_> {
             .iter()
             .map(|&index| (self.clips[index].given.row, &self.clips[index].truths))
             .collect();
-        concepts.fit(self.source, &examples, self.model.settings.seed, stage, events)
+        concepts.fit(
+            self.source,
+            &examples,
+            self.model.settings.seed,
+            (stage, &self.checkpoints),
+            events,
+        )
     }
 
     /// With folds, each clip is scored by models that were trained on the other folds.
     fn score_clips(&self, events: &mut Events) -> Result<Vec<Vec<f32>>> {
         let folds = self.settings.folds.min(self.clips.len());
-        if folds == 1 {
-            let score = |batch: &[usize]| {
-                self.model.concepts.log_probabilities(&self.source.batch(&self.rows(batch))?)
+        let score =
+            |concepts: &ConceptModel, indices: &[usize], stage: &str, events: &mut Events| {
+                self.checkpoints.in_batches(stage, indices, events, |batch| {
+                    concepts.log_probabilities(&self.source.batch(&self.rows(batch))?)
+                })
             };
-            return in_batches("iteration 1: scoring concepts", &self.indices(), events, score);
+        if folds == 1 {
+            return score(
+                &self.model.concepts,
+                &self.indices(),
+                "iteration 1: scoring concepts",
+                events,
+            );
         }
-        let mut order = self.indices();
-        order.shuffle(&mut random::stream(self.model.settings.seed, "folds", 0));
+        let order = random::shuffled(
+            self.indices(),
+            &mut random::stream(self.model.settings.seed, "folds", 0),
+        );
         let mut scores = vec![vec![]; order.len()];
         for fold in 0..folds {
-            let (start, end) = (fold * order.len() / folds, (fold + 1) * order.len() / folds);
-            let concepts = self.model.new_concept_model()?;
-            self.fit(
+            let (own, name) =
+                (even_part(order.len(), fold, folds), format!("fold {} of {folds}", fold + 1));
+            let (concepts, others) = (
+                self.model.new_concept_model()?,
+                [&order[..own.start], &order[own.end..]].concat(),
+            );
+            self.fit(&concepts, &others, &format!("iteration 1: {name}"), events)?;
+            let found = score(
                 &concepts,
-                &[&order[..start], &order[end..]].concat(),
-                &format!("iteration 1: fold {} of {folds}", fold + 1),
+                &order[own.clone()],
+                &format!("iteration 1: scoring {name}"),
                 events,
             )?;
-            for batch in order[start..end].chunks(BATCH) {
-                let found = concepts.log_probabilities(&self.source.batch(&self.rows(batch))?)?;
-                batch.iter().zip(found).for_each(|(&index, found)| scores[index] = found);
-            }
+            order[own].iter().zip(found).for_each(|(&index, found)| scores[index] = found);
         }
         Ok(scores)
     }

@@ -5,8 +5,7 @@ use rayon::prelude::*;
 use super::{ClipState, Refinement, Supervision};
 use crate::concepts::Assessment;
 use crate::events::{Events, IterationSummary};
-use crate::model::in_batches;
-use crate::{Result, metrics};
+use crate::{Result, metrics, ranks};
 
 /// The most clips over which agreement is averaged.
 const JUDGED_CLIPS: usize = 2000;
@@ -20,7 +19,7 @@ impl Refinement<'_> {
         let (model, has_captioner) = (self.model, summary.iteration > 1);
         summary.round = self.course.round;
         if let Some(validation) = self.validation {
-            let results = in_batches(
+            let results = self.checkpoints.in_batches(
                 &format!("iteration {}: validating", summary.iteration),
                 &validation.rows,
                 events,
@@ -57,7 +56,7 @@ impl Refinement<'_> {
             });
         }
         summary.agreement = has_captioner.then(|| self.agreement());
-        Ok(summary)
+        ranks::leaders(summary)
     }
 
     /// A captioned clip's pool is its captions. The others come from the first iteration's scores

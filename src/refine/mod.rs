@@ -16,11 +16,13 @@ use crate::concepts::{Assessment, Hints};
 use crate::config::settings;
 use crate::events::{Events, IterationSummary};
 use crate::features::{ClipSource, FeatureStore};
-use crate::model::{Candidate, Model, Reading, Seed, in_batches};
-use crate::nn::{Algorithm, NamedTensors, Optimiser, OptimiserSettings};
+use crate::model::{Candidate, Model, Reading, Seed};
+use crate::nn::{Algorithm, NamedTensors, Optimiser};
+use crate::stages::Checkpoints;
 use crate::{Error, Result, random};
 use clips::ClipState;
 pub(crate) use clips::{Supervision, TrainingClip, Validation, weight};
+pub(crate) use fine_tuning::optimiser_for;
 pub(crate) use lessons::{Lesson, Origin};
 pub(crate) use obedience::Course;
 pub(crate) use record::{ClipRecord, ConceptRecord, LinkRecord, RootRecord, TreeRecord};
@@ -85,7 +87,8 @@ pub(crate) struct Refinement<'a> {
     clips: Vec<ClipState<'a>>,
     validation: Option<&'a Validation>,
     course: Course,
-    optimiser: Optimiser,
+    /// Their names tell the iteration.
+    checkpoints: Checkpoints,
     /// Whether the captioner reads other trees than those that its lessons came from.
     hides_labels: bool,
     /// Each clip's concept log-probabilities after the first iteration.
@@ -101,18 +104,9 @@ impl<'a> Refinement<'a> {
         clips: &'a [TrainingClip],
         validation: Option<&'a Validation>,
         course: Course,
+        checkpoints: Checkpoints,
     ) -> Result<Self> {
         let settings = &model.settings.refine;
-        let mut trained = vec![&model.captioner.parameters];
-        trained.extend((settings.concept_weight > 0.0).then_some(&model.concepts.parameters));
-        let optimiser = Optimiser::new(
-            &trained,
-            OptimiserSettings {
-                algorithm: settings.optimiser,
-                l2: settings.l2,
-                clip: settings.clip,
-            },
-        )?;
         let clips = ClipState::of_all(clips, model, &course.of_clips);
         Ok(Self {
             hides_labels: settings.hide_labels && clips.iter().any(|clip| clip.given.is_weak()),
@@ -122,7 +116,7 @@ impl<'a> Refinement<'a> {
             clips,
             validation,
             course,
-            optimiser,
+            checkpoints,
             first_scores: vec![],
             assessments: vec![],
         })
@@ -132,6 +126,7 @@ impl<'a> Refinement<'a> {
     pub(crate) fn iterate(
         &mut self,
         iteration: usize,
+        optimiser: &mut Optimiser,
         events: &mut Events,
     ) -> Result<(IterationSummary, Vec<ClipRecord>)> {
         if iteration == 1 {
@@ -151,7 +146,7 @@ impl<'a> Refinement<'a> {
         let unaided: Option<Vec<_>> =
             unaided.map(|grown| grown.into_iter().map(|clip| clip.0).collect());
         let inputs = unaided.as_ref().unwrap_or(&readings);
-        let loss = self.fine_tune(iteration, inputs, &readings, events)?;
+        let loss = self.fine_tune(iteration, optimiser, [inputs, &readings], events)?;
         let captions = self.caption(iteration, inputs, events)?;
         self.clips.iter_mut().zip(captions).for_each(|(clip, captions)| clip.captions = captions);
         self.warn_of_unmet_pins(events);
@@ -206,7 +201,7 @@ impl<'a> Refinement<'a> {
             "iteration {iteration}: growing trees{}",
             if aided { "" } else { " without labels" }
         );
-        in_batches(&stage, &self.indices(), events, |batch| {
+        self.checkpoints.in_batches(&stage, &self.indices(), events, |batch| {
             let seeds: Vec<_> = batch.iter().map(seed).collect();
             self.model.read_with(self.source, &seeds, |place, reading, pool| {
                 let clip = &self.clips[batch[place]];
@@ -251,7 +246,7 @@ impl<'a> Refinement<'a> {
         let best = |found: Vec<Candidate>| {
             found.into_iter().take(self.settings.own_captions).map(|found| found.caption).collect()
         };
-        in_batches(
+        self.checkpoints.in_batches(
             &format!("iteration {iteration}: captioning"),
             &self.indices(),
             events,
@@ -276,9 +271,9 @@ impl<'a> Refinement<'a> {
     }
 
     /// With the records of the iterations so far, all that is needed to go on exactly.
-    pub(crate) fn checkpoint(&self) -> Result<NamedTensors> {
+    pub(crate) fn checkpoint(&self, optimiser: &Optimiser) -> Result<NamedTensors> {
         let mut tensors = self.model.weights()?;
-        tensors.extend(self.optimiser.snapshot()?);
+        tensors.extend(optimiser.snapshot()?);
         let scores = Tensor::from_vec(
             self.first_scores.concat(),
             (self.clips.len(), ()),
@@ -289,10 +284,15 @@ impl<'a> Refinement<'a> {
     }
 
     /// A round of steering begins with a new optimiser, since it may add words.
-    pub(crate) fn restore(&mut self, checkpoint: &NamedTensors, iteration: usize) -> Result<()> {
+    pub(crate) fn restore(
+        &mut self,
+        optimiser: &mut Optimiser,
+        checkpoint: &NamedTensors,
+        iteration: usize,
+    ) -> Result<()> {
         self.model.restore(checkpoint)?;
         if iteration >= self.course.first_iteration {
-            self.optimiser.restore(checkpoint)?;
+            optimiser.restore(checkpoint)?;
         }
         let scores = checkpoint
             .get(FIRST_SCORES)

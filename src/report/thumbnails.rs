@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::events::Events;
 use crate::media::Clip;
-use crate::model::{Description, in_batches};
+use crate::model::Description;
 use crate::run::{History, stored_config};
+use crate::stages::in_batches;
 use crate::{Error, Result, demo, storage};
 
 const VERSION: u32 = 1;

@@ -148,7 +148,7 @@ impl Model {
     ) -> Result<(T, Vec<String>)> {
         let (settings, own, events) =
             (&self.settings, &self.description.backbone, &mut Events(on_event));
-        let backbone = Pretrained::find(&settings.backbone.model, &own.name, events)?;
+        let backbone = Pretrained::find(&settings.backbone, &own.name, events)?;
         if backbone.name != own.name {
             let (own, given) = (&own.name, &backbone.name);
             return Err(Error::Invalid(format!(

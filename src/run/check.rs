@@ -19,7 +19,8 @@ use crate::data::ConceptKind;
 use crate::events::{Event, Events};
 use crate::features::Extractor;
 use crate::kg::MODEL_FOLDER;
-use crate::model::{Model, in_batches};
+use crate::model::Model;
+use crate::stages::in_batches;
 use crate::text::counter::Counter;
 use crate::{Config, Error, Result, media};
 
@@ -218,7 +219,11 @@ impl Check {
             let texts =
                 Texts::new(&knowledge.graph, &sentences, knowledge.made, settings.text.sentences)
                     .all;
-            let at_hand = if model.needs_download() { None } else { model.text_tower(events)? };
+            let at_hand = if model.needs_download() {
+                None
+            } else {
+                model.text_tower(&candle_core::Device::Cpu, events)?
+            };
             self.texts_to_embed =
                 at_hand.map_or(Ok(texts.len()), |tower| tower.uncached(&texts))?;
             needed = Some(model);

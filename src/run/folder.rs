@@ -1,8 +1,8 @@
-//! The files of a run. An iteration counts once `progress.json` names it, so a run that is killed
-//! at any moment goes on from its last whole iteration.
+//! The files of a run. An iteration counts once `progress.json` names it, and until then its stages
+//! keep their own checkpoints. So a run that is killed at any moment can go on.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -10,10 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::history::{History, PROGRESS_VERSION, Progress};
 use super::knowledge::ClipLabels;
 use crate::config::changed_inputs;
+use crate::events::Events;
 use crate::features::FeatureStore;
 use crate::model::Model;
 use crate::nn::NamedTensors;
 use crate::refine::ClipRecord;
+use crate::stages::Checkpoints;
 use crate::{Config, Error, Result, storage};
 
 /// Version 2 added `clips.json`, text vectors and the settings of clips.
@@ -22,6 +24,7 @@ const ROSTER_VERSION: u32 = 1;
 const RUN_FILE: &str = "run.json";
 const CONFIG_FILE: &str = "config.toml";
 const ROSTER_FILE: &str = "clips.json";
+const STAGES_FOLDER: &str = "checkpoints";
 
 /// The SHA-256 of each input, by its role.
 pub(super) type Digests = BTreeMap<String, String>;
@@ -39,7 +42,7 @@ struct Identity {
 pub(super) struct RunFolder {
     pub(super) path: PathBuf,
     pub(super) history: History,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 /// The version of a run folder.
@@ -213,8 +216,43 @@ impl RunFolder {
         })?;
         storage::write_tensors(&self.checkpoint(iteration), checkpoint)?;
         self.save_progress(progress)?;
-        let mut older =
-            (1..iteration).map(|older| self.checkpoint(older)).filter(|path| path.exists());
-        older.try_for_each(|path| fs::remove_file(&path).map_err(Error::io(&path)))
+        self.tidy(progress)
+    }
+
+    /// Removes the checkpoints that `progress` has left behind. Until the run is finished, the one
+    /// before the last stays, in case the last is damaged.
+    pub(super) fn tidy(&self, progress: &Progress) -> Result<()> {
+        let iteration = progress.iterations.len();
+        let kept = if progress.stopped_because.is_some() { iteration } else { iteration - 1 };
+        (1..kept).try_for_each(|older| storage::remove(&self.checkpoint(older)))?;
+        Checkpoints(self.path.join(STAGES_FOLDER)).remove()
+    }
+
+    /// Where the iteration that is under way keeps its stages. Other rules need other ones.
+    pub(super) fn stages(&self, round: usize) -> Checkpoints {
+        Checkpoints(self.path.join(STAGES_FOLDER).join(format!("round-{round}")))
+    }
+
+    /// The checkpoint of the last iteration of `progress`. If it is damaged, that iteration is taken
+    /// back, to be done again with the same result. One that obeyed earlier rules cannot be.
+    pub(super) fn last_good_checkpoint(
+        &self,
+        progress: &mut Progress,
+        events: &mut Events,
+    ) -> Result<Option<NamedTensors>> {
+        while let Some(last) = progress.iterations.last() {
+            let path = self.checkpoint(progress.iterations.len());
+            match storage::read_tensors(&path) {
+                Ok(checkpoint) => return Ok(Some(checkpoint)),
+                Err(fault) if last.round < progress.rounds.len() => return Err(fault),
+                Err(_) => events.warn(format!(
+                    "{} is damaged or missing, so iteration {} is done again",
+                    path.display(),
+                    last.iteration
+                )),
+            }
+            progress.iterations.pop();
+        }
+        Ok(None)
     }
 }

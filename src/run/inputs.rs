@@ -57,7 +57,7 @@ fn agree_on_backbone(
     let named = &settings.backbone.model;
     let mut wanted = Some(named.clone()).filter(|name| !name.is_empty());
     if Path::new(named).is_dir() {
-        wanted = Some(Pretrained::find(named, "", events)?.name);
+        wanted = Some(Pretrained::find(&settings.backbone, "", events)?.name);
     }
     for set in sets {
         let Clips::Stored(store) = &mut set.clips else { continue };
@@ -88,7 +88,7 @@ pub(super) fn backbone_for(
         Clips::Absent => None,
     };
     let stored = sets.iter().find_map(stored).transpose()?;
-    Pretrained::find(&settings.backbone.model, stored.as_deref().unwrap_or(SIGLIP), events)
+    Pretrained::find(&settings.backbone, stored.as_deref().unwrap_or(SIGLIP), events)
 }
 
 /// Turns the sets' files into stores, by default in the `run`. A run that is `prepared` keeps

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tensorboard::Board;
 use crate::events::{Event, Events};
-use crate::{Error, Result};
+use crate::{Error, Result, ranks};
 
 const EVENTS_FILE: &str = "events.jsonl";
 /// How much of the log's end is searched for its last stage.
@@ -37,6 +37,9 @@ pub(super) fn logging<T>(
         time: u64,
         #[serde(flatten)]
         event: &'a Event,
+    }
+    if !ranks::is_leader() {
+        return job(&mut Events(on_event));
     }
     let path = run.join(EVENTS_FILE);
     let mut log =

@@ -17,14 +17,15 @@ mod tensorboard;
 mod texts;
 mod transferring;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::config::Settings;
 use crate::events::{Event, Events, IterationSummary};
 use crate::kg::Graph;
 use crate::model::Model;
-use crate::refine::{Course, Refinement, best_iteration, reason_to_stop};
-use crate::{Config, Device, Error, Result, demo, inspect, report, storage};
+use crate::refine::{Course, Refinement, best_iteration, optimiser_for, reason_to_stop};
+use crate::{Config, Device, Error, Result, demo, inspect, ranks, report, storage};
 pub use captioning::Captioned;
 pub use check::{Check, check};
 use data_sets::DataSets;
@@ -85,7 +86,7 @@ pub struct Outcome {
 }
 
 /// Trains a captioner into the folder `out`. If `out` holds this run unfinished, it goes on from
-/// the last whole iteration; if finished, nothing is done unless there are new
+/// its last save; if finished, nothing is done unless there are new
 /// [steering](Inputs::steering) rules. It ends by writing the run's [`report`](crate::report()).
 ///
 /// # Errors
@@ -108,7 +109,7 @@ pub fn train(
     let sets = if is_demo { gather(&demo::inputs(&folder.demo())) } else { gather(inputs) }?;
     if is_demo && !Model::is_prepared(&folder.model()) {
         on_event(&Event::Stage { name: "drawing the demo's clips".into(), steps: 0 });
-        demo::write(&folder.demo(), &config.0.demo, config.0.seed)?;
+        ranks::lead(|| demo::write(&folder.demo(), &config.0.demo, config.0.seed))?;
     }
     let settings =
         &folder.adopt(config, || given_digests.map_or_else(|| sets.digests(&config.0), Ok))?.0;
@@ -125,6 +126,7 @@ pub fn train(
         (Vec::new(), progress.stopped_because.is_some() && request.is_none());
     if is_finished {
         Events(&mut on_event).note("this run is already finished");
+        folder.tidy(&progress)?;
     } else {
         skipped = log::logging(&folder.path, &mut on_event, |events| {
             if Model::is_prepared(&folder.model()) {
@@ -154,8 +156,9 @@ pub fn train(
     let example = inspect::example(&folder.history, best_iteration)?;
     let written =
         Some(folder.path.join(report::REPORT_FILE)).filter(|path| is_finished && path.exists());
-    let report =
-        written.or_else(|| write_report(&folder, &sets, settings, &mut Events(&mut on_event)));
+    let write =
+        || report_of(&folder.history, || sets.footage(settings), &mut Events(&mut on_event));
+    let report = written.map_or_else(write, |path| Ok(Some(path)))?;
     Ok(Outcome {
         best_iteration,
         stopped_because: progress.stopped_because.unwrap_or_default(),
@@ -167,20 +170,26 @@ pub fn train(
 }
 
 /// The model is trained and stored by now, so a failure here is only a warning.
-fn write_report(
-    folder: &RunFolder,
-    sets: &DataSets,
-    settings: &Settings,
+fn report_of(
+    history: &History,
+    footage: impl FnOnce() -> Result<BTreeMap<String, report::Footage>>,
     events: &mut Events,
-) -> Option<PathBuf> {
-    let written = sets
-        .footage(settings)
-        .and_then(|footage| report::write(&folder.history, &|id| footage.get(id).cloned(), events));
-    written.map_err(|fault| warn_of_no_report(&fault, events)).ok()
-}
-
-fn warn_of_no_report(fault: &Error, events: &mut Events) {
-    events.warn(format!("there is no new report; `capsprout report` tries again: {fault}"));
+) -> Result<Option<PathBuf>> {
+    let is_written = ranks::lead(|| {
+        match footage()
+            .and_then(|footage| report::write(history, &|id| footage.get(id).cloned(), events))
+        {
+            Ok(_) => Ok(true),
+            Err(Error::Interrupted) => Err(Error::Interrupted),
+            Err(fault) => {
+                events.warn(format!(
+                    "there is no new report; `capsprout report` tries again: {fault}"
+                ));
+                Ok(false)
+            }
+        }
+    })?;
+    Ok(is_written.then(|| history.path.join(report::REPORT_FILE)))
 }
 
 fn is_demo(config: &Config, inputs: &Inputs) -> Result<bool> {
@@ -230,12 +239,8 @@ fn prepare(
     material::Material::record(&folder.path, &data)?;
     if let Some((knowledge, priors)) = knowledge.zip(priors) {
         folder.save_roster(&roster)?;
-        Preparation { settings, knowledge: &knowledge, data: &data }.write(
-            priors,
-            &folder.model(),
-            device,
-            events,
-        )?;
+        let preparation = Preparation { settings, knowledge: &knowledge, data: &data };
+        ranks::lead(|| preparation.write(priors, &folder.model(), device, events))?;
     }
     Ok((data, roster.skipped.reasons))
 }
@@ -251,13 +256,15 @@ fn refine(
     events.stage("indexing the corpus", 0);
     let model_folder = folder.model();
     let model = Model::untrained(&model_folder, settings, device)?;
-    let mut refinement = Refinement::new(&model, store, clips, validation.as_ref(), course)?;
-    let done = progress.iterations.len();
-    if done > 0 {
-        let path = folder.checkpoint(done);
+    let checkpoint = folder.last_good_checkpoint(progress, events)?;
+    let (checkpoints, optimiser) = (folder.stages(course.round), &mut optimiser_for(&model)?);
+    let mut refinement =
+        Refinement::new(&model, store, clips, validation.as_ref(), course, checkpoints)?;
+    if let Some(checkpoint) = checkpoint {
+        let done = progress.iterations.len();
         refinement
-            .restore(&storage::read_tensors(&path)?, done)
-            .map_err(|cause| storage::damaged(&path, cause))?;
+            .restore(optimiser, &checkpoint, done)
+            .map_err(|cause| storage::damaged(&folder.checkpoint(done), cause))?;
         for iteration in 1..=done {
             refinement
                 .replay(folder.history.records(iteration)?)
@@ -268,14 +275,14 @@ fn refine(
     let has_captions = clips.iter().any(|clip| !clip.is_weak());
     while progress.stopped_because.is_none() {
         let iteration = progress.iterations.len() + 1;
-        let (summary, records) = refinement.iterate(iteration, events)?;
+        let (summary, records) = refinement.iterate(iteration, optimiser, events)?;
         progress.iterations.push(summary.clone());
         progress.stopped_because =
             reason_to_stop(&progress.iterations, &settings.refine, has_captions).map(str::to_owned);
         if best_iteration(&progress.iterations) == Some(iteration) {
             model.save_weights(&model_folder)?;
         }
-        folder.commit(progress, &records, refinement.checkpoint()?)?;
+        folder.commit(progress, &records, refinement.checkpoint(optimiser)?)?;
         events.0(&Event::Iteration(summary));
     }
     Ok(())

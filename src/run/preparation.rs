@@ -72,10 +72,9 @@ impl Preparation<'_> {
             graph.triplet_set(),
             &self.settings.links.for_trees(),
             self.settings.seed,
-            device,
+            (folder, device),
             events,
-        )?
-        .save(folder)?;
+        )?;
         let description = Description {
             backbone: store.backbone.clone(),
             sampled_frames: store.sampled_frames(),
@@ -98,7 +97,7 @@ impl Preparation<'_> {
     ) -> Result<Option<NamedTensors>> {
         let (backbone, Knowledge { graph, made, .. }) = (&self.data.store.backbone, self.knowledge);
         let found = tower_for(&backbone.name, self.settings, events)
-            .and_then(|model| model.map_or(Ok(None), |model| model.text_tower(events)));
+            .and_then(|model| model.map_or(Ok(None), |model| model.text_tower(device, events)));
         let tower = match found {
             Ok(Some(tower)) if tower.width() == backbone.frame_width => tower,
             Ok(None) => return Ok(None),
@@ -115,7 +114,7 @@ impl Preparation<'_> {
             }
         };
         let texts = Texts::new(graph, sentences, *made, self.settings.text.sentences);
-        let (vectors, width) = (tower.embed(&texts.all, device, events)?, tower.width());
+        let (vectors, width) = (tower.embed(&texts.all, events)?, tower.width());
         let (names, sample) = vectors.split_at(graph.concepts.len() * width);
         let (objects, actions) = names.split_at(graph.objects() * width);
         let corpus = self.settings.text.estimate.then_some(sentences);

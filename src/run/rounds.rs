@@ -12,8 +12,9 @@ use crate::data::{Rule, RuleKind, read_rules};
 use crate::events::Events;
 use crate::features::{ClipSource, Sketch, id_in_run};
 use crate::kg::{Lexicon, Names};
-use crate::model::{BATCH, Description};
+use crate::model::Description;
 use crate::refine::Course;
+use crate::stages::BATCH;
 use crate::steering::{Fault, Resolved, Steering, Target, resolve};
 use crate::{Error, Result, metrics, storage};
 

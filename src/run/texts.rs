@@ -64,6 +64,6 @@ pub(super) fn tower_for(
     let has_tower =
         name.to_lowercase().contains("siglip") && settings.captioner.language.is_english();
     (settings.text.tower && has_tower)
-        .then(|| Pretrained::find(&settings.backbone.model, name, events))
+        .then(|| Pretrained::find(&settings.backbone, name, events))
         .transpose()
 }

@@ -13,14 +13,14 @@ use crate::data::{Split, read_parallel, read_sentences};
 use crate::events::{Event, Events, examples};
 use crate::features::{FeatureStore, StreamKind};
 use crate::metrics::{cider, words_of};
-use crate::model::{Model, in_batches};
+use crate::model::Model;
 use crate::refine::Validation;
 use crate::text::language::Language;
 use crate::transfer::{
     Description, Injector, LanguageFolder, Pupil, Showcase, Speaker, Teacher, Texts, Translator,
     align, train_encoder, tune,
 };
-use crate::{Config, Device, Error, Result, report, storage};
+use crate::{Config, Device, Error, Result, ranks, report, storage};
 
 /// What to learn a language from. No clip needs a caption in it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,7 +56,7 @@ pub struct Transferred {
 
 /// Teaches a trained run to caption in another `language`, by the seed and the sections `mce`,
 /// `translator` and `injection` of `config`, which is usually [the run's](Config::of_run). Called
-/// again, it goes on from the last whole epoch, or does nothing if the language is finished. The
+/// again, it goes on from its last save, or does nothing if the language is finished. The
 /// run's model and its other languages stay as they are.
 ///
 /// # Errors
@@ -77,17 +77,12 @@ pub fn transfer(
         add_language(&history, language, config, inputs, device, &mut on_event)?;
     let written =
         Some(history.path.join(report::REPORT_FILE)).filter(|path| !is_new && path.exists());
-    let write = || {
-        let events = &mut Events(&mut on_event);
-        report::write(&history, &|_| None, events)
-            .map_err(|fault| super::warn_of_no_report(&fault, events))
-            .ok()
-    };
+    let write = || super::report_of(&history, || Ok(BTreeMap::new()), &mut Events(&mut on_event));
     Ok(Transferred {
         language: description.language.to_string(),
         validation_cider: description.validation.map(|scores| scores[0]),
         pipeline_cider: description.validation.map(|scores| scores[1]),
-        report: written.or_else(write),
+        report: written.map_or_else(write, |path| Ok(Some(path)))?,
     })
 }
 
@@ -259,16 +254,20 @@ impl Job<'_> {
         let Self { folder, model, texts, .. } = self;
         let (source, settings) = (model.source(self.store)?, &description.settings);
         let rows: Vec<usize> = clips.iter().map(|clip| clip.0).collect();
-        let concepts = in_batches("finding the clips' concepts", &rows, events, |rows| {
-            model.top_concepts(source, rows, &settings.mce)
-        })?;
+        let checkpoints = &folder.checkpoints();
+        if !ranks::leaders(folder.is_begun())? {
+            checkpoints.remove()?;
+        }
+        folder.save(&description)?;
+        let concepts =
+            checkpoints.in_batches("finding the clips' concepts", &rows, events, |rows| {
+                model.top_concepts(source, rows, &settings.mce)
+            })?;
         let pupil = |((row, sentences), concepts)| Pupil { row, concepts, sentences };
         let pupils: Vec<Pupil> = clips.into_iter().zip(concepts).map(pupil).collect();
-        let checkpoints = &folder.checkpoints();
         let teacher =
             Teacher { model, source, description: &description, pupils: &pupils, checkpoints };
 
-        folder.save(&description)?;
         let translator = &self.translator(&description, events)?;
         let injector = &Injector::new(model, translator, &description)?;
         if has_own_encoder(model, &description) {
@@ -295,7 +294,7 @@ impl Job<'_> {
             injector: Some(injector),
             pool: pool.as_ref(),
         };
-        let judge = |speaker: Speaker| {
+        let judge = |speaker: Speaker| -> Result<Option<f64>> {
             let score = |Validation { rows, references }: &Validation| {
                 Ok(cider(&speaker.best(model, source, rows)?, references, &description.language))
             };
@@ -303,7 +302,12 @@ impl Job<'_> {
         };
         if is_tuned {
             let lessons = teacher.lessons(translator, pool.as_ref(), &translations, events)?;
-            tune(&teacher, (injector, translator), &lessons, &|| judge(speaker), events)?;
+            let of_epoch = |epoch: usize, events: &mut Events| {
+                Ok(judge(speaker)?.inspect(|score| {
+                    events.note(format!("epoch {epoch}: validation CIDEr {score:.1}"))
+                }))
+            };
+            tune(&teacher, (injector, translator), &lessons, &of_epoch, events)?;
         }
 
         events.stage("comparing with the pipeline", 0);

@@ -4,13 +4,13 @@
 //! L = ‖VIM(V) − T₁‖₁ + α·(L_adv + L′_adv + β·L_cycle), where α is 0 in the first stage.
 
 use candle_core::{Device, Tensor};
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::IndexedRandom;
 
 use super::injector::Mlp;
-use super::{InjectionSettings, Injector, Pupil, Teacher, Translator};
-use crate::Result;
+use super::{InjectionSettings, Injector, Teacher, Translator};
 use crate::events::Events;
-use crate::nn::{Optimiser, Parameters, even_batches};
+use crate::nn::{Optimiser, Parameters};
+use crate::{Result, random};
 
 const MOMENTUM: f32 = 0.8;
 
@@ -84,40 +84,36 @@ pub(crate) fn align(
         ("pseudo-supervised training", settings.pseudo_epochs, false),
         ("adversarial training", settings.adversarial_epochs, true),
     ] {
-        let optimisers = [optimiser(&models[..2])?, optimiser(&models[2..])?];
+        let optimisers = [&mut optimiser(&models[..2])?, &mut optimiser(&models[2..])?];
+        let plan = |generator: &mut _| random::shuffled(teacher.pupils, generator);
         teacher.stage(name, epochs, &models).run(
             optimisers,
-            teacher.checkpoints,
             events,
-            |epoch, [makers, judges]| {
-                let mut order: Vec<&Pupil> = teacher.pupils.iter().collect();
-                order.shuffle(&mut epoch.generator);
-                for batch in even_batches(&order, settings.batch) {
-                    let own = batch.iter().map(|pupil| {
-                        pupil.sentences[epoch.number % pupil.sentences.len()].as_str()
-                    });
-                    let others = batch
-                        .iter()
-                        .filter(|_| is_adversarial)
-                        .filter_map(|_| unrelated.choose(&mut epoch.generator));
-                    let sentences: Vec<&str> = own.chain(others.copied()).collect();
-                    let encode =
-                        || injector.encode(&teacher.inputs(injector, batch.iter().copied())?, None);
-                    let (visual, textual) = rayon::join(encode, || translator.embed(&sentences));
-                    let (visual, textual) =
-                        (visual?.rows.detach(), textual?.chunk(sentences.len() / batch.len(), 0)?);
-                    let injected = vim.forward(&visual)?;
-                    let mut loss = distance(&injected, &textual[0])?;
-                    let mut judging = None;
-                    if let Some(unrelated) = textual.get(1) {
-                        let [fooling, own] =
-                            adversaries.losses(vim, [&visual, &injected, unrelated], settings)?;
-                        (loss, judging) = ((loss + fooling)?, Some(own));
-                    }
-                    epoch.stepped(makers.step(&loss, settings.learning_rate)?);
-                    judging.map(|loss| judges.step(&loss, settings.learning_rate)).transpose()?;
-                }
-                Ok(())
+            plan,
+            |batch, step, [makers, judges]| {
+                let own = batch
+                    .iter()
+                    .map(|pupil| pupil.sentences[step.epoch % pupil.sentences.len()].as_str());
+                let generator = &mut step.generator();
+                let others = batch
+                    .iter()
+                    .filter(|_| is_adversarial)
+                    .filter_map(|_| unrelated.choose(generator));
+                let sentences: Vec<&str> = own.chain(others.copied()).collect();
+                let encode =
+                    || injector.encode(&teacher.inputs(injector, batch.iter().copied())?, None);
+                let (visual, textual) = rayon::join(encode, || translator.embed(&sentences));
+                let (visual, textual) =
+                    (visual?.rows.detach(), textual?.chunk(sentences.len() / batch.len(), 0)?);
+                let injected = vim.forward(&visual)?;
+                let loss = distance(&injected, &textual[0])?;
+                let Some(unrelated) = textual.get(1) else {
+                    return makers.step(&loss, settings.learning_rate);
+                };
+                let [fooling, judging] =
+                    adversaries.losses(vim, [&visual, &injected, unrelated], settings)?;
+                let loss = makers.step(&(loss + fooling)?, settings.learning_rate)?;
+                judges.step(&judging, settings.learning_rate).map(|_| loss)
             },
         )?;
     }

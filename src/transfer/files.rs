@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Checkpoints;
 use crate::config::Settings;
 use crate::features::StreamKind;
+use crate::stages::Checkpoints;
 use crate::text::language::Language;
 use crate::{Config, Error, Result, storage};
 
@@ -65,7 +65,7 @@ impl LanguageFolder {
     pub(crate) fn is_begun(&self) -> bool {
         self.0.join(DESCRIPTION_FILE).exists()
             && (self.is_finished()
-                || self.checkpoints().0.exists()
+                || self.checkpoints().has_weights()
                 || super::Translator::is_in(&self.0))
     }
 

@@ -2,16 +2,17 @@
 
 use rayon::prelude::*;
 
-use super::{Checkpoints, Description, TargetPool, Texts, Translator};
+use super::{Description, TargetPool, Texts, Translator};
 use crate::Result;
 use crate::captioner::{CaptionerSettings, TopConcepts};
 use crate::events::Events;
 use crate::features::ClipSource;
 use crate::metrics::words_of;
-use crate::model::{Model, in_batches};
+use crate::model::Model;
 use crate::nn::fused::values;
 use crate::nn::kernels::unit_length;
 use crate::refine::weight;
+use crate::stages::Checkpoints;
 
 /// Of a pool's typical sentences, a clip's translations choose among this many times as many.
 const CANDIDATES: usize = 6;
@@ -42,7 +43,7 @@ impl Translator {
     /// The best translation of each, as one stage.
     fn translate_all(
         &self,
-        stage: &str,
+        (stage, checkpoints): (&str, &Checkpoints),
         sentences: &[&str],
         events: &mut Events,
     ) -> Result<Vec<String>> {
@@ -52,7 +53,7 @@ impl Translator {
         let beam = if self.sizes().is_some() { 2 } else { 1 };
         let search =
             CaptionerSettings { beam, length_penalty: 1.0, max_words: 60, ..Default::default() };
-        let best = in_batches(stage, &distinct, events, |batch| {
+        let best = checkpoints.in_batches(stage, &distinct, events, |batch| {
             Ok(self
                 .translate(batch, &search)?
                 .into_iter()
@@ -75,8 +76,9 @@ impl Teacher<'_> {
     ) -> Result<Vec<Vec<String>>> {
         let all: Vec<&str> =
             self.pupils.iter().flat_map(|pupil| &pupil.sentences).map(String::as_str).collect();
-        let mut translated =
-            translator.translate_all("translating the clips' sentences", &all, events)?.into_iter();
+        let mut translated = translator
+            .translate_all(("translating the clips' sentences", self.checkpoints), &all, events)?
+            .into_iter();
         Ok(self
             .pupils
             .iter()
@@ -104,7 +106,11 @@ impl Teacher<'_> {
                     .map(|&number| model.corpus.sentences[number as usize].as_str());
                 let sample: Vec<&str> = sample.collect();
                 (
-                    translator.translate_all("translating the corpus", &sample, events)?,
+                    translator.translate_all(
+                        ("translating the corpus", self.checkpoints),
+                        &sample,
+                        events,
+                    )?,
                     vectors[..sample.len() * width].to_vec(),
                 )
             }
@@ -150,48 +156,53 @@ impl Teacher<'_> {
             Ok((translator.target.encode(&language.tidy(sentence))?, weight))
         };
         let clips: Vec<(&Pupil, &Vec<String>)> = self.pupils.iter().zip(translations).collect();
-        let lessons = in_batches("choosing each clip's sentences", &clips, events, |batch| {
-            let Some(target) = pool.filter(|_| settings.native_sentences > 0) else {
-                return batch
-                    .iter()
-                    .map(|clip| clip.1.iter().map(|text| encoded((text, 1.0))).collect())
-                    .collect();
-            };
-            let rows: Vec<usize> = batch.iter().map(|clip| clip.0.row).collect();
-            let of_clip = |(pool, (_, translations)): (_, &(_, &Vec<String>))| {
-                let pool: crate::trees::Pool = pool;
-                let own: Vec<String> =
-                    translations.iter().map(|text| words_of(text, language)).collect();
-                let (of_own, among_own) =
-                    (target.index.pool_of(&own), target.index.consensus(&own));
-                let typical =
-                    pool.typical(CANDIDATES * settings.native_sentences, |_| true).into_iter();
-                let mut native: Vec<(&str, f32)> = typical
-                    .map(|(words, agreement)| {
-                        (target.spelt(words), agreement + of_own.agreement(words) / 2.0)
-                    })
-                    .collect();
-                native.sort_by(|a, b| b.1.total_cmp(&a.1));
-                native.truncate(settings.native_sentences);
-                // Translations share their translator's habits, so they agree more than people's sentences do.
-                let translated = translations.iter().zip(&own).zip(among_own);
-                let translated = translated.map(|((text, words), among)| {
-                    (text.as_str(), pool.agreement(words) + among / 4.0)
-                });
-                translated
-                    .chain(native)
-                    .map(|(text, agreement)| {
-                        encoded((text, weight(agreement, settings.preference)))
-                    })
+        let lessons = self.checkpoints.in_batches(
+            "choosing each clip's sentences",
+            &clips,
+            events,
+            |batch| {
+                let Some(target) = pool.filter(|_| settings.native_sentences > 0) else {
+                    return batch
+                        .iter()
+                        .map(|clip| clip.1.iter().map(|text| encoded((text, 1.0))).collect())
+                        .collect();
+                };
+                let rows: Vec<usize> = batch.iter().map(|clip| clip.0.row).collect();
+                let of_clip = |(pool, (_, translations)): (_, &(_, &Vec<String>))| {
+                    let pool: crate::trees::Pool = pool;
+                    let own: Vec<String> =
+                        translations.iter().map(|text| words_of(text, language)).collect();
+                    let (of_own, among_own) =
+                        (target.index.pool_of(&own), target.index.consensus(&own));
+                    let typical =
+                        pool.typical(CANDIDATES * settings.native_sentences, |_| true).into_iter();
+                    let mut native: Vec<(&str, f32)> = typical
+                        .map(|(words, agreement)| {
+                            (target.spelt(words), agreement + of_own.agreement(words) / 2.0)
+                        })
+                        .collect();
+                    native.sort_by(|a, b| b.1.total_cmp(&a.1));
+                    native.truncate(settings.native_sentences);
+                    // Translations share their translator's habits, so they agree more than people's sentences do.
+                    let translated = translations.iter().zip(&own).zip(among_own);
+                    let translated = translated.map(|((text, words), among)| {
+                        (text.as_str(), pool.agreement(words) + among / 4.0)
+                    });
+                    translated
+                        .chain(native)
+                        .map(|(text, agreement)| {
+                            encoded((text, weight(agreement, settings.preference)))
+                        })
+                        .collect()
+                };
+                target
+                    .pools(&self.source.batch(&rows)?.frames)?
+                    .into_par_iter()
+                    .zip(batch)
+                    .map(of_clip)
                     .collect()
-            };
-            target
-                .pools(&self.source.batch(&rows)?.frames)?
-                .into_par_iter()
-                .zip(batch)
-                .map(of_clip)
-                .collect()
-        })?;
+            },
+        )?;
         Ok(Lessons(lessons))
     }
 }

@@ -1,13 +1,11 @@
 //! Gives a run that has no MCE one, by training a captioner with it in the run's own language.
 
-use rand::seq::SliceRandom;
-
-use super::schedule::{Stage, enough};
 use super::{Injector, Pupil, Teacher};
-use crate::Result;
 use crate::captioner::{Captioner, CaptionerSettings, DecoderKind, EncoderKind, Inputs};
 use crate::events::Events;
-use crate::nn::{Optimiser, even_batches};
+use crate::nn::{Optimiser, Parameters};
+use crate::stages::{Stage, enough};
+use crate::{Result, random};
 
 const LEARNING_RATE: f32 = 0.002;
 /// Clips that one thread takes of a step.
@@ -16,16 +14,25 @@ pub(super) const SHARD: usize = 8;
 impl Teacher<'_> {
     /// A stage of so many passes over the pupils.
     pub(super) fn stage<'a>(
-        &self,
+        &'a self,
         name: &'static str,
         epochs: usize,
-        models: &'a [&'a crate::nn::Parameters],
+        models: &'a [&'a Parameters],
     ) -> Stage<'a> {
         let (settings, seed) =
             (&self.description.settings.injection, self.description.settings.seed);
         let steps_of_epoch = self.pupils.len().div_ceil(settings.batch);
-        let epochs = enough(epochs, steps_of_epoch, settings.min_steps);
-        Stage { name, seed, epochs, steps_of_epoch, models, judge: &|| Ok(None) }
+        Stage {
+            name,
+            seed,
+            steps: enough(epochs, steps_of_epoch, settings.min_steps),
+            steps_of_epoch,
+            models,
+            judge: None,
+            batch_setting: "injection.batch",
+            rate_setting: "injection.learning_rate",
+            checkpoints: self.checkpoints,
+        }
     }
 
     pub(super) fn inputs<'a>(
@@ -62,30 +69,21 @@ pub(crate) fn train_encoder(
     )?;
     let models = [&captioner.parameters];
     let stage = teacher.stage("training the MCE", settings.injection.encoder_epochs, &models);
+    let plan = |generator: &mut _| random::shuffled(teacher.pupils, generator);
     stage.run(
-        [Optimiser::adam(&models, 5.0)?],
-        teacher.checkpoints,
+        [&mut Optimiser::adam(&models, 5.0)?],
         events,
-        |epoch, [optimiser]| {
-            let mut order: Vec<&Pupil> = teacher.pupils.iter().collect();
-            order.shuffle(&mut epoch.generator);
-            for batch in even_batches(&order, settings.injection.batch) {
-                let (shards, generators) =
-                    (Vec::from_iter(even_batches(batch, SHARD)), epoch.generators());
-                let loss = |number, shard: &&[&Pupil]| {
-                    let sentences = shard.iter().zip(0..).flat_map(|(pupil, place)| {
-                        pupil.sentences.iter().map(move |sentence| (place, sentence.as_str()))
-                    });
-                    let inputs = Inputs::Streams(teacher.inputs(injector, shard.iter().copied())?);
-                    captioner.loss(&inputs, &Vec::from_iter(sentences), &mut generators(number))
-                };
-                epoch.stepped(optimiser.step_over(
-                    &shards,
-                    LEARNING_RATE * epoch.warmth(),
-                    loss,
-                )?);
-            }
-            Ok(())
+        plan,
+        |batch, step, [optimiser]| {
+            let shards = step.shards(batch, SHARD);
+            optimiser.step_over(&vec![1.0; shards.len()], LEARNING_RATE * step.warmth(), |number| {
+                let sentences = shards[number].iter().zip(0..).flat_map(|(pupil, place)| {
+                    pupil.sentences.iter().map(move |sentence| (place, sentence.as_str()))
+                });
+                let inputs =
+                    Inputs::Streams(teacher.inputs(injector, shards[number].iter().copied())?);
+                captioner.loss(&inputs, &Vec::from_iter(sentences), &mut step.generator_of(number))
+            })
         },
     )?;
     injector.restore_encoder(&captioner.parameters.snapshot()?)

@@ -105,7 +105,7 @@ impl Speaker<'_> {
         rows: &[usize],
     ) -> Result<Vec<String>> {
         let mut best = Vec::new();
-        for rows in rows.chunks(crate::model::BATCH) {
+        for rows in rows.chunks(crate::stages::BATCH) {
             best.extend(
                 self.candidates(model, source, rows)?
                     .into_iter()

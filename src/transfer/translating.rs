@@ -2,22 +2,20 @@
 
 use candle_core::{Device, Tensor};
 use rand::Rng;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
-use super::schedule::{Stage, enough};
 use super::subwords::Subwords;
 use super::translator::MOST_PIECES;
-use super::{Checkpoints, Translator, TranslatorSettings};
-use crate::captioner::BOUNDARY;
+use super::{Translator, TranslatorSettings};
+use crate::captioner::{BOUNDARY, SENTENCES_A_SHARD};
 use crate::events::Events;
-use crate::nn::{Dropout, Optimiser, Sequences, even_batches};
-use crate::random::Generator;
+use crate::nn::{Dropout, Optimiser, Sequences};
+use crate::random::{self, Generator};
+use crate::stages::{Checkpoints, Stage, enough};
 use crate::text::language::Language;
 use crate::{Error, Result};
 
-/// Sentences that one thread takes of a step.
-const SHARD: usize = 32;
 /// The share of pairs that the decoder must translate from the slots alone.
 const SLOTS_ALONE: f64 = 0.4;
 /// A damaged copy lacks this share of its subwords, and the rest move by less than so many places.
@@ -63,32 +61,31 @@ impl Translator {
         let stage = Stage {
             name: "training the translator",
             seed,
-            epochs: enough(settings.epochs, steps_of_epoch, settings.min_steps),
+            steps: enough(settings.epochs, steps_of_epoch, settings.min_steps),
             steps_of_epoch,
             models: &[&translator.parameters],
-            judge: &|| Ok(None),
+            judge: None,
+            batch_setting: "translator.batch",
+            rate_setting: "translator.learning_rate",
+            checkpoints,
+        };
+        let plan = |generator: &mut Generator| {
+            let drawn = Vec::from_iter((0..rebuilt).filter_map(|_| unpaired.choose(generator)));
+            random::shuffled(pairs.iter().chain(drawn), generator)
         };
         stage.run(
-            [Optimiser::adam(stage.models, 1.0)?],
-            checkpoints,
+            [&mut Optimiser::adam(stage.models, 1.0)?],
             events,
-            |epoch, [optimiser]| {
-                let drawn = (0..rebuilt).filter_map(|_| unpaired.choose(&mut epoch.generator));
-                let mut order: Vec<&Example> = pairs.iter().chain(drawn).collect();
-                order.shuffle(&mut epoch.generator);
-                for batch in even_batches(&order, settings.batch) {
-                    let (shards, generators) =
-                        (Vec::from_iter(even_batches(batch, SHARD)), epoch.generators());
-                    let loss = |number, shard: &&[&Example]| {
-                        translator.loss(shard, settings, &mut generators(number))
-                    };
-                    epoch.stepped(optimiser.step_over(
-                        &shards,
-                        settings.learning_rate * epoch.warmth(),
-                        loss,
-                    )?);
-                }
-                Ok(())
+            plan,
+            |batch, step, [optimiser]| {
+                let shards = step.shards(batch, SENTENCES_A_SHARD);
+                optimiser.step_over(
+                    &vec![1.0; shards.len()],
+                    settings.learning_rate * step.warmth(),
+                    |number| {
+                        translator.loss(shards[number], settings, &mut step.generator_of(number))
+                    },
+                )
             },
         )?;
         Ok(translator)
@@ -146,8 +143,7 @@ impl Translator {
             .iter()
             .zip([&self.table, &self.decoder.embedding])
             .filter(|part| !part.0.is_empty());
-        let parts =
-            parts.map(|(sentences, table)| Ok(self.encoder.embed(table, sentences, 0)?.rows));
+        let parts = parts.map(|(sentences, table)| Ok(self.encoder.embed(table, sentences)?.rows));
         let embedded = Sequences {
             rows: Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?,
             spans: crate::nn::spans_of(sources.iter().flatten().map(Vec::len)),

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::TranslatorSettings;
 use super::subwords::Subwords;
 use crate::backbone::T5;
-use crate::captioner::{self, BOUNDARY, CaptionerSettings, Found, Guide, TransformerDecoder};
+use crate::captioner::{
+    self, BOUNDARY, CaptionerSettings, Found, Guide, Rules, SubwordRules, TransformerDecoder,
+};
 use crate::events::Events;
 use crate::nn::transformer::{Role, Stack, StackSizes};
 use crate::nn::{Dropout, Parameters, Sequences, rows};
@@ -232,11 +234,7 @@ impl Translator {
     fn encode(&self, sentences: &[&str]) -> Result<Sequences> {
         let numbers =
             sentences.iter().map(|sentence| self.read(sentence)).collect::<Result<Vec<_>>>()?;
-        self.encoder.forward(
-            &self.encoder.embed(&self.table, &numbers, 0)?,
-            None,
-            &mut Dropout::off(),
-        )
+        self.encoder.forward(&self.encoder.embed(&self.table, &numbers)?, None, &mut Dropout::off())
     }
 
     /// The slots of encoded sentences. A pretrained one's are the means of equal stretches.
@@ -277,7 +275,10 @@ impl Translator {
             }
             self.write(&self.decoder, &memory, search)
         };
-        let groups = sentences.par_chunks(GROUP).with_max_len(1).map(of_group);
+        let groups = sentences
+            .par_chunks(crate::nn::shard_size(GROUP, self.table.device()))
+            .with_max_len(1)
+            .map(of_group);
         Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
@@ -291,29 +292,24 @@ impl Translator {
     ) -> Result<Vec<Vec<Found<String>>>> {
         let (language, target) = (&self.languages()[1], &self.target);
         let is_word = |piece: u32| language.is_unspaced() || target.starts_word(piece);
-        let permits = |_, pieces: &[u32], next: u32| {
-            let words = pieces.iter().skip(1).filter(|&&piece| is_word(piece)).count() + 1;
-            if next == BOUNDARY {
-                return words >= search.min_words || pieces.len() >= MOST_PIECES;
-            }
-            // A small decoder can go round in circles.
-            let repeats =
-                pieces.windows(4).any(|run| run[3] == next && pieces.ends_with(&run[..3]));
-            !repeats && (pieces.is_empty() || words < search.max_words || !is_word(next))
+        let subwords = SubwordRules {
+            starts_word: (0..target.len() as u32).map(is_word).collect(),
+            least_words: search.min_words,
+            most_words: search.max_words,
         };
-        let limits = CaptionerSettings {
-            min_words: 1,
-            max_words: MOST_PIECES,
-            guided: false,
-            ..search.clone()
+        let rules = Rules {
+            can_end: vec![true; target.len()],
+            least: 1,
+            most: MOST_PIECES,
+            subwords: Some(subwords),
         };
-        let guide = Guide { bonus: &|_, _, _| 0.0, permits: &permits };
+        let unguided = CaptionerSettings { guided: false, ..search.clone() };
         let beams = captioner::search(
             &mut decoder.stepper(memory)?,
             memory.spans.len(),
-            &limits,
-            &|_| true,
-            guide,
+            &unguided,
+            &rules,
+            Guide::NONE,
         )?;
         let spelt = |beam: Vec<Found<Vec<u32>>>| {
             let mut distinct: Vec<Found<String>> = Vec::new();

@@ -1,16 +1,15 @@
 //! Trains the injector through the decoder, to write each clip's sentences in the target language.
 
 use candle_core::Tensor;
-use rand::seq::SliceRandom;
 
 use super::pretraining::SHARD;
-use super::schedule::{Judge, Stage};
 use super::{Injector, Lessons, Teacher, Translator};
 use crate::Result;
 use crate::captioner::StreamInputs;
 use crate::events::Events;
-use crate::nn::{Dropout, Optimiser, even_batches};
+use crate::nn::{Dropout, Optimiser};
 use crate::random::{self, Generator};
+use crate::stages::{Judge, Stage};
 
 const DROPOUT: f32 = 0.1;
 
@@ -43,38 +42,32 @@ pub(crate) fn tune(
     let settings = &teacher.description.settings.injection;
     let models = if settings.tune { injector.parameters() } else { vec![&injector.vim.0] };
     let stage = Stage {
-        judge,
+        judge: Some(judge),
+        rate_setting: "injection.decoder_rate",
         ..teacher.stage("training through the decoder", settings.decoder_epochs, &models)
     };
+    let plan = |generator: &mut _| random::shuffled(teacher.pupils.iter().zip(lessons), generator);
     stage.run(
-        [Optimiser::adam(&models, 1.0)?],
-        teacher.checkpoints,
+        [&mut Optimiser::adam(&models, 1.0)?],
         events,
-        |epoch, [optimiser]| {
-            let mut order: Vec<usize> = (0..lessons.len()).collect();
-            order.shuffle(&mut epoch.generator);
-            for batch in even_batches(&order, settings.batch) {
-                let (shards, generators) =
-                    (Vec::from_iter(even_batches(batch, SHARD)), epoch.generators());
-                let loss = |number, shard: &&[usize]| {
-                    let (mut generator, mut sentences) = (generators(number), Vec::new());
-                    for (&clip, place) in shard.iter().zip(0..) {
-                        sentences.extend(
-                            random::draw(&lessons[clip], settings.draws, &mut generator)
-                                .map(|pieces| (place, pieces)),
-                        );
+        plan,
+        |batch, step, [optimiser]| {
+            let shards = step.shards(batch, SHARD);
+            optimiser.step_over(
+                &vec![1.0; shards.len()],
+                settings.decoder_rate * step.warmth(),
+                |number| {
+                    let (mut generator, mut sentences) = (step.generator_of(number), Vec::new());
+                    for ((_, lessons), place) in shards[number].iter().zip(0..) {
+                        let drawn = random::draw(lessons, settings.draws, &mut generator);
+                        sentences.extend(drawn.map(|pieces| (place, pieces)));
                     }
-                    let inputs = teacher
-                        .inputs(injector, shard.iter().map(|&clip| &teacher.pupils[clip]))?;
+                    let inputs =
+                        teacher.inputs(injector, shards[number].iter().map(|clip| clip.0))?;
                     injector.loss(translator, (&inputs, &sentences), settings.tune, &mut generator)
-                };
-                epoch.stepped(optimiser.step_over(
-                    &shards,
-                    settings.decoder_rate * epoch.warmth(),
-                    loss,
-                )?);
-            }
-            Ok(())
+                },
+            )
         },
-    )
+    )?;
+    Ok(())
 }

@@ -87,7 +87,7 @@ pub(crate) enum Selection {
 }
 
 /// What grew for one clip.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Grove {
     /// Every root that was tried, the rejected too.
     pub(crate) roots: Vec<Root>,
@@ -95,7 +95,7 @@ pub(crate) struct Grove {
     pub(crate) trees: Vec<ChosenTree>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct ChosenTree {
     pub(crate) tree: Tree,
     pub(crate) sentence: String,

@@ -12,7 +12,7 @@ const ROOTS_OF_A_LABEL: usize = 3;
 const UNSEEN: f32 = 0.01;
 
 /// A noun and a verb, or one alone.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Root {
     pub(crate) noun: Option<u32>,
     pub(crate) verb: Option<u32>,

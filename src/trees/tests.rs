@@ -34,7 +34,7 @@ impl World {
             graph.triplet_set(),
             &settings,
             1,
-            &candle_core::Device::Cpu,
+            (tempfile::tempdir().unwrap().path(), &candle_core::Device::Cpu),
             &mut Events(&mut |_| {}),
         );
         Self {

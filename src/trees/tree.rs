@@ -1,9 +1,11 @@
 //! A dependency tree over concepts.
 
+use serde::{Deserialize, Serialize};
+
 use crate::kg::{Head, Phrase, Voice};
 
 /// A noun, a verb or both, with what hangs from each.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tree {
     pub(crate) noun: Option<u32>,
     /// A second subject: "a man and a woman".
@@ -19,7 +21,7 @@ pub(crate) struct Tree {
     pub(crate) details: Vec<(u32, Phrase)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Branch {
     pub(crate) relation: u32,
     pub(crate) tail: u32,

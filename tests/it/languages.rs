@@ -1,9 +1,6 @@
 //! Other languages, and the streams and encoders that came with them.
 
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
-
-use crate::support::{CARELESS, SMALL, Workspace, has_ffmpeg, json};
+use crate::support::{CARELESS, SMALL, Workspace, has_ffmpeg, json, start_until};
 
 const TRAIN: &str =
     "train small.toml --features features --labels labels.csv --corpus corpus.conllu --out run";
@@ -124,10 +121,7 @@ fn a_killed_transfer_ends_with_the_same_weights() {
     whole.run(&command);
     for stage in ["training the translator", "adversarial training", "training through the decoder"]
     {
-        let mut child =
-            killed.command(&command).stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
-        let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
-        assert!(said.any(|line| line.unwrap() == stage), "{stage}");
+        let (mut child, _said) = start_until(&mut killed.command(&command), stage);
         child.kill().and_then(|()| child.wait()).unwrap();
     }
     killed.run(&command);

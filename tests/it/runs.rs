@@ -1,73 +1,20 @@
 //! Run folders: kinds of training, resuming, copying and damage.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-
 use capsprout::{Config, Device, Event, Inputs};
 
 use crate::support::{Workspace, json};
 
 const DATA: &str = "--features features --corpus corpus.conllu";
-const WEAK: &str =
+pub const WEAK: &str =
     "train small.toml --features features --corpus corpus.conllu --labels labels.csv";
 const CAPTION: &str = "--features features --ids test.ids --json";
 
-fn inputs(workspace: &Workspace) -> Inputs {
+pub fn inputs(workspace: &Workspace) -> Inputs {
     let mut inputs = Inputs::default();
     inputs.features = Some(workspace.path("features"));
     inputs.labels = Some(workspace.path("labels.csv"));
     inputs.corpus.push(workspace.path("corpus.conllu"));
     inputs
-}
-
-#[test]
-fn a_run_that_was_stopped_anywhere_ends_with_the_same_bytes() {
-    let workspace = Workspace::with_data();
-    let frozen = [("refine.folds", "2")];
-    let joint = [("refine.concept_weight", "0.1"), ("refine.learn_from_captions", "true")];
-    for (name, changes) in [("frozen", &frozen[..]), ("joint", &joint)] {
-        let mut config = Config::load(workspace.path("small.toml")).unwrap();
-        changes
-            .iter()
-            .chain(&[("refine.iterations", "4")])
-            .for_each(|(key, value)| config.set(key, value).unwrap());
-        let (whole, broken) = (format!("{name}-whole"), format!("{name}-broken"));
-        let mut notes = Vec::new();
-        let mut train = |folder: &str, stop_at: &str| {
-            let watch = |event: &Event| match event {
-                Event::Stage { name, .. } if name == stop_at => resume_unwind(Box::new(())),
-                Event::Note { text, .. } if text.starts_with("resuming") => {
-                    notes.push(text.clone())
-                }
-                _ => {}
-            };
-            catch_unwind(AssertUnwindSafe(|| {
-                capsprout::train(
-                    &config,
-                    &inputs(&workspace),
-                    workspace.path(folder),
-                    Device::Cpu,
-                    watch,
-                )
-                .unwrap()
-            }))
-            .is_ok()
-        };
-        assert!(train(&whole, ""));
-        for stage in [
-            "training RotatE",
-            "iteration 1: finding concepts",
-            "iteration 2: captioning",
-            "iteration 4: training the captioner",
-        ] {
-            assert!(!train(&broken, stage), "{stage}");
-        }
-        assert!(train(&broken, ""));
-        assert_eq!(notes, [1, 2, 4].map(|iteration| format!("resuming at iteration {iteration}")));
-        for (first, second) in workspace.results(&whole).into_iter().zip(workspace.results(&broken))
-        {
-            assert!(first == second, "{name}: {} differs", first.0.display());
-        }
-    }
 }
 
 #[test]

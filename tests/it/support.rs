@@ -1,8 +1,8 @@
 //! Runs the command, and finds what some tests need.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, ChildStderr, Command, Stdio};
 use std::sync::OnceLock;
 
 use serde_json::Value;
@@ -96,6 +96,18 @@ impl Workspace {
         files
     }
 
+    #[track_caller]
+    pub fn assert_same_results(&self, first: &str, second: &str) {
+        let [first, second] = [first, second].map(|run| self.results(run));
+        let names =
+            |files: &[(PathBuf, Vec<u8>)]| Vec::from_iter(files.iter().map(|file| file.0.clone()));
+        assert_eq!(names(&first), names(&second));
+        first
+            .iter()
+            .zip(&second)
+            .for_each(|(first, second)| assert!(first == second, "{} differs", first.0.display()));
+    }
+
     /// What a script of `tests/python` prints, if `$CAPSPROUT_PYTHON` names an environment for it.
     pub fn python(&self, script: &str, arguments: &[&str]) -> Option<String> {
         let python = folder_from("CAPSPROUT_PYTHON", "Playwright, TensorBoard and pycocotools")?
@@ -112,6 +124,13 @@ impl Workspace {
         let mut command = Command::new(env!("CARGO_BIN_EXE_capsprout"));
         self.confine(&mut command)
             .args(arguments.split_whitespace().map(|argument| argument.replace('~', " ")));
+        command
+    }
+
+    /// The same, started by another program, such as `mpirun`.
+    pub fn command_under(&self, starter: &[&str], arguments: &str) -> Command {
+        let (mut command, own) = (Command::new(starter[0]), self.command(arguments));
+        self.confine(&mut command).args(&starter[1..]).arg(own.get_program()).args(own.get_args());
         command
     }
 
@@ -179,6 +198,24 @@ impl Workspace {
         assert_eq!(output.status.code(), Some(status), "`{arguments}` said:\n{err}");
         Printed { out, err }
     }
+}
+
+/// Starts a command, and returns when it has said `line`, with what it has yet to say.
+pub fn start_until(command: &mut Command, line: &str) -> (Child, Lines<BufReader<ChildStderr>>) {
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(said.any(|other| other.unwrap() == line), "it never said {line:?}");
+    (child, said)
+}
+
+pub fn send(signal: &str, process: u32) {
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{signal} {process}")])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 pub fn json(text: &str) -> Value {

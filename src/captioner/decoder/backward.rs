@@ -5,36 +5,35 @@ use candle_core::{Result, Tensor};
 use rayon::prelude::*;
 
 use super::cells::{AttentionGradients, lstm_backward};
-use super::fused::{Layer, Recurrence, Step, row, row_mut};
-use super::{Decoder, Memory, Packed, Sizes};
-use crate::nn::fused::{loss_with_gradients, values};
-use crate::nn::kernels::{Matrix, add_scaled, softmax, sum_rows, vectorised};
+use super::fused::{Layer, ROWS_OF_A_THREAD, Recurrence, Step, packed, row, row_mut};
+use super::{Decoder, Layout, Memory, Sizes};
+use crate::nn::fused::{loss_with_gradients, with_values};
+use crate::nn::kernels::{add_scaled, sum_rows, vectorised};
+use crate::nn::matrix::Matrix;
+use crate::nn::packed::Packed;
+use crate::nn::{Mask, cross_entropy};
 
 pub(super) fn loss(
     decoder: &Decoder,
     memory: &Memory,
-    sentences: &Packed,
+    sentences: &Layout,
     gates: &Tensor,
-    mask: Option<&Tensor>,
+    mask: Mask,
 ) -> Result<Tensor> {
     let Sizes { hidden, vocabulary, feature, attention, .. } = decoder.sizes;
     let recurrence = Recurrence::new(decoder, memory)?;
-    let mask = mask.map(values).transpose()?;
-    let masked = |mut states: Vec<f32>| {
-        states
-            .iter_mut()
-            .zip(mask.as_deref().unwrap_or_default())
-            .for_each(|(state, factor)| *state *= factor);
-        states
-    };
-
-    let mut steps = forward(&recurrence, sentences, &values(gates)?);
-    let outputs = masked(stacked(&steps, |step| &step.language.state));
-    let mut of_logits = recurrence.logits(&outputs);
-    let loss = cross_entropy(&mut of_logits, &sentences.targets);
-    let output = Matrix::new(&recurrence.output, vocabulary);
-    let of_outputs = masked(Matrix::new(&of_logits, vocabulary).times(output.transposed()));
-    let sums = backward(&recurrence, sentences, &mut steps, &of_outputs);
+    let mut steps = with_values([gates], |[gates]| forward(&recurrence, sentences, gates))?;
+    let outputs = mask.apply_to(stacked(&steps, |step| &step.language.state));
+    let (loss, of_logits, of_outputs) =
+        with_values([&decoder.output.weight, &decoder.output.bias], |[weight, bias]| {
+            let (weight, mut logits) =
+                (Matrix::new(weight, vocabulary), bias.repeat(sentences.targets.len()));
+            Matrix::new(&outputs, hidden).add_product(weight, &mut logits);
+            let loss = cross_entropy(&mut logits, &sentences.targets, 0.0);
+            let of_outputs = Matrix::new(&logits, vocabulary).times(weight.transposed());
+            (loss, logits, mask.apply_to(of_outputs))
+        })?;
+    let sums = backward((decoder, &recurrence), sentences, &mut steps, &of_outputs)?;
 
     let of_attention_gates = stacked(&steps, |step| &step.attention.gates);
     let of_language_gates = stacked(&steps, |step| &step.language.gates);
@@ -68,7 +67,7 @@ pub(super) fn loss(
     )
 }
 
-fn forward(recurrence: &Recurrence, sentences: &Packed, gates: &[f32]) -> Vec<Step> {
+fn forward(recurrence: &Recurrence, sentences: &Layout, gates: &[f32]) -> Vec<Step> {
     let width = 4 * recurrence.sizes.hidden;
     let start = Step::start(recurrence.sizes.hidden);
     let mut steps: Vec<Step> = Vec::new();
@@ -84,28 +83,6 @@ fn forward(recurrence: &Recurrence, sentences: &Packed, gates: &[f32]) -> Vec<St
 
 fn stacked(steps: &[Step], part: impl Fn(&Step) -> &Vec<f32>) -> Vec<f32> {
     steps.iter().map(|step| part(step).as_slice()).collect::<Vec<_>>().concat()
-}
-
-/// Returns the mean of −log softmax(logits)\[target\], and replaces the logits with its gradient.
-fn cross_entropy(logits: &mut [f32], targets: &[u32]) -> f32 {
-    let share = (targets.len() as f32).recip();
-    let losses =
-        logits.par_chunks_mut(logits.len() / targets.len()).zip(targets).map(|(row, &target)| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    let logit = row[target as usize];
-                    let normaliser = softmax(row);
-                    row[target as usize] -= 1.0;
-                    for value in row {
-                        *value *= share;
-                    }
-                    normaliser - logit
-                },
-            )
-        });
-    // Summed in order, so that the threads' timing cannot change the result.
-    losses.collect::<Vec<f32>>().iter().sum::<f32>() * share
 }
 
 /// Gradients of the attention's inputs.
@@ -125,17 +102,15 @@ struct Carried {
 
 /// Walks back through the steps, leaving in each layer's `gates` their gradient.
 fn backward(
-    recurrence: &Recurrence,
-    sentences: &Packed,
+    (decoder, recurrence): (&Decoder, &Recurrence),
+    sentences: &Layout,
     steps: &mut [Step],
     of_outputs: &[f32],
-) -> AttentionSums {
+) -> Result<AttentionSums> {
     let Sizes { hidden, feature, attention, .. } = recurrence.sizes;
-    // With few rows, a product with a transposed view is far slower than one with a copy.
-    let transpose = |weight: &[f32], width| Matrix::new(weight, width).transposed().to_vec();
-    let recurrent_gates = transpose(&recurrence.recurrent_gates, 4 * hidden);
-    let language_gates = transpose(&recurrence.language_gates, 4 * hidden);
-    let query = transpose(&recurrence.query, attention);
+    let recurrent_gates = packed(&decoder.recurrent_gates, true)?;
+    let (language_gates, query) =
+        (packed(&decoder.language_gates.weight, true)?, packed(&decoder.query, true)?);
     let mut sums = AttentionSums {
         queries: vec![0.0; sentences.inputs.len() * attention],
         keys: vec![0.0; recurrence.keys.len()],
@@ -173,11 +148,10 @@ fn backward(
             row_mut(&mut of_language.state, index, hidden)
                 .copy_from_slice(&of_input[feature + hidden..]);
         }
-        Matrix::new(&sums.queries[rows.start * attention..rows.end * attention], attention)
-            .add_product(
-                Matrix::new(&query, hidden),
-                &mut of_attention.state[..rows.len() * hidden],
-            );
+        query.add_product(
+            &sums.queries[rows.start * attention..rows.end * attention],
+            &mut of_attention.state[..rows.len() * hidden],
+        );
 
         let of_input =
             layer_backward(&mut step.attention, &recurrent_gates, &mut of_attention, hidden);
@@ -186,33 +160,26 @@ fn backward(
             row_mut(&mut of_attention.state, index, hidden).copy_from_slice(&of_input[hidden..]);
         }
     }
-    sums
+    Ok(sums)
 }
 
 /// Returns the gradient of the layer's input.
 fn layer_backward(
     layer: &mut Layer,
-    transposed_weight: &[f32],
+    transposed_weight: &Packed,
     carried: &mut Carried,
     hidden: usize,
 ) -> Vec<f32> {
-    vectorised(
-        #[inline(always)]
-        || {
-            for (index, gates) in layer.gates.chunks_exact_mut(4 * hidden).enumerate() {
-                let (last_cell, cell) =
-                    (row(&layer.last_cell, index, hidden), row(&layer.cell, index, hidden));
-                let of_state = row(&carried.state, index, hidden);
-                lstm_backward(
-                    gates,
-                    last_cell,
-                    cell,
-                    of_state,
-                    row_mut(&mut carried.cell, index, hidden),
-                );
-            }
-        },
-    );
-    let inputs = transposed_weight.len() / (4 * hidden);
-    Matrix::new(&layer.gates, 4 * hidden).times(Matrix::new(transposed_weight, inputs))
+    let Layer { gates, last_cell, cell, .. } = layer;
+    let rows =
+        gates.par_chunks_mut(4 * hidden).zip(carried.cell.par_chunks_mut(hidden)).enumerate();
+    rows.with_min_len(ROWS_OF_A_THREAD).for_each(|(index, (gates, of_cell))| {
+        let [last_cell, cell, of_state] =
+            [&*last_cell, &*cell, &carried.state].map(|all| row(all, index, hidden));
+        vectorised(
+            #[inline(always)]
+            || lstm_backward(gates, last_cell, cell, of_state, of_cell),
+        );
+    });
+    transposed_weight.times(gates)
 }

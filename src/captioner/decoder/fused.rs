@@ -2,26 +2,29 @@
 
 use std::ops::Range;
 
-use candle_core::Result;
+use candle_core::{Device, Result, Tensor};
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
 use super::{Decoder, Memory, Sizes};
 use crate::captioner::beam::Stepper;
 use crate::nn::Dropout;
-use crate::nn::fused::values;
-use crate::nn::kernels::{Matrix, softmax, vectorised};
+use crate::nn::fused::{values, with_values};
+use crate::nn::kernels::vectorised;
+use crate::nn::matrix::Matrix;
+use crate::nn::packed::Packed;
+
+/// Rows that are worth waking a thread for.
+pub(super) const ROWS_OF_A_THREAD: usize = 16;
 
 /// The decoder's weights and a batch's memory, as slices.
 pub(super) struct Recurrence<'a> {
     pub(super) sizes: Sizes,
-    pub(super) recurrent_gates: Vec<f32>,
-    pub(super) query: Vec<f32>,
+    recurrent_gates: Packed,
+    query: Packed,
     pub(super) relevance: Vec<f32>,
-    pub(super) language_gates: Vec<f32>,
+    language_gates: Packed,
     language_bias: Vec<f32>,
-    pub(super) output: Vec<f32>,
-    output_bias: Vec<f32>,
     pub(super) keys: Vec<f32>,
     pub(super) features: Vec<f32>,
     pub(super) spans: &'a [Range<usize>],
@@ -51,6 +54,14 @@ pub(super) fn row_mut(matrix: &mut [f32], index: usize, width: usize) -> &mut [f
     &mut matrix[index * width..][..width]
 }
 
+pub(super) fn packed(weight: &Tensor, is_transposed: bool) -> Result<Packed> {
+    let width = weight.dim(1)?;
+    with_values([weight], |[values]| {
+        let matrix = Matrix::new(values, width);
+        Packed::new(if is_transposed { matrix.transposed() } else { matrix })
+    })
+}
+
 impl Step {
     /// One row of zeros, the parent of every sentence's first step.
     pub(super) fn start(hidden: usize) -> Self {
@@ -64,13 +75,11 @@ impl<'a> Recurrence<'a> {
     pub(super) fn new(decoder: &Decoder, memory: &'a Memory) -> Result<Self> {
         Ok(Self {
             sizes: decoder.sizes,
-            recurrent_gates: values(&decoder.recurrent_gates)?,
-            query: values(&decoder.query)?,
+            recurrent_gates: packed(&decoder.recurrent_gates, false)?,
+            query: packed(&decoder.query, false)?,
             relevance: values(&decoder.relevance)?,
-            language_gates: values(&decoder.language_gates.weight)?,
+            language_gates: packed(&decoder.language_gates.weight, false)?,
             language_bias: values(&decoder.language_gates.bias)?,
-            output: values(&decoder.output.weight)?,
-            output_bias: values(&decoder.output.bias)?,
             keys: values(&memory.keys)?,
             features: values(&memory.features)?,
             spans: &memory.spans,
@@ -92,12 +101,14 @@ impl<'a> Recurrence<'a> {
             input.extend(row(&last.attention.state, parent as usize, hidden));
         }
         let attention = self.layer(input, &self.recurrent_gates, gates, &last.attention, parents);
-        let queries =
-            Matrix::new(&attention.state, hidden).times(Matrix::new(&self.query, query_width));
+        let queries = self.query.times(&attention.state);
 
         let mut input = vec![0.0; parents.len() * (feature + 2 * hidden)];
-        input.par_chunks_mut(feature + 2 * hidden).enumerate().with_min_len(16).for_each(
-            |(index, input)| {
+        input
+            .par_chunks_mut(feature + 2 * hidden)
+            .enumerate()
+            .with_min_len(ROWS_OF_A_THREAD)
+            .for_each(|(index, input)| {
                 let (weighted, states) = input.split_at_mut(feature);
                 let view = self.attention(row(&queries, index, query_width), clips[index]);
                 vectorised(
@@ -110,8 +121,7 @@ impl<'a> Recurrence<'a> {
                     parents[index] as usize,
                     hidden,
                 ));
-            },
-        );
+            });
         let gates = self.language_bias.repeat(parents.len());
         let language = self.layer(input, &self.language_gates, gates, &last.language, parents);
         Step { attention, queries, language }
@@ -127,35 +137,31 @@ impl<'a> Recurrence<'a> {
         }
     }
 
-    pub(super) fn logits(&self, states: &[f32]) -> Vec<f32> {
-        let Sizes { hidden, vocabulary, .. } = self.sizes;
-        let mut logits = self.output_bias.repeat(states.len() / hidden);
-        Matrix::new(states, hidden).add_product(Matrix::new(&self.output, vocabulary), &mut logits);
-        logits
-    }
-
     fn layer(
         &self,
         input: Vec<f32>,
-        weight: &[f32],
+        weight: &Packed,
         mut gates: Vec<f32>,
         last: &Layer,
         parents: &[u32],
     ) -> Layer {
         let hidden = self.sizes.hidden;
-        Matrix::new(&input, input.len() / parents.len())
-            .add_product(Matrix::new(weight, 4 * hidden), &mut gates);
+        weight.add_product(&input, &mut gates);
         let last_cell = parents.iter().map(|&parent| row(&last.cell, parent as usize, hidden));
         let last_cell = last_cell.collect::<Vec<_>>().concat();
         let (mut cell, mut state) = (vec![0.0; last_cell.len()], vec![0.0; last_cell.len()]);
-        vectorised(
-            #[inline(always)]
-            || {
-                for (index, gates) in gates.chunks_exact_mut(4 * hidden).enumerate() {
-                    let (cell, state) =
-                        (row_mut(&mut cell, index, hidden), row_mut(&mut state, index, hidden));
-                    lstm(gates, row(&last_cell, index, hidden), cell, state);
-                }
+        let rows = (
+            gates.par_chunks_mut(4 * hidden),
+            last_cell.par_chunks(hidden),
+            cell.par_chunks_mut(hidden),
+            state.par_chunks_mut(hidden),
+        );
+        rows.into_par_iter().with_min_len(ROWS_OF_A_THREAD).for_each(
+            |(gates, last_cell, cell, state)| {
+                vectorised(
+                    #[inline(always)]
+                    || lstm(gates, last_cell, cell, state),
+                );
             },
         );
         Layer { input, gates, last_cell, cell, state }
@@ -167,32 +173,29 @@ pub(super) struct Search<'a> {
     decoder: &'a Decoder,
     memory: &'a Memory,
     recurrence: Recurrence<'a>,
+    output: (Packed, Vec<f32>),
     last: Step,
 }
 
 impl<'a> Search<'a> {
     pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory) -> Result<Self> {
         let recurrence = Recurrence::new(decoder, memory)?;
-        Ok(Self { decoder, memory, recurrence, last: Step::start(decoder.sizes.hidden) })
+        let output = (packed(&decoder.output.weight, false)?, values(&decoder.output.bias)?);
+        Ok(Self { decoder, memory, recurrence, output, last: Step::start(decoder.sizes.hidden) })
     }
 }
 
 impl Stepper for Search<'_> {
-    fn step(&mut self, parents: &[u32], words: &[u32], clips: &[u32]) -> crate::Result<Vec<f32>> {
+    fn device(&self) -> Device {
+        Device::Cpu
+    }
+
+    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> crate::Result<Tensor> {
         let gates = self.decoder.input_gates(self.memory, words, clips, &mut Dropout::off())?;
-        self.last = self.recurrence.advance(&self.last, parents, values(&gates)?, clips);
-        let mut logits = self.recurrence.logits(&self.last.language.state);
-        logits.par_chunks_mut(self.decoder.sizes.vocabulary).for_each(|logits| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    let normaliser = softmax(&mut logits.to_vec());
-                    for logit in logits {
-                        *logit -= normaliser;
-                    }
-                },
-            );
-        });
-        Ok(logits)
+        self.last =
+            self.recurrence.advance(&self.last, &parents.to_vec1()?, values(&gates)?, clips);
+        let mut logits = self.output.1.repeat(clips.len());
+        self.output.0.add_product(&self.last.language.state, &mut logits);
+        Ok(Tensor::from_vec(logits, (clips.len(), ()), &Device::Cpu)?)
     }
 }

@@ -5,12 +5,14 @@
 //! - the language LSTM reads [weighted feature; h], and its state predicts the next word.
 //!
 //! Whatever does not depend on the last step is computed here, once, for all steps. The
-//! recurrence has a `plain` form for any device and a `fused` one for the CPU.
+//! recurrence has a `fused` form for the CPU and one for the `gpu`; tests hold both to a `plain` one.
 
 mod backward;
 mod cells;
 mod fused;
-mod packed;
+mod gpu;
+mod layout;
+#[cfg(test)]
 mod plain;
 #[cfg(test)]
 mod tests;
@@ -21,8 +23,9 @@ use candle_core::Tensor;
 
 use super::beam::Stepper;
 use crate::Result;
+use crate::nn::gpu::is_used;
 use crate::nn::{Dropout, Linear, Parameters, rows};
-pub(super) use packed::Packed;
+pub(super) use layout::Layout;
 
 #[derive(Clone, Copy)]
 pub(super) struct Sizes {
@@ -104,21 +107,21 @@ impl Decoder {
     pub(super) fn loss(
         &self,
         memory: &Memory,
-        sentences: &Packed,
+        sentences: &Layout,
         dropout: &mut Dropout,
     ) -> Result<Tensor> {
         let device = memory.gates.device();
-        let gates = self.input_gates(memory, &sentences.inputs, &sentences.clips, dropout)?;
-        let mask = dropout.mask((sentences.inputs.len(), self.sizes.hidden), device)?;
-        let form = if device.is_cpu() { backward::loss } else { plain::loss };
-        Ok(form(self, memory, sentences, &gates, mask.as_ref())?)
+        let words = Tensor::new(&sentences.inputs[..], device)?;
+        let gates = self.input_gates(memory, &words, &sentences.clips, dropout)?;
+        let form = if is_used(device) { gpu::loss } else { backward::loss };
+        Ok(form(self, memory, sentences, &gates, dropout.mask())?)
     }
 
     pub(super) fn stepper<'a>(&'a self, memory: &'a Memory) -> Result<Box<dyn Stepper + 'a>> {
-        Ok(if memory.gates.device().is_cpu() {
-            Box::new(fused::Search::new(self, memory)?)
+        Ok(if is_used(memory.gates.device()) {
+            Box::new(gpu::Recurrence::new(self, memory))
         } else {
-            Box::new(plain::Recurrence::new(self, memory)?)
+            Box::new(fused::Search::new(self, memory)?)
         })
     }
 
@@ -126,11 +129,11 @@ impl Decoder {
     fn input_gates(
         &self,
         memory: &Memory,
-        words: &[u32],
+        words: &Tensor,
         clips: &[u32],
         dropout: &mut Dropout,
     ) -> candle_core::Result<Tensor> {
-        let embedded = dropout.apply(&rows(&self.embedding, words)?)?;
+        let embedded = dropout.apply(&self.embedding.index_select(words, 0)?)?;
         embedded.matmul(&self.word_gates)? + rows(&memory.gates, clips)?
     }
 }

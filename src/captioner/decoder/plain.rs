@@ -1,19 +1,18 @@
-//! The recurrence in tensor operations: the form for GPUs, and the reference for the fused one.
+//! The recurrence in tensor operations: the reference for the other forms.
 
-use candle_core::{DType, Result, Tensor};
-use candle_nn::ops::{log_softmax, sigmoid, softmax};
+use candle_core::{DType, Device, Result, Tensor};
+use candle_nn::ops::{sigmoid, softmax};
 
-use super::{Decoder, Memory, Packed};
+use super::{Decoder, Layout, Memory};
 use crate::captioner::beam::Stepper;
-use crate::nn::fused::values;
-use crate::nn::{Dropout, rows};
+use crate::nn::{Dropout, Mask, rows};
 
 pub(super) fn loss(
     decoder: &Decoder,
     memory: &Memory,
-    sentences: &Packed,
+    sentences: &Layout,
     gates: &Tensor,
-    mask: Option<&Tensor>,
+    mask: Mask,
 ) -> Result<Tensor> {
     let mut recurrence = Recurrence::new(decoder, memory)?;
     let mut outputs = Vec::new();
@@ -23,8 +22,7 @@ pub(super) fn loss(
         let gates = gates.narrow(0, step.start, step.len())?;
         outputs.push(recurrence.advance(&parents, &gates, &sentences.clips[step.clone()])?);
     }
-    let outputs = Tensor::cat(&outputs, 0)?;
-    let outputs = mask.map_or(Ok(outputs.clone()), |mask| outputs * mask)?;
+    let outputs = mask.apply(&Tensor::cat(&outputs, 0)?)?;
     let targets = Tensor::new(&sentences.targets[..], gates.device())?;
     candle_nn::loss::cross_entropy(&decoder.output.forward(&outputs)?, &targets)
 }
@@ -95,10 +93,13 @@ fn lstm(gates: &Tensor, cell: &Tensor) -> Result<(Tensor, Tensor)> {
 }
 
 impl Stepper for Recurrence<'_> {
-    fn step(&mut self, parents: &[u32], words: &[u32], clips: &[u32]) -> crate::Result<Vec<f32>> {
+    fn device(&self) -> Device {
+        self.keys.device().clone()
+    }
+
+    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> crate::Result<Tensor> {
         let gates = self.decoder.input_gates(self.memory, words, clips, &mut Dropout::off())?;
-        let language = self.advance(parents, &gates, clips)?;
-        self.state = self.state.each_ref().map(Tensor::detach);
-        Ok(values(&log_softmax(&self.decoder.output.forward(&language)?, 1)?)?)
+        let language = self.advance(&parents.to_vec1()?, &gates, clips)?;
+        Ok(self.decoder.output.forward(&language)?)
     }
 }

@@ -1,12 +1,13 @@
 use super::*;
+use crate::captioner::beam::with_logits;
 use crate::nn::testing::*;
 use crate::random;
 
 const SIZES: Sizes =
     Sizes { vocabulary: 7, embedding: 3, global: 4, feature: 6, hidden: 5, attention: 2 };
 
-fn sentences() -> Packed {
-    Packed::new(vec![(0, vec![2, 3]), (1, vec![4, 5, 6, 2]), (0, vec![6])])
+fn sentences() -> Layout {
+    Layout::new(vec![(0, vec![2, 3]), (1, vec![4, 5, 6, 2]), (0, vec![6])])
 }
 
 fn memory(decoder: &Decoder, features: Tensor) -> Memory {
@@ -15,7 +16,7 @@ fn memory(decoder: &Decoder, features: Tensor) -> Memory {
 
 #[test]
 fn loss_and_gradients_match_pytorch() {
-    let mut parameters = cpu_parameters();
+    let mut parameters = new_parameters();
     let decoder = Decoder::new(&mut parameters, SIZES).unwrap();
     set_reference_weights(&parameters);
     let memory = memory(&decoder, reference_tensor("features", &[5, 6]));
@@ -24,38 +25,45 @@ fn loss_and_gradients_match_pytorch() {
 }
 
 #[test]
-fn the_fused_loss_equals_the_plain_one_with_dropout() {
-    let mut parameters = cpu_parameters();
-    // Wide enough to fill vector registers and leave a remainder.
-    let decoder =
-        Decoder::new(&mut parameters, Sizes { hidden: 21, attention: 19, ..SIZES }).unwrap();
-    let memory = memory(&decoder, parameters.uniform("features", (5, 6), 2.0).unwrap());
-    let (sentences, mut generator) = (sentences(), random::stream(1, "", 0));
-    let mut dropout = Dropout::new(0.3, &mut generator);
-    let gates =
-        decoder.input_gates(&memory, &sentences.inputs, &sentences.clips, &mut dropout).unwrap();
-    let mask = dropout.mask((sentences.inputs.len(), 21), gates.device()).unwrap();
-    let [fused, plain] = [backward::loss, plain::loss]
-        .map(|form| form(&decoder, &memory, &sentences, &gates, mask.as_ref()).unwrap());
-    assert_same_loss_and_gradients(&parameters, &fused, &plain);
+fn the_fused_loss_equals_the_plain_one_with_dropout_also_on_a_gpu() {
+    assert_same_on_a_gpu(|| {
+        let mut parameters = new_parameters();
+        // Wide enough to fill vector registers and warps, and leave a remainder.
+        let sizes = Sizes { hidden: 21, attention: 35, feature: 37, ..SIZES };
+        let decoder = Decoder::new(&mut parameters, sizes).unwrap();
+        let memory = memory(&decoder, parameters.uniform("features", (5, 37), 2.0).unwrap());
+        let (sentences, mut generators) = (sentences(), [(); 2].map(|()| random::stream(1, "", 0)));
+        let [mut dropout, mut alike] = generators.each_mut().map(|own| Dropout::new(0.3, own));
+        let words = Tensor::new(&sentences.inputs[..], &device()).unwrap();
+        let gates = decoder.input_gates(&memory, &words, &sentences.clips, &mut alike).unwrap();
+        let plain = plain::loss(&decoder, &memory, &sentences, &gates, alike.mask()).unwrap();
+        let fused = decoder.loss(&memory, &sentences, &mut dropout).unwrap();
+        assert_same_loss_and_gradients(&parameters, &fused, &plain);
+        loss_and_gradients(&parameters, &fused)
+    });
 }
 
 #[test]
-fn both_forms_search_alike_as_beams_split_and_cross() {
-    let decoder = Decoder::new(&mut cpu_parameters(), SIZES).unwrap();
-    let memory = memory(&decoder, reference_tensor("features", &[5, 6]));
-    let (mut fused, mut plain) =
-        (decoder.stepper(&memory).unwrap(), plain::Recurrence::new(&decoder, &memory).unwrap());
-    let steps: [[&[u32]; 3]; 3] = [
-        [&[0, 0], &[0, 0], &[0, 1]],
-        [&[0, 0, 1], &[2, 3, 4], &[0, 0, 1]],
-        [&[1, 0], &[5, 6], &[0, 0]],
-    ];
-    for [parents, words, clips] in steps {
-        assert_close(
-            &fused.step(parents, words, clips).unwrap(),
-            &plain.step(parents, words, clips).unwrap(),
-            "step",
-        );
-    }
+fn all_forms_search_alike_as_beams_split_and_cross_also_on_a_gpu() {
+    assert_same_on_a_gpu(|| {
+        let decoder = Decoder::new(&mut new_parameters(), SIZES).unwrap();
+        let memory = memory(&decoder, reference_tensor("features", &[5, 6]));
+        let mut fused = decoder.stepper(&memory).unwrap();
+        let mut plain = plain::Recurrence::new(&decoder, &memory).unwrap();
+        let steps: [[&[u32]; 3]; 3] = [
+            [&[0, 0], &[0, 0], &[0, 1]],
+            [&[0, 0, 1], &[2, 3, 4], &[0, 0, 1]],
+            [&[1, 0], &[5, 6], &[0, 0]],
+        ];
+        let of_step = |step| {
+            let logits = with_logits(&mut *fused, step, |rows| rows.concat()).unwrap();
+            assert_close(
+                &logits,
+                &with_logits(&mut plain, step, |rows| rows.concat()).unwrap(),
+                "step",
+            );
+            logits
+        };
+        steps.map(of_step).into()
+    });
 }

@@ -5,18 +5,19 @@ use rayon::prelude::*;
 
 use super::{Batch, EPSILON, RotatE};
 use crate::kg::triplets::{Head, Triplet};
-use crate::nn::fused::{loss_with_gradients, values};
+use crate::nn::fused::{loss_with_gradients, values, with_values};
 use crate::nn::kernels::{add_scaled, sigmoid, softmax, sum, vectorised};
 
-/// Values or gradients of what the loss reads.
+/// The gradients of what the loss reads.
 struct Tables {
     entities: Vec<f32>,
     angles: Vec<f32>,
     gate_shares: Vec<f32>,
 }
 
-struct Model {
-    tables: Tables,
+struct Model<'a> {
+    entities: &'a [f32],
+    gate_shares: &'a [f32],
     cos: Vec<f32>,
     sin: Vec<f32>,
     width: usize,
@@ -33,24 +34,21 @@ struct Trace {
 
 pub(super) fn loss(rotate: &RotatE, batch: &Batch) -> Result<Tensor> {
     let (angles, gate_shares) = (rotate.angles()?, rotate.gate_shares()?);
-    let tables = Tables {
-        entities: values(&rotate.entities)?,
-        angles: values(&angles)?,
-        gate_shares: gate_shares.as_ref().map_or(Ok(vec![]), values)?,
-    };
-    let (sin, cos) = tables.angles.iter().map(|angle| angle.sin_cos()).unzip();
-    let model = Model { tables, cos, sin, width: rotate.shape.dimensions };
-
+    let (sin, cos) = values(&angles)?.iter().map(|angle| angle.sin_cos()).unzip();
     let groups = batch.triplets.len() / batch.group;
     let shard = groups.div_ceil(rayon::current_num_threads().min(8)) * batch.group;
-    let mut shards: Vec<(f32, Tables)> = (batch.triplets.par_chunks(shard))
-        .map(|triplets| {
+    let no_shares = Tensor::new::<&[f32]>(&[], angles.device())?;
+    let tables = [&rotate.entities, gate_shares.as_ref().unwrap_or(&no_shares)];
+    let mut shards: Vec<(f32, Tables)> = with_values(tables, |[entities, gate_shares]| {
+        let model = Model { entities, gate_shares, cos, sin, width: rotate.shape.dimensions };
+        let of_shard = |triplets| {
             vectorised(
                 #[inline(always)]
                 || model.shard(triplets, batch, rotate.shape.margin, (groups as f32).recip()),
             )
-        })
-        .collect();
+        };
+        batch.triplets.par_chunks(shard).map(of_shard).collect()
+    })?;
     let (mut loss, mut sums) = shards.remove(0);
     for (shard_loss, shard) in shards {
         loss += shard_loss;
@@ -81,14 +79,14 @@ fn share_offsets(noun: u32, verb: u32, tail: u32, width: usize) -> [usize; 3] {
     [3 * noun as usize * width, (3 * verb as usize + 1) * width, (3 * tail as usize + 2) * width]
 }
 
-impl Model {
+impl Model<'_> {
     #[inline(always)]
     fn shard(&self, triplets: &[Triplet], batch: &Batch, margin: f32, share: f32) -> (f32, Tables) {
         let zeros = |length: usize| vec![0.0; length];
         let mut sums = Tables {
-            entities: zeros(self.tables.entities.len()),
-            angles: zeros(self.tables.angles.len()),
-            gate_shares: zeros(self.tables.gate_shares.len()),
+            entities: zeros(self.entities.len()),
+            angles: zeros(self.cos.len()),
+            gate_shares: zeros(self.gate_shares.len()),
         };
         let trace = Trace {
             gate: zeros(self.width),
@@ -125,12 +123,12 @@ impl Model {
 
     #[inline(always)]
     fn distance(&self, triplet: &Triplet, trace: &mut Trace, scratch: &mut [f32]) -> f32 {
-        let (width, entities) = (self.width, &self.tables.entities[..]);
+        let (width, entities) = (self.width, self.entities);
         let (head_re, head_im) = trace.head[..2 * width].split_at_mut(width);
         let (noun_re, noun_im) = parts(entities, triplet.head.parts().0, width);
         if let Head::Pair(noun, verb) = triplet.head {
             let [first, second, third] = share_offsets(noun, verb, triplet.tail, width);
-            let shares = &self.tables.gate_shares[..];
+            let shares = self.gate_shares;
             let (first, second, third) =
                 (&shares[first..][..width], &shares[second..][..width], &shares[third..][..width]);
             let ((verb_re, verb_im), gate) =
@@ -203,7 +201,7 @@ impl Model {
             }
         }
         // h − verb = gate·(noun − verb), which is the first factor of the gate's derivative too.
-        let (verb_re, verb_im) = parts(&self.tables.entities, verb, width);
+        let (verb_re, verb_im) = parts(self.entities, verb, width);
         for k in 0..width {
             of_re[k] = (of_re[k] * (head_re[k] - verb_re[k])
                 + of_im[k] * (head_im[k] - verb_im[k]))

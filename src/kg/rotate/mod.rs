@@ -3,7 +3,10 @@
 //! score = γ − Σₖ |hₖ·rₖ − tₖ|, with |rₖ| = 1. A noun–verb head is k∘noun + (1 − k)∘verb, with the
 //! gate k = σ(W·[noun; verb; tail] + b).
 
+#[cfg(feature = "bench")]
+pub(crate) mod bench;
 mod fused;
+mod gpu;
 mod ranking;
 mod scorer;
 #[cfg(test)]
@@ -13,12 +16,12 @@ mod training;
 use std::f32::consts::PI;
 
 use candle_core::{Device, Tensor};
-use candle_nn::ops::{sigmoid, softmax};
+use candle_nn::ops::softmax;
 use serde::{Deserialize, Serialize};
 
 use super::triplets::Triplet;
 use crate::Result;
-use crate::nn::{Linear, Parameters, rows};
+use crate::nn::{Linear, Parameters};
 pub use ranking::Ranking;
 pub(crate) use ranking::rank;
 pub(crate) use scorer::LinkScorer;
@@ -87,38 +90,20 @@ impl RotatE {
 
     /// The mean over groups of −log σ(s) − Σ pᵢ log σ(−sᵢ), where p = softmax(α·sᵢ) is a constant.
     fn loss(&self, batch: &Batch) -> Result<Tensor> {
-        let form = if self.entities.device().is_cpu() { fused::loss } else { Self::plain_loss };
-        Ok(form(self, batch)?)
+        Ok(if crate::nn::gpu::is_used(self.entities.device()) {
+            batch.loss(&gpu::scores(self, &batch.triplets)?)?
+        } else {
+            fused::loss(self, batch)?
+        })
     }
+}
 
-    fn plain_loss(&self, batch: &Batch) -> candle_core::Result<Tensor> {
+impl Batch {
+    fn loss(&self, scores: &Tensor) -> candle_core::Result<Tensor> {
         let softplus = |x: &Tensor| x.relu()? + (x.abs()?.neg()?.exp()? + 1.0)?.log()?;
-        let scores = self.plain_scores(&batch.triplets)?.reshape(((), batch.group))?;
-        let (truths, corrupted) = (scores.narrow(1, 0, 1)?, scores.narrow(1, 1, batch.group - 1)?);
-        let weights = softmax(&(corrupted.detach() * f64::from(batch.adversarial))?, 1)?;
+        let scores = scores.reshape(((), self.group))?;
+        let (truths, corrupted) = (scores.narrow(1, 0, 1)?, scores.narrow(1, 1, self.group - 1)?);
+        let weights = softmax(&(corrupted.detach() * f64::from(self.adversarial))?, 1)?;
         (softplus(&truths.neg()?)? + (weights * softplus(&corrupted)?)?.sum_keepdim(1)?)?.mean_all()
-    }
-
-    fn plain_scores(&self, triplets: &[Triplet]) -> candle_core::Result<Tensor> {
-        let width = self.shape.dimensions;
-        let column = |part: fn(&Triplet) -> u32| triplets.iter().map(part).collect::<Vec<u32>>();
-        // A single head is mixed with itself, which leaves it as it is.
-        let ids = [column(|t| t.head.parts().0), column(|t| t.head.parts().1), column(|t| t.tail)];
-        let (mut head, tail) = (rows(&self.entities, &ids[0])?, rows(&self.entities, &ids[2])?);
-        if let Some(shares) = self.gate_shares()? {
-            let share = |role: usize| {
-                rows(&shares.narrow(1, role * width, width)?.contiguous()?, &ids[role])
-            };
-            let gate = sigmoid(&((share(0)? + share(1)?)? + share(2)?)?)?.repeat((1, 2))?;
-            let verb = rows(&self.entities, &ids[1])?;
-            head = ((gate * (head - &verb)?)? + verb)?;
-        }
-        let angles = rows(&self.angles()?, &column(|t| t.relation))?;
-        let (cos, sin, head, tail) =
-            (angles.cos()?, angles.sin()?, head.chunk(2, 1)?, tail.chunk(2, 1)?);
-        let real = (((&head[0] * &cos)? - (&head[1] * &sin)?)? - &tail[0])?;
-        let imaginary = (((&head[0] * &sin)? + (&head[1] * &cos)?)? - &tail[1])?;
-        let moduli = ((real.sqr()? + imaginary.sqr()?)? + f64::from(EPSILON))?.sqrt()?;
-        f64::from(self.shape.margin) - moduli.sum(1)?
     }
 }

@@ -1,10 +1,37 @@
+use candle_nn::ops::sigmoid;
 use rustc_hash::FxHashSet;
 
 use super::*;
 use crate::events::Events;
 use crate::kg::triplets::{Head, Side, TripletSet};
+use crate::nn::rows;
 use crate::nn::testing::*;
 use crate::random;
+
+impl RotatE {
+    fn plain_scores(&self, triplets: &[Triplet]) -> candle_core::Result<Tensor> {
+        let width = self.shape.dimensions;
+        let column = |part: fn(&Triplet) -> u32| triplets.iter().map(part).collect::<Vec<u32>>();
+        // A single head is mixed with itself, which leaves it as it is.
+        let ids = [column(|t| t.head.parts().0), column(|t| t.head.parts().1), column(|t| t.tail)];
+        let (mut head, tail) = (rows(&self.entities, &ids[0])?, rows(&self.entities, &ids[2])?);
+        if let Some(shares) = self.gate_shares()? {
+            let share = |role: usize| {
+                rows(&shares.narrow(1, role * width, width)?.contiguous()?, &ids[role])
+            };
+            let gate = sigmoid(&((share(0)? + share(1)?)? + share(2)?)?)?.repeat((1, 2))?;
+            let verb = rows(&self.entities, &ids[1])?;
+            head = ((gate * (head - &verb)?)? + verb)?;
+        }
+        let angles = rows(&self.angles()?, &column(|t| t.relation))?;
+        let (cos, sin, head, tail) =
+            (angles.cos()?, angles.sin()?, head.chunk(2, 1)?, tail.chunk(2, 1)?);
+        let real = (((&head[0] * &cos)? - (&head[1] * &sin)?)? - &tail[0])?;
+        let imaginary = (((&head[0] * &sin)? + (&head[1] * &cos)?)? - &tail[1])?;
+        let moduli = ((real.sqr()? + imaginary.sqr()?)? + f64::from(EPSILON))?.sqrt()?;
+        f64::from(self.shape.margin) - moduli.sum(1)?
+    }
+}
 
 fn triplet(head: Head, relation: u32, tail: u32) -> Triplet {
     Triplet { head, relation, tail }
@@ -17,12 +44,8 @@ fn batch() -> Batch {
 }
 
 fn model(dimensions: usize, gated: bool) -> RotatE {
-    RotatE::new(
-        Shape { entities: 5, relations: 2, dimensions, margin: 2.0, gated },
-        1,
-        &Device::Cpu,
-    )
-    .unwrap()
+    RotatE::new(Shape { entities: 5, relations: 2, dimensions, margin: 2.0, gated }, 1, &device())
+        .unwrap()
 }
 
 #[test]
@@ -42,15 +65,16 @@ fn scores_loss_and_gradients_match_pytorch() {
 }
 
 #[test]
-fn the_fused_loss_equals_the_plain_one() {
+fn the_fused_loss_equals_the_plain_one_also_on_a_gpu() {
     for gated in [true, false] {
-        let (model, mut batch) = (model(19, gated), batch());
-        batch.triplets.retain(|triplet| gated || matches!(triplet.head, Head::Single(_)));
-        assert_same_loss_and_gradients(
-            &model.parameters,
-            &model.loss(&batch).unwrap(),
-            &model.plain_loss(&batch).unwrap(),
-        );
+        assert_same_on_a_gpu(|| {
+            let (model, mut batch) = (model(35, gated), batch());
+            batch.triplets.retain(|triplet| gated || matches!(triplet.head, Head::Single(_)));
+            let (fused, plain) =
+                (model.loss(&batch).unwrap(), model.plain_scores(&batch.triplets).unwrap());
+            assert_same_loss_and_gradients(&model.parameters, &fused, &batch.loss(&plain).unwrap());
+            loss_and_gradients(&model.parameters, &fused)
+        });
     }
 }
 
@@ -76,11 +100,15 @@ fn it_learns_a_few_triplets_and_survives_save_and_load() {
         learning_rate: 0.02,
         ..Default::default()
     };
-    let trained =
-        crate::kg::LinkModel::train(pairs(), &settings, 1, &Device::Cpu, &mut Events(&mut |_| {}))
-            .unwrap();
     let folder = tempfile::tempdir().unwrap();
-    trained.save(folder.path()).unwrap();
+    let trained = crate::kg::LinkModel::train(
+        pairs(),
+        &settings,
+        1,
+        (folder.path(), &Device::Cpu),
+        &mut Events(&mut |_| {}),
+    )
+    .unwrap();
     let [before, after] = [trained, crate::kg::LinkModel::load(folder.path()).unwrap()]
         .map(|model| model.scorer().unwrap());
     let truths: Vec<Triplet> = pairs().train.iter().map(|entry| entry.0).collect();

@@ -12,6 +12,7 @@ use crate::events::Events;
 use crate::kg::triplets::{Head, Side, Triplet, TripletSet};
 use crate::nn::{Algorithm, Optimiser, OptimiserSettings, cosine_decay};
 use crate::random::{self, Generator};
+use crate::stages::{Checkpoints, Stage};
 use crate::{Error, Result};
 
 settings! {
@@ -69,7 +70,7 @@ pub(crate) fn train(
     set: &TripletSet,
     settings: &LinkSettings,
     seed: u64,
-    device: &Device,
+    (checkpoints, device): (&Checkpoints, &Device),
     events: &mut Events,
 ) -> Result<RotatE> {
     let shape = Shape {
@@ -82,34 +83,42 @@ pub(crate) fn train(
     let model = RotatE::new(shape, seed, device)?;
     let sampler = Sampler::new(set, settings)?;
     let adam = OptimiserSettings { algorithm: Algorithm::Adam, l2: 0.0, clip: 0.0 };
-    let mut optimiser = Optimiser::new(&[&model.parameters], adam)?;
+    let optimiser = &mut Optimiser::new(&[&model.parameters], adam)?;
     let stride = set.valid.len().div_ceil(CHECKED_TRIPLETS).max(1);
     let checked: Vec<Triplet> = set.valid.iter().copied().step_by(stride).collect();
     let known: FxHashSet<Triplet> = sampler.known.iter().chain(&set.valid).copied().collect();
-    let mut best = None;
-
-    events.stage("training RotatE", settings.steps);
-    for step in 1..=settings.steps {
-        let side = if step % 2 == 0 { Side::Head } else { Side::Tail };
-        let batch = sampler.batch(side, &mut random::stream(seed, "link batches", step));
-        if !batch.triplets.is_empty() {
-            let rate = cosine_decay(settings.learning_rate, step - 1, settings.steps);
-            events.progress(step, Some(optimiser.step(&model.loss(&batch)?, rate)?));
-        }
-        if !checked.is_empty()
-            && (settings.steps - step).is_multiple_of(settings.steps.div_ceil(CHECKS))
-        {
-            let scorer = model.scorer()?;
-            let mrr =
-                rank(&checked, &known, scorer.entities(), |triplet| scorer.score(triplet))?.mrr;
-            if best.as_ref().is_none_or(|&(best_mrr, _, _)| mrr >= best_mrr) {
-                best = Some((mrr, step, model.parameters.snapshot()?));
+    let judge = |_, _: &mut Events| {
+        let scorer = model.scorer()?;
+        Ok(Some(rank(&checked, &known, scorer.entities(), |triplet| scorer.score(triplet))?.mrr))
+    };
+    let stage = Stage {
+        name: "training RotatE",
+        seed,
+        steps: settings.steps,
+        steps_of_epoch: settings.steps.div_ceil(CHECKS),
+        models: &[&model.parameters],
+        judge: (!checked.is_empty()).then_some(&judge),
+        batch_setting: "links.batch",
+        rate_setting: "links.learning_rate",
+        checkpoints,
+    };
+    let ended = stage.run(
+        [optimiser],
+        events,
+        |_| vec![(); 0],
+        |_, step, [optimiser]| {
+            let side = if step.number % 2 == 0 { Side::Tail } else { Side::Head };
+            let batch =
+                sampler.batch(side, &mut random::stream(seed, "link batches", step.number + 1));
+            if batch.triplets.is_empty() {
+                return Ok(0.0);
             }
-        }
-    }
-    if let Some((mrr, step, weights)) = best {
-        events.note(format!("kept step {step}, whose validation MRR is {mrr:.3}"));
-        model.parameters.restore(&weights)?;
+            let rate = cosine_decay(settings.learning_rate, step.number, settings.steps);
+            optimiser.step(&model.loss(&batch)?, rate)
+        },
+    )?;
+    if let Some(best) = ended.best {
+        events.note(format!("kept step {}, whose validation MRR is {:.3}", best.step, best.score));
     }
     Ok(model)
 }

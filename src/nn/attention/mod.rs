@@ -1,9 +1,13 @@
 //! softmax(Q·Kᵀ/√size + bias)·V for each head, within sequences of any length.
 
+mod gpu;
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use candle_core::{CpuStorage, CustomOp3, D, Layout, Result, Shape, Tensor};
+use candle_core::{CpuStorage, CustomOp3, Layout, Result, Shape, Tensor};
 
 use super::Spans;
 use super::fused::{slice, with_values};
@@ -13,6 +17,7 @@ const LANES: usize = 16;
 const MASKED: f32 = -1e9;
 
 /// For each head, a fixed bias by how far a key lies after its query, from −reach to reach.
+/// All heads have one reach.
 pub(crate) struct DistanceBias(pub(crate) Vec<Vec<f32>>);
 
 /// Which rows attend to which.
@@ -44,10 +49,10 @@ impl Pattern {
         keys: &Tensor,
         values: &Tensor,
     ) -> Result<Tensor> {
-        if queries.device().is_cpu() {
-            queries.apply_op3(keys, values, self.clone())
+        if super::gpu::is_used(queries.device()) {
+            self.on_gpu([queries, keys, values])
         } else {
-            self.plain(queries, keys, values)
+            queries.apply_op3(keys, values, self.clone())
         }
     }
 
@@ -73,31 +78,6 @@ impl Pattern {
                 (0..self.heads).map(move |head| Block { head, queries, keys, width, size })
             },
         )
-    }
-
-    /// All rows against all, with a mask.
-    fn plain(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
-        let ((rows, width), columns) = (queries.dims2()?, keys.dim(0)?);
-        let (mut offsets, mut seen) = (vec![MASKED; self.heads * rows * columns], vec![0f32; rows]);
-        for block in self.blocks(width) {
-            for (query, row) in block.queries.clone().enumerate() {
-                seen[row] = 1.0;
-                let offsets =
-                    &mut offsets[(block.head * rows + row) * columns..][block.keys.clone()];
-                for (key, offset) in offsets.iter_mut().enumerate() {
-                    *offset = self.offset(&block, query, key);
-                }
-            }
-        }
-        let by_head = |all: &Tensor| {
-            all.reshape(((), self.heads, width / self.heads))?.transpose(0, 1)?.contiguous()
-        };
-        let scores = by_head(queries)?.matmul(&by_head(keys)?.t()?)?;
-        let offsets = Tensor::from_vec(offsets, scores.shape(), scores.device())?;
-        let scores = ((scores / ((width / self.heads) as f64).sqrt())? + offsets)?;
-        let attended = candle_nn::ops::softmax(&scores, D::Minus1)?.matmul(&by_head(values)?)?;
-        let seen = Tensor::from_vec(seen, (rows, 1), scores.device())?;
-        attended.transpose(0, 1)?.reshape((rows, width))?.broadcast_mul(&seen)
     }
 
     /// A block's weights, in rows of [`Block::stride`].
@@ -270,30 +250,5 @@ impl CustomOp3 for Pattern {
             Tensor::from_vec(gradient, input.shape(), input.device()).map(Some)
         };
         Ok((like(of_queries, queries)?, like(of_keys, keys)?, like(of_values, values)?))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::nn::testing::{assert_same_loss_and_gradients, cpu_parameters};
-
-    #[test]
-    fn the_fused_attention_equals_the_plain_one() {
-        let bias =
-            Arc::new(DistanceBias(vec![vec![0.5, -1.0, 0.0, 2.0, 1.0], vec![1.0, 0.0, 0.3]]));
-        for (width, keys, causal, bias) in [
-            (6, vec![0..2, 2..20, 2..20], false, None),
-            (40, vec![0..3, 3..3, 3..20], false, Some(bias.clone())),
-            (32, vec![0..3, 3..8, 8..20], true, Some(bias)),
-        ] {
-            let mut parameters = cpu_parameters();
-            let [q, k, v] = [("q", 9), ("k", 20), ("v", 20)]
-                .map(|(name, rows)| parameters.uniform(name, (rows, width), 1.5).unwrap());
-            let pattern = Pattern { heads: 2, queries: vec![0..3, 3..4, 4..9], keys, causal, bias };
-            let loss = |output: Result<Tensor>| output.unwrap().sin().unwrap().sum_all().unwrap();
-            let (fused, plain) = (pattern.attend(&q, &k, &v), pattern.plain(&q, &k, &v));
-            assert_same_loss_and_gradients(&parameters, &loss(fused), &loss(plain));
-        }
     }
 }

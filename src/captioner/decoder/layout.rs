@@ -7,27 +7,27 @@ use crate::captioner::vocabulary::BOUNDARY;
 
 /// One row for each word to predict. Longer sentences come first, so those still going at a step
 /// are the first rows of the step before.
-pub(in crate::captioner) struct Packed {
+pub(in crate::captioner) struct Layout {
     pub(super) inputs: Vec<u32>,
     pub(super) targets: Vec<u32>,
     pub(super) clips: Vec<u32>,
     pub(super) steps: Vec<Range<usize>>,
 }
 
-impl Packed {
-    /// Packs (clip in the batch, words) pairs, adding the boundary at both ends.
+impl Layout {
+    /// Lays out (clip in the batch, words) pairs, adding the boundary at both ends.
     pub(in crate::captioner) fn new(mut sentences: Vec<(u32, Vec<u32>)>) -> Self {
         sentences.sort_by_key(|(_, words)| Reverse(words.len()));
-        let mut packed = Self { inputs: vec![], targets: vec![], clips: vec![], steps: vec![] };
+        let mut layout = Self { inputs: vec![], targets: vec![], clips: vec![], steps: vec![] };
         for step in 0..sentences.first().map_or(0, |(_, words)| words.len() + 1) {
-            let start = packed.inputs.len();
+            let start = layout.inputs.len();
             for (clip, words) in sentences.iter().take_while(|(_, words)| words.len() >= step) {
-                packed.inputs.push(if step == 0 { BOUNDARY } else { words[step - 1] });
-                packed.targets.push(words.get(step).copied().unwrap_or(BOUNDARY));
-                packed.clips.push(*clip);
+                layout.inputs.push(if step == 0 { BOUNDARY } else { words[step - 1] });
+                layout.targets.push(words.get(step).copied().unwrap_or(BOUNDARY));
+                layout.clips.push(*clip);
             }
-            packed.steps.push(start..packed.inputs.len());
+            layout.steps.push(start..layout.inputs.len());
         }
-        packed
+        layout
     }
 }

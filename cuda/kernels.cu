@@ -1,0 +1,9 @@
+// Every kernel, as one module. src/nn/gpu launches them.
+
+#include "warp.cuh"
+
+#include "attention.cuh"
+#include "beam.cuh"
+#include "decoder.cuh"
+#include "rotate.cuh"
+#include "training.cuh"

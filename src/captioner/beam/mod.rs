@@ -1,0 +1,143 @@
+//! Beam search for many clips at once.
+
+mod gpu;
+mod host;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use candle_core::{Device, Tensor};
+use rayon::prelude::*;
+
+use super::CaptionerSettings;
+use super::vocabulary::BOUNDARY;
+use crate::nn::fused::with_values;
+use crate::nn::kernels::normaliser;
+use crate::{Error, Result};
+pub(crate) use rules::{Rules, SubwordRules};
+
+/// Says something of some words, for the clip at some place in the batch.
+type Judge<'a, Given, Verdict> = &'a (dyn Fn(usize, &[u32], Given) -> Verdict + Sync);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Guide<'a> {
+    /// What is added to their score, given whether they are a whole sentence.
+    pub(crate) bonus: Judge<'a, bool, f32>,
+    /// Whether the given word may follow them.
+    pub(crate) permits: Option<Judge<'a, u32, bool>>,
+}
+
+impl Guide<'_> {
+    pub(crate) const NONE: Self = Self { bonus: &|_, _, _| 0.0, permits: None };
+}
+
+/// A decoder that advances a batch of sentences by one word.
+pub(crate) trait Stepper {
+    fn device(&self) -> Device;
+
+    /// Row i continues row `parents[i]` of the last step (0 at the first) with `words[i]`, for
+    /// clip `clips[i]`. Returns each row's logits of the next word.
+    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> Result<Tensor>;
+}
+
+/// Takes a step from the host, and lends it each row's logits.
+pub(super) fn with_logits<T>(
+    stepper: &mut dyn Stepper,
+    [parents, words, clips]: [&[u32]; 3],
+    read: impl FnOnce(Vec<&[f32]>) -> T,
+) -> Result<T> {
+    let device = &stepper.device();
+    let logits =
+        stepper.step(&Tensor::new(parents, device)?, &Tensor::new(words, device)?, clips)?;
+    let logits = logits.to_device(&Device::Cpu)?;
+    Ok(with_values([&logits], |[all]| read(all.chunks_exact(all.len() / clips.len()).collect()))?)
+}
+
+pub(crate) struct Found<Words> {
+    pub(crate) words: Words,
+    pub(crate) log_probability: f32,
+    /// log-probability / length^penalty + bonus
+    pub(crate) score: f32,
+}
+
+impl<Words> Found<Words> {
+    pub(crate) fn map<Other>(self, convert: impl FnOnce(Words) -> Other) -> Found<Other> {
+        Found {
+            words: convert(self.words),
+            log_probability: self.log_probability,
+            score: self.score,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Hypothesis {
+    words: Vec<u32>,
+    log_probability: f32,
+    /// The row that predicted its last word.
+    parent: u32,
+}
+
+impl Hypothesis {
+    fn score(&self, clip: usize, settings: &CaptionerSettings, guide: Guide) -> f32 {
+        let Self { words, log_probability, .. } = self;
+        let said = words.strip_suffix(&[BOUNDARY]).unwrap_or(words);
+        log_probability / (words.len() as f32).powf(settings.length_penalty)
+            + (guide.bonus)(clip, said, said.len() < words.len())
+    }
+}
+
+/// Each clip's sentences, the best first. There is at least one, and all keep to the `rules`. A
+/// beam narrows as its sentences end. The guide's bonus ranks whole sentences and, if the search is
+/// guided, their beginnings too.
+pub(crate) fn search(
+    stepper: &mut dyn Stepper,
+    clips: usize,
+    settings: &CaptionerSettings,
+    rules: &Rules,
+    guide: Guide,
+) -> Result<Vec<Vec<Found<Vec<u32>>>>> {
+    let needs_host = settings.guided || guide.permits.is_some();
+    let finished = if crate::nn::gpu::is_used(&stepper.device()) && !needs_host {
+        gpu::search(stepper, clips, settings.beam, rules)?
+    } else {
+        host::search(stepper, clips, settings, rules, guide)?
+    };
+    let ranked = |(clip, finished): (usize, Vec<Hypothesis>)| {
+        let found = |mut sentence: Hypothesis| {
+            let score = sentence.score(clip, settings, guide);
+            sentence.words.pop();
+            Found { words: sentence.words, log_probability: sentence.log_probability, score }
+        };
+        let mut sentences: Vec<_> = finished.into_iter().map(found).collect();
+        sentences.sort_by(|a, b| b.score.total_cmp(&a.score));
+        (!sentences.is_empty()).then_some(sentences).ok_or_else(|| {
+            Error::Invalid(
+                "the captioner knows no word that can end a caption; train it on whole sentences, or ban fewer words"
+                    .into(),
+            )
+        })
+    };
+    finished.into_par_iter().enumerate().map(ranked).collect()
+}
+
+/// The log-probability of each sentence, which has its clip's place in the batch.
+pub(super) fn follow(stepper: &mut dyn Stepper, sentences: &[(u32, Vec<u32>)]) -> Result<Vec<f32>> {
+    let clips: Vec<u32> = sentences.iter().map(|sentence| sentence.0).collect();
+    let (mut parents, mut last) = (vec![0; clips.len()], vec![BOUNDARY; clips.len()]);
+    let mut totals = vec![0.0; clips.len()];
+    for place in 0..=sentences.iter().map(|sentence| sentence.1.len()).max().unwrap_or(0) {
+        let next = Vec::from_iter(
+            sentences.iter().map(|own| own.1.get(place).copied().unwrap_or(BOUNDARY)),
+        );
+        with_logits(stepper, [&parents, &last, &clips], |rows| {
+            for (row, logits) in
+                rows.iter().enumerate().filter(|entry| place <= sentences[entry.0].1.len())
+            {
+                totals[row] += logits[next[row] as usize] - normaliser(logits);
+            }
+        })?;
+        (parents, last) = ((0..clips.len() as u32).collect(), next);
+    }
+    Ok(totals)
+}

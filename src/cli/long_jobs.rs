@@ -1,0 +1,62 @@
+//! What a long job's process needs: a way to stop it, and the other ranks.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use capsprout::Ranks;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::progress::say;
+
+/// As a shell gives for Ctrl-C.
+pub(super) const INTERRUPTED: u8 = 130;
+/// Some stages, such as a download, have no step to end. Any moment is safe to exit at.
+const TIME_TO_SAVE: Duration = Duration::from_secs(15);
+const TIME_FOR_THE_LEADER: Duration = Duration::from_secs(2);
+
+/// Ctrl-C and SIGTERM make the job save and stop. Another, a second later, ends it at once.
+pub(super) fn save_on_signals() {
+    static IS_ASKED: AtomicBool = AtomicBool::new(false);
+    let ask = || {
+        capsprout::interrupt();
+        IS_ASKED.store(true, Ordering::Relaxed);
+    };
+    for signal in [SIGINT, SIGTERM] {
+        // SAFETY: the handler only stores atomic flags.
+        let _ = unsafe { signal_hook::low_level::register(signal, ask) };
+    }
+    let wait = |limit: Duration| {
+        let start = Instant::now();
+        while !IS_ASKED.load(Ordering::Relaxed) && start.elapsed() < limit {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    };
+    std::thread::spawn(move || {
+        wait(Duration::MAX);
+        // `timeout` and shells send one request both to the process and to its group.
+        std::thread::sleep(Duration::from_secs(1));
+        IS_ASKED.store(false, Ordering::Relaxed);
+        wait(TIME_TO_SAVE);
+        say("interrupted; the same command goes on from the last save");
+        std::process::exit(INTERRUPTED.into())
+    });
+}
+
+/// Without MPI, a launcher's processes may each have a job of their own.
+pub(super) fn join() -> capsprout::Result<Option<Ranks>> {
+    Ranks::join().or_else(|fault| {
+        if cfg!(feature = "mpi") {
+            return Err(fault);
+        }
+        say(&format!("warning: this process works alone: {fault}"));
+        Ok(None)
+    })
+}
+
+/// Most errors strike every rank, and then the leader alone should tell of it.
+pub(super) fn end_all(ranks: &Ranks, complain: impl FnOnce() -> u8) -> ! {
+    if !ranks.is_leader() {
+        std::thread::sleep(TIME_FOR_THE_LEADER);
+    }
+    ranks.abort(complain())
+}

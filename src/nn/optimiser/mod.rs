@@ -1,0 +1,247 @@
+//! Adam and RMSprop, with gradient clipping and state that can be saved.
+
+mod slope;
+mod update;
+
+use candle_core::{DType, Tensor, Var};
+use serde::{Deserialize, Serialize};
+
+use super::parameters::saved_like;
+use super::{NamedTensors, Parameters};
+use crate::events::Events;
+use crate::{Error, Result, ranks};
+use slope::Slope;
+pub(crate) use slope::shard_size;
+use update::Update;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Algorithm {
+    Adam,
+    Rmsprop,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct OptimiserSettings {
+    pub(crate) algorithm: Algorithm,
+    /// Adds l2/2 · ‖θ‖² to the loss.
+    pub(crate) l2: f32,
+    /// The largest norm of the whole gradient; 0 for no limit.
+    pub(crate) clip: f32,
+}
+
+pub(crate) struct Optimiser {
+    settings: OptimiserSettings,
+    /// Adam's β₁.
+    momentum: f32,
+    slots: Vec<Slot>,
+    steps: u32,
+    /// Of the last step that had any.
+    shards: Option<usize>,
+}
+
+struct Slot {
+    name: String,
+    parameter: Var,
+    /// Running means of the gradient (row 0) and of its square (row 1).
+    moments: Tensor,
+}
+
+impl Optimiser {
+    pub(crate) const DIVERGED: &str = "training diverged";
+
+    pub(crate) fn new(models: &[&Parameters], settings: OptimiserSettings) -> Result<Self> {
+        let slots = models.iter().flat_map(|model| model.variables()).map(|(name, parameter)| {
+            let moments =
+                Tensor::zeros((2, parameter.elem_count()), DType::F32, parameter.device())?;
+            Ok(Slot { name: name.clone(), parameter: parameter.clone(), moments })
+        });
+        Ok(Self {
+            settings,
+            momentum: 0.9,
+            slots: slots.collect::<Result<_>>()?,
+            steps: 0,
+            shards: None,
+        })
+    }
+
+    pub(crate) fn adam(models: &[&Parameters], clip: f32) -> Result<Self> {
+        Self::new(models, OptimiserSettings { algorithm: Algorithm::Adam, l2: 0.0, clip })
+    }
+
+    pub(crate) fn with_momentum(self, momentum: f32) -> Self {
+        Self { momentum, ..self }
+    }
+
+    /// Takes one step down `loss`, and returns its value. Changes nothing if it is not finite.
+    pub(crate) fn step(&mut self, loss: &Tensor, learning_rate: f32) -> Result<f32> {
+        self.descend(Slope::of(loss, &self.slots)?, learning_rate)
+    }
+
+    /// The same for the mean of some shards' losses, by their `weights`. Threads and ranks share
+    /// the shards out, so every rank must call this with the same weights.
+    pub(crate) fn step_over(
+        &mut self,
+        weights: &[f32],
+        learning_rate: f32,
+        loss: impl Fn(usize) -> Result<Tensor> + Sync,
+    ) -> Result<f32> {
+        self.shards = Some(weights.len());
+        let total = f64::from(weights.iter().sum::<f32>());
+        let share = |shard: usize| Ok((loss(shard)? * (f64::from(weights[shard]) / total))?);
+        let own = Slope::of_shards(ranks::share(weights.len()), &self.slots, &share)?;
+        self.descend(own.across_ranks(&self.slots)?, learning_rate)
+    }
+
+    pub(crate) fn warn_of_idle_ranks(&self, batch_setting: &str, events: &mut Events) {
+        if let Some(shards) = self.shards.filter(|&shards| shards < ranks::count()) {
+            let ranks = ranks::count();
+            events.warn(format!(
+                "a batch keeps only {shards} of the {ranks} ranks busy; raise {batch_setting}"
+            ));
+        }
+    }
+
+    fn descend(&mut self, Slope { loss, gradients }: Slope, learning_rate: f32) -> Result<f32> {
+        let norm = update::norm(&Vec::from_iter(gradients.iter().flatten()))?;
+        if !(loss + norm).is_finite() {
+            return Err(Error::Compute(format!(
+                "{} (loss {loss}, gradient norm {norm})",
+                Self::DIVERGED
+            )));
+        }
+        self.steps += 1;
+        let update = self.update(learning_rate, norm);
+        for (slot, gradient) in self.slots.iter().zip(&gradients) {
+            gradient
+                .iter()
+                .try_for_each(|own| update.apply(&slot.parameter, &slot.moments, own))?;
+        }
+        Ok(loss)
+    }
+
+    /// RMSprop is Adam without momentum and without the correction for starting at zero.
+    fn update(&self, learning_rate: f32, norm: f32) -> Update {
+        let OptimiserSettings { algorithm, l2, clip } = self.settings;
+        let corrected = |decay: f32| 1.0 / (1.0 - decay.powf(self.steps as f32));
+        let (decay, correction) = match algorithm {
+            Algorithm::Adam => {
+                ([self.momentum, 0.999], [corrected(self.momentum), corrected(0.999)])
+            }
+            Algorithm::Rmsprop => ([0.0, 0.99], [1.0, 1.0]),
+        };
+        let scale = if clip > 0.0 && norm > clip { clip / norm } else { 1.0 };
+        Update {
+            scale,
+            l2,
+            decay,
+            rate: learning_rate * correction[0],
+            square_correction: correction[1],
+        }
+    }
+
+    pub(crate) fn snapshot(&self) -> Result<NamedTensors> {
+        let mut state = NamedTensors::from([("optimiser.steps".into(), self.steps_tensor()?)]);
+        for slot in &self.slots {
+            state.insert(format!("optimiser.{}", slot.name), slot.moments.copy()?);
+        }
+        Ok(state)
+    }
+
+    pub(crate) fn restore(&mut self, saved: &NamedTensors) -> Result<()> {
+        self.steps = saved_like(saved, "optimiser.steps", &self.steps_tensor()?)?.to_scalar()?;
+        for slot in &mut self.slots {
+            slot.moments =
+                saved_like(saved, &format!("optimiser.{}", slot.name), &slot.moments)?.copy()?;
+        }
+        Ok(())
+    }
+
+    fn steps_tensor(&self) -> candle_core::Result<Tensor> {
+        Tensor::new(self.steps, &candle_core::Device::Cpu)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::nn::fused::values;
+    use crate::nn::testing::*;
+
+    fn start(algorithm: Algorithm) -> (Parameters, Tensor, Optimiser) {
+        let mut parameters = new_parameters();
+        let weight = parameters.uniform("weight", 5, 0.0).unwrap();
+        set_reference_weights(&parameters);
+        let settings = OptimiserSettings { algorithm, l2: 0.01, clip: 0.5 };
+        let optimiser = Optimiser::new(&[&parameters], settings).unwrap();
+        (parameters, weight, optimiser)
+    }
+
+    fn descend(optimiser: &mut Optimiser, weight: &Tensor, steps: usize) {
+        for _ in 0..steps {
+            let loss = (weight - 0.3).unwrap().sqr().unwrap().sum_all().unwrap();
+            optimiser.step(&loss, 0.05).unwrap();
+        }
+    }
+
+    #[test]
+    fn both_algorithms_match_pytorch_also_on_a_gpu() {
+        for (algorithm, name) in [(Algorithm::Adam, "adam"), (Algorithm::Rmsprop, "rmsprop")] {
+            assert_same_on_a_gpu(|| {
+                let (_, weight, mut optimiser) = start(algorithm);
+                descend(&mut optimiser, &weight, 6);
+                assert_close(&values(&weight).unwrap(), &reference(name), name);
+                vec![values(&weight).unwrap()]
+            });
+        }
+    }
+
+    #[test]
+    fn the_norm_covers_every_stretch_also_on_a_gpu() {
+        assert_same_on_a_gpu(|| {
+            let [long, short] =
+                [2 * update::STRETCH + 5, 3].map(|size| reference_tensor("", &[size]));
+            let squares = Tensor::cat(&[&long, &short], 0).unwrap().sqr().unwrap().sum_all();
+            let norm = vec![update::norm(&[&long, &short]).unwrap()];
+            assert_close(&norm, &values(&squares.unwrap().sqrt().unwrap()).unwrap(), "the norm");
+            vec![norm]
+        });
+    }
+
+    #[test]
+    fn a_step_over_shards_is_a_step_down_their_weighted_mean() {
+        const AIMS: [f64; 3] = [0.1, 0.7, -0.2];
+        let loss = |weight: &Tensor, shard: usize| (weight - AIMS[shard])?.sqr()?.sum_all();
+        let ((_, whole, mut first), (_, split, mut second)) =
+            (start(Algorithm::Adam), start(Algorithm::Adam));
+        for _ in 0..3 {
+            let losses = [0, 1, 1, 2].map(|shard| loss(&whole, shard).unwrap());
+            let mean = Tensor::stack(&losses, 0).unwrap().mean_all().unwrap();
+            let sharded =
+                second.step_over(&[1.0, 2.0, 1.0], 0.05, |shard| Ok(loss(&split, shard)?));
+            assert_close(&[sharded.unwrap()], &[first.step(&mean, 0.05).unwrap()], "loss");
+        }
+        assert_close(&values(&split).unwrap(), &values(&whole).unwrap(), "weights");
+    }
+
+    #[test]
+    fn a_restored_optimiser_goes_on_exactly() {
+        let (parameters, weight, mut optimiser) = start(Algorithm::Adam);
+        descend(&mut optimiser, &weight, 3);
+        let (resumed_parameters, resumed_weight, mut resumed) = start(Algorithm::Adam);
+        resumed_parameters.restore(&parameters.snapshot().unwrap()).unwrap();
+        resumed.restore(&optimiser.snapshot().unwrap()).unwrap();
+        descend(&mut optimiser, &weight, 3);
+        descend(&mut resumed, &resumed_weight, 3);
+        assert_eq!(values(&weight).unwrap(), values(&resumed_weight).unwrap());
+    }
+
+    #[test]
+    fn a_nan_loss_is_refused_and_changes_nothing() {
+        let (_, weight, mut optimiser) = start(Algorithm::Adam);
+        let before = values(&weight).unwrap();
+        let loss = (&weight - 9.0).unwrap().log().unwrap().sum_all().unwrap();
+        assert!(optimiser.step(&loss, 0.1).unwrap_err().to_string().contains("diverged"));
+        assert_eq!(values(&weight).unwrap(), before);
+    }
+}

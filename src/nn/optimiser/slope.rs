@@ -1,0 +1,96 @@
+//! A batch's gradient as the sum of its shards', which threads and ranks share out.
+//!
+//! The shards do not depend on how many threads or ranks there are, and are added in halves. So
+//! two ranks find the very sum that one does.
+
+use std::ops::Range;
+
+use candle_core::{Device, Tensor};
+use rayon::prelude::*;
+
+use super::Slot;
+use super::update::STRETCH;
+use crate::nn::fused::{with_values, with_values_mut};
+use crate::nn::gpu;
+use crate::nn::kernels::add_scaled;
+use crate::{Result, ranks};
+
+/// A loss, and its gradient for each slot.
+pub(super) struct Slope {
+    pub(super) loss: f32,
+    pub(super) gradients: Vec<Option<Tensor>>,
+}
+
+/// How many items a shard should have, if a thread of the CPU is busy enough with `on_a_thread`.
+pub(crate) fn shard_size(on_a_thread: usize, device: &Device) -> usize {
+    if gpu::is_used(device) { 8 * on_a_thread } else { on_a_thread }
+}
+
+impl Slope {
+    pub(super) fn of(loss: &Tensor, slots: &[Slot]) -> Result<Self> {
+        let mut store = loss.backward()?;
+        let gradients = slots.iter().map(|slot| {
+            store.remove(&slot.parameter).map(|own| own.detach().contiguous()).transpose()
+        });
+        Ok(Self {
+            gradients: gradients.collect::<candle_core::Result<_>>()?,
+            loss: loss.to_scalar()?,
+        })
+    }
+
+    /// Of the sum of the losses of some `shards`.
+    pub(super) fn of_shards(
+        shards: Range<usize>,
+        slots: &[Slot],
+        loss: &(dyn Fn(usize) -> Result<Tensor> + Sync),
+    ) -> Result<Self> {
+        let middle = shards.start + shards.len() / 2;
+        let [first, second] = [shards.start..middle, middle..shards.end]
+            .map(|half| move || Self::of_shards(half, slots, loss));
+        let (first, second) = match shards.len() {
+            0 => return Ok(Self { loss: 0.0, gradients: vec![None; slots.len()] }),
+            1 => return Self::of(&loss(shards.start)?, slots),
+            _ if slots.iter().any(|slot| gpu::is_used(slot.moments.device())) => {
+                (first(), second())
+            }
+            _ => rayon::join(first, second),
+        };
+        let (first, second) = (first?, second?);
+        let gradients = first.gradients.into_iter().zip(second.gradients).map(|pair| match pair {
+            (Some(total), Some(more)) => added(total, &more).map(Some),
+            (first, second) => Ok(first.or(second)),
+        });
+        Ok(Self { loss: first.loss + second.loss, gradients: gradients.collect::<Result<_>>()? })
+    }
+
+    /// The sum of every rank's.
+    pub(super) fn across_ranks(mut self, slots: &[Slot]) -> Result<Self> {
+        if ranks::count() == 1 {
+            return Ok(self);
+        }
+        let all =
+            ranks::gather((self.loss, Vec::from_iter(self.gradients.iter().map(Option::is_some))))?;
+        self.loss = all.iter().map(|rank| rank.0).sum();
+        for (place, (gradient, slot)) in self.gradients.iter_mut().zip(slots).enumerate() {
+            if all.iter().any(|rank| rank.1[place]) {
+                let own = gradient.take().map_or_else(|| slot.parameter.zeros_like(), Ok)?;
+                ranks::add_up(gradient.insert(own))?;
+            }
+        }
+        Ok(self)
+    }
+}
+
+/// In place, since candle makes each gradient anew.
+fn added(total: Tensor, more: &Tensor) -> Result<Tensor> {
+    if gpu::is_used(total.device()) {
+        return Ok((total + more)?);
+    }
+    with_values([more], |[more]| {
+        with_values_mut(&total, |total| {
+            let stretches = total.par_chunks_mut(STRETCH).zip(more.par_chunks(STRETCH));
+            stretches.for_each(|(total, more)| add_scaled(total, 1.0, more));
+        })
+    })??;
+    Ok(total)
+}
