@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Times capsprout beside PyTorch, spaCy and pycocoevalcap, and prints a JSON line for each row.
+# It installs the peers with micromamba, mamba or conda, unless CAPSPROUT_PEERS names a Python that
+# has them. Its arguments are those of compare.py.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+
+python=${CAPSPROUT_PEERS:-$root/target/peers/bin/python}
+if [ -z "${CAPSPROUT_PEERS:-}" ] && ! "$python" -c 'import pycocoevalcap' 2> /dev/null; then
+    . "$root/scripts/conda.sh"
+    conda_create "$root/target/peers" python=3.11 pip pytorch-cpu transformers safetensors \
+        spacy spacy-model-en_core_web_md
+    "$python" -m pip install --quiet --no-deps pycocoevalcap==1.2 >&2
+fi
+
+ours=${CAPSPROUT_BENCH:-}
+if [ -z "$ours" ]; then
+    ours=$(cargo build --manifest-path "$root/Cargo.toml" --release --locked --features bench \
+        --bench ours --message-format json-render-diagnostics |
+        sed -n '/"name":"ours"/s/.*"executable":"\([^"]*\)".*/\1/p')
+fi
+exec "$python" "$root/benches/compare.py" --ours "$ours" "$@"
