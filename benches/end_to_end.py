@@ -70,7 +70,7 @@ def main() -> None:
 
     meteor = ["--meteor-data", arguments.meteor_data] if arguments.meteor_data else []
     scores = output_of(command, "score", captions, references(data, "test"), "--json", *meteor)
-    report = {"minutes": round(minutes, 1), "peak_gigabytes": round(gigabytes, 2)}
+    report = {"minutes": round(minutes, 2), "peak_gigabytes": round(gigabytes, 2)}
     report["cpu_minutes"] = round((usage.ru_utime + usage.ru_stime) / 60, 1)
     report["distinct_captions"] = len(set(json.loads(captions.read_text()).values()))
     print(json.dumps(report | {"test": json.loads(scores), "run": json.loads(outcome)}, indent=2))

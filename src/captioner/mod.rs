@@ -271,8 +271,8 @@ impl Captioner {
         guide: Guide,
     ) -> Result<Vec<Vec<Found<String>>>> {
         let is_english = self.settings.language.is_english();
-        let can_end = |word: u32| !(is_english && leaves_hanging(self.vocabulary.word(word)));
-        let rules = search.rules((0..self.vocabulary.len() as u32).map(can_end).collect());
+        let can_end = |word: Option<&str>| !(is_english && word.is_some_and(leaves_hanging));
+        let rules = search.rules(self.vocabulary.numbered().map(can_end).collect());
         let found = self.with_stepper(inputs, |stepper, clips| {
             beam::search(stepper, clips, search, &rules, guide)
         })?;

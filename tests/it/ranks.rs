@@ -79,8 +79,9 @@ fn two_ranks_extract_the_store_of_one_and_tell_of_a_fault_once() {
         return;
     }
     let workspace = Workspace::with_backbone();
-    (10..45).for_each(|number| workspace.draw(&format!("clips/{number}.png"), [number; 3]));
-    workspace.write("clips/20.png", "broken");
+    (10..45)
+        .for_each(|number| workspace.draw(&format!("clips/{number}-{number}.png"), [number; 3]));
+    workspace.write("clips/20-20.png", "broken");
     workspace.expect("extract clips --out one", 1);
     let [out, said] = expect(&workspace, "extract clips --out two", 1);
     assert!(
