@@ -29,8 +29,9 @@ class Row(NamedTuple):
 
 ROWS = {
     "captioner-step": Row(lstm.step, 10),
-    "siglip": Row(siglip.exact, 3),
-    "siglip-reduced": Row(siglip.bfloat16, 3),
+    "siglip": Row(siglip.in_f32, 3),
+    "siglip-f32": Row(siglip.in_f32, 2),
+    "siglip-bf16": Row(siglip.in_bf16, 2),
     "rotate-step": Row(rotate.step, 5),
     "transformer-step": Row(transformer.step, 15),
     "beam": Row(lstm.beam, 4),
@@ -89,7 +90,7 @@ def compare(name: str, arguments: argparse.Namespace, folder: Path) -> None:
         peer = row.peer(Setting(folder, arguments.device, numbers, not arguments.eager))
         timers = {"ours": ours}
         timers |= {form: timer(work, arguments.device) for form, work in peer.forms.items()}
-        if on_cpu and threads == 1 and (os.cpu_count() or 1) > 1:
+        if on_cpu and threads == 1 and not name.startswith("siglip-") and (os.cpu_count() or 1) > 1:
             timers["two"] = stack.enter_context(started(arguments, name, folder, 2))[1]
         if on_cpu and name == "captioner-step":
             products = started(arguments, "captioner-products", folder, threads)

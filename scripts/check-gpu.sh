@@ -31,5 +31,5 @@ echo "$differing of 100 captions differ"
 "$built/capsprout" score "$work/cuda.txt" "$work/run/demo/refs-test.json"
 
 echo "== Beside PyTorch"
-[ $# -gt 0 ] || set -- captioner-step rotate-step transformer-step beam siglip siglip-reduced
+[ $# -gt 0 ] || set -- captioner-step rotate-step transformer-step beam siglip siglip-bf16
 CAPSPROUT_PEERS=$python CAPSPROUT_BENCH=$built/ours benches/compare.sh --device cuda "$@"

@@ -9,7 +9,7 @@ use crate::backbone::{BackboneSettings, Pretrained, SIGLIP};
 use crate::events::Events;
 use crate::nn::{NamedTensors, Optimiser, Parameters};
 use crate::parser::{ParseOptions, parse};
-use crate::{Config, Device, Error, Result, ScoreOptions, captioner, kg, random, storage};
+use crate::{Config, Device, Error, Result, captioner, kg, random, storage};
 
 /// Work to be timed, once the peer has given the same numbers for it.
 pub struct Workload {
@@ -29,8 +29,8 @@ impl Workload {
             "transformer-step" => captioner::bench::transformer_step(device),
             "beam" => captioner::bench::beam(device),
             "rotate-step" => kg::rotate::bench::step(device),
-            "siglip" => siglip("f32", device),
-            "siglip-reduced" => siglip("reduced", device),
+            "siglip-f32" => siglip("f32", device),
+            "siglip" | "siglip-bf16" => siglip("reduced", device),
             "parse" => parsing(folder),
             "score" => scoring(folder),
             _ => Err(Error::Invalid(format!("there is no benchmark {name}"))),
@@ -96,9 +96,8 @@ fn parsing(folder: &Path) -> Result<Workload> {
 fn scoring(folder: &Path) -> Result<Workload> {
     let hypotheses = crate::read_hypotheses(&folder.join("hypotheses.json"))?;
     let references = crate::read_captions(&folder.join("references.json"))?;
-    let score = move || crate::score(&hypotheses, &references, &ScoreOptions::default());
-    let found = score()?;
-    let numbers = [found.bleu1, found.bleu4, found.rouge_l, found.cider].map(|score| score as f32);
+    let score = move || crate::metrics::without_meteor(&hypotheses, &references);
+    let numbers = score()?.map(|score| score as f32);
     let turn = Box::new(move || score().map(drop));
     Ok(Workload { numbers: numbers.into(), turn, tensors: NamedTensors::new() })
 }

@@ -16,6 +16,7 @@
 
 // What every stage may use.
 mod config;
+mod containment;
 mod data;
 mod error;
 mod events;
@@ -60,6 +61,9 @@ mod transfer;
 #[doc(hidden)]
 pub mod bench;
 mod demo;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod inspect;
 mod labelling;
 pub mod parser;

@@ -32,9 +32,9 @@ def tower(setting: Setting, number: torch.dtype, least_cosine: float) -> Peer:
     return Peer(dict(forms), len(pictures))
 
 
-def exact(setting: Setting) -> Peer:
+def in_f32(setting: Setting) -> Peer:
     return tower(setting, torch.float32, 0.99999)
 
 
-def bfloat16(setting: Setting) -> Peer:
+def in_bf16(setting: Setting) -> Peer:
     return tower(setting, torch.bfloat16, 0.999)

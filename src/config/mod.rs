@@ -3,6 +3,7 @@
 mod data_sets;
 mod earlier;
 mod settings;
+mod spelling;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -106,8 +107,9 @@ impl Config {
             }
             None => table.get_mut(key).filter(|slot| !slot.is_table()),
         };
-        let slot =
-            slot.ok_or_else(|| refuse("there is no such setting; `capsprout config` lists them"))?;
+        let slot = slot.ok_or_else(|| {
+            refuse(&format!("there is no such setting; {}", spelling::advice(key)))
+        })?;
         *slot = match value.parse::<toml::Value>() {
             Ok(parsed) if parsed.is_str() || !slot.is_str() => parsed,
             _ => value.into(),
@@ -195,8 +197,14 @@ impl Config {
             ),
             None => Error::in_file(path, problem),
         };
-        let parsed = toml::from_str(text)
-            .map_err(|error| at(error.span().map(|span| span.start), error.message()));
+        let parsed = toml::from_str(text).map_err(|error| {
+            let offset = error.span().map(|span| span.start);
+            let before = offset.and_then(|offset| text.get(..offset)).unwrap_or_default();
+            at(
+                offset,
+                &spelling::reworded(error.message(), before).unwrap_or(error.message().into()),
+            )
+        });
         let config = Self(parsed?);
         let Some(([section, name], problem)) = config.out_of_range() else { return Ok(config) };
         let offset = toml::de::DeTable::parse(text).ok().and_then(|table| {
@@ -284,7 +292,7 @@ mod tests {
     #[test]
     fn faults_name_the_line_and_the_cause() {
         for (text, expected) in [
-            ("seed = 1\n[trees]\nkep = 3\n", "my.toml:3: unknown field `kep`"),
+            ("seed = 1\n[trees]\nkep = 3\n", "my.toml:3: there is no setting"),
             ("[trees]\n\nkeep = \"many\"\n", "my.toml:3: invalid type"),
             ("[links]\nsteps = 5\n[trees]\nkeep = 0\n", "my.toml:4: trees.keep must be from 1 to"),
             ("[captioner]\ndropout = nan\n", "my.toml:2: captioner.dropout must be from"),

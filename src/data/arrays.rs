@@ -63,9 +63,13 @@ pub(crate) struct NpyHeader {
 impl NpyHeader {
     /// Leaves `bytes` at the first value.
     pub(crate) fn read(bytes: &mut &[u8]) -> Parsed<Self> {
-        let header = npyz::NpyHeader::from_reader(bytes).map_err(|cause| {
-            format!("this is not a NumPy array ({cause}); write it with numpy.save")
-        })?;
+        let fault = |cause: &dyn std::fmt::Display| {
+            format!(
+                "this is not a NumPy array of plain numbers ({cause}); write it with numpy.save"
+            )
+        };
+        check_header(bytes).map_err(|cause| fault(&cause))?;
+        let header = npyz::NpyHeader::from_reader(bytes).map_err(|cause| fault(&cause))?;
         let number = match header.dtype().descr().trim_matches('\'') {
             "|i1" | "<i1" => Number::I8,
             "<f2" => Number::F16,
@@ -91,6 +95,25 @@ impl NpyHeader {
             "{found} bytes of values do not fit the shape {shape:?}; copy or save the file again"
         ))
     }
+}
+
+/// npyz allocates whatever length is stated, and its time doubles with each nested bracket.
+fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
+    /// NumPy's own limit.
+    const LONGEST: usize = 10_000;
+    let (length, rest) = match *bytes {
+        [_, _, _, _, _, _, 1, _, a, b, ref rest @ ..] => (u16::from_le_bytes([a, b]).into(), rest),
+        [_, _, _, _, _, _, _, _, a, b, c, d, ref rest @ ..] => {
+            (u32::from_le_bytes([a, b, c, d]), rest)
+        }
+        _ => return Err("it is too short"),
+    };
+    let header = rest.get(..length as usize).filter(|header| header.len() <= LONGEST);
+    let brackets = header
+        .ok_or("its header is cut short or too long")?
+        .iter()
+        .filter(|byte| b"([{".contains(byte));
+    if brackets.count() > 2 { Err("its type has fields") } else { Ok(()) }
 }
 
 pub(crate) fn unknown_type(name: &str) -> String {

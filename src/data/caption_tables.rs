@@ -5,13 +5,13 @@ use std::path::Path;
 
 use super::captions::{CaptionList, FORMS};
 use super::ids::{IMAGE_ENDINGS, has_ending, without_media_ending};
-use super::table::{CLIP_HEADERS, Row, column_named, rows, tab_cells, unguarded};
+use super::table::{
+    CLIP_HEADERS, HEADER_SEARCH_ROWS, Row, column_named, rows, tab_cells, unguarded,
+};
 use crate::{Error, Result};
 
 pub(super) const CAPTION_HEADERS: &[&str] =
     &["caption", "captions", "text", "sentence", "description", "comment"];
-/// How many rows are searched for the header.
-const HEADER_SEARCH_ROWS: usize = 20;
 
 fn is_header(cells: &[impl AsRef<str>]) -> bool {
     column_named(cells, CLIP_HEADERS).is_some() && column_named(cells, CAPTION_HEADERS).is_some()

@@ -158,7 +158,7 @@ impl CaptionList {
                 quoted(id)
             ));
         }
-        self.captions.entry(id.into()).or_default().push(text.into());
+        self.captions.entry(id.into()).or_default().push(super::composed(text).into());
         Ok(())
     }
 }

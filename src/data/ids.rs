@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
+use super::composed;
+
 #[rustfmt::skip]
 pub(crate) const VIDEO_ENDINGS: &[&str] = &[
     "mp4", "avi", "mkv", "mov", "webm", "mpg", "mpeg", "m4v", "flv", "wmv", "3gp", "ts", "mts",
@@ -80,7 +82,7 @@ impl IdIndex {
         let exact: BTreeMap<String, usize> = ids.into_iter().cloned().zip(0..).collect();
         let mut short = BTreeMap::new();
         for (id, &place) in &exact {
-            let stem = without_media_ending(id);
+            let stem = &*composed(without_media_ending(id));
             let forms = [
                 Some(stem),
                 stem.rsplit_once('/').map(|split| split.1),
@@ -102,7 +104,8 @@ impl IdIndex {
         files: impl Iterator<Item = (&'a str, &'a Path)>,
     ) -> Self {
         let folder = |(id, path): (&str, &Path)| {
-            Some((*self.exact.get(id)?, path.parent()?.file_name()?.to_string_lossy().into()))
+            let name = path.parent()?.file_name()?.to_string_lossy();
+            Some((*self.exact.get(id)?, composed(&name).into()))
         };
         self.folders = files.filter_map(folder).collect();
         self.known_folders = self.folders.values().cloned().collect();
@@ -111,7 +114,7 @@ impl IdIndex {
 
     /// `clip`, `clip.avi` and `class/clip.avi` find one another, unless that is ambiguous.
     pub(crate) fn find(&self, id: &str) -> Option<usize> {
-        let path = id.replace('\\', "/");
+        let path = composed(id).replace('\\', "/");
         let stem = without_media_ending(&path);
         let exact = |form: &str| self.exact.get(form).copied();
         let named_folder =
@@ -174,7 +177,8 @@ mod tests {
 
     #[test]
     fn lists_may_spell_an_id_in_their_own_way() {
-        let ids = ["007", "run/a", "walk/a", "b.avi", "-4w_000005_000015", "c.1"].map(String::from);
+        let ids = ["007", "run/a", "walk/a", "b.avi", "-4w_000005_000015", "c.1", "e\u{301}", "ü"]
+            .map(String::from);
         let index = IdIndex::new(&ids);
         for (spelling, expected) in [
             ("007.AVI", Some(0)),
@@ -186,6 +190,8 @@ mod tests {
             ("-4w", Some(4)),
             ("c.1", Some(5)),
             ("007.1", None),
+            ("é.mp4", Some(6)),
+            ("u\u{308}", Some(7)),
         ] {
             assert_eq!(index.find(spelling), expected, "{spelling}");
         }

@@ -43,7 +43,7 @@ fn add(labels: &mut Vec<Label>, clip: &str, value: &Json, kind: &str) -> Parsed<
         (Json::Text(text), ..) if !text.trim().is_empty() && !clip.trim().is_empty() => {
             labels.push(Label {
                 clip: clip.trim().into(),
-                text: text.trim().into(),
+                text: super::composed(text.trim()).into(),
                 kind: kind_named(kind)?,
             });
             Ok(())

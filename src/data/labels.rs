@@ -5,15 +5,14 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
+use super::composed;
 use super::json::{Json, is_json};
 use super::json_labels::from_json;
 use super::splits::{self, LabelList, Split, label_files};
-use super::table::{CLIP_HEADERS, DELIMITERS, Row, column_named, rows, unguarded, write_table};
+use super::table::{CLIP_HEADERS, Row, column_named, find_layout, rows, unguarded, write_table};
 use super::text::{quoted, read_text};
 use crate::{Error, Result};
 
-/// How many rows are searched for the header.
-const HEADER_SEARCH_ROWS: usize = 20;
 #[rustfmt::skip]
 pub(super) const LABEL_HEADERS: &[&str] = &[
     "label", "labels", "labelname", "classname", "class", "category", "concept", "tag", "word",
@@ -84,7 +83,7 @@ pub(crate) fn read_label_list(path: &Path, split: usize) -> Result<LabelList> {
 }
 
 fn read_table(path: &Path, text: &str, list: &mut LabelList) -> Result<()> {
-    let (delimiter, header) = find_layout(path, text)?;
+    let (delimiter, header) = find_layout(path, text, |row| Columns::named_by(row).is_some())?;
     let columns = header.as_ref().and_then(Columns::named_by).unwrap_or(Columns::WITHOUT_HEADER);
     let mut labels = Vec::new();
     for row in rows(path, text, delimiter) {
@@ -134,25 +133,6 @@ pub fn write_labels(labels: &[Label], out: impl io::Write) -> io::Result<()> {
     write_table(["clip", "label", "kind"], labels.iter().map(row), out)
 }
 
-/// The delimiter that shows a header, with that header; or else the one that splits most rows.
-fn find_layout(path: &Path, text: &str) -> Result<(u8, Option<Row>)> {
-    let mut best = (0, b',');
-    for delimiter in DELIMITERS {
-        let mut split_rows = 0;
-        for row in rows(path, text, delimiter).take(HEADER_SEARCH_ROWS) {
-            let row = row?;
-            if Columns::named_by(&row).is_some() {
-                return Ok((delimiter, Some(row)));
-            }
-            split_rows += usize::from(row.cells.len() > 1);
-        }
-        if split_rows > best.0 {
-            best = (split_rows, delimiter);
-        }
-    }
-    Ok((best.1, None))
-}
-
 struct Columns {
     clip: usize,
     label: usize,
@@ -195,7 +175,7 @@ impl Columns {
                  tabs, or remove the row"
             ));
         }
-        Ok(Label { clip: clip.into(), text: text.into(), kind: kind_named(kind)? })
+        Ok(Label { clip: clip.into(), text: composed(text).into(), kind: kind_named(kind)? })
     }
 }
 

@@ -38,7 +38,11 @@ pub fn read_sentences(path: &Path) -> Result<Vec<String>> {
         stream_conllu(file, |sentence| sentences.push(sentence.text()))?;
     } else {
         sentences.extend(
-            file.text()?.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from),
+            file.text()?
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+                .map(|line| super::composed(line).into()),
         );
     }
     not_empty(path, sentences, "there are no sentences; write one a line")

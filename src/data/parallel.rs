@@ -17,7 +17,7 @@ pub(crate) fn read_parallel(paths: [&Path; 2]) -> Result<Parallel> {
     let mut sides = [Vec::new(), Vec::new()];
     for (lines, path) in sides.iter_mut().zip(paths) {
         for_each_line(path, |_, line| {
-            lines.push(line.trim().to_owned());
+            lines.push(super::composed(line.trim()).into_owned());
             Ok(())
         })?;
         if !lines.iter().any(has_words) {

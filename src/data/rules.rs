@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::table::{CLIP_HEADERS, DELIMITERS, Row, column_named, rows, unguarded};
+use super::composed;
+use super::table::{CLIP_HEADERS, Row, column_named, find_layout, rows, unguarded};
 use super::text::{quoted, read_text};
 use crate::{Error, Result};
 
@@ -36,13 +37,12 @@ pub(crate) fn read_rules(path: &Path) -> Result<Vec<(usize, Rule)>> {
     let lines: Vec<&str> =
         text.lines().map(|line| if is_comment(&line) { "" } else { line }).collect();
     let text = lines.join("\n");
-    let starts_well = |&delimiter: &u8| {
-        let first = rows(path, &text, delimiter).next().and_then(Result::ok);
-        first.is_some_and(|row| {
-            row.cells.len() > 1 && (columns(&row).is_some() || kind(row.cell(0)).is_ok())
-        })
+    let (delimiter, header) = find_layout(path, &text, |row| columns(row).is_some())?;
+    let is_title = |row: &Row| {
+        header.as_ref().is_some_and(|header| row.line < header.line)
+            && kind(row.cell(0)).is_err()
+            && row.cells.len() == 1
     };
-    let delimiter = DELIMITERS.into_iter().find(starts_well).unwrap_or(b',');
     let (mut places, mut width, mut rules) = ([0, 1, 2, 3].map(Some), HEADER.len(), Vec::new());
     for row in rows(path, &text, delimiter) {
         let row = row?;
@@ -58,7 +58,7 @@ pub(crate) fn read_rules(path: &Path) -> Result<Vec<(usize, Rule)>> {
                 )));
             }
             (places, width) = (named, row.cells.len());
-        } else {
+        } else if !is_title(&row) {
             rules.push((row.line, rule(&row, places, width).map_err(fault)?));
         }
     }
@@ -99,7 +99,12 @@ fn rule(row: &Row, places: [Option<usize>; 4], width: usize) -> std::result::Res
     } else if rule == RuleKind::Sentence && clip.is_empty() && label.is_empty() {
         "a sentence needs the clip, or the label, that it describes"
     } else {
-        return Ok(Rule { rule, what: what.into(), clip: filled(clip), label: filled(label) });
+        return Ok(Rule {
+            rule,
+            what: composed(what).into(),
+            clip: filled(clip),
+            label: filled(&composed(label)),
+        });
     };
     Err(problem.into())
 }
@@ -127,7 +132,7 @@ mod tests {
         for table in [
             "rule,what,clip,label\nban,cat,,dog\nsentence,\"Look, a dog\",'007\n",
             "# it's 5\" long\r\nBAN\tcat\t\tdog\r\n\r\nSentence\tLook, a dog\t007",
-            "Label;Video ID;What;Rule;Note\ndog;;cat;ban;no cats\n;;;;\n;007;Look, a dog;sentence\n",
+            "sep=;\nMy rules;;\n\nLabel;Video ID;What;Rule;Note\ndog;;cat;ban;no cats\n;;;;\n;007;Look, a dog;sentence\n",
         ] {
             assert_eq!(read(table).unwrap(), expected, "{table}");
         }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use crate::{Error, Result};
 
-pub(super) const DELIMITERS: [u8; 3] = *b"\t;,";
+const DELIMITERS: [u8; 3] = *b"\t;,";
+pub(super) const HEADER_SEARCH_ROWS: usize = 20;
 
 /// A row that has at least one filled cell. Cells are trimmed; empty ones at the end are cut.
 pub(super) struct Row {
@@ -48,14 +49,37 @@ pub(super) fn rows<'a>(
         let record = record.map_err(|cause| Error::in_file(path, cause.to_string()))?;
         // A record's position is that of the blank lines before it.
         let line = record.position().map_or(1, |position| {
-            let rest = text.bytes().skip(position.byte() as usize);
-            position.line() as usize + rest.take_while(|&byte| byte == b'\n').count()
+            let rest = text.as_bytes().get(position.byte() as usize..).unwrap_or_default();
+            position.line() as usize + rest.iter().take_while(|&&byte| byte == b'\n').count()
         });
         let mut cells: Vec<String> = record.iter().map(|cell| unquoted(cell).into()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         Ok(Row { line, cells })
     });
     rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
+}
+
+/// The delimiter that shows a header, with that header; or else the one that splits most rows.
+pub(super) fn find_layout(
+    path: &Path,
+    text: &str,
+    is_header: impl Fn(&Row) -> bool,
+) -> Result<(u8, Option<Row>)> {
+    let mut best = (0, b',');
+    for delimiter in DELIMITERS {
+        let mut split_rows = 0;
+        for row in rows(path, text, delimiter).take(HEADER_SEARCH_ROWS) {
+            let row = row?;
+            if is_header(&row) {
+                return Ok((delimiter, Some(row)));
+            }
+            split_rows += usize::from(row.cells.len() > 1);
+        }
+        if split_rows > best.0 {
+            best = (split_rows, delimiter);
+        }
+    }
+    Ok((best.1, None))
 }
 
 /// The cells of a tab-separated line, less the empty ones at its end. Quotes never span lines

@@ -47,6 +47,13 @@ impl Centring {
         })
     }
 
+    /// Whether the frames' means differ by under a hundredth of the clips' spread.
+    pub(crate) fn resembles(&self, other: &Self) -> bool {
+        let [own, other] = [&self.frames.mean, &other.frames.mean];
+        let squares: f32 = own.iter().zip(other).map(|(own, other)| (own - other).powi(2)).sum();
+        own.len() == other.len() && squares.sqrt() * self.frames.scale < 0.01
+    }
+
     pub(crate) fn fits(&self, backbone: &Backbone) -> bool {
         (self.frames.mean.len(), self.regions.mean.len())
             == (backbone.frame_width, backbone.region_width)

@@ -29,7 +29,7 @@ type Edge<'a> = (&'a [String; 3], u32);
 /// The triplets of a graph folder or a run that were seen at least `min_count` times, commonest
 /// first. A noun–verb pair is a node of its own, such as `man + to play`.
 pub fn export(folder: &Path, format: Format, min_count: u32) -> Result<String> {
-    let folder = model_folder(folder);
+    let folder = model_folder(folder)?;
     let mut counts = Counter::default();
     if folder.join(GRAPH_FILE).exists() {
         let graph = Graph::load(&folder)?;

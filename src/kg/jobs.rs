@@ -141,8 +141,10 @@ pub fn evaluate(model: &Path, graph: &Path) -> Result<Ranking> {
 }
 
 /// The folder itself or, of a run folder, its model.
-pub(super) fn model_folder(folder: &Path) -> PathBuf {
-    Some(folder.join(super::MODEL_FOLDER))
-        .filter(|model| model.join(GRAPH_FILE).exists())
-        .unwrap_or(folder.into())
+pub(super) fn model_folder(folder: &Path) -> Result<PathBuf> {
+    let model = folder.join(super::MODEL_FOLDER);
+    if !model.join(GRAPH_FILE).exists() {
+        return Ok(folder.into());
+    }
+    crate::containment::check(folder, |name| name == super::MODEL_FOLDER).map(|()| model)
 }

@@ -51,7 +51,7 @@ struct Claim {
 /// Answers from a graph folder, a model folder or a run: what the corpus says, commonest first,
 /// then what RotatE predicts.
 pub fn query(folder: &Path, question: &Question) -> Result<Vec<Answer>> {
-    let folder = model_folder(folder);
+    let folder = model_folder(folder)?;
     let graph = folder.join(GRAPH_FILE).exists().then(|| Graph::load(&folder)).transpose()?;
     let model = (LinkModel::is_in(&folder) || graph.is_none())
         .then(|| LinkModel::load(&folder))

@@ -8,12 +8,22 @@ use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use super::images::MAX_PIXELS;
 use crate::{Error, Result};
 
 /// The longest that one call may take.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 /// How much of the end of ffmpeg's messages is kept.
 const MESSAGE_BYTES: usize = 4096;
+/// The demuxers that read nothing but their own file. Others, such as concat, hls and dash, open
+/// whatever it names, and ffmpeg chooses them by content, whatever the file is called.
+const SELF_CONTAINED: &str = "mov,matroska,avi,mpeg,mpegts,mpegtsraw,flv,live_flv,asf,asf_o,ogg,mxf,gxf,\
+    lxf,dv,rm,ivr,nut,nsv,nuv,wtv,swf,ivf,obu,av1,h261,h263,h264,hevc,vvc,evc,m4v,mpegvideo,vc1,vc1test,\
+    dirac,dnxhd,avs2,avs3,cavsvideo,mjpeg,mjpeg_2000,mpjpeg,smjpeg,mxg,ingenient,dhav,ifv,yuv4mpegpipe,\
+    cine,ser,r3d,fits,pva,ty,vivo,bink,smk,flic,roq,thp,4xm,film_cpk,filmstrip,ipmovie,mtv,dxa,ea,iff,\
+    gif,apng,jpegxl_anim,ico,gif_pipe,png_pipe,jpeg_pipe,jpegls_pipe,jpegxl_pipe,j2k_pipe,webp_pipe,\
+    bmp_pipe,tiff_pipe,dpx_pipe,exr_pipe,hdr_pipe,psd_pipe,qoi_pipe,sgi_pipe,pcx_pipe,dds_pipe,\
+    pam_pipe,pbm_pipe,pfm_pipe,pgm_pipe,ppm_pipe,wav,w64,aiff,caf,mp3,aac,flac";
 
 /// `$CAPSPROUT_FFMPEG`, or the one on the path.
 fn command() -> Command {
@@ -70,6 +80,7 @@ pub(super) fn run_on<T: Send>(
     input.push(clip);
     let mut child = command()
         .args(["-nostdin", "-loglevel", "warning", "-protocol_whitelist", "file"])
+        .args(["-format_whitelist", SELF_CONTAINED, "-max_pixels", &MAX_PIXELS.to_string()])
         // The model needs the cores, and each decoding thread holds frames of its own.
         .args(["-filter_threads", "1", "-threads", "1"])
         .args(input_options)
@@ -100,6 +111,14 @@ pub(super) fn run_on<T: Send>(
             format!("decoding is over the limit of {} seconds; cut the clip", TIME_LIMIT.as_secs())
         }
         Ok(Err(cause)) => format!("ffmpeg's output makes no sense ({cause}); install ffmpeg again"),
+        _ if messages.contains("not on whitelist") => {
+            "this is a playlist, or in another form that may open other files; name the videos \
+             themselves or, if you trust it, convert it with `ffmpeg -i FILE clip.mp4`"
+                .into()
+        }
+        _ if messages.contains("exceeds specified max pixel count") => {
+            format!("its frames are over the limit of {MAX_PIXELS} pixels; scale it down")
+        }
         _ if messages.contains("matches no streams") => return Ok(None),
         _ => {
             let last = messages.lines().last().and_then(|line| line.rsplit(": ").next());

@@ -9,7 +9,7 @@ use super::Picture;
 use crate::data::ids::{IMAGE_ENDINGS, has_ending};
 use crate::{Error, Result};
 
-const MAX_PIXELS: u64 = 120_000_000;
+pub(super) const MAX_PIXELS: u64 = 120_000_000;
 /// How many of a folder's images are compared in size.
 const COMPARED: usize = 8;
 

@@ -244,6 +244,32 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn a_playlist_opens_no_other_file_and_no_address() {
+        let Some((real, folder)) = made("real.ts", &clock(30)) else { return };
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        server.set_nonblocking(true).unwrap();
+        let address = format!("http://{}/real.ts", server.local_addr().unwrap());
+        let hls = |entry: &str| {
+            format!("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{entry}\n#EXT-X-ENDLIST\n")
+        };
+        for content in
+            ["ffconcat version 1.0\nfile real.ts\n".into(), hls("real.ts"), hls(&address)]
+        {
+            for name in ["list.mp4", "list.m3u8"] {
+                let path = folder.path().join(name);
+                std::fs::write(&path, &content).unwrap();
+                let message = frames(&path, None, (1, false), 8).err().unwrap().to_string();
+                // Newer ffmpegs do not take HLS under another ending for a playlist at all.
+                assert!(
+                    message.contains("a playlist") || message.contains("Invalid data"),
+                    "{message}"
+                );
+            }
+        }
+        assert!(server.accept().is_err() && frames(&real, None, (1, false), 8).is_ok());
+    }
+
+    #[test]
     fn broken_clips_are_named_with_their_cause() {
         let moving = "testsrc=s=64x64:d=4 -pix_fmt yuv420p";
         for (name, options, expected) in [

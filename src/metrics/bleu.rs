@@ -1,6 +1,8 @@
 //! Corpus-level BLEU-1 to BLEU-4.
 
-use super::ngrams::{Clip, ORDERS, WordId, count_ngrams, look_up};
+use rayon::prelude::*;
+
+use super::ngrams::{Clip, ORDERS, WordId, count_ngrams, ngrams, place_of};
 
 /// BLEU-n = brevity penalty × the geometric mean of the clipped precisions of orders 1 to n.
 pub(super) fn bleu(clips: &[Clip<Vec<WordId>>]) -> [f64; ORDERS] {
@@ -13,7 +15,7 @@ pub(super) fn bleu(clips: &[Clip<Vec<WordId>>]) -> [f64; ORDERS] {
     std::array::from_fn(|index| {
         let order = index + 1;
         product *= smoothed_ratio(
-            clips.iter().map(|clip| clipped_matches(clip, order)).sum(),
+            clips.par_iter().map(|clip| clipped_matches(clip, order)).sum(),
             clips.iter().map(|clip| clip.hypothesis.windows(order).len()).sum(),
         );
         brevity_penalty * product.powf(1.0 / order as f64)
@@ -33,10 +35,16 @@ fn closest_reference_length(clip: &Clip<Vec<WordId>>) -> usize {
 
 /// An n-gram counts at most as often as it occurs in one reference.
 fn clipped_matches(clip: &Clip<Vec<WordId>>, order: usize) -> usize {
-    let references: Vec<_> = clip.references.iter().map(|it| count_ngrams(it, order)).collect();
-    let allowed = |ngram| references.iter().filter_map(|it| look_up(it, ngram)).max().unwrap_or(0);
     let candidates = count_ngrams(&clip.hypothesis, order);
-    candidates.into_iter().map(|(ngram, count)| count.min(allowed(ngram))).sum()
+    let (mut allowed, mut found) = (vec![0; candidates.len()], vec![0; candidates.len()]);
+    for reference in &clip.references {
+        found.fill(0);
+        for place in ngrams(reference, order).filter_map(|ngram| place_of(&candidates, ngram)) {
+            found[place] += 1;
+            allowed[place] = found[place].max(allowed[place]);
+        }
+    }
+    candidates.iter().zip(allowed).map(|(candidate, allowed)| candidate.1.min(allowed)).sum()
 }
 
 #[cfg(test)]

@@ -1,56 +1,59 @@
 //! CIDEr-D: the likeness of tf-idf n-gram vectors, with clipped counts and a length penalty.
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::ngrams::{Clip, ORDERS, WordId, count_ngrams, look_up};
+use super::ngrams::{Clip, Ngram, ORDERS, WordId, count_ngrams, ngrams, place_of};
 
 /// The width of the Gaussian length penalty.
 const SIGMA: f64 = 6.0;
 
 /// In how many documents each n-gram occurs.
-pub(super) struct DocumentFrequencies<'a> {
-    counts: FxHashMap<&'a [WordId], usize>,
+pub(super) struct DocumentFrequencies {
+    /// For each order, those that are in more than one, with ln df. Most are in one.
+    log_counts: Vec<FxHashMap<Ngram, f64>>,
     log_documents: f64,
 }
 
 /// The n-grams of one order in one sentence.
-struct Vector<'a> {
-    weights: Vec<(&'a [WordId], f64)>,
+struct Vector {
+    weights: Vec<(Ngram, f64)>,
     norm: f64,
 }
 
-impl<'a> DocumentFrequencies<'a> {
+impl DocumentFrequencies {
     /// A document is all the references of one clip.
-    pub(super) fn of_references(clips: &'a [Clip<Vec<WordId>>]) -> Self {
-        Self::new(clips.iter().map(|clip| clip.references.as_slice()))
+    pub(super) fn of_references(clips: &[Clip<Vec<WordId>>]) -> Self {
+        Self::new(&Vec::from_iter(clips.iter().map(|clip| clip.references.as_slice())))
     }
 
     /// A document is one sentence.
-    pub(super) fn of_sentences(sentences: &'a [Vec<WordId>]) -> Self {
-        Self::new(sentences.chunks(1))
+    pub(super) fn of_sentences(sentences: &[Vec<WordId>]) -> Self {
+        Self::new(&Vec::from_iter(sentences.chunks(1)))
     }
 
-    fn new(documents: impl ExactSizeIterator<Item = &'a [Vec<WordId>]>) -> Self {
-        let log_documents = (documents.len().max(1) as f64).ln();
-        let mut counts = FxHashMap::default();
-        for document in documents {
-            let distinct: FxHashSet<&[WordId]> = document
-                .iter()
-                .flat_map(|sentence| (1..=ORDERS).flat_map(|order| sentence.windows(order)))
-                .collect();
-            for ngram in distinct {
-                *counts.entry(ngram).or_default() += 1;
+    fn new(documents: &[&[Vec<WordId>]]) -> Self {
+        let of_order = |order| {
+            // With the last document that had it.
+            let mut counts = FxHashMap::<Ngram, (u32, usize)>::default();
+            for (place, document) in documents.iter().enumerate() {
+                for ngram in document.iter().flat_map(|sentence| ngrams(sentence, order)) {
+                    let (count, last) = counts.entry(ngram).or_insert((1, place));
+                    *count += u32::from(std::mem::replace(last, place) != place);
+                }
             }
-        }
-        Self { counts, log_documents }
+            let shared = counts.into_iter().filter(|(_, (count, _))| *count > 1);
+            shared.map(|(ngram, (count, _))| (ngram, f64::from(count).ln())).collect()
+        };
+        let log_counts = (1..ORDERS + 1).into_par_iter().with_max_len(1).map(of_order).collect();
+        Self { log_counts, log_documents: (documents.len().max(1) as f64).ln() }
     }
 
     /// weight = count × (ln N − ln max(1, df))
-    fn vector<'s>(&self, sentence: &'s [WordId], order: usize) -> Vector<'s> {
-        let weigh = |(ngram, count): (&'s [WordId], usize)| {
-            let frequency = self.counts.get(ngram).copied().unwrap_or(1) as f64;
-            (ngram, count as f64 * (self.log_documents - frequency.ln()))
+    fn vector(&self, sentence: &[WordId], order: usize) -> Vector {
+        let weigh = |(ngram, count): (Ngram, usize)| {
+            let log_count = self.log_counts[order - 1].get(&ngram).unwrap_or(&0.0);
+            (ngram, count as f64 * (self.log_documents - log_count))
         };
         let weights: Vec<_> = count_ngrams(sentence, order).into_iter().map(weigh).collect();
         let norm = weights.iter().map(|(_, weight)| weight * weight).sum::<f64>().sqrt();
@@ -67,8 +70,13 @@ impl<'a> DocumentFrequencies<'a> {
         for order in 1..=ORDERS {
             let hypothesis = self.vector(&clip.hypothesis, order);
             for reference in &clip.references {
-                total += similarity(&hypothesis, &self.vector(reference, order))
-                    * length_penalty(&clip.hypothesis, reference);
+                // Most share no longer n-gram with it.
+                if ngrams(reference, order)
+                    .any(|ngram| place_of(&hypothesis.weights, ngram).is_some())
+                {
+                    total += similarity(&hypothesis, &self.vector(reference, order))
+                        * length_penalty(&clip.hypothesis, reference);
+                }
             }
         }
         10.0 * total / (ORDERS * clip.references.len().max(1)) as f64
@@ -81,7 +89,8 @@ fn similarity(hypothesis: &Vector, reference: &Vector) -> f64 {
         return 0.0;
     }
     let products = hypothesis.weights.iter().filter_map(|&(ngram, weight)| {
-        look_up(&reference.weights, ngram).map(|other| weight.min(other) * other)
+        let other = reference.weights[place_of(&reference.weights, ngram)?].1;
+        Some(weight.min(other) * other)
     });
     products.sum::<f64>() / (hypothesis.norm * reference.norm)
 }

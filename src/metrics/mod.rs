@@ -107,20 +107,9 @@ pub fn score(
     }
     let Pairing { ids, clips: tokens, mut notes } =
         pairing::pair(hypotheses, references, language, options.allow_missing)?;
-    let mut vocabulary = Vocabulary::default();
-    let clips = encode_for_ngrams(&tokens, &mut vocabulary);
-
-    let [bleu1, bleu2, bleu3, bleu4] = bleu::bleu(&clips).map(|score| 100.0 * score);
-    let rouge_l: Vec<f64> = (tokens.iter())
-        .map(|clip| rouge::rouge_l(&clip.map(|sentence| vocabulary.encode(sentence))))
-        .collect();
-    let cider = match &options.frequencies_from {
-        Some(sentences) => {
-            cider_with_frequencies_from(sentences, language, &clips, &mut vocabulary)?
-        }
-        None => DocumentFrequencies::of_references(&clips).cider(&clips),
-    };
-    notes.extend(cider_note(options, clips.len()));
+    let Overlap { bleu: [bleu1, bleu2, bleu3, bleu4], rouge_l, cider } =
+        Overlap::of(&tokens, language, options.frequencies_from.as_deref())?;
+    notes.extend(cider_note(options, tokens.len()));
     let meteor =
         Meteor::load(language, options.meteor_data.as_deref(), options.wordnet.as_deref())?;
     let (corpus_meteor, clip_meteor) = meteor.score(&tokens)?;
@@ -140,13 +129,57 @@ pub fn score(
         rouge_l: 100.0 * mean(&rouge_l),
         cider: 100.0 * mean(&cider),
         scene_graph: options.scene_graph.then(|| scene_graph::score(&tokens)),
-        clips: clips.len(),
+        clips: tokens.len(),
         meteor_matchers: meteor.matcher_names(),
         notes,
         per_clip: (ids.iter().enumerate())
             .map(|(index, &id)| (id.to_owned(), scores_of_clip(index)))
             .collect(),
     })
+}
+
+/// The metrics that only count shared words: the corpus's BLEU × 100, and the others by clip.
+struct Overlap {
+    bleu: [f64; 4],
+    rouge_l: Vec<f64>,
+    cider: Vec<f64>,
+}
+
+impl Overlap {
+    fn of(
+        tokens: &[Clip<Vec<String>>],
+        language: &Language,
+        frequencies_from: Option<&[String]>,
+    ) -> Result<Self> {
+        let rouge_l = || {
+            let of_clip = |vocabulary: &mut Vocabulary, clip: &Clip<Vec<String>>| {
+                rouge::rouge_l(&clip.map(|sentence| vocabulary.encode(sentence)))
+            };
+            tokens.par_iter().map_init(Vocabulary::default, of_clip).collect()
+        };
+        let mut vocabulary = Vocabulary::default();
+        let (clips, rouge_l) = rayon::join(|| encode_for_ngrams(tokens, &mut vocabulary), rouge_l);
+        let cider = || match frequencies_from {
+            Some(sentences) => {
+                cider_with_frequencies_from(sentences, language, &clips, &mut vocabulary)
+            }
+            None => Ok(DocumentFrequencies::of_references(&clips).cider(&clips)),
+        };
+        let (cider, bleu) = rayon::join(cider, || bleu::bleu(&clips).map(|score| 100.0 * score));
+        Ok(Self { bleu, rouge_l, cider: cider? })
+    }
+}
+
+/// BLEU-1, BLEU-4, ROUGE-L and CIDEr as [`score`] finds them, without METEOR.
+#[cfg(feature = "bench")]
+pub(crate) fn without_meteor(
+    hypotheses: &BTreeMap<String, String>,
+    references: &BTreeMap<String, Vec<String>>,
+) -> Result<[f64; 4]> {
+    let language = &Language::english();
+    let tokens = pairing::pair(hypotheses, references, language, false)?.clips;
+    let Overlap { bleu, rouge_l, cider } = Overlap::of(&tokens, language, None)?;
+    Ok([bleu[0], bleu[3], 100.0 * mean(&rouge_l), 100.0 * mean(&cider)])
 }
 
 fn tokens_of(text: &str, language: &Language) -> Vec<String> {

@@ -57,16 +57,29 @@ impl Vocabulary {
     }
 }
 
-/// Each distinct n-gram with its count, sorted, so that sums over them are repeatable.
-pub(super) fn count_ngrams(sentence: &[WordId], order: usize) -> Vec<(&[WordId], usize)> {
-    let mut ngrams: Vec<&[WordId]> = sentence.windows(order).collect();
-    ngrams.sort_unstable();
-    ngrams.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect()
+/// The ids of its words side by side, the last lowest.
+pub(super) type Ngram = u128;
+
+pub(super) fn ngrams(sentence: &[WordId], order: usize) -> impl Iterator<Item = Ngram> {
+    sentence
+        .windows(order)
+        .map(|words| words.iter().fold(0, |ngram, &word| ngram << 32 | Ngram::from(word)))
 }
 
-/// The value of an n-gram in a list sorted by n-gram.
-pub(super) fn look_up<T: Copy>(sorted: &[(&[WordId], T)], ngram: &[WordId]) -> Option<T> {
-    sorted.binary_search_by_key(&ngram, |entry| entry.0).ok().map(|index| sorted[index].1)
+/// Each distinct n-gram with its count, sorted, so that sums over them are repeatable.
+pub(super) fn count_ngrams(sentence: &[WordId], order: usize) -> Vec<(Ngram, usize)> {
+    let mut counts = Vec::from_iter(ngrams(sentence, order).map(|ngram| (ngram, 1)));
+    counts.sort_unstable_by_key(|entry| entry.0);
+    counts.dedup_by(|next, first| {
+        first.1 += usize::from(next.0 == first.0);
+        next.0 == first.0
+    });
+    counts
+}
+
+/// The place of an n-gram in a list sorted by n-gram.
+pub(super) fn place_of<T>(sorted: &[(Ngram, T)], ngram: Ngram) -> Option<usize> {
+    sorted.binary_search_by_key(&ngram, |entry| entry.0).ok()
 }
 
 #[cfg(test)]
@@ -82,7 +95,7 @@ pub(super) mod tests {
     #[test]
     fn repeated_ngrams_are_counted_once() {
         let sentence = Vocabulary::default().encode(["a", "dog", "a", "dog"]);
-        assert_eq!(count_ngrams(&sentence, 2), [(&[0, 1][..], 2), (&[1, 0][..], 1)]);
+        assert_eq!(count_ngrams(&sentence, 2), [(1, 2), (1 << 32, 1)]);
         assert!(count_ngrams(&sentence, 5).is_empty());
     }
 }

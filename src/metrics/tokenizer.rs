@@ -81,6 +81,9 @@ fn plain_word(text: &str) -> Option<&str> {
 
 /// How the treebank writes a token, or `None` where it is not scored.
 fn spelling(token: &str) -> Option<String> {
+    if token.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return Some(token.to_ascii_lowercase());
+    }
     if DROPPED.is_match(token) {
         return None;
     }

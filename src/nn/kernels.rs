@@ -133,6 +133,14 @@ pub(crate) fn unit_length(mut vectors: Vec<f32>, width: usize) -> Vec<f32> {
     vectors
 }
 
+/// total += more
+pub(crate) fn add_on_threads(total: &mut [f32], more: &[f32]) {
+    use rayon::prelude::*;
+    const STRETCH: usize = 1 << 14;
+    let stretches = total.par_chunks_mut(STRETCH).zip(more.par_chunks(STRETCH));
+    stretches.for_each(|(total, more)| add_scaled(total, 1.0, more));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -57,6 +57,9 @@ impl<'a> Matrix<'a> {
     pub(crate) fn add_product(self, right: Matrix, total: &mut [f32]) {
         let ((rows, inner), columns) = (self.shape, right.shape.1);
         assert!(inner == right.shape.0 && total.len() == rows * columns, "the shapes do not fit");
+        if inner == 0 {
+            return;
+        }
         let parallelism = match rayon::current_num_threads() {
             1 => Parallelism::None,
             threads => Parallelism::Rayon(threads),

@@ -118,10 +118,15 @@ impl WithSimd for Product<'_> {
         {
             let panel = S::as_simd_f32s(panel).0.as_chunks::<2>().0;
             for (total, first) in total.chunks_mut(ROWS).zip((0..).step_by(ROWS)) {
-                // A short last block repeats its last row.
+                // A short last block repeats its last row, up to an even number.
                 let block =
                     std::array::from_fn(|row| left.run((first + row).min(rows - 1), 0, inputs));
-                for (total, sums) in total.iter_mut().zip(&block_product(simd, block, panel)) {
+                let sums = match total.len() {
+                    ..=2 => block_product::<S, 2>(simd, block, panel),
+                    3 | 4 => block_product::<S, 4>(simd, block, panel),
+                    _ => block_product::<S, ROWS>(simd, block, panel),
+                };
+                for (total, sums) in total.iter_mut().zip(&sums) {
                     super::kernels::add_scaled(
                         &mut total[column..],
                         1.0,
@@ -134,7 +139,7 @@ impl WithSimd for Product<'_> {
 }
 
 #[inline(always)]
-fn block_product<S: Simd>(
+fn block_product<S: Simd, const USED: usize>(
     simd: S,
     [a, b, c, d, e, f]: [&[f32]; ROWS],
     panel: &[[S::f32s; 2]],
@@ -143,7 +148,7 @@ fn block_product<S: Simd>(
     // Zipped, the loop has no bounds checks.
     let steps = panel.iter().zip(a).zip(b).zip(c).zip(d).zip(e).zip(f);
     for ((((((right, a), b), c), d), e), f) in steps {
-        for (sums, &value) in sums.iter_mut().zip([a, b, c, d, e, f]) {
+        for (sums, &value) in sums[..USED].iter_mut().zip([a, b, c, d, e, f]) {
             let value = simd.splat_f32s(value);
             sums[0] = simd.mul_add_e_f32s(value, right[0], sums[0]);
             sums[1] = simd.mul_add_e_f32s(value, right[1], sums[1]);
@@ -163,7 +168,7 @@ mod tests {
         #[cfg(target_arch = "x86_64")]
         arches.extend(pulp::x86::V3::try_new().map(Arch::V3));
         for (rows, inputs, outputs) in
-            [(1, 1, 1), (6, 5, 16), (7, 33, 17), (13, 8, 70), (61, 130, 300)]
+            [(1, 1, 1), (6, 5, 16), (9, 33, 17), (13, 8, 70), (61, 130, 300)]
         {
             let (left, right) = (waves(rows * inputs), waves(inputs * outputs));
             for right in [Matrix::new(&right, outputs), Matrix::new(&right, inputs).transposed()] {

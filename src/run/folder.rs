@@ -16,7 +16,7 @@ use crate::model::Model;
 use crate::nn::NamedTensors;
 use crate::refine::ClipRecord;
 use crate::stages::Checkpoints;
-use crate::{Config, Error, Result, storage};
+use crate::{Config, Error, Result, containment, storage};
 
 /// Version 2 added `clips.json`, text vectors and the settings of clips.
 const VERSION: u32 = 2;
@@ -53,7 +53,32 @@ pub(super) fn format_of(run: &Path) -> Result<u32> {
             "this is not a run folder; name the --out of `capsprout train`",
         ));
     }
+    check_contained(run)?;
     storage::read_versioned(&run.join(RUN_FILE), VERSION).map(|Identity { version, .. }| version)
+}
+
+/// Users' own files may lie beside ours. Features are checked where they are used.
+fn check_contained(run: &Path) -> Result<()> {
+    const STEMS: [&str; 14] = [
+        "run",
+        "config",
+        "clips",
+        "progress",
+        "material",
+        "thumbnails",
+        "events",
+        "report",
+        "lock",
+        "model",
+        "languages",
+        "iterations",
+        "tensorboard",
+        STAGES_FOLDER,
+    ];
+    containment::check(run, |name| {
+        let stem = name.trim_start_matches('.').split('.').next().unwrap_or_default();
+        STEMS.contains(&stem) || stem.starts_with("checkpoint-")
+    })
 }
 
 pub(crate) fn stored_config(run: &Path) -> Result<Config> {
@@ -129,6 +154,9 @@ pub(super) struct Skipped {
 impl RunFolder {
     /// Opens a run, or begins one in a new or empty folder.
     pub(super) fn open(path: &Path) -> Result<Self> {
+        if path.is_dir() {
+            check_contained(path)?;
+        }
         let lock = storage::claim(path, RUN_FILE, "run", "training")?;
         if !path.join(RUN_FILE).exists() {
             storage::write_versioned(&path.join(RUN_FILE), VERSION, &Identity::default())?;
@@ -187,8 +215,8 @@ impl RunFolder {
         self.history.model()
     }
 
-    pub(super) fn demo(&self) -> PathBuf {
-        self.path.join("demo")
+    pub(super) fn demo(&self) -> Result<PathBuf> {
+        containment::check(&self.path, |name| name == "demo").map(|()| self.path.join("demo"))
     }
 
     pub(super) fn checkpoint(&self, iteration: usize) -> PathBuf {

@@ -12,7 +12,7 @@ use crate::events::Events;
 use crate::features::{Extractor, FeatureStore};
 use crate::refine::{Supervision, TrainingClip, Validation};
 use crate::text::language::Language;
-use crate::{Error, Result, metrics};
+use crate::{Error, Result, containment, metrics};
 
 pub(super) struct TrainingData {
     pub(super) store: FeatureStore,
@@ -103,6 +103,7 @@ pub(super) fn extract(
     let mut skipped = Skipped::default();
     for place in 0..sets.len() {
         let Clips::Files { store, .. } = &sets[place].clips else { continue };
+        containment::check(run, |name| store.is_none() && name == "features")?;
         let store = store.clone().unwrap_or(folder::features(run, &sets[place].name, sets.len()));
         if !(prepared && FeatureStore::is_stacked(&store)) {
             let backbone = &backbone_for(sets, settings, events)?;

@@ -10,7 +10,7 @@ use super::history::{History, Story};
 use super::inputs::TrainingData;
 use crate::data::{CaptionList, Split, TextFile, quoted};
 use crate::events::{Events, examples};
-use crate::features::FeatureStore;
+use crate::features::{Centring, FeatureStore};
 use crate::metrics::words_of;
 use crate::model::Model;
 use crate::refine::Origin;
@@ -52,7 +52,12 @@ impl Material {
     }
 
     /// The `given` stores stand in for the run's, in order.
-    pub(super) fn store(&self, run: &Path, given: &[PathBuf]) -> Result<FeatureStore> {
+    pub(super) fn store(
+        &self,
+        (history, model): (&History, &Model),
+        given: &[PathBuf],
+    ) -> Result<FeatureStore> {
+        let run = &history.path;
         let own = [run.join("features"), run.join("demo/features")]
             .into_iter()
             .find(|path| path.is_dir());
@@ -83,7 +88,17 @@ impl Material {
             ));
         }
         let open = |(name, path)| Ok((name, FeatureStore::open(path)?));
-        FeatureStore::joined(stores.into_iter().map(open).collect::<Result<_>>()?)
+        let store =
+            stores.into_iter().map(open).collect::<Result<_>>().and_then(FeatureStore::joined);
+        if !given.is_empty() {
+            return store;
+        }
+        // Only the run vouches for these paths, so not even a fault of theirs is passed on.
+        store.ok().filter(|store| is_trained_on(store, history, model)).ok_or_else(|| {
+            let problem = "the features that this run names are not those that it was trained on; \
+                           name its training clips' store with --features";
+            Error::in_file(run, problem)
+        })
     }
 
     /// Takes the captions of a file in place of its own.
@@ -164,6 +179,20 @@ impl Material {
             .map(|(id, sentences, _)| Ok((store.row(&id).ok_or_else(|| lost(&id))?, sentences)))
             .collect()
     }
+}
+
+/// The model keeps the mean of its training clips, which only someone who had them could forge.
+/// Without the iterations' files there is no telling, and nothing to learn either.
+fn is_trained_on(store: &FeatureStore, history: &History, model: &Model) -> bool {
+    let is_same = || {
+        let last = history.stored(history.progress().ok()?.iterations.len()).pop();
+        let Some(last) = last else { return Some(true) };
+        let rows =
+            history.stories(&[last], |_| true, |story| Some(store.row(&story.last().clip))).ok()?;
+        let own = Centring::of(store, &rows.into_iter().collect::<Option<Vec<_>>>()?).ok()?;
+        Some(own.resembles(&model.description.centring))
+    };
+    is_same().unwrap_or(false)
 }
 
 /// With their agreement, the best and then the latest first. Corrections take the place of all else.

@@ -106,10 +106,10 @@ pub fn train(
     let given_digests = (!is_demo).then(|| gather(inputs)?.digests(&config.0)).transpose()?;
     let (place, device) = (device, device.open()?);
     let folder = RunFolder::open(out.as_ref())?;
-    let sets = if is_demo { gather(&demo::inputs(&folder.demo())) } else { gather(inputs) }?;
+    let sets = if is_demo { gather(&demo::inputs(&folder.demo()?)) } else { gather(inputs) }?;
     if is_demo && !Model::is_prepared(&folder.model()) {
         on_event(&Event::Stage { name: "drawing the demo's clips".into(), steps: 0 });
-        ranks::lead(|| demo::write(&folder.demo(), &config.0.demo, config.0.seed))?;
+        ranks::lead(|| demo::write(&folder.demo()?, &config.0.demo, config.0.seed))?;
     }
     let settings =
         &folder.adopt(config, || given_digests.map_or_else(|| sets.digests(&config.0), Ok))?.0;
@@ -141,7 +141,7 @@ pub fn train(
     }
     if is_demo && settings.demo.spanish {
         let ((language, texts), config) =
-            (demo::spanish(&folder.demo())?, Config(settings.clone()));
+            (demo::spanish(&folder.demo()?)?, Config(settings.clone()));
         is_finished &= !transferring::add_language(
             &folder.history,
             language,

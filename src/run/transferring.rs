@@ -127,7 +127,7 @@ pub(super) fn add_language(
         let texts =
             read_texts(inputs, [&model.settings.captioner.language, &wanted.language], events)?;
         let mut material = Material::of(&history.path)?;
-        let store = material.store(&history.path, &inputs.features)?;
+        let store = material.store((history, &model), &inputs.features)?;
         inputs.captions.iter().try_for_each(|path| material.read_captions(path, &store, &model))?;
         let clips = material.sentences(
             (history, &model),

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::data::{TextFile, quoted};
+use crate::data::{TextFile, composed, quoted};
 use crate::{Error, Result};
 
 /// The most words in a sentence.
@@ -90,7 +90,7 @@ pub(crate) fn read_conllu(path: &Path, each: impl FnMut(Sentence)) -> Result<()>
 pub(crate) fn stream_conllu(file: TextFile, each: impl FnMut(Sentence)) -> Result<()> {
     let path = file.path().to_owned();
     let mut parser = Parser::new(&path, each);
-    file.lines(|number, line| parser.read_line(number, line))?;
+    file.lines(|number, line| parser.read_line(number, &composed(line)))?;
     parser.end_sentence()
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::{MAX_SENTENCE_WORDS, Parser, Sentence, split_sentences, stream_conllu};
-use crate::data::{CorpusForm, Split, TextFile};
+use crate::data::{CorpusForm, Split, TextFile, composed};
 use crate::{Error, Result};
 
 /// Sentences that are parsed at once, on all threads.
@@ -15,8 +15,7 @@ const BATCH: usize = 4096;
 pub(crate) struct Parsing<'a> {
     parser: &'a Parser,
     path: &'a Path,
-    /// Texts with their lines, where those are known.
-    waiting: Vec<(Option<usize>, String)>,
+    waiting: Vec<String>,
     each: &'a mut dyn FnMut(Sentence) -> Result<()>,
 }
 
@@ -34,8 +33,14 @@ impl<'a> Parsing<'a> {
     }
 
     pub(crate) fn add(&mut self, line: Option<usize>, sentence: &str) -> Result<()> {
-        self.check_length(line, sentence.split_whitespace().count())?;
-        self.waiting.push((line, sentence.into()));
+        // A word has at least one byte, so short sentences need not be counted.
+        if sentence.len() > MAX_SENTENCE_WORDS && Parser::count_words(sentence) > MAX_SENTENCE_WORDS
+        {
+            let problem =
+                format!("a sentence is over the limit of {MAX_SENTENCE_WORDS} words; split it");
+            return Err(Error::Input { path: self.path.into(), line, problem });
+        }
+        self.waiting.push(composed(sentence).into());
         if self.waiting.len() < BATCH { Ok(()) } else { self.flush() }
     }
 
@@ -49,22 +54,11 @@ impl<'a> Parsing<'a> {
 
     fn flush(&mut self) -> Result<()> {
         let (parser, waiting) = (self.parser, std::mem::take(&mut self.waiting));
-        let parsed: Vec<_> =
-            waiting.into_par_iter().map(|(line, text)| (line, parser.parse(&text))).collect();
-        for (line, sentence) in parsed.into_iter().filter(|entry| !entry.1.tokens.is_empty()) {
-            self.check_length(line, sentence.tokens.len())?;
-            (self.each)(sentence)?;
-        }
-        Ok(())
-    }
-
-    fn check_length(&self, line: Option<usize>, words: usize) -> Result<()> {
-        if words <= MAX_SENTENCE_WORDS {
-            return Ok(());
-        }
-        let problem =
-            format!("a sentence is over the limit of {MAX_SENTENCE_WORDS} words; split it");
-        Err(Error::Input { path: self.path.into(), line, problem })
+        let parsed: Vec<_> = waiting.into_par_iter().map(|text| parser.parse(&text)).collect();
+        parsed
+            .into_iter()
+            .filter(|sentence| !sentence.tokens.is_empty())
+            .try_for_each(&mut self.each)
     }
 }
 

@@ -59,7 +59,11 @@ fn several_data_sets_feed_one_run() {
     workspace.write("sets/both.toml", config.replace("'actions'\nv", "'../x'\nv"));
     workspace.refuses("check sets/both.toml", 1, "give each its own name");
     workspace.write("sets/both.toml", config.replace("videos", "video"));
-    workspace.refuses("check sets/both.toml", 1, "both.toml:3: unknown field `video`");
+    workspace.refuses(
+        "check sets/both.toml",
+        1,
+        "both.toml:3: there is no setting or section \"data.video\"; did you mean data.videos?",
+    );
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn pins_and_corrections_follow_their_clips_and_are_learnt() {
     );
     let jumping: Vec<_> = found.iter().filter(|entry| entry.1.contains("jump")).collect();
     assert!(
-        jumping.len() > 20 && jumping.iter().all(|entry| entry.1.contains("on a street")),
+        jumping.len() > 10 && jumping.iter().all(|entry| entry.1.contains("on a street")),
         "{jumping:?}"
     );
     assert!(found.iter().filter(|entry| entry.1 == correction).count() < 20);

@@ -68,3 +68,37 @@ fn a_language_of_format_1_still_captions_by_both_routes() {
     }
     assert!(!workspace.run("report run").err.contains("warning"));
 }
+
+/// It was interrupted in its third iteration, as it trained the captioner.
+#[test]
+fn a_run_of_format_2_goes_on_from_the_middle_of_a_stage() {
+    let workspace = Workspace::new();
+    workspace.add_fixture("stopped-v2", "run");
+    workspace.add_fixture("run-v1/features", "features");
+    workspace.add_fixture("unfinished-v1", "inputs");
+    let inputs = "--features features --labels inputs/labels.csv --corpus inputs/corpus.conllu";
+    let said = workspace.run(&format!("train run/config.toml {inputs} --out run")).err;
+    assert!(said.contains("training the captioner at step") && !said.contains("warning"), "{said}");
+    assert!(workspace.run("inspect run").out.starts_with("Finished"));
+}
+
+#[test]
+fn a_graph_of_format_2_is_still_read_and_a_newer_graph_or_store_is_named() {
+    let workspace = Workspace::new();
+    workspace.add_fixture("run-v2/model", "graph");
+    workspace.add_fixture("run-v2/features", "store");
+    assert!(workspace.run("kg export graph").out.contains("horse"));
+    for (name, from, to, command) in [
+        ("graph/graph.json", "\"version\":2", "\"version\":3", "kg export graph"),
+        (
+            "store/features.toml",
+            "version = 2",
+            "version = 3",
+            "check --features store --labels labels.csv",
+        ),
+    ] {
+        workspace.write("labels.csv", "a,dog\n");
+        workspace.write(name, workspace.read(name).replacen(from, to, 1));
+        workspace.refuses(command, 1, "upgrade capsprout");
+    }
+}

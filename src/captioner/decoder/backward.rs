@@ -10,7 +10,6 @@ use super::{Decoder, Layout, Memory, Sizes};
 use crate::nn::fused::{loss_with_gradients, with_values};
 use crate::nn::kernels::{add_scaled, sum_rows, vectorised};
 use crate::nn::matrix::Matrix;
-use crate::nn::packed::Packed;
 use crate::nn::{Mask, cross_entropy};
 
 pub(super) fn loss(
@@ -40,7 +39,9 @@ pub(super) fn loss(
     let of_weight = |inputs: Vec<f32>, input_width, of_outputs: &[f32], output_width| {
         Matrix::new(&inputs, input_width).transposed().times(Matrix::new(of_outputs, output_width))
     };
-    let attention_inputs = stacked(&steps, |step| &step.attention.input);
+    // The first step's are zeros.
+    let attention_inputs = stacked(&steps[1..], |step| &step.attention.input);
+    let of_later_gates = &of_attention_gates[steps[0].attention.gates.len()..];
     let attention_states = stacked(&steps, |step| &step.attention.state);
     let language_inputs = stacked(&steps, |step| &step.language.input);
     let language = &decoder.language_gates;
@@ -58,7 +59,7 @@ pub(super) fn loss(
             (&decoder.relevance, sums.relevance),
             (
                 &decoder.recurrent_gates,
-                of_weight(attention_inputs, 2 * hidden, &of_attention_gates, 4 * hidden),
+                of_weight(attention_inputs, 2 * hidden, of_later_gates, 4 * hidden),
             ),
             (&memory.keys, sums.keys),
             (&memory.features, sums.features),
@@ -69,14 +70,10 @@ pub(super) fn loss(
 
 fn forward(recurrence: &Recurrence, sentences: &Layout, gates: &[f32]) -> Vec<Step> {
     let width = 4 * recurrence.sizes.hidden;
-    let start = Step::start(recurrence.sizes.hidden);
     let mut steps: Vec<Step> = Vec::new();
     for rows in &sentences.steps {
-        let parents: Vec<u32> =
-            (0..rows.len() as u32).map(|row| if steps.is_empty() { 0 } else { row }).collect();
         let gates = gates[rows.start * width..rows.end * width].to_vec();
-        let last = steps.last().unwrap_or(&start);
-        steps.push(recurrence.advance(last, &parents, gates, &sentences.clips[rows.clone()]));
+        steps.push(recurrence.advance(steps.last(), gates, &sentences.clips[rows.clone()]));
     }
     steps
 }
@@ -127,8 +124,8 @@ fn backward(
             1.0,
             &of_outputs[rows.start * hidden..rows.end * hidden],
         );
-        let of_input =
-            layer_backward(&mut step.language, &language_gates, &mut of_language, hidden);
+        cells_backward(&mut step.language, &mut of_language, hidden);
+        let of_input = language_gates.times(&step.language.gates);
         for (index, of_input) in of_input.chunks_exact(feature + 2 * hidden).enumerate() {
             let clip = sentences.clips[rows.start + index];
             let first = recurrence.spans[clip as usize].start;
@@ -153,8 +150,11 @@ fn backward(
             &mut of_attention.state[..rows.len() * hidden],
         );
 
-        let of_input =
-            layer_backward(&mut step.attention, &recurrent_gates, &mut of_attention, hidden);
+        cells_backward(&mut step.attention, &mut of_attention, hidden);
+        if rows.start == 0 {
+            break;
+        }
+        let of_input = recurrent_gates.times(&step.attention.gates);
         for (index, of_input) in of_input.chunks_exact(2 * hidden).enumerate() {
             add_scaled(row_mut(&mut of_language.state, index, hidden), 1.0, &of_input[..hidden]);
             row_mut(&mut of_attention.state, index, hidden).copy_from_slice(&of_input[hidden..]);
@@ -163,13 +163,7 @@ fn backward(
     Ok(sums)
 }
 
-/// Returns the gradient of the layer's input.
-fn layer_backward(
-    layer: &mut Layer,
-    transposed_weight: &Packed,
-    carried: &mut Carried,
-    hidden: usize,
-) -> Vec<f32> {
+fn cells_backward(layer: &mut Layer, carried: &mut Carried, hidden: usize) {
     let Layer { gates, last_cell, cell, .. } = layer;
     let rows =
         gates.par_chunks_mut(4 * hidden).zip(carried.cell.par_chunks_mut(hidden)).enumerate();
@@ -181,5 +175,4 @@ fn layer_backward(
             || lstm_backward(gates, last_cell, cell, of_state, of_cell),
         );
     });
-    transposed_weight.times(gates)
 }

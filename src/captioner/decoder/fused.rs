@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Result, Tensor};
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
 use super::{Decoder, Memory, Sizes};
-use crate::captioner::beam::Stepper;
-use crate::nn::Dropout;
 use crate::nn::fused::{values, with_values};
 use crate::nn::kernels::vectorised;
 use crate::nn::matrix::Matrix;
@@ -31,7 +29,6 @@ pub(super) struct Recurrence<'a> {
 }
 
 /// What one LSTM read and computed in one step, a row for each sentence.
-#[derive(Default)]
 pub(super) struct Layer {
     pub(super) input: Vec<f32>,
     pub(super) gates: Vec<f32>,
@@ -62,15 +59,6 @@ pub(super) fn packed(weight: &Tensor, is_transposed: bool) -> Result<Packed> {
     })
 }
 
-impl Step {
-    /// One row of zeros, the parent of every sentence's first step.
-    pub(super) fn start(hidden: usize) -> Self {
-        let zeros =
-            || Layer { cell: vec![0.0; hidden], state: vec![0.0; hidden], ..Layer::default() };
-        Self { attention: zeros(), queries: vec![], language: zeros() }
-    }
-}
-
 impl<'a> Recurrence<'a> {
     pub(super) fn new(decoder: &Decoder, memory: &'a Memory) -> Result<Self> {
         Ok(Self {
@@ -86,24 +74,22 @@ impl<'a> Recurrence<'a> {
         })
     }
 
-    /// Continues the rows `parents` of `last` by one word, whose share of the gates is `gates`.
-    pub(super) fn advance(
-        &self,
-        last: &Step,
-        parents: &[u32],
-        gates: Vec<f32>,
-        clips: &[u32],
-    ) -> Step {
+    /// Continues the first rows of `last`, or else zeros, by one word, whose share of the gates is
+    /// `gates`.
+    pub(super) fn advance(&self, last: Option<&Step>, mut gates: Vec<f32>, clips: &[u32]) -> Step {
         let Sizes { hidden, feature, attention: query_width, .. } = self.sizes;
-        let mut input = Vec::with_capacity(parents.len() * 2 * hidden);
-        for &parent in parents {
-            input.extend(row(&last.language.state, parent as usize, hidden));
-            input.extend(row(&last.attention.state, parent as usize, hidden));
+        let mut input = vec![0.0; clips.len() * 2 * hidden];
+        if let Some(last) = last {
+            for (index, input) in input.chunks_exact_mut(2 * hidden).enumerate() {
+                input[..hidden].copy_from_slice(row(&last.language.state, index, hidden));
+                input[hidden..].copy_from_slice(row(&last.attention.state, index, hidden));
+            }
+            self.recurrent_gates.add_product(&input, &mut gates);
         }
-        let attention = self.layer(input, &self.recurrent_gates, gates, &last.attention, parents);
+        let attention = self.layer(input, gates, last.map(|last| &last.attention));
         let queries = self.query.times(&attention.state);
 
-        let mut input = vec![0.0; parents.len() * (feature + 2 * hidden)];
+        let mut input = vec![0.0; clips.len() * (feature + 2 * hidden)];
         input
             .par_chunks_mut(feature + 2 * hidden)
             .enumerate()
@@ -116,14 +102,12 @@ impl<'a> Recurrence<'a> {
                     || view.forward(weighted),
                 );
                 states[..hidden].copy_from_slice(row(&attention.state, index, hidden));
-                states[hidden..].copy_from_slice(row(
-                    &last.language.state,
-                    parents[index] as usize,
-                    hidden,
-                ));
+                states[hidden..]
+                    .copy_from_slice(&row(&attention.input, index, 2 * hidden)[..hidden]);
             });
-        let gates = self.language_bias.repeat(parents.len());
-        let language = self.layer(input, &self.language_gates, gates, &last.language, parents);
+        let mut gates = self.language_bias.repeat(clips.len());
+        self.language_gates.add_product(&input, &mut gates);
+        let language = self.layer(input, gates, last.map(|last| &last.language));
         Step { attention, queries, language }
     }
 
@@ -137,18 +121,9 @@ impl<'a> Recurrence<'a> {
         }
     }
 
-    fn layer(
-        &self,
-        input: Vec<f32>,
-        weight: &Packed,
-        mut gates: Vec<f32>,
-        last: &Layer,
-        parents: &[u32],
-    ) -> Layer {
-        let hidden = self.sizes.hidden;
-        weight.add_product(&input, &mut gates);
-        let last_cell = parents.iter().map(|&parent| row(&last.cell, parent as usize, hidden));
-        let last_cell = last_cell.collect::<Vec<_>>().concat();
+    fn layer(&self, input: Vec<f32>, mut gates: Vec<f32>, last: Option<&Layer>) -> Layer {
+        let (hidden, size) = (self.sizes.hidden, gates.len() / 4);
+        let last_cell = last.map_or_else(|| vec![0.0; size], |last| last.cell[..size].to_vec());
         let (mut cell, mut state) = (vec![0.0; last_cell.len()], vec![0.0; last_cell.len()]);
         let rows = (
             gates.par_chunks_mut(4 * hidden),
@@ -165,37 +140,5 @@ impl<'a> Recurrence<'a> {
             },
         );
         Layer { input, gates, last_cell, cell, state }
-    }
-}
-
-/// The recurrence as beam search drives it.
-pub(super) struct Search<'a> {
-    decoder: &'a Decoder,
-    memory: &'a Memory,
-    recurrence: Recurrence<'a>,
-    output: (Packed, Vec<f32>),
-    last: Step,
-}
-
-impl<'a> Search<'a> {
-    pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory) -> Result<Self> {
-        let recurrence = Recurrence::new(decoder, memory)?;
-        let output = (packed(&decoder.output.weight, false)?, values(&decoder.output.bias)?);
-        Ok(Self { decoder, memory, recurrence, output, last: Step::start(decoder.sizes.hidden) })
-    }
-}
-
-impl Stepper for Search<'_> {
-    fn device(&self) -> Device {
-        Device::Cpu
-    }
-
-    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> crate::Result<Tensor> {
-        let gates = self.decoder.input_gates(self.memory, words, clips, &mut Dropout::off())?;
-        self.last =
-            self.recurrence.advance(&self.last, &parents.to_vec1()?, values(&gates)?, clips);
-        let mut logits = self.output.1.repeat(clips.len());
-        self.output.0.add_product(&self.last.language.state, &mut logits);
-        Ok(Tensor::from_vec(logits, (clips.len(), ()), &Device::Cpu)?)
     }
 }

@@ -5,7 +5,7 @@
 //! - the language LSTM reads [weighted feature; h], and its state predicts the next word.
 //!
 //! Whatever does not depend on the last step is computed here, once, for all steps. The
-//! recurrence has a `fused` form for the CPU and one for the `gpu`; tests hold both to a `plain` one.
+//! recurrence has `fused` and `search` forms for the CPU, and one for the `gpu`; tests hold all to a `plain` one.
 
 mod backward;
 mod cells;
@@ -14,6 +14,7 @@ mod gpu;
 mod layout;
 #[cfg(test)]
 mod plain;
+mod search;
 #[cfg(test)]
 mod tests;
 
@@ -121,7 +122,7 @@ impl Decoder {
         Ok(if is_used(memory.gates.device()) {
             Box::new(gpu::Recurrence::new(self, memory))
         } else {
-            Box::new(fused::Search::new(self, memory)?)
+            Box::new(search::Search::new(self, memory)?)
         })
     }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{Batch, EPSILON, RotatE};
 use crate::kg::triplets::{Head, Triplet};
 use crate::nn::fused::{loss_with_gradients, values, with_values};
-use crate::nn::kernels::{add_scaled, sigmoid, softmax, sum, vectorised};
+use crate::nn::kernels::{add_on_threads, add_scaled, sigmoid, softmax, sum, vectorised};
 
 /// The gradients of what the loss reads.
 struct Tables {
@@ -36,7 +36,9 @@ pub(super) fn loss(rotate: &RotatE, batch: &Batch) -> Result<Tensor> {
     let (angles, gate_shares) = (rotate.angles()?, rotate.gate_shares()?);
     let (sin, cos) = values(&angles)?.iter().map(|angle| angle.sin_cos()).unzip();
     let groups = batch.triplets.len() / batch.group;
-    let shard = groups.div_ceil(rayon::current_num_threads().min(8)) * batch.group;
+    // Each shard fills tables of its own. Their number must not follow the threads', or sums would.
+    let shards = 1 << (batch.triplets.len() / rotate.shape.entities / 2).clamp(2, 8).ilog2();
+    let shard = groups.div_ceil(shards) * batch.group;
     let no_shares = Tensor::new::<&[f32]>(&[], angles.device())?;
     let tables = [&rotate.entities, gate_shares.as_ref().unwrap_or(&no_shares)];
     let mut shards: Vec<(f32, Tables)> = with_values(tables, |[entities, gate_shares]| {
@@ -52,9 +54,9 @@ pub(super) fn loss(rotate: &RotatE, batch: &Batch) -> Result<Tensor> {
     let (mut loss, mut sums) = shards.remove(0);
     for (shard_loss, shard) in shards {
         loss += shard_loss;
-        add_scaled(&mut sums.entities, 1.0, &shard.entities);
-        add_scaled(&mut sums.angles, 1.0, &shard.angles);
-        add_scaled(&mut sums.gate_shares, 1.0, &shard.gate_shares);
+        add_on_threads(&mut sums.entities, &shard.entities);
+        add_on_threads(&mut sums.angles, &shard.angles);
+        add_on_threads(&mut sums.gate_shares, &shard.gate_shares);
     }
     let of_gate = gate_shares.as_ref().map(|shares| (shares, sums.gate_shares));
     loss_with_gradients(

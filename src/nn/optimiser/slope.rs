@@ -6,13 +6,11 @@
 use std::ops::Range;
 
 use candle_core::{Device, Tensor};
-use rayon::prelude::*;
 
 use super::Slot;
-use super::update::STRETCH;
 use crate::nn::fused::{with_values, with_values_mut};
 use crate::nn::gpu;
-use crate::nn::kernels::add_scaled;
+use crate::nn::kernels::add_on_threads;
 use crate::{Result, ranks};
 
 /// A loss, and its gradient for each slot.
@@ -86,11 +84,6 @@ fn added(total: Tensor, more: &Tensor) -> Result<Tensor> {
     if gpu::is_used(total.device()) {
         return Ok((total + more)?);
     }
-    with_values([more], |[more]| {
-        with_values_mut(&total, |total| {
-            let stretches = total.par_chunks_mut(STRETCH).zip(more.par_chunks(STRETCH));
-            stretches.for_each(|(total, more)| add_scaled(total, 1.0, more));
-        })
-    })??;
+    with_values([more], |[more]| with_values_mut(&total, |total| add_on_threads(total, more)))??;
     Ok(total)
 }

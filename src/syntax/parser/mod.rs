@@ -65,6 +65,10 @@ impl Parser {
         Sentence::new(self.annotate(&tokens::tokenize(&text)), &text)
     }
 
+    pub(crate) fn count_words(text: &str) -> usize {
+        tokens::tokenize(&on_one_line(text)).len()
+    }
+
     /// Parses a sentence that is already split into words. A blank word becomes `_`.
     pub(crate) fn parse_words(&self, words: &[&str]) -> Sentence {
         let words: Vec<String> = words.iter().map(|word| on_one_line(word)).collect();

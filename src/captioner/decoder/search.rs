@@ -1,0 +1,174 @@
+//! The recurrence as beam search drives it on the CPU. A beam's sentences share their clip, and
+//! often their parent or their word, so each product is taken once for all that share its input.
+
+use std::ops::Range;
+
+use candle_core::{Device, Result, Tensor};
+use rayon::prelude::*;
+
+use super::cells::{Attention, lstm};
+use super::fused::{ROWS_OF_A_THREAD, packed, row};
+use super::{Decoder, Memory, Sizes};
+use crate::captioner::beam::Stepper;
+use crate::nn::fused::{values, with_values};
+use crate::nn::kernels::{add_scaled, vectorised};
+use crate::nn::packed::Packed;
+
+pub(super) struct Search<'a> {
+    decoder: &'a Decoder,
+    spans: &'a [Range<usize>],
+    word_gates: Packed,
+    /// What the last language state, and the last attention state, add to the attention LSTM's gates.
+    recurrent_gates: [Packed; 2],
+    /// What the attention state, and the last language state, add to the language LSTM's.
+    language_gates: [Packed; 2],
+    query: Packed,
+    output: Packed,
+    clip_gates: Vec<f32>,
+    /// What each feature would add to the language LSTM's gates if it had all the attention.
+    feature_gates: Vec<f32>,
+    keys: Vec<f32>,
+    relevance: Vec<f32>,
+    language_bias: Vec<f32>,
+    output_bias: Vec<f32>,
+    attention: Cells,
+    language: Cells,
+}
+
+/// An LSTM after the last step, a row for each sentence.
+#[derive(Clone)]
+struct Cells {
+    state: Vec<f32>,
+    cell: Vec<f32>,
+}
+
+/// The distinct `numbers`, and the place of each number among them.
+fn distinct(numbers: &[u32]) -> (Vec<u32>, Vec<usize>) {
+    let mut sorted = numbers.to_vec();
+    sorted.sort_unstable();
+    sorted.dedup();
+    let places =
+        numbers.iter().map(|number| sorted.partition_point(|other| other < number)).collect();
+    (sorted, places)
+}
+
+fn rows_of(matrix: &[f32], indices: &[u32], width: usize) -> Vec<f32> {
+    Vec::from_iter(indices.iter().map(|&index| row(matrix, index as usize, width))).concat()
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory) -> Result<Self> {
+        let Sizes { hidden, feature, .. } = decoder.sizes;
+        let language = &decoder.language_gates.weight;
+        let halves = |weight: &Tensor, first: usize| -> Result<_> {
+            let [upper, lower] = [first, first + hidden]
+                .map(|start| packed(&weight.narrow(0, start, hidden)?, false));
+            Ok([upper?, lower?])
+        };
+        let zeros = Cells { state: vec![0.0; hidden], cell: vec![0.0; hidden] };
+        Ok(Self {
+            decoder,
+            spans: &memory.spans,
+            word_gates: packed(&decoder.word_gates, false)?,
+            recurrent_gates: halves(&decoder.recurrent_gates, 0)?,
+            language_gates: halves(language, feature)?,
+            query: packed(&decoder.query, false)?,
+            output: packed(&decoder.output.weight, false)?,
+            clip_gates: values(&memory.gates)?,
+            feature_gates: packed(&language.narrow(0, 0, feature)?, false)?
+                .times(&values(&memory.features)?),
+            keys: values(&memory.keys)?,
+            relevance: values(&decoder.relevance)?,
+            language_bias: values(&decoder.language_gates.bias)?,
+            output_bias: values(&decoder.output.bias)?,
+            attention: zeros.clone(),
+            language: zeros,
+        })
+    }
+}
+
+impl Cells {
+    /// `gates_of` fills in a row's gates. Mark it `#[inline(always)]`.
+    fn advance(
+        &self,
+        parents: &[u32],
+        hidden: usize,
+        gates_of: impl Fn(usize, &mut [f32]) + Sync,
+    ) -> Self {
+        let (mut state, mut cell) =
+            (vec![0.0; parents.len() * hidden], vec![0.0; parents.len() * hidden]);
+        let rows = state.par_chunks_mut(hidden).zip(cell.par_chunks_mut(hidden)).enumerate();
+        rows.with_min_len(ROWS_OF_A_THREAD).for_each_init(
+            || vec![0.0; 4 * hidden],
+            |gates, (index, (state, cell))| {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        gates_of(index, gates);
+                        lstm(gates, row(&self.cell, parents[index] as usize, hidden), cell, state);
+                    },
+                );
+            },
+        );
+        Self { state, cell }
+    }
+}
+
+impl Stepper for Search<'_> {
+    fn device(&self) -> Device {
+        Device::Cpu
+    }
+
+    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> crate::Result<Tensor> {
+        let Sizes { embedding, hidden, attention, .. } = self.decoder.sizes;
+        let (width, parents) = (4 * hidden, parents.to_vec1()?);
+        let ((kept, of_parent), (said, of_word)) =
+            (distinct(&parents), distinct(&words.to_vec1()?));
+        let [last_language, last_attention] =
+            [&self.language, &self.attention].map(|cells| rows_of(&cells.state, &kept, hidden));
+        let embedded =
+            with_values([&self.decoder.embedding], |[table]| rows_of(table, &said, embedding))?;
+
+        let (word_gates, mut carried) =
+            (self.word_gates.times(&embedded), self.recurrent_gates[0].times(&last_language));
+        self.recurrent_gates[1].add_product(&last_attention, &mut carried);
+        self.attention = self.attention.advance(
+            &parents,
+            hidden,
+            #[inline(always)]
+            |index, gates| {
+                gates.copy_from_slice(row(&carried, of_parent[index], width));
+                add_scaled(gates, 1.0, row(&word_gates, of_word[index], width));
+                add_scaled(gates, 1.0, row(&self.clip_gates, clips[index] as usize, width));
+            },
+        );
+
+        let (queries, own) = (
+            self.query.times(&self.attention.state),
+            self.language_gates[0].times(&self.attention.state),
+        );
+        let mut carried = self.language_bias.repeat(kept.len());
+        self.language_gates[1].add_product(&last_language, &mut carried);
+        self.language = self.language.advance(
+            &parents,
+            hidden,
+            #[inline(always)]
+            |index, gates| {
+                gates.copy_from_slice(row(&carried, of_parent[index], width));
+                add_scaled(gates, 1.0, row(&own, index, width));
+                let span = &self.spans[clips[index] as usize];
+                let view = Attention {
+                    query: row(&queries, index, attention),
+                    keys: &self.keys[span.start * attention..span.end * attention],
+                    features: &self.feature_gates[span.start * width..span.end * width],
+                    relevance: &self.relevance,
+                };
+                view.forward(gates);
+            },
+        );
+
+        let mut logits = self.output_bias.repeat(clips.len());
+        self.output.add_product(&self.language.state, &mut logits);
+        Ok(Tensor::from_vec(logits, (clips.len(), ()), &Device::Cpu)?)
+    }
+}
