@@ -16,7 +16,7 @@ use crate::model::Model;
 use crate::nn::NamedTensors;
 use crate::refine::ClipRecord;
 use crate::stages::Checkpoints;
-use crate::{Config, Error, Result, containment, storage};
+use crate::{Config, Error, Result, containment, ranks, storage};
 
 /// Version 2 added `clips.json`, text vectors and the settings of clips.
 const VERSION: u32 = 2;
@@ -59,25 +59,24 @@ pub(super) fn format_of(run: &Path) -> Result<u32> {
 
 /// Users' own files may lie beside ours. Features are checked where they are used.
 fn check_contained(run: &Path) -> Result<()> {
-    const STEMS: [&str; 14] = [
-        "run",
-        "config",
-        "clips",
-        "progress",
-        "material",
-        "thumbnails",
-        "events",
-        "report",
-        "lock",
+    const OURS: [&str; 14] = [
+        RUN_FILE,
+        CONFIG_FILE,
+        ROSTER_FILE,
+        STAGES_FOLDER,
+        ".lock",
+        "progress.json",
+        "material.json",
+        "thumbnails.json",
+        "events.jsonl",
+        "report.html",
         "model",
         "languages",
         "iterations",
         "tensorboard",
-        STAGES_FOLDER,
     ];
     containment::check(run, |name| {
-        let stem = name.trim_start_matches('.').split('.').next().unwrap_or_default();
-        STEMS.contains(&stem) || stem.starts_with("checkpoint-")
+        OURS.contains(&name.trim_end_matches(".unfinished")) || name.starts_with("checkpoint-")
     })
 }
 
@@ -253,7 +252,9 @@ impl RunFolder {
         let iteration = progress.iterations.len();
         let kept = if progress.stopped_because.is_some() { iteration } else { iteration - 1 };
         (1..kept).try_for_each(|older| storage::remove(&self.checkpoint(older)))?;
-        Checkpoints(self.path.join(STAGES_FOLDER)).remove()
+        (0..=progress.rounds.len()).try_for_each(|round| self.stages(round).remove())?;
+        // The folder stays if a user keeps files of their own in it.
+        ranks::lead(|| Ok(std::fs::remove_dir(self.path.join(STAGES_FOLDER)).is_ok())).map(drop)
     }
 
     /// Where the iteration that is under way keeps its stages. Other rules need other ones.

@@ -21,6 +21,8 @@ pub fn inputs(workspace: &Workspace) -> Inputs {
 fn a_finished_run_is_left_alone_and_a_changed_one_is_refused() {
     let workspace = Workspace::with_data();
     let first = workspace.run(&format!("{WEAK} --out run"));
+    std::fs::create_dir(workspace.path("run/checkpoints")).unwrap();
+    workspace.write("run/checkpoints/my-own-copy", "weights");
     let files = workspace.files("run");
     let again = workspace.run(&format!("{WEAK} --out run"));
     assert_eq!((again.out, again.err.as_str()), (first.out, "this run is already finished\n"));
