@@ -18,14 +18,14 @@ export CUDA_ROOT=$toolkit/targets/x86_64-linux CUDA_COMPUTE_CAP=${CUDA_COMPUTE_C
 export PATH=$PATH:$toolkit/bin LIBRARY_PATH=$CUDA_ROOT/lib:$CUDA_ROOT/lib/stubs:$toolkit/lib
 
 mkdir -p target/gpu
-# build NAME CARGO_ARGUMENT...: keeps the last program that cargo makes, as target/gpu/NAME.
+# build NAME TARGET CARGO_ARGUMENT...: keeps the program of cargo's TARGET as target/gpu/NAME.
 build() {
     local made
-    made=$(cargo "${@:2}" --release --locked --features "$features" \
-        --message-format json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' | tail -n 1)
+    made=$(cargo "${@:3}" --release --locked --features "$features" --message-format json-render-diagnostics |
+        sed -n '/"name":"'"$2"'"/s/.*"executable":"\([^"]*\)".*/\1/p')
     strip -o "target/gpu/$1" "$made"
 }
-build ours build --bench ours
-build capsprout build --bin capsprout
-build tests test --lib --no-run
+build ours ours build --bench ours
+build capsprout capsprout build --bin capsprout
+build tests capsprout test --lib --no-run
 echo "Copy this folder with target/gpu to a machine with a GPU, and run scripts/check-gpu.sh there."

@@ -57,7 +57,9 @@ impl Hub {
         let home = variable("HF_HOME").map_or_else(|| user_cache().join("huggingface"), Into::into);
         Self {
             endpoint: variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into()),
-            cache: variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), Into::into),
+            cache: variable("HF_HUB_CACHE")
+                .or(variable("HUGGINGFACE_HUB_CACHE"))
+                .map_or_else(|| home.join("hub"), Into::into),
             token: variable("HF_TOKEN"),
             offline: variable("HF_HUB_OFFLINE")
                 .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())),

@@ -16,7 +16,7 @@ use crate::data::quoted;
 use crate::events::{Events, examples};
 use crate::nn::kernels::{add_scaled, sum_rows, unit_length};
 use crate::nn::matrix::Matrix;
-use crate::{Error, Result, storage};
+use crate::{Error, Result, interruption, storage};
 
 /// Every stream is averaged over this many equal spans of time, which aligns them.
 const SPANS: usize = 4;
@@ -132,6 +132,7 @@ fn add(
         }
         if done % CLIPS_A_COMMIT == 0 {
             writer.commit()?;
+            interruption::check()?;
         }
         events.progress(done, None);
     }
