@@ -34,6 +34,6 @@ pub(crate) fn step(device: &Device) -> Result<Workload> {
     Workload::training(
         (&parameters, Optimiser::adam(&[&parameters], 0.0)?),
         tensors,
-        move |optimiser, _| optimiser.step(&model.loss(&batch)?, 1e-4),
+        move |optimiser, _| model.step(&batch, optimiser, 1e-4),
     )
 }

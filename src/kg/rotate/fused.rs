@@ -32,9 +32,10 @@ struct Trace {
     direction: Vec<f32>,
 }
 
-pub(super) fn loss(rotate: &RotatE, batch: &Batch) -> Result<Tensor> {
+/// The loss, and apart from it the entities' gradient, but for what passes through the gate.
+pub(super) fn loss(rotate: &RotatE, batch: &Batch) -> Result<(Tensor, Tensor)> {
     let (angles, gate_shares) = (rotate.angles()?, rotate.gate_shares()?);
-    let (sin, cos) = values(&angles)?.iter().map(|angle| angle.sin_cos()).unzip();
+    let (sin, cos) = values(&angles)?.par_iter().map(|angle| angle.sin_cos()).unzip();
     let groups = batch.triplets.len() / batch.group;
     // Each shard fills tables of its own. Their number must not follow the threads', or sums would.
     let shards = 1 << (batch.triplets.len() / rotate.shape.entities / 2).clamp(2, 8).ilog2();
@@ -59,10 +60,10 @@ pub(super) fn loss(rotate: &RotatE, batch: &Batch) -> Result<Tensor> {
         add_on_threads(&mut sums.gate_shares, &shard.gate_shares);
     }
     let of_gate = gate_shares.as_ref().map(|shares| (shares, sums.gate_shares));
-    loss_with_gradients(
-        loss,
-        [(&rotate.entities, sums.entities), (&angles, sums.angles)].into_iter().chain(of_gate),
-    )
+    Ok((
+        loss_with_gradients(loss, [(&angles, sums.angles)].into_iter().chain(of_gate))?,
+        Tensor::from_vec(sums.entities, rotate.entities.shape(), angles.device())?,
+    ))
 }
 
 fn softplus(x: f32) -> f32 {

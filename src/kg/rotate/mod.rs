@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use super::triplets::Triplet;
 use crate::Result;
-use crate::nn::{Linear, Parameters};
+use crate::nn::{Linear, Optimiser, Parameters};
 pub use ranking::Ranking;
 pub(crate) use ranking::rank;
 pub(crate) use scorer::LinkScorer;
@@ -89,12 +89,18 @@ impl RotatE {
     }
 
     /// The mean over groups of −log σ(s) − Σ pᵢ log σ(−sᵢ), where p = softmax(α·sᵢ) is a constant.
-    fn loss(&self, batch: &Batch) -> Result<Tensor> {
-        Ok(if crate::nn::gpu::is_used(self.entities.device()) {
-            batch.loss(&gpu::scores(self, &batch.triplets)?)?
-        } else {
-            fused::loss(self, batch)?
-        })
+    /// The CPU also gives a gradient of the entities that the loss does not pass on.
+    fn loss(&self, batch: &Batch) -> Result<(Tensor, Option<Tensor>)> {
+        if crate::nn::gpu::is_used(self.entities.device()) {
+            return Ok((batch.loss(&gpu::scores(self, &batch.triplets)?)?, None));
+        }
+        let (loss, of_entities) = fused::loss(self, batch)?;
+        Ok((loss, Some(of_entities)))
+    }
+
+    fn step(&self, batch: &Batch, optimiser: &mut Optimiser, learning_rate: f32) -> Result<f32> {
+        let (loss, of_entities) = self.loss(batch)?;
+        optimiser.step_with(&loss, of_entities.map(|own| (&self.entities, own)), learning_rate)
     }
 }
 

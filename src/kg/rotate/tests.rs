@@ -4,11 +4,19 @@ use rustc_hash::FxHashSet;
 use super::*;
 use crate::events::Events;
 use crate::kg::triplets::{Head, Side, TripletSet};
+use crate::nn::fused::{loss_with_gradients, values};
 use crate::nn::rows;
 use crate::nn::testing::*;
 use crate::random;
 
 impl RotatE {
+    fn whole_loss(&self, batch: &Batch) -> Tensor {
+        let (loss, of_entities) = self.loss(batch).unwrap();
+        let Some(gradient) = of_entities else { return loss };
+        let gradients = [(&self.entities, values(&gradient).unwrap())];
+        (loss + loss_with_gradients(0.0, gradients).unwrap()).unwrap()
+    }
+
     fn plain_scores(&self, triplets: &[Triplet]) -> candle_core::Result<Tensor> {
         let width = self.shape.dimensions;
         let column = |part: fn(&Triplet) -> u32| triplets.iter().map(part).collect::<Vec<u32>>();
@@ -55,7 +63,7 @@ fn scores_loss_and_gradients_match_pytorch() {
     let scorer = model.scorer().unwrap();
     let scores: Vec<f32> = batch().triplets.iter().map(|&triplet| scorer.score(triplet)).collect();
     assert_close(&scores, &reference("rotate scores"), "scores");
-    let loss = model.loss(&batch()).unwrap();
+    let loss = model.whole_loss(&batch());
     assert_close(
         &loss_and_gradient_norms(&model.parameters, &loss),
         &reference("rotate"),
@@ -71,7 +79,7 @@ fn the_fused_loss_equals_the_plain_one_also_on_a_gpu() {
             let (model, mut batch) = (model(35, gated), batch());
             batch.triplets.retain(|triplet| gated || matches!(triplet.head, Head::Single(_)));
             let (fused, plain) =
-                (model.loss(&batch).unwrap(), model.plain_scores(&batch.triplets).unwrap());
+                (model.whole_loss(&batch), model.plain_scores(&batch.triplets).unwrap());
             assert_same_loss_and_gradients(&model.parameters, &fused, &batch.loss(&plain).unwrap());
             loss_and_gradients(&model.parameters, &fused)
         });

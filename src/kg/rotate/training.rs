@@ -114,7 +114,7 @@ pub(crate) fn train(
                 return Ok(0.0);
             }
             let rate = cosine_decay(settings.learning_rate, step.number, settings.steps);
-            optimiser.step(&model.loss(&batch)?, rate)
+            model.step(&batch, optimiser, rate)
         },
     )?;
     if let Some(best) = ended.best {

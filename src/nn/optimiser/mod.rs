@@ -75,7 +75,22 @@ impl Optimiser {
 
     /// Takes one step down `loss`, and returns its value. Changes nothing if it is not finite.
     pub(crate) fn step(&mut self, loss: &Tensor, learning_rate: f32) -> Result<f32> {
-        self.descend(Slope::of(loss, &self.slots)?, learning_rate)
+        self.step_with(loss, None, learning_rate)
+    }
+
+    /// The same with a `known` part of one parameter's gradient, which `loss` does not pass on.
+    /// For a large table this saves much, since candle adds each gradient to zeros, on one thread.
+    pub(crate) fn step_with(
+        &mut self,
+        loss: &Tensor,
+        known: Option<(&Tensor, Tensor)>,
+        learning_rate: f32,
+    ) -> Result<f32> {
+        let mut slope = Slope::of(loss, &self.slots)?;
+        if let Some((parameter, gradient)) = known {
+            slope.add(parameter, gradient, &self.slots)?;
+        }
+        self.descend(slope, learning_rate)
     }
 
     /// The same for the mean of some shards' losses, by their `weights`. Threads and ranks share
@@ -220,6 +235,19 @@ mod tests {
             let sharded =
                 second.step_over(&[1.0, 2.0, 1.0], 0.05, |shard| Ok(loss(&split, shard)?));
             assert_close(&[sharded.unwrap()], &[first.step(&mean, 0.05).unwrap()], "loss");
+        }
+        assert_close(&values(&split).unwrap(), &values(&whole).unwrap(), "weights");
+    }
+
+    #[test]
+    fn a_known_gradient_is_added_to_that_of_the_loss() {
+        let ((_, whole, mut first), (_, split, mut second)) =
+            (start(Algorithm::Adam), start(Algorithm::Adam));
+        let squares = |weight: &Tensor| weight.sqr().unwrap().sum_all().unwrap();
+        for _ in 0..3 {
+            first.step(&(squares(&whole) - whole.sum_all().unwrap()).unwrap(), 0.05).unwrap();
+            let known = (&split, split.ones_like().unwrap().neg().unwrap());
+            second.step_with(&squares(&split), Some(known), 0.05).unwrap();
         }
         assert_close(&values(&split).unwrap(), &values(&whole).unwrap(), "weights");
     }

@@ -36,6 +36,17 @@ impl Slope {
         })
     }
 
+    pub(super) fn add(&mut self, parameter: &Tensor, more: Tensor, slots: &[Slot]) -> Result<()> {
+        if let Some(place) = slots.iter().position(|slot| slot.parameter.id() == parameter.id()) {
+            let gradient = &mut self.gradients[place];
+            *gradient = Some(match gradient.take() {
+                Some(total) => added(total, &more)?,
+                None => more,
+            });
+        }
+        Ok(())
+    }
+
     /// Of the sum of the losses of some `shards`.
     pub(super) fn of_shards(
         shards: Range<usize>,
