@@ -36,7 +36,7 @@ ROWS = {
     "transformer-step": Row(transformer.step, 15),
     "beam": Row(lstm.beam, 4),
     "parse": Row(text.parse, 1, text.write_corpus),
-    "score": Row(text.score, 3, text.write_captions),
+    "score": Row(text.score, 7, text.write_captions),
 }
 
 

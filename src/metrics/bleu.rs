@@ -11,11 +11,12 @@ pub(super) fn bleu(clips: &[Clip<Vec<WordId>>]) -> [f64; ORDERS] {
         clips.iter().map(closest_reference_length).sum(),
     );
     let brevity_penalty = (1.0 - 1.0 / length_ratio).exp().min(1.0);
+    let matches: Vec<_> = clips.par_iter().map(clipped_matches).collect();
     let mut product = 1.0;
     std::array::from_fn(|index| {
         let order = index + 1;
         product *= smoothed_ratio(
-            clips.par_iter().map(|clip| clipped_matches(clip, order)).sum(),
+            matches.iter().map(|of_clip| of_clip[index]).sum(),
             clips.iter().map(|clip| clip.hypothesis.windows(order).len()).sum(),
         );
         brevity_penalty * product.powf(1.0 / order as f64)
@@ -33,18 +34,24 @@ fn closest_reference_length(clip: &Clip<Vec<WordId>>) -> usize {
     lengths.min_by_key(|&length| (length.abs_diff(clip.hypothesis.len()), length)).unwrap_or(0)
 }
 
-/// An n-gram counts at most as often as it occurs in one reference.
-fn clipped_matches(clip: &Clip<Vec<WordId>>, order: usize) -> usize {
-    let candidates = count_ngrams(&clip.hypothesis, order);
-    let (mut allowed, mut found) = (vec![0; candidates.len()], vec![0; candidates.len()]);
-    for reference in &clip.references {
-        found.fill(0);
-        for place in ngrams(reference, order).filter_map(|ngram| place_of(&candidates, ngram)) {
-            found[place] += 1;
-            allowed[place] = found[place].max(allowed[place]);
-        }
-    }
-    candidates.iter().zip(allowed).map(|(candidate, allowed)| candidate.1.min(allowed)).sum()
+/// For each order. An n-gram counts at most as often as it occurs in one reference.
+fn clipped_matches(clip: &Clip<Vec<WordId>>) -> [usize; ORDERS] {
+    let mut alike = Vec::from_iter(&clip.references);
+    std::array::from_fn(|index| {
+        let order = index + 1;
+        let candidates = count_ngrams(&clip.hypothesis, order);
+        let (mut allowed, mut found) = (vec![0; candidates.len()], vec![0; candidates.len()]);
+        // A reference that shares no n-gram with the caption shares no longer one.
+        alike.retain(|reference| {
+            found.fill(0);
+            for place in ngrams(reference, order).filter_map(|ngram| place_of(&candidates, ngram)) {
+                found[place] += 1;
+                allowed[place] = found[place].max(allowed[place]);
+            }
+            found.iter().any(|&count| count > 0)
+        });
+        candidates.iter().zip(allowed).map(|(candidate, allowed)| candidate.1.min(allowed)).sum()
+    })
 }
 
 #[cfg(test)]

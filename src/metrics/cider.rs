@@ -66,17 +66,16 @@ impl DocumentFrequencies {
     }
 
     fn cider_of_clip(&self, clip: &Clip<Vec<WordId>>) -> f64 {
-        let mut total = 0.0;
+        let (mut total, mut alike) = (0.0, Vec::from_iter(&clip.references));
         for order in 1..=ORDERS {
             let hypothesis = self.vector(&clip.hypothesis, order);
-            for reference in &clip.references {
-                // Most share no longer n-gram with it.
-                if ngrams(reference, order)
-                    .any(|ngram| place_of(&hypothesis.weights, ngram).is_some())
-                {
-                    total += similarity(&hypothesis, &self.vector(reference, order))
-                        * length_penalty(&clip.hypothesis, reference);
-                }
+            // A reference that shares no n-gram with it shares no longer one.
+            alike.retain(|reference| {
+                ngrams(reference, order).any(|ngram| place_of(&hypothesis.weights, ngram).is_some())
+            });
+            for reference in &alike {
+                total += similarity(&hypothesis, &self.vector(reference, order))
+                    * length_penalty(&clip.hypothesis, reference);
             }
         }
         10.0 * total / (ORDERS * clip.references.len().max(1)) as f64

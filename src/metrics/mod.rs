@@ -151,21 +151,27 @@ impl Overlap {
         language: &Language,
         frequencies_from: Option<&[String]>,
     ) -> Result<Self> {
-        let rouge_l = || {
-            let of_clip = |vocabulary: &mut Vocabulary, clip: &Clip<Vec<String>>| {
-                rouge::rouge_l(&clip.map(|sentence| vocabulary.encode(sentence)))
-            };
-            tokens.par_iter().map_init(Vocabulary::default, of_clip).collect()
-        };
         let mut vocabulary = Vocabulary::default();
-        let (clips, rouge_l) = rayon::join(|| encode_for_ngrams(tokens, &mut vocabulary), rouge_l);
+        let clips = encode_for_ngrams(tokens, &mut vocabulary);
+        let rouge_l = || {
+            let of_clip = |(tokens, clip): (&Clip<Vec<String>>, &Clip<Vec<WordId>>)| {
+                // The numbers serve unless a token was split.
+                if tokens.sentences().map(Vec::len).eq(clip.sentences().map(Vec::len)) {
+                    return rouge::rouge_l(clip);
+                }
+                let mut whole_tokens = Vocabulary::default();
+                rouge::rouge_l(&tokens.map(|sentence| whole_tokens.encode(sentence)))
+            };
+            tokens.par_iter().zip(&clips).map(of_clip).collect()
+        };
         let cider = || match frequencies_from {
             Some(sentences) => {
                 cider_with_frequencies_from(sentences, language, &clips, &mut vocabulary)
             }
             None => Ok(DocumentFrequencies::of_references(&clips).cider(&clips)),
         };
-        let (cider, bleu) = rayon::join(cider, || bleu::bleu(&clips).map(|score| 100.0 * score));
+        let bleu = || bleu::bleu(&clips).map(|score| 100.0 * score);
+        let (cider, (bleu, rouge_l)) = rayon::join(cider, || rayon::join(bleu, rouge_l));
         Ok(Self { bleu, rouge_l, cider: cider? })
     }
 }
@@ -241,7 +247,11 @@ fn encode_for_ngrams(
     clips: &[Clip<Vec<String>>],
     vocabulary: &mut Vocabulary,
 ) -> Vec<Clip<Vec<WordId>>> {
-    clips.iter().map(|clip| clip.map(|tokens| vocabulary.encode(ngram_words(tokens)))).collect()
+    let mut encode = |tokens: &Vec<String>| match tokens.iter().all(|token| token.is_ascii()) {
+        true => vocabulary.encode(tokens),
+        false => vocabulary.encode(ngram_words(tokens)),
+    };
+    clips.iter().map(|clip| clip.map(&mut encode)).collect()
 }
 
 /// In coco-caption `1 1/2` is two words for BLEU and CIDEr, and one for ROUGE-L.
@@ -256,6 +266,16 @@ fn mean(values: &[f64]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_mixed_fraction_is_two_words_for_bleu_and_one_for_rouge() {
+        let clip = Clip { hypothesis: "add 1 1/2", references: vec!["add 1 cup"] };
+        let overlap = Overlap::of(&[clip.map(|text| tokenize(text))], &Language::english(), None);
+        let Overlap { bleu, rouge_l, .. } = overlap.unwrap();
+        assert!((bleu[0] - 200.0 / 3.0).abs() < 1e-6);
+        // P = 1/2 and R = 1/3.
+        assert!((rouge_l[0] - 2.44 / 6.0 / (1.0 / 3.0 + 0.72)).abs() < 1e-12);
+    }
 
     #[test]
     fn validation_cider_takes_raw_sentences() {

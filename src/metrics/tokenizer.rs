@@ -7,7 +7,7 @@ use regex::Regex;
 use super::treebank_rules::{FUSED_WORDS, RULES};
 
 /// Stands for a space inside one token, as in `1 1/2`.
-pub(super) const INNER_SPACE: &str = "\u{a0}";
+pub(super) const INNER_SPACE: char = '\u{a0}';
 
 /// No rule sees more bytes than this, which keeps the time linear in the text's length.
 const LONGEST_TOKEN: usize = 512;
@@ -32,6 +32,25 @@ static DROPPED: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The tokens that coco-caption scores.
 pub(crate) fn tokenize(text: &str) -> Vec<String> {
+    plain_tokens(text).unwrap_or_else(|| tokens_by_rules(text))
+}
+
+/// Many captions are only letters and spaces.
+fn plain_tokens(text: &str) -> Option<Vec<String>> {
+    if !text.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b' ') {
+        return None;
+    }
+    let mut tokens = Vec::with_capacity(text.len() / 4);
+    for word in text.split_ascii_whitespace() {
+        if is_fused(word) || word.len() >= LONGEST_TOKEN {
+            return None;
+        }
+        tokens.push(word.to_ascii_lowercase());
+    }
+    Some(tokens)
+}
+
+fn tokens_by_rules(text: &str) -> Vec<String> {
     let mut text = text.replace('\u{ad}', "").replace(char::is_whitespace, " ");
     if text.contains('&') {
         text = ENTITIES.iter().fold(text, |text, (entity, plain)| text.replace(entity, plain));
@@ -71,12 +90,15 @@ fn first_token(text: &str) -> &str {
 /// Nearly every token is letters before a space, which needs no rule.
 fn plain_word(text: &str) -> Option<&str> {
     let (word, rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphabetic())?);
-    let is_fused = FUSED_WORDS.iter().any(|(first, second)| {
-        word.split_at_checked(first.len()).is_some_and(|(head, tail)| {
-            head.eq_ignore_ascii_case(first) && tail.eq_ignore_ascii_case(second)
-        })
-    });
-    (!word.is_empty() && rest.starts_with([' ', '\n']) && !is_fused).then_some(word)
+    (!word.is_empty() && rest.starts_with([' ', '\n']) && !is_fused(word)).then_some(word)
+}
+
+fn is_fused(word: &str) -> bool {
+    FUSED_WORDS.iter().any(|(first, second)| {
+        word.len() == first.len() + second.len()
+            && word[..first.len()].eq_ignore_ascii_case(first)
+            && word[first.len()..].eq_ignore_ascii_case(second)
+    })
 }
 
 /// How the treebank writes a token, or `None` where it is not scored.
@@ -104,9 +126,10 @@ fn spelling(token: &str) -> Option<String> {
         "’s" | "’m" | "’d" | "’re" | "’ve" | "’ll" | "n’t" => {
             &lower.replace('’', "'")
         }
-        _ if lower.contains(['(', ')', ' ']) => {
-            &lower.replace('(', "-lrb-").replace(')', "-rrb-").replace(' ', INNER_SPACE)
-        }
+        _ if lower.contains(['(', ')', ' ']) => &lower
+            .replace('(', "-lrb-")
+            .replace(')', "-rrb-")
+            .replace(' ', &INNER_SPACE.to_string()),
         _ => return Some(lower),
     };
     Some(written.to_owned())
@@ -132,6 +155,14 @@ mod tests {
             (" ... ", ""),
         ] {
             assert_eq!(tokenize(text).join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn plain_sentences_get_the_tokens_that_the_rules_give() {
+        let long = "a".repeat(LONGEST_TOKEN + 1);
+        for text in ["", " A  Dog runs ", "Plan B", "I CANnot go", "no vs Dr", &long] {
+            assert_eq!(tokenize(text), tokens_by_rules(text));
         }
     }
 
