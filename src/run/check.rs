@@ -25,9 +25,9 @@ use crate::text::counter::Counter;
 use crate::{Config, Error, Result, media};
 
 /// Seconds on one core that has only AVX2, with the default sizes. With AVX-512 it is under half.
-const SECONDS_A_FRAME: f64 = 0.55;
-const SECONDS_A_LIGHT_FRAME: f64 = 0.25;
-const SECONDS_A_TEXT: f64 = 0.15;
+const SECONDS_A_FRAME: f64 = 0.3;
+const SECONDS_A_LIGHT_FRAME: f64 = 0.14;
+const SECONDS_A_TEXT: f64 = 0.08;
 const SECONDS_A_CLIP_AND_ITERATION: f64 = 0.07;
 /// Fewer clips still get as many steps as this many.
 const LEAST_CLIPS: usize = 800;
