@@ -148,6 +148,7 @@ impl<'a> Refinement<'a> {
         let inputs = unaided.as_ref().unwrap_or(&readings);
         let loss = self.fine_tune(iteration, optimiser, [inputs, &readings], events)?;
         let captions = self.caption(iteration, inputs, events)?;
+        drop(unaided);
         self.clips.iter_mut().zip(captions).for_each(|(clip, captions)| clip.captions = captions);
         self.warn_of_unmet_pins(events);
 

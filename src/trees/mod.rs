@@ -121,7 +121,7 @@ impl Grower<'_> {
         caption_roots: &[(u32, u32)],
         generator: &mut Generator,
     ) -> Grove {
-        let roots = self.roots(evidence, caption_roots);
+        let mut roots = self.roots(evidence, caption_roots);
         let accepted: Vec<&Root> = roots.iter().filter(|root| root.accepted).collect();
         let candidates = match self.settings.growth {
             Growth::Sampled => self.sample(&accepted, evidence, generator),
@@ -131,7 +131,10 @@ impl Grower<'_> {
         };
         let pinned =
             candidates.into_iter().map(|(root, tree)| (root, self.with_pinned_links(tree)));
-        let trees = self.select(pinned.collect(), evidence, pool);
+        let mut trees = self.select(pinned.collect(), evidence, pool);
+        // Training holds every clip's grove, and these had room for hundreds of candidates.
+        roots.shrink_to_fit();
+        trees.shrink_to_fit();
         Grove { roots, trees }
     }
 
