@@ -9,6 +9,10 @@ use crate::random;
 
 const PERPLEXITY: usize = 15;
 const EPOCHS: usize = 600;
+/// As in t-SNE's paper. Twelve times for 250 epochs, the crate's default, shrinks vectors that have
+/// no clusters to one point.
+const EXAGGERATION: f32 = 4.0;
+const EXAGGERATED_EPOCHS: usize = 50;
 
 /// A place for each vector, from 0 to 1 on both axes; none for fewer than four. Distance is by the
 /// angle about the vectors' mean.
@@ -24,6 +28,8 @@ pub(super) fn places(vectors: &[Vec<f32>]) -> Vec<[f32; 2]> {
     let fit = || {
         let mut fit = tSNE::<f32, _, 2>::new(vectors);
         fit.perplexity(perplexity as f32).epochs(EPOCHS).initial_embedding(start);
+        fit.early_exaggeration(EXAGGERATION).stop_lying_epoch(EXAGGERATED_EPOCHS);
+        fit.momentum_switch_epoch(EXAGGERATED_EPOCHS);
         fit.barnes_hut_with_neighbors(0.5, &neighbours).embedding()
     };
     // On one thread its sums come in one order, and a run's report is the same each time.
@@ -87,5 +93,19 @@ mod tests {
         assert!(
             places(&vec![vec![1.0; 2]; 4]).as_flattened().iter().all(|value| value.is_finite())
         );
+    }
+
+    #[test]
+    fn vectors_without_clusters_keep_their_neighbours() {
+        let mut generator = random::stream(1, "", 0);
+        let mut vector = |_| (0..16).map(|_| generator.random_range(-1.0..1.0)).collect();
+        let vectors: Vec<Vec<f32>> = (0..1000).map(&mut vector).collect();
+        let map = places(&vectors);
+        let near = neighbours(&vectors, 1).into_iter().zip(&map).filter(|(nearest, [x, y])| {
+            let [other_x, other_y] = map[nearest[0].index];
+            (other_x - x).hypot(other_y - y) < 0.02
+        });
+        let near = near.count();
+        assert!(near > 700, "{near}");
     }
 }
