@@ -12,6 +12,7 @@ mod norm;
 mod optimiser;
 pub(crate) mod packed;
 mod parameters;
+mod prefetch;
 pub(crate) mod quantised;
 mod sequences;
 #[cfg(test)]

@@ -5,14 +5,15 @@ use pulp::{Arch, Simd, WithSimd, bytemuck};
 use rayon::prelude::*;
 
 use super::matrix::Matrix;
+use super::prefetch::{Prefetcher, prefetch};
 
 /// Rows of the result that are worked on at once. With two vectors of columns, their sums and
-/// the operands fill AVX2's sixteen registers.
+/// the operands fill AVX2's sixteen registers; with four, AVX-512's thirty-two.
 const ROWS: usize = 6;
 /// The multiplications that are worth waking a thread for.
 const WORK_OF_A_THREAD: usize = 1 << 20;
 
-/// An (inputs, outputs) matrix, as panels of two vectors' worth of columns.
+/// An (inputs, outputs) matrix, as panels of two or four vectors' worth of columns.
 pub(crate) struct Packed {
     arch: Arch,
     inputs: usize,
@@ -93,7 +94,7 @@ impl WithSimd for PanelWidth {
     type Output = usize;
 
     fn with_simd<S: Simd>(self, _: S) -> usize {
-        2 * S::F32_LANES
+        S::F32_LANES * if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
     }
 }
 
@@ -109,22 +110,36 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
+        match PanelWidth.with_simd(simd) / S::F32_LANES {
+            4 => self.add::<S, 4>(simd),
+            _ => self.add::<S, 2>(simd),
+        }
+    }
+}
+
+impl Product<'_> {
+    #[inline(always)]
+    fn add<S: Simd, const VECTORS: usize>(self, simd: S) {
         let Self { right, left, first_column, mut total } = self;
-        let (inputs, width, rows) = (right.inputs, 2 * S::F32_LANES, total.len());
+        let (inputs, width, rows) = (right.inputs, VECTORS * S::F32_LANES, total.len());
         let panels =
             right.panels[right.start + first_column * inputs..].chunks_exact(inputs * width);
         for (panel, column) in
             panels.zip((0..total.first().map_or(0, |row| row.len())).step_by(width))
         {
-            let panel = S::as_simd_f32s(panel).0.as_chunks::<2>().0;
+            let panel = S::as_simd_f32s(panel).0.as_chunks::<VECTORS>().0;
+            let ahead = &mut Prefetcher::after(panel, rows.div_ceil(ROWS) * inputs);
             for (total, first) in total.chunks_mut(ROWS).zip((0..).step_by(ROWS)) {
+                for total in total.iter() {
+                    prefetch(&total[column..total.len().min(column + width)]);
+                }
                 // A short last block repeats its last row, up to an even number.
                 let block =
                     std::array::from_fn(|row| left.run((first + row).min(rows - 1), 0, inputs));
                 let sums = match total.len() {
-                    ..=2 => block_product::<S, 2>(simd, block, panel),
-                    3 | 4 => block_product::<S, 4>(simd, block, panel),
-                    _ => block_product::<S, ROWS>(simd, block, panel),
+                    ..=2 => block_product::<S, 2, VECTORS>(simd, block, panel, ahead),
+                    3 | 4 => block_product::<S, 4, VECTORS>(simd, block, panel, ahead),
+                    _ => block_product::<S, ROWS, VECTORS>(simd, block, panel, ahead),
                 };
                 for (total, sums) in total.iter_mut().zip(&sums) {
                     super::kernels::add_scaled(
@@ -139,19 +154,22 @@ impl WithSimd for Product<'_> {
 }
 
 #[inline(always)]
-fn block_product<S: Simd, const USED: usize>(
+fn block_product<S: Simd, const USED: usize, const VECTORS: usize>(
     simd: S,
     [a, b, c, d, e, f]: [&[f32]; ROWS],
-    panel: &[[S::f32s; 2]],
-) -> [[S::f32s; 2]; ROWS] {
-    let mut sums = [[simd.splat_f32s(0.0); 2]; ROWS];
+    panel: &[[S::f32s; VECTORS]],
+    ahead: &mut Prefetcher,
+) -> [[S::f32s; VECTORS]; ROWS] {
+    let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
     // Zipped, the loop has no bounds checks.
     let steps = panel.iter().zip(a).zip(b).zip(c).zip(d).zip(e).zip(f);
     for ((((((right, a), b), c), d), e), f) in steps {
+        ahead.step();
         for (sums, &value) in sums[..USED].iter_mut().zip([a, b, c, d, e, f]) {
             let value = simd.splat_f32s(value);
-            sums[0] = simd.mul_add_e_f32s(value, right[0], sums[0]);
-            sums[1] = simd.mul_add_e_f32s(value, right[1], sums[1]);
+            for (sum, &right) in sums.iter_mut().zip(right) {
+                *sum = simd.mul_add_e_f32s(value, right, *sum);
+            }
         }
     }
     sums

@@ -106,7 +106,12 @@ macro_rules! kernel {
         #[target_feature(enable = $features)]
         fn multiply(rows: &Rows, panel: Panel, total: &mut [f32]) {
             let (count, half) = (rows.scales.len(), panel.pairs.len() / WIDTH);
+            let mut ahead = Prefetcher::after(panel.pairs, count.div_ceil(ROWS) * half);
+            let stride = total.len() / count.max(1);
             for first in (0..count).step_by(ROWS) {
+                for row in first..count.min(first + ROWS) {
+                    prefetch(&total[row * stride + panel.first_column..][..panel.scales.len()]);
+                }
                 // A short last block repeats its last row.
                 let [a, b, c, d, e, f]: [_; ROWS] = std::array::from_fn(|row| {
                     &rows.pairs[(first + row).min(count - 1) * half..][..half]
@@ -116,6 +121,7 @@ macro_rules! kernel {
                 for ((((((right, a), b), c), d), e), f) in
                     steps.zip(a).zip(b).zip(c).zip(d).zip(e).zip(f)
                 {
+                    ahead.step();
                     // SAFETY: here and below, both types are plain integers of one size.
                     let right =
                         unsafe { transmute::<[[i16; 2]; WIDTH], [$vector; $vectors]>(*right) };
@@ -129,8 +135,7 @@ macro_rules! kernel {
                 let sums =
                     unsafe { transmute::<[[$vector; $vectors]; ROWS], [[i32; WIDTH]; ROWS]>(sums) };
                 for (row, sums) in (first..count).zip(&sums) {
-                    let (start, scale) =
-                        (row * (total.len() / count) + panel.first_column, rows.scales[row]);
+                    let (start, scale) = (row * stride + panel.first_column, rows.scales[row]);
                     for ((total, &sum), column) in
                         total[start..].iter_mut().zip(sums).zip(panel.scales)
                     {
@@ -149,6 +154,8 @@ impl Kernel {
     pub(crate) fn all() -> Vec<Self> {
         use std::arch::x86_64::*;
         use std::mem::transmute;
+
+        use super::prefetch::{Prefetcher, prefetch};
         // The compiler splits the form that wraps into two slower instructions; not so this one.
         let vnni =
             kernel!("avx512f,avx512vnni", __m512i, 4, _mm512_set1_epi32, _mm512_dpwssds_epi32);
