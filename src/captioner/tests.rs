@@ -118,10 +118,7 @@ fn a_few_clips_are_learnt_and_survive_save_and_load_in_any_batch() {
 
 fn learn_save_and_load(kind: Kind) {
     let (trained, loaded) = (captioner(kind, 1), captioner(kind, 2));
-    let mut optimiser = adam(&trained.parameters);
-    for _ in 0..200 {
-        optimiser.step(&loss(&trained), 0.01).unwrap();
-    }
+    overfit(&trained.parameters, 0.01, || loss(&trained));
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("weights");
     storage::write_tensors(&path, trained.parameters.snapshot().unwrap()).unwrap();

@@ -67,10 +67,7 @@ fn a_gpu_gives_the_same_scores_and_gradients() {
 fn a_few_clips_are_learnt_and_the_weights_carry_over() {
     for readout in READOUTS {
         let (trained, copy) = (model(&settings(readout), 1), model(&settings(readout), 2));
-        let mut optimiser = adam(&trained.parameters);
-        for _ in 0..200 {
-            optimiser.step(&loss(&trained), 0.05).unwrap();
-        }
+        overfit(&trained.parameters, 0.1, || loss(&trained));
         copy.parameters.restore(&trained.parameters.snapshot().unwrap()).unwrap();
         let scores = copy.log_probabilities(&batch()).unwrap();
         assert_eq!(scores, trained.log_probabilities(&batch()).unwrap());

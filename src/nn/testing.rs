@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use candle_core::{Device, Tensor};
 
 use super::fused::values;
-use super::{Optimiser, Parameters};
+use super::{Optimiser, Parameters, cosine_decay};
 
 thread_local! {
     static DEVICE: RefCell<Device> = const { RefCell::new(Device::Cpu) };
@@ -53,8 +53,14 @@ pub(crate) fn loss_and_gradients(parameters: &Parameters, loss: &Tensor) -> Vec<
     [values(loss).unwrap()].into_iter().chain(gradients(parameters, loss).into_values()).collect()
 }
 
-pub(crate) fn adam(parameters: &Parameters) -> Optimiser {
-    Optimiser::adam(&[parameters], 5.0).unwrap()
+/// The rate falls, as in real training. At a constant one Adam leaps out of a minimum again, at a
+/// step that depends on how the CPU rounds.
+pub(crate) fn overfit(parameters: &Parameters, rate: f32, loss: impl Fn() -> Tensor) {
+    const STEPS: usize = 200;
+    let mut optimiser = Optimiser::adam(&[parameters], 5.0).unwrap();
+    for step in 0..STEPS {
+        optimiser.step(&loss(), cosine_decay(rate, step, STEPS)).unwrap();
+    }
 }
 
 /// Numbers that `scripts/reference_numbers.py` worked out with PyTorch.
