@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::Inputs;
 use super::folder::Digests;
 use crate::config::{DataSet, Settings};
 use crate::data::{label_files, quoted};
@@ -15,6 +14,31 @@ use crate::kg::is_shipped;
 use crate::media::{Clip, Layout, find_clips};
 use crate::report::Footage;
 use crate::{Error, Result, storage};
+
+/// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo` config, which brings its own.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Inputs {
+    /// A folder of videos, images or folders of frames. Without `labels` or `captions`, the names
+    /// of its folders are the labels.
+    pub videos: Option<PathBuf>,
+    /// The feature store of the training and validation clips. With `videos`, the store to extract
+    /// them into, in place of one in the run.
+    pub features: Option<PathBuf>,
+    /// Clips and their labels, in any form of [`read_labels`](crate::read_labels).
+    pub labels: Option<PathBuf>,
+    /// Captions of clips, for supervised training. With `labels` too, the run uses both.
+    pub captions: Option<PathBuf>,
+    /// Files of sentences, plain or parsed, which need not describe these clips. If there are none:
+    /// the training captions, and the shipped corpus if any clip has only labels.
+    pub corpus: Vec<PathBuf>,
+    /// References that choose when to stop and which iteration to keep.
+    pub validation: Option<PathBuf>,
+    /// A table of `rule,what,clip,label`: concepts and triplets to `ban` or `pin`, and a corrected
+    /// `sentence` for a clip. New rules replace the run's from its next iteration on, and give a
+    /// finished run a further one. Without a file, a run keeps the rules that it has.
+    pub steering: Option<PathBuf>,
+}
 
 /// The config's data sets and then the command's, each with a name of its own, and their corpus.
 pub(super) struct DataSets {

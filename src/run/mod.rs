@@ -29,6 +29,7 @@ use crate::{Config, Device, Error, Result, demo, inspect, ranks, report, storage
 pub use captioning::Captioned;
 pub use check::{Check, check};
 use data_sets::DataSets;
+pub use data_sets::Inputs;
 pub(crate) use folder::stored_config;
 use folder::{Roster, RunFolder, Skipped};
 pub(crate) use history::{History, Progress, Story};
@@ -39,31 +40,6 @@ pub(crate) use log::{Stage, last_stage, now};
 use preparation::Preparation;
 use rounds::Request;
 pub use transferring::{TransferInputs, Transferred, transfer};
-
-/// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo` config, which brings its own.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Inputs {
-    /// A folder of videos, images or folders of frames. Without `labels` or `captions`, the names
-    /// of its folders are the labels.
-    pub videos: Option<PathBuf>,
-    /// The feature store of the training and validation clips. With `videos`, the store to extract
-    /// them into, in place of one in the run.
-    pub features: Option<PathBuf>,
-    /// Clips and their labels, in any form of [`read_labels`](crate::read_labels).
-    pub labels: Option<PathBuf>,
-    /// Captions of clips, for supervised training. With `labels` too, the run uses both.
-    pub captions: Option<PathBuf>,
-    /// Files of sentences, plain or parsed, which need not describe these clips. If there are none:
-    /// the training captions, and the shipped corpus if any clip has only labels.
-    pub corpus: Vec<PathBuf>,
-    /// References that choose when to stop and which iteration to keep.
-    pub validation: Option<PathBuf>,
-    /// A table of `rule,what,clip,label`: concepts and triplets to `ban` or `pin`, and a corrected
-    /// `sentence` for a clip. New rules replace the run's from its next iteration on, and give a
-    /// finished run a further one. Without a file, a run keeps the rules that it has.
-    pub steering: Option<PathBuf>,
-}
 
 /// How a run ended.
 #[derive(Clone, Debug, serde::Serialize)]
