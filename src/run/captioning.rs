@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
 use super::folder;
-use crate::backbone::Pretrained;
-use crate::events::{Event, Events};
-use crate::features::{Extractor, FeatureStore};
+use crate::events::Event;
 use crate::kg::MODEL_FOLDER;
-use crate::media::{Clip, Layout, find_clips};
+use crate::media::Clip;
 use crate::model::{Candidate, Model, best_captions};
 use crate::{Cue, Device, Error, Result};
 
@@ -94,16 +90,6 @@ impl Model {
         self.caption_clips(&self.find_files(paths, &mut on_event)?, on_event)
     }
 
-    pub(crate) fn find_files(
-        &self,
-        paths: &[PathBuf],
-        on_event: &mut dyn FnMut(&Event),
-    ) -> Result<Vec<Clip>> {
-        let layout =
-            Layout { image_folders: self.settings.clips.image_folders, has_classes: false };
-        find_clips(paths, layout, &mut Events(on_event))
-    }
-
     /// Captions each stretch of so many `seconds` of one video as a clip of its own. A last
     /// stretch of under half that length joins the one before.
     ///
@@ -137,40 +123,5 @@ impl Model {
                 self.candidates(features, features.ids(), on_event)
             })?;
         Ok(Captioned { captions: best_captions(&candidates), candidates, skipped })
-    }
-
-    /// What `read` makes of the clips' features, and a message for each clip that has none.
-    pub(crate) fn with_features<T: Default>(
-        &self,
-        clips: &[Clip],
-        on_event: &mut dyn FnMut(&Event),
-        read: impl FnOnce(&FeatureStore, &mut dyn FnMut(&Event)) -> Result<T>,
-    ) -> Result<(T, Vec<String>)> {
-        let (settings, own, events) =
-            (&self.settings, &self.description.backbone, &mut Events(on_event));
-        let backbone = Pretrained::find(&settings.backbone, &own.name, events)?;
-        if backbone.name != own.name {
-            let (own, given) = (&own.name, &backbone.name);
-            return Err(Error::Invalid(format!(
-                "the model reads features from {own}, not from {given}; give --backbone a folder with its files"
-            )));
-        }
-        let frames = self.description.sampled_frames.unwrap_or(settings.clips.frames);
-        let scratch = TempDir::new().map_err(Error::io(&std::env::temp_dir()))?;
-        let extractor = Extractor {
-            backbone: &backbone,
-            grid: own.grid,
-            frames,
-            streams: self
-                .streams()
-                .iter()
-                .filter_map(|kind| kind.model.for_files(&settings.streams))
-                .collect(),
-            device: self.concepts.parameters.device(),
-        };
-        let outcome = extractor.run(clips, scratch.path(), events)?;
-        let read =
-            (outcome.added > 0).then(|| read(&FeatureStore::open(scratch.path())?, events.0));
-        Ok((read.transpose()?.unwrap_or_default(), outcome.skipped))
     }
 }

@@ -11,6 +11,7 @@ mod inputs;
 mod knowledge;
 mod log;
 mod material;
+mod new_clips;
 mod preparation;
 mod rounds;
 mod tensorboard;

@@ -1,0 +1,59 @@
+//! Finds the clips that a trained model is asked about, and extracts them as its own were.
+
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use crate::backbone::Pretrained;
+use crate::events::{Event, Events};
+use crate::features::{Extractor, FeatureStore};
+use crate::media::{Clip, Layout, find_clips};
+use crate::model::Model;
+use crate::{Error, Result};
+
+impl Model {
+    pub(crate) fn find_files(
+        &self,
+        paths: &[PathBuf],
+        on_event: &mut dyn FnMut(&Event),
+    ) -> Result<Vec<Clip>> {
+        let layout =
+            Layout { image_folders: self.settings.clips.image_folders, has_classes: false };
+        find_clips(paths, layout, &mut Events(on_event))
+    }
+
+    /// What `read` makes of the clips' features, and a message for each clip that has none.
+    pub(crate) fn with_features<T: Default>(
+        &self,
+        clips: &[Clip],
+        on_event: &mut dyn FnMut(&Event),
+        read: impl FnOnce(&FeatureStore, &mut dyn FnMut(&Event)) -> Result<T>,
+    ) -> Result<(T, Vec<String>)> {
+        let (settings, own, events) =
+            (&self.settings, &self.description.backbone, &mut Events(on_event));
+        let backbone = Pretrained::find(&settings.backbone, &own.name, events)?;
+        if backbone.name != own.name {
+            let (own, given) = (&own.name, &backbone.name);
+            return Err(Error::Invalid(format!(
+                "the model reads features from {own}, not from {given}; give --backbone a folder with its files"
+            )));
+        }
+        let frames = self.description.sampled_frames.unwrap_or(settings.clips.frames);
+        let scratch = TempDir::new().map_err(Error::io(&std::env::temp_dir()))?;
+        let extractor = Extractor {
+            backbone: &backbone,
+            grid: own.grid,
+            frames,
+            streams: self
+                .streams()
+                .iter()
+                .filter_map(|kind| kind.model.for_files(&settings.streams))
+                .collect(),
+            device: self.concepts.parameters.device(),
+        };
+        let outcome = extractor.run(clips, scratch.path(), events)?;
+        let read =
+            (outcome.added > 0).then(|| read(&FeatureStore::open(scratch.path())?, events.0));
+        Ok((read.transpose()?.unwrap_or_default(), outcome.skipped))
+    }
+}
