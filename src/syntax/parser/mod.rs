@@ -82,6 +82,11 @@ impl Parser {
         self.lexicon.lemma(word, treebank_tag)
     }
 
+    /// Whether a lower-case word, or its stem, is in the model's lexicon.
+    pub(crate) fn knows(&self, word: &str) -> bool {
+        self.lexicon.usage(word).is_some() || self.lexicon.stem_classes(word) & 0x0707 != 0
+    }
+
     fn annotate(&self, forms: &[&str]) -> Vec<Token> {
         let mut words = words::describe(&self.lexicon, forms);
         let tagging = Tagging { words: &words, tag_set: &self.tag_set };
