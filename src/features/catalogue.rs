@@ -19,12 +19,15 @@ pub(super) struct Source {
     pub(super) id: String,
     pub(super) path: String,
     pub(super) fingerprint: String,
+    /// Every sampled frame is one flat colour.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) blank: bool,
 }
 
 impl Source {
     pub(super) fn new(id: &str, path: &Path, fingerprint: String) -> Self {
         let path = path.canonicalize().unwrap_or(path.into()).to_string_lossy().into();
-        Self { id: id.into(), path, fingerprint }
+        Self { id: id.into(), path, fingerprint, blank: false }
     }
 }
 
@@ -45,7 +48,7 @@ pub(super) fn read_sources(store: &Path) -> Result<BTreeMap<String, Source>> {
 /// fingerprints that they had.
 pub(crate) fn source_clips(store: &Path) -> Result<impl Iterator<Item = (Clip, String)>> {
     let sources = if store.is_dir() { read_sources(store)? } else { BTreeMap::new() };
-    Ok(sources.into_values().filter_map(|Source { id, path, fingerprint }| {
+    Ok(sources.into_values().filter_map(|Source { id, path, fingerprint, .. }| {
         let is_folder = std::fs::metadata(&path).ok()?.is_dir();
         let is_clip = is_folder || without_media_ending(&path) != path;
         is_clip.then(|| (Clip { id, path: path.into(), is_folder, ..Clip::default() }, fingerprint))

@@ -83,7 +83,18 @@ pub fn extract(
             return ranks::lead(import);
         }
     };
-    let stored = Extractor::backbone_of(out)?;
+    extract_clips(&clips, out, config, device, events)
+}
+
+/// Adds clips that have been found already to the store `out`.
+pub(crate) fn extract_clips(
+    clips: &[Clip],
+    out: &Path,
+    config: &Config,
+    device: Device,
+    events: &mut Events,
+) -> Result<Extraction> {
+    let (settings, stored) = (&config.0, Extractor::backbone_of(out)?);
     let backbone =
         Pretrained::find(&settings.backbone, stored.as_deref().unwrap_or(SIGLIP), events)?;
     let (grid, frames) = (settings.backbone.grid, settings.clips.frames);
@@ -94,7 +105,7 @@ pub fn extract(
         streams: settings.streams.models(),
         device: &device.open()?,
     }
-    .run(&clips, out, events)
+    .run(clips, out, events)
 }
 
 pub(crate) struct Extractor<'a> {
@@ -207,10 +218,10 @@ impl Extractor<'_> {
                 interruption::check().and(embedded)
             };
             ranks::in_turns(&batches, of_batch, |batch, embedded| {
-                for ((clip, source), arrays) in batch.iter().zip(embedded) {
-                    match arrays.map(|arrays| (writer.fault(&arrays), arrays)) {
-                        Ok((None, arrays)) => {
-                            writer.add(source.clone(), &arrays)?;
+                for ((clip, source), found) in batch.iter().zip(embedded) {
+                    match found.map(|found| (writer.fault(&found.arrays), found)) {
+                        Ok((None, Embedded { arrays, blank })) => {
+                            writer.add(Source { blank, ..source.clone() }, &arrays)?;
                             outcome.added += 1;
                         }
                         Ok((Some(fault), _)) => {
@@ -252,8 +263,14 @@ pub(super) fn sort<'c>(
 /// What was made of a clip, or why it could not be read.
 type OfClip<T> = std::result::Result<T, String>;
 
-/// For each clip, a vector for each frame, and the regions of the first.
-fn embed(tower: &VisionTower, clips: Vec<OfClip<Frames>>) -> Result<Vec<OfClip<[Array; 2]>>> {
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Embedded {
+    /// A vector for each frame, and the regions of the first.
+    arrays: [Array; 2],
+    blank: bool,
+}
+
+fn embed(tower: &VisionTower, clips: Vec<OfClip<Frames>>) -> Result<Vec<OfClip<Embedded>>> {
     let pictures = clips.iter().flatten().flat_map(|frames| {
         frames.pictures.iter().enumerate().map(|(number, picture)| (&picture[..], number == 0))
     });
@@ -263,7 +280,8 @@ fn embed(tower: &VisionTower, clips: Vec<OfClip<Frames>>) -> Result<Vec<OfClip<[
     let mut arrays = |frames: Frames| {
         let own = Vec::from_iter(vectors.by_ref().take(frames.pictures.len()));
         let of_frames = frames.order.iter().flat_map(|&picture| &own[picture][..tower.width]);
-        [array(of_frames.copied().collect()), array(own[0][tower.width..].to_vec())]
+        let arrays = [array(of_frames.copied().collect()), array(own[0][tower.width..].to_vec())];
+        Embedded { arrays, blank: frames.is_blank() }
     };
     Ok(clips.into_iter().map(|frames| frames.map(&mut arrays)).collect())
 }

@@ -1,6 +1,6 @@
 //! Stored features, read by row.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -28,6 +28,8 @@ pub struct FeatureStore {
 struct Part {
     arrays: Stacked,
     streams: BTreeMap<Stream, SideStore>,
+    /// The ids of the clips that show nothing.
+    blank: BTreeSet<String>,
     /// Holds the arrays, if they were imported on opening.
     _scratch: Option<TempDir>,
 }
@@ -64,9 +66,14 @@ impl FeatureStore {
         let sources = read_sources(scratch.as_ref().map_or(path, TempDir::path))?;
         let files = sources.values().map(|source| (source.id.as_str(), source.path.as_ref()));
         let streams = SideStore::all_in(scratch.as_ref().map_or(path, TempDir::path))?;
+        let blank = sources
+            .values()
+            .filter(|source| source.blank)
+            .map(|source| source.id.clone())
+            .collect();
         let (index, parts) = (
             IdIndex::new(&ids).with_files(files),
-            vec![Part { arrays, streams, _scratch: scratch }],
+            vec![Part { arrays, streams, blank, _scratch: scratch }],
         );
         Ok(Self { path: path.into(), parts, index, ids, backbone })
     }
@@ -141,13 +148,20 @@ impl FeatureStore {
         self.frames(row).and(self.regions(row)).map(drop)
     }
 
-    pub(super) fn frames(&self, row: usize) -> Result<Vec<f32>> {
+    /// Whether every frame that was sampled from the clip in this `row` of [`ids`](Self::ids) is
+    /// one flat colour. False where the store does not say, as for imported features.
+    pub fn is_blank(&self, row: usize) -> bool {
+        let (Part { arrays, blank, .. }, row) = self.locate(row);
+        arrays.ids().get(row).is_some_and(|id| blank.contains(id))
+    }
+
+    pub(crate) fn frames(&self, row: usize) -> Result<Vec<f32>> {
         let (Part { arrays, .. }, row) = self.locate(row);
         arrays.frames(row)
     }
 
     /// A part with a coarser grid repeats its cells.
-    pub(super) fn regions(&self, row: usize) -> Result<Vec<f32>> {
+    pub(crate) fn regions(&self, row: usize) -> Result<Vec<f32>> {
         let (Part { arrays, .. }, row) = self.locate(row);
         let (regions, own, grid) =
             (arrays.regions(row)?, arrays.description.grid, self.backbone.grid);
@@ -185,6 +199,23 @@ impl FeatureStore {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn blank_clips_are_known_by_row_in_joined_stores() {
+        let root = tempfile::tempdir().unwrap();
+        let store = |name: &str, sources: &str| {
+            let (folder, values) = (root.path().join(name), vec![vec![vec![1.0]]; 2]);
+            Stacked::write(&folder, "toy", 1, &["a".into(), "b".into()], &values, &values).unwrap();
+            std::fs::write(folder.join("sources.jsonl"), sources).unwrap();
+            (name.to_owned(), FeatureStore::open(folder).unwrap())
+        };
+        let blank = "{\"id\":\"b\",\"path\":\"b.png\",\"fingerprint\":\"1\",\"blank\":true}\n";
+        let all = FeatureStore::joined(vec![store("x", ""), store("y", blank)]).unwrap();
+        assert_eq!(
+            [0, 1, 2, 3, 4].map(|row| all.is_blank(row)),
+            [false, false, false, true, false]
+        );
+    }
 
     #[test]
     fn joined_stores_keep_their_clips_apart_and_share_the_finest_grid() {

@@ -1,5 +1,6 @@
 //! Clips on disk, and their frames as pictures.
 
+mod blank;
 mod classes;
 mod ffmpeg;
 mod finding;
@@ -66,6 +67,11 @@ pub(crate) struct Frames {
 }
 
 impl Frames {
+    /// Whether every picture is one flat colour.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.pictures.iter().all(|picture| blank::is_flat(picture, (picture.len() / 3).isqrt()))
+    }
+
     /// The middles of `count` equal spans of `available` frames, of which `read` gets each once.
     /// With a `reach`, each comes between the frames that lie so far before and after it.
     fn sample(
