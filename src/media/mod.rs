@@ -7,6 +7,7 @@ mod finding;
 mod images;
 mod prefetch;
 mod sound;
+mod stretch;
 mod timeline;
 mod video;
 
@@ -25,6 +26,7 @@ pub(crate) use ffmpeg::require as require_ffmpeg;
 pub(crate) use finding::{Layout, entries, find_clips};
 pub(crate) use prefetch::prefetched;
 pub(crate) use sound::SAMPLE_RATE;
+pub(crate) use stretch::Span;
 
 settings! {
     /// Reading clips.
@@ -57,6 +59,8 @@ pub(crate) struct Clip {
     pub(crate) is_folder: bool,
     /// The part of a video that it is, if not the whole.
     pub(crate) window: Option<video::Window>,
+    /// The frames of a folder that it is, if not all.
+    pub(crate) part: Option<std::ops::Range<usize>>,
 }
 
 /// A clip's sampled frames. One with fewer frames than were asked for repeats some.
@@ -186,6 +190,9 @@ impl Clip {
             };
             read().map_err(Error::io(path))?;
         }
+        if let Some(seconds) = self.seconds() {
+            sample.extend(stretch_id("", &seconds).bytes());
+        }
         Ok(format!("{:016x}", storage::hash(&sample)))
     }
 
@@ -194,12 +201,21 @@ impl Clip {
         if !self.is_folder {
             return is_filled(&self.path).map(|()| vec![self.path.clone()]);
         }
-        let files = images::in_order(entries(&self.path)?);
+        let mut files = images::in_order(entries(&self.path)?);
+        if let Some(part) = &self.part {
+            files = files.get(part.clone()).unwrap_or_default().to_vec();
+        }
         if files.is_empty() {
             return Err(Error::in_file(&self.path, "the folder has lost its frames"));
         }
         Ok(files)
     }
+}
+
+/// `VIDEO@START-END`, in seconds rounded to the millisecond.
+pub(crate) fn stretch_id(video_id: &str, seconds: &std::ops::Range<f64>) -> String {
+    let [start, end] = [seconds.start, seconds.end].map(|time| (1000.0 * time).round() / 1000.0);
+    format!("{video_id}@{start}-{end}")
 }
 
 fn is_filled(path: &Path) -> Result<()> {

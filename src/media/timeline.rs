@@ -49,6 +49,11 @@ impl Timeline {
         self.times[frame >> self.thinning].max(0.0)
     }
 
+    /// The first frame that comes at or after `time`.
+    pub(super) fn first_from(&self, time: f64) -> usize {
+        (self.times.partition_point(|&other| other < time - 1e-3) << self.thinning).min(self.frames)
+    }
+
     /// The times and the frames of stretches of `seconds`, with no gaps between them. A stretch in
     /// which no frame begins, or a last one of under half the length, joins the one before.
     pub(super) fn windows(&self, seconds: f64) -> Vec<(Range<f64>, Range<usize>)> {

@@ -24,6 +24,14 @@ pub(crate) struct Window {
     packets: Arc<Timeline>,
 }
 
+impl Window {
+    pub(super) fn new(seconds: Range<f64>, packets: Arc<Timeline>) -> Self {
+        let first = packets.first_from(seconds.start).min(packets.frames - 1);
+        let frames = first..packets.first_from(seconds.end).max(first + 1);
+        Self { seconds, frames, packets }
+    }
+}
+
 pub(super) fn windows(path: &Path, seconds: f64) -> Result<Vec<Window>> {
     let packets = Arc::new(Timeline::of_packets(path)?);
     let window = |(seconds, frames)| Window { seconds, frames, packets: packets.clone() };
