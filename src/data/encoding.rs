@@ -1,37 +1,68 @@
-//! Which encoding a file without a byte-order mark is in, and one spelling for accents.
+//! Bytes as UTF-8, and one spelling for accents.
 
 use std::borrow::Cow;
+use std::io::{self, BufRead, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, GBK, UTF_8, WINDOWS_1252};
+use encoding_rs::{Decoder, DecoderResult};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub(super) const SAVE_AS_UTF_8: &str = "save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet)";
+/// How much the library sees of a file, from about where it stops being ASCII.
+const SAMPLE_BYTES: u64 = 256 << 10;
 
-/// `sample` starts with the first line that is not ASCII, and may end within a letter. The error is
-/// the cause and the fix.
-pub(super) fn detect(sample: &[u8]) -> Result<&'static Encoding, String> {
-    // Another encoding is seldom valid UTF-8, so a file that mostly is has a fault of its own.
-    let (mut letters, mut faults) = (0, 0);
-    for chunk in sample.utf8_chunks() {
-        letters += chunk.valid().chars().filter(|letter| !letter.is_ascii()).count();
-        faults += usize::from(!chunk.invalid().is_empty());
-    }
-    if letters >= faults {
-        return Ok(UTF_8);
-    }
+/// The library alone chooses the encoding: by a byte-order mark, or else by the content.
+fn decoder_for(sample: &[u8]) -> Decoder {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, false);
-    let guess = detector.guess(None, Utf8Detection::Deny);
-    let reads_alike = |known: &&'static Encoding| {
-        known.decode_without_bom_handling(sample).0 == guess.decode_without_bom_handling(sample).0
-    };
-    [WINDOWS_1252, GBK].into_iter().find(reads_alike).ok_or_else(|| {
-        format!(
-            "this is not UTF-8, Windows-1252 or GBK, but perhaps {}; {SAVE_AS_UTF_8}",
-            guess.name()
-        )
-    })
+    detector.guess(None, Utf8Detection::Allow).new_decoder()
+}
+
+/// Streams text as UTF-8. Bytes that are invalid in its encoding are never replaced: reading gives
+/// all the text before them, and then an error of the kind `InvalidData`.
+pub(super) struct Decoded {
+    bytes: Box<dyn BufRead>,
+    /// `None` while all has been ASCII, which says nothing about the encoding.
+    decoder: Option<Decoder>,
+    is_malformed: bool,
+    has_ended: bool,
+}
+
+impl Decoded {
+    /// It needs room for a whole character at each read, so read it through a `BufReader`.
+    pub(super) fn new(bytes: impl BufRead + 'static) -> Self {
+        Self { bytes: Box::new(bytes), decoder: None, is_malformed: false, has_ended: false }
+    }
+}
+
+impl Read for Decoded {
+    fn read(&mut self, text: &mut [u8]) -> io::Result<usize> {
+        if self.decoder.is_none() && !self.bytes.fill_buf()?.is_ascii() {
+            let (mut rest, mut sample) =
+                (std::mem::replace(&mut self.bytes, Box::new(io::empty())), Vec::new());
+            rest.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+            self.decoder = Some(decoder_for(&sample));
+            self.bytes = Box::new(io::Cursor::new(sample).chain(rest));
+        }
+        let Some(decoder) = &mut self.decoder else { return self.bytes.read(text) };
+        let mut written = 0;
+        while written == 0 && !self.is_malformed && !self.has_ended {
+            let bytes = self.bytes.fill_buf()?;
+            self.has_ended = bytes.is_empty();
+            let (outcome, used);
+            (outcome, used, written) =
+                decoder.decode_to_utf8_without_replacement(bytes, text, self.has_ended);
+            self.bytes.consume(used);
+            self.is_malformed = matches!(outcome, DecoderResult::Malformed(..));
+        }
+        if written == 0 && self.is_malformed {
+            let name = decoder.encoding().name();
+            let problem =
+                format!("this line is not {name}, as the rest is; correct it, and {SAVE_AS_UTF_8}");
+            return Err(io::Error::new(io::ErrorKind::InvalidData, problem));
+        }
+        Ok(written)
+    }
 }
 
 /// With each accent joined to its letter. macOS keeps them apart, in names of files too.

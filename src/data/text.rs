@@ -1,15 +1,12 @@
 //! The one way that text files are read: gzip, encodings and line endings end here.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use super::encoding::{self, SAVE_AS_UTF_8};
+use super::encoding::{Decoded, SAVE_AS_UTF_8};
 use crate::{Error, Result};
 
 const MEBIBYTE: usize = 1 << 20;
@@ -19,13 +16,13 @@ const MAX_LINE_BYTES: usize = 4 * MEBIBYTE;
 const MAX_TEXT_BYTES: usize = 512 * MEBIBYTE;
 /// How much of a file is looked at to tell its form.
 const START_BYTES: u64 = 32 << 10;
-/// How much is looked at to tell its encoding.
-const SAMPLE_BYTES: u64 = 256 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// Past so many bytes, gzip may expand at most so many times. Text shrinks by 3 to 20 times.
 const MAX_EXPANSION: (u64, u64) = (64 << 20, 100);
-/// How workbooks and documents start: those of today, and those of before 2007.
-const OFFICE_MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+/// How a zip archive starts, and so the workbooks and documents of today.
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+/// How those of before 2007 start.
+const OLD_OFFICE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 
 /// Streams a file's lines, numbered from 1 and without their endings, until `each` fails.
 pub(crate) fn for_each_line(
@@ -46,18 +43,28 @@ pub(crate) struct TextFile {
     start: String,
     reader: Box<dyn BufRead>,
     is_gzip: bool,
+    is_workbook: bool,
 }
 
 impl TextFile {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let (mut reader, is_gzip) = open(path).map_err(Error::io(path))?;
-        let mut bytes = Vec::new();
-        let outcome = reader.by_ref().take(START_BYTES).read_to_end(&mut bytes);
-        outcome.map_err(|cause| unreadable(path, 1, is_gzip, cause))?;
-        if OFFICE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
-            let problem =
-                format!("this is a workbook, a document or an archive, not text; {SAVE_AS_UTF_8}");
-            return Err(Error::in_file(path, problem));
+        let (bytes, is_gzip) = decompressed(path).map_err(Error::io(path))?;
+        let mut bytes = BufReader::new(bytes);
+        let first = bytes.fill_buf().map_err(|cause| unreadable(path, 1, is_gzip, cause))?;
+        if first.starts_with(OLD_OFFICE_MAGIC) {
+            return Err(not_text(path));
+        }
+        if first.starts_with(ZIP_MAGIC) {
+            let (start, reader) = (String::new(), Box::new(io::empty()));
+            return Ok(Self { path: path.into(), start, reader, is_gzip, is_workbook: true });
+        }
+        let (mut reader, mut bytes) = (BufReader::new(Decoded::new(bytes)), Vec::new());
+        match reader.by_ref().take(START_BYTES).read_to_end(&mut bytes) {
+            // Invalid bytes are reported again when the lines are read, with their line's number.
+            Err(cause) if cause.kind() != io::ErrorKind::InvalidData => {
+                return Err(unreadable(path, 1, is_gzip, cause));
+            }
+            _ => {}
         }
         // Excel's hint of the delimiter becomes a blank line.
         if let [b's', b'e', b'p', b'=', b',' | b';' | b'\t', b'\r' | b'\n', ..] = bytes[..] {
@@ -69,17 +76,29 @@ impl TextFile {
             start,
             reader: Box::new(io::Cursor::new(bytes).chain(reader)),
             is_gzip,
+            is_workbook: false,
         })
     }
 
     /// Built-in text, which messages call `name`.
     pub(crate) fn built_in(name: &str, text: &'static str) -> Self {
         let start = text.lines().next().unwrap_or_default().into();
-        Self { path: name.into(), start, reader: Box::new(text.as_bytes()), is_gzip: false }
+        Self {
+            path: name.into(),
+            start,
+            reader: Box::new(text.as_bytes()),
+            is_gzip: false,
+            is_workbook: false,
+        }
     }
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether it may be an xlsx workbook. Such a file has no start, and reading its text fails.
+    pub(super) fn is_workbook(&self) -> bool {
+        self.is_workbook
     }
 
     pub(super) fn start(&self) -> &str {
@@ -107,9 +126,17 @@ impl TextFile {
     }
 }
 
+fn not_text(path: &Path) -> Error {
+    let problem =
+        format!("this is a workbook, a document or an archive, not text; {SAVE_AS_UTF_8}");
+    Error::in_file(path, problem)
+}
+
 fn unreadable(path: &Path, line: usize, is_gzip: bool, cause: io::Error) -> Error {
     if cause.kind() == io::ErrorKind::FileTooLarge {
         Error::in_file(path, cause.to_string())
+    } else if cause.kind() == io::ErrorKind::InvalidData {
+        Error::at_line(path, line, cause.to_string())
     } else if is_gzip {
         Error::at_line(
             path,
@@ -134,9 +161,12 @@ fn stream_lines(
     max_line_bytes: usize,
     mut each: impl FnMut(usize, &str) -> Result<()>,
 ) -> Result<()> {
+    if file.is_workbook() {
+        return Err(not_text(&file.path));
+    }
     let (path, mut reader, is_gzip) = (&*file.path, file.reader, file.is_gzip);
     let mut line = Vec::new();
-    let (mut number, mut encoding) = (1, None);
+    let mut number = 1;
     let mut after_carriage_return = false;
     loop {
         let fault = move |cause| unreadable(path, number, is_gzip, cause);
@@ -162,30 +192,17 @@ fn stream_lines(
         if !is_whole {
             continue;
         }
-        if encoding.is_none() && !line.is_ascii() {
-            let mut ahead = Vec::new();
-            reader.by_ref().take(SAMPLE_BYTES).read_to_end(&mut ahead).map_err(fault)?;
-            let detected = encoding::detect(&[&line[..], b"\n", &ahead].concat());
-            encoding = Some(detected.map_err(|problem| Error::at_line(path, number, problem))?);
-            reader = Box::new(io::Cursor::new(ahead).chain(reader));
-        }
-        let text = decode(&line, encoding.unwrap_or(encoding_rs::UTF_8));
+        let Some(text) = str::from_utf8(&line).ok().filter(|text| !text.contains('\0')) else {
+            let problem = format!(
+                "this is not text, or is UTF-16 without a byte-order mark; {SAVE_AS_UTF_8}"
+            );
+            return Err(Error::at_line(path, number, problem));
+        };
         // Joining files leaves byte-order marks at the start of later lines.
-        each(
-            number,
-            text.map_err(|problem| Error::at_line(path, number, problem))?
-                .trim_start_matches('\u{feff}'),
-        )?;
+        each(number, text.trim_start_matches('\u{feff}'))?;
         line.clear();
         number += 1;
     }
-}
-
-fn open(path: &Path) -> io::Result<(impl BufRead + use<>, bool)> {
-    let (bytes, is_gzip) = decompressed(path)?;
-    // UTF-8 passes through unchecked, so that a bad byte can be reported with its line.
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    Ok((BufReader::new(decoded), is_gzip))
 }
 
 /// A file's bytes, and whether it is gzipped.
@@ -219,23 +236,6 @@ impl Read for Gunzipped {
     }
 }
 
-fn decode<'a>(
-    line: &'a [u8],
-    encoding: &'static Encoding,
-) -> std::result::Result<Cow<'a, str>, String> {
-    if line.contains(&0) {
-        return Err(format!(
-            "this is not text, or is UTF-16 without a byte-order mark; {SAVE_AS_UTF_8}"
-        ));
-    }
-    encoding.decode_without_bom_handling_and_without_replacement(line).ok_or_else(|| {
-        format!(
-            "this line is not {}, as others are; correct it, and {SAVE_AS_UTF_8}",
-            encoding.name()
-        )
-    })
-}
-
 /// A temporary file with the given content, for the tests of every reader.
 #[cfg(test)]
 pub(crate) fn file_with(content: impl AsRef<[u8]>) -> tempfile::NamedTempFile {
@@ -245,72 +245,4 @@ pub(crate) fn file_with(content: impl AsRef<[u8]>) -> tempfile::NamedTempFile {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::io::Write;
-
-    use super::*;
-
-    fn gzip(bytes: &[u8]) -> Vec<u8> {
-        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        encoder.write_all(bytes).unwrap();
-        encoder.finish().unwrap()
-    }
-
-    fn error_of(bytes: &[u8]) -> String {
-        for_each_line(file_with(bytes).path(), |_, _| Ok(())).unwrap_err().to_string()
-    }
-
-    #[test]
-    fn every_way_of_saving_gives_the_same_text() {
-        let text = "café\n\ntwo\n";
-        let utf16 = || "\u{feff}café\r\n\r\ntwo".encode_utf16();
-        let little_endian: Vec<u8> = utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [
-            text.into(),
-            "\u{feff}café\r\n\r\n\u{feff}two".into(),
-            "café\r\rtwo\r".into(),
-            b"caf\xe9\r\n\r\ntwo".into(),
-            utf16().flat_map(u16::to_be_bytes).collect(),
-            gzip(&little_endian),
-            little_endian,
-            [gzip("café\n".as_bytes()), gzip(b"\ntwo\n")].concat(),
-        ] {
-            assert_eq!(read_text(file_with(bytes).path()).unwrap(), text);
-        }
-    }
-
-    #[test]
-    fn windows_encodings_are_told_apart_however_late_they_show() {
-        use encoding_rs::{GBK, WINDOWS_1252};
-        for (text, encoding) in [
-            ("v1,piñata\n", WINDOWS_1252),
-            ("a man’s “dog” – café\n", WINDOWS_1252),
-            ("Ein Hund läuft über die Straße\n", WINDOWS_1252),
-            ("v1\t一个男人在弹吉他\nv2\t一只小猫\n", GBK),
-        ] {
-            let text = "plain\n".repeat(100_000) + text;
-            assert!(read_text(file_with(encoding.encode(&text).0).path()).unwrap() == text);
-        }
-        assert_eq!(read_text(file_with("sep=;\r\na;b").path()).unwrap(), "\na;b\n");
-    }
-
-    #[test]
-    fn a_line_ending_split_between_two_reads_is_one_ending() {
-        let text = read_text(file_with("a\r\n".repeat(20_000)).path()).unwrap();
-        assert_eq!(text, "a\n".repeat(20_000));
-    }
-
-    #[test]
-    fn faults_name_their_line() {
-        assert!(error_of(b"caf\xc3\xa9\ncaf\xe9\n").contains(":2: this line is not UTF-8"));
-        let russian = encoding_rs::WINDOWS_1251.encode("a\nсобака бежит по траве").0;
-        assert!(
-            error_of(&russian)
-                .contains(":2: this is not UTF-8, Windows-1252 or GBK, but perhaps windows-1251")
-        );
-        assert!(error_of(b"o\0n\0e\0").contains(":1: this is not text"));
-        assert!(error_of(b"PK\x03\x04\x14\0").contains("a workbook"));
-        assert!(error_of(&vec![b'a'; MAX_LINE_BYTES + 1]).contains(":1: the line is over"));
-        assert!(error_of(&gzip(b"one\ntwo\n")[..14]).contains("gzip data is damaged"));
-    }
-}
+mod tests;
