@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use safetensors::{SafeTensors, View};
 use serde::de::DeserializeOwned;
@@ -83,6 +83,11 @@ fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()
     })
 }
 
+/// Whether a file is still being written, or was left by a process that was killed.
+pub(crate) fn is_unfinished(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == UNFINISHED)
+}
+
 pub(crate) fn remove(path: &Path) -> Result<()> {
     ranks::lead(
         || if path.exists() { fs::remove_file(path).map_err(Error::io(path)) } else { Ok(()) },
@@ -105,6 +110,14 @@ pub(crate) fn write_lines(
     lines: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Result<()> {
     write(path, |file| lines.into_iter().try_for_each(|line| writeln!(file, "{}", line.as_ref())))
+}
+
+/// Reads a text file of our own. Those are UTF-8, so no other encoding is tried.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).map_err(Error::io(path))?;
+    // An editor may have added a byte-order mark.
+    let text = str::from_utf8(&bytes).map_err(|_| damaged(path, "it is not UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').into())
 }
 
 /// Writes `content`, a struct, as a JSON object with the field `version` added.
@@ -172,6 +185,17 @@ pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     )
 }
 
+/// The way from `folder` to `target`, so that the two can be moved together. Both must be
+/// canonical. If they share only the root, the target keeps its absolute path.
+pub(crate) fn relative_path(target: &Path, folder: &Path) -> PathBuf {
+    let mut shared = folder.ancestors().filter(|above| above.parent().is_some()).enumerate();
+    let way = shared.find_map(|(steps_up, above)| {
+        let below = target.strip_prefix(above).ok()?;
+        Some(std::iter::repeat_n(Component::ParentDir, steps_up).chain(below.components()))
+    });
+    way.map_or_else(|| target.into(), Iterator::collect)
+}
+
 /// SHA-256, in hexadecimal.
 pub(crate) fn digest(bytes: &[u8]) -> String {
     hexadecimal(Sha256::new_with_prefix(bytes))
@@ -205,4 +229,31 @@ pub(crate) fn digest_files(paths: &[PathBuf]) -> Result<String> {
 
 fn hexadecimal(hasher: Sha256) -> String {
     hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::file_with;
+
+    #[test]
+    fn our_own_text_is_utf_8_or_damaged() {
+        assert_eq!(read_text(file_with("sep=;\ncafé\n").path()).unwrap(), "sep=;\ncafé\n");
+        let message = read_text(file_with(b"caf\xe9\n").path()).unwrap_err().to_string();
+        assert!(message.contains("damaged (it is not UTF-8)"), "{message}");
+    }
+
+    #[test]
+    fn a_path_is_relative_if_it_shares_a_folder() {
+        for (target, expected) in [
+            ("/work/runs/a/features", "features"),
+            ("/work/store", "../../store"),
+            ("/data/store", "/data/store"),
+        ] {
+            assert_eq!(
+                relative_path(target.as_ref(), "/work/runs/a".as_ref()),
+                Path::new(expected)
+            );
+        }
+    }
 }

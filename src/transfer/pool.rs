@@ -15,7 +15,7 @@ use crate::nn::NamedTensors;
 use crate::stages::BATCH;
 use crate::text::language::Language;
 use crate::trees::{Pool, SentenceIndex, TreeSettings};
-use crate::{Result, data, storage};
+use crate::{Result, storage};
 
 const SENTENCES_FILE: &str = "sentences.txt";
 const VECTORS_FILE: &str = "sentences.safetensors";
@@ -131,7 +131,7 @@ impl TargetPool {
 
     pub(super) fn load(folder: &Path, model: &Model, description: &Description) -> Result<Self> {
         let lines =
-            data::read_text(&folder.join(SENTENCES_FILE))?.lines().map(String::from).collect();
+            storage::read_text(&folder.join(SENTENCES_FILE))?.lines().map(String::from).collect();
         let path = folder.join(VECTORS_FILE);
         Self::new(lines, storage::read_tensors(&path)?, model, description)
             .ok_or_else(|| storage::damaged(&path, "its sizes do not fit the sentences"))
