@@ -10,9 +10,10 @@ host=$(rustc -vV | sed -n 's/^host: //p')
 coverage=-Cllvm-args=-sanitizer-coverage
 cp -n ../Cargo.lock . 2> /dev/null || true
 RUSTFLAGS="--cfg fuzzing -Cpasses=sancov-module $coverage-level=4 $coverage-inline-8bit-counters \
-    $coverage-pc-table $coverage-trace-compares" cargo build --quiet --release --target "$host"
+    $coverage-pc-table $coverage-trace-compares" \
+    cargo build --quiet --release --target "$host" --examples
 
 mkdir -p "corpus/$1" artifacts
 [ ! -d /dev/shm ] || export TMPDIR=/dev/shm
-RAYON_NUM_THREADS=1 HF_HUB_OFFLINE=1 exec "target/$host/release/capsprout-fuzz" "corpus/$1" \
+RAYON_NUM_THREADS=1 HF_HUB_OFFLINE=1 exec "target/$host/release/examples/capsprout-fuzz" "corpus/$1" \
     -max_total_time=600 -timeout=30 -rss_limit_mb=4096 -artifact_prefix="artifacts/$1-" "${@:2}"
