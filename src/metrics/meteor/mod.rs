@@ -192,11 +192,38 @@ mod tests {
         assert!((score(&[("a dog", "a big dog"), ("a cat", "a cat")]) - expected).abs() < 1e-12);
     }
 
+    fn score_in(tag: &str, hypothesis: &str, reference: &str) -> f64 {
+        let meteor = Meteor::load(&tag.parse().unwrap(), None, None).unwrap();
+        let clip = Clip { hypothesis: tokenize(hypothesis), references: vec![tokenize(reference)] };
+        meteor.score(&[clip]).unwrap().0
+    }
+
     #[test]
     fn another_language_has_its_own_stems_and_weights() {
-        let meteor = Meteor::load(&"de".parse().unwrap(), None, None).unwrap();
-        let clip = Clip { hypothesis: tokenize("Hunde"), references: vec![tokenize("Hund")] };
-        assert!((meteor.score(&[clip]).unwrap().0 - 0.8).abs() < 1e-12);
+        for (tag, plural, singular, weight) in [
+            ("de", "Hunde", "Hund", 0.8),
+            ("it", "gatti", "gatto", 0.5),
+            ("pt-br", "gatos", "gato", 0.5),
+            ("ru", "собаки", "собака", 0.5),
+            ("sv", "hundar", "hund", 0.5),
+            ("cs", "kočky", "kočka", 0.0),
+        ] {
+            assert!((score_in(tag, plural, singular) - weight).abs() < 1e-12, "{tag}");
+        }
+    }
+
+    #[test]
+    fn czech_is_tuned_and_other_languages_get_the_independent_parameters() {
+        for (tag, [alpha, beta, gamma]) in [
+            ("cs", [0.95, 0.2, 0.6]),
+            ("it", [0.75, 1.4, 0.7]),
+            ("ru", [0.75, 1.4, 0.7]),
+            ("pl", [0.75, 1.4, 0.7]),
+        ] {
+            // Precision 1, recall 1/2, and one chunk of two words.
+            let expected = 0.5 / (alpha + (1.0 - alpha) * 0.5) * (1.0 - gamma * 0.5_f64.powf(beta));
+            assert!((score_in(tag, "k l", "k l m n") - expected).abs() < 1e-12, "{tag}");
+        }
     }
 
     #[test]

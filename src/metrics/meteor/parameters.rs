@@ -16,15 +16,19 @@ pub(super) struct Parameters {
 }
 
 impl Parameters {
-    /// A language for which METEOR was not tuned gets its universal ones.
+    /// METEOR's defaults: those tuned for ranking in five languages, and its language-independent
+    /// ones in all others.
     pub(super) fn of(language: &Language) -> Self {
-        let ([alpha, beta, gamma, delta, stem_weight], stemmer) = match language.primary() {
-            "en" => ([0.85, 0.2, 0.6, 0.75, 0.6], Some(Algorithm::English)),
-            "de" => ([0.95, 1.0, 0.55, 0.55, 0.8], Some(Algorithm::German)),
-            "fr" => ([0.9, 1.4, 0.6, 0.65, 0.2], Some(Algorithm::French)),
-            "es" => ([0.65, 1.3, 0.5, 0.8, 0.8], Some(Algorithm::Spanish)),
-            other => ([0.7, 1.4, 0.3, 0.7, 0.6], (other == "it").then_some(Algorithm::Italian)),
+        let [alpha, beta, gamma, delta, stem_weight] = match language.primary() {
+            "en" => [0.85, 0.2, 0.6, 0.75, 0.6],
+            // METEOR calls Czech "cz" too. It has no stemmer.
+            "cs" | "cz" => [0.95, 0.2, 0.6, 0.8, 0.0],
+            "de" => [0.95, 1.0, 0.55, 0.55, 0.8],
+            "es" => [0.65, 1.3, 0.5, 0.8, 0.8],
+            "fr" => [0.9, 1.4, 0.6, 0.65, 0.2],
+            _ => [0.75, 1.4, 0.7, 0.5, 0.5],
         };
+        let stemmer = stemmer(language);
         Self { alpha, beta, gamma, delta, stemmer, stem_weight }
     }
 
@@ -36,4 +40,26 @@ impl Parameters {
             Matcher::Paraphrase => 0.6,
         }
     }
+}
+
+/// The Snowball stemmers that METEOR uses.
+fn stemmer(language: &Language) -> Option<Algorithm> {
+    Some(match language.primary() {
+        "da" => Algorithm::Danish,
+        "de" => Algorithm::German,
+        "en" => Algorithm::English,
+        "es" => Algorithm::Spanish,
+        "fi" => Algorithm::Finnish,
+        "fr" => Algorithm::French,
+        "hu" => Algorithm::Hungarian,
+        "it" => Algorithm::Italian,
+        "nb" | "no" => Algorithm::Norwegian,
+        "nl" => Algorithm::Dutch,
+        "pt" => Algorithm::Portuguese,
+        "ro" => Algorithm::Romanian,
+        "ru" => Algorithm::Russian,
+        "sv" => Algorithm::Swedish,
+        "tr" => Algorithm::Turkish,
+        _ => return None,
+    })
 }
