@@ -8,9 +8,9 @@ use safetensors::SafeTensors;
 use safetensors::tensor::Metadata;
 use serde::Deserialize;
 
-use super::hub::{self, Hub};
+use super::hub::{self, Environment, Hub};
 use super::{DINOV2, SIGLIP};
-use crate::data::{arrays, quoted, read_text};
+use crate::data::{arrays, quoted};
 use crate::events::Events;
 use crate::{Error, Result, storage};
 
@@ -20,6 +20,12 @@ const WEIGHTS_FILE: &str = "model.safetensors";
 const SAMPLED_BYTES: usize = 1024;
 /// Fingerprints of the hub's files, so that a copy in any folder has the hub's name.
 const KNOWN: [(&str, &str); 2] = [("305cc88d57376495", SIGLIP), ("ac896d98414f40ea", DINOV2)];
+
+/// The words of SigLIP 2's tokenizer. Its config is otherwise that of SigLIP.
+const SIGLIP_2_WORDS: usize = 256_000;
+const SIGLIP_2: &str = "SigLIP 2 is not supported: it prepares text and pictures otherwise than \
+    SigLIP, so its vectors would be wrong; use google/siglip-base-patch16-224 or, with features \
+    that another program made with it, set text.tower=false";
 
 /// What a model is wanted for.
 #[derive(Clone, Copy)]
@@ -36,6 +42,21 @@ pub(super) const FRAMES: Purpose = Purpose {
     option: "--backbone",
     examples: "google/siglip-base-patch16-224 or facebook/dinov2-small",
 };
+
+/// For a `model` that a run or a store names, and the user did not. That may come from a stranger,
+/// so it is downloaded only if it is one of the known models. `option` is how the user names it.
+pub(crate) fn check_unasked(model: &str, option: &str) -> Result<()> {
+    let is_cached = || Hub::new(Environment::of_process()).cached(model, WEIGHTS_FILE).is_some();
+    let is_on_hub = hub::is_model_name(model) && !Path::new(model).is_dir();
+    if !is_on_hub || hub::pinned(model).is_some() || is_cached() {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "this needs the model {}, which is not downloaded unless you name it; if you trust it, \
+         name it with {option}",
+        quoted(model)
+    )))
+}
 
 /// A folder, or a model of the hub.
 pub(super) struct Origin {
@@ -55,13 +76,20 @@ impl Origin {
                 quoted(model)
             )));
         }
-        Ok(Self { model: model.into(), hub: (!is_folder).then(Hub::from_environment), purpose })
+        if !is_folder && model.to_lowercase().contains("siglip2") {
+            return Err(Error::Invalid(format!("{model}: {SIGLIP_2}")));
+        }
+        let hub = (!is_folder).then(|| Hub::new(Environment::of_process()));
+        Ok(Self { model: model.into(), hub, purpose })
     }
 
     pub(super) fn file(&self, name: &str, events: &mut Events) -> Result<PathBuf> {
         let folder = Path::new(&self.model);
         match &self.hub {
             Some(hub) => hub.file(&self.model, name, events).map_err(|fault| {
+                if matches!(fault, Error::Interrupted) {
+                    return fault;
+                }
                 let option = self.purpose.option;
                 Error::Invalid(format!(
                     "{fault}; try again, or copy the model's files to a folder and name it with {option}"
@@ -100,8 +128,17 @@ pub(super) struct ModelConfig {
     pub(super) layer_norm_eps: Option<f32>,
     pub(super) vision_config: Option<Box<ModelConfig>>,
     pub(super) text_config: Option<Box<ModelConfig>>,
+    vocab_size: Option<usize>,
     /// T5's prompts, by task.
     pub(super) task_specific_params: Option<serde_json::Value>,
+}
+
+impl ModelConfig {
+    fn is_siglip_2(&self) -> bool {
+        let words = self.text_config.as_ref().and_then(|text| text.vocab_size);
+        self.model_type.starts_with("siglip2")
+            || (self.model_type == "siglip" && words == Some(SIGLIP_2_WORDS))
+    }
 }
 
 pub(super) struct Checkpoint {
@@ -118,8 +155,11 @@ pub(super) struct Checkpoint {
 impl Checkpoint {
     pub(super) fn open(origin: &Origin, events: &mut Events) -> Result<Self> {
         let path = origin.file(CONFIG_FILE, events)?;
-        let config: ModelConfig = serde_json::from_str(&read_text(&path)?)
+        let config: ModelConfig = serde_json::from_str(&storage::read_text(&path)?)
             .map_err(|cause| storage::damaged(&path, cause))?;
+        if config.is_siglip_2() {
+            return Err(Error::in_file(&path, SIGLIP_2));
+        }
         let Purpose { kinds, examples, .. } = origin.purpose;
         if !kinds.contains(&config.model_type.as_str()) {
             let kind = quoted(&config.model_type);

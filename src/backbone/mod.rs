@@ -22,8 +22,10 @@ use candle_core::Device;
 use crate::config::settings;
 use crate::events::Events;
 use crate::{Error, Result};
+pub(crate) use checkpoint::check_unasked;
 use checkpoint::{Checkpoint, FRAMES, Origin};
 use form::{Form, Precision};
+pub(crate) use hub::is_model_name;
 pub(crate) use t5::T5;
 pub(crate) use vision_tower::VisionTower;
 pub(crate) use whisper::Whisper;
@@ -63,7 +65,7 @@ pub(crate) struct Pretrained {
 }
 
 impl Pretrained {
-    /// The model that the user named or, if none, `otherwise`.
+    /// The model that the user named or, if none, `otherwise`, which a run or a store names.
     pub(crate) fn find(
         settings: &BackboneSettings,
         otherwise: &str,
@@ -79,6 +81,9 @@ impl Pretrained {
             )));
         }
         let origin = Origin::new(if named.is_empty() { otherwise } else { named }, FRAMES)?;
+        if named.is_empty() {
+            check_unasked(otherwise, FRAMES.option)?;
+        }
         Ok(Self { name: origin.identity(events)?, origin, settings: settings.clone() })
     }
 

@@ -173,6 +173,13 @@ fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
 }
 
 #[test]
+fn siglip_2_is_refused_by_name_before_any_download() {
+    let settings = BackboneSettings::of("google/siglip2-base-patch16-224");
+    let fault = Pretrained::find(&settings, "", &mut Events(&mut |_| {})).err().unwrap();
+    assert!(fault.to_string().contains("SigLIP 2 is not supported"), "{fault}");
+}
+
+#[test]
 fn a_wrong_folder_is_named_with_its_fault() {
     let folder = tempfile::tempdir().unwrap();
     let message = || {
@@ -192,6 +199,12 @@ fn a_wrong_folder_is_named_with_its_fault() {
     assert!(message().contains("no config.json here"));
     for (name, content, expected) in [
         ("config.json", &br#"{"model_type": "bert"}"#[..], "\"bert\" are not supported"),
+        ("config.json", br#"{"model_type": "siglip2"}"#, "SigLIP 2 is not supported"),
+        (
+            "config.json",
+            br#"{"model_type": "siglip", "text_config": {"vocab_size": 256000}}"#,
+            "SigLIP 2 is not supported",
+        ),
         ("config.json", br#"{"model_type": "siglip"}"#, "no model.safetensors here"),
         ("model.safetensors", &weights[..weights.len() / 2], "the file is damaged"),
         ("model.safetensors", &weights, "does not fit a siglip model"),

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use half::f16;
 use sha2::{Digest, Sha256};
 
-use super::hub::{user_cache, variable};
+use super::hub::Environment;
 
 const VERSION: u32 = 1;
 const CHECKSUM_BYTES: usize = 8;
@@ -29,7 +29,10 @@ pub(super) struct TextCache {
 impl TextCache {
     /// `$CAPSPROUT_CACHE`, or `capsprout` in the user's cache.
     pub(super) fn folder() -> PathBuf {
-        variable("CAPSPROUT_CACHE").map_or_else(|| user_cache().join("capsprout"), Into::into)
+        let environment = Environment::of_process();
+        environment
+            .folder("CAPSPROUT_CACHE")
+            .unwrap_or_else(|| environment.user_cache().join("capsprout"))
     }
 
     pub(super) fn new(folder: PathBuf, fingerprint: &str, width: usize) -> Self {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TranslatorSettings;
 use super::subwords::Subwords;
-use crate::backbone::T5;
+use crate::backbone::{T5, check_unasked};
 use crate::captioner::{
     self, BOUNDARY, CaptionerSettings, Found, Guide, Rules, SubwordRules, TransformerDecoder,
 };
@@ -177,6 +177,9 @@ impl Translator {
                     .map_err(|cause| storage::damaged(&path, cause))
             }
             Origin::Pretrained { model, fingerprint } => {
+                if named.is_empty() {
+                    check_unasked(model, "--set translator.model")?;
+                }
                 let model = if named.is_empty() { model } else { named };
                 let found = Self::pretrained(
                     model,

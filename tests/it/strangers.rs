@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 use std::fs;
+use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
@@ -80,4 +81,36 @@ fn a_backbone_that_a_run_names_is_used_only_if_it_has_the_runs_weights() {
     let config = workspace.read("run/config.toml").replacen("model = \"\"", "model = \"other\"", 1);
     workspace.write("run/config.toml", config);
     workspace.refuses("caption run run/pictures", 1, "not from dinov2@");
+}
+
+#[test]
+fn a_backbone_that_only_the_run_names_is_not_downloaded() {
+    let workspace = Workspace::new();
+    workspace.add_fixture("run-v2", "run");
+    let model = workspace.read("run/model/model.json");
+    workspace.write(
+        "run/model/model.json",
+        model.replace("google/siglip-base-patch16-224", "stranger/siglip"),
+    );
+    let config = workspace.read("run/config.toml");
+    workspace.write(
+        "run/config.toml",
+        config.replacen("model = \"\"", "model = \"stranger/siglip\"", 1),
+    );
+
+    let (hub, caption) = (TcpListener::bind("127.0.0.1:0").unwrap(), "caption run run/pictures");
+    let mut command = workspace.command(caption);
+    command.env("HF_ENDPOINT", format!("http://{}", hub.local_addr().unwrap()));
+    let output = command.env_remove("HF_HUB_OFFLINE").env("HF_TOKEN", "secret").output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("not downloaded unless you name it"), "{said}");
+    hub.set_nonblocking(true).unwrap();
+    assert!(hub.accept().is_err(), "the hub was asked");
+
+    let named = format!("{caption} --backbone stranger/siglip");
+    workspace.refuses(&named, 1, "cannot get config.json of stranger/siglip");
+    // Once the user has downloaded it, the run needs no option.
+    workspace.add_fixture("backbones/siglip", "hub/models--stranger--siglip/snapshots/tiny");
+    workspace.write("hub/models--stranger--siglip/refs/main", "tiny");
+    assert_eq!(workspace.run(caption).out.lines().count(), 4);
 }
