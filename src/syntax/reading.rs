@@ -5,11 +5,14 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::{MAX_SENTENCE_WORDS, Parser, Sentence, split_sentences, stream_conllu};
-use crate::data::{CorpusForm, Split, TextFile, composed};
+use crate::data::{CorpusForm, Split, TextFile, composed, quoted};
+use crate::text::language::detection::EnglishCheck;
 use crate::{Error, Result};
 
 /// Sentences that are parsed at once, on all threads.
 const BATCH: usize = 4096;
+/// A long corpus whose start is not English is refused after so many words, unparsed beyond them.
+const EARLY_VERDICT_WORDS: usize = 20_000;
 
 /// Parses texts in batches, and passes the sentences on in order.
 pub(crate) struct Parsing<'a> {
@@ -30,6 +33,26 @@ impl<'a> Parsing<'a> {
         let mut parsing = Self { parser, path, waiting: vec![], each };
         feed(&mut parsing)?;
         parsing.flush()
+    }
+
+    /// The same with the built-in parser. Text that is not English is refused.
+    pub(crate) fn english(
+        path: &Path,
+        mut each: impl FnMut(Sentence),
+        feed: impl FnOnce(&mut Parsing) -> Result<()>,
+    ) -> Result<()> {
+        let (mut check, mut is_checked) = (EnglishCheck::new(&is_english_word), false);
+        let mut each = |sentence: Sentence| {
+            check.add(&sentence.text());
+            each(sentence);
+            if is_checked || check.judged_words() < EARLY_VERDICT_WORDS {
+                return Ok(());
+            }
+            is_checked = true;
+            require_english(&mut check, path)
+        };
+        Parsing::run(Parser::built_in(), path, &mut each, feed)?;
+        require_english(&mut check, path)
     }
 
     pub(crate) fn add(&mut self, line: Option<usize>, sentence: &str) -> Result<()> {
@@ -62,9 +85,24 @@ impl<'a> Parsing<'a> {
     }
 }
 
-/// Streams a corpus: CoNLL-U as it is, and any other form through the built-in parser. Of captions,
-/// it leaves out those of `hidden` clips and of a data set's validation and test clips, and returns
-/// those clips' ids.
+fn is_english_word(word: &str) -> bool {
+    Parser::built_in().knows(word)
+}
+
+fn require_english(check: &mut EnglishCheck, path: &Path) -> Result<()> {
+    let Some(example) = check.foreign_example() else { return Ok(()) };
+    let problem = format!(
+        "this text is not English (from about {}), and only English can be parsed; give English \
+         sentences, and add another language with `capsprout transfer`. To train on captions in \
+         another language, set captioner.language",
+        quoted(example)
+    );
+    Err(Error::in_file(path, problem))
+}
+
+/// Streams an English corpus: CoNLL-U as it is, and any other form through the built-in parser. Of
+/// captions, it leaves out those of `hidden` clips and of a data set's validation and test clips, and
+/// returns those clips' ids.
 pub(crate) fn read_corpus(
     file: TextFile,
     hidden: &dyn Fn(&str) -> bool,
@@ -72,13 +110,14 @@ pub(crate) fn read_corpus(
 ) -> Result<Vec<String>> {
     let (path, form, mut left_out) = (file.path().to_owned(), file.corpus_form(), Vec::new());
     if let CorpusForm::Conllu = form {
-        return stream_conllu(file, each).map(|()| left_out);
+        let mut check = EnglishCheck::new(&is_english_word);
+        stream_conllu(file, |sentence| {
+            check.add(&sentence.text());
+            each(sentence);
+        })?;
+        return require_english(&mut check, &path).map(|()| left_out);
     }
-    let mut each = |sentence| {
-        each(sentence);
-        Ok(())
-    };
-    Parsing::run(Parser::built_in(), &path, &mut each, |parsing| {
+    Parsing::english(&path, each, |parsing| {
         if let CorpusForm::Plain = form {
             return parsing.add_paragraphs(file);
         }
@@ -116,6 +155,43 @@ mod tests {
             format!(r#"{{"a": ["{first}", "{second}"], "own": ["A secret."]}}"#),
         ] {
             assert_eq!(texts(&content).unwrap(), expected, "{content}");
+        }
+    }
+
+    #[test]
+    fn a_corpus_that_is_not_english_is_refused_in_any_script_and_form() {
+        let half = "A dog runs in the park.\n".repeat(90) + &"Ein Hund läuft im Park.\n".repeat(90);
+        for content in [
+            "Ein Hund läuft über die Wiese.\nZwei Frauen spielen im Park.",
+            "Un homme joue de la guitare dans un parc.\nUne femme coupe des tomates.",
+            "Een man speelt gitaar in het park.\nDe hond rent over het gras.",
+            "seorang pria sedang bermain gitar\ndua anak berlari di pantai",
+            "Собака бежит по траве.",
+            "一个男人在弹吉他。",
+            "كلب يركض في الحديقة",
+            "Hund, Katze, Vögel\nWiese, Straße",
+            r#"{"a": ["Un perro corre por la playa."]}"#,
+            "1\tEin\t_\tDET\t_\t_\t2\tdet\t_\t_\n2\tHund\t_\tNOUN\t_\t_\t3\tnsubj\t_\t_\n\
+             3\tläuft\t_\tVERB\t_\t_\t0\troot\t_\t_\n",
+            &half,
+        ] {
+            let message = texts(content).map_or_else(|fault| fault.to_string(), |_| String::new());
+            assert!(message.contains("this text is not English"), "{content}: {message}");
+        }
+    }
+
+    #[test]
+    fn terse_english_and_jargon_pass() {
+        let with_a_quotation = "A dog runs in the park.\n".repeat(99) + "Ein Hund läuft im Park.";
+        for content in [
+            "dog",
+            "beagle, dachshund, sushi, ramen, bokeh, timelapse, drone, parkour, heron, egret, otter",
+            "sunset beach drone aerial\nkids soccer park\npiñata party",
+            "a heron eats a minnow",
+            "laparoscopic cholecystectomy with grasper retracting gallbladder\nhook dissects cystic duct",
+            &with_a_quotation,
+        ] {
+            assert_eq!(texts(content).unwrap().len(), content.lines().count(), "{content}");
         }
     }
 

@@ -1,5 +1,7 @@
 //! Languages: their names, how their words are told apart, and how a sentence is written out.
 
+pub(crate) mod detection;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
