@@ -1,6 +1,5 @@
-//! Files with one item a line: ids, sentences and triplets.
+//! Files with one item a line: ids and sentences.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -48,32 +47,6 @@ pub fn read_sentences(path: &Path) -> Result<Vec<String>> {
     not_empty(path, sentences, "there are no sentences; write one a line")
 }
 
-/// Reads lines of `head<TAB>relation<TAB>tail`.
-pub(crate) fn read_triplets(path: &Path) -> Result<Vec<[String; 3]>> {
-    let mut triplets = Vec::new();
-    for_each_line(path, |number, line| {
-        let cells: Vec<String> = tab_cells(line).into_iter().map(Cow::into_owned).collect();
-        let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
-        match <[String; 3]>::try_from(cells) {
-            Ok(cells) if triplets.is_empty() && is_triplet_header(&cells) => {}
-            Ok(triplet) if filled == 3 => triplets.push(triplet),
-            _ if filled == 0 => {}
-            _ => {
-                let problem = format!("found {}; write head<TAB>relation<TAB>tail", quoted(line));
-                return Err(Error::at_line(path, number, problem));
-            }
-        }
-        Ok(())
-    })?;
-    not_empty(path, triplets, "there are no triplets; write head<TAB>relation<TAB>tail")
-}
-
-fn is_triplet_header(cells: &[String; 3]) -> bool {
-    let names: [&[&str]; 3] =
-        [&["head", "subject", "source"], &["relation", "predicate"], &["tail", "object", "target"]];
-    cells.iter().zip(names).all(|(cell, names)| names.contains(&cell.to_lowercase().as_str()))
-}
-
 fn not_empty<T>(path: &Path, items: Vec<T>, problem: &str) -> Result<Vec<T>> {
     if items.is_empty() { Err(Error::in_file(path, problem)) } else { Ok(items) }
 }
@@ -96,16 +69,5 @@ mod tests {
             assert_eq!(read_sentences(file_with(text).path()).unwrap(), ["Dogs!"]);
         }
         assert!(read_sentences(file_with("\n").path()).is_err());
-    }
-
-    #[test]
-    fn a_triplet_has_three_filled_cells() {
-        let read = |text| read_triplets(file_with(text).path());
-        assert_eq!(read("a\tnext to\tb\t\n\n").unwrap(), [["a", "next to", "b"]]);
-        assert_eq!(
-            read("Head\tRelation\tTail\nhead\tof\ttail\n").unwrap(),
-            [["head", "of", "tail"]]
-        );
-        assert!(read("a\tb\tc\na\t\tc\n").unwrap_err().to_string().contains(":2: found"));
     }
 }

@@ -15,6 +15,7 @@ mod rules;
 mod splits;
 mod table;
 mod text;
+mod triplets;
 mod vectors;
 
 pub(crate) use captions::CaptionList;
@@ -23,7 +24,6 @@ pub(crate) use corpus::CorpusForm;
 pub(crate) use encoding::composed;
 pub(crate) use labels::read_label_list;
 pub use labels::{ConceptKind, Label, read_labels, write_labels};
-pub(crate) use lists::read_triplets;
 pub use lists::{read_ids, read_sentences};
 pub(crate) use parallel::read_parallel;
 pub(crate) use rules::{Rule, RuleKind, read_rules};
@@ -32,6 +32,7 @@ pub(crate) use table::{guarded, tab_cells, write_figures, write_table};
 #[cfg(test)]
 pub(crate) use text::file_with;
 pub(crate) use text::{TextFile, quoted, read_text};
+pub(crate) use triplets::{TripletFile, read_triplets};
 pub(crate) use vectors::read_word_vectors;
 
 /// Research data that cannot be shipped, in `$CAPSPROUT_DATA`.

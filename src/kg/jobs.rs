@@ -1,52 +1,42 @@
 //! Building, training and evaluating, from folder to folder.
 
+mod splits;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rand::seq::SliceRandom;
 use rustc_hash::FxHashSet;
 
 use super::graph::GRAPH_FILE;
 use super::rotate::{Ranking, rank};
-use super::triplets::{SPLIT_FILES, Splits, Triplet, numbers};
+use super::triplets::{SPLIT_FILES, Splits, Triplet, numbers, split_file};
 use super::{Corpus, Dictionary, Graph, LinkModel, build_graph};
 use crate::events::{Event, Events, examples};
-use crate::{Config, Device, Error, Result, random, storage};
-
-/// One triplet in this many goes to `valid.txt`, and another to `test.txt`.
-const HELD_OUT: usize = 20;
+use crate::{Config, Device, Error, Result, storage};
 
 /// Builds the graph of files of sentences, by the config's `graph` settings, into the folder `out`.
-/// The name `shipped` stands for the built-in corpus.
+/// The name `shipped` stands for the built-in corpus. A graph that was built there before is
+/// replaced, unless its triplets were edited.
 pub fn build(
     corpus: &[PathBuf],
     out: &Path,
     config: &Config,
     mut on_event: impl FnMut(&Event),
 ) -> Result<()> {
-    let has_other_triplets =
-        !out.join(GRAPH_FILE).exists() && SPLIT_FILES.iter().any(|name| out.join(name).exists());
+    let has_other_triplets = SPLIT_FILES.iter().any(|name| {
+        let path = split_file(out, name);
+        path.exists() && !(path.ends_with(name) && out.join(GRAPH_FILE).exists())
+    });
     if has_other_triplets || LinkModel::is_in(out) {
         return Err(Error::in_file(
             out,
             "this folder holds other triplets or a trained model; choose another folder",
         ));
     }
+    splits::check_unedited(out, config.0.seed)?;
     let mut events = Events(&mut on_event);
     events.stage("reading the corpus", 0);
-    let graph = Graph::of_corpus(corpus, config, &mut events)?;
-    graph.save(out)?;
-
-    let names = graph.entity_names();
-    let mut lines: Vec<String> =
-        graph.edges().map(|edge| edge.triplet.names(&names, &graph.relations).join("\t")).collect();
-    lines.shuffle(&mut random::stream(config.0.seed, "splits", 0));
-    let (held_out, train) = lines.split_at(2 * (lines.len() / HELD_OUT));
-    let (valid, test) = held_out.split_at(held_out.len() / 2);
-    SPLIT_FILES
-        .iter()
-        .zip([train, valid, test])
-        .try_for_each(|(name, lines)| storage::write_lines(&out.join(name), lines))
+    splits::save(&Graph::of_corpus(corpus, config, &mut events)?, config.0.seed, out)
 }
 
 impl Graph {
@@ -112,7 +102,7 @@ pub fn evaluate(model: &Path, graph: &Path) -> Result<Ranking> {
     let (entities, relations) =
         (numbers(&model.description.entities), numbers(&model.description.relations));
     let parse = |names: &[String; 3]| Triplet::parse(names, &entities, &relations);
-    let path = graph.join("test.txt");
+    let path = split_file(graph, "test.txt");
     if splits.test.is_empty() {
         return Err(Error::in_file(
             &path,

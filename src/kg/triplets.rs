@@ -1,11 +1,12 @@
 //! Triplets by number, and the files `train.txt`, `valid.txt` and `test.txt` that name them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, data};
+use crate::data::{TripletFile, read_triplets};
+use crate::{Error, Result};
 
 /// Action names start with this in triplet files, as in `man + to play`.
 pub(crate) const INFINITIVE: &str = "to ";
@@ -108,6 +109,14 @@ pub(crate) struct TripletSet {
     pub(crate) valid: Vec<Triplet>,
 }
 
+/// Where a folder has one of [`SPLIT_FILES`]. A spreadsheet may have saved it as `.tsv` or `.csv`.
+pub(super) fn split_file(folder: &Path, name: &str) -> PathBuf {
+    let path = folder.join(name);
+    let mut candidates =
+        ["txt", "tsv", "csv"].into_iter().map(|ending| path.with_extension(ending));
+    candidates.find(|candidate| candidate.exists()).unwrap_or(path)
+}
+
 /// The named triplets of a folder. Only `train.txt` must be there.
 pub(crate) struct Splits {
     pub(crate) train: Vec<[String; 3]>,
@@ -117,17 +126,30 @@ pub(crate) struct Splits {
 
 impl Splits {
     pub(crate) fn read(folder: &Path) -> Result<Self> {
-        let optional = |name: &str| {
-            let path = folder.join(name);
-            if path.metadata().is_ok_and(|file| file.len() > 0) {
-                data::read_triplets(&path)
-            } else {
-                Ok(vec![])
-            }
+        let paths = SPLIT_FILES.map(|name| split_file(folder, name));
+        let optional = |path: &Path| {
+            if path.exists() { read_triplets(path) } else { Ok(TripletFile::default()) }
         };
-        let [train, valid, test] = SPLIT_FILES;
-        let train = data::read_triplets(&folder.join(train))?;
-        Ok(Self { train, valid: optional(valid)?, test: optional(test)? })
+        let files = [read_triplets(&paths[0])?, optional(&paths[1])?, optional(&paths[2])?];
+        if files[0].triplets.is_empty() {
+            let problem = "there are no triplets; write head<TAB>relation<TAB>tail";
+            return Err(Error::in_file(&paths[0], problem));
+        }
+        let is_reordered =
+            |file: &TripletFile| file.columns.is_some_and(|order| !order.is_sorted());
+        let lacks_header = |file: &TripletFile| file.columns.is_none() && !file.triplets.is_empty();
+        if let Some(reordered) = files.iter().position(is_reordered)
+            && let Some(bare) = files.iter().position(lacks_header)
+        {
+            let problem = format!(
+                "this file has no header, but that of {} gives the columns another order than \
+                 head, relation and tail; give each file a header",
+                paths[reordered].display()
+            );
+            return Err(Error::in_file(&paths[bare], problem));
+        }
+        let [train, valid, test] = files.map(|file| file.triplets);
+        Ok(Self { train, valid, test })
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &[String; 3]> {

@@ -71,3 +71,52 @@ fn a_corpus_becomes_a_graph_that_answers_in_words() {
     workspace.write("mine/train.txt", "a\tb\tc\n");
     workspace.refuses("kg build corpus.conllu --out mine", 1, "holds other triplets");
 }
+
+#[test]
+fn a_header_says_which_column_is_the_head() {
+    let workspace = Workspace::new();
+    workspace.write("graph/train.txt", "tail\trelation\thead\nhorse\tride\tman\npark\tin\tdog\n");
+    workspace.write("graph/valid.csv", "Subject;Object;Predicate\r\ncat;park;in\r\n");
+    let exported = workspace.run("kg export graph").out;
+    assert_eq!(
+        exported,
+        "head\trelation\ttail\tcount\ncat\tin\tpark\t1\ndog\tin\tpark\t1\nman\tride\thorse\t1\n"
+    );
+    workspace.write("again/train.txt", &exported);
+    assert_eq!(workspace.run("kg export again").out, exported);
+
+    workspace.write("graph/test.txt", "horse\tride\tdog\n");
+    workspace.refuses("kg train graph --out model", 1, "test.txt: this file has no header");
+}
+
+#[test]
+fn a_graph_is_built_again_unless_its_triplets_were_edited() {
+    let workspace = Workspace::new();
+    workspace.write("corpus.conllu", include_str!("../../corpora/demo.en.conllu"));
+    let build = "kg build corpus.conllu --out graph --set graph.prune_hypernyms=false";
+    workspace.run(&format!("{build} --seed 1"));
+    let first = workspace.read("graph/train.txt");
+    workspace.run(build);
+    assert_ne!(workspace.read("graph/train.txt"), first);
+    std::fs::remove_file(workspace.path("graph/splits.json")).unwrap();
+    workspace.run(build);
+
+    for name in ["graph/train.txt", "graph/test.txt"] {
+        let built = workspace.read(name);
+        workspace.write(name, built.clone() + "dog\tin\tboat\n");
+        let edited = workspace.files("graph");
+        workspace.refuses(build, 1, &format!("{name}: this file was edited"));
+        assert!(workspace.files("graph") == edited);
+        workspace.write(name, built);
+    }
+}
+
+#[test]
+fn a_corpus_in_another_language_is_refused() {
+    let workspace = Workspace::new();
+    workspace.write("de.txt", "Ein Hund springt ins Wasser.\nEine Frau reitet auf einem Pferd.\n");
+    workspace.write("labels.csv", "a,dog\nb,horse\n");
+    for command in ["kg build de.txt --out graph", "check --labels labels.csv --corpus de.txt"] {
+        workspace.refuses(command, 1, "de.txt: this text is not English (from about \"Ein Hund");
+    }
+}
