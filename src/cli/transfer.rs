@@ -59,11 +59,9 @@ impl Transfer {
         }
         let config =
             self.config.as_ref().map_or_else(|| Config::of_run(&self.run), Config::load)?;
-        let mut config = self.overrides.change(config)?;
-        self.translator
-            .iter()
-            .try_for_each(|named| config.set("translator.model", &model_name(named)))?;
+        let config = self.overrides.change(config)?;
         let mut inputs = TransferInputs::default();
+        inputs.translator = self.translator.as_deref().map(model_name);
         (inputs.parallel, inputs.target_text, inputs.validation) =
             (self.parallel.try_into().ok(), self.target_text, self.val);
         (inputs.features, inputs.captions) = (self.features, self.captions);

@@ -1,18 +1,17 @@
 //! Adds a language to a trained run.
 
+mod reading;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::folder::RunFolder;
-use super::material::{Material, by_row};
+use super::material::Material;
 use super::{History, log};
 use crate::captioner::EncoderKind;
-use crate::data::{Split, read_parallel, read_sentences};
-use crate::events::{Event, Events, examples};
+use crate::events::{Event, Events};
 use crate::features::{FeatureStore, StreamKind};
-use crate::metrics::{cider, words_of};
+use crate::metrics::cider;
 use crate::model::Model;
 use crate::refine::Validation;
 use crate::text::language::Language;
@@ -20,7 +19,8 @@ use crate::transfer::{
     Description, Injector, LanguageFolder, Pupil, Showcase, Speaker, Teacher, Texts, Translator,
     align, train_encoder, tune,
 };
-use crate::{Config, Device, Error, Result, ranks, report, storage};
+use crate::{Config, Device, Error, Result, backbone, ranks, report, storage};
+use reading::{read_texts, read_validation};
 
 /// What to learn a language from. No clip needs a caption in it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +37,9 @@ pub struct TransferInputs {
     pub features: Vec<PathBuf>,
     /// The captions that a supervised run was trained on, if it does not hold them.
     pub captions: Option<PathBuf>,
+    /// Takes the place of `translator.model`. A run may be a stranger's, so a model that only the
+    /// run's own settings name is not downloaded unless it is `google-t5/t5-small`.
+    pub translator: Option<String>,
 }
 
 /// What [`transfer`] added.
@@ -95,8 +98,11 @@ pub(super) fn add_language(
     device: Device,
     on_event: &mut dyn FnMut(&Event),
 ) -> Result<(Description, bool)> {
-    let (folder, settings) =
+    let (folder, mut settings) =
         (LanguageFolder::new(&history.path, &language), config.for_transfer().0);
+    if let Some(named) = &inputs.translator {
+        settings.translator.model.clone_from(named);
+    }
     let wanted = Description {
         language,
         inputs: digests(inputs)?,
@@ -122,10 +128,14 @@ pub(super) fn add_language(
             "a translator needs parallel text; give --parallel PIVOT_FILE TARGET_FILE or, for German or French, --translator google-t5/t5-small".into(),
         ));
     }
+    if inputs.translator.is_none()
+        && wanted.settings.translator.model == model.settings.translator.model
+    {
+        backbone::check_unasked(&wanted.settings.translator.model, "--translator")?;
+    }
     let description = log::logging(&history.path, on_event, |events| {
         events.stage("reading the inputs", 0);
-        let texts =
-            read_texts(inputs, [&model.settings.captioner.language, &wanted.language], events)?;
+        let texts = read_texts(inputs, &model, &wanted.language, events)?;
         let mut material = Material::of(&history.path)?;
         let store = material.store((history, &model), &inputs.features)?;
         inputs.captions.iter().try_for_each(|path| material.read_captions(path, &store, &model))?;
@@ -171,69 +181,6 @@ fn digests(inputs: &TransferInputs) -> Result<BTreeMap<String, String>> {
     ];
     let given = files.into_iter().filter(|(_, files)| !files.is_empty());
     given.map(|(role, files)| Ok((role.into(), storage::digest_files(&files)?))).collect()
-}
-
-fn read_texts(
-    inputs: &TransferInputs,
-    [pivot, target]: [&Language; 2],
-    events: &mut Events,
-) -> Result<Texts> {
-    let mut texts = Texts::default();
-    if let Some([first, second]) = &inputs.parallel {
-        let parallel = read_parallel([first, second])?;
-        if let Some(line) = parallel.one_sided.first() {
-            let count = parallel.one_sided.len();
-            events.warn(format!("left out {count} lines of the parallel text that are blank on one side, the first being line {line}"));
-        }
-        texts.pairs = parallel
-            .pairs
-            .par_iter()
-            .map(|pair| [words_of(&pair[0], pivot), target.tidy(&pair[1])])
-            .collect();
-    }
-    if let Some(path) = &inputs.target_text {
-        let sentences =
-            read_sentences(path)?.into_iter().filter(|text| text.contains(char::is_alphanumeric));
-        texts.unpaired = sentences.map(|text| target.tidy(&text)).collect();
-    }
-    events.note(format!(
-        "learning {target} from {} pairs and {} unpaired sentences",
-        texts.pairs.len(),
-        texts.unpaired.len()
-    ));
-    Ok(texts)
-}
-
-fn read_validation(
-    path: &Path,
-    store: &FeatureStore,
-    training: &[usize],
-    events: &mut Events,
-) -> Result<Validation> {
-    let (found, unknown) = by_row(path, Split::Validation, store)?;
-    if !unknown.is_empty() {
-        events.warn(format!(
-            "{}: {} clips have no features ({})",
-            path.display(),
-            unknown.len(),
-            examples(&unknown)
-        ));
-    }
-    let shared = training.iter().filter(|row| found.contains_key(row)).count();
-    if shared > 0 {
-        events.warn(format!(
-            "{}: {shared} of these clips were trained on, so their scores will flatter",
-            path.display()
-        ));
-    }
-    if found.len() < 2 {
-        return Err(Error::in_file(
-            path,
-            "CIDEr needs the references of at least two clips; add more",
-        ));
-    }
-    let (rows, references) = found.into_iter().unzip();
-    Ok(Validation { rows, references })
 }
 
 struct Job<'a> {

@@ -1,0 +1,123 @@
+//! The texts and references of a transfer.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::TransferInputs;
+use crate::data::{Split, quoted, read_parallel, read_sentences};
+use crate::events::{Events, examples};
+use crate::features::FeatureStore;
+use crate::metrics::words_of;
+use crate::model::Model;
+use crate::refine::Validation;
+use crate::run::material::by_row;
+use crate::syntax::Parser;
+use crate::text::language::Language;
+use crate::text::language::detection::{EnglishCheck, is_swapped};
+use crate::transfer::Texts;
+use crate::{Error, Result};
+
+/// So many pairs, spread over the files, tell their languages.
+const SAMPLED_PAIRS: usize = 2000;
+
+pub(super) fn read_texts(
+    inputs: &TransferInputs,
+    model: &Model,
+    target: &Language,
+    events: &mut Events,
+) -> Result<Texts> {
+    let (mut texts, pivot) = (Texts::default(), &model.settings.captioner.language);
+    if let Some(paths @ [first, second]) = &inputs.parallel {
+        let parallel = read_parallel([first, second])?;
+        check_languages(paths, &parallel.pairs, model, target)?;
+        if let Some(line) = parallel.one_sided.first() {
+            let count = parallel.one_sided.len();
+            events.warn(format!("left out {count} lines of the parallel text that are blank on one side, the first being line {line}"));
+        }
+        texts.pairs = parallel
+            .pairs
+            .par_iter()
+            .map(|pair| [words_of(&pair[0], pivot), target.tidy(&pair[1])])
+            .collect();
+    }
+    if let Some(path) = &inputs.target_text {
+        let sentences =
+            read_sentences(path)?.into_iter().filter(|text| text.contains(char::is_alphanumeric));
+        texts.unpaired = sentences.map(|text| target.tidy(&text)).collect();
+    }
+    events.note(format!(
+        "learning {target} from {} pairs and {} unpaired sentences",
+        texts.pairs.len(),
+        texts.unpaired.len()
+    ));
+    Ok(texts)
+}
+
+/// The first file must be in the run's language.
+fn check_languages(
+    paths: &[PathBuf; 2],
+    pairs: &[[String; 2]],
+    model: &Model,
+    target: &Language,
+) -> Result<()> {
+    let pivot = &model.settings.captioner.language;
+    let sample = || pairs.iter().step_by(pairs.len().div_ceil(SAMPLED_PAIRS).max(1));
+    let sides =
+        [0, 1].map(|side| Vec::from_iter(sample().map(|pair| pivot.segmented(&pair[side]))));
+    let foreign = sides.each_ref().map(|side| {
+        let mut check = EnglishCheck::new(&|word| Parser::built_in().knows(word));
+        side.iter().for_each(|line| check.add(line));
+        check.foreign_example().map(quoted)
+    });
+    let [first, second] = paths.each_ref().map(|path| path.display());
+    let english_is_second = pivot.is_english() && matches!(foreign, [Some(_), None]);
+    if english_is_second || is_swapped([&sides[0], &sides[1]], &model.corpus.sentences) {
+        return Err(Error::Invalid(format!(
+            "the parallel files are swapped: {second} is in the run's language ({pivot}), and \
+             {first} is not; give --parallel {second} {first}"
+        )));
+    }
+    match &foreign[0] {
+        Some(example) if pivot.is_english() => Err(Error::in_file(
+            &paths[0],
+            format!(
+                "this text is not English (from about {example}); give --parallel an English file, \
+                 and then its translation into {target}"
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn read_validation(
+    path: &Path,
+    store: &FeatureStore,
+    training: &[usize],
+    events: &mut Events,
+) -> Result<Validation> {
+    let (found, unknown) = by_row(path, Split::Validation, store)?;
+    if !unknown.is_empty() {
+        events.warn(format!(
+            "{}: {} clips have no features ({})",
+            path.display(),
+            unknown.len(),
+            examples(&unknown)
+        ));
+    }
+    let shared = training.iter().filter(|row| found.contains_key(row)).count();
+    if shared > 0 {
+        events.warn(format!(
+            "{}: {shared} of these clips were trained on, so their scores will flatter",
+            path.display()
+        ));
+    }
+    if found.len() < 2 {
+        return Err(Error::in_file(
+            path,
+            "CIDEr needs the references of at least two clips; add more",
+        ));
+    }
+    let (rows, references) = found.into_iter().unzip();
+    Ok(Validation { rows, references })
+}
