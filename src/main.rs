@@ -2,10 +2,8 @@
 
 mod cli;
 
-/// Training allocates and frees large buffers at every step, which the system allocator does
-/// slowly.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: cli::Allocator = cli::Allocator;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -13,6 +13,7 @@ const EXAMPLES: &[&str] = &[
     "inspect run --clip video1",
     "report run --videos hmdb51",
     "export run --most 3",
+    "pack run --out captioner",
     "check --videos hmdb51",
     "init hmdb51 --out hmdb51.toml",
     "extract clips --out store",

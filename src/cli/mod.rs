@@ -9,7 +9,9 @@ mod inspect;
 mod kg;
 mod labels;
 mod long_jobs;
+mod memory;
 mod options;
+mod pack;
 mod parse;
 mod progress;
 mod rate;
@@ -24,6 +26,7 @@ use std::process::ExitCode;
 use capsprout::{Error, Ranks};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+pub(crate) use memory::Allocator;
 use options::{Overrides, UsageError};
 use progress::Shown;
 
@@ -55,6 +58,8 @@ enum Command {
     Report(inspect::Report),
     /// Print a run's pseudo sentences as COCO captions
     Export(inspect::Export),
+    /// Copy the part of a run that captions, for sharing
+    Pack(pack::Pack),
     /// Read a run's inputs, and say what is wrong or odd and what it will cost
     Check(check::Check),
     /// Look at a data set's folder, and write a config for it
@@ -166,6 +171,7 @@ fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
         Command::Inspect(command) => command.run(out),
         Command::Report(command) => command.run(out),
         Command::Export(command) => command.run(out),
+        Command::Pack(command) => command.run(out),
         Command::Check(command) => command.run(out),
         Command::Init(command) => command.run(out),
         Command::Extract(command) => command.run(out),

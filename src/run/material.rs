@@ -1,6 +1,8 @@
 //! What a run was trained on, as far as `transfer` needs it again: where its features are, and each
 //! clip's sentences.
 
+mod packing;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -23,7 +25,7 @@ type ByRow = BTreeMap<usize, Vec<String>>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Material {
-    /// Each data set's name and store. One inside the run is named from there.
+    /// Each data set's name and store, by its path from the run or by an absolute one.
     stores: Vec<(String, String)>,
     /// Of the clips that have them, by id.
     captions: BTreeMap<String, Vec<String>>,
@@ -34,11 +36,8 @@ impl Material {
         let whole = |path: &Path| path.canonicalize().map_err(Error::io(path));
         let mut stores = Vec::new();
         for (name, path) in &data.stores {
-            let (path, run) = (whole(path)?, whole(run)?);
-            stores.push((
-                name.clone(),
-                path.strip_prefix(run).unwrap_or(&path).to_string_lossy().into(),
-            ));
+            let path = storage::relative_path(&whole(path)?, &whole(run)?);
+            stores.push((name.clone(), path.to_string_lossy().into()));
         }
         let captioned = data.clips.iter().filter(|clip| !clip.is_weak());
         let captions = captioned.map(|clip| (clip.id.clone(), clip.captions().to_vec())).collect();

@@ -135,6 +135,9 @@ fn wrong_inputs_are_refused_before_anything_is_stored() {
     workspace.write("strangers.json", r#"{"nobody": ["Un perro."]}"#);
     for (options, status, message) in [
         ("--to es --parallel p.en short.es", 1, "p.en has 384 lines, but short.es has 2;"),
+        ("--to es --parallel p.es p.en", 1, "swapped: p.en is in the run's language (en)"),
+        ("--to zh --parallel p.zh p.en", 1, "give --parallel p.en p.zh"),
+        ("--to zh --parallel p.es p.zh", 1, "p.es: this text is not English"),
         ("--to es", 1, "needs parallel text"),
         ("--to en --parallel p.en p.es", 1, "own language"),
         ("--to ../x --parallel p.en p.es", 1, "no language's tag"),
@@ -189,6 +192,87 @@ fn a_translator_may_be_pretrained_or_reused_and_the_papers_stages_run_alone() {
 }
 
 #[test]
+fn a_packed_run_captions_alike_and_holds_no_paths_or_clips() {
+    let workspace = Workspace::with_data();
+    add_parallel_text(&workspace);
+    workspace.add_fixture("backbones/t5", "t5");
+    workspace.write("names.tsv", "situp\tsitting up\n");
+    workspace
+        .run(&format!("{TRAIN} --set labels.lexicon={}", workspace.path("names.tsv").display()));
+    workspace.run(&format!("{TO_SPANISH} {HASTY}"));
+    workspace
+        .run(&format!("transfer run --to de --translator t5 {HASTY} --set injection.sentences=1"));
+    workspace.run("pack run --out packed");
+
+    let files = workspace.files("packed");
+    let own_folder = workspace.path("x").parent().unwrap().file_name().unwrap().to_owned();
+    for (path, content) in &files {
+        let text = String::from_utf8_lossy(content);
+        let is_ours =
+            ["run.json", "config.toml", "model", "languages"].map(|name| path.starts_with(name));
+        assert!(is_ours.contains(&true), "{path:?}");
+        assert!(
+            !text.contains(own_folder.to_str().unwrap()) && !text.contains("train0"),
+            "{path:?}"
+        );
+    }
+    assert!(workspace.files("packed/model") == workspace.files("run/model"));
+    for options in ["", "--language es", "--language de --set translator.model=t5"] {
+        let command = format!("{CAPTION} {options}");
+        let packed = workspace.run(&command.replace("caption run", "caption packed")).out;
+        assert_eq!(packed, workspace.run(&command).out);
+    }
+    workspace.refuses("pack run --out packed", 1, "holds files");
+    workspace.refuses("pack run --out run/model/copy", 1, "inside the run");
+}
+
+#[test]
+fn a_run_and_its_features_may_move_together_and_absolute_paths_still_open() {
+    let workspace = trained();
+    let material = workspace.read("run/material.json");
+    assert_eq!(json(&material)["stores"][0][1], "../features");
+    std::fs::create_dir(workspace.path("moved")).unwrap();
+    for name in ["run", "features"] {
+        std::fs::rename(workspace.path(name), workspace.path("moved").join(name)).unwrap();
+    }
+    workspace.run(&format!("transfer moved/run --to es --parallel p.en p.es {HASTY}"));
+
+    std::fs::rename(workspace.path("moved/run"), workspace.path("run")).unwrap();
+    let absolute = workspace.path("moved/features").display().to_string();
+    workspace.write("run/material.json", material.replace("../features", &absolute));
+    workspace.run(&format!("transfer run --to zh --parallel p.en p.zh {HASTY}"));
+}
+
+#[test]
+fn a_translator_that_only_the_run_names_is_not_downloaded() {
+    let workspace = trained();
+    workspace.add_fixture("backbones/t5", "t5");
+    workspace
+        .run(&format!("transfer run --to de --translator t5 {HASTY} --set injection.sentences=1"));
+    let mut translator = json(&workspace.read("run/languages/de/translator.json"));
+    translator["pretrained"]["model"] = "stranger/t5".into();
+    workspace.write("run/languages/de/translator.json", translator.to_string());
+    let mut config = capsprout::Config::of_run(workspace.path("run")).unwrap();
+    config.set("translator.model", "stranger/t5").unwrap();
+    workspace.write("run/config.toml", config.to_toml());
+    for (command, naming) in [
+        (format!("{CAPTION} --language de"), "--set translator.model=stranger/t5"),
+        ("transfer run --to fr".into(), "--translator stranger/t5"),
+    ] {
+        workspace.refuses(
+            &command,
+            1,
+            "\"stranger/t5\", which is not downloaded unless you name it",
+        );
+        workspace.refuses(
+            &format!("{command} {naming}"),
+            1,
+            "cannot get config.json of stranger/t5",
+        );
+    }
+}
+
+#[test]
 fn a_supervised_run_may_have_another_pivot_and_its_own_mce() {
     let workspace = Workspace::with_data();
     add_parallel_text(&workspace);
@@ -205,6 +289,11 @@ fn a_supervised_run_may_have_another_pivot_and_its_own_mce() {
             && caption.ends_with('。')
             && !caption.contains(' ')),
         "{said:?}"
+    );
+    workspace.refuses(
+        "transfer run --to en --parallel p.en p.zh",
+        1,
+        "p.zh is in the run's language (zh)",
     );
     let log = workspace
         .run(&format!(

@@ -98,3 +98,13 @@ fn pictures_and_arrays_past_a_limit_are_refused_by_name() {
         capped(&workspace, "extract huge.y4m --out d", 1, "over the limit of 120000000 pixels");
     }
 }
+
+#[test]
+fn running_out_of_memory_gives_a_message() {
+    let workspace = Workspace::new();
+    // Their vectors take 6 GB.
+    let triplets = (0..100_000).map(|number| format!("a{number}\tnext\tb{number}\n"));
+    workspace.write("graph/train.txt", String::from_iter(triplets));
+    let train = "kg train graph --out model --set links.dimensions=4096";
+    capped(&workspace, train, 1, "error: out of memory (");
+}
