@@ -1,13 +1,30 @@
 //! The paper's protocol for weak labels: one concept a clip, drawn from its captions.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rand::seq::IndexedRandom;
 
+use crate::data::{CaptionList, Records, Split, Wanted};
 use crate::events::{Event, Events, examples};
 use crate::kg::{Graph, Lexicon};
 use crate::{Config, Error, Label, Result, metrics, random};
+
+impl Label {
+    /// [`draw_labels`] for the training rows of a file of `captions`. The labels have no split,
+    /// so those of other rows would be trained on.
+    pub fn draw_from(
+        captions: &Path,
+        corpus: &[PathBuf],
+        config: &Config,
+        mut on_event: impl FnMut(&Event),
+    ) -> Result<Vec<Self>> {
+        let mut records = Records::read(captions, Wanted::Captions, 1)?;
+        records.keep_some(Split::Train)?;
+        records.report(&mut Events(&mut on_event));
+        draw_labels(&CaptionList::from(records).captions, corpus, config, on_event)
+    }
+}
 
 /// One noun or verb for each clip, drawn by the config's seed from all that its captions mention.
 /// Words are recognised by their spellings in the `corpus`. A clip whose captions have

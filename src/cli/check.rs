@@ -15,7 +15,7 @@ pub(super) struct Check {
     /// The run folder, to learn whether training would begin, go on or be refused
     #[arg(long, value_name = "RUN")]
     out: Option<PathBuf>,
-    /// Print the report as JSON
+    /// Print the report as JSON, with every training clip as it was understood
     #[arg(long)]
     json: bool,
     // Taken so that any `train` command can be checked as it stands.

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use capsprout::Inputs;
 use clap::Args;
 
 use super::options::{BackboneOption, DeviceOption, Overrides};
@@ -16,6 +17,15 @@ pub(super) struct Extract {
     /// The feature store to begin or add to
     #[arg(long, value_name = "STORE")]
     out: PathBuf,
+    /// Extract only the clips that these labels name; a timed row is a stretch of its video
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// The same for captions
+    #[arg(long, value_name = "FILE")]
+    captions: Option<PathBuf>,
+    /// The same for validation references
+    #[arg(long, value_name = "REFS")]
+    val: Option<PathBuf>,
     /// The config whose `backbone` and `clips` settings to use
     #[arg(long, value_name = "CONFIG")]
     config: Option<PathBuf>,
@@ -33,13 +43,14 @@ pub(super) struct Extract {
 impl Extract {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let config = self.backbone.apply(self.overrides.apply(self.config.as_deref())?)?;
-        let outcome = capsprout::extract(
-            &self.paths,
-            &self.out,
-            &config,
-            self.device.chosen(),
-            progress::reporter(),
-        )?;
+        let mut lists = Inputs::default();
+        (lists.labels, lists.captions, lists.validation) = (self.labels, self.captions, self.val);
+        let (device, reporter) = (self.device.chosen(), progress::reporter());
+        let outcome = if lists == Inputs::default() {
+            capsprout::extract(&self.paths, &self.out, &config, device, reporter)?
+        } else {
+            lists.extract(&self.paths, &self.out, &config, device, reporter)?
+        };
         if self.json {
             write_json(out, &outcome)?;
         } else {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{draw_labels, read_captions, write_labels};
+use capsprout::{Label, write_labels};
 use clap::Args;
 
 use super::options::Overrides;
@@ -11,7 +11,7 @@ use super::progress;
 
 #[derive(Args)]
 pub(super) struct Labels {
-    /// Captions of clips
+    /// Captions of clips; of a file with splits, the training rows
     captions: PathBuf,
     /// Sentences, plain or parsed, whose nouns and verbs can be labels; may be repeated
     #[arg(long, value_name = "FILE", required = true)]
@@ -23,12 +23,7 @@ pub(super) struct Labels {
 impl Labels {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let config = self.overrides.apply(None)?;
-        let labels = draw_labels(
-            &read_captions(&self.captions)?,
-            &self.corpus,
-            &config,
-            progress::reporter(),
-        )?;
+        let labels = Label::draw_from(&self.captions, &self.corpus, &config, progress::reporter())?;
         Ok(write_labels(&labels, out)?)
     }
 }

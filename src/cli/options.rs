@@ -75,10 +75,13 @@ pub(super) struct RunOptions {
     /// Stored features of the clips; with --videos, the store to extract them into
     #[arg(long, value_name = "STORE", requires = "supervision")]
     pub(super) features: Option<PathBuf>,
-    /// A table of clip,label[,kind], or a data set's lists [default: the names of the clips' folders]
+    /// A table of clip,label, perhaps with start, end and split; or a data set's lists [default: the names of the clips' folders]
     #[arg(long, value_name = "FILE")]
     pub(super) labels: Option<PathBuf>,
-    /// Captions of clips, for supervised training; may be mixed with --labels
+    /// Names for numbered classes: one a line, or a number and a name
+    #[arg(long, value_name = "FILE")]
+    classes: Option<PathBuf>,
+    /// Captions of clips, or a folder with a .txt for each, for supervised training; may be mixed with --labels
     #[arg(long, value_name = "FILE")]
     pub(super) captions: Option<PathBuf>,
     /// Sentences in the style that you want; may be repeated [default: the captions, or `shipped`]
@@ -102,7 +105,7 @@ impl RunOptions {
         (inputs.videos, inputs.features, inputs.labels) = (self.videos, self.features, self.labels);
         (inputs.captions, inputs.corpus, inputs.validation) =
             (self.captions, self.corpus, self.val);
-        inputs.steering = self.steer;
+        (inputs.classes, inputs.steering) = (self.classes, self.steer);
         Ok((self.backbone.apply(self.overrides.apply(self.config.as_deref())?)?, inputs))
     }
 }

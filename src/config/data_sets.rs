@@ -13,6 +13,7 @@ pub(crate) struct DataSet {
     pub(crate) videos: Option<PathBuf>,
     pub(crate) features: Option<PathBuf>,
     pub(crate) labels: Option<PathBuf>,
+    pub(crate) classes: Option<PathBuf>,
     pub(crate) captions: Option<PathBuf>,
     pub(crate) val: Option<PathBuf>,
     /// Joins the run's one corpus.
@@ -36,9 +37,11 @@ fn one_or_many<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<PathBuf
 impl DataSet {
     /// Makes its paths start from the folder of their config.
     pub(super) fn anchor(&mut self, folder: &Path) {
-        let Self { name: _, videos, features, labels, captions, val, corpus } = self;
+        let Self { name: _, videos, features, labels, classes, captions, val, corpus } = self;
         let corpus = corpus.iter_mut().filter(|path| *path != Path::new("shipped"));
-        for path in [videos, features, labels, captions, val].into_iter().flatten().chain(corpus) {
+        for path in
+            [videos, features, labels, classes, captions, val].into_iter().flatten().chain(corpus)
+        {
             *path = folder.join(&path);
         }
     }

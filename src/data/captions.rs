@@ -3,163 +3,112 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::json::{Json, is_json};
-use super::text::{quoted, read_text};
-use super::{Split, caption_tables};
+use super::Split;
+use super::ids::{ClipName, IdIndex, Location};
+use super::records::{Records, Wanted};
+use super::text::quoted;
 use crate::{Error, Result};
 
-const ID_KEYS: &[&str] = &["image_id", "video_id", "videoID", "clip", "id"];
-const CAPTION_KEYS: &[&str] = &["caption", "captions", "enCap"];
-/// Where COCO and MSR-VTT keep their lists of captions.
-const LIST_KEYS: [&str; 2] = ["annotations", "sentences"];
-pub(super) const FORMS: &str =
-    "write {id: [captions]}, COCO annotations or results, or lines of id<TAB>text";
-
 type Captions = BTreeMap<String, Vec<String>>;
-/// The error is the cause and the fix, still without its file.
-type Parsed<T> = std::result::Result<T, String>;
 
-/// Reads `{id: [captions]}`, `{id: caption}`, COCO annotations or results, lines of `id<TAB>text`,
-/// a table with a header, or the files of MSR-VTT, MSVD, VATEX or Flickr. The captions of a
-/// repeated id are merged in file order.
+/// Reads clips' captions, of every split: `{id: [captions]}`, `{id: caption}`, lines of
+/// `id<TAB>text`, a table or JSON records with the clip and the caption named, a folder with a
+/// `.txt` for each clip, or a data set's own file. The captions of a repeated id are merged in file
+/// order, and a timed row's id is `VIDEO@START-END`.
+///
+/// An image that has a number and a `file_name` is keyed by its number, as COCO results are,
+/// unless that is also the name of another image's file. [`Scores::of_files`](crate::Scores::of_files)
+/// finds it by either.
 pub fn read_captions(path: &Path) -> Result<BTreeMap<String, Vec<String>>> {
-    Ok(CaptionList::read(path)?.captions)
+    Ok(CaptionList::keyed_by_id(path)?.captions)
 }
 
 /// Reads the forms of [`read_captions`], with exactly one caption a clip, which may be empty.
 pub fn read_hypotheses(path: &Path) -> Result<BTreeMap<String, String>> {
-    let only_caption = |(id, captions): (String, Vec<String>)| match captions.try_into() {
-        Ok::<[String; 1], _>([caption]) => Ok((id, caption)),
-        Err(captions) => Err(Error::in_file(
-            path,
-            format!(
-                "clip {} has {} captions; keep one a clip, and check that this is not the file \
-                 of references",
-                quoted(&id),
-                captions.len()
-            ),
-        )),
-    };
-    read_captions(path)?.into_iter().map(only_caption).collect()
+    CaptionList::keyed_by_id(path)?.one_each()
 }
 
-/// A file's captions, with each clip's part of the data set if the file gives it.
-#[derive(Default)]
+/// A file's captions by clip.
 pub(crate) struct CaptionList {
     pub(crate) captions: Captions,
-    pub(crate) in_other_languages: usize,
-    splits: BTreeMap<String, Split>,
+    pub(crate) records: Records,
+}
+
+impl From<Records> for CaptionList {
+    fn from(records: Records) -> Self {
+        let mut list = Self { captions: Captions::new(), records };
+        list.group();
+        list
+    }
 }
 
 impl CaptionList {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        Self::parse(path, &read_text(path)?)
+        Records::read(path, Wanted::Captions, 1).map(Self::from)
     }
 
-    pub(super) fn parse(path: &Path, text: &str) -> Result<Self> {
-        let mut list = Self::default();
-        if is_json(text) {
-            list.add_json(&Json::parse(path, text, FORMS)?)
-                .map_err(|problem| Error::in_file(path, problem))?;
-        } else {
-            caption_tables::read(path, text, &mut list)?;
-        }
-        if list.captions.is_empty() {
-            return Err(Error::in_file(path, format!("there are no captions; {FORMS}")));
-        }
-        Ok(list)
+    fn keyed_by_id(path: &Path) -> Result<Self> {
+        let mut records = Records::read(path, Wanted::Captions, 1)?;
+        records.prefer_ids();
+        Ok(records.into())
     }
 
-    /// Keeps the clips that are in `part` or in none, and returns the others' ids.
+    fn group(&mut self) {
+        self.captions.clear();
+        for row in &self.records.rows {
+            let texts = row.texts.iter().map(|caption| caption.text.clone());
+            self.captions.entry(row.clip.key()).or_default().extend(texts);
+        }
+    }
+
+    /// Keeps the rows of one part, and returns the ids of the clips that are left without any.
     pub(crate) fn keep(&mut self, part: Split) -> Vec<String> {
-        let is_other = |id: &String| self.splits.get(id).is_some_and(|&own| own != part);
-        self.captions.extract_if(.., |id, _| is_other(id)).map(|(id, _)| id).collect()
+        self.change(|records| drop(records.keep(part)))
     }
 
-    pub(super) fn assign(&mut self, id: &str, part: &str) {
-        self.splits.extend(Split::named(part).map(|part| (id.to_owned(), part)));
+    /// Drops the rows whose clip or video is `hidden` under any of its names, and returns their ids.
+    pub(crate) fn hide(&mut self, hidden: &dyn Fn(&str) -> bool) -> Vec<String> {
+        let is_hidden = |clip: &ClipName| {
+            let names = [Some(&clip.id), clip.alias.as_ref(), clip.cut_id.as_ref()];
+            names.into_iter().flatten().any(|name| hidden(name))
+        };
+        self.change(|records| records.rows.retain(|row| !is_hidden(&row.clip)))
     }
 
-    fn add_json(&mut self, json: &Json) -> Parsed<()> {
-        let records_of = |key| {
-            json.values_of(key).filter_map(|value| match value {
-                Json::List(records) if !matches!(records[..], [Json::Text(_), ..]) => Some(records),
-                _ => None,
-            })
-        };
-        let lists: Vec<_> = LIST_KEYS.into_iter().flat_map(records_of).collect();
-        for video in records_of("videos").flatten() {
-            let field = |key| video.values_of(key).next().and_then(Json::as_id).unwrap_or_default();
-            self.assign(&field("video_id"), &field("split"));
-        }
-        // Our own exports number their images, as COCO does, and state each one's clip.
-        let clip_of = |image: &Json| {
-            let field = |key| image.values_of(key).next().and_then(Json::as_id);
-            field("id").zip(field("clip"))
-        };
-        let clips = records_of("images").flatten().filter_map(clip_of).collect();
-        match json {
-            Json::List(records) => self.add_records(records, &clips),
-            Json::Object(entries) if lists.is_empty() => {
-                entries.iter().try_for_each(|(id, value)| self.add_value(id, value))
+    /// Changes the records, and returns the ids of the clips that are left without any.
+    pub(crate) fn change(&mut self, change: impl FnOnce(&mut Records)) -> Vec<String> {
+        let before = std::mem::take(&mut self.captions).into_keys();
+        change(&mut self.records);
+        self.group();
+        before.filter(|id| !self.captions.contains_key(id)).collect()
+    }
+
+    /// Gives every clip that is among `ids` its id there, however the file spells it.
+    pub(crate) fn respell(&mut self, index: &IdIndex, ids: &[String]) -> Result<()> {
+        let found = self.records.locate(index, ids)?;
+        for (row, found) in self.records.rows.iter_mut().zip(found) {
+            if let Some(Location::Clip(place)) = found {
+                row.clip = ClipName::whole(&ids[place]);
             }
-            _ => lists.iter().try_for_each(|records| self.add_records(records, &clips)),
         }
-    }
-
-    fn add_records(&mut self, records: &[Json], clips: &BTreeMap<String, String>) -> Parsed<()> {
-        for (record, number) in records.iter().zip(1..) {
-            let fault = |needed| format!("item {number} must have {needed}; {FORMS}");
-            let only = |keys: &[&'static str]| {
-                let mut found = keys.iter().map(|key| record.values_of(key).collect::<Vec<_>>());
-                found
-                    .find(|values| !values.is_empty())
-                    .filter(|values| values.len() == 1)
-                    .map(|values| values[0])
-            };
-            let id = only(ID_KEYS)
-                .and_then(Json::as_id)
-                .ok_or_else(|| fault("one image_id, as text or a whole number"))?;
-            self.add_value(
-                clips.get(&id).unwrap_or(&id),
-                only(CAPTION_KEYS).ok_or_else(|| fault("one caption"))?,
-            )?;
-        }
+        self.group();
         Ok(())
     }
 
-    fn add_value(&mut self, id: &str, value: &Json) -> Parsed<()> {
-        let items = match value {
-            Json::List(items) => items,
-            _ => std::slice::from_ref(value),
+    /// Refuses a clip that has several captions.
+    pub(crate) fn one_each(self) -> Result<BTreeMap<String, String>> {
+        let only_caption = |(id, mut captions): (String, Vec<String>)| match captions.len() {
+            0 | 1 => Ok((id, captions.pop().unwrap_or_default())),
+            count => Err(Error::in_file(
+                &self.records.path,
+                format!(
+                    "clip {} has {count} captions; keep one a clip, and check that this is not the \
+                     file of references",
+                    quoted(&id)
+                ),
+            )),
         };
-        if items.is_empty() {
-            return Err(format!(
-                "clip {} has an empty list; add a caption or remove it",
-                quoted(id)
-            ));
-        }
-        items.iter().try_for_each(|item| match item {
-            Json::Text(text) => self.add(id, text),
-            _ => Err(format!("a caption of clip {} is not text; {FORMS}", quoted(id))),
-        })
-    }
-
-    pub(super) fn add(&mut self, id: &str, text: &str) -> Parsed<()> {
-        let (id, text) = (id.trim(), text.trim());
-        if id.is_empty() {
-            return Err(format!("the caption {} has no clip id; add one", quoted(text)));
-        }
-        let inside_brackets = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-        if inside_brackets.is_some_and(|inside| inside.trim_start().starts_with(['"', '\''])) {
-            return Err(format!(
-                "the caption of clip {} is one string that looks like a list; store a JSON list, \
-                 or one caption a line",
-                quoted(id)
-            ));
-        }
-        self.captions.entry(id.into()).or_default().push(super::composed(text).into());
-        Ok(())
+        self.captions.into_iter().map(only_caption).collect()
     }
 }
 
@@ -250,10 +199,10 @@ mod tests {
             (r#"{"a": "x", "a": "y"}"#, "clip \"a\" has 2 captions"),
             (r#"{"a": null}"#, "is not text"),
             (r#"{"a": []}"#, "an empty list"),
-            (r#"[{"image_id": 1, "caption": "x", "caption": "y"}]"#, "item 1 must have one"),
+            (r#"[{"image_id": 1, "caption": "x", "caption": "y"}]"#, "has 2 captions"),
             ("{\n\"a\" 1}", ":2: this is not valid JSON"),
-            ("clip,caption\na,x, y\n", ":2: expected 2 cells, found 3"),
-            ("a\tx\nb y\n", ":2: expected 2 columns"),
+            ("clip,caption\na,x, y\n", ":2: expected at most 2 cells, found 3"),
+            ("a\tx\nb y\n", ":2: found \"b y\", which is one cell"),
         ] {
             let message = read_hypotheses(file_with(text).path()).unwrap_err().to_string();
             assert!(message.contains(expected), "{message}");

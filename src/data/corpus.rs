@@ -1,8 +1,8 @@
 //! The forms that a corpus takes, and the paragraphs of plain text.
 
 use super::captions::CaptionList;
+use super::records::{self, Records, Wanted};
 use super::text::TextFile;
-use super::{caption_tables, json};
 use crate::Result;
 
 /// A line at least this long may have been broken to fit a page.
@@ -29,20 +29,16 @@ impl TextFile {
         {
             return CorpusForm::Conllu;
         }
-        // "[music] a man sings" is a sentence.
-        let opens_with_key = start
-            .trim_start_matches(|letter: char| "[{".contains(letter) || letter.is_whitespace())
-            .starts_with('"');
-        if (json::is_json(start) && opens_with_key) || caption_tables::is_table(self.path(), start)
-        {
+        if self.is_workbook() || records::holds_captions(self.path(), start) {
             return CorpusForm::Captions;
         }
         CorpusForm::Plain
     }
 
     pub(crate) fn captions(self) -> Result<CaptionList> {
-        let path = self.path().to_owned();
-        CaptionList::parse(&path, &self.text()?)
+        let mut records = Records::of_file(self, Wanted::Captions)?;
+        records.prefer_ids();
+        Ok(records.into())
     }
 
     /// Each line that is not blank, with its number; but a paragraph that was broken into lines

@@ -1,17 +1,27 @@
 //! Clips' ids: how files get theirs, and how other files may spell them.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod index;
+mod locating;
+mod stretches;
+
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use super::composed;
+pub(crate) use index::IdIndex;
+pub(crate) use locating::{ClipName, Location};
+pub(crate) use stretches::{Timing, split_stretch_id};
 
 #[rustfmt::skip]
 pub(crate) const VIDEO_ENDINGS: &[&str] = &[
     "mp4", "avi", "mkv", "mov", "webm", "mpg", "mpeg", "m4v", "flv", "wmv", "3gp", "ts", "mts",
     "m2ts", "ogv", "mxf", "vob", "asf", "dv", "y4m", "gif", "3g2", "m2v", "h264",
-    "h265", "hevc", "f4v", "divx", "rm", "rmvb",
+    "h265", "hevc", "f4v", "divx", "rm", "rmvb", "m2t",
 ];
-pub(crate) const IMAGE_ENDINGS: &[&str] = &["jpg", "jpeg", "png", "webp", "bmp", "tif", "tiff"];
+#[rustfmt::skip]
+pub(crate) const IMAGE_ENDINGS: &[&str] = &[
+    "jpg", "jpeg", "jfif", "jpe", "png", "webp", "bmp", "tif", "tiff", "heic", "heif", "hif", "avif",
+    "jxl",
+];
 
 pub(crate) fn has_ending(path: &Path, endings: &[&str]) -> bool {
     path.extension()
@@ -66,84 +76,6 @@ fn printable(part: Component) -> Option<String> {
     Some(if name.trim().is_empty() { "_" } else { name.trim() }.into())
 }
 
-/// Finds a clip by its id, or by how data sets' lists spell it.
-#[derive(Clone)]
-pub(crate) struct IdIndex {
-    exact: BTreeMap<String, usize>,
-    /// `None` where two clips have the same.
-    short: BTreeMap<String, Option<usize>>,
-    /// The folder of each clip's file, as far as it is known, and all those folders.
-    folders: BTreeMap<usize, String>,
-    known_folders: BTreeSet<String>,
-}
-
-impl IdIndex {
-    pub(crate) fn new<'a>(ids: impl IntoIterator<Item = &'a String>) -> Self {
-        let exact: BTreeMap<String, usize> = ids.into_iter().cloned().zip(0..).collect();
-        let mut short = BTreeMap::new();
-        for (id, &place) in &exact {
-            let stem = &*composed(without_media_ending(id));
-            let forms = [
-                Some(stem),
-                stem.rsplit_once('/').map(|split| split.1),
-                without_kinetics_times(stem),
-            ];
-            for form in forms.into_iter().flatten().filter(|form| form != id) {
-                short
-                    .entry(form.to_owned())
-                    .and_modify(|other| *other = None)
-                    .or_insert(Some(place));
-            }
-        }
-        Self { exact, short, folders: BTreeMap::new(), known_folders: BTreeSet::new() }
-    }
-
-    /// Told the clips' files by id, it will not take `walk/1.avi` for `run/1.avi`.
-    pub(crate) fn with_files<'a>(
-        mut self,
-        files: impl Iterator<Item = (&'a str, &'a Path)>,
-    ) -> Self {
-        let folder = |(id, path): (&str, &Path)| {
-            let name = path.parent()?.file_name()?.to_string_lossy();
-            Some((*self.exact.get(id)?, composed(&name).into()))
-        };
-        self.folders = files.filter_map(folder).collect();
-        self.known_folders = self.folders.values().cloned().collect();
-        self
-    }
-
-    /// `clip`, `clip.avi` and `class/clip.avi` find one another, unless that is ambiguous.
-    pub(crate) fn find(&self, id: &str) -> Option<usize> {
-        let path = composed(id).replace('\\', "/");
-        let stem = without_media_ending(&path);
-        let exact = |form: &str| self.exact.get(form).copied();
-        let named_folder =
-            path.rsplit('/').nth(1).filter(|folder| self.known_folders.contains(*folder));
-        let is_elsewhere = |clip: &usize| {
-            named_folder.zip(self.folders.get(clip)).is_some_and(|(named, own)| named != own)
-        };
-        exact(id).or_else(|| {
-            (tails(&path).zip(tails(stem)).find_map(|(whole, stem)| exact(whole).or(exact(stem))))
-                .or_else(|| tails(stem).find_map(|form| *self.short.get(form)?))
-                .filter(|clip| !is_elsewhere(clip))
-        })
-    }
-}
-
-/// `a/b/c`, `b/c` and `c`.
-fn tails(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| Some(path.split_once('/')?.1))
-}
-
-/// Kinetics' files are named `ID_000005_000015`, and its lists name the ID.
-fn without_kinetics_times(id: &str) -> Option<&str> {
-    let mut parts = id.rsplitn(3, '_');
-    let mut times = parts.by_ref().take(2);
-    let has_times =
-        times.all(|time| time.len() == 6 && time.bytes().all(|byte| byte.is_ascii_digit()));
-    parts.next().filter(|_| has_times)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -163,37 +95,5 @@ mod tests {
             distinct_ids(&paths.map(|path| (path.into(), false))),
             ["a.mp4", "a.avi", "b.1", "p/x/c", "q/x/c", "x/d e#1", "x/d e#2"]
         );
-    }
-
-    #[test]
-    fn a_missing_clip_is_not_found_in_another_classs_folder() {
-        let files = [("1", Path::new("run/1.avi")), ("2", Path::new("walk/2.avi"))];
-        let index = IdIndex::new(&["1".into(), "2".into()]).with_files(files.into_iter());
-        assert_eq!(
-            ["run/1.avi", "walk/1.avi", "videos/1.avi"].map(|id| index.find(id)),
-            [Some(0), None, Some(0)]
-        );
-    }
-
-    #[test]
-    fn lists_may_spell_an_id_in_their_own_way() {
-        let ids = ["007", "run/a", "walk/a", "b.avi", "-4w_000005_000015", "c.1", "e\u{301}", "ü"]
-            .map(String::from);
-        let index = IdIndex::new(&ids);
-        for (spelling, expected) in [
-            ("007.AVI", Some(0)),
-            ("Run/007.avi", Some(0)),
-            ("7", None),
-            ("data\\walk\\a.mp4", Some(2)),
-            ("a", None),
-            ("b", Some(3)),
-            ("-4w", Some(4)),
-            ("c.1", Some(5)),
-            ("007.1", None),
-            ("é.mp4", Some(6)),
-            ("u\u{308}", Some(7)),
-        ] {
-            assert_eq!(index.find(spelling), expected, "{spelling}");
-        }
     }
 }

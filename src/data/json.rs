@@ -5,13 +5,17 @@ use std::path::Path;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use super::table::plain_name;
+
+#[derive(Clone)]
 pub(super) enum Json {
     Text(String),
     Integer(i128),
+    Fraction(f64),
+    Boolean(bool),
     List(Vec<Json>),
     Object(Vec<(String, Json)>),
-    /// Null, a boolean or a fraction.
-    Other,
+    Null,
 }
 
 /// An id may start with a bracket too, but then a separator comes before any quote.
@@ -23,27 +27,53 @@ pub(super) fn is_json(text: &str) -> bool {
 }
 
 impl Json {
-    /// `forms` says what to write instead.
-    pub(super) fn parse(path: &Path, text: &str, forms: &str) -> crate::Result<Self> {
-        serde_json::from_str(text).map_err(|cause| {
-            let problem = format!("this is not valid JSON ({cause}); {forms}");
-            crate::Error::at_line(path, cause.line().max(1), problem)
-        })
+    /// The values of a file, each with the line on which it starts. JSON Lines has several.
+    pub(super) fn parse(path: &Path, text: &str) -> crate::Result<Vec<(usize, Self)>> {
+        let mut stream = serde_json::Deserializer::from_str(text).into_iter();
+        let (mut values, mut line, mut counted) = (Vec::new(), 1, 0);
+        loop {
+            let start = text.len() - text[stream.byte_offset()..].trim_start().len();
+            line += text[counted..start].matches('\n').count();
+            counted = start;
+            match stream.next() {
+                None => return Ok(values),
+                Some(Ok(value)) => values.push((line, value)),
+                Some(Err(cause)) => {
+                    let problem = format!("this is not valid JSON ({cause}); correct it there");
+                    return Err(crate::Error::at_line(path, cause.line().max(1), problem));
+                }
+            }
+        }
     }
 
-    /// Text, or a whole number as text.
-    pub(super) fn as_id(&self) -> Option<String> {
+    /// Text, a number or a boolean, as a table's cell would hold it.
+    pub(super) fn as_cell(&self) -> Option<String> {
         match self {
-            Self::Text(id) => Some(id.clone()),
-            Self::Integer(id) => Some(id.to_string()),
+            Self::Text(text) => Some(text.trim().into()),
+            Self::Integer(number) => Some(number.to_string()),
+            Self::Fraction(number) => Some(number.to_string()),
+            Self::Boolean(value) => Some(value.to_string()),
             _ => None,
         }
     }
 
-    /// Every value of an object's key.
-    pub(super) fn values_of<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Self> {
-        let entries = if let Self::Object(entries) = self { &entries[..] } else { &[] };
-        entries.iter().filter(move |(name, _)| name == key).map(|(_, value)| value)
+    /// Empty unless it is an object.
+    pub(super) fn entries(&self) -> &[(String, Self)] {
+        if let Self::Object(entries) = self { entries } else { &[] }
+    }
+
+    /// A list's items, or else itself.
+    pub(super) fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
+    }
+
+    pub(super) fn is_object(&self) -> bool {
+        matches!(self, Self::Object(_))
+    }
+
+    /// The value of the key with this [`plain_name`].
+    pub(super) fn get(&self, name: &str) -> Option<&Self> {
+        self.entries().iter().find(|(key, _)| plain_name(key) == name).map(|(_, value)| value)
     }
 }
 
@@ -74,16 +104,16 @@ impl<'de> Visitor<'de> for JsonVisitor {
         Ok(Json::Integer(number.into()))
     }
 
-    fn visit_f64<E>(self, _: f64) -> Result<Json, E> {
-        Ok(Json::Other)
+    fn visit_f64<E>(self, number: f64) -> Result<Json, E> {
+        Ok(Json::Fraction(number))
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<Json, E> {
-        Ok(Json::Other)
+    fn visit_bool<E>(self, value: bool) -> Result<Json, E> {
+        Ok(Json::Boolean(value))
     }
 
     fn visit_unit<E>(self) -> Result<Json, E> {
-        Ok(Json::Other)
+        Ok(Json::Null)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {

@@ -1,33 +1,36 @@
 //! Readers of the files that users bring. All text goes through `text`.
 
 pub(crate) mod arrays;
-mod caption_tables;
 mod captions;
+mod classes;
 mod corpus;
 mod encoding;
 pub(crate) mod ids;
 mod json;
-mod json_labels;
 mod labels;
 mod lists;
 mod parallel;
+mod records;
 mod rules;
 mod splits;
 mod table;
 mod text;
 mod triplets;
 mod vectors;
+mod workbook;
 
 pub(crate) use captions::CaptionList;
 pub use captions::{read_captions, read_hypotheses};
+pub(crate) use classes::Classes;
 pub(crate) use corpus::CorpusForm;
 pub(crate) use encoding::composed;
-pub(crate) use labels::read_label_list;
+pub(crate) use labels::LabelList;
 pub use labels::{ConceptKind, Label, read_labels, write_labels};
 pub use lists::{read_ids, read_sentences};
 pub(crate) use parallel::read_parallel;
+pub(crate) use records::{Record, Records, Wanted, has_sidecars, record_files};
 pub(crate) use rules::{Rule, RuleKind, read_rules};
-pub(crate) use splits::{LabelList, Split, label_files};
+pub(crate) use splits::Split;
 pub(crate) use table::{guarded, tab_cells, write_figures, write_table};
 #[cfg(test)]
 pub(crate) use text::file_with;

@@ -5,8 +5,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::composed;
-use super::table::{CLIP_HEADERS, Row, column_named, find_layout, rows, unguarded};
-use super::text::{quoted, read_text};
+use super::records::clip_column;
+use super::table::{Row, column_named, find_layout, rows, unguarded};
+use super::text::{TextFile, quoted};
+use super::workbook::read_sheets;
 use crate::{Error, Result};
 
 const HEADER: [&str; 4] = ["rule", "what", "clip", "label"];
@@ -31,21 +33,12 @@ pub(crate) struct Rule {
 
 /// Each rule with its line. A file that has none is no error: it lifts the earlier ones.
 pub(crate) fn read_rules(path: &Path) -> Result<Vec<(usize, Rule)>> {
-    // Comments go before the table is read, since they may hold a stray quote.
-    let is_comment = |line: &&str| line.trim_start().trim_start_matches('"').starts_with('#');
-    let text = read_text(path)?;
-    let lines: Vec<&str> =
-        text.lines().map(|line| if is_comment(&line) { "" } else { line }).collect();
-    let text = lines.join("\n");
-    let (delimiter, header) = find_layout(path, &text, |row| columns(row).is_some())?;
-    let is_title = |row: &Row| {
-        header.as_ref().is_some_and(|header| row.line < header.line)
-            && kind(row.cell(0)).is_err()
-            && row.cells.len() == 1
-    };
+    let rows = rows_of(path)?;
+    let header_line = rows.iter().find(|row| columns(row).is_some()).map_or(0, |row| row.line);
+    let is_title =
+        |row: &Row| row.line < header_line && row.cells.iter().all(|cell| kind(cell).is_err());
     let (mut places, mut width, mut rules) = ([0, 1, 2, 3].map(Some), HEADER.len(), Vec::new());
-    for row in rows(path, &text, delimiter) {
-        let row = row?;
+    for row in rows {
         let fault = |problem: String| Error::at_line(path, row.line, problem);
         if let Some(named) = columns(&row) {
             // A misspelt "clip" must not make a clip's rules hold for all.
@@ -65,6 +58,23 @@ pub(crate) fn read_rules(path: &Path) -> Result<Vec<(usize, Rule)>> {
     Ok(rules)
 }
 
+/// The rows that are not comments.
+fn rows_of(path: &Path) -> Result<Vec<Row>> {
+    let is_comment = |line: &str| line.trim_start().trim_start_matches('"').starts_with('#');
+    let file = TextFile::open(path)?;
+    if file.is_workbook() {
+        let rows = read_sheets(path)?.into_iter().flat_map(|sheet| sheet.rows);
+        return Ok(rows.filter(|row| !is_comment(row.cell(0))).collect());
+    }
+    // Comments go before the table is read, since they may hold a stray quote.
+    let text = file.text()?;
+    let lines: Vec<&str> =
+        text.lines().map(|line| if is_comment(line) { "" } else { line }).collect();
+    let text = lines.join("\n") + "\n";
+    let (delimiter, _) = find_layout(path, &text, |row| columns(row).is_some())?;
+    rows(path, &text, delimiter).collect()
+}
+
 fn is_note(header: &str) -> bool {
     column_named(&[header], &["note", "notes", "comment", "why"]).is_some()
 }
@@ -72,7 +82,7 @@ fn is_note(header: &str) -> bool {
 fn columns(header: &Row) -> Option<[Option<usize>; 4]> {
     let named = |names: &[&str]| column_named(&header.cells, names);
     let (rule, what) = (named(&["rule"])?, named(&["what"])?);
-    Some([Some(rule), Some(what), named(CLIP_HEADERS), named(&["label"])])
+    Some([Some(rule), Some(what), clip_column(&header.cells), named(&["label"])])
 }
 
 fn kind(name: &str) -> std::result::Result<RuleKind, String> {
@@ -147,7 +157,7 @@ mod tests {
             ("rule,what\nban,cat,dog", ":2: the row has too many cells"),
             ("sentence,look, a dog,7", ":1: the row has a clip and a label"),
             ("sentence,a dog", ":1: a sentence needs the clip"),
-            ("pin,\"dog\nban,cat", ":1: a cell runs past"),
+            ("pin,\"dog\nban,cat", ":1: a quote opens on this line"),
             ("ban", ":1: the row does not say what"),
         ] {
             let message = read(table).unwrap_err().to_string();

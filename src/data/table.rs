@@ -1,9 +1,11 @@
 //! Cells as spreadsheets save them, and as they must be written to survive one.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::io;
 use std::path::Path;
 
+use super::ids::without_media_ending;
 use crate::{Error, Result};
 
 const DELIMITERS: [u8; 3] = *b"\t;,";
@@ -13,28 +15,30 @@ pub(super) const HEADER_SEARCH_ROWS: usize = 20;
 pub(super) struct Row {
     pub(super) line: usize,
     pub(super) cells: Vec<String>,
+    /// The number of cells before the empty ones were cut.
+    pub(super) width: usize,
 }
 
 impl Row {
+    pub(super) fn new(line: usize, mut cells: Vec<String>) -> Self {
+        let width = cells.len();
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        Self { line, cells, width }
+    }
+
     pub(super) fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", String::as_str)
     }
 }
 
-/// Headers of a column of clip ids, the most telling first.
-#[rustfmt::skip]
-pub(super) const CLIP_HEADERS: &[&str] = &[
-    "clip", "clipid", "clipname", "videoid", "video", "videoname", "youtubeid", "imageid", "image",
-    "filename", "file", "path", "id", "name",
-];
-
 /// The column headed by the earliest of `names`, ignoring case, spaces and punctuation.
 pub(super) fn column_named(header: &[impl AsRef<str>], names: &[&str]) -> Option<usize> {
-    names.iter().find_map(|name| header.iter().position(|cell| is_named(cell.as_ref(), name)))
+    names.iter().find_map(|name| header.iter().position(|cell| plain_name(cell.as_ref()) == *name))
 }
 
-fn is_named(cell: &str, name: &str) -> bool {
-    cell.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).eq(name.chars())
+/// A column's name as it is compared: `Video ID` is `videoid`.
+pub(super) fn plain_name(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 pub(super) fn rows<'a>(
@@ -42,21 +46,85 @@ pub(super) fn rows<'a>(
     text: &'a str,
     delimiter: u8,
 ) -> impl Iterator<Item = Result<Row>> + 'a {
+    let rows: Box<dyn Iterator<Item = Result<Row>>> = match delimiter {
+        b'\t' => Box::new(tab_rows(text).map(Ok)),
+        _ => Box::new(csv_rows(path, text, delimiter)),
+    };
+    rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
+}
+
+fn csv_rows<'a>(
+    path: &'a Path,
+    text: &'a str,
+    delimiter: u8,
+) -> impl Iterator<Item = Result<Row>> + 'a {
     let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
-    let records = builder.from_reader(text.as_bytes()).into_records();
-    let rows = records.map(move |record| {
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder.from_reader(text.as_bytes()).into_records().map(move |record| {
         let record = record.map_err(|cause| Error::in_file(path, cause.to_string()))?;
         // A record's position is that of the blank lines before it.
-        let line = record.position().map_or(1, |position| {
-            let rest = text.as_bytes().get(position.byte() as usize..).unwrap_or_default();
-            position.line() as usize + rest.iter().take_while(|&&byte| byte == b'\n').count()
-        });
-        let mut cells: Vec<String> = record.iter().map(|cell| unquoted(cell).into()).collect();
-        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        Ok(Row { line, cells })
-    });
-    rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
+        let (byte, line) = record.position().map_or((0, 1), |at| (at.byte(), at.line()));
+        let rest = text.get(byte as usize..).unwrap_or_default();
+        let source = rest.trim_start_matches('\n');
+        let line = line as usize + rest.len() - source.len();
+        if has_open_quote(&record, source, delimiter.into()) {
+            let problem = "a quote opens on this line and is not closed on it, so the next rows \
+                           would become one cell; close the quote, or remove it";
+            return Err(Error::at_line(path, line, problem));
+        }
+        Ok(Row::new(line, record.iter().map(|cell| unquoted(cell).into()).collect()))
+    })
+}
+
+/// The csv crate lets an open quote run on. A cell may hold a line break only if `source`, the
+/// text from the record's start, quotes it properly, and none of its lines looks like a row.
+fn has_open_quote(record: &csv::StringRecord, source: &str, delimiter: char) -> bool {
+    let longest = 2 * record.as_slice().len() + 3 * record.len();
+    let source = &source[..source.floor_char_boundary(longest)];
+    let is_id = |cell: &str| {
+        without_media_ending(cell) != cell
+            || (!cell.contains(' ') && cell.contains(char::is_numeric))
+    };
+    let is_row = |line: &str| {
+        let cells: Vec<&str> = line.split(delimiter).collect();
+        // In a sentence, a space follows the comma.
+        let starts_with_word = || !cells[0].contains(' ') && !cells[1].starts_with(' ');
+        cells.len() >= record.len().max(2) && (is_id(cells[0]) || starts_with_word())
+    };
+    record.iter().filter(|cell| cell.contains('\n')).any(|cell| {
+        !source.contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
+            || cell.lines().skip(1).any(is_row)
+    })
+}
+
+/// Sentences often hold a stray quote. So a quote spans lines only if it closes before the next
+/// tab, as when a spreadsheet saves a cell with a line break.
+fn tab_rows(text: &str) -> impl Iterator<Item = Row> {
+    const LONGEST_QUOTED_CELL: usize = 4096;
+    let quoted_length = |rest: &str| {
+        let inside = rest.strip_prefix('"')?;
+        let near = &inside[..inside.floor_char_boundary(LONGEST_QUOTED_CELL)];
+        let field = near.split('\t').next()?;
+        let end = field.find("\"\n").or(field.strip_suffix('"').map(str::len))?;
+        let ends_cell = inside[end + 1..].starts_with(['\t', '\n']);
+        (ends_cell && !field[..end].replace("\"\"", "").contains('"')).then_some(end + 2)
+    };
+    let (mut rest, mut next_line) = (text, 1);
+    std::iter::from_fn(move || {
+        let (line, mut cells) = (next_line, Vec::new());
+        while !rest.is_empty() {
+            let length = quoted_length(rest).or_else(|| rest.find(['\t', '\n']));
+            let (cell, after) = rest.split_at(length.unwrap_or(rest.len()));
+            next_line += cell.matches('\n').count();
+            cells.push(unquoted(cell).into_owned());
+            rest = after.get(1..).unwrap_or_default();
+            if !after.starts_with('\t') {
+                break;
+            }
+        }
+        next_line += 1;
+        (!cells.is_empty()).then(|| Row::new(line, cells))
+    })
 }
 
 /// The delimiter that shows a header, with that header; or else the one that splits most rows.
@@ -65,21 +133,31 @@ pub(super) fn find_layout(
     text: &str,
     is_header: impl Fn(&Row) -> bool,
 ) -> Result<(u8, Option<Row>)> {
-    let mut best = (0, b',');
+    let (mut counts, mut fault) = (Vec::new(), None);
     for delimiter in DELIMITERS {
         let mut split_rows = 0;
         for row in rows(path, text, delimiter).take(HEADER_SEARCH_ROWS) {
-            let row = row?;
-            if is_header(&row) {
-                return Ok((delimiter, Some(row)));
+            match row {
+                Ok(row) if is_header(&row) => return Ok((delimiter, Some(row))),
+                Ok(row) => split_rows += usize::from(row.width > 1),
+                // It may be the delimiter that is wrong.
+                Err(cause) => fault = Some(cause),
             }
-            split_rows += usize::from(row.cells.len() > 1);
         }
-        if split_rows > best.0 {
-            best = (split_rows, delimiter);
-        }
+        // Of equals a tab wins, and then the earliest: in `a,dog;cat` the labels hold the other.
+        let place = if delimiter == b'\t' { Some(0) } else { text.find(char::from(delimiter)) };
+        counts.push((split_rows, Reverse(place), delimiter));
     }
-    Ok((best.1, None))
+    // Without a header, a bar more likely separates labels.
+    if let Some(header) = rows(path, text, b'|').take(HEADER_SEARCH_ROWS).flatten().find(is_header)
+    {
+        return Ok((b'|', Some(header)));
+    }
+    match (counts.into_iter().max(), fault) {
+        (Some((1.., _, delimiter)), _) => Ok((delimiter, None)),
+        (_, Some(fault)) => Err(fault),
+        _ => Ok((b',', None)),
+    }
 }
 
 /// The cells of a tab-separated line, less the empty ones at its end. Quotes never span lines
@@ -89,7 +167,7 @@ pub(crate) fn tab_cells(line: &str) -> Vec<Cow<'_, str>> {
 }
 
 /// A cell without its padding, or the quotes that a spreadsheet put around all of it.
-fn unquoted(cell: &str) -> Cow<'_, str> {
+pub(super) fn unquoted(cell: &str) -> Cow<'_, str> {
     let cell = cell.trim();
     match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(inner) if !inner.replace("\"\"", "").contains('"') => {

@@ -86,9 +86,7 @@ fn rows_of<'a>(
         return Box::new(rows(path, text, delimiter));
     }
     let rows = text.lines().zip(1..).map(|(text, line)| {
-        let mut cells: Vec<String> = tab_cells(text).into_iter().map(Cow::into_owned).collect();
-        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        Row { line, cells }
+        Row::new(line, tab_cells(text).into_iter().map(Cow::into_owned).collect())
     });
     Box::new(rows.filter(|row| !row.cells.is_empty()).map(Ok))
 }

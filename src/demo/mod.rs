@@ -40,6 +40,7 @@ pub(crate) fn inputs(folder: &Path) -> Inputs {
         videos: None,
         features: Some(folder.join("features")),
         labels: Some(folder.join("labels.csv")),
+        classes: None,
         captions: None,
         corpus: vec![folder.join("corpus.conllu")],
         validation: Some(folder.join("refs-val.json")),

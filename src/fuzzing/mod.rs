@@ -155,7 +155,7 @@ fn tokenizer_seeds() -> Vec<Vec<u8>> {
 fn tables(bytes: &[u8]) {
     let path = &file("table", bytes);
     let _ = (data::read_captions(path), data::read_rules(path), data::read_ids(path));
-    let _ = (data::read_sentences(path), data::read_triplets(path));
+    let _ = (data::read_sentences(path), data::read_triplets(path), data::Classes::read(path));
     if let Ok(config) = Config::load(path) {
         assert_eq!(Config::load(file("table", config.to_toml().as_bytes())).unwrap(), config);
     } else if let Ok(labels) = data::read_labels(path) {
@@ -172,6 +172,11 @@ fn table_seeds() -> Vec<Vec<u8>> {
         b"1.jpg#0\ta dog\n1.jpg#1\ta cat\n",
         br#"{"images": [{"id": 1, "clip": "a"}], "annotations": [{"image_id": 1, "caption": "x"}]}"#,
         br#"[{"video_id": "007", "labels": ["pan"], "kind": "noun"}]"#,
+        b"video,start_ms,end,fps,labels,subset\na.mp4,500,0:01:02:03,25,\"dog, ['x']\",val\nb,0,1m2s,,c001|3,train\n",
+        b"id,actions\nA,c092 11.9 21.2;c147 0 12.6\n",
+        b"a,0902,0.1,0.1,0.5,0.9,80,1\n",
+        b"{\"file_name\": \"a.mp4\", \"text\": \"x\"}\n{\"video\": \"b\", \"timestamps\": [[0, 1]], \"sentences\": [\"y\"]}",
+        br#"{"database": {"a": {"subset": "training", "annotations": [{"segment": [0, 1.5], "label": "x"}]}}}"#,
         b"rule,what,clip,label\nban,cat,,dog\nsentence,\"Look, a dog\",7\n",
         b"seed = 3\n[words]\nfile = 'a'\n[trees]\nkeep = 2\n[[data]]\nname = 'a'\ncorpus = ['b']\n",
     ])

@@ -2,6 +2,7 @@
 
 mod bleu;
 mod cider;
+mod files;
 mod meteor;
 mod ngrams;
 mod pairing;

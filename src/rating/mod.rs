@@ -11,9 +11,9 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::data::ids::IdIndex;
+use crate::data::ids::{IdIndex, split_stretch_id};
 use crate::events::{Event, Events, examples};
-use crate::media::{Clip, ImageFolders, Layout, find_clips, require_ffmpeg};
+use crate::media::{Clip, ImageFolders, Layout, Span, find_clips, require_ffmpeg};
 use crate::report::html::{Document, packed};
 use crate::report::jpeg;
 use crate::{Error, Result, random, read_hypotheses, storage};
@@ -143,13 +143,27 @@ fn files_of(ids: &[&String], videos: &[PathBuf]) -> Result<Vec<Clip>> {
     let find = |image_folders| {
         find_clips(videos, Layout { image_folders, has_classes: false }, &mut Events(&mut |_| {}))
     };
-    let clips = find(ImageFolders::Auto)?;
+    let mut clips = find(ImageFolders::Auto)?;
+    clips.extend(stretches_of(ids, &clips));
     let index = IdIndex::new(clips.iter().map(|clip| &clip.id));
     if ids.iter().any(|id| index.find(id).is_some()) {
         Ok(clips)
     } else {
         find(ImageFolders::Stills)
     }
+}
+
+/// The stretches of `videos` that ids such as `tape@3-9` name, as far as they can be read.
+fn stretches_of(ids: &[&String], videos: &[Clip]) -> Vec<Clip> {
+    let index = IdIndex::new(videos.iter().map(|clip| &clip.id));
+    let mut spans: BTreeMap<usize, Vec<Span>> = BTreeMap::new();
+    for (video, timing) in ids.iter().filter_map(|id| split_stretch_id(id)) {
+        if let Some((video, seconds)) = index.find(video).zip(timing.seconds()) {
+            spans.entry(video).or_default().push(Span::Seconds(seconds));
+        }
+    }
+    let stretches = spans.iter().flat_map(|(&video, spans)| videos[video].stretches(spans));
+    stretches.flatten().flatten().collect()
 }
 
 /// A still, or some frames side by side.

@@ -1,22 +1,30 @@
 //! One data set's clips with their labels, captions and references, saying what is left out.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+mod copies;
+pub(crate) mod listed;
+mod parts;
+mod pool;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::data_sets::{clips_of, has_class_folders};
 use crate::config::{DataSet, Settings};
-use crate::data::ids::IdIndex;
-use crate::data::{CaptionList, Label, LabelList, Split, quoted, read_label_list};
+use crate::data::ids::{IdIndex, split_stretch_id};
+use crate::data::{Label, Split};
 use crate::events::{Events, examples};
 use crate::features::FeatureStore;
-use crate::media::{Clip, folder_labels};
-use crate::{Error, Result, metrics};
+use crate::media::Clip;
+use crate::{Error, Result};
+pub(super) use copies::leave_out_copies;
+use parts::Part;
+use pool::Pool;
 
 /// By the clip's place among its set's ids.
 pub(super) type ByClip<T> = BTreeMap<usize, Vec<T>>;
 
 pub(super) enum Clips {
-    Stored(FeatureStore),
+    Stored(Box<FeatureStore>),
     /// To be extracted into the store named, or else into the run.
     Files {
         clips: Vec<Clip>,
@@ -35,17 +43,8 @@ pub(super) struct Annotated {
     pub(super) captions: ByClip<String>,
     pub(super) captions_file: Option<PathBuf>,
     pub(super) references: ByClip<String>,
-}
-
-/// Finds the clips that a file names.
-struct Matching<'a, 'e> {
-    ids: &'a [String],
-    index: IdIndex,
-    /// What a clip that cannot be found lacks, and where it was sought.
-    words: [&'a str; 2],
-    /// Clips that their lists keep for other uses.
-    held_out: BTreeSet<usize>,
-    events: &'a mut Events<'e>,
+    /// For each stretch that cannot be read, its file, the cause and the fix.
+    pub(super) faults: Vec<String>,
 }
 
 impl Annotated {
@@ -55,61 +54,35 @@ impl Annotated {
         settings: &Settings,
         events: &mut Events,
     ) -> Result<Self> {
-        let clips = match (&set.videos, &set.features) {
-            (Some(videos), store) => Clips::Files {
-                clips: clips_of(set, videos, settings, events)?,
-                store: store.clone(),
-            },
-            (_, Some(features)) => Clips::Stored(FeatureStore::open(features)?),
-            _ => Clips::Absent,
+        let files = set
+            .videos
+            .as_ref()
+            .map(|videos| clips_of(set, videos, settings, events))
+            .transpose()?;
+        let store = set
+            .features
+            .as_ref()
+            .filter(|_| files.is_none())
+            .map(FeatureStore::open)
+            .transpose()?;
+        let labels = Part::of_labels(set, files.as_deref(), settings, events)?;
+        let mut sentences = |path: &Option<PathBuf>, part| {
+            path.as_ref().map(|path| Part::of_captions(path, part, events)).transpose()
         };
-        let label_list = match (&set.labels, &clips) {
-            (Some(path), _) => Some((path, read_label_list(path, settings.labels.split)?)),
-            (_, Clips::Files { clips, .. }) if has_class_folders(set) => {
-                set.videos.as_ref().zip(Some(folder_labels(clips)))
-            }
-            _ => None,
-        };
-        let [caption_list, reference_list] = [&set.captions, &set.val].map(|path| {
-            path.as_ref().map(|path| CaptionList::read(path).map(|list| (path, list))).transpose()
-        });
-        let (caption_list, reference_list) = (caption_list?, reference_list?);
-        let (ids, words): (Vec<String>, _) = match &clips {
-            Clips::Stored(store) => (store.ids().into(), ["features", "feature store"]),
-            Clips::Files { clips, .. } => {
-                (clips.iter().map(|clip| clip.id.clone()).collect(), ["file", "folder of clips"])
-            }
-            Clips::Absent => {
-                let labelled =
-                    label_list.iter().flat_map(|(_, list)| &list.labels).map(|label| &label.clip);
-                let captioned = caption_list
-                    .iter()
-                    .chain(&reference_list)
-                    .flat_map(|(_, list)| list.captions.keys());
-                (
-                    BTreeSet::from_iter(labelled.chain(captioned).cloned()).into_iter().collect(),
-                    [""; 2],
-                )
-            }
+        let captions = sentences(&set.captions, Split::Train)?;
+        let references = sentences(&set.val, Split::Validation)?;
+        let parts = [&labels, &captions, &references];
+        let mut pool = match (files, &store) {
+            (Some(files), _) => Pool::of_files(files),
+            (_, Some(store)) => Pool::of_store(store),
+            _ => Pool::of_names(parts.into_iter().flatten().flat_map(|part| &part.records.rows)),
         };
 
-        let index = match &clips {
-            Clips::Stored(store) => store.index.clone(),
-            Clips::Files { clips, .. } => {
-                IdIndex::new(&ids).with_files(clips.iter().map(|clip| (&*clip.id, &*clip.path)))
-            }
-            Clips::Absent => IdIndex::new(&ids),
+        let mut labels = labels.map_or(Ok(ByClip::new()), |part| part.labels(&mut pool, events))?;
+        let mut sentences = |part: Option<Part>| {
+            part.map_or(Ok(ByClip::new()), |part| part.sentences(&mut pool, events))
         };
-        let mut matching = Matching { ids: &ids, index, words, held_out: BTreeSet::new(), events };
-        let mut labels = label_list
-            .map(|(path, list)| matching.labels(path, list))
-            .transpose()?
-            .unwrap_or_default();
-        let mut sentences = |list: Option<(&PathBuf, _)>, part| {
-            list.map_or(Ok(ByClip::new()), |(path, list)| matching.sentences(path, list, part))
-        };
-        let (captions, references) =
-            (sentences(caption_list, Split::Train)?, sentences(reference_list, Split::Validation)?);
+        let (captions, references) = (sentences(captions)?, sentences(references)?);
         if let Some(path) = set.val.as_ref().filter(|_| references.len() < 2) {
             return Err(Error::in_file(
                 path,
@@ -120,18 +93,24 @@ impl Annotated {
             // Nobody chose to label the validation clips: they only lie in the same folders.
             labels.retain(|clip, _| !references.contains_key(clip));
         }
-        let Matching { held_out, index, .. } = matching;
+        let clips = match (&set.videos, store) {
+            (Some(_), _) => {
+                Clips::Files { clips: std::mem::take(&mut pool.files), store: set.features.clone() }
+            }
+            (_, store) => store.map_or(Clips::Absent, |store| Clips::Stored(store.into())),
+        };
         let annotated = Self {
             name: name.into(),
             clips,
-            ids,
-            index,
+            ids: std::mem::take(&mut pool.ids),
+            index: pool.index.clone(),
             labels,
             captions,
             captions_file: set.captions.clone(),
             references,
+            faults: std::mem::take(&mut pool.faults),
         };
-        annotated.report(&held_out, events);
+        annotated.report(&pool, events);
         Ok(annotated)
     }
 
@@ -141,6 +120,15 @@ impl Annotated {
 
     pub(super) fn is_used(&self, clip: usize) -> bool {
         self.is_trained_on(clip) || self.references.contains_key(&clip)
+    }
+
+    /// Whether a corpus must do without this clip or video. A clip's own captions would make its
+    /// labels pointless, and its references flatter it.
+    pub(super) fn hides_captions_of(&self, id: &str) -> bool {
+        let video = split_stretch_id(id).map_or(id, |(video, _)| video);
+        let stretches = self.index.stretches_of(video).into_iter().flat_map(BTreeMap::values);
+        let mut clips = self.index.find(video).into_iter().chain(stretches.copied());
+        clips.any(|clip| self.is_used(clip) && !self.captions.contains_key(&clip))
     }
 
     /// The files that are trained or validated on.
@@ -160,7 +148,7 @@ impl Annotated {
         [weak.count(), self.captions.len(), self.references.len()]
     }
 
-    fn report(&self, held_out: &BTreeSet<usize>, events: &mut Events) {
+    fn report(&self, pool: &Pool, events: &mut Events) {
         let ids_where = |test: &dyn Fn(usize) -> bool| -> Vec<&String> {
             (0..self.ids.len()).filter(|&clip| test(clip)).map(|clip| &self.ids[clip]).collect()
         };
@@ -176,8 +164,9 @@ impl Annotated {
         for (is_held_out, reason) in
             [(true, "are not in the training split"), (false, "have no label or caption")]
         {
+            let is_unused = |clip| !self.is_used(clip) && !pool.cut.contains(&clip);
             let unused =
-                ids_where(&|clip| !self.is_used(clip) && held_out.contains(&clip) == is_held_out);
+                ids_where(&|clip| is_unused(clip) && pool.held_out.contains(&clip) == is_held_out);
             if !unused.is_empty() {
                 events.note(format!(
                     "{} clips {reason}, and are not used ({})",
@@ -186,114 +175,5 @@ impl Annotated {
                 ));
             }
         }
-    }
-}
-
-impl Matching<'_, '_> {
-    fn labels(&mut self, path: &Path, list: LabelList) -> Result<ByClip<Label>> {
-        if list.labels.is_empty() {
-            return Err(Error::in_file(
-                path,
-                "the clips have no labels; put each class in a folder of its name, or give --labels",
-            ));
-        }
-        if list.marked_otherwise > 0 {
-            self.events.warn(format!(
-                "{}: {} rows are marked for validation or testing, and are trained on all the same; remove them if they should not be",
-                path.display(),
-                list.marked_otherwise
-            ));
-        }
-        self.held_out.extend(list.held_out.iter().filter_map(|id| self.index.find(id)));
-        self.by_clip(list.labels.into_iter().map(|label| (label.clip.clone(), label)), path)
-    }
-
-    fn sentences(
-        &mut self,
-        path: &Path,
-        mut list: CaptionList,
-        part: Split,
-    ) -> Result<ByClip<String>> {
-        self.held_out.extend(list.keep(part).iter().filter_map(|id| self.index.find(id)));
-        if list.captions.is_empty() {
-            let part = if part == Split::Train { "training" } else { "validation" };
-            return Err(Error::in_file(
-                path,
-                format!("its split marks no clip for {part}; mark some, or name another file"),
-            ));
-        }
-        if list.in_other_languages > 0 {
-            self.events.note(format!(
-                "{}: left out {} captions that are not in English",
-                path.display(),
-                list.in_other_languages
-            ));
-        }
-        let (mut entries, mut blank) = (Vec::new(), Vec::new());
-        for (id, captions) in list.captions {
-            let (wordless, worded): (Vec<_>, Vec<_>) =
-                captions.into_iter().partition(|caption| metrics::tokenize(caption).is_empty());
-            blank.extend((!wordless.is_empty() || worded.is_empty()).then(|| id.clone()));
-            entries.extend(worded.into_iter().map(|caption| (id.clone(), caption)));
-        }
-        if entries.is_empty() {
-            return Err(Error::in_file(
-                path,
-                "no caption has a word in it; write each clip's captions",
-            ));
-        }
-        if !blank.is_empty() {
-            self.events.warn(format!(
-                "{}: left out the empty captions of {} clips ({})",
-                path.display(),
-                blank.len(),
-                examples(&blank)
-            ));
-        }
-        self.by_clip(entries.into_iter(), path)
-    }
-
-    /// Groups a file's entries by clip. Those whose clip is not there are reported and left out.
-    fn by_clip<T>(
-        &mut self,
-        entries: impl Iterator<Item = (String, T)>,
-        path: &Path,
-    ) -> Result<ByClip<T>> {
-        let (mut found, mut missing) = (ByClip::new(), BTreeSet::new());
-        let mut folders = BTreeMap::new();
-        for (id, entry) in entries {
-            let Some(clip) = self.index.find(&id) else {
-                missing.insert(id);
-                continue;
-            };
-            if let Some(folder) = id.rsplit(['/', '\\']).nth(1)
-                && *folders.entry(clip).or_insert_with(|| folder.to_owned()) != folder
-            {
-                let (own, other) = (quoted(&self.ids[clip]), quoted(&folders[&clip]));
-                let problem = format!(
-                    "{own} is listed in the folders {other} and {}, but there is only one such clip; remove the other",
-                    quoted(folder)
-                );
-                return Err(Error::in_file(path, problem));
-            }
-            found.entry(clip).or_default().push(entry);
-        }
-        let (missing, [lacked, place]) = (Vec::from_iter(missing), self.words);
-        if found.is_empty() {
-            let (these, there) = (examples(&missing), examples(self.ids));
-            let problem = format!(
-                "none of its clips ({these}) is in the {place} ({there}); use the same ids in both"
-            );
-            return Err(Error::in_file(path, problem));
-        }
-        if !missing.is_empty() {
-            self.events.warn(format!(
-                "{}: left out {} clips that have no {lacked} ({})",
-                path.display(),
-                missing.len(),
-                examples(&missing)
-            ));
-        }
-        Ok(found)
     }
 }

@@ -1,5 +1,7 @@
 //! Reads all of a run's inputs, and says what it would do and cost.
 
+mod clips;
+
 use std::fmt;
 use std::path::Path;
 
@@ -23,6 +25,7 @@ use crate::model::Model;
 use crate::stages::in_batches;
 use crate::text::counter::Counter;
 use crate::{Config, Error, Result, media};
+use clips::{ClipReport, training_clips};
 
 /// Seconds on one core that has only AVX2, with the default sizes. With AVX-512 it is under half.
 const SECONDS_A_FRAME: f64 = 0.3;
@@ -48,6 +51,7 @@ pub struct Check {
     threads: usize,
     resumes: bool,
     unreadable: Vec<String>,
+    clips: Vec<ClipReport>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -122,6 +126,7 @@ impl Check {
     fn describe(&mut self, sets: &[Annotated], knowledge: &Knowledge) {
         (self.sentences, self.concepts) =
             (knowledge.sentences.len(), knowledge.graph.concepts.len());
+        self.clips = training_clips(sets);
         self.triplets = knowledge.graph.edges().len();
         for (set, resolutions) in sets.iter().zip(&knowledge.resolutions) {
             let counts: Counter<_> = set.labels.values().flatten().map(key).collect();
@@ -168,6 +173,7 @@ impl Check {
                 vec![]
             }
         };
+        self.unreadable.extend(set.faults.iter().cloned());
         self.unreadable.extend(faults.iter().flatten().map(Error::to_string));
         Ok(())
     }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::annotations::{Annotated, Clips};
 use super::folder::Digests;
 use crate::config::{DataSet, Settings};
-use crate::data::{label_files, quoted};
+use crate::data::{has_sidecars, quoted, record_files};
 use crate::events::Events;
 use crate::features::{FeatureStore, id_in_run, source_clips};
 use crate::kg::is_shipped;
@@ -27,6 +28,8 @@ pub struct Inputs {
     pub features: Option<PathBuf>,
     /// Clips and their labels, in any form of [`read_labels`](crate::read_labels).
     pub labels: Option<PathBuf>,
+    /// Names for numbered classes: one a line, or a number and a name.
+    pub classes: Option<PathBuf>,
     /// Captions of clips, for supervised training. With `labels` too, the run uses both.
     pub captions: Option<PathBuf>,
     /// Files of sentences, plain or parsed, which need not describe these clips. If there are none:
@@ -57,13 +60,21 @@ pub(super) const CLIPS: &str = "a feature store (--features) or a folder of clip
 
 impl DataSets {
     pub(super) fn gather(settings: &Settings, inputs: &Inputs) -> Result<Self> {
-        let Inputs { videos, features, labels, captions, corpus, validation, steering: _ } =
+        let Inputs { videos, features, labels, classes, captions, corpus, validation, steering: _ } =
             inputs.clone();
-        let given =
-            DataSet { name: None, videos, features, labels, captions, val: validation, corpus };
+        let (name, val) = (None, validation);
+        let given = DataSet { name, videos, features, labels, classes, captions, val, corpus };
         let (mut sets, mut corpus, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
         for mut set in settings.data.iter().cloned().chain([given]) {
             corpus.append(&mut set.corpus);
+            if has_class_folders(&set) && set.videos.as_deref().is_some_and(has_sidecars) {
+                set.captions = set.videos.clone();
+            }
+            if set.classes.is_some() && set.labels.is_none() && !has_class_folders(&set) {
+                return Err(Error::Invalid(
+                    "classes name the numbers in a data set's labels; give them together with those labels".into(),
+                ));
+            }
             let Some(path) = [&set.videos, &set.features, &set.labels, &set.captions, &set.val]
                 .into_iter()
                 .flatten()
@@ -109,9 +120,14 @@ impl DataSets {
         let mut all = BTreeMap::new();
         for (name, set) in &self.sets {
             let clips: Vec<(Clip, Option<String>)> = match (&set.videos, &set.features) {
-                (Some(videos), _) => {
-                    let clips = clips_of(set, videos, settings, &mut Events(&mut |_| {}))?;
-                    clips.into_iter().map(|clip| (clip, None)).collect()
+                // Only the labels and captions say which stretches are clips.
+                (Some(_), _) => {
+                    match Annotated::read(name, set, settings, &mut Events(&mut |_| {}))?.clips {
+                        Clips::Files { clips, .. } => {
+                            clips.into_iter().map(|clip| (clip, None)).collect()
+                        }
+                        _ => vec![],
+                    }
                 }
                 (_, Some(store)) => {
                     source_clips(store)?.map(|(clip, print)| (clip, Some(print))).collect()
@@ -146,16 +162,15 @@ impl DataSets {
                 }
                 _ => return Err(lack(CLIPS)),
             }
-            let labels = set
-                .labels
-                .as_ref()
-                .map(|path| label_files(path, settings.labels.split))
-                .transpose()?;
-            files.extend([
-                (role("labels"), labels.unwrap_or_default()),
-                (role("captions"), set.captions.iter().cloned().collect()),
-                (role("validation references"), set.val.iter().cloned().collect()),
-            ]);
+            for (name, path) in [
+                ("labels", &set.labels),
+                ("classes", &set.classes),
+                ("captions", &set.captions),
+                ("validation references", &set.val),
+            ] {
+                let Some(path) = path else { continue };
+                files.push((role(name), record_files(path, settings.labels.split)?));
+            }
         }
         // A prepared run never reads its corpus again, so a later release may ship another.
         let (shipped, corpus): (Vec<_>, Vec<_>) =

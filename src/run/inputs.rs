@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::annotations::{Annotated, Clips};
+use super::annotations::{Annotated, Clips, leave_out_copies};
 use super::data_sets::{CLIPS, DataSets, lack};
 use super::folder::{self, Roster, Skipped};
 use crate::backbone::{Pretrained, SIGLIP};
@@ -28,6 +28,7 @@ impl DataSets {
         events.stage("reading the inputs", 0);
         let read = self.sets.iter().map(|(name, set)| Annotated::read(name, set, settings, events));
         let mut sets = read.collect::<Result<Vec<_>>>()?;
+        leave_out_copies(&mut sets, events);
         let [labelled, captioned, validating] =
             [0, 1, 2].map(|size| sets.iter().map(|set| set.sizes()[size]).sum::<usize>());
         if labelled + captioned == 0 {
@@ -100,7 +101,7 @@ pub(super) fn extract(
     device: &candle_core::Device,
     events: &mut Events,
 ) -> Result<Skipped> {
-    let mut skipped = Skipped::default();
+    let (mut skipped, mut stores) = (Skipped::default(), Vec::new());
     for place in 0..sets.len() {
         let Clips::Files { store, .. } = &sets[place].clips else { continue };
         containment::check(run, |name| store.is_none() && name == "features")?;
@@ -122,9 +123,17 @@ pub(super) fn extract(
                 )));
             }
             skipped.ids.insert(sets[place].name.clone(), outcome.skipped_ids.into_iter().collect());
-            skipped.reasons.extend(outcome.skipped);
+            skipped.reasons.extend(sets[place].faults.iter().cloned().chain(outcome.skipped));
         }
-        sets[place].clips = Clips::Stored(FeatureStore::open(store)?);
+        stores.push((place, store));
+    }
+    // An open store cannot have rows replaced, and two sets may share one.
+    for (place, store) in &stores {
+        sets[*place].clips = Clips::Stored(FeatureStore::open(store)?.into());
+    }
+    if !stores.is_empty() {
+        // Files that differ may still hold the same pictures.
+        leave_out_copies(sets, events);
     }
     Ok(skipped)
 }
@@ -143,7 +152,9 @@ impl TrainingData {
                 return Err(lack(CLIPS));
             };
             for (clip, id) in set.ids.iter().enumerate() {
-                if !set.is_used(clip)
+                // The roster decides, so that a resumed run keeps the labelled clips it began with.
+                let is_trained_on = labels.contains_key(id) || set.captions.contains_key(&clip);
+                if !(is_trained_on || set.references.contains_key(&clip))
                     || skipped.ids.get(&set.name).is_some_and(|ids| ids.contains(id))
                 {
                     continue;
@@ -156,7 +167,7 @@ impl TrainingData {
                 };
                 let row = first_row
                     + store.row(id).filter(|&row| store.ids()[row] == *id).ok_or_else(lost)?;
-                if set.is_trained_on(clip) {
+                if is_trained_on {
                     let words = |captions: &Vec<String>| {
                         captions
                             .iter()
@@ -188,7 +199,7 @@ impl TrainingData {
                 }
             }
             first_row += store.ids().len();
-            stores.push((set.name, store));
+            stores.push((set.name, *store));
         }
         if clips.is_empty() {
             return Err(lack("a labelled or captioned clip that can be read"));

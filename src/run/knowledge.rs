@@ -108,12 +108,7 @@ impl Knowledge {
 /// Without files: the training captions, and the shipped corpus if any clip has only labels.
 fn read_corpus(sets: &[Annotated], files: &[PathBuf], events: &mut Events) -> Result<Corpus> {
     if !files.is_empty() {
-        // A clip's own captions would make its labels pointless, and its references flatter it.
-        let is_hidden =
-            |set: &Annotated, clip: usize| set.is_used(clip) && !set.captions.contains_key(&clip);
-        let hidden = |id: &str| {
-            sets.iter().any(|set| set.index.find(id).is_some_and(|clip| is_hidden(set, clip)))
-        };
+        let hidden = |id: &str| sets.iter().any(|set| set.hides_captions_of(id));
         return Corpus::read(files, &hidden, events);
     }
     let mut corpus = Corpus::default();

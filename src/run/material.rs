@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::{History, Story};
 use super::inputs::TrainingData;
-use crate::data::{CaptionList, Split, TextFile, quoted};
+use crate::data::{CaptionList, Split, quoted};
 use crate::events::{Events, examples};
 use crate::features::{Centring, FeatureStore};
 use crate::metrics::words_of;
@@ -218,8 +218,9 @@ pub(super) fn by_row(
     part: Split,
     store: &FeatureStore,
 ) -> Result<(ByRow, Vec<String>)> {
-    let mut list: CaptionList = TextFile::open(path)?.captions()?;
+    let mut list = CaptionList::read(path)?;
     list.keep(part);
+    list.respell(&store.index, store.ids())?;
     let (mut found, mut unknown) = (BTreeMap::new(), Vec::new());
     for (id, captions) in list.captions.into_iter().filter(|entry| !entry.1.is_empty()) {
         match store.row(&id) {

@@ -123,7 +123,7 @@ pub(crate) fn read_corpus(
         }
         let mut list = file.captions()?;
         left_out = list.keep(Split::Train);
-        left_out.extend(list.captions.extract_if(.., |id, _| hidden(id)).map(|(id, _)| id));
+        left_out.extend(list.hide(hidden));
         list.captions.values().flatten().try_for_each(|caption| parsing.add(None, caption))
     })?;
     Ok(left_out)

@@ -1,0 +1,137 @@
+//! The clips and stretches that a table lists, in all its splits: for extracting and captioning.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::ByClip;
+use super::parts::{labels_by_clip, named_classes};
+use super::pool::Pool;
+use crate::config::Settings;
+use crate::data::{Label, Records, Wanted};
+use crate::events::{Event, Events};
+use crate::features::{Extraction, FeatureStore, extract_clips};
+use crate::media::{Clip, Layout, find_clips};
+use crate::run::Inputs;
+use crate::{Config, Device, Error, Result};
+
+/// A file that lists clips or stretches.
+#[derive(Clone, Copy)]
+pub(crate) struct ClipTable<'a> {
+    pub(crate) path: &'a Path,
+    /// Names for numbered classes.
+    pub(crate) classes: Option<&'a Path>,
+    /// If not, it may lack labels, or have numbers without names, which are then left out.
+    pub(crate) needs_labels: bool,
+}
+
+/// What a table says of some clips, which are files or the ids in a store.
+pub(crate) struct Listed<T> {
+    /// Each with its labels. Stretches are in the order of their videos and their times.
+    pub(crate) clips: Vec<(T, Vec<Label>)>,
+    /// The clips that it names neither whole nor in part.
+    pub(crate) unlisted: Vec<T>,
+    /// For each stretch or video that cannot be read, its file, the cause and the fix.
+    pub(crate) skipped: Vec<String>,
+}
+
+#[allow(dead_code)]
+impl ClipTable<'_> {
+    /// Its rows among `clips`, which are cut into stretches where rows are timed.
+    pub(crate) fn of_clips(
+        self,
+        clips: Vec<Clip>,
+        settings: &Settings,
+        events: &mut Events,
+    ) -> Result<Listed<Clip>> {
+        let mut pool = Pool::of_files(clips);
+        let labels = self.place(&mut pool, settings, events)?;
+        Ok(pool.listed(&pool.files, labels))
+    }
+
+    /// Its rows among the ids of a store.
+    pub(crate) fn of_store(
+        self,
+        store: &FeatureStore,
+        settings: &Settings,
+        events: &mut Events,
+    ) -> Result<Listed<String>> {
+        let mut pool = Pool::of_store(store);
+        let labels = self.place(&mut pool, settings, events)?;
+        Ok(pool.listed(&pool.ids, labels))
+    }
+
+    fn place(
+        self,
+        pool: &mut Pool,
+        settings: &Settings,
+        events: &mut Events,
+    ) -> Result<ByClip<Label>> {
+        let wanted = if self.needs_labels { Wanted::Labels } else { Wanted::Clips };
+        let mut records = Records::read(self.path, wanted, settings.labels.split)?;
+        if self.needs_labels || self.classes.is_some() {
+            named_classes(&mut records, self.classes, settings)?;
+        } else if records.refuse_numbered_classes().is_err() {
+            records.rows.iter_mut().for_each(|row| row.texts.clear());
+        }
+        records.report(events);
+        let places = pool.place(&records, &[], events)?;
+        let mut labels = BTreeMap::from_iter(places.iter().flatten().map(|&clip| (clip, vec![])));
+        labels.extend(labels_by_clip(&records, &places, &pool.ids));
+        Ok(labels)
+    }
+}
+
+impl Pool {
+    fn listed<T: Clone>(&self, clips: &[T], labels: ByClip<Label>) -> Listed<T> {
+        let is_unlisted = |clip: &usize| !labels.contains_key(clip) && !self.cut.contains(clip);
+        let unlisted =
+            (0..clips.len()).filter(is_unlisted).map(|clip| clips[clip].clone()).collect();
+        let clips =
+            labels.into_iter().map(|(clip, labels)| (clips[clip].clone(), labels)).collect();
+        Listed { clips, unlisted, skipped: self.faults.clone() }
+    }
+}
+
+impl Inputs {
+    /// Like [`extract`](crate::extract), but only of the clips among `paths` that its `labels`,
+    /// `captions` or `validation` name, in any split. A timed row is a stretch of its video.
+    ///
+    /// # Errors
+    ///
+    /// Those of `extract`, or if there is no such file, or one names none of the clips.
+    pub fn extract(
+        &self,
+        paths: &[PathBuf],
+        out: impl AsRef<Path>,
+        config: &Config,
+        device: Device,
+        mut on_event: impl FnMut(&Event),
+    ) -> Result<Extraction> {
+        let (settings, events) = (&config.0, &mut Events(&mut on_event));
+        let layout = Layout { image_folders: settings.clips.image_folders, has_classes: false };
+        let mut pool = Pool::of_files(find_clips(paths, layout, events)?);
+        let mut listed = BTreeSet::new();
+        for (path, wanted) in [
+            (&self.labels, Wanted::Clips),
+            (&self.captions, Wanted::Captions),
+            (&self.validation, Wanted::Captions),
+        ] {
+            let Some(path) = path else { continue };
+            let records = Records::read(path, wanted, settings.labels.split)?;
+            records.report(events);
+            listed.extend(pool.place(&records, &[], events)?.into_iter().flatten());
+        }
+        if listed.is_empty() {
+            return Err(Error::Invalid("no file lists the clips; give labels or captions".into()));
+        }
+        let Listed { clips, unlisted, skipped } =
+            pool.listed(&pool.files, listed.into_iter().map(|clip| (clip, vec![])).collect());
+        if !unlisted.is_empty() {
+            events.note(format!("{} clips are not listed, and are not extracted", unlisted.len()));
+        }
+        let clips = Vec::from_iter(clips.into_iter().map(|(clip, _)| clip));
+        let mut outcome = extract_clips(&clips, out.as_ref(), config, device, events)?;
+        outcome.skipped.extend(skipped);
+        Ok(outcome)
+    }
+}

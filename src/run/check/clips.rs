@@ -1,0 +1,43 @@
+//! The training clips as they were understood, for `check --json`.
+
+use serde::Serialize;
+
+use crate::data::ids::{Timing, split_stretch_id};
+use crate::features::id_in_run;
+use crate::run::annotations::{Annotated, Clips};
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct ClipReport {
+    id: String,
+    /// As the user spells them.
+    labels: Vec<String>,
+    captions: Vec<String>,
+    /// In seconds, if the clip is a stretch of a video.
+    start: Option<f64>,
+    end: Option<f64>,
+}
+
+pub(super) fn training_clips(sets: &[Annotated]) -> Vec<ClipReport> {
+    let mut reports = Vec::new();
+    for set in sets {
+        for (clip, id) in set.ids.iter().enumerate().filter(|(clip, _)| set.is_trained_on(*clip)) {
+            let timing = match &set.clips {
+                Clips::Files { clips, .. } => {
+                    clips[clip].seconds().as_ref().map(Timing::of_seconds)
+                }
+                _ => split_stretch_id(id).map(|(_, timing)| timing),
+            };
+            let (start, end) =
+                timing.and_then(Timing::seconds).map(|it| (it.start, it.end)).unzip();
+            let labels = set.labels.get(&clip).into_iter().flatten();
+            reports.push(ClipReport {
+                id: id_in_run(id, &set.name, sets.len()),
+                labels: labels.map(|label| label.text.clone()).collect(),
+                captions: set.captions.get(&clip).cloned().unwrap_or_default(),
+                start,
+                end,
+            });
+        }
+    }
+    reports
+}
