@@ -58,6 +58,9 @@ pub struct IterationSummary {
     /// How well captions agree with the corpus sentences that suit their clips (or with a
     /// clip's own training captions), on CIDEr's scale. It needs no references.
     pub agreement: Option<f64>,
+    /// The percentage of held-out clips whose caption names their class, if the labels are classes.
+    #[serde(default)]
+    pub named: Option<f64>,
     /// Which set of [steering](crate::Inputs::steering) rules it obeyed, counted from 1; 0 for none.
     #[serde(default)]
     pub round: usize,

@@ -42,9 +42,11 @@ mod backbone;
 
 mod features;
 
-mod steering;
-
 mod concepts;
+
+mod classes;
+
+mod steering;
 
 mod trees;
 
@@ -80,7 +82,7 @@ pub use data::{
 pub use error::{Error, Result};
 pub use events::{Event, IterationSummary};
 pub use features::{Extraction, FeatureStore, extract};
-pub use inspect::{Explanation, Inspection, Query, export_sentences, inspect};
+pub use inspect::{ClassTable, Explanation, Inspection, Query, export_sentences, inspect};
 pub use interruption::interrupt;
 pub use labelling::draw_labels;
 pub use metrics::{ClipScores, SceneGraphScores, ScoreOptions, Scores, score};
@@ -90,8 +92,8 @@ pub use ranks::Ranks;
 pub use rating::{Preferences, RatingOptions, Tally, rating_page, tally};
 pub use report::report;
 pub use run::{
-    Captioned, Check, Inputs, Outcome, TransferInputs, Transferred, check, suggest_config, train,
-    transfer,
+    CaptionRow, Captioned, Check, Inputs, KnownLabels, Outcome, TransferInputs, Transferred, check,
+    suggest_config, train, transfer,
 };
 pub use subtitles::{Cue, srt, webvtt};
 pub use transfer::Route;

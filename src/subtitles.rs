@@ -10,14 +10,14 @@ pub struct Cue {
     pub start: f64,
     /// In seconds.
     pub end: f64,
-    /// What happens in that time.
+    /// What happens in that time. If it is empty, as for a blank stretch, subtitles leave it out.
     pub caption: String,
 }
 
 /// The text of a `.vtt` file.
 pub fn webvtt(cues: &[Cue]) -> String {
     let mut text = String::from("WEBVTT\n");
-    for cue in cues {
+    for cue in spoken(cues) {
         let caption = cue.caption.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let _ = write!(text, "\n{}\n{caption}\n", times(cue, '.'));
     }
@@ -27,7 +27,7 @@ pub fn webvtt(cues: &[Cue]) -> String {
 /// The text of an `.srt` file.
 pub fn srt(cues: &[Cue]) -> String {
     let mut text = String::new();
-    for (cue, number) in cues.iter().zip(1..) {
+    for (cue, number) in spoken(cues).zip(1..) {
         // SubRip has no escapes, so what players would take for markup becomes a look-alike.
         let plain = |letter| match letter {
             '<' => '‹',
@@ -40,6 +40,10 @@ pub fn srt(cues: &[Cue]) -> String {
         let _ = write!(text, "{number}\n{}\n{caption}\n\n", times(cue, ','));
     }
     text
+}
+
+fn spoken(cues: &[Cue]) -> impl Iterator<Item = &Cue> {
+    cues.iter().filter(|cue| !cue.caption.is_empty())
 }
 
 fn times(cue: &Cue, decimal_mark: char) -> String {
@@ -59,6 +63,7 @@ mod tests {
     fn times_carry_over_and_markup_stays_text() {
         let cues = [
             Cue { start: 0.0, end: 59.9996, caption: "a dog".into() },
+            Cue { start: 59.9996, end: 60.0, caption: String::new() },
             Cue { start: 60.0, end: 3723.25, caption: "<b>r&b --> {\\an8}".into() },
         ];
         assert_eq!(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{Candidate, FeatureStore, Model, Route, read_ids};
+use capsprout::{Candidate, Captioned, FeatureStore, KnownLabels, Model, Route, read_ids};
 use clap::{Args, ValueEnum, value_parser};
 
 use super::options::{BackboneOption, DeviceOption, UsageError, apply_change};
@@ -23,6 +23,15 @@ pub(super) struct Caption {
     /// The ids to caption, one a line [default: every clip of the store]
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
+    /// The clips' labels, which their captions will agree with: a file, or "folders"
+    #[arg(long, value_name = "FILE|folders", conflicts_with_all = ["explain", "window"])]
+    labels: Option<PathBuf>,
+    /// Names for the numbered classes of --labels
+    #[arg(long, value_name = "FILE", requires = "labels")]
+    classes: Option<PathBuf>,
+    /// Caption the stretches that this table lists by video, start and end
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["explain", "window", "labels"])]
+    segments: Option<PathBuf>,
     /// Print {id: caption} instead of a line of id, tab and caption for each clip
     #[arg(long)]
     json: bool,
@@ -50,9 +59,9 @@ pub(super) struct Caption {
     /// Caption each stretch of this length of one video, and print subtitles
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with_all = ["features", "n_best"])]
     window: Option<f64>,
-    /// The subtitles' format [default: vtt]
-    #[arg(long, conflicts_with = "json")]
-    format: Option<Subtitles>,
+    /// How to print the captions [default with --window: vtt]
+    #[arg(long, conflicts_with_all = ["json", "explain", "n_best"])]
+    format: Option<Format>,
     /// Change the search or how files are found, as clips.image_folders=stills
     #[arg(long, value_name = "SECTION.KEY=VALUE")]
     set: Vec<String>,
@@ -62,9 +71,13 @@ pub(super) struct Caption {
     device: DeviceOption,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Subtitles {
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// A line for each clip, with its id, path, caption, label and confidence
+    Jsonl,
+    /// WebVTT subtitles
     Vtt,
+    /// SubRip subtitles
     Srt,
 }
 
@@ -77,19 +90,14 @@ impl Caption {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         self.check_options()?;
         let model = self.model()?;
-        if let Some(seconds) = self.window {
-            let cues = model.caption_windows(&self.paths[0], seconds, progress::reporter())?;
-            return match self.format {
-                _ if self.json => write_json(out, &cues),
-                Some(Subtitles::Srt) => Ok(write!(out, "{}", capsprout::srt(&cues))?),
-                Some(Subtitles::Vtt) | None => Ok(write!(out, "{}", capsprout::webvtt(&cues))?),
-            };
-        }
-        let stored = self.stored_clips()?;
+        let features = self.features.as_ref().map(FeatureStore::open).transpose()?;
+        let (ids, events) = (self.ids.as_deref().map(read_ids).transpose()?, progress::reporter());
         if self.explain {
-            let explanation = match &stored {
-                Some((features, ids)) => model.explain(features, ids, progress::reporter())?,
-                None => model.explain_files(&self.paths, progress::reporter())?,
+            let explanation = match &features {
+                Some(store) => {
+                    model.explain(store, ids.as_deref().unwrap_or(store.ids()), events)?
+                }
+                None => model.explain_files(&self.paths, events)?,
             };
             if self.json {
                 write_json(out, &explanation)?
@@ -98,33 +106,31 @@ impl Caption {
             }
             return remember_skipped(explanation.skipped());
         }
-        let (ids, candidates, skipped) = match stored {
-            Some((features, ids)) => {
-                let candidates = model.candidates(&features, &ids, progress::reporter())?;
-                (ids, candidates, vec![])
-            }
-            None => {
-                let found = model.caption_files(&self.paths, progress::reporter())?;
-                (found.candidates.keys().cloned().collect(), found.candidates, found.skipped)
-            }
+        let labels = &self.known_labels();
+        let captioned = match (self.window, &features) {
+            (Some(seconds), _) => model.caption_stretches(&self.paths[0], seconds, events)?,
+            (_, Some(store)) => model.caption_stored(store, ids.as_deref(), labels, events)?,
+            (None, None) => model.caption_labelled(&self.paths, labels, events)?,
         };
-        self.print(&ids, candidates, out)?;
-        remember_skipped(&skipped)
+        self.print(&captioned, out)?;
+        remember_skipped(&captioned.skipped)
     }
 
-    fn stored_clips(&self) -> anyhow::Result<Option<(FeatureStore, Vec<String>)>> {
-        let Some(features) = &self.features else { return Ok(None) };
-        let features = FeatureStore::open(features)?;
-        let ids = self.ids.as_deref().map_or_else(|| Ok(features.ids().to_vec()), read_ids)?;
-        Ok(Some((features, ids)))
+    fn known_labels(&self) -> KnownLabels {
+        match &self.labels {
+            None => self.segments.clone().map_or(KnownLabels::None, KnownLabels::Segments),
+            Some(path) if path.as_os_str() == "folders" => KnownLabels::Folders,
+            Some(path) => KnownLabels::File { labels: path.clone(), classes: self.classes.clone() },
+        }
     }
 
     fn check_options(&self) -> Result<(), UsageError> {
         let exceeds = |low: Option<u8>, high: Option<u8>| high.is_some() && low > high;
         let problem = if self.window.is_some() && self.paths.len() != 1 {
             "--window takes one video; caption the others in turn"
-        } else if self.format.is_some() && self.window.is_none() {
-            "--format is that of subtitles; add --window SECONDS"
+        } else if self.format.is_some_and(|format| format != Format::Jsonl) && self.window.is_none()
+        {
+            "subtitles are of stretches of a video; add --window SECONDS"
         } else if exceeds(self.min_words, self.max_words) {
             "--min-words is over --max-words"
         } else if exceeds(self.n_best, self.beam) {
@@ -156,24 +162,32 @@ impl Caption {
         Ok(model)
     }
 
-    fn print(
-        &self,
-        ids: &[String],
-        mut candidates: BTreeMap<String, Vec<Candidate>>,
-        out: &mut dyn Write,
-    ) -> anyhow::Result<()> {
-        candidates.values_mut().for_each(|found| found.truncate(self.n_best.unwrap_or(1).into()));
-        if self.json && self.n_best.is_some() {
-            return write_json(out, &candidates);
-        }
-        if self.json {
-            let best = candidates.iter().map(|(id, found)| (id, &found[0].caption));
-            return write_json(out, &best.collect::<BTreeMap<_, _>>());
-        }
-        for id in ids {
-            for Candidate { caption, score, .. } in &candidates[id] {
-                let score = self.n_best.map_or(String::new(), |_| format!("\t{score:.3}"));
-                writeln!(out, "{id}\t{caption}{score}")?;
+    fn print(&self, captioned: &Captioned, out: &mut dyn Write) -> anyhow::Result<()> {
+        let best = |id: &String| {
+            let found = &captioned.candidates[id];
+            &found[..found.len().min(self.n_best.unwrap_or(1).into())]
+        };
+        match self.format {
+            Some(Format::Jsonl) => {
+                for row in &captioned.rows {
+                    writeln!(out, "{}", serde_json::to_string(row)?)?;
+                }
+            }
+            Some(Format::Srt) => write!(out, "{}", capsprout::srt(&captioned.cues()))?,
+            _ if self.window.is_some() && self.json => write_json(out, &captioned.cues())?,
+            _ if self.window.is_some() => write!(out, "{}", capsprout::webvtt(&captioned.cues()))?,
+            _ if self.json && self.n_best.is_some() => {
+                let all = captioned.captions.keys().map(|id| (id, best(id)));
+                write_json(out, &BTreeMap::from_iter(all))?;
+            }
+            _ if self.json => write_json(out, &captioned.captions)?,
+            _ => {
+                for id in captioned.rows.iter().map(|row| &row.id) {
+                    for Candidate { caption, score, .. } in best(id) {
+                        let score = self.n_best.map_or(String::new(), |_| format!("\t{score:.3}"));
+                        writeln!(out, "{id}\t{caption}{score}")?;
+                    }
+                }
             }
         }
         Ok(())

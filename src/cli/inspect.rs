@@ -25,6 +25,9 @@ pub(super) struct Inspect {
     /// List every clip
     #[arg(long)]
     clips: bool,
+    /// List the classes: how often held-out captions name each, and what they name instead
+    #[arg(long, conflicts_with_all = ["clip", "since", "clips", "label", "concept", "word"])]
+    classes: bool,
     /// List the clips that have this label
     #[arg(long)]
     label: Option<String>,
@@ -69,6 +72,7 @@ impl Inspect {
         (query.clip, query.iteration, query.since, query.list) =
             (self.clip, self.iteration, self.since, self.clips);
         (query.label, query.concept, query.word) = (self.label, self.concept, self.word);
+        query.classes = self.classes;
         let inspection = capsprout::inspect(&self.run, &query)?;
         match (self.json, self.csv) {
             (true, _) => write_json(out, &inspection),

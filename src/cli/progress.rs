@@ -79,6 +79,7 @@ pub(super) fn describe(summary: &IterationSummary) -> String {
     if summary.sentences > 0 {
         line += &format!(", {} sentences ({} new)", summary.sentences, summary.new_sentences);
     }
+    line.extend(summary.named.map(|share| format!(", {share:.1}% name their class")));
     let figures = [
         ("agreement", summary.agreement),
         ("validation CIDEr", summary.validation_cider),

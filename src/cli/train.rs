@@ -55,6 +55,10 @@ impl Train {
         if let Some(report) = &outcome.report {
             writeln!(out, "Open {} to see how every sentence grew.", report.display())?;
         }
+        if let Some(classes) = &outcome.classes {
+            write!(out, "\n{}", classes.summary())?;
+            writeln!(out, "`capsprout inspect {} --classes` lists them all.", self.out.display())?;
+        }
         remember_skipped(&outcome.skipped)
     }
 }

@@ -54,7 +54,7 @@ pub(crate) struct TextModel {
     /// Fitted in the first iteration, and not by gradients.
     pub(crate) parameters: Parameters,
     settings: TextSettings,
-    space: TextSpace,
+    pub(crate) space: TextSpace,
     /// For each sentence that has a vector, its number in the corpus, and its concepts.
     members: Vec<(u32, Vec<u32>)>,
     /// The share of those sentences that have each concept.

@@ -146,6 +146,20 @@ impl TextSpace {
         }
     }
 
+    /// For each row of `directions`, its cosine with each of the corpus's `count` sentences. That
+    /// of a sentence without a vector is 0.
+    pub(crate) fn cosines(&self, directions: &[f32], count: usize) -> Result<Vec<Vec<f32>>> {
+        let shape = ((), self.names.dim(1)?);
+        let directions = Tensor::from_vec(directions.to_vec(), shape, self.names.device())?;
+        let members = self.members();
+        let in_order = |own: Vec<f32>| {
+            let mut all = vec![0.0; count];
+            members.iter().zip(own).for_each(|(&number, cosine)| all[number as usize] = cosine);
+            all
+        };
+        Ok(self.to_sentences(&directions, 1.0)?.into_iter().map(in_order).collect())
+    }
+
     /// For each clip, `scale` × its cosine with each concept's name.
     pub(super) fn to_names(&self, frames: &Tensor, scale: f32) -> Result<Vec<Vec<f32>>> {
         products(frames, &self.names, scale)

@@ -102,6 +102,7 @@ impl Glance {
             "tree_cider",
             "round",
             "kept",
+            "named",
         ];
         crate::data::write_figures(
             header,
@@ -110,7 +111,7 @@ impl Glance {
         )
     }
 
-    fn row(&self, summary: &IterationSummary) -> [String; 9] {
+    fn row(&self, summary: &IterationSummary) -> [String; 10] {
         let figure =
             |figure: Option<f64>| figure.map_or(String::new(), |figure| format!("{figure:.1}"));
         [
@@ -127,6 +128,7 @@ impl Glance {
             } else {
                 String::new()
             },
+            figure(summary.named),
         ]
     }
 }
@@ -208,13 +210,14 @@ impl fmt::Display for Glance {
             "trees' CIDEr",
             "round",
             "",
+            "% naming their class",
         ];
         let title = |(column, name): (usize, &str)| {
             if rows.iter().any(|row| !row[column].is_empty()) { name.into() } else { String::new() }
         };
         rows.insert(0, header.into_iter().enumerate().map(title).collect());
         writeln!(out)?;
-        columns(&rows, ">>>>>>>>").iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+        columns(&rows, ">>>>>>>><>").iter().try_for_each(|line| writeln!(out, "  {line}"))?;
         self.described_iteration.map_or(Ok(()), |_| write!(out, "{}", self.to_fix))
     }
 }

@@ -1,6 +1,7 @@
 //! Looking into a run: how each sentence grew, what changed, and what to fix.
 
 mod account;
+mod classes;
 mod drawing;
 mod explanation;
 mod export;
@@ -22,6 +23,7 @@ use crate::refine::best_iteration;
 use crate::run::{History, Story};
 use crate::{Error, Result};
 pub(crate) use account::{Account, ClipAccount};
+pub use classes::ClassTable;
 pub use explanation::Explanation;
 pub use export::export_sentences;
 pub(crate) use glance::{Glance, Outline};
@@ -46,6 +48,8 @@ pub struct Query {
     pub word: Option<String>,
     /// Lists the clips, even without a filter.
     pub list: bool,
+    /// Lists the classes, with how often held-out captions name each. Only `iteration` goes with it.
+    pub classes: bool,
 }
 
 /// What [`inspect`] found. It prints for people, and serialises with all its figures.
@@ -59,6 +63,7 @@ enum View {
     Clip(ClipAccount),
     Listing(Listing),
     Changes(Changes),
+    Classes(ClassTable),
 }
 
 /// Reads a run folder, which may be training meanwhile, and changes nothing in it.
@@ -85,6 +90,17 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
     let follows_all = query.clip.is_some() || query.since.is_some();
     let named = query.iteration.or(follows_all.then_some(progress.iterations.len()));
     let last = chosen(&history, &progress.iterations, named)?;
+    if query.classes {
+        let problem = if last == 1 {
+            "the first iteration has no captions; name a later one"
+        } else {
+            "this run has no classes: its labels are tags, or an earlier release trained it; `capsprout check` says how labels are read"
+        };
+        let table = ClassTable::of(&history, last)?;
+        return table
+            .map(|table| Inspection(View::Classes(table)))
+            .ok_or_else(|| Error::in_file(&history.path, problem));
+    }
     let (iterations, witness) = (history.stored(last), Witness::load(&history.model())?);
     let id = query.clip.as_ref().map(|id| find_clip(&history, last, id)).transpose()?;
     let wanted = |clip: &str| id.as_ref().is_none_or(|id| id == clip);
@@ -116,7 +132,7 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
 }
 
 impl Inspection {
-    /// Writes a row for each iteration of the run or of one clip, or for each clip of a list. A
+    /// Writes a row for each iteration of the run or of one clip, or for each clip or class of a list. A
     /// cell that a spreadsheet would take for a formula gets a leading apostrophe.
     pub fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
         match &self.0 {
@@ -124,6 +140,7 @@ impl Inspection {
             View::Clip(clip) => clip.write_csv(out),
             View::Listing(listing) => listing.write_csv(out),
             View::Changes(changes) => changes.write_csv(out),
+            View::Classes(classes) => classes.write_csv(out),
         }
     }
 }
@@ -135,6 +152,7 @@ impl fmt::Display for Inspection {
             View::Clip(clip) => clip,
             View::Listing(listing) => listing,
             View::Changes(changes) => changes,
+            View::Classes(classes) => classes,
         };
         out.write_str(&text::harmless(view))
     }

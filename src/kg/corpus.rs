@@ -136,11 +136,11 @@ impl Corpus {
         })
     }
 
-    pub(super) fn add_made(&mut self, sentence: String, clause: Clause) {
-        self.origins.extend([self.sentences.len() as u32; 2]);
-        self.sentences.push(sentence);
+    pub(super) fn add_made(&mut self, sentence: String, clause: Option<Clause>) {
         // Twice, since trees trust a noun with no article ("chopping wood") only if it is common.
-        self.clauses.extend([clause.clone(), clause]);
+        self.clauses.extend([clause.clone(), clause].into_iter().flatten());
+        self.origins.resize(self.clauses.len(), self.sentences.len() as u32);
+        self.sentences.push(sentence);
         self.made += 1;
     }
 

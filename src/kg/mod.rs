@@ -5,13 +5,13 @@
 //! run folder serves as both for [`query`] and [`export`].
 
 mod class_names;
-mod class_phrase;
 mod corpus;
 mod dictionary;
 mod export;
 mod facts;
 mod graph;
 mod jobs;
+mod label_roles;
 mod labels;
 mod lexicon;
 mod link_model;
@@ -30,13 +30,15 @@ pub use jobs::{build, evaluate, train};
 pub use query::{Answer, Question, query};
 pub use rotate::Ranking;
 
+pub(crate) use class_names::{ClassName, Form, Named, Namer, Pattern, label_key, read_names};
 pub(crate) use corpus::{Corpus, Term, is_shipped};
 pub(crate) use dictionary::{Dictionary, GraphSettings};
 pub(crate) use facts::{Fact, Names, marked_kind};
 pub(crate) use graph::{Concept, Graph, OBJECT, Phrase, Usage, Voice};
+pub(crate) use label_roles::{LabelKey, LabelSet};
 pub(crate) use lexicon::Lexicon;
 pub(crate) use link_model::LinkModel;
-pub(crate) use resolution::{LabelKey, LabelSettings, Resolution, resolve_labels};
+pub(crate) use resolution::{LabelSettings, Resolution, ResolvedLabels, resolve_labels};
 pub(crate) use rotate::{LinkScorer, LinkSettings};
 pub(crate) use sources::Sources;
 pub(crate) use tally::{POSSESSIVES, build as build_graph};

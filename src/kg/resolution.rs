@@ -1,26 +1,28 @@
-//! Finds the concepts of every label of a run, and makes up for classes that its corpus lacks.
+//! Finds the classes of a run and the concepts of every label, and gives the corpus a few plain
+//! sentences for each name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::class_names::ClassNames;
-use super::class_phrase::ClassPhrase;
+use super::class_names::{ClassName, Form, NameReader, Namer, label_key};
+use super::label_roles::{LabelKey, LabelSet};
 use super::labels::normalised;
 use super::{Corpus, Dictionary, GraphSettings, Term};
 use crate::Result;
 use crate::config::settings;
-use crate::data::ConceptKind;
+use crate::data::{ConceptKind, quoted};
 use crate::events::{Events, examples};
+use crate::syntax::{Clause, NounPhrase};
 
-/// A class that fewer clauses show gets sentences made from its name.
-const LEAST_CLAUSES: usize = 3;
+/// A name that fewer sentences have is reported as missing from the corpus.
+const LEAST_SENTENCES: u32 = 3;
 
 settings! {
     /// Reading labels.
     LabelSettings {
         /// Which official split to train on, if the labels are a folder of HMDB51's or UCF101's lists.
         split: usize = 1, 1..=99;
-        /// Read the labels of an action data set as phrases, `brush_hair` as "brushing hair", and
-        /// add a few sentences for each that the corpus lacks. If false, match them word by word.
+        /// Take labels for classes, which govern the captions, unless they look like stray tags.
+        /// If false, all are tags: words that are matched to the corpus one by one.
         class_names: bool = true;
         /// Use the labels only to say which clips to train on, so that all comes from the text tower.
         ignore: bool = false;
@@ -31,114 +33,218 @@ settings! {
     }
 }
 
-/// A label as written, and its kind if one was given.
-pub(crate) type LabelKey = (String, Option<ConceptKind>);
-
 pub(crate) struct Resolution {
     pub(crate) terms: Vec<Term>,
-    /// How a class's name was read.
+    /// How its name was read, unless it is a tag that was matched word by word.
     pub(crate) phrase: Option<String>,
-    /// If not, concepts or sentences were added for it.
+    /// If not, it rests on the concepts or sentences that were added for it.
     pub(crate) in_corpus: bool,
 }
 
-/// For each data set, what its labels stand for; and the dictionary that has those terms.
+pub(crate) struct ResolvedLabels {
+    /// For each data set, what its labels stand for.
+    pub(crate) sets: Vec<BTreeMap<LabelKey, Resolution>>,
+    /// The classes of all the sets, with their terms.
+    pub(crate) classes: Vec<(ClassName, Vec<Term>)>,
+    /// It has all those terms.
+    pub(crate) dictionary: Dictionary,
+}
+
+/// The labels that are read as phrases: every class, and the tags that need it.
+#[derive(Default)]
+struct Names {
+    names: Vec<ClassName>,
+    is_class: Vec<bool>,
+    /// For each data set, the place of each such label's name.
+    places: Vec<BTreeMap<LabelKey, usize>>,
+}
+
 pub(crate) fn resolve_labels(
-    sets: &[BTreeSet<LabelKey>],
+    sets: &[LabelSet],
     corpus: &mut Corpus,
-    (settings, graph): (&LabelSettings, &GraphSettings),
+    settings: &LabelSettings,
+    graph: &GraphSettings,
     events: &mut Events,
-) -> Result<(Vec<BTreeMap<LabelKey, Resolution>>, Dictionary)> {
-    let mut phrases: Vec<BTreeMap<&str, ClassPhrase>> = vec![BTreeMap::new(); sets.len()];
-    if settings.class_names && sets.iter().flatten().any(|label| label.1.is_none()) {
-        // The shipped corpus knows everyday verbs that a small one may not.
-        let names = ClassNames::new(&[corpus, &Corpus::shipped()?], &settings.lexicon)?;
-        for (phrases, labels) in phrases.iter_mut().zip(sets) {
-            *phrases = names.phrases(
-                &labels
-                    .iter()
-                    .filter(|label| label.1.is_none())
-                    .map(|label| label.0.as_str())
-                    .collect(),
-            );
+) -> Result<ResolvedLabels> {
+    let Names { names, is_class, places } = Names::read(sets, corpus, settings, events)?;
+    let mut uses = vec![0; names.len()];
+    let namer = Namer::new(names.iter().map(|name| &name.patterns));
+    for sentence in corpus.sentences.iter().filter(|_| !names.is_empty()) {
+        namer.named(sentence).fully.iter().for_each(|&name| uses[name as usize] += 1);
+    }
+    let mut clauses: Vec<Option<Clause>> = Vec::new();
+    for (place, name) in names.iter().enumerate() {
+        let made = name.phrase.clauses();
+        clauses.push(made[0].1.clone());
+        // A class always has them, as what the corpus says of a "runway" may be of another kind.
+        if is_class[place] || uses[place] < LEAST_SENTENCES {
+            made.into_iter().for_each(|(sentence, clause)| corpus.add_made(sentence, clause));
         }
     }
-    let all_phrases = || phrases.iter().flat_map(BTreeMap::values);
-    let is_lacking = |phrase: &&ClassPhrase| {
-        corpus
-            .clauses
-            .iter()
-            .filter(|clause| phrase.is_shown_by(clause))
-            .nth(LEAST_CLAUSES - 1)
-            .is_none()
-    };
-    let lacking: BTreeMap<String, &ClassPhrase> =
-        all_phrases().filter(is_lacking).map(|phrase| (phrase.to_string(), phrase)).collect();
-    lacking
-        .values()
-        .flat_map(|phrase| phrase.sentences())
-        .for_each(|sentence| corpus.add_made(sentence.to_string(), sentence.0));
 
-    let compounds = all_phrases()
-        .flat_map(ClassPhrase::nouns)
+    let compounds = (names.iter().zip(&clauses))
+        .flat_map(|(name, clause)| nouns_of(name, clause))
         .filter_map(|noun| Some(format!("{} {}", noun.compound.as_ref()?, noun.lemma)));
-    let texts = sets.iter().zip(&phrases).flat_map(|(labels, phrases)| {
-        labels.iter().filter(|label| !phrases.contains_key(&*label.0))
-    });
-    let dictionary = Dictionary::new(
-        corpus,
-        &texts.map(|label| normalised(&label.0)).chain(compounds).collect(),
-        graph,
-    );
-
-    let (mut split, mut added) = (BTreeSet::new(), BTreeSet::new());
-    let mut resolve = |(text, kind): &LabelKey, phrase: Option<&ClassPhrase>| {
-        if let Some(phrase) = phrase.filter(|_| kind.is_none()) {
-            let verb = phrase.0.verb.iter().map(|verb| (ConceptKind::Action, verb.lemma.clone()));
-            let terms = verb.chain(phrase.nouns().map(|noun| dictionary.noun(noun).0)).collect();
-            let phrase = phrase.to_string();
-            return Resolution {
-                terms,
-                in_corpus: !lacking.contains_key(&phrase),
-                phrase: Some(phrase),
-            };
-        }
-        let text = normalised(text);
-        let (terms, in_corpus) = dictionary.resolve(&text, *kind);
-        let names: Vec<&str> = terms.iter().map(|term| term.1.as_str()).collect();
-        if !in_corpus {
-            added.insert(text);
-        } else if names.iter().map(|name| name.split(' ').count()).ne([text.split(' ').count()]) {
-            split.insert(format!("{text} = {}", names.join(" + ")));
-        }
-        Resolution { terms, phrase: None, in_corpus }
+    let tags = sets
+        .iter()
+        .zip(&places)
+        .flat_map(|(set, places)| set.counts.keys().filter(|label| !places.contains_key(label)));
+    let joined = tags.map(|label| normalised(&label.0)).chain(compounds).collect();
+    let dictionary = Dictionary::new(corpus, &joined, graph);
+    let terms_of = |(name, clause): (&ClassName, &Option<Clause>)| {
+        let Some(Clause { verb, .. }) = clause else {
+            return dictionary.resolve(&name.phrase.text, None).0;
+        };
+        let verb = verb.iter().map(|verb| (ConceptKind::Action, verb.lemma.clone()));
+        verb.chain(nouns_of(name, clause).map(|noun| dictionary.noun(noun).0)).collect()
     };
-    let of_set = |(labels, phrases): (&BTreeSet<LabelKey>, &BTreeMap<&str, ClassPhrase>)| {
-        labels.iter().map(|label| (label.clone(), resolve(label, phrases.get(&*label.0)))).collect()
-    };
-    let resolved = sets.iter().zip(&phrases).map(of_set).collect();
+    let terms: Vec<Vec<Term>> = names.iter().zip(&clauses).map(terms_of).collect();
 
-    let [split, added, lacking] = [split, added, lacking.into_keys().collect()].map(Vec::from_iter);
-    if !split.is_empty() {
-        events.note(format!(
-            "{} labels were read word by word ({})",
-            split.len(),
-            examples(&split)
-        ));
+    let mut tags =
+        TagMatcher { dictionary: &dictionary, split: BTreeSet::new(), added: BTreeSet::new() };
+    let mut resolve = |label: &LabelKey, place: Option<&usize>| match place {
+        Some(&place) => Resolution {
+            terms: terms[place].clone(),
+            phrase: Some(names[place].phrase.text.clone()),
+            in_corpus: uses[place] >= LEAST_SENTENCES,
+        },
+        None => tags.resolve(label),
+    };
+    let of_set = |(set, places): (&LabelSet, &BTreeMap<LabelKey, usize>)| {
+        set.counts.keys().map(|label| (label.clone(), resolve(label, places.get(label)))).collect()
+    };
+    let sets = sets.iter().zip(&places).map(of_set).collect();
+    tags.report(events);
+    report_names(&names, &uses, events);
+    let classes = names.into_iter().zip(terms).zip(is_class);
+    let classes = classes.filter_map(|(class, is_class)| is_class.then_some(class)).collect();
+    Ok(ResolvedLabels { sets, classes, dictionary })
+}
+
+/// The nouns of a name's clause. An action's subject is not part of its name.
+fn nouns_of<'a>(
+    name: &ClassName,
+    clause: &'a Option<Clause>,
+) -> impl Iterator<Item = &'a NounPhrase> + use<'a> {
+    let has_subject = name.phrase.form != Form::Action;
+    clause.iter().flat_map(move |clause| {
+        let subject = clause.subject.iter().filter(move |_| has_subject);
+        subject.chain(clause.links.iter().map(|link| &link.tail))
+    })
+}
+
+impl Names {
+    fn read(
+        sets: &[LabelSet],
+        corpus: &Corpus,
+        settings: &LabelSettings,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let mut read = Self { places: vec![BTreeMap::new(); sets.len()], ..Self::default() };
+        if !settings.class_names || sets.iter().all(|set| set.counts.is_empty()) {
+            return Ok(read);
+        }
+        // The shipped corpus knows everyday verbs that a small one may not.
+        let reader = NameReader::new(&[corpus, &Corpus::shipped()?], &settings.lexicon)?;
+        let (mut by_key, mut respelt) = (BTreeMap::new(), Vec::new());
+        for (set, places) in
+            sets.iter().zip(&mut read.places).filter(|set| !set.0.counts.is_empty())
+        {
+            let reason = set.reason_for_tags();
+            if let Some(reason) = reason {
+                events.note(format!(
+                    "the labels are taken for tags, and not for classes, since {reason}"
+                ));
+            }
+            let (names, are_actions) = reader.read(&Vec::from_iter(set.counts.keys()));
+            for (label, name) in set.counts.keys().zip(names) {
+                let is_phrase = label.1.is_none()
+                    && name.phrase.form != Form::Unread
+                    && (are_actions || normalised(&label.0).contains(' '));
+                if reason.is_some() && !is_phrase && !reader.needs_phrase(&name) {
+                    continue;
+                }
+                let place = *by_key.entry(label_key(&label.0)).or_insert_with(|| {
+                    read.names.push(name);
+                    read.is_class.push(false);
+                    read.names.len() - 1
+                });
+                let first = &read.names[place].label;
+                respelt.extend((*first != label.0).then(|| format!("{} = {first}", label.0)));
+                read.is_class[place] |= reason.is_none();
+                places.insert(label.clone(), place);
+            }
+        }
+        if !respelt.is_empty() {
+            events.note(format!(
+                "{} labels differ from another only in case or spacing, and are taken for it ({})",
+                respelt.len(),
+                examples(&respelt)
+            ));
+        }
+        ClassName::keep_apart(&mut read.names);
+        Ok(read)
     }
+}
+
+/// `uses` are the corpus sentences that name each.
+fn report_names(names: &[ClassName], uses: &[u32], events: &mut Events) {
+    let (unread, read): (Vec<_>, Vec<_>) =
+        names.iter().zip(uses).partition(|(name, _)| name.phrase.form == Form::Unread);
+    let lacking = read.iter().filter(|entry| *entry.1 < LEAST_SENTENCES);
+    let lacking = Vec::from_iter(lacking.map(|entry| &entry.0.phrase.text));
     if !lacking.is_empty() {
         events.note(format!(
-            "the corpus seldom or never shows {} classes, so sentences were made from their names ({})",
+            "the corpus seldom or never names {} classes, so sentences were made from their names ({})",
             lacking.len(),
             examples(&lacking)
         ));
     }
-    if !added.is_empty() {
+    if let Some((first, _)) = unread.first() {
+        let labels = Vec::from_iter(unread.iter().map(|entry| &entry.0.label));
         events.warn(format!(
-            "the corpus lacks {} labels or some of their words, which were added as concepts ({})",
-            added.len(),
-            examples(&added)
+            "{} labels cannot be read as English, or not apart from another ({}), so captions quote them. \
+             To give each a phrase, add --set labels.lexicon=FILE, where FILE has lines of a label, \
+             a tab and a phrase: {}, a tab, and \"riding a bike\" or \"a red car\"",
+            labels.len(),
+            examples(&labels),
+            quoted(&first.label)
         ));
     }
-    Ok((resolved, dictionary))
+}
+
+/// Matches tags to the corpus word by word, and remembers which did not match as they stand.
+struct TagMatcher<'a> {
+    dictionary: &'a Dictionary,
+    split: BTreeSet<String>,
+    added: BTreeSet<String>,
+}
+
+impl TagMatcher<'_> {
+    fn resolve(&mut self, (text, kind): &LabelKey) -> Resolution {
+        let text = normalised(text);
+        let (terms, in_corpus) = self.dictionary.resolve(&text, *kind);
+        let names: Vec<&str> = terms.iter().map(|term| term.1.as_str()).collect();
+        if !in_corpus {
+            self.added.insert(text);
+        } else if names.iter().map(|name| name.split(' ').count()).ne([text.split(' ').count()]) {
+            self.split.insert(format!("{text} = {}", names.join(" + ")));
+        }
+        Resolution { terms, phrase: None, in_corpus }
+    }
+
+    fn report(self, events: &mut Events) {
+        let [split, added] = [self.split, self.added].map(Vec::from_iter);
+        if !split.is_empty() {
+            let (count, examples) = (split.len(), examples(&split));
+            events.note(format!("{count} labels were read word by word ({examples})"));
+        }
+        if !added.is_empty() {
+            events.warn(format!(
+                "the corpus lacks {} labels or some of their words, which were added as concepts ({})",
+                added.len(),
+                examples(&added)
+            ));
+        }
+    }
 }

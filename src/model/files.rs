@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use crate::captioner::{Captioner, InputSizes, Vocabulary};
+use crate::classes::Classes;
 use crate::concepts::{ConceptModel, Priors, TextModel, TextSpace};
 use crate::config::Settings;
 use crate::features::{Backbone, Centring, StreamKind, StreamWidths};
@@ -16,7 +17,7 @@ use crate::steering::Steering;
 use crate::trees::SentenceIndex;
 use crate::{Result, data, storage};
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const DESCRIPTION_FILE: &str = "model.json";
 const SENTENCES_FILE: &str = "sentences.txt";
 const TEXT_FILE: &str = "text.safetensors";
@@ -41,6 +42,12 @@ pub(crate) struct Description {
     /// How words are capitalised, in a language other than English. Since version 2.
     #[serde(default)]
     pub(crate) spellings: BTreeMap<String, String>,
+    /// Whether the folder has classes. Since version 3.
+    #[serde(default)]
+    pub(crate) has_classes: bool,
+    /// Most training clips are one flat colour, so such a clip is not blank. Since version 3.
+    #[serde(default)]
+    pub(crate) knows_flat_clips: bool,
 }
 
 impl Description {
@@ -140,8 +147,17 @@ impl Model {
             })?;
             TextModel::new(space, &corpus.concepts, concepts, &settings.text, device)
         });
+        let classes = description.has_classes.then(|| {
+            Classes::load(
+                folder,
+                &corpus.sentences,
+                graph.concepts.len(),
+                description.backbone.frame_width,
+            )
+        });
         Ok(Self {
             folder: folder.into(),
+            classes: classes.transpose()?,
             text: text.transpose()?,
             corpus_words: vocabulary.numbered().map(|word| corpus.word(word?)).collect(),
             captioner: Captioner::new(

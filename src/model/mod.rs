@@ -2,12 +2,15 @@
 
 mod files;
 mod reading;
+mod topics;
+mod verdicts;
 mod writing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::captioner::{Captioner, CaptionerSettings};
+use crate::classes::Classes;
 use crate::concepts::{ConceptModel, TextModel};
 use crate::config::Settings;
 use crate::events::{Event, Events, examples};
@@ -19,6 +22,7 @@ use crate::trees::{Proofreader, SentenceIndex};
 use crate::{Error, Result};
 pub(crate) use files::Description;
 pub(crate) use reading::{Reading, Seed};
+pub(crate) use verdicts::{Given, Verdict};
 
 /// A trained captioner.
 ///
@@ -42,6 +46,7 @@ pub struct Model {
     corpus_words: Vec<Option<u32>>,
     pub(crate) concepts: ConceptModel,
     pub(crate) text: Option<TextModel>,
+    pub(crate) classes: Option<Classes>,
     pub(crate) captioner: Captioner,
     pub(crate) steering: Steering,
     pub(crate) voice: Option<Box<dyn Voice>>,
@@ -57,6 +62,11 @@ pub(crate) trait Voice: Send + Sync {
         source: ClipSource,
         rows: &[usize],
     ) -> Result<Vec<Vec<Candidate>>>;
+
+    /// Whether its [`candidates`](Self::candidates) are written straight from the clip.
+    fn is_direct(&self) -> bool;
+
+    fn translate(&self, model: &Model, captions: &[&str]) -> Result<Vec<Vec<Candidate>>>;
 
     fn beam(&self, model: &Model) -> usize;
 
@@ -85,7 +95,7 @@ pub(crate) fn best_captions(
 
 impl Model {
     /// Captions the clips of `features` that `ids` names. A clip's caption does not depend on its
-    /// id or on the other clips.
+    /// id or on the other clips. That of a blank clip is empty.
     ///
     /// # Errors
     ///
@@ -107,30 +117,35 @@ impl Model {
         ids: &[String],
         mut on_event: impl FnMut(&Event),
     ) -> Result<BTreeMap<String, Vec<Candidate>>> {
-        let Some(voice) = &self.voice else {
-            return self.caption_with(features, ids, &mut on_event, |_, candidates| candidates);
-        };
-        self.by_id(features, ids, &mut on_event, |source, rows| {
-            voice.candidates(self, source, rows)
-        })
+        let (given, events) = (&BTreeMap::new(), &mut Events(&mut on_event));
+        self.verdicts(features, ids, given, true, events, |verdict| verdict.candidates)
     }
 
-    /// By id, what `finish` makes of each clip's reading and candidates.
-    pub(crate) fn caption_with<T>(
+    /// By id, what `finish` makes of each clip's verdict. Unless it `may_translate`, that is in the
+    /// model's own language.
+    pub(crate) fn verdicts<T>(
         &self,
         features: &FeatureStore,
         ids: &[String],
-        on_event: &mut dyn FnMut(&Event),
-        finish: impl Fn(&Reading, Vec<Candidate>) -> T,
+        given: &BTreeMap<String, Given>,
+        may_translate: bool,
+        events: &mut Events,
+        finish: impl Fn(Verdict) -> T,
     ) -> Result<BTreeMap<String, T>> {
-        self.by_id(features, ids, on_event, |source, rows| {
-            let (readings, mut found) = self.captions_of(source, rows)?;
-            found
-                .iter_mut()
-                .flatten()
-                .for_each(|found| found.caption = self.written(&found.caption));
-            Ok(readings.iter().zip(found).map(|(reading, found)| finish(reading, found)).collect())
-        })
+        let (source, rows) = (self.source(features)?, self.rows_to_caption(features, ids, events)?);
+        let blank = ids.iter().zip(&rows).filter(|clip| self.is_blank(source, *clip.1));
+        let blank = Vec::from_iter(blank.map(|clip| clip.0));
+        if !blank.is_empty() {
+            let (count, examples) = (blank.len(), examples(&blank));
+            events
+                .warn(format!("{count} clips are blank, so their captions are empty ({examples})"));
+        }
+        let given = ids.iter().map(|id| given.get(id).unwrap_or(&Given::Nothing));
+        let clips = Vec::from_iter(rows.into_iter().zip(given));
+        let found = in_batches("captioning", &clips, events, |clips| {
+            Ok(self.verdicts_of(source, clips, may_translate)?.into_iter().map(&finish).collect())
+        })?;
+        Ok(ids.iter().cloned().zip(found).collect())
     }
 
     /// The readings and the candidates of clips of which nothing is known, in the model's own words.
@@ -156,20 +171,19 @@ impl Model {
         language.written(&Vec::from_iter(spelt).join(" "))
     }
 
-    fn by_id<T>(
+    /// Refuses what cannot be captioned, and says what is odd.
+    fn rows_to_caption(
         &self,
         features: &FeatureStore,
         ids: &[String],
-        on_event: &mut dyn FnMut(&Event),
-        of_batch: impl Fn(ClipSource, &[usize]) -> Result<Vec<T>>,
-    ) -> Result<BTreeMap<String, T>> {
+        events: &mut Events,
+    ) -> Result<Vec<usize>> {
         let CaptionerSettings { min_words, max_words, .. } = self.settings.captioner;
         if min_words > max_words {
             return Err(Error::Invalid(format!(
                 "a caption cannot have at least {min_words} words and at most {max_words}; raise captioner.max_words"
             )));
         }
-        let (source, mut events) = (self.source(features)?, Events(on_event));
         if features.backbone.name != self.description.backbone.name {
             let own = &self.description.backbone.name;
             events.warn(format!(
@@ -191,9 +205,7 @@ impl Model {
             );
             return Err(Error::in_file(features.path(), problem));
         }
-        let rows: Vec<usize> = ids.iter().filter_map(|id| features.row(id)).collect();
-        let captions = in_batches("captioning", &rows, &mut events, |rows| of_batch(source, rows))?;
-        Ok(ids.iter().cloned().zip(captions).collect())
+        Ok(ids.iter().filter_map(|id| features.row(id)).collect())
     }
 
     /// The width of the search, and so the most candidates that a clip has.

@@ -4,10 +4,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Model;
+use super::topics::Classified;
 use crate::Result;
 use crate::captioner::{
     EncoderKind, Inputs, MceSettings, Scene, SceneBatch, StreamInputs, TopConcepts,
 };
+use crate::classes::{Belief, Topic};
 use crate::concepts::{Assessment, Hints, Kept, Nearest};
 use crate::features::{ClipBatch, ClipSource, Sketch};
 use crate::random::{self, Generator};
@@ -27,6 +29,8 @@ pub(crate) struct Seed<'a> {
     pub(crate) generator: Generator,
     /// The place of its directions. If that is not known, its features tell.
     pub(crate) directions: Option<usize>,
+    /// If that is not known, the classifier tells.
+    pub(crate) topic: Option<Topic>,
 }
 
 /// What was made of a clip.
@@ -38,6 +42,11 @@ pub(crate) struct Reading {
     pub(crate) grove: Grove,
     /// The place of the directions that it follows.
     pub(crate) directions: usize,
+    #[serde(default)]
+    pub(crate) topic: Topic,
+    /// `None` if the model has no classes.
+    #[serde(default)]
+    pub(crate) belief: Option<Belief>,
 }
 
 impl Reading {
@@ -61,19 +70,25 @@ impl Model {
         Hints {
             pinned: directions.pinned_concepts().collect(),
             tails: directions.pinned_links().map(|link| link.tail).collect(),
-            banned: directions.banned_concepts().collect(),
+            banned: directions.banned_concepts().chain(hints.banned.iter().copied()).collect(),
             ..hints
         }
     }
 
-    fn places_of_directions(&self, seeds: &[Seed], batch: &ClipBatch) -> Result<Vec<usize>> {
+    fn places_of_directions(
+        &self,
+        seeds: &[Seed],
+        classified: &[Classified],
+        batch: &ClipBatch,
+    ) -> Result<Vec<usize>> {
         if self.steering.clips.is_empty() {
             return Ok(vec![0; seeds.len()]);
         }
-        let place = |(seed, sketch): (&Seed, Sketch)| {
-            seed.directions.unwrap_or_else(|| self.steering.recognise(&sketch))
+        let place = |((seed, clip), sketch): ((&Seed, &Classified), Sketch)| {
+            let own = seed.directions.or_else(|| self.steering.recognise(&sketch));
+            own.unwrap_or_else(|| self.steering.of_topic(&clip.topic))
         };
-        Ok(seeds.iter().zip(Sketch::of_batch(batch)?).map(place).collect())
+        Ok(seeds.iter().zip(classified).zip(Sketch::of_batch(batch)?).map(place).collect())
     }
 
     /// A clip of which nothing is known.
@@ -86,6 +101,7 @@ impl Model {
             assessment: None,
             generator,
             directions: None,
+            topic: None,
         }
     }
 
@@ -114,22 +130,36 @@ impl Model {
             seeds.iter().map(|seed| seed.assessment.cloned()).collect();
         let assessments = given
             .map_or_else(|| self.assess(&batch, self.concepts.log_probabilities(&batch)?), Ok)?;
-        let directions = self.places_of_directions(seeds, &batch)?;
-        let hints: Vec<Hints> = seeds
-            .iter()
-            .zip(&directions)
-            .map(|(seed, &own)| self.steered(seed.hints.clone(), own))
-            .collect();
+        let classified = self.classify(source, seeds)?;
+        let directions = self.places_of_directions(seeds, &classified, &batch)?;
+        let hint = |place: usize| {
+            let mut hints = seeds[place].hints.clone();
+            if let Some(classes) = &self.classes {
+                let (own, rivals) = classes.own_and_rival_concepts(&classified[place].topic);
+                hints.banned.extend(rivals.iter().filter(|rival| !hints.labels.contains(rival)));
+                hints.labels.extend(own);
+                hints.labels.sort_unstable();
+                hints.labels.dedup();
+            }
+            self.steered(hints, directions[place])
+        };
+        let hints = Vec::from_iter((0..seeds.len()).map(hint));
+        let assessments = classified.par_iter().zip(assessments);
+        let assessments = assessments.map(|(clip, own)| self.within_topic(clip, own)).collect();
         let clips = self.concepts.evidence(&batch, assessments, &hints)?.into_par_iter().zip(seeds);
         let readings = clips.enumerate().map(|(place, (mut evidence, seed))| {
             let Hints { labels, pinned, .. } = &hints[place];
-            self.corpus.favour(&mut evidence.nearest, labels, self.settings.text.label_share);
+            let Classified { topic, belief, .. } = &classified[place];
+            if *topic == Topic::Open {
+                self.corpus.favour(&mut evidence.nearest, labels, self.settings.text.label_share);
+            }
             self.corpus.favour(&mut evidence.nearest, pinned, PINNED_SHARE);
             let grower = Grower {
                 graph: &self.graph,
                 lexicon: &self.lexicon,
                 links: &self.links,
                 directions: &self.steering.directions[directions[place]],
+                is_on_topic: &|sentence| self.is_on_topic(topic, sentence),
                 settings: &self.settings.trees,
             };
             let pool = self.corpus.pool(&evidence.lifts, &evidence.nearest, &self.settings.trees);
@@ -141,6 +171,8 @@ impl Model {
                 kept: evidence.kept,
                 grove,
                 directions: directions[place],
+                topic: topic.clone(),
+                belief: belief.clone(),
             };
             finish(place, reading, &pool)
         });
@@ -157,7 +189,9 @@ impl Model {
         let (batch, seeds) =
             (source.batch(rows)?, Vec::from_iter(rows.iter().map(|&row| self.new_seed(row))));
         let assessments = self.assess(&batch, self.concepts.log_probabilities(&batch)?)?;
-        let clips = assessments.into_iter().zip(self.places_of_directions(&seeds, &batch)?);
+        let directions =
+            self.places_of_directions(&seeds, &self.classify(source, &seeds)?, &batch)?;
+        let clips = assessments.into_iter().zip(directions);
         let top = |(assessment, directions)| {
             let evidence =
                 self.concepts.keep(assessment, &self.steered(Hints::default(), directions));

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::{Candidate, Model, Reading};
 use crate::Result;
 use crate::captioner::{CaptionerSettings, Found, Guide, Inputs};
+use crate::classes::Topic;
 use crate::features::ClipSource;
 use crate::trees::Pool;
 
@@ -28,14 +29,16 @@ impl Model {
         let inputs = self.inputs((source, rows), &source.batch(rows)?, readings.iter().copied())?;
         let trust = if self.text.is_some() { settings.text.pool_trust } else { 1.0 };
         let weight = trust * settings.captioner.pool_weight;
-        let pool =
-            |reading: &&Reading| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees);
-        let pools: Vec<Pool> = readings.par_iter().filter(|_| weight > 0.0).map(pool).collect();
+        let pool = |reading: &&Reading| {
+            let is_needed = weight > 0.0 || reading.topic != Topic::Open;
+            is_needed.then(|| corpus.pool(&reading.lifts, &reading.nearest, &settings.trees))
+        };
+        let pools: Vec<Option<Pool>> = readings.par_iter().map(pool).collect();
         let spelt = |words: &[u32]| -> Vec<&str> {
             words.iter().map(|&word| self.captioner.vocabulary.word(word)).collect()
         };
         let bonus = |clip: usize, words: &[u32], is_whole: bool| {
-            let Some(pool) = pools.get(clip) else { return 0.0 };
+            let Some(pool) = &pools[clip] else { return 0.0 };
             let numbers: Vec<_> =
                 words.iter().map(|&word| self.corpus_words[word as usize]).collect();
             let slips = if is_whole && settings.captioner.language.is_english() {
@@ -53,8 +56,18 @@ impl Model {
         let has_bans = readings.iter().any(|reading| self.directions(reading).has_bans());
         let guide = Guide { bonus: &bonus, permits: if has_bans { Some(&permits) } else { None } };
         let mut beams = self.captioner.captions(&inputs, search, guide)?;
+        let clips = Vec::from_iter(readings.iter().copied().zip(pools.iter().map(Option::as_ref)));
+        self.keep_to_topics(&mut beams, &clips, &inputs, search, |clip, sentence| {
+            pools[clip].as_ref().map_or(0.0, |pool| weight * self.agreement(pool, sentence))
+        })?;
         self.obey(&mut beams, &readings, &inputs, search)?;
         Ok(beams.into_iter().map(|beam| beam.into_iter().map(Candidate::of).collect()).collect())
+    }
+
+    /// A whole sentence's agreement with a pool, lowered for its slips.
+    pub(super) fn agreement(&self, pool: &Pool, sentence: &str) -> f32 {
+        let slips = self.proofreader().slips(&Vec::from_iter(sentence.split(' ')));
+        pool.agreement(sentence) * (-self.settings.trees.caution * slips).exp()
     }
 
     /// Keeps the captions that meet a clip's pins. If its trees' sentences meet more, or it has

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Lesson, Origin};
+use crate::classes::Topic;
 use crate::concepts::Targets;
 use crate::model::Model;
 
@@ -43,6 +44,8 @@ impl TrainingClip {
 
 pub(super) struct ClipState<'a> {
     pub(super) given: &'a TrainingClip,
+    /// By number. Empty unless its labels are classes.
+    pub(super) classes: Vec<u32>,
     /// The concepts that it is known to show. A caption counts as one label, shared among its own.
     pub(super) truths: Targets,
     /// The sentences that it has been given, with the weights by which they are drawn.
@@ -78,6 +81,9 @@ impl<'a> ClipState<'a> {
             let sentences: Vec<_> = given.captions().iter().cloned().zip(weights).collect();
             Self {
                 given,
+                classes: model.classes.as_ref().map_or(vec![], |classes| {
+                    classes.of_labels(given.written_labels.iter().map(String::as_str))
+                }),
                 truths,
                 taught: sentences.clone(),
                 sentences,
@@ -86,6 +92,11 @@ impl<'a> ClipState<'a> {
             }
         };
         clips.par_iter().enumerate().map(state).collect()
+    }
+
+    /// A clip that has no class is written about freely.
+    pub(super) fn topic(&self) -> Topic {
+        if self.classes.is_empty() { Topic::Open } else { Topic::Classes(self.classes.clone()) }
     }
 
     /// Returns how many of the lessons' sentences are new to it.

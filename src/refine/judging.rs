@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::{ClipState, Refinement, Supervision};
 use crate::concepts::Assessment;
 use crate::events::{Events, IterationSummary};
+use crate::model::Reading;
 use crate::{Result, metrics, ranks};
 
 /// The most clips over which agreement is averaged.
@@ -55,22 +56,28 @@ impl Refinement<'_> {
                 )
             });
         }
-        summary.agreement = has_captioner.then(|| self.agreement());
         ranks::leaders(summary)
     }
 
-    /// A captioned clip's pool is its captions. The others come from the first iteration's scores
+    /// A captioned clip's pool is its captions, and a class's is in its `readings`. The others come from the first iteration's scores
     /// and never change, so that a model that drifts cannot take its judge along.
-    fn agreement(&self) -> f64 {
+    pub(super) fn agreement(&self, readings: &[Reading]) -> f64 {
         let (concepts, corpus, settings) =
             (&self.model.concepts, &self.model.corpus, &self.model.settings.trees);
         let judged = self
             .clips
             .par_iter()
             .zip(&self.assessments)
+            .zip(readings)
             .step_by(self.clips.len().div_ceil(JUDGED_CLIPS));
-        let agreement = |(clip, Assessment { scores, nearest }): (&ClipState, &Assessment)| {
+        let agreement = |((clip, Assessment { scores, nearest }), reading): (
+            (&ClipState, &Assessment),
+            &Reading,
+        )| {
             let pool = match &clip.given.supervision {
+                Supervision::Weak if !clip.classes.is_empty() => {
+                    corpus.pool(&reading.lifts, &reading.nearest, settings)
+                }
                 Supervision::Weak => {
                     corpus.pool(&concepts.lifts(scores, &clip.given.labels), nearest, settings)
                 }

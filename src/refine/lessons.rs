@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::RefineSettings;
 use super::record::rounded;
-use crate::trees::{Grove, Pool, Proofreader};
+use crate::classes::Topic;
+use crate::model::{Model, Reading};
+use crate::trees::Pool;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Lesson {
@@ -26,15 +27,16 @@ pub(crate) enum Origin {
 }
 
 impl Lesson {
-    /// `captions` are the clip's last, the best first.
+    /// `captions` are the clip's last, the best first. No lesson breaks a ban or leaves the topic.
     pub(super) fn all(
-        grove: &Grove,
+        reading: &Reading,
         captions: &[String],
         pool: &Pool,
-        proofreader: Proofreader,
-        settings: &RefineSettings,
+        model: &Model,
     ) -> Vec<Self> {
-        let trees = grove.trees.iter().map(|tree| (tree.sentence.as_str(), Origin::Tree));
+        let (settings, proofreader, topic) =
+            (&model.settings.refine, model.proofreader(), &reading.topic);
+        let trees = reading.sentences().map(|sentence| (sentence.as_str(), Origin::Tree));
         // A guided search can be led into nonsense.
         let own = captions.iter().filter(|caption| {
             settings.learn_from_captions
@@ -45,13 +47,27 @@ impl Lesson {
         // A pool that does not change has no more to give after the first time.
         let is_spent = !captions.is_empty() && settings.concept_weight == 0.0;
         let count = if is_spent { 0 } else { settings.corpus_sentences };
-        let borrowed = pool.typical(count, |sentence| proofreader.is_sound(sentence)).into_iter();
-        let all = judged.chain(borrowed.map(|(text, agreement)| (text, Origin::Corpus, agreement)));
-        all.map(|(text, source, agreement)| Self {
+        let borrowed = match topic {
+            Topic::Open => pool.typical(count, |sentence| proofreader.is_sound(sentence)),
+            // A class's sentences are the user's way to describe it, whole or not.
+            _ => pool.central(count, |sentence| model.is_on_topic(topic, sentence)),
+        };
+        let borrowed =
+            borrowed.into_iter().map(|(text, agreement)| (text, Origin::Corpus, agreement));
+        let lesson = |(text, source, agreement): (&str, Origin, f32)| Self {
             sentence: text.into(),
             source,
             agreement: rounded(agreement),
-        })
-        .collect()
+        };
+        let mut lessons = Vec::from_iter(judged.chain(borrowed).map(lesson));
+        lessons.retain(|lesson| model.is_on_topic(topic, &lesson.sentence));
+        if let Some(classes) =
+            model.classes.as_ref().filter(|_| lessons.is_empty() && *topic != Topic::Open)
+        {
+            lessons.push(lesson((&classes.plain_sentence(topic), Origin::Corpus, 0.0)));
+        }
+        let directions = model.directions(reading);
+        lessons.retain(|lesson| directions.faults(&lesson.sentence, model.names()).is_some());
+        lessons
     }
 }

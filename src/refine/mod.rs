@@ -3,6 +3,7 @@
 mod clips;
 mod fine_tuning;
 mod first_iteration;
+mod held_out;
 mod judging;
 mod lessons;
 mod obedience;
@@ -12,6 +13,7 @@ mod stopping;
 use candle_core::Tensor;
 
 use crate::captioner::CaptionerSettings;
+use crate::classes::Belief;
 use crate::concepts::{Assessment, Hints};
 use crate::config::settings;
 use crate::events::{Events, IterationSummary};
@@ -23,6 +25,7 @@ use crate::{Error, Result, random};
 use clips::ClipState;
 pub(crate) use clips::{Supervision, TrainingClip, Validation, weight};
 pub(crate) use fine_tuning::optimiser_for;
+pub(crate) use held_out::HeldOut;
 pub(crate) use lessons::{Lesson, Origin};
 pub(crate) use obedience::Course;
 pub(crate) use record::{ClipRecord, ConceptRecord, LinkRecord, RootRecord, TreeRecord};
@@ -86,6 +89,8 @@ pub(crate) struct Refinement<'a> {
     source: ClipSource<'a>,
     clips: Vec<ClipState<'a>>,
     validation: Option<&'a Validation>,
+    /// For each clip that has a class, what a classifier that never saw it believes.
+    beliefs: Vec<Option<Belief>>,
     course: Course,
     /// Their names tell the iteration.
     checkpoints: Checkpoints,
@@ -103,6 +108,7 @@ impl<'a> Refinement<'a> {
         store: &'a FeatureStore,
         clips: &'a [TrainingClip],
         validation: Option<&'a Validation>,
+        beliefs: Vec<Option<Belief>>,
         course: Course,
         checkpoints: Checkpoints,
     ) -> Result<Self> {
@@ -115,6 +121,7 @@ impl<'a> Refinement<'a> {
             source: model.source(store)?,
             clips,
             validation,
+            beliefs,
             course,
             checkpoints,
             first_scores: vec![],
@@ -148,20 +155,29 @@ impl<'a> Refinement<'a> {
         let inputs = unaided.as_ref().unwrap_or(&readings);
         let loss = self.fine_tune(iteration, optimiser, [inputs, &readings], events)?;
         let captions = self.caption(iteration, inputs, events)?;
-        drop(unaided);
+        let held_out = self.caption_held_out(iteration, inputs, events)?;
         self.clips.iter_mut().zip(captions).for_each(|(clip, captions)| clip.captions = captions);
         self.warn_of_unmet_pins(events);
 
         let sentences = self.clips.iter().map(|clip| clip.taught.len()).sum();
-        let summary = self.judge(
-            IterationSummary { iteration, loss, sentences, new_sentences, ..Default::default() },
-            events,
-        )?;
+        let (agreement, named) = (Some(self.agreement(inputs)), held_out::named_share(&held_out));
+        drop(unaided);
+        let summary = IterationSummary {
+            iteration,
+            loss,
+            sentences,
+            new_sentences,
+            agreement,
+            named,
+            ..Default::default()
+        };
+        let summary = self.judge(summary, events)?;
         let record = |((clip, reading), mut lessons): ((&ClipState, &Reading), Vec<Lesson>)| {
             lessons.extend(self.corrections(clip));
             ClipRecord::new(clip, reading, lessons, self.model)
         };
-        Ok((summary, self.clips.iter().zip(&readings).zip(lessons).map(record).collect()))
+        let records = self.clips.iter().zip(&readings).zip(lessons).map(record).zip(held_out);
+        Ok((summary, records.map(|(record, held_out)| record.with_held_out(held_out)).collect()))
     }
 
     /// Concepts, roots and trees of every clip. If `aided`, a labelled clip's come with the help of
@@ -176,7 +192,8 @@ impl<'a> Refinement<'a> {
         let seed = |&index: &usize| {
             let clip = &self.clips[index];
             let mut seed = Seed {
-                assessment: (self.settings.concept_weight == 0.0).then(|| &self.assessments[index]),
+                assessment: self.fixed_assessment(index),
+                topic: Some(clip.topic()),
                 generator: random::stream(
                     self.model.settings.seed,
                     &format!("trees {aided} {}", clip.given.id),
@@ -206,20 +223,10 @@ impl<'a> Refinement<'a> {
             let seeds: Vec<_> = batch.iter().map(seed).collect();
             self.model.read_with(self.source, &seeds, |place, reading, pool| {
                 let clip = &self.clips[batch[place]];
-                let lessons = (aided && clip.given.is_weak()).then(|| {
-                    Lesson::all(
-                        &reading.grove,
-                        &clip.captions,
-                        pool,
-                        self.model.proofreader(),
-                        self.settings,
-                    )
-                });
-                let (mut lessons, directions) =
-                    (lessons.unwrap_or_default(), self.model.directions(&reading));
-                lessons.retain(|lesson| {
-                    directions.faults(&lesson.sentence, self.model.names()).is_some()
-                });
+                let is_taught = aided && clip.given.is_weak();
+                let lessons =
+                    is_taught.then(|| Lesson::all(&reading, &clip.captions, pool, self.model));
+                let lessons = lessons.unwrap_or_default();
                 // What only the captioner reads is large.
                 let is_read = !(aided && self.hides_labels);
                 let reading = if is_read {
@@ -261,6 +268,11 @@ impl<'a> Refinement<'a> {
                     .collect())
             },
         )
+    }
+
+    /// `None` if the concept models go on learning.
+    fn fixed_assessment(&self, index: usize) -> Option<&Assessment> {
+        (self.settings.concept_weight == 0.0).then(|| &self.assessments[index])
     }
 
     fn indices(&self) -> Vec<usize> {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::ClipState;
 use super::lessons::{Lesson, Origin};
+use super::{ClipState, HeldOut};
 use crate::concepts::Source;
 use crate::data::ConceptKind::{self, Action, Object};
 use crate::kg::{Fact, Head, Triplet};
@@ -32,6 +32,8 @@ pub(crate) struct ClipRecord {
     pub(crate) caption: Option<String>,
     #[serde(default)]
     pub(crate) runners_up: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) held_out: Option<HeldOut>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -109,6 +111,10 @@ impl ClipRecord {
         }
     }
 
+    pub(super) fn with_held_out(self, held_out: Option<HeldOut>) -> Self {
+        Self { held_out, ..self }
+    }
+
     /// Without an id, labels or lessons. `captions` are the best first.
     pub(crate) fn of_reading(reading: &Reading, captions: &[String], model: &Model) -> Self {
         let name = |concept: u32| model.graph.concept(concept).name.clone();
@@ -159,6 +165,7 @@ impl ClipRecord {
             withdrawn: vec![],
             caption: captions.first().cloned(),
             runners_up: captions.iter().skip(1).cloned().collect(),
+            held_out: None,
         }
     }
 

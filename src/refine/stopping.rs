@@ -3,13 +3,21 @@
 use super::RefineSettings;
 use crate::events::IterationSummary;
 
-/// The earliest iteration with the highest validation CIDEr or, without references, agreement.
-/// Only those that obeyed the latest rules count.
+/// Shares of named classes that differ by less, in points, count as equal.
+const NAMING_TOLERANCE: f64 = 0.5;
+
+/// Of the iterations whose held-out captions name their class most often, the earliest with the
+/// highest validation CIDEr or, without references, agreement. Only those that obeyed the latest
+/// rules count.
 pub(crate) fn best_iteration(summaries: &[IterationSummary]) -> Option<usize> {
     let round = summaries.last()?.round;
-    let scored = summaries.iter().filter(|summary| summary.round == round).filter_map(|summary| {
-        Some((summary.validation_cider.or(summary.agreement)?, summary.iteration))
-    });
+    let rivals = summaries.iter().filter(|summary| summary.round == round);
+    let most_named = rivals.clone().filter_map(|summary| summary.named).fold(0.0, f64::max);
+    let scored = rivals
+        .filter(|summary| summary.named.is_none_or(|named| named > most_named - NAMING_TOLERANCE))
+        .filter_map(|summary| {
+            Some((summary.validation_cider.or(summary.agreement)?, summary.iteration))
+        });
     scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, iteration)| iteration)
 }
 
@@ -23,7 +31,12 @@ pub(crate) fn reason_to_stop(
     if last.new_sentences == 0 && !has_captions {
         Some("no new sentence appeared")
     } else if last.iteration - best >= settings.patience {
-        Some(if last.validation_cider.is_some() {
+        let kept = summaries.iter().find(|summary| summary.iteration == best)?;
+        let names_fewer =
+            kept.named.zip(last.named).is_some_and(|(kept, last)| last <= kept - NAMING_TOLERANCE);
+        Some(if names_fewer {
+            "fewer held-out captions named their class"
+        } else if last.validation_cider.is_some() {
             "validation CIDEr stopped rising"
         } else {
             "agreement stopped rising"
@@ -57,6 +70,24 @@ mod tests {
             best_iteration(&summaries),
             reason_to_stop(&summaries, &settings, has_captions).unwrap_or("goes on"),
         )
+    }
+
+    #[test]
+    fn agreement_cannot_make_up_for_captions_that_name_the_wrong_class() {
+        let figures = [(80.0, 10.0), (79.8, 20.0), (70.0, 30.0), (75.0, 40.0)];
+        let summary = |((named, agreement), iteration)| IterationSummary {
+            iteration,
+            named: Some(named),
+            agreement: Some(agreement),
+            new_sentences: 9,
+            ..Default::default()
+        };
+        let summaries = Vec::from_iter(figures.into_iter().zip(2..).map(summary));
+        assert_eq!(best_iteration(&summaries), Some(3));
+        assert_eq!(
+            reason_to_stop(&summaries, &RefineSettings::default(), false),
+            Some("fewer held-out captions named their class")
+        );
     }
 
     #[test]

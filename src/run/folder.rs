@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::{History, PROGRESS_VERSION, Progress};
 use super::knowledge::ClipLabels;
+use crate::classes::{Belief, Classes};
 use crate::config::changed_inputs;
 use crate::events::Events;
 use crate::features::FeatureStore;
@@ -18,8 +19,10 @@ use crate::refine::ClipRecord;
 use crate::stages::Checkpoints;
 use crate::{Config, Error, Result, containment, ranks, storage};
 
-/// Version 2 added `clips.json`, text vectors and the settings of clips.
-const VERSION: u32 = 2;
+/// Version 2 added `clips.json`, text vectors and the settings of clips; version 3, classes.
+const VERSION: u32 = 3;
+const BELIEFS_VERSION: u32 = 1;
+const BELIEFS_FILE: &str = "held-out.json";
 const ROSTER_VERSION: u32 = 1;
 const RUN_FILE: &str = "run.json";
 const CONFIG_FILE: &str = "config.toml";
@@ -59,10 +62,11 @@ pub(super) fn format_of(run: &Path) -> Result<u32> {
 
 /// Users' own files may lie beside ours. Features are checked where they are used.
 fn check_contained(run: &Path) -> Result<()> {
-    const OURS: [&str; 14] = [
+    const OURS: [&str; 15] = [
         RUN_FILE,
         CONFIG_FILE,
         ROSTER_FILE,
+        BELIEFS_FILE,
         STAGES_FOLDER,
         ".lock",
         "progress.json",
@@ -142,6 +146,12 @@ pub(super) struct Roster {
     pub(super) skipped: Skipped,
 }
 
+/// For each training clip that has a class, what a classifier that never saw it believes.
+#[derive(Serialize, Deserialize)]
+struct HeldOutBeliefs {
+    clips: Vec<Option<Belief>>,
+}
+
 /// Clips that could not be read.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Skipped {
@@ -208,6 +218,24 @@ impl RunFolder {
             return Err(storage::damaged(&path, "it does not fit the graph or the data sets"));
         }
         Ok(Some(roster))
+    }
+
+    pub(super) fn save_beliefs(&self, clips: Vec<Option<Belief>>) -> Result<()> {
+        storage::write_versioned(
+            &self.path.join(BELIEFS_FILE),
+            BELIEFS_VERSION,
+            &HeldOutBeliefs { clips },
+        )
+    }
+
+    pub(super) fn beliefs(&self, count: usize, classes: &Classes) -> Result<Vec<Option<Belief>>> {
+        let path = self.path.join(BELIEFS_FILE);
+        let HeldOutBeliefs { clips } = storage::read_versioned(&path, BELIEFS_VERSION)?;
+        if clips.len() != count || !clips.iter().flatten().all(|belief| belief.fits(classes.len()))
+        {
+            return Err(storage::damaged(&path, "it does not fit the clips or the classes"));
+        }
+        Ok(clips)
     }
 
     pub(super) fn model(&self) -> PathBuf {

@@ -3,12 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::annotations::Annotated;
+use super::annotations::{Annotated, Clips};
 use crate::Result;
+use crate::classes::{Class, is_about_classes};
 use crate::config::Settings;
 use crate::data::{Label, read_sentences};
 use crate::events::Events;
-use crate::kg::{Corpus, Graph, LabelKey, Resolution, Sources, build_graph, resolve_labels};
+use crate::kg::{
+    Corpus, Graph, LabelKey, LabelSet, Namer, Resolution, ResolvedLabels, Sources, build_graph,
+    is_shipped, resolve_labels,
+};
 use crate::text::language::spellings;
 
 /// For each data set, the concepts that each labelled clip's labels name.
@@ -20,6 +24,11 @@ pub(super) struct Knowledge {
     pub(super) sentences: Vec<String>,
     /// How many of the last sentences were made from labels.
     pub(super) made: usize,
+    pub(super) classes: Vec<Class>,
+    /// Whether the user's corpus is mostly about those.
+    pub(super) is_about_classes: bool,
+    /// Such a corpus has no words for a clip of no class, so these shipped sentences join the pools.
+    pub(super) everyday: Vec<String>,
     pub(super) spellings: BTreeMap<String, String>,
     /// For each data set.
     pub(super) resolutions: Vec<BTreeMap<LabelKey, Resolution>>,
@@ -39,6 +48,7 @@ impl Knowledge {
         events: &mut Events,
     ) -> Result<Self> {
         events.stage("reading the corpus", 0);
+        let has_own_corpus = corpus.iter().any(|path| !is_shipped(path));
         let language = &settings.captioner.language;
         let (mut corpus, spellings) = if language.is_english() {
             (read_corpus(sets, corpus, events)?, BTreeMap::new())
@@ -50,14 +60,11 @@ impl Knowledge {
                 .try_for_each(|path| read_sentences(path).map(|more| texts.extend(more)))?;
             (Corpus::unparsed(&texts, language), spellings(&texts))
         };
-        let labels: Vec<BTreeSet<LabelKey>> = sets
-            .iter()
-            .map(|set| {
-                set.labels.values().flatten().filter(|_| !settings.labels.ignore).map(key).collect()
-            })
-            .collect();
-        let (resolutions, dictionary) =
-            resolve_labels(&labels, &mut corpus, (&settings.labels, &settings.graph), events)?;
+        let of_set =
+            |set| if settings.labels.ignore { LabelSet::default() } else { label_set(set) };
+        let labels = Vec::from_iter(sets.iter().map(of_set));
+        let ResolvedLabels { sets: resolutions, classes, dictionary } =
+            resolve_labels(&labels, &mut corpus, &settings.labels, &settings.graph, events)?;
         let terms = resolutions
             .iter()
             .flat_map(BTreeMap::values)
@@ -66,19 +73,34 @@ impl Knowledge {
             || build_graph(&corpus, &dictionary, &terms.collect(), &settings.graph, events),
             Ok,
         )?;
-        let sources = Sources::new(&corpus, &dictionary, &graph);
+        let (sources, numbers) = (Sources::new(&corpus, &dictionary, &graph), graph.numbers());
+        let classes = Vec::from_iter(classes.into_iter().map(|(name, terms)| {
+            let concepts = terms.iter().filter_map(|term| numbers.get(term)).copied().collect();
+            Class { name, concepts, tied: vec![] }
+        }));
+        let namer = Namer::new(classes.iter().map(|class| &class.name.patterns));
+        let given = &corpus.sentences[..corpus.sentences.len() - corpus.made];
+        let is_about_classes =
+            has_own_corpus && !classes.is_empty() && is_about_classes(&namer, given);
+        let mut everyday = if is_about_classes { Corpus::shipped()?.sentences } else { vec![] };
+        let given = BTreeSet::from_iter(given.iter().filter(|_| is_about_classes));
+        everyday
+            .retain(|sentence| !given.contains(sentence) && namer.named(sentence).all.is_empty());
         Ok(Self {
             graph,
             sources,
             sentences: corpus.sentences,
             made: corpus.made,
+            classes,
+            is_about_classes,
+            everyday,
             spellings,
             resolutions,
         })
     }
 
-    /// The concepts of the labels that were read as classes' names, in order.
-    pub(super) fn classes(&self) -> Vec<u32> {
+    /// The concepts of the labels that were read as phrases, in order.
+    pub(super) fn concepts_of_names(&self) -> Vec<u32> {
         let (numbers, all) =
             (self.graph.numbers(), self.resolutions.iter().flat_map(BTreeMap::values));
         let terms = all.filter(|label| label.phrase.is_some()).flat_map(|label| &label.terms);
@@ -102,6 +124,22 @@ impl Knowledge {
             set.labels.iter().map(of_clip).collect()
         };
         sets.iter().zip(&self.resolutions).map(of_set).collect()
+    }
+}
+
+fn label_set(set: &Annotated) -> LabelSet {
+    let mut counts = BTreeMap::new();
+    set.labels.values().flatten().for_each(|label| *counts.entry(key(label)).or_default() += 1);
+    let is_its_folder = |(&clip, labels): (&usize, &Vec<Label>)| {
+        let Clips::Files { clips, .. } = &set.clips else { return false };
+        labels.iter().all(|label| clips[clip].folders.contains(&label.text))
+    };
+    LabelSet {
+        counts,
+        clips: set.labels.len(),
+        clips_with_several: set.labels.values().filter(|labels| labels.len() > 1).count(),
+        is_from_folders: set.labels.iter().all(is_its_folder),
+        is_captioned: set.labels.keys().all(|clip| set.captions.contains_key(clip)),
     }
 }
 

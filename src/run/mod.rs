@@ -3,12 +3,14 @@
 mod annotations;
 mod captioning;
 mod check;
+mod class_fitting;
 mod data_sets;
 mod folder;
 mod history;
 mod init;
 mod inputs;
 mod knowledge;
+mod known_labels;
 mod log;
 mod material;
 mod new_clips;
@@ -23,11 +25,12 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Settings;
 use crate::events::{Event, Events, IterationSummary};
+use crate::inspect::ClassTable;
 use crate::kg::Graph;
 use crate::model::Model;
 use crate::refine::{Course, Refinement, best_iteration, optimiser_for, reason_to_stop};
 use crate::{Config, Device, Error, Result, demo, inspect, ranks, report, storage};
-pub use captioning::Captioned;
+pub use captioning::{CaptionRow, Captioned};
 pub use check::{Check, check};
 use data_sets::DataSets;
 pub use data_sets::Inputs;
@@ -37,6 +40,7 @@ pub(crate) use history::{History, Progress, Story};
 pub use init::suggest_config;
 use inputs::TrainingData;
 use knowledge::Knowledge;
+pub use known_labels::KnownLabels;
 pub(crate) use log::{Stage, last_stage, now};
 use preparation::Preparation;
 use rounds::Request;
@@ -54,6 +58,8 @@ pub struct Outcome {
     pub stopped_because: String,
     /// How the first labelled clip's sentence grew, for people to read.
     pub example: Option<String>,
+    /// How well the kept iteration names its classes, if the labels are classes.
+    pub classes: Option<ClassTable>,
     /// For each clip that could not be read, a message with its file, the cause and the fix. Empty
     /// if the run was already finished.
     pub skipped: Vec<String>,
@@ -141,6 +147,7 @@ pub fn train(
         stopped_because: progress.stopped_because.unwrap_or_default(),
         iterations: progress.iterations,
         example,
+        classes: ClassTable::of(&folder.history, best_iteration)?,
         skipped,
         report,
     })
@@ -217,7 +224,7 @@ fn prepare(
     if let Some((knowledge, priors)) = knowledge.zip(priors) {
         folder.save_roster(&roster)?;
         let preparation = Preparation { settings, knowledge: &knowledge, data: &data };
-        ranks::lead(|| preparation.write(priors, &folder.model(), device, events))?;
+        ranks::lead(|| preparation.write(priors, folder, device, events))?;
     }
     Ok((data, roster.skipped.reasons))
 }
@@ -235,8 +242,12 @@ fn refine(
     let model = Model::untrained(&model_folder, settings, device)?;
     let checkpoint = folder.last_good_checkpoint(progress, events)?;
     let (checkpoints, optimiser) = (folder.stages(course.round), &mut optimiser_for(&model)?);
+    let beliefs = model
+        .classes
+        .as_ref()
+        .map_or(Ok(vec![]), |classes| folder.beliefs(clips.len(), classes))?;
     let mut refinement =
-        Refinement::new(&model, store, clips, validation.as_ref(), course, checkpoints)?;
+        Refinement::new(&model, store, clips, validation.as_ref(), beliefs, course, checkpoints)?;
     if let Some(checkpoint) = checkpoint {
         let done = progress.iterations.len();
         refinement

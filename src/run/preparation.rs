@@ -6,6 +6,7 @@ use std::path::Path;
 
 use candle_core::Device;
 
+use super::folder::RunFolder;
 use super::inputs::TrainingData;
 use super::knowledge::Knowledge;
 use super::texts::{Texts, tower_for};
@@ -32,6 +33,15 @@ pub(super) struct Preparation<'a> {
     pub(super) data: &'a TrainingData,
 }
 
+/// What the text tower made of a run's texts.
+pub(super) struct Embedded {
+    /// As the model keeps them.
+    pub(super) stored: NamedTensors,
+    /// The sentences that it read, by number, and their vectors as it gave them.
+    pub(super) numbers: Vec<u32>,
+    pub(super) sample: Vec<f32>,
+}
+
 /// The sentences that pools draw on. Those that were made from labels stay, at the end.
 pub(super) fn pool_sentences(knowledge: &Knowledge, events: &mut Events) -> Vec<String> {
     let (given, made) = knowledge.sentences.split_at(knowledge.sentences.len() - knowledge.made);
@@ -41,7 +51,7 @@ pub(super) fn pool_sentences(knowledge: &Knowledge, events: &mut Events) -> Vec<
             "pools are drawn from one corpus sentence in {stride}; the graph has them all"
         ));
     }
-    given.iter().step_by(stride).chain(made).cloned().collect()
+    given.iter().step_by(stride).chain(&knowledge.everyday).chain(made).cloned().collect()
 }
 
 impl Preparation<'_> {
@@ -49,10 +59,11 @@ impl Preparation<'_> {
     pub(super) fn write(
         &self,
         priors: Priors,
-        folder: &Path,
+        run: &RunFolder,
         device: &Device,
         events: &mut Events,
     ) -> Result<()> {
+        let folder = &run.model();
         events.stage("preparing words and features", 0);
         let (graph, TrainingData { store, clips, .. }) = (&self.knowledge.graph, self.data);
         self.check_captions(&Lexicon::new(graph), events)?;
@@ -68,6 +79,10 @@ impl Preparation<'_> {
         }
         graph.save(folder)?;
         self.knowledge.sources.save(folder)?;
+        let has_classes = !self.knowledge.classes.is_empty();
+        if has_classes {
+            self.write_classes(&sentences, text.as_ref(), run, events)?;
+        }
         LinkModel::train(
             graph.triplet_set(),
             &self.settings.links.for_trees(),
@@ -84,8 +99,11 @@ impl Preparation<'_> {
             vocabulary: self.vocabulary(),
             streams,
             spellings: self.knowledge.spellings.clone(),
+            has_classes,
+            knows_flat_clips: 2 * rows.iter().filter(|&&row| store.is_blank(row)).count()
+                > rows.len(),
         };
-        description.save(&sentences, text, folder)
+        description.save(&sentences, text.map(|text| text.stored), folder)
     }
 
     /// Stored features can be trained on without the hub, so a tower that cannot be had is no error.
@@ -94,7 +112,7 @@ impl Preparation<'_> {
         sentences: &[String],
         device: &Device,
         events: &mut Events,
-    ) -> Result<Option<NamedTensors>> {
+    ) -> Result<Option<Embedded>> {
         let (backbone, Knowledge { graph, made, .. }) = (&self.data.store.backbone, self.knowledge);
         let found = tower_for(&backbone.name, self.settings, events)
             .and_then(|model| model.map_or(Ok(None), |model| model.text_tower(device, events)));
@@ -118,7 +136,8 @@ impl Preparation<'_> {
         let (names, sample) = vectors.split_at(graph.concepts.len() * width);
         let (objects, actions) = names.split_at(graph.objects() * width);
         let corpus = self.settings.text.estimate.then_some(sentences);
-        text_vectors([objects, actions, sample], &texts.numbers, corpus, width).map(Some)
+        let stored = text_vectors([objects, actions, sample], &texts.numbers, corpus, width)?;
+        Ok(Some(Embedded { stored, numbers: texts.numbers, sample: sample.to_vec() }))
     }
 
     /// The concept models learn from a caption only the concepts that the corpus knows.
@@ -174,6 +193,9 @@ impl Preparation<'_> {
             .map(|entry| *entry.0);
         let of_labels =
             self.data.clips.iter().flat_map(|clip| &clip.labels).copied().flat_map(forms);
+        let made =
+            &self.knowledge.sentences[self.knowledge.sentences.len() - self.knowledge.made..];
+        let of_names = made.iter().flat_map(|sentence| sentence.split(' '));
         let sentences = self
             .knowledge
             .sentences
@@ -183,6 +205,7 @@ impl Preparation<'_> {
             of_corpus
                 .chain(of_captions)
                 .chain(of_labels)
+                .chain(of_names)
                 .chain(FUNCTION_WORDS.into_iter().filter(|_| settings.language.is_english())),
             sentences.map(String::as_str),
         )
@@ -211,7 +234,7 @@ pub(super) fn priors(
         ),
         file => word_vectors_from(Path::new(file), graph, settings.seed, events)?,
     };
-    Ok(Priors { objects: graph.objects(), counts, words, classes: knowledge.classes() })
+    Ok(Priors { objects: graph.objects(), counts, words, classes: knowledge.concepts_of_names() })
 }
 
 fn word_vectors_from(

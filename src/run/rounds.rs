@@ -7,6 +7,7 @@ use super::folder::RunFolder;
 use super::history::{Progress, Round};
 use super::inputs::TrainingData;
 use super::knowledge::Knowledge;
+use crate::classes::Catalogue;
 use crate::config::Settings;
 use crate::data::{Rule, RuleKind, read_rules};
 use crate::events::Events;
@@ -65,7 +66,7 @@ impl Request {
         let targets: Vec<Target> =
             clips.iter().map(|(id, labels)| Target { id, labels: labels.clone() }).collect();
         let names = Names { graph, lexicon: &Lexicon::new(graph) };
-        resolve(&self.rules, &targets, names, (&|_| true, settings.captioner.max_words))
+        resolve(&self.rules, &targets, &[], names, (&|_| true, settings.captioner.max_words))
             .map(drop)
             .map_err(|fault| self.error(fault))
     }
@@ -97,15 +98,22 @@ pub(super) fn steer(
             }
         })
         .collect();
+    let width = description.backbone.frame_width;
+    let catalogue = (description.has_classes)
+        .then(|| Catalogue::load(&folder.model(), graph.concepts.len(), width))
+        .transpose()?;
+    let classes = Vec::from_iter(catalogue.iter().flat_map(|own| &own.classes).map(|class| {
+        let concepts = class.concepts.iter().map(|&concept| &graph.concept(concept).name);
+        Vec::from_iter([&class.name.label].into_iter().chain(concepts).map(String::as_str))
+    }));
     let can_write = |word: &str| description.vocabulary.number(word).is_some();
     let rules = request.map_or(progress.rules(), |request| &request.rules);
-    let Resolved { directions, of_clips, idle } =
-        resolve(rules, &targets, names, (&can_write, settings.captioner.max_words)).map_err(
-            |fault| match request {
+    let Resolved { directions, of_clips, of_classes, idle } =
+        resolve(rules, &targets, &classes, names, (&can_write, settings.captioner.max_words))
+            .map_err(|fault| match request {
                 Some(request) => request.error(fault),
                 None => storage::damaged(&folder.history.progress_file(), fault.problem),
-            },
-        )?;
+            })?;
     if let Some(request) = request {
         for fault in idle {
             events.warn(format!("{}, so this ban changes nothing", request.error(fault)));
@@ -128,8 +136,12 @@ pub(super) fn steer(
         .map(|(clip, &place)| (clip.row, place))
         .filter(|clip| clip.1 > 0)
         .collect();
-    let mut steering =
-        Steering { directions, clips: vec![], words: added_words(&progress.rounds, can_write) };
+    let mut steering = Steering {
+        directions,
+        clips: vec![],
+        classes: of_classes,
+        words: added_words(&progress.rounds, can_write),
+    };
     for batch in own.chunks(BATCH) {
         let (rows, places): (Vec<usize>, Vec<usize>) = batch.iter().copied().unzip();
         steering.clips.extend(Sketch::of_batch(&source.batch(&rows)?)?.into_iter().zip(places));

@@ -71,6 +71,7 @@ fn figures(summary: &IterationSummary) -> impl Iterator<Item = (&'static str, f6
         ),
         ("sentences", has_captioner.then_some(summary.sentences as f64)),
         ("new sentences", has_captioner.then_some(summary.new_sentences as f64)),
+        ("held-out captions that name their class", summary.named),
         ("agreement", summary.agreement),
         ("validation CIDEr", summary.validation_cider),
         ("best trees CIDEr", summary.tree_cider),

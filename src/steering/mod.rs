@@ -9,6 +9,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::classes::Topic;
 use crate::features::Sketch;
 use crate::kg::{Fact, Graph, Head, Names, Triplet};
 use crate::{Result, storage};
@@ -38,13 +39,21 @@ pub(crate) struct Steering {
     /// Clips that have their own, with its place. They are known by their features, since an id
     /// may be reused, and a caption must not depend on it.
     pub(crate) clips: Vec<(Sketch, usize)>,
+    /// For each class, the place of the directions that its new clips follow.
+    #[serde(default)]
+    pub(crate) classes: Vec<usize>,
     /// What corrected sentences of any round have added to the vocabulary, in order.
     pub(crate) words: Vec<String>,
 }
 
 impl Default for Steering {
     fn default() -> Self {
-        Self { directions: vec![Directions::default()], clips: vec![], words: vec![] }
+        Self {
+            directions: vec![Directions::default()],
+            clips: vec![],
+            classes: vec![],
+            words: vec![],
+        }
     }
 }
 
@@ -57,7 +66,12 @@ impl Steering {
         let steering: Self = storage::read_versioned(&path, VERSION)?;
         let mut facts =
             steering.directions.iter().flat_map(|own| own.banned.iter().chain(&own.pinned));
-        let mut places = steering.clips.iter().map(|clip| clip.1).chain([0]);
+        let mut places = steering
+            .clips
+            .iter()
+            .map(|clip| clip.1)
+            .chain(steering.classes.iter().copied())
+            .chain([0]);
         if facts.all(|fact| fact.fits(graph))
             && places.all(|place| place < steering.directions.len())
         {
@@ -70,11 +84,17 @@ impl Steering {
         storage::write_versioned(&folder.join(FILE), VERSION, self)
     }
 
-    /// The place of a clip's directions.
-    pub(crate) fn recognise(&self, sketch: &Sketch) -> usize {
+    /// The place of the directions for a new clip.
+    pub(crate) fn of_topic(&self, topic: &Topic) -> usize {
+        let Topic::Classes(classes) = topic else { return 0 };
+        classes.first().and_then(|&class| self.classes.get(class as usize)).copied().unwrap_or(0)
+    }
+
+    /// The place of a training clip's own directions, if it is one that has them.
+    pub(crate) fn recognise(&self, sketch: &Sketch) -> Option<usize> {
         let known =
             self.clips.iter().filter_map(|(own, place)| Some((own.mismatch(sketch)?, *place)));
-        known.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |nearest| nearest.1)
+        known.min_by(|a, b| a.0.total_cmp(&b.0)).map(|nearest| nearest.1)
     }
 }
 

@@ -22,6 +22,8 @@ pub(crate) struct Resolved {
     pub(crate) directions: Vec<Directions>,
     /// For each clip, the place of its own.
     pub(crate) of_clips: Vec<usize>,
+    /// The same for the new clips of each class.
+    pub(crate) of_classes: Vec<usize>,
     /// Bans of words that neither the graph nor the captioner knows, which may be misspelt.
     pub(crate) idle: Vec<Fault>,
 }
@@ -41,16 +43,17 @@ pub(crate) fn has_label<'a>(labels: impl IntoIterator<Item = &'a str>, wanted: &
     labels.into_iter().any(|label| letters(label).eq(letters(wanted)))
 }
 
-/// `can_write` tells the captioner's words, and `most_words` is its limit.
+/// `classes` are labelled as clips are. `can_write` tells the captioner's words, and `most_words` is its limit.
 pub(crate) fn resolve(
     rules: &[Rule],
     clips: &[Target],
+    classes: &[Vec<&str>],
     names: Names,
     (can_write, most_words): (&dyn Fn(&str) -> bool, usize),
 ) -> Result<Resolved, Fault> {
     let index = IdIndex::new(clips.iter().map(|clip| clip.id));
     let (mut read, mut idle) = (Vec::new(), Vec::new());
-    let (mut everywhere, mut own) = (Vec::new(), vec![Vec::new(); clips.len()]);
+    let (mut everywhere, mut own) = (Vec::new(), vec![Vec::new(); clips.len() + classes.len()]);
     for (number, rule) in rules.iter().enumerate() {
         let fault = |problem| Fault { rule: number, problem };
         let directions = match rule.rule {
@@ -71,6 +74,12 @@ pub(crate) fn resolve(
             Some(places) => places.into_iter().for_each(|clip| own[clip].push(number)),
             None => everywhere.push(number),
         }
+        for (labels, own) in classes.iter().zip(&mut own[clips.len()..]) {
+            let label = rule.label.as_ref().filter(|_| rule.clip.is_none());
+            own.extend(
+                label.filter(|label| has_label(labels.iter().copied(), label)).map(|_| number),
+            );
+        }
     }
     let mut places: BTreeMap<&[usize], usize> = BTreeMap::from([(&[][..], 0)]);
     let mut directions = vec![joined(&everywhere, &read, rules, names)?];
@@ -80,7 +89,9 @@ pub(crate) fn resolve(
             directions.push(joined(&[&everywhere[..], own].concat(), &read, rules, names)?);
         }
     }
-    Ok(Resolved { directions, of_clips: own.iter().map(|own| places[&own[..]]).collect(), idle })
+    let mut of_clips = Vec::from_iter(own.iter().map(|own| places[&own[..]]));
+    let of_classes = of_clips.split_off(clips.len());
+    Ok(Resolved { directions, of_clips, of_classes, idle })
 }
 
 /// The clips that a rule is for; `None` for all.

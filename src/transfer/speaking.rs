@@ -157,6 +157,16 @@ impl Voice for Loaded {
         self.speaker().candidates(model, source, rows)
     }
 
+    fn is_direct(&self) -> bool {
+        self.injector.is_some()
+    }
+
+    fn translate(&self, model: &Model, captions: &[&str]) -> Result<Vec<Vec<Candidate>>> {
+        let search = Speaker { injector: None, ..self.speaker() }.search(model);
+        let beams = self.translator.translate(captions, &search)?.into_iter();
+        Ok(beams.map(|beam| beam.into_iter().map(Candidate::of).collect()).collect())
+    }
+
     fn beam(&self, model: &Model) -> usize {
         self.speaker().search(model).beam
     }

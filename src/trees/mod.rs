@@ -109,6 +109,8 @@ pub(crate) struct Grower<'a> {
     pub(crate) lexicon: &'a Lexicon,
     pub(crate) links: &'a LinkScorer,
     pub(crate) directions: &'a Directions,
+    /// Whether a sentence names the clip's class, and no other.
+    pub(crate) is_on_topic: &'a dyn Fn(&str) -> bool,
     pub(crate) settings: &'a TreeSettings,
 }
 

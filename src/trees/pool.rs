@@ -206,22 +206,43 @@ impl<'a> Pool<'a> {
         count: usize,
         is_fit: impl Fn(&str) -> bool,
     ) -> Vec<(&'a str, f32)> {
+        self.most_agreed(count, |weight, _| weight, is_fit)
+    }
+
+    /// The same, where a sentence that the corpus repeats is borne out by its other copies.
+    pub(crate) fn central(
+        &self,
+        count: usize,
+        is_fit: impl Fn(&str) -> bool,
+    ) -> Vec<(&'a str, f32)> {
+        self.most_agreed(count, |weight, copies| weight / copies, is_fit)
+    }
+
+    /// `own_share` gives the part of a sentence's weight that does not count for it.
+    fn most_agreed(
+        &self,
+        count: usize,
+        own_share: impl Fn(f32, f32) -> f32,
+        is_fit: impl Fn(&str) -> bool,
+    ) -> Vec<(&'a str, f32)> {
         if count == 0 {
             return vec![];
         }
-        let mut weights: FxHashMap<&str, f32> = FxHashMap::default();
+        let mut weights: FxHashMap<&str, (f32, f32)> = FxHashMap::default();
         for &(number, weight) in &self.members {
-            *weights.entry(&self.index.sentences[number as usize]).or_default() += weight;
+            let entry = weights.entry(&self.index.sentences[number as usize]).or_default();
+            *entry = (entry.0 + weight, entry.1 + 1.0);
         }
         let keep_best = |sentences: &mut Vec<(&str, f32)>| {
             sentences.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(b.0)));
             sentences.truncate(HEAVIEST);
         };
-        let mut sentences: Vec<(&str, f32)> = weights.into_iter().collect();
+        let mut sentences = Vec::from_iter(weights.iter().map(|(&text, entry)| (text, entry.0)));
         keep_best(&mut sentences);
         for (sentence, figure) in &mut sentences {
             // Each agrees with itself by about 10.
-            *figure = (self.agreement(sentence) - 10.0 * *figure).max(0.0);
+            *figure = (self.agreement(sentence) - 10.0 * own_share(*figure, weights[sentence].1))
+                .max(0.0);
         }
         keep_best(&mut sentences);
         sentences.into_iter().filter(|entry| is_fit(entry.0)).take(count).collect()

@@ -35,9 +35,11 @@ impl Grower<'_> {
         worded.sort_by(|a, b| a.0.cmp(&b.0));
         worded.dedup_by(|a, b| a.0 == b.0);
         // The captioner needs a tree to read, even if the rules leave none.
-        let faults =
-            |sentence: &str| self.directions.faults(sentence, self.names()).unwrap_or(usize::MAX);
-        let fewest = worded.iter().map(|entry| faults(&entry.0)).min().unwrap_or(0);
+        let faults = |sentence: &str| {
+            let of_rules = self.directions.faults(sentence, self.names()).unwrap_or(usize::MAX);
+            (of_rules, !(self.is_on_topic)(sentence))
+        };
+        let fewest = worded.iter().map(|entry| faults(&entry.0)).min().unwrap_or_default();
         worded.retain(|entry| faults(&entry.0) == fewest);
         if settings.selection == Selection::None {
             worded.sort_by_key(|entry| entry.1);

@@ -73,6 +73,7 @@ impl World {
         settings: &TreeSettings,
     ) -> Grove {
         let grower = Grower {
+            is_on_topic: &|_| true,
             graph: &self.graph,
             lexicon: &Lexicon::new(&self.graph),
             links: &self.links,

@@ -1,6 +1,7 @@
 //! The product as its users meet it: the command, and the library's public functions.
 
 mod captioning;
+mod classes;
 mod data_sets;
 mod demo;
 mod extraction;

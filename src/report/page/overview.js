@@ -36,6 +36,8 @@ function tiles(summary) {
       : [summary.validation_cider, "validation CIDEr"];
   return html(
     "div.tiles",
+    summary.named !== null &&
+      tile(`${summary.named.toFixed(0)}%`, "of held-out captions name their class"),
     score !== null && tile(score.toFixed(1), scoreName),
     tile(number(run.clips), "training clips", link("clips")),
     tile(number(run.distinct_captions), "distinct captions"),
@@ -77,6 +79,7 @@ function iterationTable() {
     ["Loss", "loss", 3],
     ["Sentences", "sentences", 0],
     ["New", "new_sentences", 0],
+    ["Named their class, %", "named", 1],
     ["Agreement", "agreement", 1],
     ["CIDEr", "validation_cider", 1],
     ["Trees' CIDEr", "tree_cider", 1],

@@ -34,7 +34,6 @@ pub(crate) struct Listed<T> {
     pub(crate) skipped: Vec<String>,
 }
 
-#[allow(dead_code)]
 impl ClipTable<'_> {
     /// Its rows among `clips`, which are cut into stretches where rows are timed.
     pub(crate) fn of_clips(

@@ -87,6 +87,12 @@ impl Parser {
         self.lexicon.usage(word).is_some() || self.lexicon.stem_classes(word) & 0x0707 != 0
     }
 
+    /// The universal part of speech that the treebank most often gives a lower-case word.
+    pub(crate) fn usual_tag(&self, word: &str) -> Option<&str> {
+        let tag = self.lexicon.usage(word)?.usual_tag;
+        Some(&self.tag_set.tags.get(usize::from(tag))?.universal)
+    }
+
     fn annotate(&self, forms: &[&str]) -> Vec<Token> {
         let mut words = words::describe(&self.lexicon, forms);
         let tagging = Tagging { words: &words, tag_set: &self.tag_set };

@@ -1,0 +1,88 @@
+//! Captions each clip of a class as if it were new: by what a classifier that never saw it believes.
+
+use serde::{Deserialize, Serialize};
+
+use super::Refinement;
+use super::record::rounded;
+use crate::Result;
+use crate::events::Events;
+use crate::model::{Reading, Seed};
+
+/// What a training clip would have got as a new one.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct HeldOut {
+    /// The labels of its own classes.
+    pub(crate) classes: Vec<String>,
+    pub(crate) caption: String,
+    /// The class that the caption names.
+    pub(crate) label: Option<String>,
+    pub(crate) confidence: f32,
+}
+
+impl HeldOut {
+    pub(crate) fn is_right(&self) -> bool {
+        self.label.as_ref().is_some_and(|label| self.classes.contains(label))
+    }
+}
+
+/// The percentage of captions that name their clip's class.
+pub(super) fn named_share(clips: &[Option<HeldOut>]) -> Option<f64> {
+    let (right, all) = clips
+        .iter()
+        .flatten()
+        .fold((0, 0), |(right, all), clip| (right + u32::from(clip.is_right()), all + 1));
+    (all > 0).then(|| 100.0 * f64::from(right) / f64::from(all))
+}
+
+impl Refinement<'_> {
+    /// `None` for a clip without a class. `known` are the clips' readings as their own classes,
+    /// which serve again where the classifier is right.
+    pub(super) fn caption_held_out(
+        &self,
+        iteration: usize,
+        known: &[Reading],
+        events: &mut Events,
+    ) -> Result<Vec<Option<HeldOut>>> {
+        let (model, mut all) = (self.model, vec![None; self.clips.len()]);
+        let Some(classes) = &model.classes else { return Ok(all) };
+        let beliefs = self.beliefs.iter().enumerate();
+        let judged =
+            Vec::from_iter(beliefs.filter_map(|(index, belief)| Some((index, belief.as_ref()?))));
+        let stage = format!("iteration {iteration}: captioning held-out clips");
+        let found = self.checkpoints.in_batches(&stage, &judged, events, |batch| {
+            let is_known = |index: usize, topic| self.hides_labels && known[index].topic == topic;
+            let others = batch.iter().filter(|(index, belief)| !is_known(*index, belief.topic()));
+            let seeds = Vec::from_iter(others.map(|&(index, belief)| Seed {
+                topic: Some(belief.topic()),
+                assessment: self.fixed_assessment(index),
+                ..model.new_seed(self.clips[index].given.row)
+            }));
+            let mut others = model.read(self.source, &seeds)?.into_iter();
+            // Rules for one clip would not hold for a new one.
+            let reading = |&(index, belief): &(usize, &crate::classes::Belief)| {
+                let reading = if is_known(index, belief.topic()) {
+                    known[index].clone()
+                } else {
+                    others.next()?
+                };
+                Some(Reading { directions: model.steering.of_topic(&reading.topic), ..reading })
+            };
+            let readings = Vec::from_iter(batch.iter().filter_map(reading));
+            let rows = Vec::from_iter(batch.iter().map(|clip| self.clips[clip.0].given.row));
+            let captions = model.write(self.source, &rows, &readings, &model.search())?;
+            let clips = batch.iter().zip(&readings).zip(captions);
+            Ok(Vec::from_iter(clips.map(|((&(index, belief), reading), mut found)| {
+                let (caption, own) = (found.swap_remove(0).caption, &self.clips[index].classes);
+                let class = model.class_named(reading, &caption);
+                HeldOut {
+                    classes: own.iter().map(|&class| classes.label(class).to_owned()).collect(),
+                    label: class.map(|class| classes.label(class).to_owned()),
+                    confidence: rounded(belief.confidence(class)),
+                    caption,
+                }
+            })))
+        })?;
+        judged.iter().zip(found).for_each(|(clip, found)| all[clip.0] = Some(found));
+        Ok(all)
+    }
+}

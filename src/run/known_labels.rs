@@ -1,0 +1,145 @@
+//! What the user already knows of the clips to caption.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::annotations::listed::{ClipTable, Listed};
+use crate::data::{Label, Split};
+use crate::events::{Events, examples};
+use crate::features::FeatureStore;
+use crate::media::{Clip, Layout, find_clips};
+use crate::model::Model;
+use crate::{Error, Result};
+
+/// Where the labels of clips to caption are. A caption agrees with its clip's label.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum KnownLabels {
+    /// Nowhere: the model tells.
+    #[default]
+    None,
+    /// In the names of the clips' folders.
+    Folders,
+    /// In a file, in any form that training takes. A timed row is a stretch of its video, and a
+    /// clip that the file leaves out is captioned without a label.
+    File {
+        /// The file.
+        labels: PathBuf,
+        /// Names for its classes, if they are numbers.
+        classes: Option<PathBuf>,
+    },
+    /// Nowhere, but this file lists the stretches to caption. Its labels and captions are not used.
+    Segments(PathBuf),
+}
+
+/// Clips to caption, which are files or ids, with the labels of those that have any.
+pub(super) struct Known<T> {
+    pub(super) clips: Vec<T>,
+    pub(super) labels: BTreeMap<String, Vec<Label>>,
+    pub(super) skipped: Vec<String>,
+}
+
+impl<T> Known<T> {
+    pub(super) fn unlabelled(clips: Vec<T>) -> Self {
+        Self { clips, labels: BTreeMap::new(), skipped: vec![] }
+    }
+}
+
+impl KnownLabels {
+    pub(super) fn of_files(
+        &self,
+        paths: &[PathBuf],
+        model: &Model,
+        events: &mut Events,
+    ) -> Result<Known<Clip>> {
+        let has_classes = *self == Self::Folders;
+        let layout = Layout { image_folders: model.settings.clips.image_folders, has_classes };
+        let clips = find_clips(paths, layout, events)?;
+        if let Some(table) = self.table() {
+            let listed = table.of_clips(clips, &model.settings, events)?;
+            return Ok(self.of_listed(listed, |clip| &clip.id, events));
+        }
+        let label = |clip: &Clip| Some((clip.id.clone(), vec![folder_label(clip, model)?]));
+        let labels = clips.iter().filter(|_| has_classes).filter_map(label).collect();
+        Ok(Known { clips, labels, skipped: vec![] })
+    }
+
+    /// Only the clips that `ids` names, if any.
+    pub(super) fn of_store(
+        &self,
+        features: &FeatureStore,
+        ids: Option<&[String]>,
+        model: &Model,
+        events: &mut Events,
+    ) -> Result<Known<String>> {
+        if *self == Self::Folders {
+            return Err(Error::Invalid(
+                "stored features lie in no folders; give a file of labels".into(),
+            ));
+        }
+        let Some(table) = self.table() else {
+            return Ok(Known::unlabelled(ids.unwrap_or(features.ids()).to_vec()));
+        };
+        let mut listed = table.of_store(features, &model.settings, events)?;
+        if let Some(ids) = ids {
+            let labels = BTreeMap::from_iter(listed.clips);
+            let own = |id: &String| {
+                Some((id.clone(), labels.get(&features.ids()[features.row(id)?])?.clone()))
+            };
+            listed.clips = ids.iter().filter_map(own).collect();
+            listed.unlisted = ids.iter().filter(|id| own(id).is_none()).cloned().collect();
+        }
+        Ok(self.of_listed(listed, |id| id, events))
+    }
+
+    fn table(&self) -> Option<ClipTable<'_>> {
+        match self {
+            Self::None | Self::Folders => None,
+            Self::File { labels, classes } => {
+                Some(ClipTable { path: labels, classes: classes.as_deref(), needs_labels: true })
+            }
+            Self::Segments(path) => Some(ClipTable { path, classes: None, needs_labels: false }),
+        }
+    }
+
+    fn of_listed<T>(
+        &self,
+        Listed { clips, unlisted, skipped }: Listed<T>,
+        id: impl Fn(&T) -> &String,
+        events: &mut Events,
+    ) -> Known<T> {
+        let uses_labels = matches!(self, Self::File { .. });
+        if !unlisted.is_empty() {
+            let (count, examples) =
+                (unlisted.len(), examples(&Vec::from_iter(unlisted.iter().map(&id))));
+            let fate = if uses_labels { "are captioned without a label" } else { "are left out" };
+            events.warn(format!("{count} clips are not in the file, and {fate} ({examples})"));
+        }
+        let labels =
+            clips.iter().filter(|_| uses_labels).map(|(clip, own)| (id(clip).clone(), own.clone()));
+        let labels = labels.collect();
+        let unlisted = unlisted.into_iter().filter(|_| uses_labels);
+        Known {
+            clips: clips.into_iter().map(|clip| clip.0).chain(unlisted).collect(),
+            labels,
+            skipped,
+        }
+    }
+}
+
+/// The nearest folder around a clip that is one of the model's classes; else the outermost one
+/// that is no split.
+fn folder_label(clip: &Clip, model: &Model) -> Option<Label> {
+    let path = std::path::absolute(&clip.path).ok()?;
+    let named = path.ancestors().nth(clip.folders.len() + 1)?.file_name()?.to_string_lossy();
+    let inner = || clip.folders.iter().map(String::as_str);
+    let is_class = |name: &&str| {
+        model
+            .classes
+            .as_ref()
+            .is_some_and(|classes| !classes.of_labels([*name].into_iter()).is_empty())
+    };
+    let text = (inner().rev().chain([&*named]).find(is_class))
+        .or_else(|| inner().chain([&*named]).find(|name| Split::of_folder(name).is_none()))?;
+    Some(Label { clip: clip.id.clone(), text: text.into(), kind: None })
+}
