@@ -44,7 +44,7 @@ fn out_of_memory(size: usize) -> ! {
     let _ = writeln!(
         errors,
         "error: out of memory ({} MiB more were needed); give the command more memory, or lower \
-         --threads or the batch of the stage above. What was saved is kept",
+         --threads or the batch of the stage above, and it goes on from its last save",
         size.div_ceil(1 << 20)
     );
     std::process::exit(1)

@@ -2,6 +2,8 @@
 
 mod data_sets;
 mod earlier;
+mod heads;
+mod memory;
 mod settings;
 mod spelling;
 
@@ -22,7 +24,7 @@ use crate::refine::RefineSettings;
 use crate::text::vectors::WordSettings;
 use crate::transfer::{InjectionSettings, TranslatorSettings};
 use crate::trees::TreeSettings;
-use crate::{Error, Result, data};
+use crate::{Error, Result, data, storage};
 pub(crate) use data_sets::DataSet;
 pub(crate) use settings::{Setting, settings};
 
@@ -78,7 +80,7 @@ impl Config {
     pub fn load(file_or_name: impl AsRef<Path>) -> Result<Self> {
         let path = file_or_name.as_ref();
         if path.is_file() {
-            return Self::read(path);
+            return Self::anchored(path, &data::read_text(path)?);
         }
         let is_named = |name: &str| {
             path == Path::new(name) || path == Path::new(&format!("configs/{name}.toml"))
@@ -163,8 +165,14 @@ impl Config {
         text
     }
 
-    pub(crate) fn read(path: &Path) -> Result<Self> {
-        let mut config = Self::parse(path, &data::read_text(path)?)?;
+    /// Reads a config that we wrote.
+    pub(crate) fn read_stored(path: &Path) -> Result<Self> {
+        Self::anchored(path, &storage::read_text(path)?)
+    }
+
+    /// Parses the text of the file at `path`, whose folder its data sets' paths start from.
+    fn anchored(path: &Path, text: &str) -> Result<Self> {
+        let mut config = Self::parse(path, text)?;
         let whole = std::path::absolute(path).map_err(Error::io(path))?;
         config.0.data.iter_mut().for_each(|set| set.anchor(whole.parent().unwrap_or(&whole)));
         Ok(config)

@@ -46,7 +46,9 @@ impl LinkModel {
         {
             return all.remove().map(|()| stored);
         }
-        let own = Checkpoints(all.0.join(&digest));
+        // Another batch goes on from the same checkpoint.
+        let usual = LinkSettings { batch: LinkSettings::default().batch, ..*settings };
+        let own = Checkpoints(all.0.join(Self::digest(&set, &usual, seed)));
         let rotate = rotate::train(&set, settings, seed, (&own, device), events)?;
         let description = Description {
             shape: rotate.shape,

@@ -15,7 +15,7 @@ use crate::kg::{Graph, Lexicon, LinkModel};
 use crate::nn::{NamedTensors, Parameters};
 use crate::steering::Steering;
 use crate::trees::SentenceIndex;
-use crate::{Result, data, storage};
+use crate::{Result, storage};
 
 const VERSION: u32 = 3;
 const DESCRIPTION_FILE: &str = "model.json";
@@ -129,7 +129,7 @@ impl Model {
         vocabulary.added.clone_from(&steering.words);
         let lexicon = Lexicon::new(&graph);
         let sentences: Vec<String> =
-            data::read_text(&folder.join(SENTENCES_FILE))?.lines().map(str::to_owned).collect();
+            storage::read_text(&folder.join(SENTENCES_FILE))?.lines().map(str::to_owned).collect();
         let concepts = description.concept_model(settings, device)?;
         let sizes = description.input_sizes(&description.streams, &graph, &concepts)?;
         let corpus = SentenceIndex::new(sentences, &lexicon, settings.trees.references);

@@ -86,6 +86,7 @@ pub fn check(
     mut on_event: impl FnMut(&Event),
 ) -> Result<Check> {
     let (settings, events) = (&config.0, &mut Events(&mut on_event));
+    settings.check_training_heads()?;
     let scratch;
     let given = if is_demo(config, inputs)? {
         scratch = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
@@ -100,7 +101,7 @@ pub fn check(
         check.resumes = Model::is_prepared(&out.join(MODEL_FOLDER));
         check
             .resumes
-            .then(|| folder::resumed(out, config, || given.digests(settings)))
+            .then(|| super::resuming::resumed(out, (config, &given), || given.digests(settings)))
             .transpose()?;
     }
     let sets = given.read(settings, events)?;

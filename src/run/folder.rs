@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::data_sets::DataSets;
 use super::history::{History, PROGRESS_VERSION, Progress};
 use super::knowledge::ClipLabels;
+use super::used_clips::UsedClips;
 use crate::classes::{Belief, Classes};
-use crate::config::changed_inputs;
 use crate::events::Events;
-use crate::features::FeatureStore;
 use crate::model::Model;
 use crate::nn::NamedTensors;
 use crate::refine::ClipRecord;
@@ -88,7 +88,7 @@ pub(crate) fn stored_config(run: &Path) -> Result<Config> {
     let version = format_of(run)?;
     // A stored config states every setting that its release had. One added since takes its default,
     // unless that would change the run; the runs in `tests/fixtures` hold us to it.
-    let config = Config::read(&run.join(CONFIG_FILE))?;
+    let config = Config::read_stored(&run.join(CONFIG_FILE))?;
     if version == 1 { config.as_of_format_1() } else { Ok(config) }
 }
 
@@ -99,33 +99,16 @@ impl Config {
     }
 }
 
-/// The settings with which a prepared run goes on, if `config` and the inputs are its own.
-pub(super) fn resumed(
-    run: &Path,
-    config: &Config,
-    digests: impl FnOnce() -> Result<Digests>,
-) -> Result<Config> {
-    let Identity { version, inputs: old, .. } =
-        storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
-    let stored = stored_config(run)?;
-    let config = if version == 1 { config.with_defaults_of(&stored)? } else { config.clone() };
-    let config = config.transferring_as(&stored);
-    let mut changes = stored.changes_to(&config);
-    if changes.is_empty() {
-        changes = changed_inputs(&old, &digests()?);
-    }
-    if changes.is_empty() {
-        return Ok(config);
-    }
-    let mut problem = format!(
-        "this folder holds another run ({}); repeat its command, or train into a new folder",
-        changes.join("; ")
-    );
-    let store = features(run, "", 1);
-    if FeatureStore::is_stacked(&store) {
-        problem += &format!(", with --features {} to reuse what was extracted", store.display());
-    }
-    Err(Error::in_file(run, problem))
+/// The format of a run, and the digests of the inputs that it began with.
+pub(super) fn begun_with(run: &Path) -> Result<(u32, Digests)> {
+    let Identity { version, inputs, .. } = storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
+    Ok((version, inputs))
+}
+
+/// `None` for a run of format 1.
+pub(super) fn stored_roster(run: &Path) -> Result<Option<Roster>> {
+    let path = run.join(ROSTER_FILE);
+    path.exists().then(|| storage::read_versioned(&path, ROSTER_VERSION)).transpose()
 }
 
 /// Refuses a folder that [`RunFolder::open`] would, without touching it.
@@ -144,6 +127,8 @@ pub(super) fn features(run: &Path, set: &str, sets: usize) -> PathBuf {
 pub(super) struct Roster {
     pub(super) labels: ClipLabels,
     pub(super) skipped: Skipped,
+    #[serde(default)]
+    pub(super) used: UsedClips,
 }
 
 /// For each training clip that has a class, what a classifier that never saw it believes.
@@ -178,11 +163,11 @@ impl RunFolder {
     /// Returns the settings to train with.
     pub(super) fn adopt(
         &self,
-        config: &Config,
+        (config, given): (&Config, &DataSets),
         digests: impl FnOnce() -> Result<Digests>,
     ) -> Result<Config> {
         if Model::is_prepared(&self.model()) {
-            return resumed(&self.path, config, digests);
+            return super::resuming::resumed(&self.path, (config, given), digests);
         }
         if self.history.progress_file().exists() {
             return Err(Error::in_file(
@@ -190,9 +175,7 @@ impl RunFolder {
                 "this run's model is missing; restore it from a copy, or train into a new folder",
             ));
         }
-        storage::write(&self.path.join(CONFIG_FILE), |file| {
-            file.write_all(config.to_toml().as_bytes())
-        })?;
+        self.save_config(config)?;
         let identity = Identity {
             version: VERSION,
             capsprout: env!("CARGO_PKG_VERSION").into(),
@@ -202,17 +185,19 @@ impl RunFolder {
         Ok(config.clone())
     }
 
+    pub(super) fn save_config(&self, config: &Config) -> Result<()> {
+        let text = config.to_toml();
+        storage::write(&self.path.join(CONFIG_FILE), |file| file.write_all(text.as_bytes()))
+    }
+
     pub(super) fn save_roster(&self, roster: &Roster) -> Result<()> {
         storage::write_versioned(&self.path.join(ROSTER_FILE), ROSTER_VERSION, roster)
     }
 
     /// `None` for a run of format 1.
     pub(super) fn roster(&self, sets: usize, concepts: usize) -> Result<Option<Roster>> {
+        let Some(roster) = stored_roster(&self.path)? else { return Ok(None) };
         let path = self.path.join(ROSTER_FILE);
-        if !path.exists() {
-            return Ok(None);
-        }
-        let roster: Roster = storage::read_versioned(&path, ROSTER_VERSION)?;
         let mut numbers = roster.labels.iter().flat_map(BTreeMap::values).flatten();
         if roster.labels.len() != sets || numbers.any(|&number| number as usize >= concepts) {
             return Err(storage::damaged(&path, "it does not fit the graph or the data sets"));

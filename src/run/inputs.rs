@@ -142,7 +142,7 @@ impl TrainingData {
     /// Skipped clips are left out, even if their store has something under their ids.
     pub(super) fn new(
         sets: Vec<Annotated>,
-        Roster { labels, skipped }: &Roster,
+        Roster { labels, skipped, .. }: &Roster,
         language: &Language,
     ) -> Result<Self> {
         let (mut stores, mut clips, mut first_row) = (Vec::new(), Vec::new(), 0);

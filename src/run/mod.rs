@@ -15,10 +15,12 @@ mod log;
 mod material;
 mod new_clips;
 mod preparation;
+mod resuming;
 mod rounds;
 mod tensorboard;
 mod texts;
 mod transferring;
+mod used_clips;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -45,6 +47,7 @@ pub(crate) use log::{Stage, last_stage, now};
 use preparation::Preparation;
 use rounds::Request;
 pub use transferring::{TransferInputs, Transferred, transfer};
+use used_clips::UsedClips;
 
 /// How a run ended.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -75,7 +78,7 @@ pub struct Outcome {
 /// # Errors
 ///
 /// If an input is missing or wrong, or `out` holds other files or a run with other inputs or
-/// settings.
+/// settings. Batches, beams and clips that the run does not use may change.
 pub fn train(
     config: &Config,
     inputs: &Inputs,
@@ -84,6 +87,7 @@ pub fn train(
     mut on_event: impl FnMut(&Event),
 ) -> Result<Outcome> {
     let is_demo = is_demo(config, inputs)?;
+    config.0.check_training_heads()?;
     let request = inputs.steering.as_deref().map(Request::read).transpose()?;
     let gather = |inputs: &Inputs| DataSets::gather(&config.0, inputs);
     let given_digests = (!is_demo).then(|| gather(inputs)?.digests(&config.0)).transpose()?;
@@ -94,8 +98,9 @@ pub fn train(
         on_event(&Event::Stage { name: "drawing the demo's clips".into(), steps: 0 });
         ranks::lead(|| demo::write(&folder.demo()?, &config.0.demo, config.0.seed))?;
     }
-    let settings =
-        &folder.adopt(config, || given_digests.map_or_else(|| sets.digests(&config.0), Ok))?.0;
+    let digests = || given_digests.map_or_else(|| sets.digests(&config.0), Ok);
+    let adopted = &folder.adopt((config, &sets), digests)?;
+    let settings = &adopted.0;
 
     let mut progress = folder.history.progress()?;
     let request = request.filter(|request| request.is_new_to(&progress));
@@ -108,12 +113,12 @@ pub fn train(
     let (mut skipped, mut is_finished) =
         (Vec::new(), progress.stopped_because.is_some() && request.is_none());
     if is_finished {
-        Events(&mut on_event).note("this run is already finished");
+        resuming::leave_finished(&folder.path, (adopted, &sets), &mut Events(&mut on_event))?;
         folder.tidy(&progress)?;
     } else {
         skipped = log::logging(&folder.path, &mut on_event, |events| {
             if Model::is_prepared(&folder.model()) {
-                events.note(format!("resuming at iteration {}", progress.iterations.len() + 1));
+                resuming::go_on(&folder, adopted, progress.iterations.len() + 1, events)?;
             }
             let (data, skipped) = prepare(&folder, settings, &sets, &device, events)?;
             let course =
@@ -124,7 +129,7 @@ pub fn train(
     }
     if is_demo && settings.demo.spanish {
         let ((language, texts), config) =
-            (demo::spanish(&folder.demo()?)?, Config(settings.clone()));
+            (demo::spanish(&folder.demo()?)?, adopted.clone().with_memory_settings_of(config));
         is_finished &= !transferring::add_language(
             &folder.history,
             language,
@@ -203,11 +208,15 @@ fn prepare(
     let stored =
         graph.as_ref().map_or(Ok(None), |graph| folder.roster(sets.len(), graph.concepts.len()))?;
     let (mut roster, knowledge) = match stored {
-        Some(roster) => (roster, None),
+        Some(mut roster) => {
+            roster.used.restore_ids(&mut sets);
+            roster.skipped.reasons = roster.used.remaining_faults(&sets, &roster.skipped, events);
+            (roster, None)
+        }
         None => {
             let knowledge = Knowledge::new(&sets, &given.corpus, graph, settings, events)?;
-            let roster =
-                Roster { labels: knowledge.clip_labels(&sets), skipped: Skipped::default() };
+            let (labels, used) = (knowledge.clip_labels(&sets), UsedClips::of(&sets));
+            let roster = Roster { labels, used, skipped: Skipped::default() };
             (roster, Some(knowledge).filter(|_| !prepared))
         }
     };

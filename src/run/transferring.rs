@@ -1,5 +1,6 @@
 //! Adds a language to a trained run.
 
+mod job;
 mod reading;
 
 use std::collections::BTreeMap;
@@ -10,16 +11,12 @@ use super::material::Material;
 use super::{History, log};
 use crate::captioner::EncoderKind;
 use crate::events::{Event, Events};
-use crate::features::{FeatureStore, StreamKind};
-use crate::metrics::cider;
+use crate::features::StreamKind;
 use crate::model::Model;
-use crate::refine::Validation;
 use crate::text::language::Language;
-use crate::transfer::{
-    Description, Injector, LanguageFolder, Pupil, Showcase, Speaker, Teacher, Texts, Translator,
-    align, train_encoder, tune,
-};
-use crate::{Config, Device, Error, Result, backbone, ranks, report, storage};
+use crate::transfer::{Description, LanguageFolder};
+use crate::{Config, Device, Error, Result, backbone, report, storage};
+use job::Job;
 use reading::{read_texts, read_validation};
 
 /// What to learn a language from. No clip needs a caption in it.
@@ -65,7 +62,7 @@ pub struct Transferred {
 /// # Errors
 ///
 /// If the run has no captioner, an input is missing or wrong, or the language was begun with
-/// other inputs or settings.
+/// other inputs or settings. Batches and beams may change.
 pub fn transfer(
     run: impl AsRef<Path>,
     language: &str,
@@ -112,10 +109,22 @@ pub(super) fn add_language(
         settings,
     };
     let stored = folder.is_begun().then(|| folder.resumed(&wanted)).transpose()?;
+    let resized = stored.iter().flat_map(|stored| {
+        Config(stored.settings.clone()).changes_to(&Config(wanted.settings.clone()))
+    });
+    let resized = Vec::from_iter(resized).join("; ");
     if let Some(finished) = stored.clone().filter(|_| folder.is_finished()) {
-        Events(on_event).note(format!("this run already has {}", finished.language));
+        let mut events = Events(on_event);
+        events.note(format!("this run already has {}", finished.language));
+        if !resized.is_empty() {
+            events.warn(format!(
+                "it keeps the sizes that it had ({resized}); to use the new ones, move {} away",
+                folder.0.display()
+            ));
+        }
         return folder.checkpoints().remove().map(|()| (finished, false));
     }
+    wanted.settings.check_transfer_heads()?;
     let model = Model::load(&history.path, device)?;
     if wanted.language == model.settings.captioner.language {
         return Err(Error::Invalid(format!(
@@ -134,6 +143,9 @@ pub(super) fn add_language(
         backbone::check_unasked(&wanted.settings.translator.model, "--translator")?;
     }
     let description = log::logging(&history.path, on_event, |events| {
+        if !resized.is_empty() {
+            events.note(format!("going on with other sizes ({resized})"));
+        }
         events.stage("reading the inputs", 0);
         let texts = read_texts(inputs, &model, &wanted.language, events)?;
         let mut material = Material::of(&history.path)?;
@@ -152,19 +164,26 @@ pub(super) fn add_language(
             .map(|path| read_validation(path, &store, &rows, events))
             .transpose()?;
         let description = match stored {
-            Some(stored) => stored,
+            Some(stored) => Description { settings: wanted.settings, ..stored },
             None if has_own_encoder(&model, &wanted) => {
                 Description { streams: model.streams().to_vec(), ..wanted }
             }
             None => Description { streams: StreamKind::all_of(&store, &rows)?, ..wanted },
         };
-        Job { folder, model: &model, store: &store, texts, validation }.run(
-            description,
-            clips,
-            events,
-        )
+        let job = Job { folder, model: &model, store: &store, texts, validation };
+        job.run(description, clips, events).map_err(naming_own_beams)
     })?;
     Ok((description, true))
+}
+
+/// A transfer's searches have settings of their own.
+fn naming_own_beams(fault: Error) -> Error {
+    match fault {
+        Error::OutOfMemory { setting: "captioner.beam" } => {
+            fault.relieved_by("injection.beam and translator.beam")
+        }
+        other => other,
+    }
 }
 
 fn has_own_encoder(model: &Model, description: &Description) -> bool {
@@ -181,129 +200,4 @@ fn digests(inputs: &TransferInputs) -> Result<BTreeMap<String, String>> {
     ];
     let given = files.into_iter().filter(|(_, files)| !files.is_empty());
     given.map(|(role, files)| Ok((role.into(), storage::digest_files(&files)?))).collect()
-}
-
-struct Job<'a> {
-    folder: LanguageFolder,
-    model: &'a Model,
-    store: &'a FeatureStore,
-    texts: Texts,
-    validation: Option<Validation>,
-}
-
-impl Job<'_> {
-    fn run(
-        &self,
-        description: Description,
-        clips: Vec<(usize, Vec<String>)>,
-        events: &mut Events,
-    ) -> Result<Description> {
-        let Self { folder, model, texts, .. } = self;
-        let (source, settings) = (model.source(self.store)?, &description.settings);
-        let rows: Vec<usize> = clips.iter().map(|clip| clip.0).collect();
-        let checkpoints = &folder.checkpoints();
-        if !ranks::leaders(folder.is_begun())? {
-            checkpoints.remove()?;
-        }
-        folder.save(&description)?;
-        let concepts =
-            checkpoints.in_batches("finding the clips' concepts", &rows, events, |rows| {
-                model.top_concepts(source, rows, &settings.mce)
-            })?;
-        let pupil = |((row, sentences), concepts)| Pupil { row, concepts, sentences };
-        let pupils: Vec<Pupil> = clips.into_iter().zip(concepts).map(pupil).collect();
-        let teacher =
-            Teacher { model, source, description: &description, pupils: &pupils, checkpoints };
-
-        let translator = &self.translator(&description, events)?;
-        let injector = &Injector::new(model, translator, &description)?;
-        if has_own_encoder(model, &description) {
-            injector.restore_encoder(&model.weights()?)?;
-        } else {
-            train_encoder(&teacher, injector, events)?;
-        }
-        let mut unrelated: Vec<&str> = texts.pairs.iter().map(|pair| pair[0].as_str()).collect();
-        if unrelated.is_empty() {
-            unrelated.extend(model.corpus.sentences.iter().map(String::as_str));
-        }
-        align(&teacher, (injector, translator), &unrelated, events)?;
-
-        let injection = &settings.injection;
-        let (is_tuned, chooses) = (injection.decoder_epochs > 0, injection.pool_weight > 0.0);
-        let translations =
-            if is_tuned || chooses { teacher.translations(translator, events)? } else { vec![] };
-        let has_pool = chooses || (is_tuned && injection.native_sentences > 0);
-        let pool =
-            if has_pool { teacher.pool(translator, texts, &translations, events)? } else { None };
-        let speaker = Speaker {
-            description: &description,
-            translator,
-            injector: Some(injector),
-            pool: pool.as_ref(),
-        };
-        let judge = |speaker: Speaker| -> Result<Option<f64>> {
-            let score = |Validation { rows, references }: &Validation| {
-                Ok(cider(&speaker.best(model, source, rows)?, references, &description.language))
-            };
-            self.validation.as_ref().map(score).transpose()
-        };
-        if is_tuned {
-            let lessons = teacher.lessons(translator, pool.as_ref(), &translations, events)?;
-            let of_epoch = |epoch: usize, events: &mut Events| {
-                Ok(judge(speaker)?.inspect(|score| {
-                    events.note(format!("epoch {epoch}: validation CIDEr {score:.1}"))
-                }))
-            };
-            tune(&teacher, (injector, translator), &lessons, &of_epoch, events)?;
-        }
-
-        events.stage("comparing with the pipeline", 0);
-        let validation =
-            judge(speaker)?.zip(judge(Speaker { injector: None, ..speaker })?).map(Into::into);
-        Showcase::new(&teacher, speaker, injector)?.save(folder)?;
-        pool.iter().try_for_each(|pool| pool.save(&folder.0))?;
-        let finished = Description { has_pool: pool.is_some(), validation, ..description.clone() };
-        folder.save(&finished)?;
-        storage::write_tensors(&folder.weights(), injector.weights()?)?;
-        checkpoints.remove().map(|()| finished)
-    }
-
-    /// It is read back from the folder, as captioning will read it.
-    fn translator(&self, description: &Description, events: &mut Events) -> Result<Translator> {
-        let (folder, settings) = (&self.folder.0, &description.settings);
-        let (device, named) = (self.model.concepts.parameters.device(), &settings.translator.model);
-        let languages =
-            [self.model.settings.captioner.language.clone(), description.language.clone()];
-        if !Translator::is_in(folder) {
-            let translator = if named.is_empty() {
-                let place = (&self.folder.checkpoints(), device);
-                Translator::train(
-                    languages.clone(),
-                    &self.texts,
-                    (&settings.translator, settings.seed),
-                    place,
-                    events,
-                )?
-            } else if Translator::is_in(named.as_ref()) {
-                Translator::load(named.as_ref(), "", device, events)?
-            } else {
-                Translator::pretrained(
-                    named,
-                    languages.clone(),
-                    settings.translator.slots,
-                    device,
-                    events,
-                )?
-            };
-            let [from, to] = translator.languages();
-            if [from, to].map(Language::primary) != languages.each_ref().map(Language::primary) {
-                let [pivot, target] = &languages;
-                return Err(Error::Invalid(format!(
-                    "{named} translates {from} to {to}, not {pivot} to {target}; name another"
-                )));
-            }
-            translator.save(folder)?;
-        }
-        Translator::load(folder, "", device, events)
-    }
 }

@@ -17,14 +17,24 @@ const STEPS: usize = 8;
 /// Returns the weight, or the error, and how many steps were taken. A `slow` step outlasts the
 /// pace, so it is saved, and the loss of the next is NaN.
 fn train(folder: &Path, slow: Option<usize>, is_judged: bool) -> (Result<Vec<f32>>, usize) {
+    train_in_steps(folder, slow, is_judged, 2)
+}
+
+/// Four epochs of so many steps.
+fn train_in_steps(
+    folder: &Path,
+    slow: Option<usize>,
+    is_judged: bool,
+    steps_of_epoch: usize,
+) -> (Result<Vec<f32>>, usize) {
     let (mut parameters, taken) = (new_parameters(), Cell::new(0));
     let weight = parameters.uniform("weight", 3, 1.0).unwrap();
     let judge = |epochs: usize, _: &mut Events| Ok(Some(-(epochs as f64)));
     let stage = Stage {
         name: "a stage",
         seed: 0,
-        steps: STEPS,
-        steps_of_epoch: 2,
+        steps: STEPS / 2 * steps_of_epoch,
+        steps_of_epoch,
         models: &[&parameters],
         judge: is_judged.then_some(&judge),
         batch_setting: "toy.batch",
@@ -56,6 +66,19 @@ fn a_stage_that_diverged_names_the_setting_and_goes_on_exactly_from_its_last_sav
     assert_eq!((resumed.unwrap(), taken), (expected.clone(), STEPS - 3));
     let (again, taken) = train(stopped, None, false);
     assert_eq!((again.unwrap(), taken), (expected, 0));
+}
+
+#[test]
+fn with_another_batch_a_stage_goes_on_from_the_start_of_its_epoch_or_stays_finished() {
+    let folder = tempfile::tempdir().unwrap();
+    // It is saved half way through its third epoch.
+    assert!(train(folder.path(), Some(4), false).0.is_err());
+    let (weight, taken) = train_in_steps(folder.path(), None, false, 4);
+    assert_eq!(taken, 2 * 4);
+    for steps_of_epoch in [1, 2] {
+        let (again, taken) = train_in_steps(folder.path(), None, false, steps_of_epoch);
+        assert_eq!((&again.unwrap(), taken), (weight.as_ref().unwrap(), 0));
+    }
 }
 
 #[test]

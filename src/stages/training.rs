@@ -17,6 +17,8 @@ pub(super) const EXTENSION: &str = "safetensors";
 const STEPS_DONE: &str = "schedule.steps";
 /// In place of the steps, in a checkpoint that was written only at the end of an epoch.
 const EPOCHS_DONE: &str = "schedule.epochs";
+/// The stage's steps, and those of an epoch, when it was saved. Another batch changes them.
+const PLANNED: [&str; 2] = ["schedule.planned_steps", "schedule.steps_of_epoch"];
 const LOSS: &str = "schedule.loss";
 const BEST_SCORE: &str = "schedule.best";
 const BEST_STEP: &str = "schedule.best_step";
@@ -167,6 +169,9 @@ impl Stage<'_> {
     fn save(&self, path: &Path, state: &State, optimisers: &[&mut Optimiser]) -> Result<()> {
         let mut saved = self.weights()?;
         saved.extend([scalar(STEPS_DONE, state.done as i64)?, scalar(LOSS, state.loss)?]);
+        for (name, steps) in PLANNED.into_iter().zip([self.steps, self.steps_of_epoch]) {
+            saved.extend([scalar(name, steps as i64)?]);
+        }
         if let Some(Best { score, step, weights }) = &state.best {
             saved.extend([scalar(BEST_SCORE, *score)?, scalar(BEST_STEP, *step as i64)?]);
             saved.extend(prefixed(BEST, weights.clone()));
@@ -219,10 +224,29 @@ impl Stage<'_> {
             (_, Some(epochs)) => epochs as usize * self.steps_of_epoch,
             _ => return Err(Error::Invalid("it has no count of steps".into())),
         };
+        let done = match [read::<i64>(saved, PLANNED[0])?, read(saved, PLANNED[1])?] {
+            [Some(steps), Some(of_epoch)] => {
+                self.rescaled(done, [steps, of_epoch].map(|n| n as usize))
+            }
+            _ => done,
+        };
         let step = read::<i64>(saved, BEST_STEP)?.unwrap_or(0) as usize;
         let best =
             read(saved, BEST_SCORE)?.map(|score| Best { score, step, weights: under(BEST, saved) });
         Ok(State { done, loss: read(saved, LOSS)?.unwrap_or(0.0), best })
+    }
+
+    /// Where to go on after `done` steps of the `planned` ones. With another batch, that is the
+    /// start of the epoch that lies at the same share of the stage, so the learning rate follows on.
+    fn rescaled(&self, done: usize, planned: [usize; 2]) -> usize {
+        if planned == [self.steps, self.steps_of_epoch] {
+            return done;
+        }
+        if done >= planned[0] {
+            return self.steps;
+        }
+        let left = self.steps - (done as u128 * self.steps as u128 / planned[0] as u128) as usize;
+        self.steps.saturating_sub(left.next_multiple_of(self.steps_of_epoch.max(1)))
     }
 }
 

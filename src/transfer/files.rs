@@ -81,14 +81,16 @@ impl LanguageFolder {
         if description.streams.iter().any(|kind| kind.width() == 0) {
             return Err(storage::damaged(&path, "a stream has no width"));
         }
-        Ok(Description { settings: Config::read(&self.0.join(CONFIG_FILE))?.0, ..description })
+        let settings = Config::read_stored(&self.0.join(CONFIG_FILE))?.0;
+        Ok(Description { settings, ..description })
     }
 
-    /// The stored description, if it is that of the same transfer as `wanted`.
+    /// The stored description, if it is that of the same transfer as `wanted`. Batches and beams
+    /// may differ.
     pub(crate) fn resumed(&self, wanted: &Description) -> Result<Description> {
         let stored = self.description()?;
         let mut changes =
-            Config(stored.settings.clone()).changes_to(&Config(wanted.settings.clone()));
+            Config(stored.settings.clone()).conflicts_with(&Config(wanted.settings.clone()));
         changes.extend(crate::config::changed_inputs(&stored.inputs, &wanted.inputs));
         if changes.is_empty() {
             return Ok(stored);

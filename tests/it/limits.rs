@@ -108,3 +108,17 @@ fn running_out_of_memory_gives_a_message() {
     let train = "kg train graph --out model --set links.dimensions=4096";
     capped(&workspace, train, 1, "error: out of memory (");
 }
+
+#[test]
+fn twenty_thousand_distinct_labels_need_no_square_matrix() {
+    let workspace = Workspace::new();
+    let letter = |number: u32, place| char::from(b'a' + (number / 26u32.pow(place) % 26) as u8);
+    let row = |number| {
+        let name = String::from_iter((0..4).map(|place| letter(number, place)));
+        format!("v{number},zq{name}k,object\n")
+    };
+    workspace.write("labels.csv", String::from_iter((0..20_000).map(row)));
+    workspace.write("corpus.txt", "a dog is running in a park\n".repeat(9));
+    let check = "check --labels labels.csv --corpus corpus.txt --set words.dimensions=16";
+    capped(&workspace, check, 0, "");
+}

@@ -1,5 +1,6 @@
 //! The product as its users meet it: the command, and the library's public functions.
 
+mod advice;
 mod captioning;
 mod classes;
 mod data_sets;

@@ -1,0 +1,101 @@
+//! Whether a command is that of the run in its folder. It is if it would learn the same things
+//! from the same clips, so following the advice of an error never costs the work that is done.
+
+use std::path::Path;
+
+use super::data_sets::DataSets;
+use super::folder::{self, Digests, Roster, RunFolder, stored_config};
+use crate::config::changed_inputs;
+use crate::events::Events;
+use crate::features::FeatureStore;
+use crate::{Config, Error, Result};
+
+/// How the roles begin whose files say things of single clips.
+const ROLES_BY_CLIP: [&str; 6] =
+    ["clips", "features", "labels", "class", "captions", "validation references"];
+
+/// The settings with which a prepared run goes on, if `config` and the inputs are its own.
+pub(super) fn resumed(
+    run: &Path,
+    (config, given): (&Config, &DataSets),
+    digests: impl FnOnce() -> Result<Digests>,
+) -> Result<Config> {
+    let (stored, (version, old)) = (stored_config(run)?, folder::begun_with(run)?);
+    let config = if version == 1 { config.with_defaults_of(&stored)? } else { config.clone() };
+    let config = config.transferring_as(&stored);
+    let mut changes = stored.conflicts_with(&config).join("; ");
+    if changes.is_empty() {
+        changes = changes_of_inputs(run, (&config, given), [old, digests()?])?;
+    }
+    if changes.is_empty() {
+        return Ok(config);
+    }
+    let mut problem = format!(
+        "this folder holds another run ({changes}); repeat its command, or train into a new folder"
+    );
+    let store = folder::features(run, "", 1);
+    if FeatureStore::is_stacked(&store) {
+        problem += &format!(", with --features {} to reuse what was extracted", store.display());
+    }
+    Err(Error::in_file(run, problem))
+}
+
+/// Empty if the files are the same, or say the same of every clip that the run uses.
+fn changes_of_inputs(
+    run: &Path,
+    (config, given): (&Config, &DataSets),
+    [mut old, mut new]: [Digests; 2],
+) -> Result<String> {
+    let changes = changed_inputs(&old, &new).join("; ");
+    for digests in [&mut old, &mut new] {
+        digests.retain(|role, _| !ROLES_BY_CLIP.iter().any(|start| role.starts_with(start)));
+    }
+    if changes.is_empty() || old != new {
+        return Ok(changes);
+    }
+    let Some(Roster { used, skipped, .. }) = folder::stored_roster(run)? else {
+        return Ok(changes);
+    };
+    let sets = given.read(&config.0, &mut Events(&mut |_| {}))?;
+    Ok(used.difference(&sets, &skipped).map_or_else(String::new, |clips| changes + &clips))
+}
+
+/// Says that an unfinished run goes on, and stores its new batches and beams.
+pub(super) fn go_on(
+    folder: &RunFolder,
+    config: &Config,
+    iteration: usize,
+    events: &mut Events,
+) -> Result<()> {
+    events.note(format!("resuming at iteration {iteration}"));
+    let stored = stored_config(&folder.path)?;
+    let changes = stored.changes_to(config);
+    if changes.is_empty() {
+        return Ok(());
+    }
+    events.note(format!("going on with other sizes ({})", changes.join("; ")));
+    folder.save_config(&stored.with_memory_settings_of(config))
+}
+
+/// Says that a run is finished, and which changes to its command therefore do nothing.
+pub(super) fn leave_finished(
+    run: &Path,
+    (config, given): (&Config, &DataSets),
+    events: &mut Events,
+) -> Result<()> {
+    events.note("this run is already finished");
+    let changes = stored_config(run)?.changes_to(config);
+    if !changes.is_empty() {
+        events.warn(format!(
+            "it keeps the sizes that it had ({}); to use the new ones, train into a new folder",
+            changes.join("; ")
+        ));
+    }
+    let roster = folder::stored_roster(run)?.filter(|roster| !roster.skipped.reasons.is_empty());
+    if let Some(Roster { used, skipped, .. }) = roster {
+        let mut sets = given.read(&config.0, &mut Events(&mut |_| {}))?;
+        used.restore_ids(&mut sets);
+        used.remaining_faults(&sets, &skipped, events);
+    }
+    Ok(())
+}
