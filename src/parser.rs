@@ -66,7 +66,7 @@ pub fn parse(corpus: &Path, options: &ParseOptions, mut out: impl Write) -> Resu
                 .flatten()
                 .try_for_each(|caption| parsing.add(None, caption)),
             _ if options.paragraphs => parsing.add_paragraphs(file),
-            _ => file.lines(|number, line| parsing.add(Some(number), line)),
+            _ => file.sentence_lines(|number, line| parsing.add(Some(number), line)),
         }),
     })
 }

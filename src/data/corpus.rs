@@ -29,7 +29,8 @@ impl TextFile {
         {
             return CorpusForm::Conllu;
         }
-        if self.is_workbook() || records::holds_captions(self.path(), start) {
+        let has_captions = self.is_workbook() || records::holds_captions(self.path(), start);
+        if has_captions && !self.is_table_of_sentences() {
             return CorpusForm::Captions;
         }
         CorpusForm::Plain
@@ -55,7 +56,7 @@ impl TextFile {
             block.clear();
             Ok(())
         };
-        self.lines(|number, line| {
+        self.sentence_lines(|number, line| {
             if line.trim().is_empty() {
                 return flush(&mut block, std::mem::take(&mut is_list));
             }

@@ -30,19 +30,24 @@ pub fn read_ids(path: &Path) -> Result<Vec<String>> {
     not_empty(path, ids, "there are no ids; write one a line")
 }
 
-/// Reads sentences, one a line, or the texts of a CoNLL-U file.
+/// Reads sentences, one a line, the texts of a CoNLL-U file, or training captions in any form.
 pub fn read_sentences(path: &Path) -> Result<Vec<String>> {
     let (file, mut sentences) = (TextFile::open(path)?, Vec::new());
-    if let CorpusForm::Conllu = file.corpus_form() {
-        stream_conllu(file, |sentence| sentences.push(sentence.text()))?;
-    } else {
-        sentences.extend(
-            file.text()?
-                .lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty())
-                .map(|line| super::composed(line).into()),
-        );
+    let mut add = |text: &str| {
+        let text = text.trim();
+        sentences.extend((!text.is_empty()).then(|| super::composed(text).into_owned()));
+    };
+    match file.corpus_form() {
+        CorpusForm::Conllu => stream_conllu(file, |sentence| add(&sentence.text()))?,
+        CorpusForm::Captions => {
+            let mut list = file.captions()?;
+            list.keep(super::Split::Train);
+            list.captions.values().flatten().for_each(|caption| add(caption));
+        }
+        CorpusForm::Plain => file.sentence_lines(|_, line| {
+            add(line);
+            Ok(())
+        })?,
     }
     not_empty(path, sentences, "there are no sentences; write one a line")
 }

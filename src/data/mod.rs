@@ -12,6 +12,7 @@ mod lists;
 mod parallel;
 mod records;
 mod rules;
+mod sentence_lines;
 mod splits;
 mod table;
 mod text;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::text::for_each_line;
+use super::text::TextFile;
 use crate::{Error, Result};
 
 pub(crate) struct Parallel {
@@ -16,7 +16,7 @@ pub(crate) fn read_parallel(paths: [&Path; 2]) -> Result<Parallel> {
     let has_words = |line: &String| line.contains(char::is_alphanumeric);
     let mut sides = [Vec::new(), Vec::new()];
     for (lines, path) in sides.iter_mut().zip(paths) {
-        for_each_line(path, |_, line| {
+        TextFile::open(path)?.sentence_lines(|_, line| {
             lines.push(super::composed(line.trim()).into_owned());
             Ok(())
         })?;
@@ -70,6 +70,12 @@ mod tests {
         let found = read("\u{feff}one\r\n\r\nthree\r\n\r\n", "eins\nzwei\ndrei\u{2028}!").unwrap();
         assert_eq!(found.pairs, [["one", "eins"], ["three", "drei\u{2028}!"]]);
         assert_eq!(found.one_sided, [2]);
+    }
+
+    #[test]
+    fn columns_that_a_spreadsheet_saved_are_read_as_their_sentences() {
+        let found = read("text\n\"one, two\"\n", "Text;\neins, zwei;\n").unwrap();
+        assert_eq!(found.pairs, [["one, two", "eins, zwei"]]);
     }
 
     #[test]
