@@ -55,6 +55,11 @@ impl StreamModel {
         self.stream.name()
     }
 
+    /// The pretrained model that makes it, if one does.
+    pub(crate) fn pretrained(&self) -> Option<&str> {
+        (self.stream == Stream::Audio).then_some(&self.name)
+    }
+
     /// What gives this stream for a new file; nothing if it was imported. Weights that have no name
     /// on the hub are sought where the `settings` say.
     pub(crate) fn for_files(&self, settings: &StreamSettings) -> Option<Self> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use crate::backbone::Pretrained;
+use crate::backbone::{Pretrained, check_unasked};
 use crate::events::{Event, Events};
 use crate::features::{Extractor, FeatureStore};
 use crate::media::{Clip, Layout, find_clips};
@@ -51,6 +51,12 @@ impl Model {
                 .collect(),
             device: self.concepts.parameters.device(),
         };
+        let named = self.changed.contains("streams.audio").then_some(&*settings.streams.audio);
+        for model in extractor.streams.iter().filter_map(|stream| stream.pretrained()) {
+            if Some(model) != named && !clips.iter().all(Clip::is_still) {
+                check_unasked(model, "--set streams.audio")?;
+            }
+        }
         let outcome = extractor.run(clips, scratch.path(), events)?;
         let read =
             (outcome.added > 0).then(|| read(&FeatureStore::open(scratch.path())?, events.0));

@@ -343,6 +343,15 @@ fn motion_and_sound_are_extracted_where_clips_have_them_and_new_files_are_heard(
     std::fs::remove_dir_all(workspace.path("run/features/audio")).unwrap();
     let deaf = from("--features run/features");
     assert!(deaf["a"] != stored["a"] && deaf["silent"] == stored["silent"], "{deaf} {stored}");
+
+    let mut language = json(&workspace.read("run/languages/es/language.json"));
+    let streams = language["streams"].as_array_mut().unwrap();
+    streams.last_mut().unwrap()["name"] = "stranger/whisper".into();
+    workspace.write("run/languages/es/language.json", language.to_string());
+    let caption = "caption run clips --language es";
+    workspace.refuses(caption, 1, "\"stranger/whisper\", which is not downloaded unless");
+    let named = format!("{caption} --set streams.audio=stranger/whisper");
+    workspace.refuses(&named, 1, "cannot get config.json of stranger/whisper");
 }
 
 #[test]
