@@ -118,9 +118,12 @@ fn is_held_out(cell: &str) -> bool {
     Split::of_cell(cell).is_some_and(|part| part != Split::Train)
 }
 
-/// Those of its first sheet.
 fn rows_of_workbook(path: &Path) -> Result<Vec<Row>> {
-    Ok(read_sheets(path)?.into_iter().next().map_or_else(Vec::new, |sheet| sheet.rows))
+    let mut sheets = read_sheets(path)?;
+    if sheets.len() > 1 {
+        return Err(Error::in_file(path, "it has several sheets; keep only that of the sentences"));
+    }
+    Ok(sheets.pop().map_or_else(Vec::new, |sheet| sheet.rows))
 }
 
 /// The row that names a column of sentences, and that column.
@@ -164,6 +167,7 @@ fn quoted_cell(line: &str) -> Option<Cow<'_, str>> {
 
 #[cfg(test)]
 mod tests {
+    use crate::data::records::tests::workbook;
     use crate::data::{file_with, read_sentences};
 
     fn read(text: &str) -> crate::Result<Vec<String>> {
@@ -186,6 +190,14 @@ mod tests {
             format!("clip,caption\na,A dog runs\nb,{cell}\n"),
         ] {
             assert_eq!(read(&text).unwrap(), ["A dog runs", "Look, a \"stop\" sign"], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_workbook_may_hold_the_column() {
+        for sheet in ["A dog\nA cat\n", "source,text,split\nweb,A dog,\n,A cat,train\n,No,test\n"] {
+            let file = file_with(workbook(&[("Sheet1", sheet)]));
+            assert_eq!(read_sentences(file.path()).unwrap(), ["A dog", "A cat"], "{sheet}");
         }
     }
 

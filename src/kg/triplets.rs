@@ -110,10 +110,11 @@ pub(crate) struct TripletSet {
 }
 
 /// Where a folder has one of [`SPLIT_FILES`]. A spreadsheet may have saved it as `.tsv` or `.csv`.
+/// A workbook is found too, so that its reader can say how to save it.
 pub(super) fn split_file(folder: &Path, name: &str) -> PathBuf {
     let path = folder.join(name);
     let mut candidates =
-        ["txt", "tsv", "csv"].into_iter().map(|ending| path.with_extension(ending));
+        ["txt", "tsv", "csv", "xlsx"].into_iter().map(|ending| path.with_extension(ending));
     candidates.find(|candidate| candidate.exists()).unwrap_or(path)
 }
 

@@ -100,10 +100,13 @@ impl UsedClips {
                 now.clone().map(|clip| content(set, clip)).eq(then.map(|clip| clip.content));
             files.extend(now.map(|clip| &clips[clip]));
         }
-        if is_unchanged {
+        let mut faults = Vec::from_iter(sets.iter().flat_map(|set| set.faults.iter().cloned()));
+        if self.0.is_empty()
+            || (is_unchanged && faults.len() + files.len() == skipped.reasons.len())
+        {
             return skipped.reasons.clone();
         }
-        let (mut faults, mut mended) = (Vec::new(), Vec::new());
+        let mut mended = Vec::new();
         for clip in files {
             match clip.probe() {
                 Ok(()) => mended.push(&clip.id),

@@ -12,7 +12,7 @@ mod nesting;
 mod reading;
 mod sheets;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod time_cells;
 mod times;
 

@@ -38,7 +38,7 @@ fn assert_refused(content: &str, wanted: Wanted, expected: &str) {
 }
 
 /// A workbook of named sheets, each given as CSV. A cell `T0.5` is a time of day, in days.
-fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
+pub(in crate::data) fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, content: String| {
         archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
