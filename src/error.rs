@@ -44,7 +44,7 @@ pub enum Error {
         setting: &'static str,
     },
     /// The job stopped because of [`interrupt`](crate::interrupt).
-    #[error("interrupted; the work so far is saved, and the same command goes on from there")]
+    #[error("interrupted; the same command goes on from whatever was saved")]
     Interrupted,
 }
 

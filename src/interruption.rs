@@ -12,6 +12,11 @@ pub fn interrupt() {
     IS_ASKED.store(true, Ordering::Relaxed);
 }
 
+/// For work that should stop early, and leave it to its caller to [`check`].
+pub(crate) fn is_asked() -> bool {
+    IS_ASKED.load(Ordering::Relaxed)
+}
+
 pub(crate) fn check() -> Result<()> {
     if IS_ASKED.swap(false, Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
 }

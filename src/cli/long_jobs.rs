@@ -37,9 +37,21 @@ pub(super) fn save_on_signals() {
         std::thread::sleep(Duration::from_secs(1));
         IS_ASKED.store(false, Ordering::Relaxed);
         wait(TIME_TO_SAVE);
-        say("interrupted; the same command goes on from the last save");
+        say(&capsprout::Error::Interrupted.to_string());
+        remove_temporary_stores();
         std::process::exit(INTERRUPTED.into())
     });
+}
+
+/// An exit from the middle of a job runs no destructors, so these would stay. The library begins
+/// their names with `capsprout-` and the id of its process.
+fn remove_temporary_stores() {
+    let prefix = format!("capsprout-{}-", std::process::id());
+    for entry in std::fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()) {
+            let _ = std::fs::remove_dir_all(entry.path());
+        }
+    }
 }
 
 /// Without MPI, a launcher's processes may each have a job of their own.

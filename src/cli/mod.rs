@@ -118,7 +118,11 @@ pub(crate) fn main() -> ExitCode {
     }
     let is_shared =
         matches!(arguments.command, Command::Train(_) | Command::Transfer(_) | Command::Extract(_));
-    if is_shared || matches!(arguments.command, Command::Kg(kg::Kg::Train { .. })) {
+    let leaves_files = matches!(
+        arguments.command,
+        Command::Kg(kg::Kg::Train { .. }) | Command::Caption(_) | Command::Report(_)
+    );
+    if is_shared || leaves_files {
         long_jobs::save_on_signals();
     }
     let ranks = match if is_shared { long_jobs::join() } else { Ok(None) } {

@@ -3,12 +3,12 @@
 use rand::Rng;
 use rand::seq::{IndexedRandom, index};
 
-use crate::features::pixels::{Frame, GRID};
+use crate::features::pixels::{Frame, GRID, SIDE};
 use crate::random::Generator;
 
 pub(crate) const FRAMES: usize = 4;
 /// The side of a region, in pixels. A sprite's is 8.
-const CELL: usize = 16;
+const CELL: usize = SIDE / GRID;
 const NOISE: i8 = 12;
 
 pub(super) struct Sprite {
@@ -111,8 +111,7 @@ impl Script {
     pub(super) fn clean_frames(&self, generator: &mut Generator) -> Vec<Frame> {
         let regions = index::sample(generator, GRID * GRID, 2);
         let frame = |time: usize| {
-            let side = GRID * CELL;
-            let mut frame = Frame { side, pixels: vec![self.place.colour; side * side] };
+            let mut frame = Frame { side: SIDE, pixels: vec![self.place.colour; SIDE * SIDE] };
             self.actor.paint(&mut frame, regions.index(0), self.action.pose(time));
             self.bystander.paint(&mut frame, regions.index(1), (4, 4, 0));
             frame

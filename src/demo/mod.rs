@@ -7,14 +7,14 @@ mod drawing;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use image::RgbImage;
+use image::codecs::png::PngEncoder;
+use image::{ExtendedColorType, ImageEncoder, RgbImage};
 use rand::Rng;
 use rayon::prelude::*;
 
 use crate::config::settings;
 use crate::data::{ConceptKind, Label, write_labels};
 use crate::features::{Stacked, pixels};
-use crate::nn::kernels::sum_rows;
 use crate::text::english::{present_participle, third_person};
 use crate::text::language::Language;
 use crate::{Inputs, Result, TransferInputs, random, storage};
@@ -34,6 +34,8 @@ settings! {
 pub(crate) const CORPUS: &str = include_str!("../../corpora/demo.en.conllu");
 /// Validation clips, and as many test clips.
 const HELD_OUT: usize = 100;
+/// How many test clips are also saved as pictures, to try `caption` on.
+const SAVED: usize = 8;
 
 pub(crate) fn inputs(folder: &Path) -> Inputs {
     Inputs {
@@ -61,7 +63,7 @@ pub(crate) fn spanish(folder: &Path) -> Result<(Language, TransferInputs)> {
     Ok(("es".parse()?, TransferInputs { parallel: Some(paths), ..TransferInputs::default() }))
 }
 
-/// Writes what [`inputs`] names, and true captions of the test and training clips beside it.
+/// Writes what [`inputs`] names, and beside it true captions and some test clips as pictures.
 pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result<()> {
     let splits = [("train", settings.clips), ("val", HELD_OUT), ("test", HELD_OUT)];
     let ids: Vec<String> = splits
@@ -72,10 +74,7 @@ pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result
         let (script, mut generator) = script(id, seed);
         let regions = pixels::regions(&script.frames(&mut generator));
         let label = label(id, &script, generator.random_range(0..4));
-        (
-            (vec![sum_rows(&regions.concat(), regions[0].len())], regions),
-            (label, references(&script)),
-        )
+        ((vec![pixels::whole(&regions)], regions), (label, references(&script)))
     };
     let ((frames, regions), (labels, references)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
         ids.par_iter().map(draw).unzip();
@@ -85,11 +84,27 @@ pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result
     })?;
     storage::write(&folder.join("corpus.conllu"), |file| file.write_all(CORPUS.as_bytes()))?;
     storage::write_lines(&folder.join("test.ids"), &ids[ids.len() - HELD_OUT..])?;
+    for id in &ids[ids.len() - HELD_OUT..][..SAVED] {
+        save_frames(id, seed, &folder.join("new-clips").join(id))?;
+    }
     splits.iter().try_for_each(|(split, _)| {
         let of_split: BTreeMap<_, _> =
             ids.iter().zip(&references).filter(|(id, _)| id.starts_with(split)).collect();
         storage::write(&folder.join(format!("refs-{split}.json")), |file| {
             Ok(serde_json::to_writer_pretty(file, &of_split)?)
+        })
+    })
+}
+
+/// As a folder of frames, which needs no ffmpeg to write or to read.
+fn save_frames(id: &str, seed: u64, folder: &Path) -> Result<()> {
+    let (script, mut generator) = script(id, seed);
+    script.frames(&mut generator).iter().zip(1..).try_for_each(|(frame, number)| {
+        let (pixels, side) = (frame.pixels.as_flattened(), frame.side as u32);
+        storage::write(&folder.join(format!("frame{number}.png")), |file| {
+            let written =
+                PngEncoder::new(file).write_image(pixels, side, side, ExtendedColorType::Rgb8);
+            written.map_err(std::io::Error::other)
         })
     })
 }

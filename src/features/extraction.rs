@@ -1,17 +1,17 @@
 //! From clips to a store.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
-use super::catalogue::{Catalogue, Source};
+use super::catalogue::Catalogue;
+use super::embedding::{self, Embedder, Pixels};
+use super::sorting::{Sorted, sort};
 use super::stacked::{DESCRIPTION_FILE, Description, GROWING};
 use super::writer::StoreWriter;
-use super::{FeatureStore, StreamModel, array_files, import};
-use crate::backbone::{Pretrained, SIGLIP, VisionTower};
-use crate::data::arrays::Array;
+use super::{FeatureStore, StreamModel, array_files, import, pixels};
+use crate::backbone::{Pretrained, SIGLIP};
 use crate::events::{Event, Events};
-use crate::media::{self, Clip, Frames, Layout};
+use crate::media::{self, Clip, Layout};
 use crate::{Config, Device, Error, Result, interruption, ranks};
 
 /// What [`extract`] did.
@@ -35,9 +35,14 @@ impl Extraction {
         self.skipped.push(fault.to_string());
     }
 
-    fn skip_clip(&mut self, clip: &Clip, fault: &Error, events: &mut Events) {
+    pub(super) fn skip_clip(&mut self, clip: &Clip, fault: &Error, events: &mut Events) {
         self.skip(fault, events);
         self.skipped_ids.push(clip.id.clone());
+    }
+
+    fn stored_among<'c>(&self, clips: &'c [Clip]) -> Vec<&'c Clip> {
+        let skipped = BTreeSet::from_iter(&self.skipped_ids);
+        clips.iter().filter(|clip| !skipped.contains(&clip.id)).collect()
     }
 }
 
@@ -95,17 +100,18 @@ pub(crate) fn extract_clips(
     events: &mut Events,
 ) -> Result<Extraction> {
     let (settings, stored) = (&config.0, Extractor::backbone_of(out)?);
-    let backbone =
-        Pretrained::find(&settings.backbone, stored.as_deref().unwrap_or(SIGLIP), events)?;
     let (grid, frames) = (settings.backbone.grid, settings.clips.frames);
-    Extractor {
-        backbone: &backbone,
-        grid,
-        frames,
-        streams: settings.streams.models(),
-        device: &device.open()?,
+    let (streams, device) = (settings.streams.models(), &device.open()?);
+    let otherwise = stored.as_deref().unwrap_or(SIGLIP);
+    let named = Some(settings.backbone.model.as_str()).filter(|name| !name.is_empty());
+    if named.unwrap_or(otherwise) == pixels::NAME {
+        let outcome = extract_pixels(clips, frames, out, events)?;
+        let stored = outcome.stored_among(clips);
+        streams.iter().try_for_each(|model| model.add(&stored, frames, device, out, events))?;
+        return Ok(outcome);
     }
-    .run(clips, out, events)
+    let backbone = &Pretrained::find(&settings.backbone, otherwise, events)?;
+    Extractor { backbone, grid, frames, streams, device }.run(clips, out, events)
 }
 
 pub(crate) struct Extractor<'a> {
@@ -130,18 +136,13 @@ impl Extractor<'_> {
         store: &Path,
     ) -> Result<(Vec<&'c Clip>, Vec<String>)> {
         let catalogue = Catalogue::read(store, &self.description())?;
-        let (new, outcome) = sort(clips, &catalogue, &mut Events(&mut |_| {}));
+        let Sorted { new, outcome, .. } =
+            sort(clips, self.frames, &catalogue, &mut Events(&mut |_| {}));
         Ok((new.into_iter().map(|entry| entry.0).collect(), outcome.skipped))
     }
 
     fn description(&self) -> Description {
-        let backbone = self.backbone.name.clone();
-        Description {
-            version: GROWING,
-            backbone,
-            grid: self.grid,
-            sampled_frames: Some(self.frames),
-        }
+        description(&self.backbone.name, self.grid, self.frames)
     }
 
     pub(crate) fn run(
@@ -150,138 +151,75 @@ impl Extractor<'_> {
         store: &Path,
         events: &mut Events,
     ) -> Result<Extraction> {
-        // A store is begun only once the tools work, so that a wrong name leaves nothing behind.
-        let mut tower = None;
-        if Catalogue::read(store, &self.description())?.rows.is_empty() {
-            tower = Some(self.tools(clips.iter(), events)?);
+        let tower =
+            |events: &mut Events| self.backbone.vision_tower(self.grid, self.device, events);
+        let outcome = fill(store, &self.description(), self.frames, clips, tower, events)?;
+        let stored = outcome.stored_among(clips);
+        for model in &self.streams {
+            model.add(&stored, self.frames, self.device, store, events)?;
         }
-        let mut writer = StoreWriter::open(store, &self.description())?;
-        let (new, mut outcome) = sort(clips, &writer.catalogue, events);
-        if outcome.present > 0 {
-            events.note(format!(
-                "{} of the {} clips are already extracted",
-                outcome.present,
-                clips.len()
-            ));
-        }
-        if !new.is_empty() {
-            let tower =
-                tower.map_or_else(|| self.tools(new.iter().map(|entry| entry.0), events), Ok)?;
-            self.add(&new, &tower, &mut writer, &mut outcome, events)?;
-        }
-        let stored: Vec<&Clip> =
-            clips.iter().filter(|clip| !outcome.skipped_ids.contains(&clip.id)).collect();
-        self.streams.iter().try_for_each(|model| model.add(&stored, self, store, events))?;
         Ok(outcome)
     }
+}
 
-    fn tools<'c>(
-        &self,
-        mut clips: impl Iterator<Item = &'c Clip>,
-        events: &mut Events,
-    ) -> Result<VisionTower> {
-        if clips.any(Clip::needs_ffmpeg) {
+/// Adds the demo's kind of features, which come from `count` frames' pixels without a model.
+pub(crate) fn extract_pixels(
+    clips: &[Clip],
+    count: usize,
+    store: &Path,
+    events: &mut Events,
+) -> Result<Extraction> {
+    let description = description(pixels::NAME, pixels::GRID, count);
+    fill(store, &description, count, clips, |_| Ok(Pixels), events)
+}
+
+pub(super) fn description(backbone: &str, grid: usize, frames: usize) -> Description {
+    Description { version: GROWING, backbone: backbone.into(), grid, sampled_frames: Some(frames) }
+}
+
+/// Adds the clips that a store lacks, from `count` frames each. The model is loaded only if needed.
+fn fill<E: Embedder>(
+    store: &Path,
+    description: &Description,
+    count: usize,
+    clips: &[Clip],
+    load: impl Fn(&mut Events) -> Result<E>,
+    events: &mut Events,
+) -> Result<Extraction> {
+    let tools = |needs_ffmpeg: bool, events: &mut Events| {
+        if needs_ffmpeg {
             media::require_ffmpeg()?;
         }
-        self.backbone.vision_tower(self.grid, self.device, events)
+        load(events)
+    };
+    // A store is begun only once the tools work, so that a wrong name leaves nothing behind.
+    let mut embedder = None;
+    if Catalogue::read(store, description)?.rows.is_empty() {
+        embedder = Some(tools(clips.iter().any(Clip::needs_ffmpeg), events)?);
     }
-
-    /// The next clips are decoded while the model reads a batch.
-    fn add(
-        &self,
-        new: &[(&Clip, Source)],
-        tower: &VisionTower,
-        writer: &mut StoreWriter,
-        outcome: &mut Extraction,
-        events: &mut Events,
-    ) -> Result<()> {
-        events.stage(format!("extracting the features of {} clips", new.len()), new.len());
-        let (size, decoders) =
-            (ranks::leaders(tower.batch())?, rayon::current_num_threads().div_ceil(2));
-        let mut pictures = 0;
-        let is_last = |(clip, _): &(&Clip, Source)| {
-            pictures = if pictures >= size { 0 } else { pictures }
-                + if clip.is_still() { 1 } else { self.frames };
-            pictures >= size
-        };
-        let batches = Vec::from_iter(new.split_inclusive(is_last));
-        let own = Vec::from_iter(
-            ranks::own_turns(&batches).flat_map(|batch| batch.iter().map(|entry| entry.0)),
-        );
-        let (ahead, mut done) = (size.div_ceil(self.frames * decoders), 0);
-        let decode =
-            |clip: &&Clip| clip.frames(self.frames, tower.side).map_err(|fault| fault.to_string());
-        media::prefetched(&own, decoders, ahead, decode, |decoded| {
-            let of_batch = |batch: &&[_]| {
-                let embedded = embed(tower, decoded.take(batch.len()).collect());
-                // The signal may have cut ffmpeg short too, so the batch is not trusted.
-                interruption::check().and(embedded)
-            };
-            ranks::in_turns(&batches, of_batch, |batch, embedded| {
-                for ((clip, source), found) in batch.iter().zip(embedded) {
-                    match found.map(|found| (writer.fault(&found.arrays), found)) {
-                        Ok((None, Embedded { arrays, blank })) => {
-                            writer.add(Source { blank, ..source.clone() }, &arrays)?;
-                            outcome.added += 1;
-                        }
-                        Ok((Some(fault), _)) => {
-                            return Err(Error::in_file(
-                                &clip.path,
-                                format!("this backbone's result {fault}"),
-                            ));
-                        }
-                        Err(fault) => outcome.skip_clip(clip, &Error::Invalid(fault), events),
-                    }
-                }
-                done += batch.len();
-                writer.commit().map(|()| events.progress(done, None))
-            })
-        })
+    let mut writer = StoreWriter::open(store, description)?;
+    let Sorted { mut new, fuller, mut outcome } = sort(clips, count, &writer.catalogue, events);
+    writer.update_sources(&fuller)?;
+    if outcome.present > 0 {
+        let (present, all) = (outcome.present, clips.len());
+        events.note(format!("{present} of the {all} clips are already extracted"));
     }
-}
-
-/// The clips that a store lacks, and a count of the others.
-pub(super) fn sort<'c>(
-    clips: impl IntoIterator<Item = &'c Clip>,
-    catalogue: &Catalogue,
-    events: &mut Events,
-) -> (Vec<(&'c Clip, Source)>, Extraction) {
-    let source = |clip: &Clip| Ok(Source::new(&clip.id, &clip.path, clip.fingerprint()?));
-    let clips = Vec::from_iter(clips);
-    let sources: Vec<Result<Source>> = clips.par_iter().copied().map(source).collect();
-    let (mut new, mut outcome) = (Vec::new(), Extraction::default());
-    for (clip, source) in clips.into_iter().zip(sources) {
-        match source.and_then(|source| Ok((catalogue.has(&source)?, source))) {
-            Ok((true, _)) => outcome.present += 1,
-            Ok((false, source)) => new.push((clip, source)),
-            Err(fault) => outcome.skip_clip(clip, &fault, events),
+    if writer.is_read_only() {
+        // A clip that cannot be read was never in the store, and needs no room in it.
+        for (clip, source) in std::mem::take(&mut new) {
+            let probed = clip.probe();
+            interruption::check()?;
+            match probed {
+                Ok(()) => writer.admit(&source.id)?,
+                Err(fault) => outcome.skip_clip(clip, &fault, events),
+            }
         }
     }
-    (new, outcome)
-}
-
-/// What was made of a clip, or why it could not be read.
-type OfClip<T> = std::result::Result<T, String>;
-
-#[derive(serde::Serialize, serde::Deserialize)]
-struct Embedded {
-    /// A vector for each frame, and the regions of the first.
-    arrays: [Array; 2],
-    blank: bool,
-}
-
-fn embed(tower: &VisionTower, clips: Vec<OfClip<Frames>>) -> Result<Vec<OfClip<Embedded>>> {
-    let pictures = clips.iter().flatten().flat_map(|frames| {
-        frames.pictures.iter().enumerate().map(|(number, picture)| (&picture[..], number == 0))
-    });
-    let mut vectors = tower.embed(&Vec::from_iter(pictures))?.into_iter();
-    let array =
-        |values: Vec<f32>| Array { shape: vec![values.len() / tower.width, tower.width], values };
-    let mut arrays = |frames: Frames| {
-        let own = Vec::from_iter(vectors.by_ref().take(frames.pictures.len()));
-        let of_frames = frames.order.iter().flat_map(|&picture| &own[picture][..tower.width]);
-        let arrays = [array(of_frames.copied().collect()), array(own[0][tower.width..].to_vec())];
-        Embedded { arrays, blank: frames.is_blank() }
-    };
-    Ok(clips.into_iter().map(|frames| frames.map(&mut arrays)).collect())
+    new.iter().try_for_each(|(clip, _)| writer.admit(&clip.id))?;
+    if !new.is_empty() {
+        let needs_ffmpeg = new.iter().any(|(clip, _)| clip.needs_ffmpeg());
+        let embedder = embedder.map_or_else(|| tools(needs_ffmpeg, events), Ok)?;
+        embedding::add(&new, count, &embedder, &mut writer, &mut outcome, events)?;
+    }
+    Ok(outcome)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::array_files::ArrayFile;
 use super::array_names::{Places, Stream, group};
-use super::catalogue::Source;
+use super::sources::Source;
 use super::stacked::{Description, GROWING};
 use super::streams::SIDE_STREAMS;
 use super::writer::StoreWriter;

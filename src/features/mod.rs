@@ -4,11 +4,15 @@ mod array_files;
 mod array_names;
 mod catalogue;
 mod centring;
+mod embedding;
 mod extraction;
 mod import;
+mod locks;
 mod motion;
 pub(crate) mod pixels;
 mod sketch;
+mod sorting;
+mod sources;
 mod stacked;
 mod store;
 mod stream_extraction;
@@ -21,14 +25,14 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(test)]
 pub(crate) use array_names::Stream;
-pub(crate) use catalogue::source_clips;
 pub(crate) use centring::{Centring, ClipBatch, ClipSource};
 pub use extraction::{Extraction, extract};
-pub(crate) use extraction::{Extractor, extract_clips};
+pub(crate) use extraction::{Extractor, extract_clips, extract_pixels};
 pub(crate) use sketch::Sketch;
+pub(crate) use sources::source_clips;
 pub(crate) use stacked::Stacked;
 pub use store::FeatureStore;
-pub(crate) use store::id_in_run;
+pub(crate) use store::{id_in_run, temporary_folder};
 pub(crate) use stream_extraction::{StreamModel, StreamSettings};
 pub(crate) use streams::{ClipStreams, StreamKind, StreamWidths};
 

@@ -1,7 +1,11 @@
 //! A backbone that needs no weights: each region's colours and motion, straight from the pixels.
 
+use crate::nn::kernels::sum_rows;
+
 pub(crate) const NAME: &str = "capsprout/pixels";
 pub(crate) const GRID: usize = 4;
+/// The side that clips are scaled to, which is that of the demo's.
+pub(crate) const SIDE: usize = 64;
 
 /// Each colour channel is cut into this many levels.
 const LEVELS: usize = 4;
@@ -31,6 +35,11 @@ pub(crate) fn regions(frames: &[Frame]) -> Vec<Vec<f32>> {
         vector
     };
     (0..GRID * GRID).map(describe).collect()
+}
+
+/// The vector of a whole clip: the sum of its [`regions`].
+pub(crate) fn whole(regions: &[Vec<f32>]) -> Vec<f32> {
+    sum_rows(&regions.concat(), regions[0].len())
 }
 
 impl Frame {

@@ -8,8 +8,9 @@ use memmap2::Mmap;
 use npyz::WriterBuilder;
 use serde::{Deserialize, Serialize};
 
+use super::locks::RowLock;
 use crate::data::arrays::{NpyHeader, Number};
-use crate::data::{quoted, read_ids, read_text};
+use crate::data::{quoted, read_ids};
 use crate::{Error, Result, storage};
 
 /// Arrays that were saved whole, as users do with NumPy.
@@ -28,12 +29,14 @@ pub(crate) struct Stacked {
     ids: Vec<String>,
     frames: Array,
     regions: Array,
+    _lock: Option<RowLock>,
 }
 
 impl Stacked {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         let description = Description::read(&folder.join(DESCRIPTION_FILE))?;
         let (ids_file, grows) = (folder.join(IDS_FILE), description.version == GROWING);
+        let lock = grows.then(|| RowLock::for_reading(folder)).transpose()?;
         let ids = if grows { whole_lines(&ids_file)? } else { read_ids(&ids_file)? };
         if ids.is_empty() {
             return Err(Error::in_file(
@@ -51,7 +54,7 @@ impl Stacked {
             );
             return Err(Error::in_file(&regions.path, problem));
         }
-        Ok(Self { folder: folder.into(), description, ids, frames, regions })
+        Ok(Self { folder: folder.into(), description, ids, frames, regions, _lock: lock })
     }
 
     /// Writes f32 features, indexed by clip, then frame or region, then value.
@@ -106,12 +109,17 @@ impl Stacked {
 }
 
 /// The lines that end in a line break; none if there is no file.
-pub(super) fn whole_lines(path: &Path) -> Result<Vec<String>> {
+pub(super) fn whole_byte_lines(path: &Path) -> Result<Vec<Vec<u8>>> {
     let bytes = if path.exists() { fs::read(path).map_err(Error::io(path))? } else { vec![] };
-    let lines = bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
-    Ok(lines
-        .map(|line| String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).into())
-        .collect())
+    let lines =
+        bytes.split_inclusive(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b"\n"));
+    Ok(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line).into()).collect())
+}
+
+/// The same, of a file that we wrote in UTF-8.
+pub(super) fn whole_lines(path: &Path) -> Result<Vec<String>> {
+    let text = |line| String::from_utf8(line).map_err(|cause| storage::damaged(path, cause));
+    whole_byte_lines(path)?.into_iter().map(text).collect()
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -132,7 +140,9 @@ impl Description {
             let fix = "write backbone = \"NAME\" and grid = N, the regions along one side";
             Error::in_file(path, format!("{}; {fix}", cause.trim_end()))
         };
-        let table: toml::Table = read_text(path)?.parse().map_err(fault)?;
+        let text = String::from_utf8(fs::read(path).map_err(Error::io(path))?)
+            .map_err(|_| Error::in_file(path, "this is not UTF-8, as TOML must be; save it so"))?;
+        let table: toml::Table = text.trim_start_matches('\u{feff}').parse().map_err(fault)?;
         let problem = match table.get("version").map_or(Some(WHOLE), toml::Value::as_integer) {
             Some(version @ WHOLE..=GROWING) => {
                 return Ok(Self { version, ..table.try_into().map_err(fault)? });
@@ -298,6 +308,7 @@ mod tests {
             (IDS_FILE, "a".into(), "has 1 ids"),
             (IDS_FILE, "a\na".into(), "also on line 1"),
             (DESCRIPTION_FILE, "backbone = 'a'\ngrid = 2\nnote = 1".into(), "grid of 2 × 2"),
+            (DESCRIPTION_FILE, b"backbone = '\xe9'\ngrid = 1".into(), "not UTF-8"),
             (DESCRIPTION_FILE, "version = 3".into(), "upgrade capsprout"),
         ] {
             let message = open_with(name, &content).unwrap_err().to_string();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::array_names::Stream;
-use super::catalogue::read_sources;
+use super::sources::read_sources;
 use super::stacked::{DESCRIPTION_FILE, IDS_FILE};
 use super::streams::SideStore;
 use super::{Backbone, Stacked, array_files, import};
@@ -14,7 +14,8 @@ use crate::data::ids::IdIndex;
 use crate::events::Events;
 use crate::{Error, Result};
 
-/// A folder of stored features. It is memory-mapped, and must not change while it is open.
+/// A folder of stored features. It is memory-mapped. While it is open, [`extract`](crate::extract)
+/// can add clips to it, but refuses to replace any.
 pub struct FeatureStore {
     path: PathBuf,
     /// One for each data set. Rows run on from one to the next.
@@ -39,6 +40,13 @@ pub(crate) fn id_in_run(id: &str, set: &str, sets: usize) -> String {
     if sets > 1 { format!("{set}/{id}") } else { id.into() }
 }
 
+/// For a store that lasts only as long as a job. The name tells whose it is, so that a program
+/// which exits in the middle of the job can remove it.
+pub(crate) fn temporary_folder() -> Result<TempDir> {
+    let prefix = format!("capsprout-{}-", std::process::id());
+    TempDir::with_prefix(prefix).map_err(Error::io(&std::env::temp_dir()))
+}
+
 impl FeatureStore {
     /// Opens a folder that [`extract`](crate::extract) wrote, or any of `features.toml`,
     /// `ids.txt`, `frames.npy` and `regions.npy`. Arrays in other forms, in a file or a folder,
@@ -47,7 +55,7 @@ impl FeatureStore {
         let (path, mut scratch) = (folder.as_ref(), None);
         if !Self::is_stacked(path) {
             let files = Self::files_of(path)?;
-            let folder = scratch.insert(TempDir::new().map_err(Error::io(&std::env::temp_dir()))?);
+            let folder = scratch.insert(temporary_folder()?);
             let imported = import::import(&files, "", folder.path(), &mut Events(&mut |_| {}))?;
             if let Some(problem) = imported.skipped.into_iter().next() {
                 return Err(Error::Invalid(format!(

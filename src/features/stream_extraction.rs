@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::array_names::Stream;
-use super::catalogue::Source;
-use super::extraction::sort;
-use super::stacked::{Description, GROWING};
+use super::extraction::description;
+use super::sorting::{Sorted, sort};
+use super::sources::Source;
 use super::writer::StoreWriter;
-use super::{Extractor, UNNAMED, motion};
+use super::{UNNAMED, motion};
 use crate::backbone::Whisper;
 use crate::config::settings;
 use crate::data::arrays::Array;
@@ -73,7 +73,8 @@ impl StreamModel {
     pub(super) fn add(
         &self,
         clips: &[&Clip],
-        extractor: &Extractor,
+        count: usize,
+        device: &candle_core::Device,
         store: &Path,
         events: &mut Events,
     ) -> Result<()> {
@@ -81,12 +82,11 @@ impl StreamModel {
         if clips.clone().next().is_none() {
             return Ok(());
         }
-        let whisper = (self.stream == Stream::Audio)
-            .then(|| Whisper::load(&self.name, extractor.device, events));
-        let (whisper, count) = (whisper.transpose()?, extractor.frames);
-        let backbone = whisper.as_ref().map_or(motion::NAME, |whisper| &whisper.name).into();
-        let description =
-            Description { version: GROWING, backbone, grid: 1, sampled_frames: Some(count) };
+        let whisper =
+            (self.stream == Stream::Audio).then(|| Whisper::load(&self.name, device, events));
+        let whisper = whisper.transpose()?;
+        let backbone = whisper.as_ref().map_or(motion::NAME, |whisper| &whisper.name);
+        let description = description(backbone, 1, count);
         let mut writer = StoreWriter::open(&store.join(self.stream.name()), &description)?;
         let vectors = |clip: &Clip| match &whisper {
             Some(whisper) => {
@@ -95,7 +95,8 @@ impl StreamModel {
             }
             None => Ok(Some(motion::vectors(&clip.frames_with_neighbours(count, motion::SIDE)?))),
         };
-        let (new, mut lacking) = (sort(clips, &writer.catalogue, events).0, 0);
+        let Sorted { new, fuller, .. } = sort(clips, count, &writer.catalogue, events);
+        writer.update_sources(&fuller)?;
         events.stage(
             format!("extracting the {} of {} clips", self.stream.name(), new.len()),
             new.len(),
@@ -108,7 +109,7 @@ impl StreamModel {
                 .collect::<Vec<_>>();
             interruption::check().map(|()| found)
         };
-        let mut done = 0;
+        let (mut done, mut lacking) = (0, 0);
         ranks::in_turns(&Vec::from_iter(new.chunks(size)), of_batch, |batch, found| {
             for ((_, source), values) in batch.iter().zip(found) {
                 match values {

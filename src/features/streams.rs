@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::array_names::Stream;
 use super::centring::Shift;
-use super::stacked::{IDS_FILE, whole_lines};
+use super::stacked::{IDS_FILE, whole_byte_lines};
 use super::{Backbone, ClipBatch, ClipSource, FeatureStore, Stacked, StreamModel};
 use crate::data::ids::IdIndex;
 use crate::nn::kernels::unit_length;
@@ -49,7 +49,8 @@ impl SideStore {
         let mut all = BTreeMap::new();
         for stream in SIDE_STREAMS {
             let folder = store.join(stream.name());
-            if FeatureStore::is_stacked(&folder) && !whole_lines(&folder.join(IDS_FILE))?.is_empty()
+            if FeatureStore::is_stacked(&folder)
+                && !whole_byte_lines(&folder.join(IDS_FILE))?.is_empty()
             {
                 let arrays = Stacked::open(&folder)?;
                 all.insert(stream, Self { index: IdIndex::new(arrays.ids()), arrays });

@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 
 use half::f16;
 
-use super::catalogue::{Catalogue, SOURCES_FILE, Source};
+use super::catalogue::Catalogue;
+use super::locks::RowLock;
+use super::sources::{SOURCES_FILE, Source};
 use super::stacked::{DESCRIPTION_FILE, Description, FRAMES_FILE, IDS_FILE, REGIONS_FILE};
 use crate::data::arrays::{Array, NpyHeader, Number};
+use crate::data::quoted;
 use crate::{Error, Result, ranks, storage};
 
 /// Fixed, so that the count of rows can be rewritten in place.
@@ -22,13 +25,19 @@ pub(super) struct StoreWriter {
     shapes: Option<[Vec<usize>; 2]>,
     /// Written, but not yet counted. The flag tells a new clip from a changed one.
     pending: Vec<(Source, bool)>,
+    /// It can then only tell which clips the store has.
+    is_read_only: bool,
+    /// Set before the first row is replaced. The leader holds the lock for all ranks.
+    readers_excluded: Option<Option<RowLock>>,
     _lock: Option<File>,
 }
 
 impl StoreWriter {
     /// Opens a store of such features, or begins one in a new or empty folder.
     pub(super) fn open(folder: &Path, wanted: &Description) -> Result<Self> {
-        let lock = storage::claim(folder, DESCRIPTION_FILE, "feature store", "extracting")?;
+        let is_read_only = ranks::leaders(is_read_only(folder))?;
+        let claim = || storage::claim(folder, DESCRIPTION_FILE, "feature store", "extracting");
+        let lock = if is_read_only { None } else { claim()? };
         if !folder.join(DESCRIPTION_FILE).exists() {
             wanted.write(folder)?;
         }
@@ -40,7 +49,46 @@ impl StoreWriter {
             super::Stacked::open(folder)?;
             Some([clip_shape(&folder.join(FRAMES_FILE))?, clip_shape(&folder.join(REGIONS_FILE))?])
         };
-        Ok(Self { folder: folder.into(), catalogue, shapes, pending: vec![], _lock: lock })
+        Ok(Self {
+            folder: folder.into(),
+            catalogue,
+            shapes,
+            pending: vec![],
+            is_read_only,
+            readers_excluded: None,
+            _lock: lock,
+        })
+    }
+
+    /// Refuses a clip that the store cannot take: it is read-only, or the clip's row is being read.
+    pub(super) fn admit(&mut self, id: &str) -> Result<()> {
+        if self.is_read_only {
+            let problem = format!(
+                "this store is read-only, and clip {} is new or has changed; make it writable, or choose another folder",
+                quoted(id)
+            );
+            return Err(Error::in_file(&self.folder, problem));
+        }
+        if self.readers_excluded.is_none() && self.catalogue.rows.contains_key(id) {
+            let mut held = None;
+            ranks::lead(|| RowLock::for_replacing(&self.folder).map(|lock| held = Some(lock)))?;
+            self.readers_excluded = Some(held);
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_read_only(&self) -> bool {
+        self.is_read_only
+    }
+
+    /// Records fuller sources of clips that the store has, if it can be written to.
+    pub(super) fn update_sources(&self, sources: &[Source]) -> Result<()> {
+        if self.is_read_only || sources.is_empty() {
+            return Ok(());
+        }
+        ranks::lead(|| {
+            self.append_lines(SOURCES_FILE, sources.iter().map(|one| one.line(&self.folder)))
+        })
     }
 
     /// What is wrong with a clip's frames and regions, if anything.
@@ -58,6 +106,7 @@ impl StoreWriter {
 
     /// Writes a clip that has no [`fault`](Self::fault). It counts from the next commit.
     pub(super) fn add(&mut self, source: Source, arrays: &[Array; 2]) -> Result<()> {
+        self.admit(&source.id)?;
         let next = self.catalogue.rows.len();
         let row = *self.catalogue.rows.entry(source.id.clone()).or_insert(next);
         self.shapes.get_or_insert_with(|| arrays.each_ref().map(|array| array.shape.clone()));
@@ -65,7 +114,7 @@ impl StoreWriter {
         if row < next {
             // Until all of it is replaced, the row matches no file, and readers refuse it.
             let unknown = Source { fingerprint: String::new(), ..source.clone() };
-            self.append_lines(SOURCES_FILE, serde_json::to_string(&unknown).into_iter())?;
+            self.append_lines(SOURCES_FILE, std::iter::once(unknown.line(&self.folder)))?;
             self.write_row(FRAMES_FILE, row, &vec![f32::NAN; frames.values.len()])?;
         }
         self.write_row(REGIONS_FILE, row, &regions.values)?;
@@ -111,8 +160,7 @@ impl StoreWriter {
                 file.sync_data()
             })?;
         }
-        let sources =
-            pending.iter().map(|entry| serde_json::to_string(&entry.0).unwrap_or_default());
+        let sources = pending.iter().map(|entry| entry.0.line(&self.folder));
         self.append_lines(SOURCES_FILE, sources)?;
         self.append_lines(
             IDS_FILE,
@@ -151,6 +199,19 @@ impl StoreWriter {
     }
 }
 
+/// Whether there is a store that we may not write to.
+fn is_read_only(folder: &Path) -> bool {
+    use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+    let is_refused = |opened: io::Result<File>| {
+        opened.is_err_and(|cause| matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem))
+    };
+    let append = |name: &str, may_create| {
+        File::options().append(true).create(may_create).open(folder.join(name))
+    };
+    folder.join(DESCRIPTION_FILE).exists()
+        && (is_refused(append(IDS_FILE, false)) || is_refused(append(".lock", true)))
+}
+
 fn clip_shape(path: &Path) -> Result<Vec<usize>> {
     let mut start = [0; HEADER_BYTES];
     File::open(path).and_then(|mut file| file.read_exact(&mut start)).map_err(Error::io(path))?;
@@ -184,7 +245,7 @@ mod tests {
     }
 
     fn source(id: &str, value: u8) -> Source {
-        Source::new(id, id.as_ref(), value.to_string())
+        Source::new(id, &std::path::absolute(id).unwrap(), value.to_string())
     }
 
     fn add(writer: &mut StoreWriter, id: &str, value: u8) {

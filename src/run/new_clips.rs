@@ -1,15 +1,13 @@
 //! Finds the clips that a trained model is asked about, and extracts them as its own were.
 
-use std::path::PathBuf;
-
-use tempfile::TempDir;
+use std::path::{Path, PathBuf};
 
 use crate::backbone::{Pretrained, check_unasked};
 use crate::events::{Event, Events};
-use crate::features::{Extractor, FeatureStore};
+use crate::features::{self, Extraction, Extractor, FeatureStore, pixels};
 use crate::media::{Clip, Layout, find_clips};
 use crate::model::Model;
-use crate::{Error, Result};
+use crate::{Error, Result, demo, interruption};
 
 impl Model {
     pub(crate) fn find_files(
@@ -29,8 +27,20 @@ impl Model {
         on_event: &mut dyn FnMut(&Event),
         read: impl FnOnce(&FeatureStore, &mut dyn FnMut(&Event)) -> Result<T>,
     ) -> Result<(T, Vec<String>)> {
-        let (settings, own, events) =
-            (&self.settings, &self.description.backbone, &mut Events(on_event));
+        let (scratch, events) = (features::temporary_folder()?, &mut Events(on_event));
+        let outcome = if self.description.backbone.name == pixels::NAME {
+            features::extract_pixels(clips, demo::FRAMES, scratch.path(), events)?
+        } else {
+            self.extract(clips, scratch.path(), events)?
+        };
+        let read =
+            (outcome.added > 0).then(|| read(&FeatureStore::open(scratch.path())?, events.0));
+        interruption::check()?;
+        Ok((read.transpose()?.unwrap_or_default(), outcome.skipped))
+    }
+
+    fn extract(&self, clips: &[Clip], store: &Path, events: &mut Events) -> Result<Extraction> {
+        let (settings, own) = (&self.settings, &self.description.backbone);
         let backbone = Pretrained::find(&settings.backbone, &own.name, events)?;
         if backbone.name != own.name {
             let (own, given) = (&own.name, &backbone.name);
@@ -39,7 +49,6 @@ impl Model {
             )));
         }
         let frames = self.description.sampled_frames.unwrap_or(settings.clips.frames);
-        let scratch = TempDir::new().map_err(Error::io(&std::env::temp_dir()))?;
         let extractor = Extractor {
             backbone: &backbone,
             grid: own.grid,
@@ -57,9 +66,6 @@ impl Model {
                 check_unasked(model, "--set streams.audio")?;
             }
         }
-        let outcome = extractor.run(clips, scratch.path(), events)?;
-        let read =
-            (outcome.added > 0).then(|| read(&FeatureStore::open(scratch.path())?, events.0));
-        Ok((read.transpose()?.unwrap_or_default(), outcome.skipped))
+        extractor.run(clips, store, events)
     }
 }

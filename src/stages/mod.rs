@@ -76,7 +76,9 @@ pub(crate) fn in_batches<T, U>(
     let mut results = Vec::with_capacity(items.len());
     for batch in items.chunks(BATCH) {
         interruption::check()?;
-        results.extend(map(batch)?);
+        // A signal may have spoilt the batch, as it stops ffmpeg too.
+        let mapped = map(batch);
+        results.extend(interruption::check().and(mapped)?);
         events.progress(results.len(), None);
     }
     Ok(results)

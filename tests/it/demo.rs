@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Workspace, json};
+use crate::support::{QUICK, Workspace, json};
 
 /// The actor, action, bystander and place of a clip, from its first reference.
 fn truth<'a>(references: &'a Value, clip: &str) -> [&'a str; 4] {
@@ -94,6 +94,20 @@ fn right_in_spanish(workspace: &Workspace, route: &str) -> f64 {
         let meaning = spanish.lines().zip(english.lines()).find(|pair| caption == pair.0);
         meaning.is_some_and(|pair| pair.1.starts_with(&format!("A {actor} is {action}")))
     }))
+}
+
+#[test]
+fn the_clips_that_the_demo_leaves_get_the_captions_of_their_stored_features() {
+    let workspace = Workspace::new();
+    workspace.run(&format!("train demo --out run {QUICK} --set refine.epochs=10"));
+    let stored = json(&workspace.run("caption run --features run/demo/features --json").out);
+    let saved = json(&workspace.run("caption run run/demo/new-clips --json").out);
+    assert_eq!(saved.as_object().unwrap().len(), 8);
+    for (clip, caption) in saved.as_object().unwrap() {
+        assert_eq!(*caption, stored[clip], "{clip}");
+    }
+    let still = workspace.run("caption run run/demo/new-clips/test0/frame1.png").out;
+    assert!(still.starts_with("frame1\t"), "{still}");
 }
 
 #[test]

@@ -105,7 +105,12 @@ fn ctrl_c_and_sigterm_save_the_step_and_stop() {
             "iteration 2: training the captioner",
         );
         send(signal, child.id());
-        assert!(said.last().unwrap().unwrap().starts_with("interrupted; the work so far is saved"));
+        assert!(
+            said.last()
+                .unwrap()
+                .unwrap()
+                .starts_with("interrupted; the same command goes on from whatever")
+        );
         assert_eq!(child.wait().unwrap().code(), Some(130));
         assert!(workspace.run(&train(signal)).err.contains("training the captioner at step"));
         workspace.assert_same_results("whole", signal);

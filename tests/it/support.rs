@@ -225,9 +225,14 @@ pub fn json(text: &str) -> Value {
 pub fn has_ffmpeg() -> bool {
     let has = Command::new("ffmpeg").arg("-version").output().is_ok();
     if !has {
-        let _ = writeln!(std::io::stderr(), "SKIPPED a test that needs ffmpeg");
+        skip("ffmpeg");
     }
     has
+}
+
+/// Written directly, since the harness hides what a passing test prints.
+pub fn skip(needed: &str) {
+    let _ = writeln!(std::io::stderr(), "SKIPPED a test that needs {needed}");
 }
 
 /// Research data that cannot be shipped, in `$CAPSPROUT_DATA`.
@@ -243,8 +248,7 @@ pub fn meteor_data() -> Option<PathBuf> {
 /// A variable that is set must be right, so that CI cannot skip a test by accident.
 fn folder_from(variable: &str, needed: &str) -> Option<PathBuf> {
     let Some(folder) = std::env::var_os(variable).map(PathBuf::from) else {
-        // Written directly, since the harness hides what a passing test prints.
-        let _ = writeln!(std::io::stderr(), "SKIPPED a test that needs {needed}: set {variable}");
+        skip(&format!("{needed}: set {variable}"));
         return None;
     };
     assert!(folder.is_dir(), "{variable} names no folder");
