@@ -93,28 +93,29 @@ class Bench(NamedTuple):
 
     def store(self, name: str, clips: Path) -> Path:
         store = self.out / "features" / name
-        output_of([self.command, "extract", clips, "--out", store])
+        output_of(self.command, "extract", clips, "--out", store)
         return store
 
     def captions(self, run: str, store: Path, *options: str | Path) -> list[Caption]:
-        command = [self.command, "caption", self.out / run, "--features", store, *options]
-        return [json.loads(line) for line in output_of([*command, "--format", "jsonl"]).splitlines()]
+        inputs = ("--features", store, *options)
+        lines = output_of(self.command, "caption", self.out / run, *inputs, "--format", "jsonl")
+        return [json.loads(line) for line in lines.splitlines()]
 
     def cider(self, captions: list[Caption], references: Path) -> str:
         if not references.exists():
             return ""
         path = self.out / "captions.json"
         path.write_text(json.dumps({row["id"]: row["caption"] for row in captions}))
-        scores = json.loads(output_of([self.command, "score", path, references, "--json"]))
+        scores = json.loads(output_of(self.command, "score", path, references, "--json"))
         return f"{scores['cider']:.1f}"
 
     def cells(self, row: Row, data: Path) -> list[str]:
         parts = ["train", "test"]
         stores = [self.store(f"{row.data}-{part}", data / part) for part in parts]
         truths, patterns = [classes_of(data / part) for part in parts], patterns_of(data)
-        inputs = ["--videos", data / "train", "--features", stores[0], *row.options]
+        inputs: list[str | Path] = ["--videos", data / "train", "--features", stores[0], *row.options]
         inputs += ["--corpus", data / "corpus.txt"] if row.has_corpus else []
-        output_of([self.command, "train", *inputs, "--out", self.out / row.name])
+        output_of(self.command, "train", *inputs, "--out", self.out / row.name)
         labels = self.out / "labels.json"
         labels.write_text(json.dumps(truths[1]))
         free = self.captions(row.name, stores[1])

@@ -22,7 +22,6 @@ pub(crate) fn folder_labels(clips: &[Clip]) -> LabelList {
     LabelList {
         labels: training.into_iter().filter_map(label).collect(),
         held_out: held_out.iter().map(|clip| clip.id.clone()).collect(),
-        ..LabelList::default()
     }
 }
 
