@@ -104,7 +104,11 @@ impl Origin {
     }
 
     pub(super) fn needs_download(&self) -> bool {
-        self.hub.as_ref().is_some_and(|hub| hub.cached(&self.model, WEIGHTS_FILE).is_none())
+        self.must_fetch(WEIGHTS_FILE)
+    }
+
+    pub(super) fn must_fetch(&self, file: &str) -> bool {
+        self.hub.as_ref().is_some_and(|hub| hub.cached(&self.model, file).is_none())
     }
 
     /// The hub's name or, for other weights, the folder's kind of model and their fingerprint.

@@ -14,6 +14,7 @@ use crate::events::Events;
 use crate::nn::kernels::unit_length;
 use crate::{Result, interruption};
 
+const TOKENIZER_FILE: &str = "tokenizer.json";
 /// Sentences that one thread takes at a time.
 const GROUP: usize = 3;
 /// Groups for each thread between two writes to the cache.
@@ -28,6 +29,11 @@ pub(crate) struct TextTower {
 }
 
 impl Pretrained {
+    /// Whether [`text_tower`](Self::text_tower) would download nothing.
+    pub(crate) fn has_text_files(&self) -> bool {
+        !self.needs_download() && !self.origin.must_fetch(TOKENIZER_FILE)
+    }
+
     /// `None` if the model has none.
     pub(crate) fn text_tower(
         &self,
@@ -36,7 +42,7 @@ impl Pretrained {
     ) -> Result<Option<TextTower>> {
         let checkpoint = Checkpoint::open(&self.origin, events)?;
         let Ok([width]) = checkpoint.shape(TEXT_HEAD) else { return Ok(None) };
-        let tokens = Tokens::load(&checkpoint, &self.origin.file("tokenizer.json", events)?)?;
+        let tokens = Tokens::load(&checkpoint, &self.origin.file(TOKENIZER_FILE, events)?)?;
         let form = Form::new(&self.settings, device);
         let cache = TextCache::new(
             TextCache::folder(),

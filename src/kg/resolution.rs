@@ -195,7 +195,7 @@ fn report_names(names: &[ClassName], uses: &[u32], events: &mut Events) {
     let lacking = Vec::from_iter(lacking.map(|entry| &entry.0.phrase.text));
     if !lacking.is_empty() {
         events.note(format!(
-            "the corpus seldom or never names {} classes, so sentences were made from their names ({})",
+            "the corpus seldom or never names {} of the classes, so sentences were made from their names ({})",
             lacking.len(),
             examples(&lacking)
         ));

@@ -226,10 +226,10 @@ impl Check {
             let texts =
                 Texts::new(&knowledge.graph, &sentences, knowledge.made, settings.text.sentences)
                     .all;
-            let at_hand = if model.needs_download() {
-                None
-            } else {
+            let at_hand = if model.has_text_files() {
                 model.text_tower(&candle_core::Device::Cpu, events)?
+            } else {
+                None
             };
             self.texts_to_embed =
                 at_hand.map_or(Ok(texts.len()), |tower| tower.uncached(&texts))?;

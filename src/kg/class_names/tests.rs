@@ -40,6 +40,7 @@ fn actions_are_said_as_people_say_them() {
         ("water_skiing", "a person is water skiing"),
         ("DogsRunning", "dogs are running"),
         ("ball_throw", "a person is throwing a ball"),
+        ("dancing_bhangnam", "a person is dancing bhangnam"),
         ("capoeira", "a person is doing capoeira"),
         ("juggling_fire", "a person is juggling fire"),
         ("Snorkeling", "a person is snorkeling"),

@@ -66,6 +66,10 @@ impl WordUsage {
         self.words.contains(word) || Parser::built_in().knows(word)
     }
 
+    pub(super) fn is_in_corpus(&self, word: &str) -> bool {
+        self.words.contains(word)
+    }
+
     /// Unlike [`knows`](Self::knows), false of names and abbreviations.
     pub(super) fn is_common(&self, word: &str) -> bool {
         let tag = Parser::built_in().usual_tag(word);

@@ -62,7 +62,8 @@ fn parts_of(word: &str, usage: &WordUsage) -> Vec<String> {
     let pieces = SPLITTER.untangle(word);
     let is_sound = |piece: &String| {
         piece.len() >= SHORTEST_UNKNOWN_PIECE
-            || (piece.len() > 2 && piece != "ing" && usage.is_common(piece))
+            || (piece.len() == 4 && usage.is_common(piece))
+            || (piece.len() == 3 && usage.is_in_corpus(piece))
             || [NEGATIONS, PARTICLES].iter().any(|list| list.contains(&piece.as_str()))
     };
     if pieces.iter().all(is_sound) { pieces } else { vec![word.into()] }
