@@ -6,7 +6,8 @@
 use crate::nn::matrix::Matrix;
 
 pub(super) const FOLDS: usize = 5;
-/// Two clips of a class whose looks have this cosine are taken to be from one source.
+/// Two clips of a class whose looks have this cosine are taken to be from one source. Where the whole
+/// class looks alike, they must also be twice as near as its median pair.
 const TWINS: f32 = 0.6;
 
 /// The fold of each clip. `looks` have length 1, and `classes` has each clip's first class.
@@ -32,10 +33,10 @@ fn groups(looks: &[&[f32]]) -> Vec<Vec<usize>> {
     let (count, joined) = (looks.len(), looks.concat());
     let all = Matrix::new(&joined, looks[0].len());
     let cosines = all.times(all.transposed());
-    let mut pairs = Vec::from_iter(
-        (0..count * count).filter(|&pair| pair / count < pair % count && cosines[pair] > TWINS),
-    );
-    pairs.sort_by(|&a, &b| cosines[b].total_cmp(&cosines[a]));
+    let mut pairs = Vec::from_iter((0..count * count).filter(|&pair| pair / count < pair % count));
+    pairs.sort_unstable_by(|&a, &b| cosines[b].total_cmp(&cosines[a]).then(a.cmp(&b)));
+    let median = pairs.get(pairs.len() / 2).map_or(0.0, |&pair| cosines[pair]);
+    pairs.retain(|&pair| cosines[pair] > TWINS.max((1.0 + median) / 2.0));
     let mut group_of = Vec::from_iter(0..count);
     let mut groups = Vec::from_iter((0..count).map(|clip| vec![clip]));
     for pair in pairs {
@@ -62,6 +63,6 @@ mod tests {
         let folds = assign(&looks.each_ref().map(Vec::as_slice), &[0, 0, 0, 0, 0, 0, 1, 1, 1, 1]);
         assert_eq!((folds[0], folds[1]), (folds[2], folds[4]));
         let distinct = |folds: &[usize]| std::collections::BTreeSet::from_iter(folds).len();
-        assert_eq!((distinct(&folds[..6]), distinct(&folds[6..])), (4, 2));
+        assert_eq!((distinct(&folds[..6]), distinct(&folds[6..])), (4, 4));
     }
 }

@@ -83,7 +83,11 @@ impl Table {
             let fitting = below.clone().filter(|line| cells(line, delimiter).len() == header.len());
             let is_header = header.iter().all(|name| name.split(' ').count() <= 3)
                 && lines[..place].iter().all(is_title)
-                && (header.len() == 1 || 4 * fitting.count() > 3 * below.count());
+                && match &header[..] {
+                    // After "text," come cells, which another delimiter finds.
+                    [only] => !only.ends_with([',', ';']),
+                    _ => 4 * fitting.count() > 3 * below.count(),
+                };
             is_header.then_some(Self { delimiter, header, column })
         })
     }

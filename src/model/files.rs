@@ -45,9 +45,9 @@ pub(crate) struct Description {
     /// Whether the folder has classes. Since version 3.
     #[serde(default)]
     pub(crate) has_classes: bool,
-    /// Most training clips are one flat colour, so such a clip is not blank. Since version 3.
+    /// False if most training clips are one flat colour, or if that is not known, as before version 3.
     #[serde(default)]
-    pub(crate) knows_flat_clips: bool,
+    pub(crate) flat_is_blank: bool,
 }
 
 impl Description {

@@ -125,6 +125,9 @@ impl Model {
         seeds: &[Seed],
         finish: impl Fn(usize, Reading, &Pool) -> T + Sync,
     ) -> Result<Vec<T>> {
+        if seeds.is_empty() {
+            return Ok(vec![]);
+        }
         let batch = source.batch(&seeds.iter().map(|seed| seed.row).collect::<Vec<_>>())?;
         let given: Option<Vec<Assessment>> =
             seeds.iter().map(|seed| seed.assessment.cloned()).collect();

@@ -28,7 +28,7 @@ pub(super) struct Classified {
 impl Model {
     /// A clip's topic is the one that its seed gives, or else the one that is believed.
     pub(super) fn classify(&self, source: ClipSource, seeds: &[Seed]) -> Result<Vec<Classified>> {
-        let Some(classes) = self.classes.as_ref().filter(|_| !seeds.is_empty()) else {
+        let Some(classes) = &self.classes else {
             return Ok(vec![Classified::default(); seeds.len()]);
         };
         let looks = seeds.par_iter().map(|seed| look_at(source.store, seed.row));

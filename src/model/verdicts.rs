@@ -83,7 +83,7 @@ impl Model {
 
     /// A model that learnt from flat colours takes them for its subject.
     pub(super) fn is_blank(&self, source: ClipSource, row: usize) -> bool {
-        source.store.is_blank(row) && !self.description.knows_flat_clips
+        source.store.is_blank(row) && self.description.flat_is_blank
     }
 
     /// For each clip of a batch, by its row. If `may_translate`, in the language that it speaks.

@@ -100,8 +100,8 @@ impl Preparation<'_> {
             streams,
             spellings: self.knowledge.spellings.clone(),
             has_classes,
-            knows_flat_clips: 2 * rows.iter().filter(|&&row| store.is_blank(row)).count()
-                > rows.len(),
+            flat_is_blank: 2 * rows.iter().filter(|&&row| store.is_blank(row)).count()
+                <= rows.len(),
         };
         description.save(&sentences, text.map(|text| text.stored), folder)
     }

@@ -164,7 +164,7 @@ mod tests {
         for content in [
             "Ein Hund läuft über die Wiese.\nZwei Frauen spielen im Park.",
             "Un homme joue de la guitare dans un parc.\nUne femme coupe des tomates.",
-            "Een man speelt gitaar in het park.\nDe hond rent over het gras.",
+            "Een man speelt gitaar in het park.\nDe hond rent over het gras.\nTwee vrouwen snijden groenten.",
             "seorang pria sedang bermain gitar\ndua anak berlari di pantai",
             "Собака бежит по траве.",
             "一个男人在弹吉他。",

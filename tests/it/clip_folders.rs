@@ -28,7 +28,7 @@ fn extracted(workspace: &Workspace, folder: &str, status: i32) -> (Vec<String>, 
 
 /// Each class that `check` finds, with its number of clips.
 fn classes(workspace: &Workspace, folder: &str) -> BTreeSet<String> {
-    workspace.write("corpus.txt", "A dog is chasing a cat.\nA cat is watching a dog.\n");
+    workspace.write("corpus.txt", "A dog is chasing a cat.\nA cat is watching a dog.\n".repeat(9));
     let command = format!("check --videos {folder} --corpus corpus.txt --json");
     let report = json(&workspace.run(&command).out);
     let labels = report["sets"][0]["labels"].as_array().unwrap().iter();

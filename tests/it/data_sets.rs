@@ -20,7 +20,7 @@ fn every_class_of_hmdb51_and_ucf101_resolves_to_concepts_of_the_shipped_corpus()
                 .as_str()
                 .unwrap()
                 .split(' ')
-                .filter(|word| word.len() > 3)
+                .filter(|word| word.len() > 3 && *word != "something")
                 .collect();
             assert!(
                 corpus.lines().any(|line| words.iter().all(|word| line.contains(word))),

@@ -61,7 +61,9 @@ fn odd_labels_are_reported_and_the_rest_trains() {
     let workspace = Workspace::with_data();
     workspace.write("labels.csv", "clip;label\ntrain0.mp4;Dogs_Running\ntrain1;=SUM(A1)\ntrain2;jumping\ntrain2;Cat\ngone;dog\n");
     workspace.write("vectors.txt", "dog 1 0\ncat 0 1\n");
-    let said = workspace.run(&format!("{TRAIN} --set words.file=vectors.txt")).err;
+    let said = workspace
+        .run(&format!("{TRAIN} --set words.file=vectors.txt --set labels.class_names=false"))
+        .err;
     for part in [
         "left out 1 clips that have no features (\"gone\")",
         "dogs running = dog + run",

@@ -144,7 +144,7 @@ fn captions_teach_their_own_wording_alone_or_beside_labels() {
 fn a_few_clips_still_get_enough_steps_to_write_sentences() {
     let workspace = Workspace::with_data();
     workspace.write("labels.csv", "train0,dog\ntrain1,jump\ntrain2,park\n");
-    workspace.run(&format!("train labels-only {DATA} --labels labels.csv --out run --set refine.iterations=2 --set links.steps=50"));
+    workspace.run(&format!("train labels-only {DATA} --labels labels.csv --out run --set refine.iterations=2 --set links.steps=50 --set labels.class_names=false"));
     for line in workspace.run("caption run --features features --ids test.ids").out.lines() {
         assert!(line.contains("\ta ") && line.contains(" is ") && line.contains("ing "), "{line}");
     }

@@ -18,8 +18,9 @@ static WITH_UNITS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
+/// A timecode counts, whatever its rate.
 pub(super) fn is_seconds(cell: &str) -> bool {
-    seconds(cell, 1.0, None).is_ok()
+    seconds(cell, 1.0, Some(1.0)).is_ok()
 }
 
 /// The two times in `[3, 9]` or `0:03-0:09`.

@@ -51,7 +51,8 @@ struct Edge {
 }
 
 enum Layout {
-    Edges { start: Edge, end: Edge },
+    /// Pairs of a start and an end, the preferred first. A row goes by the first that it fills.
+    Edges(Vec<[Edge; 2]>),
     Span(usize),
     KeyFrame(usize),
 }
@@ -120,12 +121,16 @@ impl TimeColumns {
         let mut edges: Vec<Edge> = edges.filter(is_usable).collect();
         // Seconds beat frames, whose rate may not be that of this copy of the video.
         edges.sort_by_key(|edge| (edge.role == Role::Duration, edge.is_vague, edge.unit.is_none()));
-        for &start in edges.iter().filter(|edge| edge.role == Role::Start) {
+        let pair = |&start: &Edge| {
             let fits =
                 |end: &&Edge| end.role != Role::Start && end.unit.is_none() == start.unit.is_none();
-            if let Some(&end) = edges.iter().find(fits) {
-                return Ok(Some(Layout::Edges { start, end }));
-            }
+            Some([start, *edges.iter().find(fits)?])
+        };
+        let starts = edges.iter().filter(|edge| edge.role == Role::Start);
+        let mut pairs = Vec::from_iter(starts.filter_map(pair));
+        if !pairs.is_empty() {
+            pairs.dedup_by_key(|pair| pair[1].column);
+            return Ok(Some(Layout::Edges(pairs)));
         }
         let spans = || SPANS.iter().filter_map(|name| table.column(&[name]));
         if let Some(column) = spans().find(|&column| first(column).and_then(ends).is_some()) {
@@ -149,7 +154,8 @@ impl TimeColumns {
 
     /// A spreadsheet takes a typed 1:15 for an hour and a quarter, and saves it as 1:15:00.
     pub(super) fn warning(&self, table: &Table) -> Option<String> {
-        let Layout::Edges { start, end } = self.layout else { return None };
+        let Layout::Edges(pairs) = &self.layout else { return None };
+        let [start, end] = pairs[0];
         let is_whole_minutes = |cell: &str| matches!(Vec::from_iter(cell.split(':'))[..], [_, _, seconds] if number(seconds) == Some(0.0));
         let mut cells = table.values(start.column).chain(table.values(end.column));
         let example = table.values(end.column).next().filter(|_| cells.all(is_whole_minutes))?;
@@ -179,7 +185,9 @@ impl TimeColumns {
                 let moment = seconds(row.cell(column), 1.0)?;
                 (moment - KEY_FRAME_REACH).max(0.0)..moment + KEY_FRAME_REACH
             }
-            Layout::Edges { start, end } => {
+            Layout::Edges(ref pairs) => {
+                let filled = pairs.iter().find(|pair| !row.cell(pair[0].column).is_empty());
+                let [start, end] = *filled.unwrap_or(&pairs[0]);
                 let cells = [row.cell(start.column), row.cell(end.column)];
                 match cells.map(str::is_empty) {
                     [true, false] if end.role == Role::Duration => return Ok(None),

@@ -149,8 +149,10 @@ fn progressive(sentence: &str, may_be_whole: bool) -> Option<Clause> {
             && nouns.iter().skip(1).all(|word| !grammar::is_determiner(word));
         Some(Link { relation: relation.into(), tail: noun_phrase(nouns).filter(|_| is_plain)? })
     };
+    // "something" only holds the place of an object, which a tree may fill.
+    let rest = if words[end..] == ["something"] { &[] } else { &words[end..] };
     let links: Option<Vec<Link>> =
-        words[end..].chunk_by(|_, next| !PREPOSITIONS.contains(next)).map(link).collect();
+        rest.chunk_by(|_, next| !PREPOSITIONS.contains(next)).map(link).collect();
     let (verb, links) = match links {
         Some(links) => (&words[..end], links),
         None if may_be_whole => (words, vec![]),

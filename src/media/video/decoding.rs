@@ -33,24 +33,27 @@ impl Choice {
         match self {
             Self::Places(places) => {
                 let places = Vec::from_iter(places.iter().map(|&place| place as i64));
-                (format!("select='{}'", search("n", &places)), places.len())
+                let select = search("n", &places, &|place| format!("eq(n,{place})"));
+                (format!("select='{select}'"), places.len())
             }
             Self::Timestamps { from, end } => {
-                let select = search("pts", &Vec::from_iter(from.iter().map(ticks)));
+                let is_first = |from| format!("gte(pts,{from})*not(gte(prev_selected_pts,{from}))");
+                let select = search("pts", &Vec::from_iter(from.iter().map(ticks)), &is_first);
                 (format!("trim=end_pts={},select='{select}'", ticks(end)), from.len())
             }
         }
     }
 }
 
-/// An expression that is 1 for the first frame whose `variable` reaches each of the `limits`.
+/// An expression that applies `test` with the last of the `limits` that `variable` has reached.
 /// It is a binary search, since ffmpeg refuses a sum of over 100 terms.
-fn search(variable: &str, limits: &[i64]) -> String {
-    if let [limit] = limits {
-        return format!("gte({variable},{limit})*not(gte(prev_selected_{variable},{limit}))");
+fn search(variable: &str, limits: &[i64], test: &dyn Fn(i64) -> String) -> String {
+    if let &[limit] = limits {
+        return test(limit);
     }
     let (low, high) = limits.split_at(limits.len() / 2);
-    format!("if(lt({variable},{}),{},{})", high[0], search(variable, low), search(variable, high))
+    let [below, above] = [low, high].map(|half| search(variable, half, test));
+    format!("if(lt({variable},{}),{below},{above})", high[0])
 }
 
 impl Video {

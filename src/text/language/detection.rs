@@ -39,7 +39,7 @@ impl Block {
         let has_foreign_letters = share(self.not_ascii, self.words) >= 0.05;
         let is_list = self.words < 3 * self.phrases;
         if is_list {
-            return (known < 0.25 && has_foreign_letters) || (known < 0.1 && self.long >= 10);
+            return known < 0.25 && has_foreign_letters;
         }
         known < 0.4
             && (self.long >= 3 || has_foreign_letters)
