@@ -67,7 +67,9 @@ def patterns_of(data: Path) -> dict[str, str]:
 
 
 def named(caption: Caption, patterns: dict[str, str]) -> set[str]:
-    return {name for name, own in patterns.items() if re.search(rf"\b(?:{own})", caption["caption"])}
+    return {
+        name for name, own in patterns.items() if re.search(rf"\b(?:{own})", caption["caption"])
+    }
 
 
 def classes_of(folder: Path) -> dict[str, str]:
@@ -113,7 +115,13 @@ class Bench(NamedTuple):
         parts = ["train", "test"]
         stores = [self.store(f"{row.data}-{part}", data / part) for part in parts]
         truths, patterns = [classes_of(data / part) for part in parts], patterns_of(data)
-        inputs: list[str | Path] = ["--videos", data / "train", "--features", stores[0], *row.options]
+        inputs: list[str | Path] = [
+            "--videos",
+            data / "train",
+            "--features",
+            stores[0],
+            *row.options,
+        ]
         inputs += ["--corpus", data / "corpus.txt"] if row.has_corpus else []
         output_of(self.command, "train", *inputs, "--out", self.out / row.name)
         labels = self.out / "labels.json"
@@ -141,7 +149,11 @@ def main() -> None:
     bench, data = Bench(arguments.command, arguments.out), arguments.data
     folders = {"aerial": data / "aerial", "jhmdb": data / "jhmdb"}
     folders["kinetics"] = split_kinetics(data / "clips/kinetics20", bench.out / "kinetics-clips")
-    print("| Run | Names its class | Regression | With `--labels` | AUC | CIDEr |\n" + "|---" * 6 + "|")
+    print(
+        "| Run | Names its class | Regression | With `--labels` | AUC | CIDEr |\n"
+        + "|---" * 6
+        + "|"
+    )
     for row in ROWS:
         print("|", " | ".join(bench.cells(row, folders[row.data])), "|", flush=True)
 
