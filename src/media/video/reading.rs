@@ -77,10 +77,20 @@ impl Video {
             let mut file = File::open(&self.path)?;
             file.seek(SeekFrom::Start(offset)).map(|_| file)
         };
-        let head = from(first.start).map_err(Error::io(&self.path))?.take(first.end - first.start);
-        let rest = from(first.start + key.offset).map_err(Error::io(&self.path))?;
-        let places = Choice::Places(frames.iter().map(|frame| 1 + frame - key.frame).collect());
-        Ok(all_of(self.decode(self.call().feed(format, head.chain(rest)), &places, shape)?, frames))
+        let mut head = vec![0; (first.end - first.start) as usize];
+        let read = from(first.start).and_then(|mut file| file.read_exact(&mut head));
+        let rest = read.and_then(|()| from(first.start + key.offset));
+        let (rest, mut call, mut extra) = (rest.map_err(Error::io(&self.path))?, self.call(), 1);
+        // H.264's decoder would sort that packet's picture in among those of an open group, and
+        // drop some. So it gets only the headers, and must show a picture for every packet.
+        if format == "h264" {
+            let is_slice = |bytes: &[u8]| bytes[..3] == [0, 0, 1] && matches!(bytes[3] & 31, 1..=5);
+            head.truncate(head.windows(4).position(is_slice).unwrap_or(0));
+            (call, extra) = (call.input(&["-flags2", "+showall"]), 0);
+        }
+        let places = Choice::Places(frames.iter().map(|frame| extra + frame - key.frame).collect());
+        let call = call.feed(format, io::Cursor::new(head).chain(rest));
+        Ok(all_of(self.decode(call, &places, shape)?, frames))
     }
 
     /// One ffmpeg copies the packets from a keyframe on, and another decodes them.
