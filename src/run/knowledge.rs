@@ -10,10 +10,13 @@ use crate::config::Settings;
 use crate::data::{Label, read_sentences};
 use crate::events::Events;
 use crate::kg::{
-    Corpus, Graph, LabelKey, LabelSet, Namer, Resolution, ResolvedLabels, Sources, build_graph,
-    is_shipped, resolve_labels,
+    Corpus, Dictionary, Graph, GraphSettings, LabelKey, LabelSet, Namer, Resolution,
+    ResolvedLabels, Sources, build_graph, is_shipped, resolve_labels,
 };
 use crate::text::language::spellings;
+
+/// With more captions than this, no graph is built only to see if they give one.
+const FEW_CAPTIONS: usize = 5000;
 
 /// For each data set, the concepts that each labelled clip's labels name.
 pub(super) type ClipLabels = Vec<BTreeMap<String, Vec<u32>>>;
@@ -51,7 +54,7 @@ impl Knowledge {
         let has_own_corpus = corpus.iter().any(|path| !is_shipped(path));
         let language = &settings.captioner.language;
         let (mut corpus, spellings) = if language.is_english() {
-            (read_corpus(sets, corpus, events)?, BTreeMap::new())
+            (read_corpus(sets, corpus, &settings.graph, events)?, BTreeMap::new())
         } else {
             let mut texts: Vec<String> =
                 sets.iter().flat_map(|set| set.captions.values().flatten().cloned()).collect();
@@ -143,20 +146,39 @@ fn label_set(set: &Annotated) -> LabelSet {
     }
 }
 
-/// Without files: the training captions, and the shipped corpus if any clip has only labels.
-fn read_corpus(sets: &[Annotated], files: &[PathBuf], events: &mut Events) -> Result<Corpus> {
+/// Without files: the training captions, and the shipped corpus if any clip has only labels or the
+/// captions are too few for a graph.
+fn read_corpus(
+    sets: &[Annotated],
+    files: &[PathBuf],
+    settings: &GraphSettings,
+    events: &mut Events,
+) -> Result<Corpus> {
     if !files.is_empty() {
         let hidden = |id: &str| sets.iter().any(|set| set.hides_captions_of(id));
         return Corpus::read(files, &hidden, events);
     }
-    let mut corpus = Corpus::default();
-    if sets.iter().any(|set| set.sizes()[0] > 0) {
-        events.note("using the shipped corpus; a larger one in the style that you want (--corpus) gives better captions");
-        corpus = Corpus::shipped()?;
-    }
-    for (set, path) in sets.iter().filter_map(|set| Some((set, set.captions_file.as_ref()?))) {
+    let captioned = || sets.iter().filter_map(|set| Some((set, set.captions_file.as_ref()?)));
+    let with_captions = |mut corpus: Corpus| {
+        for (set, path) in captioned() {
+            corpus.add_captions(path, set.captions.values().flatten())?;
+        }
+        Ok(corpus)
+    };
+    for (_, path) in captioned() {
         events.note(format!("using the training captions of {} as a corpus", path.display()));
-        corpus.add_captions(path, set.captions.values().flatten())?;
     }
-    Ok(corpus)
+    if sets.iter().all(|set| set.sizes()[0] == 0) {
+        let corpus = with_captions(Corpus::default())?;
+        if corpus.sentences.len() > FEW_CAPTIONS || gives_a_graph(&corpus, settings) {
+            return Ok(corpus);
+        }
+    }
+    events.note("using the shipped corpus; a larger one in the style that you want (--corpus) gives better captions");
+    with_captions(Corpus::shipped()?)
+}
+
+fn gives_a_graph(corpus: &Corpus, settings: &GraphSettings) -> bool {
+    let dictionary = Dictionary::new(corpus, &BTreeSet::new(), settings);
+    build_graph(corpus, &dictionary, &BTreeSet::new(), settings, &mut Events(&mut |_| {})).is_ok()
 }

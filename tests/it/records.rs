@@ -72,6 +72,15 @@ fn check_shows_each_training_clip_with_its_labels() {
 }
 
 #[test]
+fn a_few_captions_need_no_corpus() {
+    let workspace = with_clips(&["yard.png", "sofa.png"]);
+    workspace.write("captions.csv", "clip,caption\nyard,a dog runs\nsofa,a cat sleeps\n");
+    let checked = workspace.run("check --videos clips --captions captions.csv --json");
+    assert_eq!(json(&checked.out)["clips"].as_array().unwrap().len(), 2);
+    assert!(checked.err.contains("using the shipped corpus"), "{}", checked.err);
+}
+
+#[test]
 fn the_exports_of_other_tools_find_their_clips() {
     let workspace = with_clips(&["yard.png", "sofa.png"]);
     let captions = "sofa=a cat sleeps; yard=a dog runs";
