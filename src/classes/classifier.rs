@@ -12,8 +12,8 @@ const CENTRING: f32 = 0.6;
 /// The slope of familiarity at its threshold, for each standard deviation of one sign.
 const FAMILIARITY_SLOPE: f32 = 2.0;
 
-/// Of a clip's being of some class: its largest logit, its cosine with the training clips' mean,
-/// and its cosine with the likeliest class's name.
+/// Of a clip's being of some class: its largest logit, and its cosines with the likeliest class's
+/// look and name.
 pub(super) type Signs = [f32; 3];
 
 /// Softmax regression on a clip's [`Views`].
@@ -24,6 +24,9 @@ pub(crate) struct Classifier {
     /// (the views' width, outputs). There is one more output if some training clips have no class.
     #[serde(skip)]
     pub(super) weights: Vec<f32>,
+    /// (classes, frame width): the mean of each class's clips, at length 1.
+    #[serde(skip)]
+    pub(super) looks: Vec<f32>,
     /// (classes, frame width): each name as the text tower reads it. Empty without one.
     #[serde(skip)]
     pub(super) names: Vec<f32>,
@@ -79,12 +82,13 @@ impl Classifier {
     }
 
     pub(super) fn signs(&self, clip: &[f32], logits: &[f32]) -> Signs {
-        let (mean, logits) = (self.views.mean_look(), &logits[..self.classes]);
-        let (look, top) = (&clip[..mean.len()], largest(logits));
+        let (width, logits) = (self.views.mean_look().len(), &logits[..self.classes]);
+        let top = largest(logits);
         let likeliest = logits.iter().position(|&logit| logit == top).unwrap_or(0);
-        let name = self.names.chunks_exact(mean.len()).nth(likeliest);
-        let usual = dot(look, mean) / dot(mean, mean).sqrt().max(1e-9);
-        [top, usual, name.map_or(0.0, |name| dot(look, name))]
+        let cosine = |rows: &[f32]| {
+            rows.chunks_exact(width).nth(likeliest).map_or(0.0, |row| dot(&clip[..width], row))
+        };
+        [top, cosine(&self.looks), cosine(&self.names)]
     }
 
     pub(super) fn belief_from(&self, clip: &[f32], mut logits: Vec<f32>) -> Belief {

@@ -14,6 +14,7 @@ const VERSION: u32 = 1;
 const CATALOGUE_FILE: &str = "classes.json";
 const VECTORS_FILE: &str = "classes.safetensors";
 const WEIGHTS: &str = "weights";
+const LOOKS: &str = "looks";
 const NAMES: &str = "names";
 
 /// All that is stored of the classes.
@@ -25,9 +26,9 @@ pub(crate) struct Catalogue {
 
 impl Catalogue {
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
-        let Classifier { weights, names, .. } = &self.classifier;
+        let Classifier { weights, looks, names, .. } = &self.classifier;
         let mut vectors = NamedTensors::new();
-        for (name, values) in [(WEIGHTS, weights), (NAMES, names)] {
+        for (name, values) in [(WEIGHTS, weights), (LOOKS, looks), (NAMES, names)] {
             if !values.is_empty() {
                 vectors.insert(name.into(), Tensor::new(&values[..], &Device::Cpu)?);
             }
@@ -43,8 +44,9 @@ impl Catalogue {
         let vectors = storage::read_tensors(&folder.join(VECTORS_FILE))?;
         let values =
             |name| vectors.get(name).and_then(|own| own.to_vec1().ok()).unwrap_or_default();
-        (classifier.weights, classifier.names) = (values(WEIGHTS), values(NAMES));
-        let (count, Classifier { views, weights, names, temperature, .. }) =
+        [classifier.weights, classifier.looks, classifier.names] =
+            [WEIGHTS, LOOKS, NAMES].map(values);
+        let (count, Classifier { views, weights, looks, names, temperature, .. }) =
             (classes.len(), &classifier);
         let is_sound = |Class { name, concepts: own, .. }: &Class| {
             name.patterns.iter().all(Pattern::is_well_formed)
@@ -54,6 +56,7 @@ impl Catalogue {
             && classifier.classes == count
             && views.fits(frame_width)
             && [count, count + 1].map(|outputs| outputs * views.width()).contains(&weights.len())
+            && looks.len() == count * frame_width
             && [0, count * frame_width].contains(&names.len())
             && *temperature > 0.0
             && classes.iter().all(is_sound);

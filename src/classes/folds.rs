@@ -3,12 +3,13 @@
 //! Archives hold many cuts of one video. If those were in different folds, a held-out clip would
 //! have a twin in training: on JHMDB such folds promise 85% where new videos get 70%.
 
+use crate::nn::kernels::{add_scaled, dot};
 use crate::nn::matrix::Matrix;
 
 pub(super) const FOLDS: usize = 5;
 /// Two clips of a class whose looks have this cosine are taken to be from one source. Where the whole
-/// class looks alike, they must also be twice as near as its median pair.
-const TWINS: f32 = 0.6;
+/// class looks alike, they must also be a third nearer than its median pair.
+const TWINS: f32 = 0.4;
 
 /// The fold of each clip. `looks` have length 1, and `classes` has each clip's first class.
 pub(super) fn assign(looks: &[&[f32]], classes: &[u32]) -> Vec<usize> {
@@ -27,8 +28,9 @@ pub(super) fn assign(looks: &[&[f32]], classes: &[u32]) -> Vec<usize> {
     folds
 }
 
-/// Single-linkage clusters of one class, the largest first. None has over half of the clips, so
-/// that every fold leaves some to learn from.
+/// Clusters of one class, the largest first. Two join if their clips are twins on average, since a
+/// chain of twins could span the class. None has over half of the clips, so that every fold leaves
+/// some to learn from.
 fn groups(looks: &[&[f32]]) -> Vec<Vec<usize>> {
     let (count, joined) = (looks.len(), looks.concat());
     let all = Matrix::new(&joined, looks[0].len());
@@ -36,12 +38,20 @@ fn groups(looks: &[&[f32]]) -> Vec<Vec<usize>> {
     let mut pairs = Vec::from_iter((0..count * count).filter(|&pair| pair / count < pair % count));
     pairs.sort_unstable_by(|&a, &b| cosines[b].total_cmp(&cosines[a]).then(a.cmp(&b)));
     let median = pairs.get(pairs.len() / 2).map_or(0.0, |&pair| cosines[pair]);
-    pairs.retain(|&pair| cosines[pair] > TWINS.max((1.0 + median) / 2.0));
+    let least = TWINS.max(median + (1.0 - median) / 3.0);
+    pairs.retain(|&pair| cosines[pair] > least);
+    let mut sums = Vec::from_iter(looks.iter().map(|look| look.to_vec()));
     let mut group_of = Vec::from_iter(0..count);
     let mut groups = Vec::from_iter((0..count).map(|clip| vec![clip]));
     for pair in pairs {
         let (first, second) = (group_of[pair / count], group_of[pair % count]);
-        if first != second && groups[first].len() + groups[second].len() <= count / 2 {
+        let sizes = [groups[first].len(), groups[second].len()];
+        if first != second
+            && sizes[0] + sizes[1] <= count / 2
+            && dot(&sums[first], &sums[second]) > least * (sizes[0] * sizes[1]) as f32
+        {
+            let sum = std::mem::take(&mut sums[second]);
+            add_scaled(&mut sums[first], 1.0, &sum);
             let moved = std::mem::take(&mut groups[second]);
             moved.iter().for_each(|&clip| group_of[clip] = first);
             groups[first].extend(moved);

@@ -9,10 +9,14 @@ const WIDTH: usize = 12;
 
 /// A still that points along some axes, and along the last, which all training clips share.
 fn still(axes: &[usize], seed: usize) -> Vec<f32> {
+    still_of_width(WIDTH, axes, seed)
+}
+
+fn still_of_width(width: usize, axes: &[usize], seed: usize) -> Vec<f32> {
     let mut generator = crate::random::stream(1, "clip", seed);
-    let mut look = Vec::from_iter((0..WIDTH).map(|_| generator.random_range(-0.3..0.3)));
+    let mut look = Vec::from_iter((0..width).map(|_| generator.random_range(-0.3..0.3)));
     axes.iter().for_each(|&axis| look[axis] += 1.0);
-    [unit_length(look, WIDTH), vec![0.0; 2 * WIDTH]].concat()
+    [unit_length(look, width), vec![0.0; 2 * width]].concat()
 }
 
 fn fitted(
@@ -63,11 +67,12 @@ fn it_learns_its_classes_doubts_a_foreign_clip_and_survives_saving() {
 #[test]
 fn confidence_is_the_share_that_is_right() {
     // A quarter of the labels are of the other class, so three in four is all that can be known.
-    let labels = Vec::from_iter((0..400).map(|clip| vec![(clip + u32::from(clip % 8 < 2)) % 2]));
-    let classifier = fitted(&labels, 2, |clip| still(&[clip % 2, WIDTH - 1], clip)).0;
-    let confidence =
-        |clip: usize| classifier.believe(&still(&[clip % 2, WIDTH - 1], clip)).confidence(None);
-    let mean = (1000..1200).map(confidence).sum::<f32>() / 200.0;
+    let labels = Vec::from_iter((0..1200).map(|clip| vec![(clip + u32::from(clip % 8 < 2)) % 2]));
+    // With so much noise, few clips are taken for twins.
+    let look = |clip: usize| still_of_width(32, &[clip % 2, 31], clip);
+    let classifier = fitted(&labels, 2, look).0;
+    let confidence = |clip: usize| classifier.believe(&look(clip)).confidence(None);
+    let mean = (2000..2200).map(confidence).sum::<f32>() / 200.0;
     assert!((0.62..0.8).contains(&mean), "{mean}");
 }
 
@@ -107,9 +112,9 @@ fn two_classes_fit_only_if_they_are_close_and_likely() {
 fn a_class_that_the_corpus_calls_otherwise_gets_those_sentences() {
     let texts = ["a dog runs", "a cow eats", "a kitten sleeps", "a dog chases a cow", "rain falls"];
     let sentences = Vec::from_iter(texts.iter().flat_map(|&text| vec![text.to_owned(); 4]));
-    let of_clips = [0, 1, 2].map(|class| {
-        Vec::from_iter((0..20).map(|number| if number / 4 == class { 0.2 } else { 0.0 }))
-    });
+    let like =
+        |class| Vec::from_iter((0..20).map(|number| if number / 4 == class { 0.2 } else { 0.0 }));
+    let of_clips = [0, 1, 2].map(like);
     let mut all = classes(&["dog", "cow", "feline"]);
     tie(
         &mut all,
@@ -120,6 +125,14 @@ fn a_class_that_the_corpus_calls_otherwise_gets_those_sentences() {
         Vec::from_iter(all.iter().map(|class| class.tied.clone())),
         [vec![], vec![], vec![8, 9, 10, 11]]
     );
+
+    let (mut unseen, none) = (classes(&["dog", "cow", "feline"]), vec![0.0; 20]);
+    let likeness = Likeness {
+        of_clips: vec![like(0), like(1), none.clone()],
+        of_names: vec![none.clone(), none, like(2)],
+    };
+    tie(&mut unseen, &sentences, &likeness);
+    assert_eq!(unseen[2].tied, [8, 9, 10, 11], "its name alone ties them too");
 
     let classes = Classes::new(all, three_classes().0, &sentences);
     let pool = |topic| {

@@ -13,8 +13,10 @@ const SHARPNESS: f32 = 25.0;
 /// The weight of a sentence's cosine with a class's name, beside that with its clips.
 const NAME_SHARE: f32 = 0.6;
 const STEPS: usize = 50;
-/// A tied sentence must suit its class's clips better than this share of those that name a class.
+/// A tied sentence must suit its class's clips better than this share of those that name a class...
 const POOR_FIT: f32 = 0.05;
+/// ...or its name better than this share: the tower sees little in some classes' pictures.
+const NEAR_NAME: f32 = 0.75;
 
 /// For each class, a cosine with each sentence.
 pub(crate) struct Likeness {
@@ -36,27 +38,37 @@ pub(super) fn replace_the_name(tied: usize, by_name: usize) -> bool {
 /// Fills in each class's `tied`, from the user's own `sentences`.
 pub(crate) fn tie(classes: &mut [Class], sentences: &[String], likeness: &Likeness) {
     let namer = Namer::new(classes.iter().map(|class| &class.name.patterns));
-    let (mut free, mut fits) = (Vec::new(), Vec::new());
+    let (mut free, mut members) = (Vec::new(), Vec::new());
     let mut needs = vec![sentences.len() as f32 / classes.len() as f32; classes.len()];
     for (number, sentence) in sentences.iter().enumerate() {
         let named = namer.named(sentence);
         free.extend(named.all.is_empty().then_some(number));
-        fits.extend(named.only().map(|class| likeness.of_clips[class as usize][number]));
+        members.extend(named.only().map(|class| (class as usize, number)));
         named
             .all
             .iter()
             .for_each(|&class| needs[class as usize] -= (named.all.len() as f32).recip());
     }
-    fits.sort_by(f32::total_cmp);
-    let Some(&least_fit) = fits.get((POOR_FIT * fits.len() as f32) as usize) else { return };
-    free.retain(|&number| likeness.of_clips.iter().any(|cosines| cosines[number] >= least_fit));
+    if members.is_empty() {
+        return;
+    }
+    let quantile = |cosines: &[Vec<f32>], share: f32| {
+        let mut own = Vec::from_iter(members.iter().map(|&(class, number)| cosines[class][number]));
+        own.sort_by(f32::total_cmp);
+        own[(share * own.len() as f32) as usize]
+    };
+    let Likeness { of_clips, of_names } = likeness;
+    let (least_fit, near_name) = (quantile(of_clips, POOR_FIT), quantile(of_names, NEAR_NAME));
+    let suits = |class: usize, number: usize| {
+        of_clips[class][number] >= least_fit || of_names[class][number] > near_name
+    };
+    free.retain(|&number| (0..classes.len()).any(|class| suits(class, number)));
     let total: f32 = needs.iter().map(|need| need.max(1.0)).sum();
     needs.iter_mut().for_each(|need| *need = need.max(1.0) * free.len() as f32 / total);
 
     let shares = |number: usize, offsets: &[f32]| {
         let logit = |class: usize| {
-            let cosine =
-                likeness.of_clips[class][number] + NAME_SHARE * likeness.of_names[class][number];
+            let cosine = of_clips[class][number] + NAME_SHARE * of_names[class][number];
             SHARPNESS * cosine + offsets[class]
         };
         let mut shares = Vec::from_iter((0..offsets.len()).map(logit));
@@ -73,7 +85,7 @@ pub(crate) fn tie(classes: &mut [Class], sentences: &[String], likeness: &Likene
     }
     for number in free {
         let class = shares(number, &offsets).iter().position(|&share| share > 0.5);
-        if let Some(class) = class.filter(|&class| likeness.of_clips[class][number] >= least_fit) {
+        if let Some(class) = class.filter(|&class| suits(class, number)) {
             classes[class].tied.push(number as u32);
         }
     }

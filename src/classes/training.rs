@@ -10,7 +10,7 @@ use super::views::Views;
 use super::{Belief, Classifier, regression};
 use crate::Result;
 use crate::events::Events;
-use crate::nn::kernels::{dot, largest, softmax};
+use crate::nn::kernels::{add_scaled, dot, largest, softmax, unit_length};
 use crate::nn::matrix::Matrix;
 
 /// About so many clips are learnt from, evenly over the classes, and at most so many of one.
@@ -88,21 +88,29 @@ pub(crate) fn fit(
         );
     }
     let weights = sample.weights(&views, prior, |_| true)?;
-    let names = names.raw.clone();
+    let (looks, names) = (sample.looks(&views, count, |_| true), names.raw.clone());
     let mut classifier =
-        Classifier { views, classes: count, weights, names, temperature, familiar: None };
+        Classifier { views, classes: count, weights, looks, names, temperature, familiar: None };
+    // Their weights are not used: a held-out clip's logits are known.
+    let mut of_folds = Vec::from_iter((0..FOLDS).map(|fold| Classifier {
+        looks: sample.looks(&classifier.views, count, |clip| sample.folds[clip] != fold),
+        ..classifier.clone()
+    }));
     let is_right = |&place: &usize| {
         let (logits, own) = (&logits[place], &labels[chosen[place]]);
         own.iter().any(|&class| logits[class as usize] == largest(logits))
     };
-    let right = (0..chosen.len()).filter(is_right);
     let signs =
-        Vec::from_iter(right.map(|place| classifier.signs(&sample.clips[place], &logits[place])));
-    classifier.familiar = familiar(&signs);
+        |place: usize| of_folds[sample.folds[place]].signs(&sample.clips[place], &logits[place]);
+    classifier.familiar = familiar(&Vec::from_iter((0..chosen.len()).filter(is_right).map(signs)));
+    of_folds.iter_mut().for_each(|own| own.familiar = classifier.familiar.clone());
 
     let belief = |clip: usize| match chosen.binary_search(&clip) {
         _ if labels[clip].is_empty() => Ok(None),
-        Ok(place) => Ok(Some(classifier.belief_from(&sample.clips[place], logits[place].clone()))),
+        Ok(place) => {
+            let unseeing = &of_folds[sample.folds[place]];
+            Ok(Some(unseeing.belief_from(&sample.clips[place], logits[place].clone())))
+        }
         Err(_) => Ok(Some(classifier.believe(&look(clip)?))),
     };
     let beliefs = (0..labels.len()).into_par_iter().map(belief).collect::<Result<_>>()?;
@@ -165,6 +173,20 @@ impl Sample<'_> {
             softmax(&mut scaled.clone()) - (1.0 - doubt) * dot(&scaled, targets) - doubt * mean
         };
         logits.iter().zip(self.targets.chunks_exact(self.outputs)).map(of_clip).sum()
+    }
+
+    /// Each class's mean look. One that has no clip in use gets that of all the clips.
+    fn looks(&self, views: &Views, classes: usize, is_used: impl Fn(usize) -> bool) -> Vec<f32> {
+        let width = views.mean_look().len();
+        let mut looks =
+            Vec::from_iter(views.mean_look().iter().map(|value| 1e-3 * value)).repeat(classes);
+        for clip in (0..self.clips.len()).filter(|&clip| is_used(clip)) {
+            let shares = looks.chunks_exact_mut(width).zip(&self.targets[clip * self.outputs..]);
+            for (look, &share) in shares.filter(|class| *class.1 > 0.0) {
+                add_scaled(look, share, &self.clips[clip][..width]);
+            }
+        }
+        unit_length(looks, width)
     }
 
     fn weights(

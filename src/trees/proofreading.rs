@@ -19,6 +19,7 @@ const DESCRIBERS: [&str; 10] =
     ["of", "in", "on", "with", "from", "at", "for", "about", "who", "that"];
 /// On the scale of a run's oddness.
 const WRONG_NUMBER: f32 = 4.0;
+const NO_START: f32 = 8.0;
 /// A noun should be a verb's subject once in so many uses of the rarer of the two.
 const USES_A_PAIRING: f32 = 60.0;
 
@@ -38,9 +39,11 @@ struct Text<'a> {
 }
 
 impl Proofreader<'_> {
-    /// 0 for a sound sentence, and more for a subject that cannot do its verb or differs in number.
+    /// 0 for a sound sentence, and more for one that lacks its start, or whose subject cannot do its
+    /// verb or differs in number.
     pub(crate) fn slips(&self, words: &[&str]) -> f32 {
-        self.slips_of(&self.read(words))
+        let lacks_start = matches!(words, ["of" | "and" | "or", ..]);
+        NO_START * f32::from(lacks_start) + self.slips_of(&self.read(words))
     }
 
     /// A strict test, for choosing a few sentences among many: it starts as a subject does, has a
