@@ -84,8 +84,8 @@ impl Table {
             let is_header = header.iter().all(|name| name.split(' ').count() <= 3)
                 && lines[..place].iter().all(is_title)
                 && match &header[..] {
-                    // After "text," come cells, which another delimiter finds.
-                    [only] => !only.ends_with([',', ';']),
+                    // ",text" and "text," have cells, which another delimiter finds.
+                    [only] => !only.contains([',', ';', '\t']),
                     _ => 4 * fitting.count() > 3 * below.count(),
                 };
             is_header.then_some(Self { delimiter, header, column })

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::ngrams::Clip;
 use super::tokens_of;
-use crate::data::ids::without_media_ending;
+use crate::data::ids::{split_stretch_id, without_media_ending};
 use crate::text::language::Language;
 use crate::{Error, Result};
 
@@ -95,18 +95,20 @@ pub(super) fn pair<'a>(
 }
 
 /// For each reference's id that no caption has, the one caption's id that differs only by a
-/// file's ending, as `clip` from `clip.avi`.
+/// file's ending or in how times are written, as `clip@1-2` from `clip.avi@1.0-2.0`.
 fn respelt<'a>(
     hypotheses: &'a BTreeMap<String, String>,
     references: &'a BTreeMap<String, Vec<String>>,
 ) -> BTreeMap<&'a str, &'a str> {
-    let mut unmatched: BTreeMap<&str, [Vec<&str>; 2]> = BTreeMap::new();
+    let mut unmatched: BTreeMap<_, [Vec<&str>; 2]> = BTreeMap::new();
     let of_references =
         references.keys().filter(|&id| !hypotheses.contains_key(id)).map(|id| (0, id));
     let of_hypotheses =
         hypotheses.keys().filter(|&id| !references.contains_key(id)).map(|id| (1, id));
     for (side, id) in of_references.chain(of_hypotheses) {
-        unmatched.entry(without_media_ending(id)).or_default()[side].push(id);
+        let (file, timing) = split_stretch_id(id).unzip();
+        let clip = (without_media_ending(file.unwrap_or(id)), timing);
+        unmatched.entry(clip).or_default()[side].push(id);
     }
     let pairs = unmatched.into_values().filter(|sides| sides.iter().all(|ids| ids.len() == 1));
     pairs.map(|[references, hypotheses]| (references[0], hypotheses[0])).collect()

@@ -35,7 +35,12 @@ fn with_pictures() -> Workspace {
         workspace.draw(&format!("clips/cat/{number}.png"), [0, 9 * number, 200]);
     }
     workspace.write("corpus.conllu", include_str!("../../corpora/demo.en.conllu"));
-    let tiny = "--set text.tower=false --set clips.image_folders=stills";
+    // The library, which runs in this process, does not see the workspace's hub.
+    workspace.add_fixture("backbones/siglip", "siglip");
+    let tiny = format!(
+        "--set backbone.model={} --set text.tower=false --set clips.image_folders=stills",
+        workspace.path("siglip").display()
+    );
     workspace.write("small.toml", workspace.run(&format!("config {SMALL} {CARELESS} {tiny}")).out);
     workspace
 }

@@ -331,7 +331,10 @@ fn motion_and_sound_are_extracted_where_clips_have_them_and_new_files_are_heard(
                 .success()
         );
     }
-    workspace.run(&format!("train --videos clips --out run {SMALL} {CARELESS} --set streams.motion=true --set streams.audio=whisper"));
+    // As classes, the two equal videos would fit both, and get a translation that hears nothing.
+    let options =
+        "--set labels.class_names=false --set streams.motion=true --set streams.audio=whisper";
+    workspace.run(&format!("train --videos clips --out run {SMALL} {CARELESS} {options}"));
     assert_eq!(workspace.read("run/features/motion/ids.txt"), "b\na\nsilent\n");
     assert_eq!(workspace.read("run/features/audio/ids.txt"), "b\na\n");
     workspace.run(&format!("{TO_SPANISH} {HASTY}"));

@@ -98,7 +98,7 @@ fn class_folders_are_enough_and_a_bad_clip_stops_nothing() {
         workspace.draw(&format!("frames/{number}.png"), shade(CLASSES[class].2, 2));
     }
     assert_eq!(
-        json(&workspace.run("caption run frames --json").out)["frames"],
+        json(&workspace.run("caption run frames --set clips.image_folders=frames --json").out)["frames"],
         captions["ride_horse/2"]
     );
     workspace.draw("clips/golf/0.png", [1; 3]);
