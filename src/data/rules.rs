@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::composed;
 use super::records::clip_column;
-use super::table::{Row, column_named, find_layout, rows, unguarded};
+use super::table::{Row, column_named, typed_rows, unguarded};
 use super::text::{TextFile, quoted};
-use super::workbook::read_sheets;
 use crate::{Error, Result};
 
 const HEADER: [&str; 4] = ["rule", "what", "clip", "label"];
@@ -33,7 +32,7 @@ pub(crate) struct Rule {
 
 /// Each rule with its line. A file that has none is no error: it lifts the earlier ones.
 pub(crate) fn read_rules(path: &Path) -> Result<Vec<(usize, Rule)>> {
-    let rows = rows_of(path)?;
+    let rows = typed_rows(TextFile::open(path)?, |row| columns(row).is_some())?;
     let header_line = rows.iter().find(|row| columns(row).is_some()).map_or(0, |row| row.line);
     let is_title =
         |row: &Row| row.line < header_line && row.cells.iter().all(|cell| kind(cell).is_err());
@@ -58,25 +57,8 @@ pub(crate) fn read_rules(path: &Path) -> Result<Vec<(usize, Rule)>> {
     Ok(rules)
 }
 
-/// The rows that are not comments.
-fn rows_of(path: &Path) -> Result<Vec<Row>> {
-    let is_comment = |line: &str| line.trim_start().trim_start_matches('"').starts_with('#');
-    let file = TextFile::open(path)?;
-    if file.is_workbook() {
-        let rows = read_sheets(path)?.into_iter().flat_map(|sheet| sheet.rows);
-        return Ok(rows.filter(|row| !is_comment(row.cell(0))).collect());
-    }
-    // Comments go before the table is read, since they may hold a stray quote.
-    let text = file.text()?;
-    let lines: Vec<&str> =
-        text.lines().map(|line| if is_comment(line) { "" } else { line }).collect();
-    let text = lines.join("\n") + "\n";
-    let (delimiter, _) = find_layout(path, &text, |row| columns(row).is_some())?;
-    rows(path, &text, delimiter).collect()
-}
-
 fn is_note(header: &str) -> bool {
-    column_named(&[header], &["note", "notes", "comment", "why"]).is_some()
+    column_named(&[header], &["note", "notes", "comment", "comments", "remarks", "why"]).is_some()
 }
 
 fn columns(header: &Row) -> Option<[Option<usize>; 4]> {

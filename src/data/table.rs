@@ -6,6 +6,8 @@ use std::io;
 use std::path::Path;
 
 use super::ids::without_media_ending;
+use super::text::TextFile;
+use super::workbook::read_sheets;
 use crate::{Error, Result};
 
 const DELIMITERS: [u8; 3] = *b"\t;,";
@@ -51,6 +53,23 @@ pub(super) fn rows<'a>(
         _ => Box::new(csv_rows(path, text, delimiter)),
     };
     rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
+}
+
+/// The rows of a small table that people type, or keep in a workbook, less comments after `#`.
+pub(super) fn typed_rows(file: TextFile, is_header: impl Fn(&Row) -> bool) -> Result<Vec<Row>> {
+    let is_comment = |line: &str| line.trim_start().trim_start_matches('"').starts_with('#');
+    let path = &file.path().to_owned();
+    if file.is_workbook() {
+        let rows = read_sheets(path)?.into_iter().flat_map(|sheet| sheet.rows);
+        return Ok(rows.filter(|row| !is_comment(row.cell(0))).collect());
+    }
+    // Comments go before the table is read, since they may hold a stray quote.
+    let text = file.text()?;
+    let lines: Vec<&str> =
+        text.lines().map(|line| if is_comment(line) { "" } else { line }).collect();
+    let text = lines.join("\n") + "\n";
+    let (delimiter, _) = find_layout(path, &text, is_header)?;
+    rows(path, &text, delimiter).collect()
 }
 
 fn csv_rows<'a>(
@@ -162,7 +181,7 @@ pub(super) fn find_layout(
 
 /// The cells of a tab-separated line, less the empty ones at its end. Quotes never span lines
 /// here, since sentences often hold a stray one.
-pub(crate) fn tab_cells(line: &str) -> Vec<Cow<'_, str>> {
+pub(super) fn tab_cells(line: &str) -> Vec<Cow<'_, str>> {
     line.trim_end().split_terminator('\t').map(unquoted).collect()
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::grammar;
 use super::phrase::{ClassPhrase, Form};
 use super::usage::WordUsage;
-use crate::data::{TextFile, quoted};
+use crate::data::{TextFile, quoted, read_phrases};
 use crate::kg::labels::normalised;
 use crate::syntax::is_ing_form;
 use crate::{Error, Result, metrics};
@@ -33,29 +33,18 @@ impl PhraseBook {
         Self::read(TextFile::built_in("labels.en.tsv", BUILT_IN), usage)
     }
 
-    /// Lines of `label<TAB>phrase`, and comments after `#`.
     pub(super) fn read(file: TextFile, usage: &WordUsage) -> Result<Self> {
         let (path, mut phrases) = (file.path().to_owned(), BTreeMap::new());
-        file.lines(|number, line| {
-            if line.trim().is_empty() || line.starts_with('#') {
-                return Ok(());
-            }
+        for (line, [label, phrase]) in read_phrases(file)? {
             let fault = |problem: &str| {
-                Error::at_line(&path, number, format!("found {}; {problem}", quoted(line)))
+                Error::at_line(&path, line, format!("the label {} {problem}", quoted(&label)))
             };
-            let cells = crate::data::tab_cells(line);
-            let entry = <&[_; 2]>::try_from(&cells[..])
-                .ok()
-                .and_then(|[label, phrase]| Some((label_key(label), as_typed(phrase, usage)?)));
-            let (label, phrase) = entry.ok_or_else(|| {
-                fault(
-                    "write a label, a tab, and a phrase such as \"riding a bike\" or \"a red car\"",
-                )
-            })?;
-            phrases
-                .insert(label, phrase)
-                .map_or(Ok(()), |_| Err(fault("an earlier line has this label, so keep one")))
-        })?;
+            let phrase = as_typed(&phrase, usage)
+                .ok_or_else(|| fault("has no word in its phrase; add one"))?;
+            if phrases.insert(label_key(&label), phrase).is_some() {
+                return Err(fault("is on an earlier line too, so keep one"));
+            }
+        }
         Ok(Self(phrases))
     }
 
