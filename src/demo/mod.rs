@@ -4,7 +4,7 @@
 
 mod drawing;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use image::codecs::png::PngEncoder;
@@ -65,11 +65,13 @@ pub(crate) fn spanish(folder: &Path) -> Result<(Language, TransferInputs)> {
 
 /// Writes what [`inputs`] names, and beside it true captions and some test clips as pictures.
 pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result<()> {
-    let splits = [("train", settings.clips), ("val", HELD_OUT), ("test", HELD_OUT)];
-    let ids: Vec<String> = splits
-        .iter()
-        .flat_map(|&(split, count)| (0..count).map(move |number| format!("{split}{number}")))
-        .collect();
+    let numbered = |split: &'static str| (0..).map(move |number| format!("{split}{number}"));
+    let mut ids = Vec::from_iter(numbered("train").take(settings.clips));
+    // There are few scripts, so chance repeats some, and validation would leave those out.
+    let digest = |id: &String| storage::hash(film(id, seed).as_raw());
+    let trained: BTreeSet<u64> = ids.par_iter().map(digest).collect();
+    let new = numbered("val").take(10 * HELD_OUT).filter(|id| !trained.contains(&digest(id)));
+    ids.extend(new.take(HELD_OUT).chain(numbered("test").take(HELD_OUT)));
     let draw = |id: &String| {
         let (script, mut generator) = script(id, seed);
         let regions = pixels::regions(&script.frames(&mut generator));
@@ -87,7 +89,7 @@ pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result
     for id in &ids[ids.len() - HELD_OUT..][..SAVED] {
         save_frames(id, seed, &folder.join("new-clips").join(id))?;
     }
-    splits.iter().try_for_each(|(split, _)| {
+    ["train", "val", "test"].into_iter().try_for_each(|split| {
         let of_split: BTreeMap<_, _> =
             ids.iter().zip(&references).filter(|(id, _)| id.starts_with(split)).collect();
         storage::write(&folder.join(format!("refs-{split}.json")), |file| {
