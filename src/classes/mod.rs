@@ -38,6 +38,8 @@ pub(crate) struct Class {
     pub(crate) concepts: Vec<u32>,
     /// The corpus sentences that describe it in other words.
     pub(crate) tied: Vec<u32>,
+    /// Whether the corpus is about the classes, so that what it says of one holds for its clips.
+    pub(crate) is_described: bool,
 }
 
 /// Classes are numbered by their place.
@@ -81,6 +83,13 @@ impl Classes {
         let mut stand_ins = FxHashMap::default();
         for ((class, members), number) in all.iter().zip(&mut members).zip(0..) {
             let by_name = members.iter().filter(|member| member.1 == 0.0).count();
+            // Other text names a thing in passing ("people walk on the beach"), so all of it
+            // together weighs no more than the name.
+            if class.name.phrase.form == Form::Thing && !class.is_described {
+                let weight = (NAME_WEIGHT / by_name as f32).ln().min(0.0);
+                let of_corpus = members.iter_mut().filter(|member| member.1 == 0.0);
+                of_corpus.for_each(|member| member.1 = weight);
+            }
             if ties::replace_the_name(class.tied.len(), by_name) {
                 let tied = class.tied.iter().map(|&own| (sentences[own as usize].clone(), number));
                 stand_ins.extend(tied);

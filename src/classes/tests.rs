@@ -40,6 +40,7 @@ fn classes(labels: &[&str]) -> Vec<Class> {
         name: names.remove(&(label.to_owned(), None)).unwrap(),
         concepts: vec![],
         tied: vec![],
+        is_described: false,
     };
     labels.iter().map(class).collect()
 }
@@ -143,4 +144,18 @@ fn a_class_that_the_corpus_calls_otherwise_gets_those_sentences() {
     assert_eq!(pool(Topic::Classes(vec![2])), ["a kitten sleeps"].into());
     assert_eq!(pool(Topic::Unknown), ["rain falls"].into());
     assert_eq!(classes.named("a kitten sleeps").only(), Some(2));
+}
+
+#[test]
+fn a_thing_that_other_text_names_in_passing_keeps_half_of_its_pool() {
+    let mut sentences = vec!["people walk on the beach".to_owned(); 180];
+    sentences.push("there is a beach".into());
+    for (is_described, expected) in [(false, 0.5), (true, 0.1)] {
+        let mut all = classes(&["beach", "cow", "dog"]);
+        all[0].is_described = is_described;
+        let classes = Classes::new(all, three_classes().0, &sentences);
+        let pool = classes.pool(&Topic::Classes(vec![0]), |_| 0.0, 200);
+        let plain = pool.iter().find(|member| member.0 == 180).unwrap().1;
+        assert!((plain - expected).abs() < 1e-3, "{plain}");
+    }
 }

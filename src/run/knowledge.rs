@@ -77,14 +77,15 @@ impl Knowledge {
             Ok,
         )?;
         let (sources, numbers) = (Sources::new(&corpus, &dictionary, &graph), graph.numbers());
-        let classes = Vec::from_iter(classes.into_iter().map(|(name, terms)| {
+        let mut classes = Vec::from_iter(classes.into_iter().map(|(name, terms)| {
             let concepts = terms.iter().filter_map(|term| numbers.get(term)).copied().collect();
-            Class { name, concepts, tied: vec![] }
+            Class { name, concepts, tied: vec![], is_described: false }
         }));
         let namer = Namer::new(classes.iter().map(|class| &class.name.patterns));
         let given = &corpus.sentences[..corpus.sentences.len() - corpus.made];
         let is_about_classes =
             has_own_corpus && !classes.is_empty() && is_about_classes(&namer, given);
+        classes.iter_mut().for_each(|class| class.is_described = is_about_classes);
         let mut everyday = if is_about_classes { Corpus::shipped()?.sentences } else { vec![] };
         let given = BTreeSet::from_iter(given.iter().filter(|_| is_about_classes));
         everyday

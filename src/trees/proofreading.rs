@@ -164,5 +164,6 @@ mod tests {
         let proofreader = Proofreader { graph: &graph, lexicon: &Lexicon::new(&graph) };
         assert_eq!(proofreader.slips(&["a", "man", "is", "swimming"]), 0.0);
         assert_eq!(proofreader.slips(&["the", "beach", "is", "swimming"]), 4_f32.ln());
+        assert_eq!(proofreader.slips(&["of", "men", "swimming"]), NO_START);
     }
 }

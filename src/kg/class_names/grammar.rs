@@ -46,13 +46,15 @@ pub(super) const PEOPLE: &[&str] = &[
 #[rustfmt::skip]
 const SUBSTANCES: &[&str] = &[
     "air", "beer", "blood", "bread", "butter", "cement", "cheese", "clay", "coffee", "concrete",
-    "corn", "cream", "dirt", "dough", "dust", "fabric", "fire", "flour", "fog", "food", "fruit",
-    "fur", "garbage", "grass", "gravel", "gum", "hair", "hay", "ice", "ink", "juice", "laundry",
-    "leather", "meat", "metal", "milk", "money", "mud", "music", "oil", "paint", "paper", "pasta",
-    "plastic", "rain", "rice", "rust", "salt", "sand", "smoke", "snow", "soap", "soil", "soup",
-    "steam", "steel", "sugar", "tea", "traffic", "trash", "water", "wax", "wine", "wood", "wool",
+    "corn", "cream", "damage", "debris", "dirt", "dough", "dust", "fabric", "fire", "flour", "fog",
+    "food", "fruit", "fur", "garbage", "grass", "gravel", "gum", "hair", "hay", "ice", "ink",
+    "juice", "laundry", "leather", "meat", "metal", "milk", "money", "mud", "music", "oil", "paint",
+    "paper", "pasta", "plastic", "rain", "rice", "rust", "salt", "sand", "smoke", "snow", "soap",
+    "soil", "soup", "steam", "steel", "sugar", "tea", "traffic", "trash", "water", "wax", "wine",
+    "wood", "wool",
 ];
-const MASS_ENDINGS: &[&str] = &["ware", "work", "ness", "ence", "ttery", "lry", "inery"];
+const MASS_ENDINGS: &[&str] =
+    &["ware", "work", "ness", "ence", "ttery", "lry", "inery", "ism", "ation"];
 const ADJECTIVE_ENDINGS: &[&str] =
     &["al", "ive", "ous", "ful", "less", "ic", "ed", "able", "ible", "ish"];
 

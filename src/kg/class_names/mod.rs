@@ -73,7 +73,13 @@ impl NameReader {
                 || words.as_ref().is_some_and(|words| self.usage.suggests_action(words))
         };
         let actions = names.iter().zip(&words).filter(is_action).count();
-        let context = if 2 * actions >= labels.len() { Context::Actions } else { Context::Things };
+        let is_state =
+            |words: &Vec<&str>| matches!(words[..], [word] if self.usage.is_adjective(word));
+        let context = match () {
+            () if 2 * actions >= labels.len() => Context::Actions,
+            () if words.iter().flatten().any(is_state) => Context::Conditions,
+            () => Context::Things,
+        };
         let read = |place: usize| {
             let (label, name, words) = (labels[place], names[place], &words[place]);
             let context = match kinds[place] {
@@ -84,7 +90,7 @@ impl NameReader {
             let by_rule = words.as_ref().map(|words| self.usage.phrase(words, context));
             let listed = self.own.get(label).or(match context {
                 Context::Actions => self.built_in.get(name),
-                Context::Things => self.odd_name(name),
+                Context::Things | Context::Conditions => self.odd_name(name),
             });
             let Some(phrase) = listed.cloned().or(by_rule.clone()) else {
                 return ClassName::unread(label);

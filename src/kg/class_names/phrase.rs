@@ -17,6 +17,9 @@ const ACTORS: [(&str, &str); 6] = [
     ("people are", "their"),
 ];
 
+/// What an adjective such as "coastal" or "floral" may be said of. The first says least.
+const KINDS: [&str; 3] = ["scene", "area", "object"];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ClassPhrase {
     pub(crate) form: Form,
@@ -63,7 +66,8 @@ impl ClassPhrase {
             Form::State if words[0] == "not" => vec![format!("this is {text}")],
             // Such adjectives tell a kind, and want a noun: "industrial", "medical".
             Form::State if text.ends_with("al") => {
-                vec![format!("this is {} {text} scene", indefinite_article(text))]
+                let article = indefinite_article(text);
+                KINDS.map(|noun| format!("this is {article} {text} {noun}")).into()
             }
             Form::State => vec![format!("this looks {text}")],
             Form::Statement => vec![text.clone()],

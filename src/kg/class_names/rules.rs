@@ -11,14 +11,16 @@ use crate::text::english::present_participle;
 pub(super) enum Context {
     Actions,
     Things,
+    /// Things, and states such as `good`. Among those, `crack` is no action.
+    Conditions,
 }
 
 impl WordUsage {
     /// Whether a name points to a set of actions, before its context is known.
     pub(super) fn suggests_action(&self, words: &[&str]) -> bool {
         let words = &words[usize::from(words.len() > 1 && NEGATIONS.contains(&words[0]))..];
-        !self.is_compound(words)
-            && (words.iter().any(|word| self.is_participle(word)) || self.is_mostly_verb(words[0]))
+        let is_verb = self.is_mostly_verb(words[0]) && is_plain(words[0]);
+        !self.is_compound(words) && (is_verb || words.iter().any(|word| self.is_participle(word)))
     }
 
     /// `words` is not empty.
@@ -79,7 +81,7 @@ impl WordUsage {
             .first()
             .is_some_and(|&word| !grammar::is_function_word(word) && !grammar::is_determiner(word));
         // Among things, "parking lot" is one, unless the corpus has someone park a lot.
-        let is_thing = context == Context::Things
+        let is_thing = context != Context::Actions
             && starts_with_noun
             && !self.can_act(head)
             && (self.is_compound(words) || !self.takes(&lemma, words[words.len() - 1]));
@@ -126,13 +128,11 @@ impl WordUsage {
             }
             _ => return None,
         };
-        // "damaged" and "broken" are verbs to a tagger, but not in their plain form.
-        let is_plain = ["VBN", "VBZ"].iter().all(|tag| Parser::built_in().lemma(verb, tag) == verb);
         let nouns = match nouns {
             [] if self.needs_object(verb) => "something".into(),
             _ => self.with_articles(Some(verb), nouns),
         };
-        is_plain.then(|| Form::Action.of(&format!("{} {nouns}", present_participle(verb))))
+        is_plain(verb).then(|| Form::Action.of(&format!("{} {nouns}", present_participle(verb))))
     }
 
     /// `defective`, `door_open`.
@@ -180,11 +180,12 @@ impl WordUsage {
                 continue;
             }
             let is_in_run = |(index, word): &(usize, &&str)| {
-                // "left hand" starts a noun phrase, and "left" alone does not.
-                let describes = *index == 0
-                    && matches!(**word, "left" | "right" | "back")
-                    && rest.get(1).is_some_and(|next| !grammar::is_function_word(next));
-                describes || !(grammar::is_function_word(word) || self.is_adverb(word))
+                let is_nominal =
+                    |word: &str| !(grammar::is_function_word(word) || self.is_adverb(word));
+                // "left hand" is a noun phrase, and "left" alone is not.
+                let describes = matches!(**word, "left" | "right" | "back")
+                    && rest.get(index + 1).is_some_and(|next| is_nominal(next));
+                describes || is_nominal(word)
             };
             let run = &rest[..rest.iter().enumerate().take_while(is_in_run).count()];
             if let Some(head) = run.last() {
@@ -220,6 +221,11 @@ impl WordUsage {
         (has_verb && is_verb)
             .then(|| if self.is_participle(word) { lemma_of(word) } else { word.into() })
     }
+}
+
+/// "damaged" and "broken" are verbs to a tagger, but not in their plain form.
+fn is_plain(verb: &str) -> bool {
+    ["VBN", "VBZ"].iter().all(|tag| Parser::built_in().lemma(verb, tag) == verb)
 }
 
 fn copula(subject: &str) -> &'static str {

@@ -74,6 +74,27 @@ fn things_keep_their_modifiers_and_negations() {
 }
 
 #[test]
+fn beside_a_state_a_plain_verb_is_a_thing() {
+    assert_sentences(&[
+        ("good", "this looks good"),
+        ("torn", "this looks torn"),
+        ("cloudy", "this looks cloudy"),
+        ("foggy", "this looks foggy"),
+        ("scratch", "there is a scratch"),
+        ("oxidation", "there is oxidation"),
+        ("car_back_seats", "there are car back seats"),
+    ]);
+}
+
+#[test]
+fn a_number_before_every_name_is_not_said() {
+    assert_sentences(&[
+        ("01.Heron", "there is a heron"),
+        ("n0208-grey_seal", "there is a grey seal"),
+    ]);
+}
+
+#[test]
 fn names_that_are_sentences_stay_whole() {
     assert_sentences(&[
         ("dropping a coin into a cup", "a person is dropping a coin into a cup"),

@@ -116,8 +116,18 @@ impl WordUsage {
             Some("VERB") => as_adjective > as_noun + 2 || (as_noun == 0 && is_past_form()),
             Some(_) => as_adjective > as_noun + 2,
             None if as_adjective + as_noun > 0 => as_adjective > as_noun,
-            None => grammar::ends_as_adjective(word) || is_past_form(),
+            None => grammar::ends_as_adjective(word) || is_past_form() || self.is_noun_and_y(word),
         }
+    }
+
+    /// "cloudy", "foggy" and "smoky", but not "bakery".
+    fn is_noun_and_y(&self, word: &str) -> bool {
+        let Some(stem) = word.strip_suffix('y').filter(|stem| !stem.ends_with("er")) else {
+            return false;
+        };
+        let undoubled = stem.char_indices().last().filter(|&(at, last)| stem[..at].ends_with(last));
+        let stems = [stem, &format!("{stem}e"), undoubled.map_or(stem, |(at, _)| &stem[..at])];
+        stems.iter().any(|stem| self.noun_uses(stem) > 0 || grammar::is_substance(stem))
     }
 
     pub(super) fn is_adverb(&self, word: &str) -> bool {

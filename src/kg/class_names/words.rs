@@ -69,8 +69,11 @@ fn parts_of(word: &str, usage: &WordUsage) -> Vec<String> {
     if pieces.iter().all(is_sound) { pieces } else { vec![word.into()] }
 }
 
-/// A label without the number that orders it among the others, as in `001.Black_footed_Albatross`.
+/// A label without the number that orders it among the others, as in `001.Albatross` or `n0208-Beagle`.
 pub(super) fn without_index(label: &str) -> Option<&str> {
+    let is_number = |rest: &&str| rest.bytes().take_while(u8::is_ascii_digit).count() > 2;
+    let after_letter = label.strip_prefix(|letter: char| letter.is_ascii_alphabetic());
+    let label = after_letter.filter(is_number).unwrap_or(label);
     let rest = label.trim_start_matches(|letter: char| letter.is_ascii_digit());
     let name = rest.trim_start_matches(['.', '_', '-', ' ', ')']);
     (rest.len() < label.len() && name.len() < rest.len() && !name.is_empty()).then_some(name)
