@@ -141,10 +141,16 @@ impl Classes {
         first.shared_with(second).map_or(vec![], |shared| shared.sentences())
     }
 
+    /// Those that are made from the name of a topic's first class.
+    pub(crate) fn made_sentences(&self, topic: &Topic) -> Vec<String> {
+        let Topic::Classes(own) = topic else { return vec![] };
+        self.all[own[0] as usize].name.phrase.sentences()
+    }
+
     /// The least that can be said of a topic.
     pub(crate) fn plain_sentence(&self, topic: &Topic) -> String {
-        if let Topic::Classes(own) = topic {
-            return self.all[own[0] as usize].name.phrase.sentences().swap_remove(0);
+        if let Some(plainest) = self.made_sentences(topic).into_iter().next() {
+            return plainest;
         }
         let actions = self.all.iter().filter(|class| class.name.phrase.form == Form::Action);
         let are_actions = 2 * actions.count() >= self.len();

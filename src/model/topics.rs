@@ -94,8 +94,8 @@ impl Model {
         }
     }
 
-    /// Drops the captions that leave a clip's topic, and lets its trees' sentences and its pool's
-    /// compete with the rest, so that some are left. `bonus` gives a sentence's weighted agreement.
+    /// Drops the captions that leave a clip's topic, and lets the sentences of its trees, its pool
+    /// and its class's name compete with the rest. `bonus` gives a sentence's weighted agreement.
     pub(super) fn keep_to_topics(
         &self,
         beams: &mut [Vec<Found<String>>],
@@ -129,6 +129,8 @@ impl Model {
                 let retrieved = pool.central(RETRIEVED, is_fit).into_iter().map(|entry| entry.0);
                 let trees = reading.sentences().map(String::as_str).filter(|tree| is_fit(tree));
                 sentences.extend(trees.chain(retrieved).map(str::to_owned));
+                sentences
+                    .extend(classes.made_sentences(topic).into_iter().filter(|own| is_fit(own)));
             } else if !classes.can_describe(topic) {
                 beam.clear();
             }

@@ -35,12 +35,7 @@ fn with_pictures() -> Workspace {
         workspace.draw(&format!("clips/cat/{number}.png"), [0, 9 * number, 200]);
     }
     workspace.write("corpus.conllu", include_str!("../../corpora/demo.en.conllu"));
-    // The library, which runs in this process, does not see the workspace's hub.
-    workspace.add_fixture("backbones/siglip", "siglip");
-    let tiny = format!(
-        "--set backbone.model={} --set text.tower=false --set clips.image_folders=stills",
-        workspace.path("siglip").display()
-    );
+    let tiny = "--set text.tower=false --set clips.image_folders=stills";
     workspace.write("small.toml", workspace.run(&format!("config {SMALL} {CARELESS} {tiny}")).out);
     workspace
 }
@@ -102,6 +97,10 @@ fn a_width_that_the_heads_do_not_divide_is_refused_before_it_is_stored() {
 #[test]
 fn a_run_goes_on_once_its_bad_clips_are_removed_or_mended() {
     let workspace = with_pictures();
+    // The library, which runs in this process, does not see the workspace's hub.
+    workspace.add_fixture("backbones/siglip", "siglip");
+    let backbone = format!("--set backbone.model={}", workspace.path("siglip").display());
+    workspace.write("small.toml", workspace.run(&format!("config small.toml {backbone}")).out);
     // Removing the first turns the id `cat/2` into `2`.
     workspace.write("clips/dog/2.png", "no picture");
     workspace.write("clips/cat/empty.png", "");

@@ -17,8 +17,8 @@ const ACTORS: [(&str, &str); 6] = [
     ("people are", "their"),
 ];
 
-/// What an adjective such as "coastal" or "floral" may be said of. The first says least.
-const KINDS: [&str; 3] = ["scene", "area", "object"];
+/// What an adjective such as "coastal" may be said of. The first says least.
+const KINDS: [&str; 2] = ["scene", "area"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ClassPhrase {

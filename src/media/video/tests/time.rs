@@ -72,7 +72,8 @@ fn windows_show_their_own_time_in_every_container() {
         ("b.ts", "-c:v mpeg2video -bf 2 -q:v 2"),
         ("open.h264", &format!("{H264}:open-gop=1:keyint=126")),
         ("open.m2v", "-bf 2 -q:v 2"),
-        ("a.mpg", "-bf 2 -q:v 2"),
+        // Padded to a usual size: pictures that share a packet have no times of their own.
+        ("a.mpg", "-bf 2 -b:v 1M -minrate 1M -maxrate 1M -bufsize 1M"),
         ("open.mp4", &format!("{H264}:open-gop=1:keyint=126")),
     ] {
         assert_windows(&convert(folder.path(), &format!("-i a.mp4 {options}"), name), 0, 4);
