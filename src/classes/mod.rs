@@ -96,7 +96,13 @@ impl Classes {
             }
             members.extend(class.tied.iter().map(|&own| (own, 0.0)));
         }
-        general.retain(|member| !stand_ins.contains_key(&sentences[member.0 as usize]));
+        // What a corpus about the classes repeats is usual for them, and not for other clips.
+        let counts_copies = !all.iter().any(|class| class.is_described);
+        general.retain(|&(number, _)| {
+            let sentence = sentences[number as usize].as_str();
+            !stand_ins.contains_key(sentence)
+                && (counts_copies || last[sentence] == number as usize)
+        });
         let numbers = all.iter().map(|class| label_key(&class.name.label)).zip(0..).collect();
         Self { all, classifier, numbers, namer, stand_ins, members, general }
     }

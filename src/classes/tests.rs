@@ -159,3 +159,12 @@ fn a_thing_that_other_text_names_in_passing_keeps_half_of_its_pool() {
         assert!((plain - expected).abs() < 1e-3, "{plain}");
     }
 }
+
+#[test]
+fn a_clip_of_no_class_ignores_how_often_a_corpus_about_the_classes_says_something() {
+    let sentences = ["a field", "a field", "rain falls"].map(String::from);
+    let mut all = classes(&["beach", "cow", "dog"]);
+    all.iter_mut().for_each(|class| class.is_described = true);
+    let classes = Classes::new(all, three_classes().0, &sentences);
+    assert_eq!(classes.pool(&Topic::Unknown, |_| 0.0, 9), [(1, 0.5), (2, 0.5)]);
+}
