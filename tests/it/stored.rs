@@ -57,6 +57,17 @@ fn a_run_and_a_store_of_format_2_still_caption() {
 }
 
 #[test]
+fn a_run_of_format_3_keeps_its_classes() {
+    let workspace = Workspace::with_backbone();
+    workspace.add_fixture("run-v3", "run");
+    assert_eq!(workspace.run("caption run run/pictures").out, workspace.read("run/captions.tsv"));
+    let row = json(&workspace.run("caption run run/pictures/no_vest/na.png --format jsonl").out);
+    assert!(row["label"] == "no_vest" && row["confidence"].as_f64().unwrap() > 0.5, "{row}");
+    let table = json(&workspace.run("inspect run --classes --json").out);
+    assert_eq!(table["classes"][1]["named"], 3, "{table}");
+}
+
+#[test]
 fn a_language_of_format_1_still_captions_by_both_routes() {
     let workspace = Workspace::new();
     workspace.add_fixture("language-v1", "run");
