@@ -246,12 +246,12 @@ mod tests {
     #[test]
     fn a_path_is_relative_if_it_shares_a_folder() {
         for (target, expected) in [
-            ("/work/runs/a/features", "features"),
-            ("/work/store", "../../store"),
+            ("/home/runs/a/features", "features"),
+            ("/home/store", "../../store"),
             ("/data/store", "/data/store"),
         ] {
             assert_eq!(
-                relative_path(target.as_ref(), "/work/runs/a".as_ref()),
+                relative_path(target.as_ref(), "/home/runs/a".as_ref()),
                 Path::new(expected)
             );
         }
