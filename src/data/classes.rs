@@ -50,6 +50,10 @@ impl Classes {
         if names.is_empty() {
             return Err(Error::in_file(path, format!("there are no classes; {FORM}")));
         }
+        let numbers = names.values().filter(|name| name.parse::<i64>().is_ok());
+        if 2 * numbers.count() > names.len() {
+            return Err(Error::in_file(path, format!("it has numbers but no names; {FORM}")));
+        }
         Ok(Self { path: path.into(), names, is_counted })
     }
 }
@@ -142,6 +146,12 @@ mod tests {
 
     fn read(text: &str) -> Result<Vec<(i64, String)>> {
         Ok(Classes::read(file_with(text).path())?.names.into_iter().collect())
+    }
+
+    #[test]
+    fn numbers_alone_are_no_names() {
+        let message = read("id\n0\n1\n").unwrap_err().to_string();
+        assert!(message.contains("numbers but no names"), "{message}");
     }
 
     #[test]
