@@ -20,6 +20,16 @@ fn paint(workspace: &Workspace, name: &str, colour: [u8; 3], shade: u8) {
     image::RgbImage::from_fn(32, 32, pixel).save(workspace.path(name)).unwrap();
 }
 
+/// Eight pictures of each class in `clips`, and one in `new`.
+pub fn paint_classes(workspace: &Workspace) {
+    for (class, _, colour) in CLASSES {
+        (0..8).for_each(|shade| {
+            paint(workspace, &format!("clips/{class}/{class}-{shade}.png"), colour, shade)
+        });
+        paint(workspace, &format!("new/{class}/{class}.png"), colour, 4);
+    }
+}
+
 fn rows(workspace: &Workspace, arguments: &str) -> Vec<Value> {
     workspace
         .run(&format!("caption run {arguments} --format jsonl"))
@@ -38,12 +48,7 @@ fn assert_names(row: &Value, class: usize) {
 #[test]
 fn classes_govern_lessons_and_captions() {
     let workspace = Workspace::with_backbone();
-    for (class, _, colour) in CLASSES {
-        (0..8).for_each(|shade| {
-            paint(&workspace, &format!("clips/{class}/{class}-{shade}.png"), colour, shade)
-        });
-        paint(&workspace, &format!("new/{class}/{class}.png"), colour, 4);
-    }
+    paint_classes(&workspace);
     let said = workspace
         .run(&format!("train --videos clips --out run {SMALL} --set refine.min_steps=30"))
         .out;

@@ -5,7 +5,7 @@ use crate::support::{CARELESS, SMALL, Workspace, has_ffmpeg, json, start_until};
 const TRAIN: &str =
     "train small.toml --features features --labels labels.csv --corpus corpus.conllu --out run";
 /// Makes a transfer take a second or two, and learn little.
-pub const HASTY: &str = "--set translator.width=16 --set translator.hidden=16 --set translator.epochs=2 \
+pub const HASTY: &str = "--set translator.width=16 --set translator.hidden=32 --set mce.dropout=0.1 --set translator.epochs=2 \
     --set translator.min_steps=0 --set mce.width=16 --set injection.min_steps=0 --set injection.decoder_epochs=2";
 const TO_SPANISH: &str = "transfer run --to es --parallel p.en p.es";
 const CAPTION: &str = "caption run --features features --ids test.ids";

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 /// Makes the demo's config train in a second or two, and badly.
 pub const QUICK: &str = "--set demo.clips=60 --set demo.spanish=false --set links.steps=20 --set concepts.epochs=5 \
-    --set concepts.min_steps=0 --set refine.epochs=1 --set refine.min_steps=0 --set refine.iterations=2";
+    --set refine.epochs=1 --set refine.min_steps=0 --set refine.iterations=2";
 
 /// Makes the default config learn a few classes from the shipped corpus in seconds.
 pub const SMALL: &str = "--set links.steps=20 --set links.dimensions=8 --set words.dimensions=32 --set graph.prune_hypernyms=false \
@@ -19,7 +19,7 @@ pub const SMALL: &str = "--set links.steps=20 --set links.dimensions=8 --set wor
     --set refine.iterations=2 --set refine.min_steps=150 --set refine.learning_rate=0.01";
 /// Added to [`SMALL`] where the captions do not matter.
 pub const CARELESS: &str =
-    "--set refine.min_steps=0 --set concepts.min_steps=0 --set refine.folds=2";
+    "--set refine.min_steps=0 --set refine.folds=2";
 
 /// A folder in which commands run.
 pub struct Workspace(TempDir);
