@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # fuzz/run.sh TARGET [LIBFUZZER_OPTION...] fuzzes for ten minutes, on stable Rust with a C++ compiler.
 # The targets are conllu, word_vectors, arrays, stored, tokenizer and tables. An input that fails is
-# left in fuzz/artifacts; once the fault is mended, it belongs in fuzz/regressions/TARGET.
+# left in fuzz/artifacts; once the fault is mended, make it a test of that reader.
 set -euo pipefail
 cd "$(dirname "$0")"
 export FUZZ_TARGET=${1:?name a target}

@@ -1,6 +1,6 @@
 """Works out, with PyTorch's own layers, the numbers that the models' tests must match.
 
-    python scripts/reference_numbers.py > tests/fixtures/reference-numbers.json
+    python scripts/reference_numbers.py > crates/nn/reference-numbers.json
 
 Nothing is shared with the Rust code but the formula for weights and inputs. A model's entry is
 its loss, then each parameter's gradient norm in the order of their names.

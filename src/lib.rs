@@ -14,39 +14,18 @@
 //!
 //! Long jobs report [`Event`]s to a closure, and never print. They work on rayon's thread pool.
 
-// What every stage may use.
-mod config;
-mod containment;
-mod data;
-mod error;
-mod events;
-mod interruption;
-mod nn;
-mod random;
-mod ranks;
-mod stages;
-mod storage;
+// Each module imports only those above it, which `tests/it/layers.rs` checks.
+mod job;
 
-// The stages, each of which depends only on those above it.
-mod text;
+mod inputs;
 
-mod syntax;
+mod encoders;
 
-mod metrics;
+mod knowledge;
 
-pub mod kg;
-
-mod media;
-
-mod backbone;
-
-mod features;
+mod retrieval;
 
 mod concepts;
-
-mod classes;
-
-mod steering;
 
 mod trees;
 
@@ -58,42 +37,27 @@ mod refine;
 
 mod transfer;
 
-// Whole jobs.
-#[cfg(feature = "bench")]
-#[doc(hidden)]
-pub mod bench;
-mod demo;
-#[cfg(any(test, fuzzing))]
-#[doc(hidden)]
-pub mod fuzzing;
-mod inspect;
-mod labelling;
-pub mod parser;
-mod rating;
-mod report;
 mod run;
-mod subtitles;
 
-pub use config::Config;
-pub use data::{
+mod inspect;
+
+mod api;
+
+pub use api::*;
+pub use base::{Error, Result};
+pub use encoders::features::{Extraction, FeatureStore};
+pub use inputs::media::Frame;
+pub use inputs::{
     ConceptKind, Label, read_captions, read_hypotheses, read_ids, read_labels, read_sentences,
     write_labels,
 };
-pub use error::{Error, Result};
-pub use events::{Event, IterationSummary};
-pub use features::{Extraction, FeatureStore, extract};
+pub use inspect::rating::{Preferences, RatingOptions, Tally, rating_page, tally};
+pub use inspect::report::report;
 pub use inspect::{ClassTable, Explanation, Inspection, Query, export_sentences, inspect};
-pub use interruption::interrupt;
-pub use labelling::draw_labels;
-pub use metrics::{ClipScores, SceneGraphScores, ScoreOptions, Scores, score};
-pub use model::{Candidate, Model};
-pub use nn::{Device, allow_tf32};
-pub use ranks::Ranks;
-pub use rating::{Preferences, RatingOptions, Tally, rating_page, tally};
-pub use report::report;
-pub use run::{
-    CaptionRow, Captioned, Check, Inputs, KnownLabels, Outcome, TransferInputs, Transferred, check,
-    suggest_config, train, transfer,
-};
-pub use subtitles::{Cue, srt, webvtt};
+pub use job::cancel::{Cancel, interrupt};
+pub use job::ranks::Ranks;
+pub use job::{Device, Event, IterationSummary, allow_tf32};
+pub use metrics::{ClipScores, SceneGraphScores, ScoreOptions, Scores};
+pub use model::Candidate;
+pub use run::{Check, Config, Inputs, KnownLabels, TransferInputs, check, extract, suggest_config};
 pub use transfer::Route;

@@ -1,19 +1,18 @@
 //! The decoders' benchmarks. `benches/peers/` has the same models in PyTorch.
 
+use base::{Result, random};
 use candle_core::Device;
-
-use super::decoder::{Decoder, Layout, Sizes};
-use super::{CaptionerSettings, Guide, SENTENCES_A_SHARD, TransformerDecoder, search};
-use crate::bench::{Workload, drawn, named};
-use crate::nn::matrix::Matrix;
-use crate::nn::transformer::{Role, Stack, StackSizes};
-use crate::nn::{
+use nn::matrix::Matrix;
+use nn::transformer::{Role, Stack, StackSizes};
+use nn::{
     Algorithm, Dropout, NamedTensors, Optimiser, OptimiserSettings, Parameters, even_part,
     shard_size, spans_of,
 };
-use crate::stages::BATCH;
-use crate::transfer::TranslatorSettings;
-use crate::{Result, random};
+
+use super::decoder::{Decoder, Layout, Sizes};
+use super::{CaptionerSettings, Guide, SENTENCES_A_SHARD, Search, TransformerDecoder, search};
+use crate::job::BATCH;
+use crate::job::workload::{Workload, drawn, named};
 
 const SENTENCES: usize = 64;
 /// With the end of the sentence.
@@ -54,7 +53,8 @@ pub(crate) fn step(device: &Device) -> Result<Workload> {
     let settings = OptimiserSettings { algorithm: Algorithm::Rmsprop, l2: 0.0, clip: 0.0 };
     let shards = SENTENCES.div_ceil(shard_size(SENTENCES_A_SHARD, device));
     Workload::training(
-        (&parameters, Optimiser::new(&[&parameters], settings)?),
+        &parameters,
+        Optimiser::new(&[&parameters], settings)?,
         tensors,
         move |optimiser, _| {
             optimiser.step_over(&vec![1.0; shards], 1e-4, |shard| {
@@ -100,16 +100,15 @@ pub(crate) fn products() -> Workload {
 /// The default decoder. Every caption has ten words, so that both sides do the same work.
 pub(crate) fn beam(device: &Device) -> Result<Workload> {
     const CLIPS: usize = 956;
-    let settings =
-        CaptionerSettings { beam: 5, min_words: 10, max_words: 10, ..Default::default() };
-    let CaptionerSettings { words: vocabulary, embedding, hidden, attention, graph_width, .. } =
-        settings;
+    let settings = Search { beam: 5, min_words: 10, max_words: 10, ..Default::default() };
+    let vocabulary = super::CORPUS_WORDS;
+    let CaptionerSettings { embedding, hidden, attention, graph_width, .. } = Default::default();
     let sizes =
         Sizes { vocabulary, embedding, global: 768, feature: 3 * graph_width, hidden, attention };
     let mut parameters = Parameters::new(0, device);
     let (decoder, clips) = (Decoder::new(&mut parameters, sizes)?, clips(CLIPS, sizes, device)?);
     let tensors = parameters.snapshot()?.into_iter().chain(clips.clone()).collect();
-    let rules = settings.rules(vec![true; vocabulary]);
+    let rules = super::Rules::of_words(&settings, vec![true; vocabulary]);
     let best = move || -> Result<Vec<f32>> {
         let mut best = Vec::new();
         for first in (0..CLIPS).step_by(BATCH) {
@@ -132,8 +131,8 @@ pub(crate) fn beam(device: &Device) -> Result<Workload> {
 /// An encoder and a decoder of the translator's sizes. Only the timed steps have dropout.
 pub(crate) fn transformer_step(device: &Device) -> Result<Workload> {
     const PIECES: usize = 15;
-    let TranslatorSettings { subwords, width, hidden, heads, layers, batch, dropout, .. } =
-        Default::default();
+    // Those of the default translator.
+    let (subwords, width, hidden, heads, layers, batch, dropout) = (4000, 128, 384, 4, 2, 64, 0.1);
     let (mut parameters, sizes) =
         (Parameters::new(0, device), StackSizes { width, hidden, heads, layers });
     let table = parameters.embeddings("encoder.embedding", subwords, width)?;
@@ -144,7 +143,8 @@ pub(crate) fn transformer_step(device: &Device) -> Result<Workload> {
     let tensors = NamedTensors::from([named("sources", &sources)?, named("targets", &targets)?]);
     let shards = batch.div_ceil(shard_size(SENTENCES_A_SHARD, device));
     Workload::training(
-        (&parameters, Optimiser::adam(&[&parameters], 1.0)?),
+        &parameters,
+        Optimiser::adam(&[&parameters], 1.0)?,
         tensors,
         move |optimiser, is_timed| {
             optimiser.step_over(&vec![1.0; shards], 1e-3, |shard| {

@@ -2,10 +2,9 @@
 //! message for the head, a new relation and a message for the tail. A node averages its messages,
 //! and a second MLP gives its new vector.
 
+use base::Result;
 use candle_core::{DType, Tensor};
-
-use crate::Result;
-use crate::nn::{Linear, Parameters, rows};
+use nn::{Linear, Parameters, rows};
 
 pub(super) struct Gcn {
     layers: Vec<Layer>,
@@ -79,7 +78,7 @@ impl Gcn {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::nn::testing::*;
+    use nn::testing::*;
 
     #[test]
     fn loss_and_gradients_match_pytorch() {

@@ -1,16 +1,16 @@
 //! The multimodal collaborative encoder. A clip's concepts V_T ask each of its streams V_i:
 //! V′ = norm(V_T + dropout(Σ γ_i ⊙ A_i)), with A_i = Attention(V_T, V_i) and γ_i = σ([V_T; A_i]·W_i).
 
+use base::Result;
+use base::random::Generator;
 use candle_core::{Device, Tensor};
+use nn::transformer::MultiHead;
+use nn::{Dropout, Linear, Norm, Parameters, Sequences, rows};
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::concepts::{ConceptModel, Kept};
-use crate::config::settings;
-use crate::features::{ClipStreams, StreamWidths};
-use crate::nn::transformer::MultiHead;
-use crate::nn::{Dropout, Linear, Norm, Parameters, Sequences, rows};
-use crate::random::Generator;
+use crate::encoders::features::{ClipStreams, StreamWidths};
+use crate::job::settings;
 
 settings! {
     /// The encoder of a clip's streams, for other languages and for captioner.encoder = "streams".
@@ -23,8 +23,13 @@ settings! {
         width: usize = 256, 1..=4096;
         /// The heads of its attention.
         heads: usize = 8, 1..=64;
-        /// The dropout of the streams, and of what the concepts find in them.
-        dropout: f32 = 0.3, 0.0..=0.95;
+    }
+}
+
+impl MceSettings {
+    /// Of the streams, and of what the concepts find in them. A narrow encoder overfits less.
+    pub(crate) fn dropout(&self) -> f32 {
+        if self.width <= 64 { 0.1 } else { 0.3 }
     }
 }
 
@@ -117,7 +122,7 @@ impl Mce {
         StreamInputs { concepts, clips }: &StreamInputs,
         training: Option<&mut Generator>,
     ) -> Result<Sequences> {
-        let mut dropout = Dropout::during(training, self.settings.dropout);
+        let mut dropout = Dropout::during(training, self.settings.dropout());
         // Vectors come at length 1, and layers expect values of about 1.
         let mut project = |layer: &Linear, stream: &Sequences| -> Result<Sequences> {
             let scaled = (&stream.rows * (stream.rows.dim(1)? as f64).sqrt())?;

@@ -8,31 +8,31 @@ mod decoder;
 mod gcn;
 mod mce;
 mod scene;
-mod scene_reader;
+mod scene_encoder;
 #[cfg(test)]
 mod tests;
 mod transformer;
 mod vocabulary;
 
+use base::Result;
+use base::random::Generator;
 use candle_core::{Device, Tensor};
+use english::grammar::leaves_hanging;
+use english::language::Language;
+use nn::transformer::StackSizes;
+use nn::{Dropout, Linear, NamedTensors, Parameters, Sequences};
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::config::settings;
-use crate::features::StreamWidths;
-use crate::nn::transformer::StackSizes;
-use crate::nn::{Dropout, Linear, NamedTensors, Parameters, Sequences};
-use crate::random::Generator;
-use crate::text::english::leaves_hanging;
-use crate::text::language::Language;
+use crate::encoders::features::StreamWidths;
+use crate::job::settings;
 use beam::Stepper;
-pub(crate) use beam::{Found, Guide, Rules, SubwordRules, search};
+pub(crate) use beam::{Found, Guide, Rules, Search, SubwordRules, search};
 use decoder::{Decoder, Layout, Sizes};
 pub(crate) use mce::{Mce, MceSettings, StreamInputs, TopConcepts};
 pub(crate) use scene::{Scene, SceneBatch};
-use scene_reader::SceneReader;
+use scene_encoder::SceneEncoder;
 pub(crate) use transformer::TransformerDecoder;
-pub(crate) use vocabulary::{BOUNDARY, Vocabulary};
+pub(crate) use vocabulary::{BOUNDARY, CORPUS_WORDS, MIN_WORD_COUNT, Vocabulary};
 
 settings! {
     /// The encoder and the decoder.
@@ -43,11 +43,6 @@ settings! {
         encoder: EncoderKind = EncoderKind::Gcn;
         /// "lstm" or "transformer".
         decoder: DecoderKind = DecoderKind::Lstm;
-        /// The most words taken from the corpus. Labels' and captions' words are added.
-        words: usize = 1500, 1..=1_000_000;
-        /// How often the training captions must use a word for it to be added. Captions with
-        /// no more distinct words than `words` give them all.
-        min_word_count: u32 = 5, 1..=1_000_000;
         /// The GCN's layers. With 0, the decoder reads the nodes as they start.
         graph_layers: usize = 1, 0..=32;
         /// The width of nodes and relations.
@@ -100,19 +95,16 @@ pub(crate) enum DecoderKind {
 }
 
 impl CaptionerSettings {
-    /// With a beam of 0 replaced by the width that it stands for.
-    pub(crate) fn with_beam(&self, has_text: bool) -> Self {
-        let usual = if has_text { 20 } else { 5 };
-        Self { beam: if self.beam > 0 { self.beam } else { usual }, ..self.clone() }
-    }
-
-    fn rules(&self, can_end: Vec<bool>) -> Rules {
-        Rules {
-            can_end,
-            least: self.min_words.min(self.max_words),
-            most: self.max_words,
-            subwords: None,
-        }
+    pub(crate) fn search(&self, has_text_encoder: bool) -> Search {
+        let Self { beam, length_penalty, pool_weight, guided, min_words, max_words, .. } = *self;
+        let beam = if beam > 0 {
+            beam
+        } else if has_text_encoder {
+            20
+        } else {
+            5
+        };
+        Search { beam, length_penalty, mbr_weight: pool_weight, guided, min_words, max_words }
     }
 }
 
@@ -147,16 +139,16 @@ pub(crate) struct Captioner {
     pub(crate) parameters: Parameters,
     settings: CaptionerSettings,
     pub(crate) vocabulary: Vocabulary,
-    reader: Reader,
-    writer: Writer,
+    encoder: AnyEncoder,
+    decoder: AnyDecoder,
 }
 
-enum Reader {
-    Scenes(SceneReader),
+enum AnyEncoder {
+    Scenes(SceneEncoder),
     Streams(Mce),
 }
 
-enum Writer {
+enum AnyDecoder {
     Lstm(Decoder),
     /// With the layers that bring the global vector and the features to its width.
     Transformer(TransformerDecoder, [Linear; 2]),
@@ -169,23 +161,24 @@ impl Captioner {
     pub(crate) fn new(
         vocabulary: Vocabulary,
         inputs: &InputSizes,
-        (settings, mce): (&CaptionerSettings, &MceSettings),
+        settings: &CaptionerSettings,
+        mce: &MceSettings,
         seed: u64,
         device: &Device,
     ) -> Result<Self> {
         let mut parameters = Parameters::new(seed, device);
         let &CaptionerSettings { embedding, hidden, attention, heads, layers, .. } = settings;
-        let (reader, global, feature) = match settings.encoder {
+        let (encoder, global, feature) = match settings.encoder {
             EncoderKind::Gcn => {
-                let reader = SceneReader::new(&mut parameters, inputs, settings)?;
-                (Reader::Scenes(reader), inputs.streams.frame, 3 * settings.graph_width)
+                let encoder = SceneEncoder::new(&mut parameters, inputs, settings)?;
+                (AnyEncoder::Scenes(encoder), inputs.streams.frame, 3 * settings.graph_width)
             }
             EncoderKind::Streams => {
-                let reader = Mce::new(&mut parameters, inputs.word, &inputs.streams, mce)?;
-                (Reader::Streams(reader), mce.width, mce.width)
+                let encoder = Mce::new(&mut parameters, inputs.word, &inputs.streams, mce)?;
+                (AnyEncoder::Streams(encoder), mce.width, mce.width)
             }
         };
-        let writer = match settings.decoder {
+        let decoder = match settings.decoder {
             DecoderKind::Lstm => {
                 let sizes = Sizes {
                     vocabulary: vocabulary.len(),
@@ -198,19 +191,19 @@ impl Captioner {
                 let decoder = Decoder::new(&mut parameters, sizes)?;
                 // A decoder that must first learn how common each word is does so by saturating its cells.
                 parameters.set("decoder.output.bias", vocabulary.log_counts())?;
-                Writer::Lstm(decoder)
+                AnyDecoder::Lstm(decoder)
             }
             DecoderKind::Transformer => {
                 let sizes = StackSizes { width: hidden, hidden: 2 * hidden, heads, layers };
                 let decoder = TransformerDecoder::new(&mut parameters, vocabulary.len(), sizes)?;
                 let mut layer = |name, inputs| Linear::new(&mut parameters, name, inputs, hidden);
-                Writer::Transformer(
+                AnyDecoder::Transformer(
                     decoder,
                     [layer("memory.global", global)?, layer("memory.features", feature)?],
                 )
             }
         };
-        Ok(Self { parameters, settings: settings.clone(), vocabulary, reader, writer })
+        Ok(Self { parameters, settings: settings.clone(), vocabulary, encoder, decoder })
     }
 
     /// The mean of −log p over the words of `sentences`, each with its clip's place in the batch.
@@ -225,13 +218,13 @@ impl Captioner {
             (clip, self.vocabulary.encode(sentence).take(self.settings.max_words).collect())
         };
         let sentences = sentences.iter().map(encode);
-        match &self.writer {
-            Writer::Lstm(decoder) => {
+        match &self.decoder {
+            AnyDecoder::Lstm(decoder) => {
                 let memory = decoder.remember(&global, features.rows, features.spans)?;
                 let dropout = &mut Dropout::new(self.settings.dropout, generator);
                 decoder.loss(&memory, &Layout::new(sentences.collect()), dropout)
             }
-            Writer::Transformer(decoder, layers) => {
+            AnyDecoder::Transformer(decoder, layers) => {
                 let (clips, sentences): (Vec<u32>, Vec<_>) = sentences.unzip();
                 // It drops out after each of its parts, where the LSTM does so twice in all.
                 let dropout = &mut Dropout::new(self.settings.dropout / 3.0, generator);
@@ -252,12 +245,12 @@ impl Captioner {
     ) -> Result<T> {
         let (global, features) = self.encode(inputs, None)?;
         let clips = features.spans.len();
-        match &self.writer {
-            Writer::Lstm(decoder) => {
+        match &self.decoder {
+            AnyDecoder::Lstm(decoder) => {
                 let memory = decoder.remember(&global, features.rows, features.spans)?;
                 search(&mut *decoder.stepper(&memory)?, clips)
             }
-            Writer::Transformer(decoder, layers) => {
+            AnyDecoder::Transformer(decoder, layers) => {
                 search(&mut decoder.stepper(&memory_of(layers, (global, features))?)?, clips)
             }
         }
@@ -267,12 +260,12 @@ impl Captioner {
     pub(crate) fn captions(
         &self,
         inputs: &Inputs,
-        search: &CaptionerSettings,
+        search: &Search,
         guide: Guide,
     ) -> Result<Vec<Vec<Found<String>>>> {
         let is_english = self.settings.language.is_english();
         let can_end = |word: Option<&str>| !(is_english && word.is_some_and(leaves_hanging));
-        let rules = search.rules(self.vocabulary.numbered().map(can_end).collect());
+        let rules = Rules::of_words(search, self.vocabulary.numbered().map(can_end).collect());
         let found = self.with_stepper(inputs, |stepper, clips| {
             beam::search(stepper, clips, search, &rules, guide)
         })?;
@@ -281,11 +274,11 @@ impl Captioner {
     }
 
     /// Scores given sentences as the search would have. They are in the order of their clips.
-    pub(crate) fn dictate(
+    pub(crate) fn force_decode(
         &self,
         inputs: &Inputs,
         sentences: &[(u32, &str)],
-        search: &CaptionerSettings,
+        search: &Search,
     ) -> Result<Vec<Found<String>>> {
         let encode =
             |&(clip, sentence): &(u32, &str)| (clip, self.vocabulary.encode(sentence).collect());
@@ -320,19 +313,19 @@ impl Captioner {
 
     /// Without `training`, there is no dropout.
     fn encode(&self, inputs: &Inputs, training: Option<&mut Generator>) -> Result<Encoding> {
-        match (&self.reader, inputs) {
-            (Reader::Scenes(reader), Inputs::Scenes { scenes, frames, nodes }) => {
+        match (&self.encoder, inputs) {
+            (AnyEncoder::Scenes(encoder), Inputs::Scenes { scenes, frames, nodes }) => {
                 let mut dropout = Dropout::during(training, self.settings.feature_dropout);
-                reader.forward(scenes, frames, nodes, &mut dropout)
+                encoder.forward(scenes, frames, nodes, &mut dropout)
             }
-            (Reader::Streams(mce), Inputs::Streams(inputs)) => {
+            (AnyEncoder::Streams(mce), Inputs::Streams(inputs)) => {
                 let encoded = mce.forward(inputs, training)?;
                 let features = encoded.with((&encoded.rows * INPUT_SPREAD)?);
                 Ok((features.resampled(1)?.rows, features))
             }
-            _ => Err(crate::Error::Compute(
-                "the captioner was given another encoder's inputs".into(),
-            )),
+            _ => {
+                Err(base::Error::Compute("the captioner was given another encoder's inputs".into()))
+            }
         }
     }
 }

@@ -1,9 +1,11 @@
+use base::random;
+use nn::testing::*;
+use nn::{rows, spans_of};
+
 use super::scene::CUES;
 use super::*;
-use crate::features::{ClipStreams, Stream};
-use crate::nn::testing::*;
-use crate::nn::{rows, spans_of};
-use crate::{random, storage};
+use crate::encoders::features::{ClipStreams, Stream};
+use crate::job::storage;
 
 const SENTENCES: [(u32, &str); 3] =
     [(0, "a dog is running"), (1, "a cat is running near a dog"), (2, "birds sing")];
@@ -38,8 +40,8 @@ fn captioner((encoder, enabled, decoder): Kind, seed: u64) -> Captioner {
         Vocabulary::new(SENTENCES.iter().flat_map(|sentence| sentence.1.split(' ')), []);
     let streams = StreamWidths { frame: 2, region: 3, others: vec![(Stream::Audio, 4)] };
     let sizes = InputSizes { streams, word: 3, node: 6, relations: 1 };
-    let mce = MceSettings { enabled, concepts: 2, width: 16, heads: 2, dropout: 0.0 };
-    Captioner::new(vocabulary, &sizes, (&settings, &mce), seed, &device()).unwrap()
+    let mce = MceSettings { enabled, concepts: 2, width: 16, heads: 2 };
+    Captioner::new(vocabulary, &sizes, &settings, &mce, seed, &device()).unwrap()
 }
 
 fn inputs(captioner: &Captioner, clips: &[usize]) -> Inputs {
@@ -101,7 +103,7 @@ fn every_kind_has_the_same_loss_gradients_and_captions_on_a_gpu() {
     for kind in KINDS {
         assert_same_on_a_gpu(|| {
             let captioner = captioner(kind, 1);
-            let search = CaptionerSettings { max_words: 3, ..captioner.settings.clone() };
+            let search = Search { max_words: 3, ..captioner.settings.search(false) };
             let found =
                 captioner.captions(&inputs(&captioner, &[0, 2]), &search, Guide::NONE).unwrap();
             let scores = found.iter().flatten().map(|found| found.score).collect();
@@ -126,7 +128,7 @@ fn learn_save_and_load(kind: Kind) {
     for clips in [&[0, 1, 2][..], &[2, 1], &[0]] {
         assert_eq!(
             loaded
-                .captions(&inputs(&loaded, clips), &loaded.settings.with_beam(false), Guide::NONE)
+                .captions(&inputs(&loaded, clips), &loaded.settings.search(false), Guide::NONE)
                 .unwrap()
                 .iter()
                 .map(|beam| &beam[0].words)
@@ -139,13 +141,13 @@ fn learn_save_and_load(kind: Kind) {
 #[test]
 fn a_dictated_sentence_scores_as_the_search_found() {
     let (captioner, inputs) = (captioner(KINDS[0], 1), scenes(&[0, 1]));
-    let search = CaptionerSettings { max_words: 4, ..captioner.settings.clone() };
+    let search = Search { max_words: 4, ..captioner.settings.search(false) };
     let found = captioner.captions(&inputs, &search, Guide::NONE).unwrap();
     let all = || {
         found.iter().zip(0..).flat_map(|(beam, clip)| beam.iter().map(move |found| (clip, found)))
     };
     let sentences: Vec<_> = all().map(|(clip, found)| (clip, found.words.as_str())).collect();
-    let dictated = captioner.dictate(&inputs, &sentences, &search).unwrap();
+    let dictated = captioner.force_decode(&inputs, &sentences, &search).unwrap();
     assert_close(
         &dictated.iter().map(|found| found.score).collect::<Vec<_>>(),
         &all().map(|(_, found)| found.score).collect::<Vec<_>>(),

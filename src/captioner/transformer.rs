@@ -1,12 +1,12 @@
 //! A Transformer that writes a sentence from a memory of any length.
 
+use base::Result;
 use candle_core::{Device, Tensor};
+use nn::transformer::{Cache, Role, Stack, StackSizes};
+use nn::{Dropout, Parameters, Sequences, word_loss};
 
 use super::beam::Stepper;
 use super::vocabulary::BOUNDARY;
-use crate::Result;
-use crate::nn::transformer::{Cache, Role, Stack, StackSizes};
-use crate::nn::{Dropout, Parameters, Sequences, word_loss};
 
 const SMOOTHING: f32 = 0.1;
 
@@ -75,8 +75,8 @@ impl Stepper for Search<'_> {
 mod tests {
     use super::*;
     use crate::captioner::beam::with_logits;
-    use crate::nn::fused::values;
-    use crate::nn::testing::{assert_close, new_parameters};
+    use nn::fused::values;
+    use nn::testing::{assert_close, new_parameters};
 
     #[test]
     fn word_by_word_it_equals_whole_sentences_when_rows_branch_and_end() {

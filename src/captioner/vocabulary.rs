@@ -4,6 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+/// The most words taken from the corpus. Those of labels and captions are added.
+pub(crate) const CORPUS_WORDS: usize = 1500;
+/// If the training captions have more distinct words than that, rarer ones are left out.
+pub(crate) const MIN_WORD_COUNT: u32 = 5;
 /// Starts and ends a sentence.
 pub(crate) const BOUNDARY: u32 = 0;
 /// Stands for any other word in training, and is never written.

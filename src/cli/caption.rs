@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{Candidate, Captioned, FeatureStore, KnownLabels, Model, Route, read_ids};
+use capsprout::{
+    Candidate, CaptionOptions, Captioned, Clips, FeatureStore, KnownLabels, Model, Route, read_ids,
+};
 use clap::{Args, ValueEnum, value_parser};
 
 use super::options::{BackboneOption, DeviceOption, UsageError, apply_change};
@@ -89,16 +91,16 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 impl Caption {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         self.check_options()?;
-        let model = self.model()?;
+        let (model, options) = self.model()?;
         let features = self.features.as_ref().map(FeatureStore::open).transpose()?;
         let (ids, events) = (self.ids.as_deref().map(read_ids).transpose()?, progress::reporter());
+        let clips = match (self.window, &features) {
+            (Some(seconds), _) => Clips::Windows(&self.paths[0], seconds),
+            (_, Some(store)) => Clips::Stored(store, ids.as_deref()),
+            (None, None) => Clips::Files(&self.paths),
+        };
         if self.explain {
-            let explanation = match &features {
-                Some(store) => {
-                    model.explain(store, ids.as_deref().unwrap_or(store.ids()), events)?
-                }
-                None => model.explain_files(&self.paths, events)?,
-            };
+            let explanation = model.explain_with(clips, &options, events)?;
             if self.json {
                 write_json(out, &explanation)?
             } else {
@@ -106,12 +108,7 @@ impl Caption {
             }
             return remember_skipped(explanation.skipped());
         }
-        let labels = &self.known_labels();
-        let captioned = match (self.window, &features) {
-            (Some(seconds), _) => model.caption_stretches(&self.paths[0], seconds, events)?,
-            (_, Some(store)) => model.caption_stored(store, ids.as_deref(), labels, events)?,
-            (None, None) => model.caption_labelled(&self.paths, labels, events)?,
-        };
+        let captioned = model.caption_with(clips, &options, events)?;
         self.print(&captioned, out)?;
         remember_skipped(&captioned.skipped)
     }
@@ -141,7 +138,7 @@ impl Caption {
         Err(UsageError(problem.into()))
     }
 
-    fn model(&self) -> anyhow::Result<Model> {
+    fn model(&self) -> anyhow::Result<(Model, CaptionOptions)> {
         let mut model = Model::load(&self.run, self.device.chosen())?;
         let search =
             [("beam", self.beam), ("min_words", self.min_words), ("max_words", self.max_words)];
@@ -159,7 +156,9 @@ impl Caption {
         if let Some(count) = self.n_best.filter(|&count| usize::from(count) > model.beam()) {
             model.set("captioner.beam", &count.to_string())?;
         }
-        Ok(model)
+        let mut options = model.options().clone();
+        options.labels = self.known_labels();
+        Ok((model, options))
     }
 
     fn print(&self, captioned: &Captioned, out: &mut dyn Write) -> anyhow::Result<()> {

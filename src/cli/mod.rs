@@ -187,7 +187,12 @@ fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
         Command::Labels(command) => command.run(out),
         Command::Kg(command) => command.run(out),
         Command::Config { config, overrides } => {
-            Ok(write!(out, "{}", overrides.apply(config.as_deref())?.to_toml())?)
+            let config = overrides.apply(config.as_deref())?;
+            config
+                .warnings()
+                .iter()
+                .for_each(|warning| progress::say(&format!("warning: {warning}")));
+            Ok(write!(out, "{}", config.to_toml())?)
         }
         Command::Completions { shell } => {
             // clap_complete panics if it cannot write.

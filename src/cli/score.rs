@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{SceneGraphScores, ScoreOptions, Scores, read_sentences};
+use capsprout::{SceneGraphScores, ScoreOptions, read_sentences};
 use clap::Args;
 
 use super::{progress, write_json};
@@ -45,7 +45,7 @@ impl Score {
         (options.language, options.scene_graph) = (Some(self.language), self.scene_graph);
         options.frequencies_from =
             self.frequencies_from.map(|path| read_sentences(&path)).transpose()?;
-        let scores = Scores::of_files(&self.hyps, &self.refs, &options)?;
+        let scores = capsprout::score_files(&self.hyps, &self.refs, &options)?;
         scores.notes.iter().for_each(|note| progress::say(&format!("note: {note}")));
         if self.json {
             return write_json(out, &scores);

@@ -3,17 +3,17 @@
 
 use std::ops::Range;
 
+use base::Result;
 use candle_core::Tensor;
 use candle_nn::ops::{log_softmax, softmax};
+use nn::fused::values;
+use nn::kernels::{self, vectorised};
+use nn::matrix::Matrix;
+use nn::{Linear, Parameters, rows};
 use rayon::prelude::*;
 
 use super::{ConceptSettings, Readout, pooling};
-use crate::Result;
-use crate::features::ClipBatch;
-use crate::nn::fused::values;
-use crate::nn::kernels::{self, vectorised};
-use crate::nn::matrix::Matrix;
-use crate::nn::{Linear, Parameters, rows};
+use crate::encoders::features::ClipBatch;
 
 pub(super) struct Attention {
     pub(super) concepts: Range<usize>,
@@ -52,7 +52,7 @@ impl Attention {
         let classifier = match settings.readout {
             Readout::Ranked => Classifier::Tied {
                 scale: f64::from(settings.region_weight * bound),
-                focus: f64::from(settings.focus),
+                focus: f64::from(super::FOCUS),
             },
             Readout::Threshold => Classifier::Free(weights("classifier", concepts.len())?),
         };

@@ -1,11 +1,12 @@
 //! What the models say of a clip, in plain numbers.
 
+use base::Result;
+use nn::kernels::softmax;
 use serde::{Deserialize, Serialize};
 
-use super::{ConceptModel, Nearest, Readout, TextModel};
-use crate::Result;
-use crate::features::ClipBatch;
-use crate::nn::kernels::softmax;
+use super::{ConceptModel, Readout, TextModel};
+use crate::encoders::features::ClipBatch;
+use crate::retrieval::Nearest;
 
 /// Low enough to keep the sentences that name a concept out of the pool.
 const BANNED_LIFT: f32 = -20.0;
@@ -168,7 +169,8 @@ impl ConceptModel {
         };
         let is_allowed = |concept: &usize| !hints.banned.contains(&(*concept as u32));
         let mut kept = Vec::new();
-        for (kind, most) in self.kinds.iter().zip([self.settings.objects, self.settings.actions]) {
+        for (kind, most) in self.kinds.iter().zip([self.settings.objects, self.settings.actions()])
+        {
             let mut order: Vec<usize> = kind.concepts.clone().filter(is_allowed).collect();
             order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
             kept.extend(order.into_iter().enumerate().filter_map(|(rank, concept)| {

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use nalgebra::{Matrix3, Vector3};
+use nn::kernels::softmax;
 use rayon::prelude::*;
 
 use super::Targets;
-use crate::nn::kernels::softmax;
 
 /// The concept models' lift, the likeness to the name, and the lift among the nearest sentences.
 pub(super) const VOTES: usize = 3;
@@ -79,7 +79,7 @@ mod tests {
     #[test]
     fn the_weights_that_drew_the_labels_are_found_and_no_labels_leave_the_usual() {
         let (mut generator, truth, priors) =
-            (crate::random::stream(1, "", 0), [1.5, 0.0, 0.7], [0.0, -1.0, 0.5, 0.0]);
+            (base::random::stream(1, "", 0), [1.5, 0.0, 0.7], [0.0, -1.0, 0.5, 0.0]);
         let mut clip = |_| {
             let votes: Votes =
                 priors.map(|_| [(); VOTES].map(|()| generator.random_range(-2.0..2.0))).into();

@@ -1,31 +1,28 @@
 //! The object and action models: which concepts a clip shows, and where.
 
 mod attention;
+pub(crate) mod classes;
 mod evidence;
 mod mixing;
-pub(crate) mod neighbours;
 mod pooling;
 #[cfg(test)]
 mod tests;
 mod text;
-mod text_space;
 mod training;
-mod word_sums;
 
+use base::Result;
 use candle_core::{Device, Tensor};
 use candle_nn::ops::log_softmax;
+use nn::{Algorithm, Linear, OptimiserSettings, Parameters, rows};
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::config::settings;
-use crate::features::{Backbone, ClipBatch};
-use crate::nn::{Algorithm, Linear, Parameters, rows};
-use crate::text::vectors::WordVectors;
+use crate::encoders::features::{Backbone, ClipBatch};
+use crate::job::settings;
+use crate::knowledge::WordVectors;
 use attention::Attention;
 pub(crate) use evidence::{Assessment, Evidence, Hints, Kept, Source};
-pub(crate) use text::{Nearest, TextModel, TextSettings};
-pub(crate) use text_space::{Estimates, TextSpace, text_vectors};
-pub(crate) use training::Example;
+pub(crate) use text::{TEXT_SHARE, TextModel, TextSettings};
+pub(crate) use training::{Example, MIN_STEPS};
 
 settings! {
     /// The object and action models.
@@ -35,43 +32,55 @@ settings! {
         readout: Readout = Readout::Ranked;
         /// θ: the least probability of a kept concept. If none reaches it, the likeliest is kept.
         threshold: f32 = 0.0, 0.0..=1.0;
-        /// The most objects kept for a clip, besides its labels and its last caption's.
+        /// The most objects kept for a clip, besides its labels and its last caption's. The ranked
+        /// read-out keeps two actions for every five.
         objects: usize = 25, 1..=1000;
-        /// The most actions kept for a clip.
-        actions: usize = 10, 1..=1000;
         /// The width of attended features.
         attended: usize = 32, 1..=4096;
         /// In the ranked read-out, the weight of what the whole frame says.
         frame_weight: f32 = 1.5, 0.0..=100.0;
         /// In the ranked read-out, the weight of what a concept's attended regions say.
         region_weight: f32 = 1.4, 0.0..=100.0;
-        /// In the ranked read-out, how sharply a concept attends to the regions that speak for it.
-        focus: f32 = 2.0, 0.0..=100.0;
-        /// What a label adds to its concept's log-likelihood ratio.
-        label_bonus: f32 = 1.5, 0.0..=20.0;
-        /// The same for the concepts of a class's name, which tells what the whole clip is about.
+        /// What a class adds to the log-likelihood ratio of the concepts in its name.
         class_bonus: f32 = 4.0, 0.0..=20.0;
         /// In the ranked read-out, the weight of the classifier that those concepts have of their own.
         class_weight: f32 = 5.0, 0.0..=100.0;
         /// Passes over the clips in the first iteration.
         epochs: usize = 10, 1..=100_000;
-        /// With few clips, passes are added to reach this many steps.
-        min_steps: usize = 130, 0..=10_000_000;
         /// Clips in a step.
         batch: usize = 256, 1..=8192;
-        /// "adam" or "rmsprop".
-        optimiser: Algorithm = Algorithm::Adam;
-        /// The first learning rate, which then falls along a cosine.
-        learning_rate: f32 = 0.03, 0.0..=1.0;
-        /// The weight of ½‖θ‖² beside the loss summed over all labels and captions.
-        l2: f32 = 1.0, 0.0..=1000.0;
     }
 }
 
+/// In the ranked read-out, how sharply a concept attends to the regions that score highest for it.
+pub(crate) const FOCUS: f32 = 2.0;
+
 impl ConceptSettings {
+    /// The most actions kept for a clip.
+    pub(crate) fn actions(&self) -> usize {
+        if self.readout == Readout::Ranked { (2 * self.objects).div_ceil(5) } else { self.objects }
+    }
+
+    /// What a label that is no class adds to its concept's lift.
+    pub(crate) fn label_bonus(&self) -> f32 {
+        if self.readout == Readout::Ranked { 1.5 } else { 0.0 }
+    }
+
+    /// The optimiser and its first learning rate. Its L2 weight is beside the loss summed over all labels.
+    pub(crate) fn optimiser(&self) -> (OptimiserSettings, f32) {
+        match self.readout {
+            Readout::Ranked => {
+                (OptimiserSettings { algorithm: Algorithm::Adam, l2: 1.0, clip: 0.0 }, 0.03)
+            }
+            Readout::Threshold => {
+                (OptimiserSettings { algorithm: Algorithm::Rmsprop, l2: 0.01, clip: 0.0 }, 0.001)
+            }
+        }
+    }
+
     /// What a `label` adds to its concept's lift. `classes` are in order.
     pub(crate) fn bonus(&self, label: u32, classes: &[u32]) -> f32 {
-        if classes.binary_search(&label).is_ok() { self.class_bonus } else { self.label_bonus }
+        if classes.binary_search(&label).is_ok() { self.class_bonus } else { self.label_bonus() }
     }
 }
 

@@ -2,15 +2,14 @@
 
 use candle_core::{CpuStorage, CustomOp3, Layout, Result, Shape, Tensor};
 use candle_nn::ops::softmax;
+use nn::fused::{slice, values};
+use nn::kernels::{exp, sum_rows, vectorised};
+use nn::matrix::Matrix;
 use rayon::prelude::*;
-
-use crate::nn::fused::{slice, values};
-use crate::nn::kernels::{exp, sum_rows, vectorised};
-use crate::nn::matrix::Matrix;
 
 /// From (clips, regions, width) and two (concepts, width) tables, to (clips, concepts).
 pub(super) fn own_scores(regions: &Tensor, queries: &Tensor, weights: &Tensor) -> Result<Tensor> {
-    if crate::nn::gpu::is_used(regions.device()) {
+    if nn::gpu::is_used(regions.device()) {
         plain(regions, queries, weights)
     } else {
         regions.apply_op3(queries, weights, Fused)
@@ -140,7 +139,7 @@ impl CustomOp3 for Fused {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::nn::testing::{assert_same_loss_and_gradients, new_parameters};
+    use nn::testing::{assert_same_loss_and_gradients, new_parameters};
 
     #[test]
     fn the_fused_form_equals_the_plain_one() {

@@ -1,6 +1,8 @@
+use nn::fused::values;
+use nn::testing::*;
+
 use super::*;
-use crate::nn::fused::values;
-use crate::nn::testing::*;
+use crate::retrieval::{TextSpace, text_vectors};
 
 const READOUTS: [Readout; 2] = [Readout::Ranked, Readout::Threshold];
 
@@ -26,7 +28,7 @@ fn model_with_classes(settings: &ConceptSettings, seed: u64, classes: Vec<u32>) 
 }
 
 fn settings(readout: Readout) -> ConceptSettings {
-    ConceptSettings { readout, attended: 8, objects: 1, actions: 1, ..Default::default() }
+    ConceptSettings { readout, attended: 8, objects: 1, ..Default::default() }
 }
 
 fn batch() -> ClipBatch {
@@ -144,7 +146,7 @@ fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() 
     let text = TextModel::new(space(3).unwrap(), &corpus, 5, &settings, &Device::Cpu).unwrap();
     let clips =
         ClipBatch { frames: Tensor::from_slice(&axes, (3, 3), &Device::Cpu).unwrap(), ..batch() };
-    text.fit_crowding([Ok(clips.frames.clone())].into_iter()).unwrap();
+    text.fit_hubness([Ok(clips.frames.clone())].into_iter()).unwrap();
     text.fit_mix(&model, &[], true).unwrap();
     text.fit_share(0.9).unwrap();
 

@@ -1,15 +1,16 @@
 //! What a backbone's text tower says of a clip, without any label: how near it is to each
 //! concept's name, and which corpus sentences it is nearest to.
 
+use base::Result;
 use candle_core::{Device, Tensor};
+use nn::Parameters;
+use nn::fused::values;
 use rayon::prelude::*;
 
 use super::mixing::{self, Mix, Sample, Votes};
-use super::{ConceptModel, Targets, TextSpace, neighbours};
-use crate::Result;
-use crate::config::settings;
-use crate::nn::Parameters;
-use crate::nn::fused::values;
+use super::{ConceptModel, Targets};
+use crate::job::settings;
+use crate::retrieval::{Nearest, RETRIEVED_BY_TEXT, TextSpace, neighbours};
 
 settings! {
     /// The backbone's text tower.
@@ -20,24 +21,15 @@ settings! {
         sentences: usize = 8000, 1..=1_000_000;
         /// A sentence's weight for a clip is a softmax of this × their cosine.
         sharpness: f32 = 25.0, 0.0..=1000.0;
-        /// That weight is divided by this + its mean over the training clips, in units of an even
-        /// share. The lower, the less a sentence counts that suits every clip.
-        floor: f32 = 0.1, 0.001..=1000.0;
         /// Estimate the vectors of the corpus's other sentences from their words.
         estimate: bool = true;
-        /// The nearest sentences that join a clip's pool.
-        nearest: usize = 2000, 1..=1_000_000;
-        /// The least share of a pool that goes to them, and not by concepts. They get more, up to
-        /// all of it, the less the labels can be predicted.
-        pool_share: f32 = 0.5, 0.0..=1.0;
-        /// The part of that share which a labelled clip gives to the sentences that name its label.
-        label_share: f32 = 0.25, 0.0..=1.0;
-        /// Such a pool is a better judge, so captioner.pool_weight is multiplied by this.
-        pool_trust: f32 = 12.0, 0.0..=1000.0;
     }
 }
 
-const CROWDING: &str = "text.crowding";
+/// The least share of the retrieved weight that the text encoder decides; concepts decide the rest.
+pub(crate) const TEXT_SHARE: f32 = 0.5;
+
+const HUBNESS: &str = "text.crowding";
 const MIX: &str = "text.mix";
 const CONCEPTS_SHARE: &str = "text.concepts_share";
 /// Labels that get less than this probability are stray words, and say little of a whole sentence.
@@ -46,9 +38,6 @@ const STRAY: f32 = 0.1;
 const SMOOTHING: f32 = 0.1;
 /// Brings cosines to about the scale of a log-likelihood ratio.
 const NAME_SCALE: f32 = 10.0;
-
-/// Corpus sentences by number, with weights.
-pub(crate) type Nearest = Vec<(u32, f32)>;
 
 pub(crate) struct TextModel {
     /// Fitted in the first iteration, and not by gradients.
@@ -60,7 +49,7 @@ pub(crate) struct TextModel {
     /// The share of those sentences that have each concept.
     shares: Vec<f32>,
     /// Each one's mean weight for a training clip, in units of an even share.
-    crowding: Tensor,
+    hubness: Tensor,
     /// (kinds, votes)
     mix: Tensor,
     /// The share of a pool that goes by concepts.
@@ -84,7 +73,7 @@ impl TextModel {
         }
         let mut parameters = Parameters::new(0, device);
         Ok(Self {
-            crowding: parameters.uniform(CROWDING, members.len(), 0.0)?,
+            hubness: parameters.uniform(HUBNESS, members.len(), 0.0)?,
             mix: parameters.uniform(MIX, (2, mixing::VOTES), 0.0)?,
             concepts_share: parameters.uniform(CONCEPTS_SHARE, 1, 0.0)?,
             parameters,
@@ -96,10 +85,10 @@ impl TextModel {
     }
 
     /// Learns from batches of mean frames which sentences suit every clip.
-    pub(crate) fn fit_crowding(&self, batches: impl Iterator<Item = Result<Tensor>>) -> Result<()> {
+    pub(crate) fn fit_hubness(&self, batches: impl Iterator<Item = Result<Tensor>>) -> Result<()> {
         let logits =
             batches.map(|frames| self.space.to_sentences(&frames?, self.settings.sharpness));
-        self.parameters.set(CROWDING, neighbours::crowding(logits)?)
+        self.parameters.set(HUBNESS, neighbours::hubness(logits)?)
     }
 
     /// The places in the corpus of the sentences that the tower embedded, and their vectors.
@@ -131,7 +120,7 @@ impl TextModel {
     /// Labels that the concept models can predict are what their clips are about, as classes are.
     /// So concepts get a share of each pool that grows with the labels' mean `probability`.
     pub(crate) fn fit_share(&self, probability: f32) -> Result<()> {
-        let share = (2.0 * (probability - STRAY)).clamp(0.0, 1.0 - self.settings.pool_share);
+        let share = (2.0 * (probability - STRAY)).clamp(0.0, 1.0 - TEXT_SHARE);
         self.parameters.set(CONCEPTS_SHARE, vec![share])
     }
 
@@ -144,7 +133,7 @@ impl TextModel {
     ) -> Result<Vec<(Votes, Nearest)>> {
         let names = self.space.to_names(frames, NAME_SCALE)?;
         let mut sentences = self.space.to_sentences(frames, self.settings.sharpness)?;
-        let discounts = neighbours::discounts(&values(&self.crowding)?, self.settings.floor);
+        let discounts = neighbours::discounts(&values(&self.hubness)?);
         let share = 1.0 - values(&self.concepts_share)?[0];
         let clips = names.par_iter().zip(&mut sentences).zip(scores);
         let clip = |((names, weights), scores): ((&Vec<f32>, &mut Vec<f32>), &Vec<f32>)| {
@@ -169,7 +158,7 @@ impl TextModel {
             let all = self.members.iter().map(|entry| entry.0).zip(weights.iter().copied());
             (
                 (0..names.len()).map(vote).collect(),
-                neighbours::nearest(all, self.settings.nearest, share),
+                neighbours::nearest(all, RETRIEVED_BY_TEXT, share),
             )
         };
         Ok(clips.map(clip).collect())

@@ -1,14 +1,16 @@
 //! The first iteration: the concept models learn from labels and captions.
 
+use base::{Result, random};
+use nn::{Optimiser, OptimiserSettings, cosine_decay};
+
 use super::{ConceptModel, Targets};
-use crate::events::Events;
-use crate::features::ClipSource;
-use crate::nn::{Optimiser, OptimiserSettings, cosine_decay};
-use crate::stages::{Checkpoints, Stage, enough};
-use crate::{Result, random};
+use crate::encoders::features::ClipSource;
+use crate::job::{Checkpoints, Events, Stage, StageId, enough};
 
 /// Clips that one thread takes of a step.
 const SHARD: usize = 64;
+/// With few clips, epochs are added to reach this many steps.
+pub(crate) const MIN_STEPS: usize = 130;
 
 /// A clip's row in the store, and its concepts.
 pub(crate) type Example<'a> = (usize, &'a Targets);
@@ -20,42 +22,38 @@ impl ConceptModel {
         source: ClipSource,
         examples: &[Example],
         seed: u64,
-        (name, checkpoints): (&str, &Checkpoints),
+        id: StageId,
+        checkpoints: &Checkpoints,
         events: &mut Events,
     ) -> Result<f32> {
-        let settings = &self.settings;
+        let (settings, (optimiser, first_rate)) = (&self.settings, self.settings.optimiser());
         let examples: Vec<Example> =
             examples.iter().copied().filter(|example| !example.1.is_empty()).collect();
         let labels = |examples: &[Example]| -> f32 {
             examples.iter().flat_map(|example| example.1).map(|target| target.1).sum()
         };
         // The more labels there are, the less the prior on the weights counts.
-        let l2 = settings.l2 / labels(&examples).max(1.0);
-        let optimiser = &mut Optimiser::new(
-            &[&self.parameters],
-            OptimiserSettings { algorithm: settings.optimiser, l2, clip: 0.0 },
-        )?;
+        let l2 = optimiser.l2 / labels(&examples).max(1.0);
+        let optimiser =
+            &mut Optimiser::new(&[&self.parameters], OptimiserSettings { l2, ..optimiser })?;
         let steps_of_epoch = examples.len().div_ceil(settings.batch);
-        let steps = enough(settings.epochs, steps_of_epoch, settings.min_steps);
+        let steps = enough(settings.epochs, steps_of_epoch, MIN_STEPS);
         let stage = Stage {
-            name,
+            id,
             seed,
             steps,
             steps_of_epoch,
             models: &[&self.parameters],
             judge: None,
             batch_setting: "concepts.batch",
-            rate_setting: "concepts.learning_rate",
+            rate_setting: None,
             checkpoints,
         };
         let plan = |generator: &mut _| random::shuffled(examples.iter().copied(), generator);
         let ended = stage.run([optimiser], events, plan, |batch, step, [optimiser]| {
-            let shards = step.shards(batch, SHARD);
-            let weights = Vec::from_iter(shards.iter().copied().map(labels));
-            let rate = cosine_decay(settings.learning_rate, step.number, steps);
-            optimiser.step_over(&weights, rate, |shard| {
-                let (rows, targets): (Vec<usize>, Vec<&Targets>) =
-                    shards[shard].iter().copied().unzip();
+            let rate = cosine_decay(first_rate, step.number, steps);
+            step.descend(optimiser, rate, batch, SHARD, labels, |shard, _| {
+                let (rows, targets): (Vec<usize>, Vec<&Targets>) = shard.iter().copied().unzip();
                 self.loss(&source.batch(&rows)?, &targets)
             })
         });

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::{fmt, io};
 
+use base::{Counter, Result};
 use serde::Serialize;
 
 use super::text::{columns, counted, harmless};
-use crate::Result;
-use crate::data::{guarded, write_figures};
+use crate::inputs::{guarded, write_figures};
 use crate::refine::HeldOut;
-use crate::run::{History, Story};
-use crate::text::counter::Counter;
+use crate::run::{ClipHistory, History};
 
 /// The classes that a run's last words list, and the mistakes shown for each.
 const WORST: usize = 5;
@@ -71,7 +70,7 @@ impl ClassRow {
 impl ClassTable {
     /// `None` if the run has no classes, or the iteration no captions or no file.
     pub(crate) fn of(history: &History, iteration: usize) -> Result<Option<Self>> {
-        let held_out = |mut story: Story| story.0.pop()?.1.held_out;
+        let held_out = |mut story: ClipHistory| story.0.pop()?.1.held_out;
         let stored = Vec::from_iter(history.iteration(iteration).exists().then_some(iteration));
         let clips: Vec<HeldOut> = history.stories(&stored, |_| true, held_out)?;
         let (mut total, mut by_class) =

@@ -1,13 +1,15 @@
-//! Draws a clip's account in the terminal: its concepts, attention, roots, trees and sentences.
+//! Draws a clip's trace in the terminal: its concepts, attention, roots, trees and sentences.
 
 use std::collections::BTreeMap;
 use std::{fmt, io};
 
-use super::account::{Account, ClipAccount, Edge, Node, PseudoSentence, Tree};
+use base::quoted;
+
+use super::provenance::{Basis, Reason};
 use super::text::{columns, counted, section};
-use super::witness::{Basis, Reason};
+use super::trace::{ClipTrace, Edge, Node, Trace, TrainingSentence, Tree};
 use crate::concepts::Source;
-use crate::data::{ConceptKind, quoted, write_table};
+use crate::inputs::{ConceptKind, write_table};
 use crate::refine::{ConceptRecord, Origin, RootRecord};
 use crate::trees::Ruling;
 
@@ -26,39 +28,34 @@ pub(super) enum Detail {
 }
 
 pub(super) struct Drawing<'a> {
-    pub(super) account: &'a Account,
+    pub(super) trace: &'a Trace,
     /// Whatever it shares with this one is left out.
-    pub(super) before: Option<&'a Account>,
+    pub(super) before: Option<&'a Trace>,
     pub(super) reasons: &'a BTreeMap<String, Reason>,
     pub(super) detail: Detail,
 }
 
-impl fmt::Display for ClipAccount {
+impl fmt::Display for ClipTrace {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.heading(out)?;
         let detail = if self.iterations.len() == 1 { Detail::Whole } else { Detail::Step };
         let befores = std::iter::once(None).chain(self.iterations.iter().map(Some));
-        self.iterations.iter().zip(befores).try_for_each(|(account, before)| {
-            let drawing = Drawing { account, before, reasons: &self.reasons, detail };
-            write!(out, "\nIteration {}\n{drawing}", account.iteration.unwrap_or_default())
+        self.iterations.iter().zip(befores).try_for_each(|(trace, before)| {
+            let drawing = Drawing { trace, before, reasons: &self.reasons, detail };
+            write!(out, "\nIteration {}\n{drawing}", trace.iteration.unwrap_or_default())
         })
     }
 }
 
-impl ClipAccount {
+impl ClipTrace {
     pub(super) fn brief(&self) -> impl fmt::Display {
         fmt::from_fn(|out| {
             self.heading(out)?;
-            self.iterations.iter().try_for_each(|account| {
+            self.iterations.iter().try_for_each(|trace| {
                 write!(
                     out,
                     "{}",
-                    Drawing {
-                        account,
-                        before: None,
-                        reasons: &self.reasons,
-                        detail: Detail::Brief
-                    }
+                    Drawing { trace, before: None, reasons: &self.reasons, detail: Detail::Brief }
                 )
             })
         })
@@ -77,17 +74,17 @@ impl ClipAccount {
     }
 
     pub(super) fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
-        let row = |account: &Account| {
-            let taught = account.sentences.iter().filter(|entry| !entry.withdrawn);
+        let row = |trace: &Trace| {
+            let taught = trace.sentences.iter().filter(|entry| !entry.withdrawn);
             [
                 self.clip.clone(),
-                account.iteration.unwrap_or_default().to_string(),
+                trace.iteration.unwrap_or_default().to_string(),
                 self.labels.join("; "),
-                concepts(&account.concepts, ConceptKind::Object),
-                concepts(&account.concepts, ConceptKind::Action),
-                account.trees.first().map_or(String::new(), |tree| tree.sentence.clone()),
+                concepts(&trace.concepts, ConceptKind::Object),
+                concepts(&trace.concepts, ConceptKind::Action),
+                trace.trees.first().map_or(String::new(), |tree| tree.sentence.clone()),
                 taught.map(|entry| entry.lesson.sentence.as_str()).collect::<Vec<_>>().join("; "),
-                account.caption.clone().unwrap_or_default(),
+                trace.caption.clone().unwrap_or_default(),
             ]
         };
         let header = [
@@ -106,9 +103,9 @@ impl ClipAccount {
 
 impl fmt::Display for Drawing<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { account, before, detail, .. } = *self;
+        let Self { trace, before, detail, .. } = *self;
         for (name, kind) in [("objects", ConceptKind::Object), ("actions", ConceptKind::Action)] {
-            let line = concepts(&account.concepts, kind);
+            let line = concepts(&trace.concepts, kind);
             if !line.is_empty()
                 && before.is_none_or(|before| concepts(&before.concepts, kind) != line)
             {
@@ -116,15 +113,15 @@ impl fmt::Display for Drawing<'_> {
             }
         }
         if detail != Detail::Brief
-            && before.is_none_or(|before| attention(before) != attention(account))
+            && before.is_none_or(|before| attention(before) != attention(trace))
         {
-            section(out, "attention", attention(account))?;
+            section(out, "attention", attention(trace))?;
         }
-        if before.is_none_or(|before| roots(before) != roots(account)) {
-            section(out, "roots", roots(account))?;
+        if before.is_none_or(|before| roots(before) != roots(trace)) {
+            section(out, "roots", roots(trace))?;
         }
-        let drawn = if detail == Detail::Whole { account.trees.len() } else { 1 };
-        for (tree, rank) in account.trees.iter().take(drawn).zip(1..) {
+        let drawn = if detail == Detail::Whole { trace.trees.len() } else { 1 };
+        for (tree, rank) in trace.trees.iter().take(drawn).zip(1..) {
             section(
                 out,
                 &if rank == 1 { "best tree".into() } else { format!("tree {rank}") },
@@ -134,7 +131,7 @@ impl fmt::Display for Drawing<'_> {
         if detail != Detail::Brief {
             section(out, "sentences", self.sentences())?;
         }
-        section(out, "caption", account.caption.clone())
+        section(out, "caption", trace.caption.clone())
     }
 }
 
@@ -165,15 +162,15 @@ impl Drawing<'_> {
     }
 
     fn sentences(&self) -> Vec<String> {
-        let is_old = |entry: &PseudoSentence| {
+        let is_old = |entry: &TrainingSentence| {
             let mut earlier = self.before.into_iter().flat_map(|before| &before.sentences);
             earlier.any(|old| {
                 (&old.lesson.sentence, old.withdrawn) == (&entry.lesson.sentence, entry.withdrawn)
             })
         };
         let (old, new): (Vec<_>, Vec<_>) =
-            self.account.sentences.iter().partition(|entry| is_old(entry));
-        let row = |entry: &PseudoSentence| {
+            self.trace.sentences.iter().partition(|entry| is_old(entry));
+        let row = |entry: &TrainingSentence| {
             let origin = match entry.lesson.source {
                 _ if entry.withdrawn => "withdrawn",
                 Origin::Tree => "tree",
@@ -229,9 +226,9 @@ fn concepts(all: &[ConceptRecord], kind: ConceptKind) -> String {
         .join(", ")
 }
 
-fn roots(account: &Account) -> Vec<String> {
+fn roots(trace: &Trace) -> Vec<String> {
     let row = |root: &RootRecord| {
-        let verdict = match root.ruling {
+        let prediction = match root.ruling {
             Some(Ruling::Banned) => "banned",
             Some(Ruling::Pinned) => "pinned",
             None if root.from_caption => "kept from the caption",
@@ -240,18 +237,18 @@ fn roots(account: &Account) -> Vec<String> {
         };
         vec![
             root.noun.iter().chain(&root.verb).map(String::as_str).collect::<Vec<_>>().join(" + "),
-            verdict.into(),
+            prediction.into(),
             root.distance
                 .map_or(String::new(), |distance| format!("attention {distance:.2} apart")),
         ]
     };
-    columns(&account.roots.iter().take(SHOWN).map(row).collect::<Vec<_>>(), "")
+    columns(&trace.roots.iter().take(SHOWN).map(row).collect::<Vec<_>>(), "")
 }
 
 /// The grids of the likeliest objects and actions, side by side.
-fn attention(account: &Account) -> Vec<String> {
+fn attention(trace: &Trace) -> Vec<String> {
     let of_kind =
-        |kind, most| account.concepts.iter().filter(move |concept| concept.kind == kind).take(most);
+        |kind, most| trace.concepts.iter().filter(move |concept| concept.kind == kind).take(most);
     let shown: Vec<&ConceptRecord> =
         of_kind(ConceptKind::Object, 4).chain(of_kind(ConceptKind::Action, 2)).collect();
     let side = shown.first().map_or(0, |concept| concept.attention.len().isqrt());

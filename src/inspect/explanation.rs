@@ -1,19 +1,16 @@
-//! The account of a new clip's caption.
+//! The trace of a new clip's caption.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::account::{Account, reasons};
 use super::drawing::{Detail, Drawing};
 use super::text::{harmless, section};
-use super::{Reason, Witness};
-use crate::events::Events;
-use crate::model::Verdict;
+use super::trace::{Trace, reasons};
+use super::{Provenance, Reason};
+use crate::model::{CaptionModel, Prediction};
 use crate::refine::ClipRecord;
-use crate::{Event, FeatureStore, Model, Result};
 
 /// How some clips came by their captions. It prints for people, and serialises as a map by id.
 #[derive(Default, Serialize)]
@@ -21,13 +18,13 @@ use crate::{Event, FeatureStore, Model, Result};
 pub struct Explanation {
     clips: BTreeMap<String, Explained>,
     #[serde(skip)]
-    skipped: Vec<String>,
+    pub(crate) skipped: Vec<String>,
 }
 
 #[derive(Serialize)]
 struct Explained {
     #[serde(flatten)]
-    account: Account,
+    trace: Trace,
     reasons: BTreeMap<String, Reason>,
     /// Steering has rules for this very clip.
     has_own_rules: bool,
@@ -43,48 +40,28 @@ impl Explanation {
     pub fn skipped(&self) -> &[String] {
         &self.skipped
     }
-}
 
-impl Model {
-    /// As [`caption`](Self::caption), with each clip's concepts, attention, roots and trees, and
-    /// the reason for each edge.
-    pub fn explain(
-        &self,
-        features: &FeatureStore,
-        ids: &[String],
-        mut on_event: impl FnMut(&Event),
-    ) -> Result<Explanation> {
-        let witness = Witness::load(&self.folder)?;
-        let explained = |Verdict { candidates, label, confidence, reading }| {
-            let captions = Vec::from_iter(candidates.into_iter().map(|found| found.caption));
-            let reading = reading.unwrap_or_default();
-            let account =
-                Account::new(&ClipRecord::of_reading(&reading, &captions, self), &witness);
-            let reasons = reasons(std::slice::from_ref(&account), &witness);
-            let believed = self.classes.as_ref().zip(reading.belief.as_ref());
-            let classes = believed.iter().flat_map(|(classes, belief)| {
-                belief.likeliest().map(|(class, share)| (classes.label(class).to_owned(), share))
-            });
-            let (classes, has_own_rules) = (classes.collect(), reading.directions > 0);
-            Explained { account, reasons, has_own_rules, label, confidence, classes }
-        };
-        let events = &mut Events(&mut on_event);
-        let clips = self.verdicts(features, ids, &BTreeMap::new(), false, events, explained)?;
-        Ok(Explanation { clips, skipped: vec![] })
-    }
-
-    /// As [`explain`](Self::explain), for the files that [`caption_files`](Self::caption_files) takes.
-    pub fn explain_files(
-        &self,
-        paths: &[PathBuf],
-        mut on_event: impl FnMut(&Event),
-    ) -> Result<Explanation> {
-        let clips = self.find_files(paths, &mut on_event)?;
-        let (explanation, skipped) =
-            self.with_features(&clips, &mut on_event, |features, on_event| {
-                self.explain(features, features.ids(), on_event)
-            })?;
-        Ok(Explanation { skipped, ..explanation })
+    pub(crate) fn add(
+        &mut self,
+        id: &str,
+        prediction: Prediction,
+        model: &CaptionModel,
+        provenance: &Provenance,
+    ) {
+        let Prediction { candidates, label, confidence, analysis } = prediction;
+        let captions = Vec::from_iter(candidates.into_iter().map(|found| found.caption));
+        let analysis = analysis.unwrap_or_default();
+        let trace = Trace::new(&ClipRecord::of_analysis(&analysis, &captions, model), provenance);
+        let reasons = reasons(std::slice::from_ref(&trace), provenance);
+        let posterior = model.classes.as_ref().zip(analysis.belief.as_ref());
+        let classes = posterior.iter().flat_map(|(classes, belief)| {
+            belief.likeliest().map(|(class, share)| (classes.label(class).to_owned(), share))
+        });
+        let (classes, has_own_rules) = (classes.collect(), analysis.directions > 0);
+        self.clips.insert(
+            id.into(),
+            Explained { trace, reasons, has_own_rules, label, confidence, classes },
+        );
     }
 }
 
@@ -92,10 +69,7 @@ impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let whole = fmt::from_fn(|out| {
             self.clips.iter().enumerate().try_for_each(
-                |(
-                    place,
-                    (id, Explained { account, reasons, has_own_rules, label, classes, .. }),
-                )| {
+                |(place, (id, Explained { trace, reasons, has_own_rules, label, classes, .. }))| {
                     out.write_str(if place == 0 { "" } else { "\n" })?;
                     section(out, "clip", [id.clone()])?;
                     let shown = classes.iter().map(|(label, share)| format!("{label} {share:.2}"));
@@ -115,7 +89,7 @@ impl fmt::Display for Explanation {
                     write!(
                         out,
                         "{}",
-                        Drawing { account, before: None, reasons, detail: Detail::Whole }
+                        Drawing { trace, before: None, reasons, detail: Detail::Whole }
                     )
                 },
             )

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use base::{Error, Result};
 use serde_json::json;
 
-use crate::run::{History, Story};
-use crate::{Error, Result};
+use crate::run::{ClipHistory, History};
 
 /// The pseudo sentences that an `iteration` trained on (by default, the kept one), as the JSON of
 /// a COCO captions file. Each clip has its best first, and at `most` so many.
@@ -29,7 +29,7 @@ pub fn export_sentences(
             "this file has some of the sentences; restore it from a copy",
         ));
     }
-    let of_clip = |story: Story| {
+    let of_clip = |story: ClipHistory| {
         let mut sentences = story.taught(iteration);
         sentences.truncate(most.unwrap_or(usize::MAX));
         (!sentences.is_empty()).then(|| (story.last().clip.clone(), sentences))
@@ -51,11 +51,11 @@ pub fn export_sentences(
     let annotations = sentences
         .zip(1u64..)
         .map(|((image, caption), id)| json!({"id": id, "image_id": image, "caption": caption}));
-    let description = format!(
+    let metadata = format!(
         "Machine-made sentences from iteration {iteration} of a capsprout run; some are copied from its corpus"
     );
     let file = json!({
-        "info": {"description": description},
+        "info": {"description": metadata},
         "licenses": [],
         "type": "captions",
         "images": images.collect::<Vec<_>>(),

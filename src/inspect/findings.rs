@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use base::Counter;
 use serde::Serialize;
 
 use super::text::{columns, counted};
-use super::{Outline, Witness};
-use crate::kg::Lexicon;
-use crate::text::counter::Counter;
+use super::{Outline, Provenance};
+use crate::knowledge::Lexicon;
 
 /// A label that fewer corpus sentences name has too few ways to be said.
 const THIN: u32 = 10;
@@ -54,29 +54,31 @@ pub(crate) struct Collapse {
 }
 
 impl Findings {
-    pub(super) fn new(clips: &[Outline], witness: &Witness) -> Self {
+    pub(super) fn new(clips: &[Outline], provenance: &Provenance) -> Self {
         Self {
-            thin_labels: thin_labels(clips, witness),
+            thin_labels: thin_labels(clips, provenance),
             disbelieved: disbelieved(clips),
             collapsed: collapsed(clips),
         }
     }
 }
 
-fn thin_labels(clips: &[Outline], witness: &Witness) -> Vec<ThinLabel> {
-    let lexicon = Lexicon::new(&witness.graph);
+fn thin_labels(clips: &[Outline], provenance: &Provenance) -> Vec<ThinLabel> {
+    let lexicon = Lexicon::new(&provenance.graph);
     let concepts = |sentence: &String| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>());
-    let made: Counter<u32> = witness.sources.made.iter().flat_map(concepts).collect();
+    let made: Counter<u32> = provenance.sources.made.iter().flat_map(concepts).collect();
     let labels: Counter<u32> =
         clips.iter().flat_map(|clip| &clip.beliefs).map(|belief| belief.concept).collect();
     let thin = |(&label, clips): (&u32, u32)| {
-        // A rare reading of a common word is counted only where the parser saw it.
-        let [spelt, parsed] =
-            [witness.priors.counts[label as usize], witness.graph.concept_node(label).usage.count];
+        // A rare analysis of a common word is counted only where the parser saw it.
+        let [spelt, parsed] = [
+            provenance.priors.counts[label as usize],
+            provenance.graph.concept_node(label).usage.count,
+        ];
         let sentences =
             spelt.saturating_sub(made.get(&label)).max(parsed.saturating_sub(2 * made.get(&label)));
         (sentences < THIN).then(|| ThinLabel {
-            label: witness.entities[label as usize].clone(),
+            label: provenance.entities[label as usize].clone(),
             sentences,
             clips,
         })

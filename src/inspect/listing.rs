@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 use std::{fmt, io};
 
+use base::{Error, Result, nearest, quoted};
 use serde::Serialize;
 
 use super::text::{columns, counted, section};
-use super::{Query, Witness};
-use crate::data::{quoted, write_table};
-use crate::events::nearest;
-use crate::kg::{Lexicon, Names, Term};
+use super::{Provenance, Query};
+use crate::inputs::write_table;
+use crate::knowledge::{Lexicon, Names, Term};
 use crate::refine::ClipRecord;
-use crate::run::{History, Story};
-use crate::steering::has_label;
-use crate::{Error, Result, metrics};
+use crate::run::{ClipHistory, History};
+use crate::trees::steering::has_label;
 
 pub(super) struct Filter {
     iteration: usize,
@@ -69,11 +68,11 @@ impl Filter {
         query: &Query,
         history: &History,
         iteration: usize,
-        witness: &Witness,
+        provenance: &Provenance,
     ) -> Result<Self> {
         let fault = |problem: String| Error::in_file(&history.path, problem);
         if let Some(label) = &query.label {
-            let labels = |story: Story| {
+            let labels = |story: ClipHistory| {
                 Some(story.last().all_labels().map(str::to_owned).collect::<Vec<_>>())
             };
             let known: BTreeSet<String> =
@@ -86,7 +85,7 @@ impl Filter {
                 )));
             }
         }
-        let graph = &witness.graph;
+        let graph = &provenance.graph;
         let named = |name: &String| Names { graph, lexicon: &Lexicon::new(graph) }.concepts(name);
         let numbers = query.concept.as_ref().map_or(Ok(vec![]), named).map_err(fault)?;
         let concepts = numbers
@@ -99,7 +98,7 @@ impl Filter {
     }
 
     /// The clip as it was in an iteration, and whether it passes then.
-    fn row(&self, story: &Story, iteration: usize) -> Option<(Row, bool)> {
+    fn row(&self, story: &ClipHistory, iteration: usize) -> Option<(Row, bool)> {
         let record: &ClipRecord = story.record(iteration)?;
         let named = record.named_concepts();
         let row = Row {
@@ -125,7 +124,7 @@ impl Filter {
 }
 
 impl Listing {
-    pub(super) fn row(story: &Story, filter: &Filter) -> Option<Row> {
+    pub(super) fn row(story: &ClipHistory, filter: &Filter) -> Option<Row> {
         filter.row(story, filter.iteration).and_then(|(row, passes)| passes.then_some(row))
     }
 
@@ -172,7 +171,7 @@ impl Changes {
     }
 
     /// If the clip passes the filter before or after.
-    pub(super) fn of_clip(story: &Story, since: usize, filter: &Filter) -> Option<Change> {
+    pub(super) fn of_clip(story: &ClipHistory, since: usize, filter: &Filter) -> Option<Change> {
         let ((old, passed), (new, passes)) =
             filter.row(story, since).zip(filter.row(story, filter.iteration))?;
         let only_in = |own: &Row, other: &Row| -> Vec<String> {

@@ -1,36 +1,37 @@
 //! Looking into a run: how each sentence grew, what changed, and what to fix.
 
-mod account;
 mod classes;
 mod drawing;
 mod explanation;
 mod export;
 mod findings;
-mod glance;
 mod listing;
+mod overview;
+mod provenance;
+pub(crate) mod rating;
+pub(crate) mod report;
 mod text;
-mod witness;
+mod trace;
 
 use std::path::Path;
 use std::{fmt, io};
 
+use base::{Error, Result, nearest, quoted};
 use serde::Serialize;
 
-use crate::data::ids::IdIndex;
-use crate::data::quoted;
-use crate::events::{IterationSummary, nearest};
+use crate::inputs::ids::IdIndex;
+use crate::job::IterationSummary;
 use crate::refine::best_iteration;
-use crate::run::{History, Story};
-use crate::{Error, Result};
-pub(crate) use account::{Account, ClipAccount};
+use crate::run::{ClipHistory, History};
 pub use classes::ClassTable;
 pub use explanation::Explanation;
 pub use export::export_sentences;
-pub(crate) use glance::{Glance, Outline};
 use listing::{Changes, Filter, Listing};
-pub(crate) use witness::{Reason, Witness};
+pub(crate) use overview::{Outline, Overview};
+pub(crate) use provenance::{Provenance, Reason};
+pub(crate) use trace::{ClipTrace, Trace};
 
-/// What to look at. The default is the run at a glance.
+/// What to look at. The default is the run at a overview.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Query {
@@ -59,8 +60,8 @@ pub struct Inspection(View);
 #[derive(Serialize)]
 #[serde(untagged)]
 enum View {
-    Glance(Glance),
-    Clip(ClipAccount),
+    Overview(Overview),
+    Clip(ClipTrace),
     Listing(Listing),
     Changes(Changes),
     Classes(ClassTable),
@@ -82,10 +83,12 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
     let history = History::open(run.as_ref())?;
     let progress = history.progress()?;
     if *query == Query::default() {
-        let witness = (!progress.iterations.is_empty())
-            .then(|| Witness::load(&history.model()))
+        let provenance = (!progress.iterations.is_empty())
+            .then(|| Provenance::load(&history.model()))
             .transpose()?;
-        return Ok(Inspection(View::Glance(Glance::new(&history, progress, witness.as_ref())?.0)));
+        return Ok(Inspection(View::Overview(
+            Overview::new(&history, progress, provenance.as_ref())?.0,
+        )));
     }
     let follows_all = query.clip.is_some() || query.since.is_some();
     let named = query.iteration.or(follows_all.then_some(progress.iterations.len()));
@@ -101,10 +104,10 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
             .map(|table| Inspection(View::Classes(table)))
             .ok_or_else(|| Error::in_file(&history.path, problem));
     }
-    let (iterations, witness) = (history.stored(last), Witness::load(&history.model())?);
+    let (iterations, provenance) = (history.stored(last), Provenance::load(&history.model())?);
     let id = query.clip.as_ref().map(|id| find_clip(&history, last, id)).transpose()?;
     let wanted = |clip: &str| id.as_ref().is_none_or(|id| id == clip);
-    let filter = Filter::new(query, &history, last, &witness)?;
+    let filter = Filter::new(query, &history, last, &provenance)?;
     let view =
         if let Some(since) = query.since {
             if chosen(&history, &progress.iterations, Some(since))? >= last {
@@ -112,17 +115,17 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
                     "iteration {since} is not before {last}; name an earlier one"
                 )));
             }
-            let change = |story: Story| Changes::of_clip(&story, since, &filter);
+            let change = |story: ClipHistory| Changes::of_clip(&story, since, &filter);
             View::Changes(Changes::new(since, last, history.stories(&iterations, wanted, change)?))
         } else if id.is_some() {
             let shown = query.iteration.map_or(iterations.clone(), |iteration| vec![iteration]);
-            let account = |story: Story| Some(ClipAccount::new(&story, &shown, &witness));
-            let found = history.stories(&iterations, wanted, account)?.pop();
+            let trace = |story: ClipHistory| Some(ClipTrace::new(&story, &shown, &provenance));
+            let found = history.stories(&iterations, wanted, trace)?.pop();
             View::Clip(found.ok_or_else(|| {
                 Error::in_file(&history.path, "its records have changed; try again")
             })?)
         } else {
-            let row = |story: Story| Listing::row(&story, &filter);
+            let row = |story: ClipHistory| Listing::row(&story, &filter);
             View::Listing(Listing {
                 iteration: last,
                 clips: history.stories(&iterations, wanted, row)?,
@@ -136,7 +139,7 @@ impl Inspection {
     /// cell that a spreadsheet would take for a formula gets a leading apostrophe.
     pub fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
         match &self.0 {
-            View::Glance(glance) => glance.write_csv(out),
+            View::Overview(overview) => overview.write_csv(out),
             View::Clip(clip) => clip.write_csv(out),
             View::Listing(listing) => listing.write_csv(out),
             View::Changes(changes) => changes.write_csv(out),
@@ -148,7 +151,7 @@ impl Inspection {
 impl fmt::Display for Inspection {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let view: &dyn fmt::Display = match &self.0 {
-            View::Glance(glance) => glance,
+            View::Overview(overview) => overview,
             View::Clip(clip) => clip,
             View::Listing(listing) => listing,
             View::Changes(changes) => changes,
@@ -164,13 +167,13 @@ pub(crate) fn example(history: &History, iteration: usize) -> Result<Option<Stri
         return Ok(None);
     }
     let labelled =
-        |story: Story| (!story.last().labels.is_empty()).then(|| story.last().clip.clone());
+        |story: ClipHistory| (!story.last().labels.is_empty()).then(|| story.last().clip.clone());
     let Some(id) = history.stories(&[iteration], |_| true, labelled)?.into_iter().next() else {
         return Ok(None);
     };
-    let witness = Witness::load(&history.model())?;
-    let brief = |story: Story| {
-        Some(text::harmless(&ClipAccount::new(&story, &[iteration], &witness).brief()))
+    let provenance = Provenance::load(&history.model())?;
+    let brief = |story: ClipHistory| {
+        Some(text::harmless(&ClipTrace::new(&story, &[iteration], &provenance).brief()))
     };
     Ok(history.stories(&[iteration], |clip| clip == id, brief)?.pop())
 }

@@ -1,45 +1,43 @@
 //! A model's folder. Training opens it just as captioning does, so the two cannot drift apart.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use base::Result;
+use nn::{NamedTensors, Parameters};
 use serde::{Deserialize, Serialize};
 
-use super::Model;
+use super::{CaptionModel, ModelSettings};
 use crate::captioner::{Captioner, InputSizes, Vocabulary};
-use crate::classes::Classes;
-use crate::concepts::{ConceptModel, Priors, TextModel, TextSpace};
-use crate::config::Settings;
-use crate::features::{Backbone, Centring, StreamKind, StreamWidths};
-use crate::kg::{Graph, Lexicon, LinkModel};
-use crate::nn::{NamedTensors, Parameters};
-use crate::steering::Steering;
-use crate::trees::SentenceIndex;
-use crate::{Result, storage};
+use crate::concepts::classes::Classes;
+use crate::concepts::{ConceptModel, Priors, TextModel};
+use crate::encoders::features::{Backbone, Centring, StreamKind, StreamWidths};
+use crate::job::storage;
+use crate::knowledge::{Graph, Lexicon, LinkModel};
+use crate::retrieval::{SentenceIndex, TextSpace};
+use crate::trees::steering::Steering;
 
 const VERSION: u32 = 3;
-const DESCRIPTION_FILE: &str = "model.json";
+const METADATA_FILE: &str = "model.json";
 const SENTENCES_FILE: &str = "sentences.txt";
 const TEXT_FILE: &str = "text.safetensors";
 const WEIGHTS_FILE: &str = "weights.safetensors";
 
 /// All that is fixed before training, besides the graph and the corpus.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Description {
+pub(crate) struct ModelMetadata {
     pub(crate) backbone: Backbone,
-    /// The frames taken from each clip, if the features said. Since version 2.
-    #[serde(default)]
+    /// The frames taken from each clip, if the features said.
     pub(crate) sampled_frames: Option<usize>,
-    /// Whether the folder has text vectors. Since version 2.
-    #[serde(default)]
+    /// Whether the folder has text vectors.
     pub(crate) has_text: bool,
     pub(crate) centring: Centring,
     pub(crate) priors: Priors,
     pub(crate) vocabulary: Vocabulary,
-    /// Those that the captioner reads besides the image. Since version 2.
+    /// Those that the captioner reads besides the image.
     #[serde(default)]
     pub(crate) streams: Vec<StreamKind>,
-    /// How words are capitalised, in a language other than English. Since version 2.
+    /// How words are capitalised, in a language other than English.
     #[serde(default)]
     pub(crate) spellings: BTreeMap<String, String>,
     /// Whether the folder has classes. Since version 3.
@@ -50,7 +48,7 @@ pub(crate) struct Description {
     pub(crate) flat_is_blank: bool,
 }
 
-impl Description {
+impl ModelMetadata {
     /// Goes last: a folder that has it has all but the weights.
     pub(crate) fn save(
         &self,
@@ -60,22 +58,22 @@ impl Description {
     ) -> Result<()> {
         text.map_or(Ok(()), |text| storage::write_tensors(&folder.join(TEXT_FILE), text))?;
         storage::write_lines(&folder.join(SENTENCES_FILE), sentences)?;
-        storage::write_versioned(&folder.join(DESCRIPTION_FILE), VERSION, self)
+        storage::write_versioned(&folder.join(METADATA_FILE), VERSION, self)
     }
 
     pub(crate) fn load(folder: &Path) -> Result<(Self, Graph)> {
-        let path = folder.join(DESCRIPTION_FILE);
-        let (description, graph): (Self, _) =
+        let path = folder.join(METADATA_FILE);
+        let (metadata, graph): (Self, _) =
             (storage::read_versioned(&path, VERSION)?, Graph::load(folder)?);
-        if !description.fits(&graph) {
+        if !metadata.fits(&graph) {
             return Err(storage::damaged(&path, "its sizes do not fit the graph or the backbone"));
         }
-        Ok((description, graph))
+        Ok((metadata, graph))
     }
 
     pub(super) fn concept_model(
         &self,
-        settings: &Settings,
+        settings: &ModelSettings,
         device: &candle_core::Device,
     ) -> Result<ConceptModel> {
         ConceptModel::new(&self.priors, &self.backbone, &settings.concepts, settings.seed, device)
@@ -108,9 +106,9 @@ impl Description {
     }
 }
 
-impl Model {
+impl CaptionModel {
     pub(crate) fn is_prepared(folder: &Path) -> bool {
-        folder.join(DESCRIPTION_FILE).exists()
+        folder.join(METADATA_FILE).exists()
     }
 
     pub(crate) fn is_trained(folder: &Path) -> bool {
@@ -120,20 +118,20 @@ impl Model {
     /// A prepared model, with the weights that training starts from.
     pub(crate) fn untrained(
         folder: &Path,
-        settings: &Settings,
+        settings: ModelSettings,
         device: &candle_core::Device,
     ) -> Result<Self> {
-        let (description, graph) = Description::load(folder)?;
+        let (metadata, graph) = ModelMetadata::load(folder)?;
         let steering = Steering::load(folder, &graph)?;
-        let mut vocabulary = description.vocabulary.clone();
+        let mut vocabulary = metadata.vocabulary.clone();
         vocabulary.added.clone_from(&steering.words);
         let lexicon = Lexicon::new(&graph);
         let sentences: Vec<String> =
             storage::read_text(&folder.join(SENTENCES_FILE))?.lines().map(str::to_owned).collect();
-        let concepts = description.concept_model(settings, device)?;
-        let sizes = description.input_sizes(&description.streams, &graph, &concepts)?;
-        let corpus = SentenceIndex::new(sentences, &lexicon, settings.trees.references);
-        let text = description.has_text.then(|| {
+        let concepts = metadata.concept_model(&settings, device)?;
+        let sizes = metadata.input_sizes(&metadata.streams, &graph, &concepts)?;
+        let corpus = SentenceIndex::new(sentences, &lexicon, settings.trees.retrieval());
+        let text = metadata.has_text.then(|| {
             let (path, concepts) = (folder.join(TEXT_FILE), graph.concepts.len());
             let vectors = storage::read_tensors(&path)?;
             let space = TextSpace::new(
@@ -147,36 +145,34 @@ impl Model {
             })?;
             TextModel::new(space, &corpus.concepts, concepts, &settings.text, device)
         });
-        let classes = description.has_classes.then(|| {
+        let classes = metadata.has_classes.then(|| {
             Classes::load(
                 folder,
                 &corpus.sentences,
                 graph.concepts.len(),
-                description.backbone.frame_width,
+                metadata.backbone.frame_width,
             )
         });
         Ok(Self {
-            folder: folder.into(),
             classes: classes.transpose()?,
             text: text.transpose()?,
             corpus_words: vocabulary.numbered().map(|word| corpus.word(word?)).collect(),
             captioner: Captioner::new(
                 vocabulary,
                 &sizes,
-                (&settings.captioner, &settings.mce),
+                &settings.captioner,
+                &settings.mce,
                 settings.seed,
                 device,
             )?,
             links: LinkModel::load_for(&graph, folder)?.scorer()?,
             corpus,
-            settings: settings.clone(),
-            description,
+            settings,
+            metadata,
             graph,
             lexicon,
             concepts,
             steering,
-            voice: None,
-            changed: BTreeSet::new(),
         })
     }
 
@@ -203,6 +199,6 @@ impl Model {
     pub(crate) fn load_weights(&self, folder: &Path) -> Result<()> {
         let path = folder.join(WEIGHTS_FILE);
         self.restore(&storage::read_tensors(&path)?)
-            .map_err(|cause| crate::Error::in_file(&path, cause.to_string()))
+            .map_err(|cause| base::Error::in_file(&path, cause.to_string()))
     }
 }

@@ -1,14 +1,14 @@
 //! Keeps a clip's captions to its topic: they name its class and no other, or name none.
 
+use base::Result;
 use rayon::prelude::*;
 
-use super::{Model, Reading, Seed};
-use crate::Result;
-use crate::captioner::{CaptionerSettings, Found, Inputs};
-use crate::classes::{Belief, Topic, look_at};
-use crate::concepts::{Assessment, Nearest};
-use crate::features::ClipSource;
-use crate::trees::Pool;
+use super::{Analysis, CaptionModel, ClipRequest};
+use crate::captioner::{Found, Inputs, Search};
+use crate::concepts::Assessment;
+use crate::concepts::classes::{Posterior, Topic, look_at};
+use crate::encoders::features::ClipSource;
+use crate::retrieval::{Nearest, RETRIEVED_BY_TEXT, Retrieved};
 
 /// So many of a pool's most typical sentences compete with the decoder's.
 const RETRIEVED: usize = 5;
@@ -20,31 +20,35 @@ const LEAST_SHARE: f32 = 1e-5;
 #[derive(Clone, Default)]
 pub(super) struct Classified {
     pub(super) topic: Topic,
-    pub(super) belief: Option<Belief>,
+    pub(super) belief: Option<Posterior>,
     /// Its cosine with each corpus sentence. Empty without a text tower.
     cosines: Vec<f32>,
 }
 
-impl Model {
+impl CaptionModel {
     /// A clip's topic is the one that its seed gives, or else the one that is believed.
-    pub(super) fn classify(&self, source: ClipSource, seeds: &[Seed]) -> Result<Vec<Classified>> {
+    pub(super) fn classify(
+        &self,
+        source: ClipSource,
+        requests: &[ClipRequest],
+    ) -> Result<Vec<Classified>> {
         let Some(classes) = &self.classes else {
-            return Ok(vec![Classified::default(); seeds.len()]);
+            return Ok(vec![Classified::default(); requests.len()]);
         };
-        let looks = seeds.par_iter().map(|seed| look_at(source.store, seed.row));
+        let looks = requests.par_iter().map(|seed| look_at(source.store, seed.row));
         let looks = looks.collect::<Result<Vec<_>>>()?;
         let directions =
             Vec::from_iter(looks.iter().flat_map(|look| classes.classifier.direction(look)));
         let cosines = match &self.text {
             Some(text) => text.space.cosines(&directions, self.corpus.sentences.len())?,
-            None => vec![vec![]; seeds.len()],
+            None => vec![vec![]; requests.len()],
         };
-        let classified = |((seed, look), cosines): ((&Seed, &Vec<f32>), _)| {
-            let belief = classes.classifier.believe(look);
+        let classified = |((seed, look), cosines): ((&ClipRequest, &Vec<f32>), _)| {
+            let belief = classes.classifier.posterior(look);
             let topic = seed.topic.clone().unwrap_or_else(|| belief.topic());
             Classified { topic, belief: Some(belief), cosines }
         };
-        Ok(seeds.iter().zip(&looks).zip(cosines).map(classified).collect())
+        Ok(requests.iter().zip(&looks).zip(cosines).map(classified).collect())
     }
 
     /// Gives a clip the pool of its topic. Concept models that have learnt only classes would force
@@ -54,7 +58,7 @@ impl Model {
             return assessment;
         };
         let cosine = |sentence: u32| clip.cosines.get(sentence as usize).copied().unwrap_or(0.0);
-        let nearest = classes.pool(&clip.topic, cosine, self.settings.text.nearest);
+        let nearest = classes.pool(&clip.topic, cosine, RETRIEVED_BY_TEXT);
         let scores =
             if clip.topic.is_taught() { assessment.scores } else { self.concepts_of(&nearest) };
         Assessment { scores, nearest }
@@ -82,10 +86,10 @@ impl Model {
 
     /// The one class that a clip's caption names. A sentence that the user gave a class names it
     /// in any words.
-    pub(crate) fn class_named(&self, reading: &Reading, caption: &str) -> Option<u32> {
+    pub(crate) fn class_named(&self, analysis: &Analysis, caption: &str) -> Option<u32> {
         let named = self.classes.as_ref()?.named(caption);
-        let is_given = self.directions(reading).sentences.iter().any(|own| own == caption);
-        match &reading.topic {
+        let is_given = self.directions(analysis).sentences.iter().any(|own| own == caption);
+        match &analysis.topic {
             Topic::Classes(own) if is_given => own.first().copied(),
             Topic::Classes(own) if named.is_among(own) => {
                 own.iter().copied().find(|class| named.fully.contains(class))
@@ -99,20 +103,20 @@ impl Model {
     pub(super) fn keep_to_topics(
         &self,
         beams: &mut [Vec<Found<String>>],
-        clips: &[(&Reading, Option<&Pool>)],
+        clips: &[(&Analysis, Option<&Retrieved>)],
         inputs: &Inputs,
-        search: &CaptionerSettings,
+        search: &Search,
         bonus: impl Fn(usize, &str) -> f32,
     ) -> Result<()> {
         let Some(classes) = &self.classes else { return Ok(()) };
         let mut offered: Vec<(u32, String)> = Vec::new();
-        for ((beam, &(reading, pool)), clip) in beams.iter_mut().zip(clips).zip(0..) {
-            let (topic, Some(pool)) = (&reading.topic, pool) else { continue };
+        for ((beam, &(analysis, pool)), clip) in beams.iter_mut().zip(clips).zip(0..) {
+            let (topic, Some(pool)) = (&analysis.topic, pool) else { continue };
             if *topic == Topic::Open {
                 continue;
             }
             let is_allowed = |sentence: &str| {
-                self.directions(reading).faults(sentence, self.names()).is_some()
+                self.directions(analysis).faults(sentence, self.names()).is_some()
                     && sentence.split(' ').count() <= search.max_words
             };
             let is_fit = |sentence: &str| {
@@ -127,7 +131,7 @@ impl Model {
             *beam = kept;
             if sentences.is_empty() && classes.can_describe(topic) {
                 let retrieved = pool.central(RETRIEVED, is_fit).into_iter().map(|entry| entry.0);
-                let trees = reading.sentences().map(String::as_str).filter(|tree| is_fit(tree));
+                let trees = analysis.sentences().map(String::as_str).filter(|tree| is_fit(tree));
                 sentences.extend(trees.chain(retrieved).map(str::to_owned));
                 sentences
                     .extend(classes.made_sentences(topic).into_iter().filter(|own| is_fit(own)));
@@ -152,16 +156,18 @@ impl Model {
         if !offered.is_empty() {
             let offered = Vec::from_iter(offered.iter().map(|(clip, own)| (*clip, own.as_str())));
             for (&(clip, _), mut found) in
-                offered.iter().zip(self.captioner.dictate(inputs, &offered, search)?)
+                offered.iter().zip(self.captioner.force_decode(inputs, &offered, search)?)
             {
                 found.score += bonus(clip as usize, &found.words);
                 beams[clip as usize].push(found);
             }
         }
-        for (beam, (reading, pool)) in beams.iter_mut().zip(clips) {
+        for (beam, (analysis, pool)) in beams.iter_mut().zip(clips) {
             // A decoder that has learnt only classes is no judge of other sentences.
-            if let Some(pool) = pool.filter(|_| !reading.topic.is_taught()) {
-                beam.iter_mut().for_each(|found| found.score = self.agreement(pool, &found.words));
+            if let Some(pool) = pool.filter(|_| !analysis.topic.is_taught()) {
+                beam.iter_mut().for_each(|found| {
+                    found.score = pool.proofread_utility(&found.words, self.proofreader())
+                });
             }
             beam.sort_by(|a, b| b.score.total_cmp(&a.score));
             beam.truncate(search.beam);

@@ -1,11 +1,23 @@
 //! The clips that a run learns from, and what each has gathered.
 
+use std::path::PathBuf;
+
 use rayon::prelude::*;
 
-use super::{Lesson, Origin};
-use crate::classes::Topic;
+use super::{Origin, PseudoSentence};
 use crate::concepts::Targets;
-use crate::model::Model;
+use crate::concepts::classes::Topic;
+use crate::encoders::features::FeatureStore;
+use crate::model::CaptionModel;
+
+pub(crate) struct TrainingData {
+    pub(crate) store: FeatureStore,
+    /// The name and the path of each of its parts.
+    pub(crate) stores: Vec<(String, PathBuf)>,
+    /// In the order of their sets' ids.
+    pub(crate) clips: Vec<TrainingClip>,
+    pub(crate) validation: Option<Validation>,
+}
 
 pub(crate) struct TrainingClip {
     pub(crate) id: String,
@@ -61,11 +73,11 @@ pub(super) struct ClipState<'a> {
 impl<'a> ClipState<'a> {
     pub(super) fn of_all(
         clips: &'a [TrainingClip],
-        model: &Model,
+        model: &CaptionModel,
+        consensus: f32,
         directions: &[usize],
     ) -> Vec<Self> {
-        let (lexicon, corpus, power) =
-            (&model.lexicon, &model.corpus, model.settings.refine.consensus);
+        let (lexicon, corpus) = (&model.lexicon, &model.corpus);
         let state = |(place, given): (usize, &'a TrainingClip)| {
             let mut truths: Targets = given.labels.iter().map(|&label| (label, 1.0)).collect();
             for caption in given.captions() {
@@ -77,7 +89,7 @@ impl<'a> ClipState<'a> {
             let weights = corpus
                 .consensus(given.captions())
                 .into_iter()
-                .map(|agreement| weight(agreement, power));
+                .map(|agreement| weight(agreement, consensus));
             let sentences: Vec<_> = given.captions().iter().cloned().zip(weights).collect();
             Self {
                 given,
@@ -100,9 +112,9 @@ impl<'a> ClipState<'a> {
     }
 
     /// Returns how many of the lessons' sentences are new to it.
-    pub(super) fn learn(&mut self, lessons: &[Lesson], preference: f32) -> usize {
+    pub(super) fn learn(&mut self, lessons: &[PseudoSentence], preference: f32) -> usize {
         let before = self.sentences.len();
-        for Lesson { sentence, agreement, source } in lessons {
+        for PseudoSentence { sentence, agreement, source } in lessons {
             if *source != Origin::Correction
                 && self.sentences.iter().all(|known| known.0 != *sentence)
             {

@@ -1,81 +1,79 @@
 //! Minimises caption loss + λ·concept loss + L2.
 
+use base::Result;
+use base::random::{self, Generator, draw};
 use candle_core::Tensor;
+use nn::{Optimiser, Parameters};
 
-use super::{ClipState, RefineSettings, Refinement};
-use crate::Result;
+use super::generation::Generated;
+use super::{ClipState, Refinement};
 use crate::captioner::{Inputs, SENTENCES_A_SHARD};
 use crate::concepts::{Readout, Source, Targets};
-use crate::events::Events;
-use crate::model::{Model, Reading};
-use crate::nn::{Optimiser, OptimiserSettings, Parameters};
-use crate::random::{self, Generator, draw};
-use crate::stages::{Stage, Step, enough};
+use crate::job::{Events, Stage, StageId, Step, enough};
+use crate::model::Analysis;
 
 /// What a step teaches of one clip.
-struct Exercise<'a> {
+struct Example<'a> {
     row: usize,
-    input: &'a Reading,
+    input: &'a Analysis,
     sentences: Vec<&'a str>,
     /// How many words the loss covers, the sentences' ends among them.
     words: usize,
     targets: Targets,
 }
 
-/// The models that refinement changes.
-fn trained(model: &Model) -> Vec<&Parameters> {
-    let concepts =
-        (model.settings.refine.concept_weight > 0.0).then_some(&model.concepts.parameters);
-    [&model.captioner.parameters].into_iter().chain(concepts).collect()
-}
-
-pub(crate) fn optimiser_for(model: &Model) -> Result<Optimiser> {
-    let &RefineSettings { optimiser: algorithm, l2, clip, .. } = &model.settings.refine;
-    Optimiser::new(&trained(model), OptimiserSettings { algorithm, l2, clip })
-}
-
 impl Refinement<'_> {
-    /// The captioner reads `inputs`; the concept models may learn what `readings` kept.
+    /// The models that fine-tuning changes.
+    fn trained(&self) -> Vec<&Parameters> {
+        let concepts =
+            (self.settings.concept_weight > 0.0).then_some(&self.model.concepts.parameters);
+        [&self.model.captioner.parameters].into_iter().chain(concepts).collect()
+    }
+
+    pub(crate) fn new_optimiser(&self) -> Result<Optimiser> {
+        Optimiser::new(&self.trained(), self.settings.schedule().0)
+    }
+
     /// Returns the mean loss of the last epoch.
     pub(super) fn fine_tune(
         &self,
         iteration: usize,
+        generated: &Generated,
         optimiser: &mut Optimiser,
-        [inputs, readings]: [&[Reading]; 2],
         events: &mut Events,
     ) -> Result<f32> {
         let (model, settings, clips) = (self.model, self.settings, self.clips_of_a_pass());
         let steps_of_epoch = clips.len().div_ceil(settings.batch);
         let steps = enough(settings.epochs, steps_of_epoch, settings.min_steps);
         let stage = Stage {
-            name: &format!("iteration {iteration}: training the captioner"),
+            id: StageId::Captioner(iteration),
             seed: model.settings.seed,
             steps,
             steps_of_epoch,
-            models: &trained(model),
+            models: &self.trained(),
             judge: None,
             batch_setting: "refine.batch",
-            rate_setting: "refine.learning_rate",
+            rate_setting: Some("refine.learning_rate"),
             checkpoints: &self.checkpoints,
         };
         let plan = |generator: &mut _| random::shuffled(clips.iter().copied(), generator);
         let ended = stage.run([optimiser], events, plan, |batch, step, [optimiser]| {
             let generator = &mut step.generator();
-            let exercise = |&index: &usize| {
-                self.exercise(&self.clips[index], [&inputs[index], &readings[index]], generator)
-            };
-            let exercises = Vec::from_iter(batch.iter().map(exercise));
-            self.step(&exercises, step, optimiser, self.rate(iteration, step.number + 1, steps))
+            let example = |&index: &usize| self.example(index, generated, generator);
+            let examples = Vec::from_iter(batch.iter().map(example));
+            self.step(&examples, step, optimiser, self.rate(iteration, step.number + 1, steps))
         });
         Ok(ended?.loss)
     }
 
-    fn exercise<'a>(
-        &self,
-        clip: &'a ClipState,
-        [input, reading]: [&'a Reading; 2],
+    fn example<'a>(
+        &'a self,
+        index: usize,
+        generated: &'a Generated,
         generator: &mut Generator,
-    ) -> Exercise<'a> {
+    ) -> Example<'a> {
+        let (clip, input, analysis) =
+            (&self.clips[index], &generated.inputs()[index], &generated.analyses[index]);
         let sentences = Vec::from_iter(
             draw(&clip.taught, self.settings.sentences, generator).map(String::as_str),
         );
@@ -83,41 +81,39 @@ impl Refinement<'_> {
         let words =
             sentences.iter().map(|sentence| sentence.split(' ').take(most).count() + 1).sum();
         let targets =
-            if self.settings.concept_weight > 0.0 { self.targets(clip, reading) } else { vec![] };
-        Exercise { row: clip.given.row, input, sentences, words, targets }
+            if self.settings.concept_weight > 0.0 { self.targets(clip, analysis) } else { vec![] };
+        Example { row: clip.given.row, input, sentences, words, targets }
     }
 
     fn step(
         &self,
-        batch: &[Exercise],
+        batch: &[Example],
         step: &Step,
         optimiser: &mut Optimiser,
         rate: f32,
     ) -> Result<f32> {
-        let words = |clips: &[Exercise]| clips.iter().map(|clip| clip.words as f32).sum::<f32>();
-        let targets = |clips: &[Exercise]| {
+        let words = |clips: &[Example]| clips.iter().map(|clip| clip.words as f32).sum::<f32>();
+        let targets = |clips: &[Example]| {
             clips.iter().flat_map(|clip| &clip.targets).map(|target| target.1).sum::<f32>()
         };
-        let shards = step.shards(batch, SENTENCES_A_SHARD.div_ceil(self.settings.sentences));
-        let weights = Vec::from_iter(shards.iter().copied().map(words));
-        optimiser.step_over(&weights, rate, |number| {
+        let per_thread = SENTENCES_A_SHARD.div_ceil(self.settings.sentences);
+        step.descend(optimiser, rate, batch, per_thread, words, |shard, generator| {
             // A shard counts by its words, and its concept loss must count by its targets.
-            let shard = shards[number];
             let share = targets(shard) / targets(batch).max(1e-9) * words(batch) / words(shard);
-            self.loss(shard, self.settings.concept_weight * share, &mut step.generator_of(number))
+            self.loss(shard, self.settings.concept_weight * share, generator)
         })
     }
 
     fn loss(
         &self,
-        clips: &[Exercise],
+        clips: &[Example],
         concept_weight: f32,
         generator: &mut Generator,
     ) -> Result<Tensor> {
         let (model, rows) = (self.model, Vec::from_iter(clips.iter().map(|clip| clip.row)));
         let features = self.source.batch(&rows)?;
         let mut read =
-            model.inputs((self.source, &rows), &features, clips.iter().map(|clip| clip.input))?;
+            model.inputs(self.source, &rows, &features, clips.iter().map(|clip| clip.input))?;
         if let Inputs::Scenes { nodes, .. } = &mut read
             && self.settings.concept_weight == 0.0
         {
@@ -139,10 +135,10 @@ impl Refinement<'_> {
     fn rate(&self, iteration: usize, step: usize, steps: usize) -> f32 {
         const WARM_UP_STEPS: f32 = 50.0;
         let (first, warmth) = (self.settings.learning_rate, (step as f32 / WARM_UP_STEPS).min(1.0));
-        let usual = first * self.settings.decay.powi(iteration as i32 - 2);
+        let usual = first * self.settings.schedule().1.powi(iteration as i32 - 2);
         match iteration {
             2 => usual * warmth,
-            _ if iteration == self.course.first_iteration => {
+            _ if iteration == self.round.first_iteration => {
                 (first + (usual - first) * step as f32 / steps as f32) * warmth
             }
             _ => usual,
@@ -151,10 +147,10 @@ impl Refinement<'_> {
 
     /// The paper's models also learn the concepts that they, or the last caption, put forward. A
     /// ranked read-out keeps many unlikely ones, and learning those would only make it drift.
-    fn targets(&self, clip: &ClipState, reading: &Reading) -> Targets {
+    fn targets(&self, clip: &ClipState, analysis: &Analysis) -> Targets {
         let learns_own =
             self.model.settings.concepts.readout == Readout::Threshold && clip.given.is_weak();
-        let own = reading.kept.iter().filter(|kept| learns_own && kept.source != Source::Label);
+        let own = analysis.kept.iter().filter(|kept| learns_own && kept.source != Source::Label);
         clip.truths.iter().copied().chain(own.map(|kept| (kept.concept, 1.0))).collect()
     }
 }

@@ -1,32 +1,28 @@
 //! The first iteration has no sentences yet: it trains the concept models.
 
+use base::{Result, random};
+use nn::even_part;
+
 use super::{ClipRecord, Refinement};
 use crate::concepts::{ConceptModel, Example, Hints};
-use crate::events::{Events, IterationSummary};
-use crate::model::Reading;
-use crate::nn::even_part;
-use crate::stages::{BATCH, in_batches};
-use crate::{Result, random};
+use crate::job::{BATCH, Events, IterationSummary, StageId, in_batches};
+use crate::model::Analysis;
 
 /// The most clips that the text tower's few weights are fitted on.
 const FITTED_CLIPS: usize = 4000;
 
 impl Refinement<'_> {
-    pub(super) fn first_iteration(
+    pub(super) fn train_concept_models(
         &mut self,
         events: &mut Events,
     ) -> Result<(IterationSummary, Vec<ClipRecord>)> {
-        let loss = self.fit(
-            &self.model.concepts,
-            &self.indices(),
-            "iteration 1: training the concept models",
-            events,
-        )?;
+        let loss =
+            self.fit(&self.model.concepts, &self.indices(), StageId::ConceptModels(None), events)?;
         self.first_scores = self.score_clips(events)?;
         self.fit_text(events)?;
         self.assess(events)?;
         let records = self.checkpoints.in_batches(
-            "iteration 1: finding concepts",
+            StageId::FirstConcepts,
             &self.indices(),
             events,
             |batch| {
@@ -42,33 +38,29 @@ impl Refinement<'_> {
                     })
                     .collect();
                 let clips = self.model.concepts.evidence(&features, assessments, &hints)?;
-                let readings = clips
+                let analyses = clips
                     .into_iter()
-                    .map(|evidence| Reading { kept: evidence.kept, ..Reading::default() });
+                    .map(|evidence| Analysis { kept: evidence.kept, ..Analysis::default() });
                 Ok(batch
                     .iter()
-                    .zip(readings)
-                    .map(|(&index, reading)| {
-                        ClipRecord::new(&self.clips[index], &reading, vec![], self.model)
+                    .zip(analyses)
+                    .map(|(&index, analysis)| {
+                        ClipRecord::new(&self.clips[index], &analysis, vec![], self.model)
                     })
                     .collect())
             },
         )?;
         Ok((
-            self.judge(IterationSummary { iteration: 1, loss, ..Default::default() }, events)?,
+            self.validate(IterationSummary { iteration: 1, loss, ..Default::default() }, events)?,
             records,
         ))
     }
 
     pub(super) fn assess(&mut self, events: &mut Events) -> Result<()> {
-        self.assessments = self.checkpoints.in_batches(
-            "assessing the clips",
-            &self.indices(),
-            events,
-            |batch| {
+        self.assessments =
+            self.checkpoints.in_batches(StageId::TextScores, &self.indices(), events, |batch| {
                 self.model.assess(&self.source.batch(&self.rows(batch))?, self.scores_of(batch))
-            },
-        )?;
+            })?;
         Ok(())
     }
 
@@ -81,7 +73,7 @@ impl Refinement<'_> {
         let sample: Vec<usize> =
             (0..self.clips.len()).step_by(self.clips.len().div_ceil(FITTED_CLIPS)).collect();
         let frames = |batch: &[usize]| Ok(self.source.batch(&self.rows(batch))?.frames);
-        text.fit_crowding(sample.chunks(BATCH).map(frames))?;
+        text.fit_hubness(sample.chunks(BATCH).map(frames))?;
         // Without folds, the concept models have seen every clip, and would be trusted too far.
         let unseen = if self.settings.folds.min(self.clips.len()) > 1 { &sample[..] } else { &[] };
         let votes = in_batches("iteration 1: weighing the text tower", unseen, events, |batch| {
@@ -107,7 +99,7 @@ impl Refinement<'_> {
         &self,
         concepts: &ConceptModel,
         indices: &[usize],
-        stage: &str,
+        stage: StageId,
         events: &mut Events,
     ) -> Result<f32> {
         let examples: Vec<Example> = indices
@@ -118,7 +110,8 @@ impl Refinement<'_> {
             self.source,
             &examples,
             self.model.settings.seed,
-            (stage, &self.checkpoints),
+            stage,
+            &self.checkpoints,
             events,
         )
     }
@@ -127,7 +120,7 @@ impl Refinement<'_> {
     fn score_clips(&self, events: &mut Events) -> Result<Vec<Vec<f32>>> {
         let folds = self.settings.folds.min(self.clips.len());
         let score =
-            |concepts: &ConceptModel, indices: &[usize], stage: &str, events: &mut Events| {
+            |concepts: &ConceptModel, indices: &[usize], stage: StageId, events: &mut Events| {
                 self.checkpoints.in_batches(stage, indices, events, |batch| {
                     concepts.log_probabilities(&self.source.batch(&self.rows(batch))?)
                 })
@@ -136,7 +129,7 @@ impl Refinement<'_> {
             return score(
                 &self.model.concepts,
                 &self.indices(),
-                "iteration 1: scoring concepts",
+                StageId::ConceptScores(None),
                 events,
             );
         }
@@ -146,19 +139,14 @@ impl Refinement<'_> {
         );
         let mut scores = vec![vec![]; order.len()];
         for fold in 0..folds {
-            let (own, name) =
-                (even_part(order.len(), fold, folds), format!("fold {} of {folds}", fold + 1));
+            let (own, numbered) = (even_part(order.len(), fold, folds), Some((fold + 1, folds)));
             let (concepts, others) = (
                 self.model.new_concept_model()?,
                 [&order[..own.start], &order[own.end..]].concat(),
             );
-            self.fit(&concepts, &others, &format!("iteration 1: {name}"), events)?;
-            let found = score(
-                &concepts,
-                &order[own.clone()],
-                &format!("iteration 1: scoring {name}"),
-                events,
-            )?;
+            self.fit(&concepts, &others, StageId::ConceptModels(numbered), events)?;
+            let found =
+                score(&concepts, &order[own.clone()], StageId::ConceptScores(numbered), events)?;
             order[own].iter().zip(found).for_each(|(&index, found)| scores[index] = found);
         }
         Ok(scores)

@@ -1,12 +1,12 @@
 //! Captions each clip of a class as if it were new: by what a classifier that never saw it believes.
 
+use base::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Refinement;
 use super::record::rounded;
-use crate::Result;
-use crate::events::Events;
-use crate::model::{Reading, Seed};
+use crate::job::{Events, StageId};
+use crate::model::{Analysis, ClipRequest};
 
 /// What a training clip would have got as a new one.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,12 +35,12 @@ pub(super) fn named_share(clips: &[Option<HeldOut>]) -> Option<f64> {
 }
 
 impl Refinement<'_> {
-    /// `None` for a clip without a class. `known` are the clips' readings as their own classes,
+    /// `None` for a clip without a class. `known` are the clips' analyses as their own classes,
     /// which serve again where the classifier is right.
     pub(super) fn caption_held_out(
         &self,
         iteration: usize,
-        known: &[Reading],
+        known: &[Analysis],
         events: &mut Events,
     ) -> Result<Vec<Option<HeldOut>>> {
         let (model, mut all) = (self.model, vec![None; self.clips.len()]);
@@ -48,32 +48,32 @@ impl Refinement<'_> {
         let beliefs = self.beliefs.iter().enumerate();
         let judged =
             Vec::from_iter(beliefs.filter_map(|(index, belief)| Some((index, belief.as_ref()?))));
-        let stage = format!("iteration {iteration}: captioning held-out clips");
-        let found = self.checkpoints.in_batches(&stage, &judged, events, |batch| {
+        let stage = StageId::HeldOutCaptions(iteration);
+        let found = self.checkpoints.in_batches(stage, &judged, events, |batch| {
             let is_known = |index: usize, topic| self.hides_labels && known[index].topic == topic;
             let others = batch.iter().filter(|(index, belief)| !is_known(*index, belief.topic()));
-            let seeds = Vec::from_iter(others.map(|&(index, belief)| Seed {
+            let requests = Vec::from_iter(others.map(|&(index, belief)| ClipRequest {
                 topic: Some(belief.topic()),
                 assessment: self.fixed_assessment(index),
-                ..model.new_seed(self.clips[index].given.row)
+                ..model.new_clip(self.clips[index].given.row)
             }));
-            let mut others = model.read(self.source, &seeds)?.into_iter();
+            let mut others = model.analyse(self.source, &requests)?.into_iter();
             // Rules for one clip would not hold for a new one.
-            let reading = |&(index, belief): &(usize, &crate::classes::Belief)| {
-                let reading = if is_known(index, belief.topic()) {
+            let analysis = |&(index, belief): &(usize, &crate::concepts::classes::Posterior)| {
+                let analysis = if is_known(index, belief.topic()) {
                     known[index].clone()
                 } else {
                     others.next()?
                 };
-                Some(Reading { directions: model.steering.of_topic(&reading.topic), ..reading })
+                Some(Analysis { directions: model.steering.of_topic(&analysis.topic), ..analysis })
             };
-            let readings = Vec::from_iter(batch.iter().filter_map(reading));
+            let analyses = Vec::from_iter(batch.iter().filter_map(analysis));
             let rows = Vec::from_iter(batch.iter().map(|clip| self.clips[clip.0].given.row));
-            let captions = model.write(self.source, &rows, &readings, &model.search())?;
-            let clips = batch.iter().zip(&readings).zip(captions);
-            Ok(Vec::from_iter(clips.map(|((&(index, belief), reading), mut found)| {
+            let captions = model.decode(self.source, &rows, &analyses, &model.search())?;
+            let clips = batch.iter().zip(&analyses).zip(captions);
+            Ok(Vec::from_iter(clips.map(|((&(index, belief), analysis), mut found)| {
                 let (caption, own) = (found.swap_remove(0).caption, &self.clips[index].classes);
-                let class = model.class_named(reading, &caption);
+                let class = model.class_named(analysis, &caption);
                 HeldOut {
                     classes: own.iter().map(|&class| classes.label(class).to_owned()).collect(),
                     label: class.map(|class| classes.label(class).to_owned()),

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::lessons::{Lesson, Origin};
+use super::pseudo_sentences::PseudoSentence;
 use super::{ClipState, HeldOut};
 use crate::concepts::Source;
-use crate::data::ConceptKind::{self, Action, Object};
-use crate::kg::{Fact, Head, Triplet};
-use crate::model::{Model, Reading};
-use crate::steering::Directions;
+use crate::inputs::ConceptKind::{self, Action, Object};
+use crate::knowledge::{Fact, Head, Triplet};
+use crate::model::{Analysis, CaptionModel};
+use crate::trees::steering::ClipRules;
 use crate::trees::{Branch, ChosenTree, Root, Ruling};
 
 /// Before there are trees, so many concepts of each kind stand for a clip.
@@ -20,17 +20,15 @@ const LIKELIEST: usize = 3;
 pub(crate) struct ClipRecord {
     pub(crate) clip: String,
     pub(crate) labels: Vec<String>,
-    #[serde(default)]
     pub(crate) written_labels: Vec<String>,
     pub(crate) concepts: Vec<ConceptRecord>,
     pub(crate) roots: Vec<RootRecord>,
     pub(crate) trees: Vec<TreeRecord>,
-    /// Format 1 states none.
-    lessons: Option<Vec<Lesson>>,
+    #[serde(rename = "lessons")]
+    pub(crate) pseudo_sentences: Vec<PseudoSentence>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) withdrawn: Vec<String>,
     pub(crate) caption: Option<String>,
-    #[serde(default)]
     pub(crate) runners_up: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) held_out: Option<HeldOut>,
@@ -43,7 +41,6 @@ pub(crate) struct ConceptRecord {
     pub(crate) source: Source,
     pub(crate) probability: f32,
     pub(crate) lift: f32,
-    #[serde(default)]
     pub(crate) attention: Vec<f32>,
 }
 
@@ -89,9 +86,9 @@ pub(super) fn rounded(value: f32) -> f32 {
 impl ClipRecord {
     pub(super) fn new(
         clip: &ClipState,
-        reading: &Reading,
-        lessons: Vec<Lesson>,
-        model: &Model,
+        analysis: &Analysis,
+        pseudo_sentences: Vec<PseudoSentence>,
+        model: &CaptionModel,
     ) -> Self {
         let is_taught =
             |sentence: &&String| clip.taught.iter().any(|taught| taught.0 == **sentence);
@@ -105,20 +102,20 @@ impl ClipRecord {
                 .map(|&label| model.graph.concept(label).name.clone())
                 .collect(),
             written_labels: clip.given.written_labels.clone(),
-            lessons: Some(lessons),
+            pseudo_sentences,
             withdrawn: known.filter(|sentence| !is_taught(sentence)).cloned().collect(),
-            ..Self::of_reading(reading, &clip.captions, model)
+            ..Self::of_analysis(analysis, &clip.captions, model)
         }
     }
 
-    pub(super) fn with_held_out(self, held_out: Option<HeldOut>) -> Self {
-        Self { held_out, ..self }
-    }
-
     /// Without an id, labels or lessons. `captions` are the best first.
-    pub(crate) fn of_reading(reading: &Reading, captions: &[String], model: &Model) -> Self {
+    pub(crate) fn of_analysis(
+        analysis: &Analysis,
+        captions: &[String],
+        model: &CaptionModel,
+    ) -> Self {
         let name = |concept: u32| model.graph.concept(concept).name.clone();
-        let concepts = reading.kept.iter().map(|kept| ConceptRecord {
+        let concepts = analysis.kept.iter().map(|kept| ConceptRecord {
             name: name(kept.concept),
             kind: model.graph.concept(kept.concept).kind,
             source: kept.source,
@@ -126,7 +123,7 @@ impl ClipRecord {
             lift: rounded(kept.lift),
             attention: kept.attention.iter().map(|weight| (weight * 1e3).round() / 1e3).collect(),
         });
-        let roots = reading.grove.roots.iter().map(
+        let roots = analysis.grove.roots.iter().map(
             |&Root { noun, verb, distance, accepted, from_caption, ruling, .. }| RootRecord {
                 noun: noun.map(name),
                 verb: verb.map(name),
@@ -136,9 +133,9 @@ impl ClipRecord {
                 ruling,
             },
         );
-        let directions = model.directions(reading);
+        let directions = model.directions(analysis);
         let trees =
-            reading.grove.trees.iter().map(|ChosenTree { tree, sentence, worth }| TreeRecord {
+            analysis.grove.trees.iter().map(|ChosenTree { tree, sentence, worth }| TreeRecord {
                 sentence: sentence.clone(),
                 worth: rounded(*worth),
                 noun: tree.noun.map(name),
@@ -161,26 +158,12 @@ impl ClipRecord {
             concepts: concepts.collect(),
             roots: roots.collect(),
             trees: trees.collect(),
-            lessons: Some(vec![]),
+            pseudo_sentences: vec![],
             withdrawn: vec![],
             caption: captions.first().cloned(),
             runners_up: captions.iter().skip(1).cloned().collect(),
             held_out: None,
         }
-    }
-
-    /// In format 1, a labelled clip's were its trees, and perhaps the caption before.
-    pub(crate) fn lessons(&self, last_caption: Option<&String>) -> Vec<Lesson> {
-        let trees = self.trees.iter().map(|tree| (&tree.sentence, Origin::Tree));
-        let implied = trees
-            .chain(last_caption.map(|caption| (caption, Origin::Caption)))
-            .filter(|_| !self.labels.is_empty());
-        let lesson = |(sentence, source): (&String, _)| Lesson {
-            sentence: sentence.clone(),
-            source,
-            agreement: 0.0,
-        };
-        self.lessons.clone().unwrap_or_else(|| implied.map(lesson).collect())
     }
 
     /// As written, where the record has that.
@@ -221,8 +204,8 @@ impl ClipRecord {
 fn links(
     head: Option<Head>,
     branches: &[Branch],
-    model: &Model,
-    directions: &Directions,
+    model: &CaptionModel,
+    directions: &ClipRules,
 ) -> Vec<LinkRecord> {
     let record = |&Branch { relation, tail, score, ref branches }: &Branch| LinkRecord {
         relation: model.graph.relations[relation as usize].clone(),

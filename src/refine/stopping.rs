@@ -1,7 +1,7 @@
 //! When to stop, and which iteration to keep.
 
 use super::RefineSettings;
-use crate::events::IterationSummary;
+use crate::job::IterationSummary;
 
 /// Shares of named classes that differ by less, in points, count as equal.
 const NAMING_TOLERANCE: f64 = 0.5;
@@ -26,23 +26,27 @@ pub(crate) fn reason_to_stop(
     summaries: &[IterationSummary],
     settings: &RefineSettings,
     has_captions: bool,
-) -> Option<&'static str> {
+) -> Option<String> {
     let (last, best) = (summaries.last()?, best_iteration(summaries)?);
     if last.new_sentences == 0 && !has_captions {
-        Some("no new sentence appeared")
+        Some("no new pseudo sentence appeared".into())
     } else if last.iteration - best >= settings.patience {
         let kept = summaries.iter().find(|summary| summary.iteration == best)?;
         let names_fewer =
             kept.named.zip(last.named).is_some_and(|(kept, last)| last <= kept - NAMING_TOLERANCE);
-        Some(if names_fewer {
-            "fewer held-out captions named their class"
-        } else if last.validation_cider.is_some() {
-            "validation CIDEr stopped rising"
-        } else {
-            "agreement stopped rising"
-        })
+        Some(
+            if names_fewer {
+                "fewer held-out captions named their class"
+            } else if last.validation_cider.is_some() {
+                "validation CIDEr stopped rising"
+            } else {
+                "the captions' MBR utility stopped rising"
+            }
+            .into(),
+        )
     } else {
-        (last.iteration >= settings.iterations).then_some("refine.iterations was reached")
+        (last.iteration >= settings.iterations)
+            .then(|| format!("all {} iterations are done", last.iteration))
     }
 }
 
@@ -54,7 +58,7 @@ mod tests {
     fn decide(
         figures: &[(Option<f64>, f64, usize)],
         has_captions: bool,
-    ) -> (Option<usize>, &'static str) {
+    ) -> (Option<usize>, String) {
         let mut summaries = vec![IterationSummary { iteration: 1, ..Default::default() }];
         for (&(validation_cider, agreement, new_sentences), iteration) in figures.iter().zip(2..) {
             summaries.push(IterationSummary {
@@ -68,7 +72,7 @@ mod tests {
         let settings = RefineSettings { iterations: 5, patience: 2, ..Default::default() };
         (
             best_iteration(&summaries),
-            reason_to_stop(&summaries, &settings, has_captions).unwrap_or("goes on"),
+            reason_to_stop(&summaries, &settings, has_captions).unwrap_or("goes on".into()),
         )
     }
 
@@ -86,28 +90,28 @@ mod tests {
         assert_eq!(best_iteration(&summaries), Some(3));
         assert_eq!(
             reason_to_stop(&summaries, &RefineSettings::default(), false),
-            Some("fewer held-out captions named their class")
+            Some("fewer held-out captions named their class".into())
         );
     }
 
     #[test]
     fn each_rule_stops_in_its_own_case() {
-        assert_eq!(decide(&[], false), (None, "goes on"));
+        assert_eq!(decide(&[], false), (None, "goes on".into()));
         assert_eq!(
             decide(&[(None, 1.0, 9), (None, 2.0, 0)], false),
-            (Some(3), "no new sentence appeared")
+            (Some(3), "no new pseudo sentence appeared".into())
         );
-        assert_eq!(decide(&[(None, 1.0, 0), (None, 2.0, 0)], true), (Some(3), "goes on"));
+        assert_eq!(decide(&[(None, 1.0, 0), (None, 2.0, 0)], true), (Some(3), "goes on".into()));
         let falling = [(Some(3.0), 1.0, 9), (Some(3.0), 2.0, 9), (Some(2.0), 3.0, 9)];
-        assert_eq!(decide(&falling[..2], false), (Some(2), "goes on"));
-        assert_eq!(decide(&falling, false), (Some(2), "validation CIDEr stopped rising"));
+        assert_eq!(decide(&falling[..2], false), (Some(2), "goes on".into()));
+        assert_eq!(decide(&falling, false), (Some(2), "validation CIDEr stopped rising".into()));
         assert_eq!(
             decide(&[(None, 3.0, 9), (None, 2.0, 9), (None, 1.0, 9)], false),
-            (Some(2), "agreement stopped rising")
+            (Some(2), "the captions' MBR utility stopped rising".into())
         );
         assert_eq!(
             decide(&[1.0, 2.0, 3.0, 4.0].map(|rising| (None, rising, 9)), false),
-            (Some(5), "refine.iterations was reached")
+            (Some(5), "all 5 iterations are done".into())
         );
     }
 }

@@ -8,14 +8,15 @@ mod pool;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use base::{Error, Result, examples};
+
 use super::data_sets::{clips_of, has_class_folders};
-use crate::config::{DataSet, Settings};
-use crate::data::ids::{IdIndex, split_stretch_id};
-use crate::data::{Label, Split};
-use crate::events::{Events, examples};
-use crate::features::FeatureStore;
-use crate::media::Clip;
-use crate::{Error, Result};
+use crate::encoders::features::FeatureStore;
+use crate::inputs::ids::{IdIndex, split_stretch_id};
+use crate::inputs::media::Clip;
+use crate::inputs::{Label, Split};
+use crate::job::Events;
+use crate::run::config::{DataSet, Settings};
 pub(super) use copies::leave_out_copies;
 use parts::Part;
 use pool::Pool;

@@ -5,6 +5,7 @@ mod clips;
 use std::fmt;
 use std::path::Path;
 
+use base::{Counter, Error, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -14,17 +15,14 @@ use super::inputs::backbone_for;
 use super::knowledge::{Knowledge, key};
 use super::rounds::Request;
 use super::texts::{Texts, tower_for};
-use super::{Inputs, folder, is_demo, preparation};
-use crate::backbone::{DINOV2, Pretrained};
-use crate::config::Settings;
-use crate::data::ConceptKind;
-use crate::events::{Event, Events};
-use crate::features::Extractor;
-use crate::kg::MODEL_FOLDER;
-use crate::model::Model;
-use crate::stages::in_batches;
-use crate::text::counter::Counter;
-use crate::{Config, Error, Result, media};
+use super::{Inputs, demo, folder, preparation};
+use crate::encoders::{DINOV2, Pretrained};
+use crate::inputs::{ConceptKind, media};
+use crate::job::{Event, Events, in_batches};
+use crate::knowledge::MODEL_FOLDER;
+use crate::model::CaptionModel;
+use crate::run::Config;
+use crate::run::config::Settings;
 use clips::{ClipReport, training_clips};
 
 /// Seconds on one core that has only AVX2, with the default sizes. With AVX-512 it is under half.
@@ -85,27 +83,27 @@ pub fn check(
     out: Option<&Path>,
     mut on_event: impl FnMut(&Event),
 ) -> Result<Check> {
-    let (settings, events) = (&config.0, &mut Events(&mut on_event));
+    let (settings, events) = (&config.0, &mut config.warning(&mut on_event));
     settings.check_training_heads()?;
     let scratch;
-    let given = if is_demo(config, inputs)? {
+    let given = if demo::is_demo(config, inputs)? {
         scratch = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-        crate::demo::write(scratch.path(), &settings.demo, settings.seed)?;
-        DataSets::gather(settings, &crate::demo::inputs(scratch.path()))?
+        demo::write(scratch.path(), &settings.demo, settings.seed)?;
+        DataSets::gather(settings, &demo::inputs(scratch.path()))?
     } else {
         DataSets::gather(settings, inputs)?
     };
     let mut check = Check { threads: rayon::current_num_threads(), ..Check::default() };
     if let Some(out) = out {
         folder::check_usable(out)?;
-        check.resumes = Model::is_prepared(&out.join(MODEL_FOLDER));
+        check.resumes = CaptionModel::is_prepared(&out.join(MODEL_FOLDER));
         check
             .resumes
-            .then(|| super::resuming::resumed(out, (config, &given), || given.digests(settings)))
+            .then(|| super::resuming::resumed(out, config, &given, || given.digests(settings)))
             .transpose()?;
     }
     let sets = given.read(settings, events)?;
-    let knowledge = Knowledge::new(&sets, &given.corpus, None, settings, events)?;
+    let knowledge = Knowledge::new(&sets, &given.corpus, settings, events)?;
     if let Some(path) = &inputs.steering {
         Request::read(path)?.check(&sets, &knowledge, settings)?;
     }
@@ -192,26 +190,22 @@ impl Check {
             match &set.clips {
                 Clips::Stored(store) => self.backbone = Some(store.backbone.name.clone()),
                 Clips::Files { store, .. } => {
-                    let (backbone, clips) =
-                        (&*needed.insert(backbone_for(sets, settings, events)?), set.used_files());
-                    let (grid, frames, device) =
-                        (settings.backbone.grid, settings.clips.frames, &candle_core::Device::Cpu);
+                    let backbone = backbone_for(sets, settings, events)?;
+                    let (extractor, clips) =
+                        (settings.extractor(backbone, &candle_core::Device::Cpu), set.used_files());
                     let store = store
                         .clone()
                         .or(out.map(|out| folder::features(out, &set.name, sets.len())));
                     let (new, faults) = match store {
-                        Some(store) => {
-                            Extractor { backbone, grid, frames, streams: vec![], device }
-                                .plan(&clips, &store)?
-                        }
+                        Some(store) => extractor.plan(&clips, &store)?,
                         None => (clips.iter().collect(), vec![]),
                     };
                     self.frames_to_extract += new
                         .iter()
-                        .map(|clip| if clip.is_still() { 1 } else { frames })
+                        .map(|clip| if clip.is_still() { 1 } else { extractor.frames })
                         .sum::<usize>();
                     self.unreadable.extend(faults);
-                    self.backbone = Some(backbone.name.clone());
+                    self.backbone = Some(needed.insert(extractor.backbone).name.clone());
                 }
                 Clips::Absent => {}
             }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use base::{Result, examples};
+use nn::kernels::{add_scaled, sum_rows, unit_length};
+
 use super::folder::RunFolder;
 use super::preparation::{Embedded, Preparation};
-use crate::Result;
-use crate::classes::{self, Catalogue, Class, Likeness, NameVectors, look_at};
-use crate::concepts::TextSpace;
-use crate::events::{Events, examples};
-use crate::kg::label_key;
-use crate::nn::kernels::{add_scaled, sum_rows, unit_length};
+use crate::concepts::classes::{self, Catalogue, Class, Likeness, NameVectors, look_at};
+use crate::job::Events;
+use crate::knowledge::label_key;
+use crate::retrieval::TextSpace;
 
 /// A class's look is the mean of at most so many of its clips.
 const CLIPS_OF_A_LOOK: usize = 200;

@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use base::{Error, Result, quoted};
 use rayon::prelude::*;
 
 use super::annotations::{Annotated, Clips};
 use super::folder::Digests;
-use crate::config::{DataSet, Settings};
-use crate::data::{has_sidecars, quoted, record_files};
-use crate::events::Events;
-use crate::features::{FeatureStore, id_in_run, source_clips};
-use crate::kg::is_shipped;
-use crate::media::{Clip, Layout, find_clips};
-use crate::report::Footage;
-use crate::{Error, Result, storage};
+use crate::encoders::features::{FeatureStore, id_in_run, source_clips};
+use crate::inputs::media::{Clip, Footage, Layout, find_clips};
+use crate::inputs::{has_sidecars, record_files};
+use crate::job::{Events, storage};
+use crate::knowledge::is_shipped;
+use crate::run::config::{DataSet, Settings};
 
 /// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo` config, which brings its own.
 #[derive(Clone, Debug, Default, PartialEq)]

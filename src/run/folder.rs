@@ -5,28 +5,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use base::{Error, Result};
+use nn::NamedTensors;
 use serde::{Deserialize, Serialize};
 
 use super::data_sets::DataSets;
 use super::history::{History, PROGRESS_VERSION, Progress};
 use super::knowledge::ClipLabels;
 use super::used_clips::UsedClips;
-use crate::classes::{Belief, Classes};
-use crate::events::Events;
-use crate::model::Model;
-use crate::nn::NamedTensors;
+use crate::concepts::classes::{Classes, Posterior};
+use crate::job::{Checkpoints, Device, Events, containment, ranks, storage};
+use crate::knowledge::MODEL_FOLDER;
+use crate::model::CaptionModel;
 use crate::refine::ClipRecord;
-use crate::stages::Checkpoints;
-use crate::{Config, Error, Result, containment, ranks, storage};
+use crate::run::Config;
+use crate::run::config::Settings;
 
-/// Version 2 added `clips.json`, text vectors and the settings of clips; version 3, classes.
+/// A run of version 2 has no classes.
 const VERSION: u32 = 3;
 const BELIEFS_VERSION: u32 = 1;
 const BELIEFS_FILE: &str = "held-out.json";
-const ROSTER_VERSION: u32 = 1;
+const MANIFEST_VERSION: u32 = 1;
 const RUN_FILE: &str = "run.json";
 const CONFIG_FILE: &str = "config.toml";
-const ROSTER_FILE: &str = "clips.json";
+const MANIFEST_FILE: &str = "clips.json";
 const STAGES_FOLDER: &str = "checkpoints";
 
 /// The SHA-256 of each input, by its role.
@@ -42,14 +44,14 @@ struct Identity {
 }
 
 /// A run folder that no other process is training in.
-pub(super) struct RunFolder {
+pub(crate) struct RunFolder {
     pub(super) path: PathBuf,
-    pub(super) history: History,
+    pub(crate) history: History,
     _lock: Option<File>,
 }
 
-/// The version of a run folder.
-pub(super) fn format_of(run: &Path) -> Result<u32> {
+/// Refuses a folder that is not a run which this release can read.
+pub(super) fn check_readable(run: &Path) -> Result<()> {
     if !run.join(RUN_FILE).exists() {
         return Err(Error::in_file(
             run,
@@ -57,7 +59,13 @@ pub(super) fn format_of(run: &Path) -> Result<u32> {
         ));
     }
     check_contained(run)?;
-    storage::read_versioned(&run.join(RUN_FILE), VERSION).map(|Identity { version, .. }| version)
+    match storage::read_versioned(&run.join(RUN_FILE), VERSION)? {
+        Identity { version: ..2, .. } => Err(Error::in_file(
+            run,
+            "this run is of format 1, from before the first release; train into a new folder",
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// Users' own files may lie beside ours. Features are checked where they are used.
@@ -65,7 +73,7 @@ fn check_contained(run: &Path) -> Result<()> {
     const OURS: [&str; 15] = [
         RUN_FILE,
         CONFIG_FILE,
-        ROSTER_FILE,
+        MANIFEST_FILE,
         BELIEFS_FILE,
         STAGES_FOLDER,
         ".lock",
@@ -84,31 +92,34 @@ fn check_contained(run: &Path) -> Result<()> {
     })
 }
 
-pub(crate) fn stored_config(run: &Path) -> Result<Config> {
-    let version = format_of(run)?;
-    // A stored config states every setting that its release had. One added since takes its default,
-    // unless that would change the run; the runs in `tests/fixtures` hold us to it.
-    let config = Config::read_stored(&run.join(CONFIG_FILE))?;
-    if version == 1 { config.as_of_format_1() } else { Ok(config) }
-}
-
 impl Config {
     /// The settings that a run was trained with.
     pub fn of_run(run: impl AsRef<Path>) -> Result<Self> {
-        stored_config(run.as_ref())
+        check_readable(run.as_ref())?;
+        // A setting that was added since takes its default, which must not change the run.
+        Self::read_stored(&run.as_ref().join(CONFIG_FILE))
     }
 }
 
-/// The format of a run, and the digests of the inputs that it began with.
-pub(super) fn begun_with(run: &Path) -> Result<(u32, Digests)> {
-    let Identity { version, inputs, .. } = storage::read_versioned(&run.join(RUN_FILE), VERSION)?;
-    Ok((version, inputs))
+/// The digests of the inputs that a run began with.
+pub(super) fn begun_with(run: &Path) -> Result<Digests> {
+    storage::read_versioned(&run.join(RUN_FILE), VERSION).map(|Identity { inputs, .. }| inputs)
 }
 
-/// `None` for a run of format 1.
-pub(super) fn stored_roster(run: &Path) -> Result<Option<Roster>> {
-    let path = run.join(ROSTER_FILE);
-    path.exists().then(|| storage::read_versioned(&path, ROSTER_VERSION)).transpose()
+/// The best iteration so far of a run.
+pub(crate) fn load_model(run: &Path, settings: &Settings, device: Device) -> Result<CaptionModel> {
+    let folder = run.join(MODEL_FOLDER);
+    if !CaptionModel::is_trained(&folder) {
+        let problem =
+            "this run has no captioner yet; run its `capsprout train` command again to go on";
+        return Err(Error::in_file(run, problem));
+    }
+    let model = CaptionModel::untrained(&folder, settings.of_model(), &device.open()?)?;
+    model.load_weights(&folder).map(|()| model)
+}
+
+pub(super) fn stored_manifest(run: &Path) -> Result<ClipManifest> {
+    storage::read_versioned(&run.join(MANIFEST_FILE), MANIFEST_VERSION)
 }
 
 /// Refuses a folder that [`RunFolder::open`] would, without touching it.
@@ -124,7 +135,7 @@ pub(super) fn features(run: &Path, set: &str, sets: usize) -> PathBuf {
 /// What was made of the clips when the run was prepared. With it, a resumed run needs no corpus,
 /// and a later parser cannot change its labels.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Roster {
+pub(super) struct ClipManifest {
     pub(super) labels: ClipLabels,
     pub(super) skipped: Skipped,
     #[serde(default)]
@@ -133,8 +144,8 @@ pub(super) struct Roster {
 
 /// For each training clip that has a class, what a classifier that never saw it believes.
 #[derive(Serialize, Deserialize)]
-struct HeldOutBeliefs {
-    clips: Vec<Option<Belief>>,
+struct HeldOutPosteriors {
+    clips: Vec<Option<Posterior>>,
 }
 
 /// Clips that could not be read.
@@ -147,7 +158,7 @@ pub(super) struct Skipped {
 
 impl RunFolder {
     /// Opens a run, or begins one in a new or empty folder.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         if path.is_dir() {
             check_contained(path)?;
         }
@@ -155,7 +166,7 @@ impl RunFolder {
         if !path.join(RUN_FILE).exists() {
             storage::write_versioned(&path.join(RUN_FILE), VERSION, &Identity::default())?;
         }
-        storage::read_versioned::<Identity>(&path.join(RUN_FILE), VERSION)?;
+        check_readable(path)?;
         Ok(Self { path: path.into(), history: History { path: path.into() }, _lock: lock })
     }
 
@@ -163,11 +174,12 @@ impl RunFolder {
     /// Returns the settings to train with.
     pub(super) fn adopt(
         &self,
-        (config, given): (&Config, &DataSets),
-        digests: impl FnOnce() -> Result<Digests>,
+        config: &Config,
+        given: &DataSets,
+        digests: Digests,
     ) -> Result<Config> {
-        if Model::is_prepared(&self.model()) {
-            return super::resuming::resumed(&self.path, (config, given), digests);
+        if CaptionModel::is_prepared(&self.model()) {
+            return super::resuming::resumed(&self.path, config, given, || Ok(digests));
         }
         if self.history.progress_file().exists() {
             return Err(Error::in_file(
@@ -179,7 +191,7 @@ impl RunFolder {
         let identity = Identity {
             version: VERSION,
             capsprout: env!("CARGO_PKG_VERSION").into(),
-            inputs: digests()?,
+            inputs: digests,
         };
         storage::write_versioned(&self.path.join(RUN_FILE), VERSION, &identity)?;
         Ok(config.clone())
@@ -190,32 +202,35 @@ impl RunFolder {
         storage::write(&self.path.join(CONFIG_FILE), |file| file.write_all(text.as_bytes()))
     }
 
-    pub(super) fn save_roster(&self, roster: &Roster) -> Result<()> {
-        storage::write_versioned(&self.path.join(ROSTER_FILE), ROSTER_VERSION, roster)
+    pub(super) fn save_manifest(&self, manifest: &ClipManifest) -> Result<()> {
+        storage::write_versioned(&self.path.join(MANIFEST_FILE), MANIFEST_VERSION, manifest)
     }
 
-    /// `None` for a run of format 1.
-    pub(super) fn roster(&self, sets: usize, concepts: usize) -> Result<Option<Roster>> {
-        let Some(roster) = stored_roster(&self.path)? else { return Ok(None) };
-        let path = self.path.join(ROSTER_FILE);
-        let mut numbers = roster.labels.iter().flat_map(BTreeMap::values).flatten();
-        if roster.labels.len() != sets || numbers.any(|&number| number as usize >= concepts) {
+    pub(super) fn manifest(&self, sets: usize, concepts: usize) -> Result<ClipManifest> {
+        let manifest = stored_manifest(&self.path)?;
+        let path = self.path.join(MANIFEST_FILE);
+        let mut numbers = manifest.labels.iter().flat_map(BTreeMap::values).flatten();
+        if manifest.labels.len() != sets || numbers.any(|&number| number as usize >= concepts) {
             return Err(storage::damaged(&path, "it does not fit the graph or the data sets"));
         }
-        Ok(Some(roster))
+        Ok(manifest)
     }
 
-    pub(super) fn save_beliefs(&self, clips: Vec<Option<Belief>>) -> Result<()> {
+    pub(super) fn save_beliefs(&self, clips: Vec<Option<Posterior>>) -> Result<()> {
         storage::write_versioned(
             &self.path.join(BELIEFS_FILE),
             BELIEFS_VERSION,
-            &HeldOutBeliefs { clips },
+            &HeldOutPosteriors { clips },
         )
     }
 
-    pub(super) fn beliefs(&self, count: usize, classes: &Classes) -> Result<Vec<Option<Belief>>> {
+    pub(super) fn beliefs(
+        &self,
+        count: usize,
+        classes: &Classes,
+    ) -> Result<Vec<Option<Posterior>>> {
         let path = self.path.join(BELIEFS_FILE);
-        let HeldOutBeliefs { clips } = storage::read_versioned(&path, BELIEFS_VERSION)?;
+        let HeldOutPosteriors { clips } = storage::read_versioned(&path, BELIEFS_VERSION)?;
         if clips.len() != count || !clips.iter().flatten().all(|belief| belief.fits(classes.len()))
         {
             return Err(storage::damaged(&path, "it does not fit the clips or the classes"));
@@ -223,11 +238,11 @@ impl RunFolder {
         Ok(clips)
     }
 
-    pub(super) fn model(&self) -> PathBuf {
+    pub(crate) fn model(&self) -> PathBuf {
         self.history.model()
     }
 
-    pub(super) fn demo(&self) -> Result<PathBuf> {
+    pub(crate) fn demo(&self) -> Result<PathBuf> {
         containment::check(&self.path, |name| name == "demo").map(|()| self.path.join("demo"))
     }
 

@@ -5,14 +5,14 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use base::{Error, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::data::Rule;
-use crate::events::IterationSummary;
-use crate::kg::MODEL_FOLDER;
+use crate::inputs::Rule;
+use crate::job::{IterationSummary, storage};
+use crate::knowledge::MODEL_FOLDER;
 use crate::refine::ClipRecord;
-use crate::{Error, Result, storage};
 
 pub(super) const PROGRESS_VERSION: u32 = 1;
 /// Clips whose records are parsed at once.
@@ -44,11 +44,11 @@ pub(crate) struct History {
 }
 
 /// One clip's records with their iterations, in order. Never empty.
-pub(crate) struct Story(pub(crate) Vec<(usize, ClipRecord)>);
+pub(crate) struct ClipHistory(pub(crate) Vec<(usize, ClipRecord)>);
 
 impl History {
     pub(crate) fn open(run: &Path) -> Result<Self> {
-        super::folder::format_of(run).map(|_| Self { path: run.into() })
+        super::folder::check_readable(run).map(|()| Self { path: run.into() })
     }
 
     pub(crate) fn model(&self) -> PathBuf {
@@ -91,7 +91,7 @@ impl History {
         &self,
         iterations: &[usize],
         mut wanted: impl FnMut(&str) -> bool,
-        make: impl Fn(Story) -> Option<T> + Sync,
+        make: impl Fn(ClipHistory) -> Option<T> + Sync,
     ) -> Result<Vec<T>> {
         let paths: Vec<PathBuf> =
             iterations.iter().map(|&iteration| self.iteration(iteration)).collect();
@@ -109,7 +109,7 @@ impl History {
                 }
                 steps.push((iteration, record));
             }
-            Ok(make(Story(steps)))
+            Ok(make(ClipHistory(steps)))
         };
         let (mut made, mut chunk) = (Vec::new(), Vec::new());
         for number in 1.. {

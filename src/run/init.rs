@@ -5,11 +5,12 @@ mod text_files;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use crate::config::DataSet;
-use crate::events::Events;
-use crate::features::FeatureStore;
-use crate::media::{ImageFolders, Layout, entries, find_clips, folder_labels};
-use crate::{Error, Result};
+use base::{Error, Result};
+
+use crate::encoders::features::FeatureStore;
+use crate::inputs::media::{ImageFolders, Layout, entries, find_clips, folder_labels};
+use crate::job::Events;
+use crate::run::config::DataSet;
 use text_files::text_files;
 
 const SETTINGS: &str = "

@@ -1,27 +1,18 @@
 //! Joins a run's data sets into one store and one list of clips, extracting what has to be.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use base::{Error, Result, quoted};
+use english::language::Language;
 
 use super::annotations::{Annotated, Clips, leave_out_copies};
 use super::data_sets::{CLIPS, DataSets, lack};
-use super::folder::{self, Roster, Skipped};
-use crate::backbone::{Pretrained, SIGLIP};
-use crate::config::Settings;
-use crate::data::quoted;
-use crate::events::Events;
-use crate::features::{Extractor, FeatureStore};
-use crate::refine::{Supervision, TrainingClip, Validation};
-use crate::text::language::Language;
-use crate::{Error, Result, containment, metrics};
-
-pub(super) struct TrainingData {
-    pub(super) store: FeatureStore,
-    /// The name and the path of each of its parts.
-    pub(super) stores: Vec<(String, PathBuf)>,
-    /// In the order of their sets' ids.
-    pub(super) clips: Vec<TrainingClip>,
-    pub(super) validation: Option<Validation>,
-}
+use super::folder::{self, ClipManifest, Skipped};
+use crate::encoders::features::{Extractor, FeatureStore};
+use crate::encoders::{Pretrained, SIGLIP};
+use crate::job::{Events, containment};
+use crate::refine::{Supervision, TrainingClip, TrainingData, Validation};
+use crate::run::config::Settings;
 
 impl DataSets {
     pub(super) fn read(&self, settings: &Settings, events: &mut Events) -> Result<Vec<Annotated>> {
@@ -96,7 +87,8 @@ pub(super) fn backbone_for(
 /// the clips that it has.
 pub(super) fn extract(
     sets: &mut [Annotated],
-    (run, prepared): (&Path, bool),
+    run: &Path,
+    prepared: bool,
     settings: &Settings,
     device: &candle_core::Device,
     events: &mut Events,
@@ -107,14 +99,7 @@ pub(super) fn extract(
         containment::check(run, |name| store.is_none() && name == "features")?;
         let store = store.clone().unwrap_or(folder::features(run, &sets[place].name, sets.len()));
         if !(prepared && FeatureStore::is_stacked(&store)) {
-            let backbone = &backbone_for(sets, settings, events)?;
-            let extractor = Extractor {
-                backbone,
-                grid: settings.backbone.grid,
-                frames: settings.clips.frames,
-                streams: settings.streams.models(),
-                device,
-            };
+            let extractor = settings.extractor(backbone_for(sets, settings, events)?, device);
             let outcome = extractor.run(&sets[place].used_files(), &store, events)?;
             if outcome.added + outcome.present == 0 {
                 return Err(Error::Invalid(format!(
@@ -140,9 +125,9 @@ pub(super) fn extract(
 
 impl TrainingData {
     /// Skipped clips are left out, even if their store has something under their ids.
-    pub(super) fn new(
+    pub(super) fn of_sets(
         sets: Vec<Annotated>,
-        Roster { labels, skipped, .. }: &Roster,
+        ClipManifest { labels, skipped, .. }: &ClipManifest,
         language: &Language,
     ) -> Result<Self> {
         let (mut stores, mut clips, mut first_row) = (Vec::new(), Vec::new(), 0);
@@ -152,7 +137,7 @@ impl TrainingData {
                 return Err(lack(CLIPS));
             };
             for (clip, id) in set.ids.iter().enumerate() {
-                // The roster decides, so that a resumed run keeps the labelled clips it began with.
+                // The manifest decides, so that a resumed run keeps the labelled clips it began with.
                 let is_trained_on = labels.contains_key(id) || set.captions.contains_key(&clip);
                 if !(is_trained_on || set.references.contains_key(&clip))
                     || skipped.ids.get(&set.name).is_some_and(|ids| ids.contains(id))

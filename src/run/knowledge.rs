@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use base::Result;
+use english::language::spellings;
+
 use super::annotations::{Annotated, Clips};
-use crate::Result;
-use crate::classes::{Class, is_about_classes};
-use crate::config::Settings;
-use crate::data::{Label, read_sentences};
-use crate::events::Events;
-use crate::kg::{
+use crate::concepts::classes::{Class, is_about_classes};
+use crate::inputs::{Label, read_sentences};
+use crate::job::Events;
+use crate::knowledge::{
     Corpus, Dictionary, Graph, GraphSettings, LabelKey, LabelSet, Namer, Resolution,
     ResolvedLabels, Sources, build_graph, is_shipped, resolve_labels,
 };
-use crate::text::language::spellings;
+use crate::run::config::Settings;
 
 /// With more captions than this, no graph is built only to see if they give one.
 const FEW_CAPTIONS: usize = 5000;
@@ -42,11 +43,9 @@ pub(super) fn key(label: &Label) -> LabelKey {
 }
 
 impl Knowledge {
-    /// With a `graph`, none is built.
     pub(super) fn new(
         sets: &[Annotated],
         corpus: &[PathBuf],
-        graph: Option<Graph>,
         settings: &Settings,
         events: &mut Events,
     ) -> Result<Self> {
@@ -67,15 +66,12 @@ impl Knowledge {
             |set| if settings.labels.ignore { LabelSet::default() } else { label_set(set) };
         let labels = Vec::from_iter(sets.iter().map(of_set));
         let ResolvedLabels { sets: resolutions, classes, dictionary } =
-            resolve_labels(&labels, &mut corpus, &settings.labels, &settings.graph, events)?;
+            resolve_labels(&labels, &mut corpus, &settings.labels, events)?;
         let terms = resolutions
             .iter()
             .flat_map(BTreeMap::values)
             .flat_map(|resolution| resolution.terms.clone());
-        let graph = graph.map_or_else(
-            || build_graph(&corpus, &dictionary, &terms.collect(), &settings.graph, events),
-            Ok,
-        )?;
+        let graph = build_graph(&corpus, &dictionary, &terms.collect(), &settings.graph, events)?;
         let (sources, numbers) = (Sources::new(&corpus, &dictionary, &graph), graph.numbers());
         let mut classes = Vec::from_iter(classes.into_iter().map(|(name, terms)| {
             let concepts = terms.iter().filter_map(|term| numbers.get(term)).copied().collect();
@@ -180,6 +176,6 @@ fn read_corpus(
 }
 
 fn gives_a_graph(corpus: &Corpus, settings: &GraphSettings) -> bool {
-    let dictionary = Dictionary::new(corpus, &BTreeSet::new(), settings);
+    let dictionary = Dictionary::new(corpus, &BTreeSet::new());
     build_graph(corpus, &dictionary, &BTreeSet::new(), settings, &mut Events(&mut |_| {})).is_ok()
 }

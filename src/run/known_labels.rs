@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use base::{Error, Result, examples};
+
 use super::annotations::listed::{ClipTable, Listed};
-use crate::data::{Label, Split};
-use crate::events::{Events, examples};
-use crate::features::FeatureStore;
-use crate::media::{Clip, Layout, find_clips};
-use crate::model::Model;
-use crate::{Error, Result};
+use crate::encoders::features::FeatureStore;
+use crate::inputs::media::{Clip, Layout, find_clips};
+use crate::inputs::{Label, Split};
+use crate::job::Events;
+use crate::model::CaptionModel;
+use crate::run::config::Settings;
 
 /// Where the labels of clips to caption are. A caption agrees with its clip's label.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,30 +35,31 @@ pub enum KnownLabels {
 }
 
 /// Clips to caption, which are files or ids, with the labels of those that have any.
-pub(super) struct Known<T> {
-    pub(super) clips: Vec<T>,
-    pub(super) labels: BTreeMap<String, Vec<Label>>,
-    pub(super) skipped: Vec<String>,
+pub(crate) struct Known<T> {
+    pub(crate) clips: Vec<T>,
+    pub(crate) labels: BTreeMap<String, Vec<Label>>,
+    pub(crate) skipped: Vec<String>,
 }
 
 impl<T> Known<T> {
-    pub(super) fn unlabelled(clips: Vec<T>) -> Self {
+    pub(crate) fn unlabelled(clips: Vec<T>) -> Self {
         Self { clips, labels: BTreeMap::new(), skipped: vec![] }
     }
 }
 
 impl KnownLabels {
-    pub(super) fn of_files(
+    pub(crate) fn of_files(
         &self,
         paths: &[PathBuf],
-        model: &Model,
+        settings: &Settings,
+        model: &CaptionModel,
         events: &mut Events,
     ) -> Result<Known<Clip>> {
         let has_classes = *self == Self::Folders;
-        let layout = Layout { image_folders: model.settings.clips.image_folders, has_classes };
+        let layout = Layout { image_folders: settings.clips.image_folders, has_classes };
         let clips = find_clips(paths, layout, events)?;
         if let Some(table) = self.table() {
-            let listed = table.of_clips(clips, &model.settings, events)?;
+            let listed = table.of_clips(clips, settings, events)?;
             return Ok(self.of_listed(listed, |clip| &clip.id, events));
         }
         let label = |clip: &Clip| Some((clip.id.clone(), vec![folder_label(clip, model)?]));
@@ -65,11 +68,11 @@ impl KnownLabels {
     }
 
     /// Only the clips that `ids` names, if any.
-    pub(super) fn of_store(
+    pub(crate) fn of_store(
         &self,
         features: &FeatureStore,
         ids: Option<&[String]>,
-        model: &Model,
+        settings: &Settings,
         events: &mut Events,
     ) -> Result<Known<String>> {
         if *self == Self::Folders {
@@ -80,7 +83,7 @@ impl KnownLabels {
         let Some(table) = self.table() else {
             return Ok(Known::unlabelled(ids.unwrap_or(features.ids()).to_vec()));
         };
-        let mut listed = table.of_store(features, &model.settings, events)?;
+        let mut listed = table.of_store(features, settings, events)?;
         if let Some(ids) = ids {
             let labels = BTreeMap::from_iter(listed.clips);
             let own = |id: &String| {
@@ -129,7 +132,7 @@ impl KnownLabels {
 
 /// The nearest folder around a clip that is one of the model's classes; else the outermost one
 /// that is no split.
-fn folder_label(clip: &Clip, model: &Model) -> Option<Label> {
+fn folder_label(clip: &Clip, model: &CaptionModel) -> Option<Label> {
     let path = std::path::absolute(&clip.path).ok()?;
     let named = path.ancestors().nth(clip.folders.len() + 1)?.file_name()?.to_string_lossy();
     let inner = || clip.folders.iter().map(String::as_str);

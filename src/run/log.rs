@@ -5,11 +5,11 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::tensorboard::Board;
-use crate::events::{Event, Events};
-use crate::{Error, Result, ranks};
+use crate::job::{Event, Events, ranks};
 
 const EVENTS_FILE: &str = "events.jsonl";
 /// How much of the log's end is searched for its last stage.

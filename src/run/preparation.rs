@@ -4,25 +4,23 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use base::{Counter, Error, Result, examples};
 use candle_core::Device;
+use nn::NamedTensors;
 
 use super::folder::RunFolder;
-use super::inputs::TrainingData;
 use super::knowledge::Knowledge;
 use super::texts::{Texts, tower_for};
-use crate::captioner::{EncoderKind, Vocabulary};
-use crate::concepts::{Priors, text_vectors};
-use crate::config::Settings;
-use crate::events::{Events, examples};
-use crate::features::{Centring, StreamKind};
-use crate::kg::{Graph, Lexicon, LinkModel};
-use crate::model::Description;
-use crate::nn::NamedTensors;
-use crate::refine::TrainingClip;
-use crate::text::counter::Counter;
-use crate::text::vectors::WordVectors;
+use crate::captioner::{CORPUS_WORDS, EncoderKind, MIN_WORD_COUNT, Vocabulary};
+use crate::concepts::Priors;
+use crate::encoders::features::{Centring, StreamKind};
+use crate::job::Events;
+use crate::knowledge::{Graph, Lexicon, LinkModel, WordVectors};
+use crate::model::ModelMetadata;
+use crate::refine::{TrainingClip, TrainingData};
+use crate::retrieval::text_vectors;
+use crate::run::config::Settings;
 use crate::trees::FUNCTION_WORDS;
-use crate::{Error, Result, data};
 
 /// The most corpus sentences that pools are drawn from, since each clip scores them all.
 const MAX_POOL_SENTENCES: usize = 200_000;
@@ -87,10 +85,11 @@ impl Preparation<'_> {
             graph.triplet_set(),
             &self.settings.links.for_trees(),
             self.settings.seed,
-            (folder, device),
+            folder,
+            device,
             events,
         )?;
-        let description = Description {
+        let metadata = ModelMetadata {
             backbone: store.backbone.clone(),
             sampled_frames: store.sampled_frames(),
             has_text: text.is_some(),
@@ -103,7 +102,7 @@ impl Preparation<'_> {
             flat_is_blank: 2 * rows.iter().filter(|&&row| store.is_blank(row)).count()
                 <= rows.len(),
         };
-        description.save(&sentences, text.map(|text| text.stored), folder)
+        metadata.save(&sentences, text.map(|text| text.stored), folder)
     }
 
     /// Stored features can be trained on without the hub, so a tower that cannot be had is no error.
@@ -184,12 +183,12 @@ impl Preparation<'_> {
             .flat_map(TrainingClip::captions)
             .flat_map(|caption| caption.split(' '))
             .collect();
-        let few_captions = captions.iter().count() <= settings.words;
+        let few_captions = captions.iter().count() <= CORPUS_WORDS;
 
-        let of_corpus = corpus.ranked().into_iter().take(settings.words).map(|entry| *entry.0);
+        let of_corpus = corpus.ranked().into_iter().take(CORPUS_WORDS).map(|entry| *entry.0);
         let of_captions = captions
             .iter()
-            .filter(|entry| few_captions || entry.1 >= settings.min_word_count)
+            .filter(|entry| few_captions || entry.1 >= MIN_WORD_COUNT)
             .map(|entry| *entry.0);
         let of_labels =
             self.data.clips.iter().flat_map(|clip| &clip.labels).copied().flat_map(forms);
@@ -245,7 +244,7 @@ fn word_vectors_from(
 ) -> Result<WordVectors> {
     let names: Vec<&str> = graph.concepts.iter().map(|concept| concept.name.as_str()).collect();
     let wanted: BTreeSet<&str> = names.iter().flat_map(|name| name.split(' ')).collect();
-    let table = data::read_word_vectors(path, |word| wanted.contains(word))?;
+    let table = crate::inputs::read_word_vectors(path, |word| wanted.contains(word))?;
     if table.is_empty() {
         return Err(Error::in_file(
             path,

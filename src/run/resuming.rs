@@ -3,12 +3,14 @@
 
 use std::path::Path;
 
+use base::{Error, Result};
+
 use super::data_sets::DataSets;
-use super::folder::{self, Digests, Roster, RunFolder, stored_config};
-use crate::config::changed_inputs;
-use crate::events::Events;
-use crate::features::FeatureStore;
-use crate::{Config, Error, Result};
+use super::folder::{self, ClipManifest, Digests, RunFolder};
+use crate::encoders::features::FeatureStore;
+use crate::job::Events;
+use crate::run::Config;
+use crate::run::config::changed_inputs;
 
 /// How the roles begin whose files say things of single clips.
 const ROLES_BY_CLIP: [&str; 6] =
@@ -17,15 +19,15 @@ const ROLES_BY_CLIP: [&str; 6] =
 /// The settings with which a prepared run goes on, if `config` and the inputs are its own.
 pub(super) fn resumed(
     run: &Path,
-    (config, given): (&Config, &DataSets),
+    config: &Config,
+    given: &DataSets,
     digests: impl FnOnce() -> Result<Digests>,
 ) -> Result<Config> {
-    let (stored, (version, old)) = (stored_config(run)?, folder::begun_with(run)?);
-    let config = if version == 1 { config.with_defaults_of(&stored)? } else { config.clone() };
-    let config = config.transferring_as(&stored);
+    let (stored, old) = (Config::of_run(run)?, folder::begun_with(run)?);
+    let config = config.clone().transferring_as(&stored);
     let mut changes = stored.conflicts_with(&config).join("; ");
     if changes.is_empty() {
-        changes = changes_of_inputs(run, (&config, given), [old, digests()?])?;
+        changes = changes_of_inputs(run, &config, given, [old, digests()?])?;
     }
     if changes.is_empty() {
         return Ok(config);
@@ -43,7 +45,8 @@ pub(super) fn resumed(
 /// Empty if the files are the same, or say the same of every clip that the run uses.
 fn changes_of_inputs(
     run: &Path,
-    (config, given): (&Config, &DataSets),
+    config: &Config,
+    given: &DataSets,
     [mut old, mut new]: [Digests; 2],
 ) -> Result<String> {
     let changes = changed_inputs(&old, &new).join("; ");
@@ -53,9 +56,7 @@ fn changes_of_inputs(
     if changes.is_empty() || old != new {
         return Ok(changes);
     }
-    let Some(Roster { used, skipped, .. }) = folder::stored_roster(run)? else {
-        return Ok(changes);
-    };
+    let ClipManifest { used, skipped, .. } = folder::stored_manifest(run)?;
     let sets = given.read(&config.0, &mut Events(&mut |_| {}))?;
     Ok(used.difference(&sets, &skipped).map_or_else(String::new, |clips| changes + &clips))
 }
@@ -68,7 +69,12 @@ pub(super) fn go_on(
     events: &mut Events,
 ) -> Result<()> {
     events.note(format!("resuming at iteration {iteration}"));
-    let stored = stored_config(&folder.path)?;
+    let stored = Config::of_run(&folder.path)?;
+    stored
+        .warnings()
+        .iter()
+        .filter(|own| !config.warnings().contains(own))
+        .for_each(|own| events.warn(own));
     let changes = stored.changes_to(config);
     if changes.is_empty() {
         return Ok(());
@@ -80,19 +86,20 @@ pub(super) fn go_on(
 /// Says that a run is finished, and which changes to its command therefore do nothing.
 pub(super) fn leave_finished(
     run: &Path,
-    (config, given): (&Config, &DataSets),
+    config: &Config,
+    given: &DataSets,
     events: &mut Events,
 ) -> Result<()> {
     events.note("this run is already finished");
-    let changes = stored_config(run)?.changes_to(config);
+    let changes = Config::of_run(run)?.changes_to(config);
     if !changes.is_empty() {
         events.warn(format!(
             "it keeps the sizes that it had ({}); to use the new ones, train into a new folder",
             changes.join("; ")
         ));
     }
-    let roster = folder::stored_roster(run)?.filter(|roster| !roster.skipped.reasons.is_empty());
-    if let Some(Roster { used, skipped, .. }) = roster {
+    let ClipManifest { used, skipped, .. } = folder::stored_manifest(run)?;
+    if !skipped.reasons.is_empty() {
         let mut sets = given.read(&config.0, &mut Events(&mut |_| {}))?;
         used.restore_ids(&mut sets);
         used.remaining_faults(&sets, &skipped, events);

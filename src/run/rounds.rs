@@ -2,22 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use base::{Error, Result};
+
 use super::annotations::Annotated;
 use super::folder::RunFolder;
 use super::history::{Progress, Round};
-use super::inputs::TrainingData;
 use super::knowledge::Knowledge;
-use crate::classes::Catalogue;
-use crate::config::Settings;
-use crate::data::{Rule, RuleKind, read_rules};
-use crate::events::Events;
-use crate::features::{ClipSource, Sketch, id_in_run};
-use crate::kg::{Lexicon, Names};
-use crate::model::Description;
-use crate::refine::Course;
-use crate::stages::BATCH;
-use crate::steering::{Fault, Resolved, Steering, Target, resolve};
-use crate::{Error, Result, metrics, storage};
+use crate::concepts::classes::Catalogue;
+use crate::encoders::features::{ClipSource, Sketch, id_in_run};
+use crate::inputs::{Rule, RuleKind, read_rules};
+use crate::job::{BATCH, Events, storage};
+use crate::knowledge::{Lexicon, Names};
+use crate::model::ModelMetadata;
+use crate::refine::{SteeringRound, TrainingData};
+use crate::run::config::Settings;
+use crate::trees::steering::{Fault, Resolved, Steering, Target, resolve};
 
 /// A steering file.
 pub(super) struct Request {
@@ -81,13 +80,14 @@ pub(super) fn steer(
     folder: &RunFolder,
     request: Option<&Request>,
     progress: &mut Progress,
-    (settings, TrainingData { store, clips, .. }): (&Settings, &TrainingData),
+    settings: &Settings,
+    TrainingData { store, clips, .. }: &TrainingData,
     events: &mut Events,
-) -> Result<Course> {
+) -> Result<SteeringRound> {
     if request.is_none() && progress.rounds.is_empty() {
-        return Ok(Course::default());
+        return Ok(SteeringRound::default());
     }
-    let (description, graph) = Description::load(&folder.model())?;
+    let (metadata, graph) = ModelMetadata::load(&folder.model())?;
     let names = Names { graph: &graph, lexicon: &Lexicon::new(&graph) };
     let targets: Vec<Target> = (clips.iter())
         .map(|clip| {
@@ -98,15 +98,15 @@ pub(super) fn steer(
             }
         })
         .collect();
-    let width = description.backbone.frame_width;
-    let catalogue = (description.has_classes)
+    let width = metadata.backbone.frame_width;
+    let catalogue = (metadata.has_classes)
         .then(|| Catalogue::load(&folder.model(), graph.concepts.len(), width))
         .transpose()?;
     let classes = Vec::from_iter(catalogue.iter().flat_map(|own| &own.classes).map(|class| {
         let concepts = class.concepts.iter().map(|&concept| &graph.concept(concept).name);
         Vec::from_iter([&class.name.label].into_iter().chain(concepts).map(String::as_str))
     }));
-    let can_write = |word: &str| description.vocabulary.number(word).is_some();
+    let can_write = |word: &str| metadata.vocabulary.number(word).is_some();
     let rules = request.map_or(progress.rules(), |request| &request.rules);
     let Resolved { directions, of_clips, of_classes, idle } =
         resolve(rules, &targets, &classes, names, (&can_write, settings.captioner.max_words))
@@ -129,7 +129,7 @@ pub(super) fn steer(
     }
 
     let source =
-        ClipSource { store, centring: &description.centring, device: &candle_core::Device::Cpu };
+        ClipSource { store, centring: &metadata.centring, device: &candle_core::Device::Cpu };
     let own: Vec<(usize, usize)> = clips
         .iter()
         .zip(&of_clips)
@@ -148,7 +148,7 @@ pub(super) fn steer(
     }
     steering.save(&folder.model())?;
     let first_iteration = progress.rounds.last().map_or(0, |round| round.first_iteration);
-    Ok(Course { round: progress.rounds.len(), first_iteration, of_clips })
+    Ok(SteeringRound { round: progress.rounds.len(), first_iteration, of_clips })
 }
 
 /// Later rounds only add to the list, so a word keeps its number and its weights.

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use base::{Error, Result};
+
 use super::log::now;
-use crate::events::{Event, IterationSummary};
-use crate::{Error, Result};
+use crate::job::{Event, IterationSummary};
 
 pub(super) struct Board {
     folder: PathBuf,

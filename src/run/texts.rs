@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::backbone::Pretrained;
-use crate::config::Settings;
-use crate::data::ConceptKind;
-use crate::events::Events;
-use crate::kg::{Concept, Graph, Voice};
-use crate::text::english::{indefinite_article, looks_plural, present_participle};
-use crate::{Result, storage};
+use base::Result;
+use english::grammar::{indefinite_article, looks_plural, present_participle};
+
+use crate::encoders::{Pretrained, has_text_encoder};
+use crate::inputs::ConceptKind;
+use crate::job::{Events, storage};
+use crate::knowledge::{Concept, Graph, Voice};
+use crate::run::config::Settings;
 
 pub(super) struct Texts {
     /// A phrase for each concept, and then the sample of sentences.
@@ -61,8 +62,7 @@ pub(super) fn tower_for(
     settings: &Settings,
     events: &mut Events,
 ) -> Result<Option<Pretrained>> {
-    let has_tower =
-        name.to_lowercase().contains("siglip") && settings.captioner.language.is_english();
+    let has_tower = has_text_encoder(name) && settings.captioner.language.is_english();
     (settings.text.tower && has_tower)
         .then(|| Pretrained::find(&settings.backbone, name, events))
         .transpose()

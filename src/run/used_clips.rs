@@ -3,14 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base::examples;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::annotations::{Annotated, Clips};
 use super::folder::Skipped;
-use crate::events::{Events, examples};
-use crate::features::{FeatureStore, id_in_run};
-use crate::storage;
+use crate::encoders::features::{FeatureStore, id_in_run};
+use crate::job::{Events, storage};
 
 /// For each data set, its training and validation clips in order. Empty in a run that was
 /// prepared without them.

@@ -3,14 +3,14 @@
 //!
 //! L = ‖VIM(V) − T₁‖₁ + α·(L_adv + L′_adv + β·L_cycle), where α is 0 in the first stage.
 
+use base::{Result, random};
 use candle_core::{Device, Tensor};
+use nn::{Optimiser, Parameters};
 use rand::seq::IndexedRandom;
 
 use super::injector::Mlp;
-use super::{InjectionSettings, Injector, Teacher, Translator};
-use crate::events::Events;
-use crate::nn::{Optimiser, Parameters};
-use crate::{Result, random};
+use super::{ADVERSARIAL_WEIGHT, InjectionData, InjectionSettings, Injector, Translator};
+use crate::job::{Events, StageId};
 
 const MOMENTUM: f32 = 0.8;
 
@@ -62,38 +62,39 @@ impl Adversaries {
             judging = ((judging + miss(of_clips, visual, 1.0)?)?
                 + miss(of_clips, &pictured.detach(), 0.0)?)?;
         }
-        Ok([(fooling * f64::from(settings.adversarial))?, judging])
+        Ok([(fooling * f64::from(ADVERSARIAL_WEIGHT))?, judging])
     }
 }
 
 /// `unrelated` are sentences of the pivot language.
 pub(crate) fn align(
-    teacher: &Teacher,
-    (injector, translator): (&Injector, &Translator),
+    data: &InjectionData,
+    injector: &Injector,
+    translator: &Translator,
     unrelated: &[&str],
     events: &mut Events,
 ) -> Result<()> {
-    let (settings, (of_vim, vim)) = (&teacher.description.settings.injection, &injector.vim);
+    let (settings, (of_vim, vim)) = (&data.metadata.settings.injection, &injector.vim);
+    let rate = data.metadata.settings.translator.recipe().rates[1];
     let widths = [injector.settings.width, translator.width()?];
-    let adversaries =
-        Adversaries::new(widths, teacher.description.settings.seed, teacher.source.device)?;
+    let adversaries = Adversaries::new(widths, data.metadata.settings.seed, data.source.device)?;
     let models = [of_vim, &adversaries.of_tim, &adversaries.of_judges];
     let optimiser =
         |models| Optimiser::adam(models, 0.0).map(|optimiser| optimiser.with_momentum(MOMENTUM));
     for (name, epochs, is_adversarial) in [
-        ("pseudo-supervised training", settings.pseudo_epochs, false),
-        ("adversarial training", settings.adversarial_epochs, true),
+        (StageId::PseudoSupervised, settings.pseudo_epochs, false),
+        (StageId::Adversarial, settings.adversarial_epochs, true),
     ] {
         let optimisers = [&mut optimiser(&models[..2])?, &mut optimiser(&models[2..])?];
-        let plan = |generator: &mut _| random::shuffled(teacher.pupils, generator);
-        teacher.stage(name, epochs, &models).run(
+        let plan = |generator: &mut _| random::shuffled(data.clips, generator);
+        data.stage(name, epochs, &models).run(
             optimisers,
             events,
             plan,
             |batch, step, [makers, judges]| {
                 let own = batch
                     .iter()
-                    .map(|pupil| pupil.sentences[step.epoch % pupil.sentences.len()].as_str());
+                    .map(|clip| clip.sentences[step.epoch % clip.sentences.len()].as_str());
                 let generator = &mut step.generator();
                 let others = batch
                     .iter()
@@ -101,19 +102,19 @@ pub(crate) fn align(
                     .filter_map(|_| unrelated.choose(generator));
                 let sentences: Vec<&str> = own.chain(others.copied()).collect();
                 let encode =
-                    || injector.encode(&teacher.inputs(injector, batch.iter().copied())?, None);
+                    || injector.encode(&data.inputs(injector, batch.iter().copied())?, None);
                 let (visual, textual) = rayon::join(encode, || translator.embed(&sentences));
                 let (visual, textual) =
                     (visual?.rows.detach(), textual?.chunk(sentences.len() / batch.len(), 0)?);
                 let injected = vim.forward(&visual)?;
                 let loss = distance(&injected, &textual[0])?;
                 let Some(unrelated) = textual.get(1) else {
-                    return makers.step(&loss, settings.learning_rate);
+                    return makers.step(&loss, rate);
                 };
                 let [fooling, judging] =
                     adversaries.losses(vim, [&visual, &injected, unrelated], settings)?;
-                let loss = makers.step(&(loss + fooling)?, settings.learning_rate)?;
-                judges.step(&judging, settings.learning_rate).map(|_| loss)
+                let loss = makers.step(&(loss + fooling)?, rate)?;
+                judges.step(&judging, rate).map(|_| loss)
             },
         )?;
     }

@@ -1,14 +1,14 @@
 //! From a clip's streams to the translator's slots: the MCE, and then VIM.
 
+use base::Result;
+use base::random::Generator;
 use candle_core::Tensor;
+use nn::{Linear, NamedTensors, Parameters, Sequences};
 
-use super::{Description, Translator};
-use crate::Result;
+use super::{LanguageMetadata, Translator};
 use crate::captioner::{Mce, MceSettings, StreamInputs, TopConcepts, TransformerDecoder};
-use crate::features::{ClipSource, StreamKind, StreamWidths};
-use crate::model::Model;
-use crate::nn::{Linear, NamedTensors, Parameters, Sequences};
-use crate::random::Generator;
+use crate::encoders::features::{ClipSource, StreamKind, StreamWidths};
+use crate::model::CaptionModel;
 
 /// max(0, x·W + b)·W′ + b′, twice as wide inside. VIM, TIM and both discriminators are such.
 pub(super) struct Mlp(Linear, Linear);
@@ -44,16 +44,15 @@ impl Mlp {
 impl Injector {
     /// Untrained, but for its decoder.
     pub(crate) fn new(
-        model: &Model,
+        model: &CaptionModel,
         translator: &Translator,
-        description: &Description,
+        metadata: &LanguageMetadata,
     ) -> Result<Self> {
-        let (settings, device) = (&description.settings, model.concepts.parameters.device());
+        let (settings, device) = (&metadata.settings, model.device());
         let [mut of_mce, mut of_vim, mut of_decoder] =
             [(); 3].map(|()| Parameters::new(settings.seed, device));
-        let widths = StreamWidths::new(&model.description.backbone, &description.streams);
-        let mce =
-            Mce::new(&mut of_mce, model.description.priors.words.width, &widths, &settings.mce)?;
+        let widths = StreamWidths::new(&model.metadata.backbone, &metadata.streams);
+        let mce = Mce::new(&mut of_mce, model.metadata.priors.words.width, &widths, &settings.mce)?;
         let vim = Mlp::new(&mut of_vim, "vim", settings.mce.width, translator.width()?)?;
         let mut decoder = None;
         if let Some(sizes) = translator.sizes().filter(|_| settings.injection.tune) {
@@ -63,7 +62,7 @@ impl Injector {
         }
         Ok(Self {
             settings: settings.mce.clone(),
-            streams: description.streams.clone(),
+            streams: metadata.streams.clone(),
             slots: translator.slots(),
             mce: (of_mce, mce),
             vim: (of_vim, vim),
@@ -98,7 +97,8 @@ impl Injector {
 
     pub(super) fn inputs<'a>(
         &self,
-        (model, source): (&Model, ClipSource),
+        model: &CaptionModel,
+        source: ClipSource,
         clips: impl IntoIterator<Item = (usize, &'a TopConcepts)>,
     ) -> Result<StreamInputs> {
         let (rows, concepts): (Vec<usize>, Vec<&TopConcepts>) = clips.into_iter().unzip();

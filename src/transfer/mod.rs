@@ -5,13 +5,13 @@
 //! captions it with no sentence in between.
 
 mod alignment;
-mod files;
+mod decoding;
 mod injector;
-mod lessons;
-mod pool;
 mod pretraining;
+mod recipe;
+mod retriever;
+mod sentences;
 mod showcase;
-mod speaking;
 mod subwords;
 #[cfg(test)]
 mod tests;
@@ -19,16 +19,23 @@ mod translating;
 mod translator;
 mod tuning;
 
-use crate::config::settings;
+use std::collections::BTreeMap;
+
+use english::language::Language;
+use serde::{Deserialize, Serialize};
+
+use crate::captioner::MceSettings;
+use crate::encoders::features::StreamKind;
+use crate::job::settings;
 pub(crate) use alignment::align;
-pub(crate) use files::{Description, LanguageFolder};
+pub use decoding::Route;
+pub(crate) use decoding::TargetDecoder;
 pub(crate) use injector::Injector;
-pub(crate) use lessons::{Lessons, Pupil, Teacher};
-pub(crate) use pool::TargetPool;
 pub(crate) use pretraining::train_encoder;
+pub(crate) use recipe::*;
+pub(crate) use retriever::TargetRetriever;
+pub(crate) use sentences::{InjectionClip, InjectionData, TargetSentences};
 pub(crate) use showcase::{Showcase, Shown};
-pub use speaking::Route;
-pub(crate) use speaking::Speaker;
 pub(crate) use translating::Texts;
 pub(crate) use translator::Translator;
 pub(crate) use tuning::tune;
@@ -39,34 +46,20 @@ settings! {
         /// Empty to train one on the parallel text. Otherwise "google-t5/t5-small", a folder with a
         /// T5 model, or a run's languages/LANG folder, whose translator is reused.
         model: String = String::new();
-        /// The subwords of each language. Every character is one in any case.
-        subwords: usize = 4000, 10..=100_000;
-        /// The width of its states.
+        /// The width of its states. Its other sizes and the learning rates follow: up to 64 is a
+        /// tiny model, and over 256 is Transformer-base.
         width: usize = 128, 2..=4096;
-        /// The width of its feed-forward layers.
-        hidden: usize = 384, 1..=16_384;
-        /// The heads of its attention.
-        heads: usize = 4, 1..=64;
-        /// The layers of its encoder, and of its decoder.
-        layers: usize = 2, 1..=48;
         /// The vectors in which it sums up a sentence, and which a clip must fill.
         slots: usize = 8, 1..=64;
         /// The spread of the noise on the slots in training, so that near misses can be read.
         noise: f32 = 0.3, 0.0..=10.0;
-        /// The dropout after each of its parts.
-        dropout: f32 = 0.1, 0.0..=0.95;
-        /// Sentences of the target text that it rebuilds from a damaged copy, for each pair.
-        rebuilding: f32 = 0.25, 0.0..=10.0;
         /// Passes over the parallel text.
         epochs: usize = 8, 1..=10_000;
-        /// With little text, passes are added to reach this many steps.
+        /// With little text, passes are added to reach this many steps. Each stage of
+        /// injection gets up to 200 of them.
         min_steps: usize = 1000, 0..=10_000_000;
         /// Sentences in a step.
         batch: usize = 64, 1..=8192;
-        /// The highest learning rate.
-        learning_rate: f32 = 0.003, 0.0..=1.0;
-        /// The width of its search in the pipeline.
-        beam: usize = 5, 1..=100;
     }
 }
 
@@ -77,37 +70,45 @@ settings! {
         sentences: usize = 5, 1..=1000;
         /// Clips in a step.
         batch: usize = 16, 1..=8192;
-        /// With few clips, a stage that has any passes gets more, to reach this many steps.
-        min_steps: usize = 200, 0..=10_000_000;
-        /// Passes that train the MCE in the run's language, if the run has none.
-        encoder_epochs: usize = 2, 0..=10_000;
         /// Passes of the L1 loss between a clip's injected slots and its sentences'.
         pseudo_epochs: usize = 2, 0..=10_000;
         /// Passes that add the adversarial and cycle losses.
         adversarial_epochs: usize = 1, 0..=10_000;
-        /// The weight of those beside the L1 loss.
-        adversarial: f32 = 0.1, 0.0..=1000.0;
-        /// The weight of the cycle loss beside the adversarial ones. With 0 there is no TIM.
+        /// The weight of the cycle loss beside the adversarial losses. With 0 there is no TIM.
         cycle: f32 = 10.0, 0.0..=1000.0;
-        /// The learning rate of those two stages.
-        learning_rate: f32 = 0.001, 0.0..=1.0;
         /// Passes of the loss through the decoder, on translations of each clip's sentences.
         decoder_epochs: usize = 6, 0..=10_000;
-        /// Their highest learning rate.
-        decoder_rate: f32 = 0.001, 0.0..=1.0;
-        /// Sentences drawn for a clip in each of them.
-        draws: usize = 4, 1..=1000;
-        /// They are drawn by their agreement with the clip's pool and translations, to this power.
+        /// In those passes, sentences are drawn by their agreement with the clip's pool and translations, to this power.
         preference: f32 = 2.0, 0.0..=16.0;
         /// In those passes, train the MCE too, and a copy of the decoder unless it is pretrained.
         tune: bool = true;
         /// How many typical sentences of its pool a clip learns, besides its translations.
         native_sentences: usize = 5, 0..=100;
-        /// The sentences of the target language in a clip's pool.
-        pool: usize = 1000, 1..=1_000_000;
         /// The weight of agreement with that pool in the choice among the beam's captions.
         pool_weight: f32 = 10.0, 0.0..=1000.0;
         /// The width of the beam.
         beam: usize = 16, 1..=100;
     }
+}
+
+/// The part of a config that a transfer reads.
+#[derive(Clone, Default)]
+pub(crate) struct TransferSettings {
+    pub(crate) seed: u64,
+    pub(crate) mce: MceSettings,
+    pub(crate) translator: TranslatorSettings,
+    pub(crate) injection: InjectionSettings,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct LanguageMetadata {
+    pub(crate) language: Language,
+    /// The SHA-256 of each input, by its role.
+    pub(crate) inputs: BTreeMap<String, String>,
+    pub(crate) streams: Vec<StreamKind>,
+    pub(crate) has_pool: bool,
+    /// CIDEr on the validation references: directly, and by the pipeline.
+    pub(crate) validation: Option<[f64; 2]>,
+    #[serde(skip)]
+    pub(crate) settings: TransferSettings,
 }

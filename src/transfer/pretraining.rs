@@ -1,36 +1,40 @@
 //! Gives a run that has no MCE one, by training a captioner with it in the run's own language.
 
-use super::{Injector, Pupil, Teacher};
+use base::Result;
+use base::random::{self, Generator};
+use nn::{Optimiser, Parameters};
+
+use super::{InjectionClip, InjectionData, Injector};
 use crate::captioner::{Captioner, CaptionerSettings, DecoderKind, EncoderKind, Inputs};
-use crate::events::Events;
-use crate::nn::{Optimiser, Parameters};
-use crate::stages::{Stage, enough};
-use crate::{Result, random};
+use crate::job::{Events, Stage, StageId, enough};
 
 const LEARNING_RATE: f32 = 0.002;
 /// Clips that one thread takes of a step.
 pub(super) const SHARD: usize = 8;
 
-impl Teacher<'_> {
-    /// A stage of so many passes over the pupils.
+impl InjectionData<'_> {
+    /// A stage of so many passes over the clips.
     pub(super) fn stage<'a>(
         &'a self,
-        name: &'static str,
+        id: StageId,
         epochs: usize,
         models: &'a [&'a Parameters],
     ) -> Stage<'a> {
-        let (settings, seed) =
-            (&self.description.settings.injection, self.description.settings.seed);
-        let steps_of_epoch = self.pupils.len().div_ceil(settings.batch);
+        let (settings, seed) = (&self.metadata.settings.injection, self.metadata.settings.seed);
+        let steps_of_epoch = self.clips.len().div_ceil(settings.batch);
         Stage {
-            name,
+            id,
             seed,
-            steps: enough(epochs, steps_of_epoch, settings.min_steps),
+            steps: enough(
+                epochs,
+                steps_of_epoch,
+                self.metadata.settings.translator.recipe().injection_steps,
+            ),
             steps_of_epoch,
             models,
             judge: None,
             batch_setting: "injection.batch",
-            rate_setting: "injection.learning_rate",
+            rate_setting: None,
             checkpoints: self.checkpoints,
         }
     }
@@ -38,53 +42,50 @@ impl Teacher<'_> {
     pub(super) fn inputs<'a>(
         &self,
         injector: &Injector,
-        pupils: impl IntoIterator<Item = &'a Pupil>,
+        clips: impl IntoIterator<Item = &'a InjectionClip>,
     ) -> Result<crate::captioner::StreamInputs> {
         injector.inputs(
-            (self.model, self.source),
-            pupils.into_iter().map(|pupil| (pupil.row, &pupil.concepts)),
+            self.model,
+            self.source,
+            clips.into_iter().map(|clip| (clip.row, &clip.concepts)),
         )
     }
 }
 
 pub(crate) fn train_encoder(
-    teacher: &Teacher,
+    data: &InjectionData,
     injector: &Injector,
     events: &mut Events,
 ) -> Result<()> {
-    let (model, settings) = (teacher.model, &teacher.description.settings);
+    let (model, settings) = (data.model, &data.metadata.settings);
     let kinds = CaptionerSettings {
         encoder: EncoderKind::Streams,
         decoder: DecoderKind::Lstm,
         ..model.settings.captioner.clone()
     };
-    let sizes = model.description.input_sizes(&injector.streams, &model.graph, &model.concepts)?;
+    let sizes = model.metadata.input_sizes(&injector.streams, &model.graph, &model.concepts)?;
     let vocabulary = model.captioner.vocabulary.clone();
     let captioner = Captioner::new(
         vocabulary,
         &sizes,
-        (&kinds, &settings.mce),
+        &kinds,
+        &settings.mce,
         settings.seed,
-        teacher.source.device,
+        data.source.device,
     )?;
     let models = [&captioner.parameters];
-    let stage = teacher.stage("training the MCE", settings.injection.encoder_epochs, &models);
-    let plan = |generator: &mut _| random::shuffled(teacher.pupils, generator);
-    stage.run(
-        [&mut Optimiser::adam(&models, 5.0)?],
-        events,
-        plan,
-        |batch, step, [optimiser]| {
-            let shards = step.shards(batch, SHARD);
-            optimiser.step_over(&vec![1.0; shards.len()], LEARNING_RATE * step.warmth(), |number| {
-                let sentences = shards[number].iter().zip(0..).flat_map(|(pupil, place)| {
-                    pupil.sentences.iter().map(move |sentence| (place, sentence.as_str()))
-                });
-                let inputs =
-                    Inputs::Streams(teacher.inputs(injector, shards[number].iter().copied())?);
-                captioner.loss(&inputs, &Vec::from_iter(sentences), &mut step.generator_of(number))
-            })
-        },
-    )?;
+    let stage = data.stage(StageId::Mce, settings.translator.recipe().encoder_epochs, &models);
+    let plan = |generator: &mut _| random::shuffled(data.clips, generator);
+    let optimiser = &mut Optimiser::adam(&models, 5.0)?;
+    let loss = |clips: &[&InjectionClip], generator: &mut Generator| {
+        let sentences = clips.iter().zip(0..).flat_map(|(clip, index)| {
+            clip.sentences.iter().map(move |sentence| (index, sentence.as_str()))
+        });
+        let inputs = Inputs::Streams(data.inputs(injector, clips.iter().copied())?);
+        captioner.loss(&inputs, &Vec::from_iter(sentences), generator)
+    };
+    stage.run([optimiser], events, plan, |batch, step, [optimiser]| {
+        step.descend(optimiser, step.rate(LEARNING_RATE), batch, SHARD, |_| 1.0, loss)
+    })?;
     injector.restore_encoder(&captioner.parameters.snapshot()?)
 }

@@ -1,9 +1,12 @@
 //! What the report shows of a language: some clips' captions by both routes, and their embeddings.
 
+use std::path::Path;
+
+use base::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Injector, LanguageFolder, Pupil, Speaker, Teacher};
-use crate::{Result, storage};
+use super::{InjectionClip, InjectionData, Route, TargetDecoder};
+use crate::job::storage;
 
 const VERSION: u32 = 1;
 const FILE: &str = "showcase.json";
@@ -25,47 +28,44 @@ pub(crate) struct Shown {
 }
 
 impl Showcase {
-    pub(crate) fn new(teacher: &Teacher, speaker: Speaker, injector: &Injector) -> Result<Self> {
-        let (model, source) = (teacher.model, teacher.source);
-        let pupils: Vec<&Pupil> =
-            teacher.pupils.iter().step_by(teacher.pupils.len().div_ceil(MOST_CLIPS)).collect();
-        let rows: Vec<usize> = pupils.iter().map(|pupil| pupil.row).collect();
-        let pipeline = Speaker { injector: None, ..speaker }.best(model, source, &rows)?;
-        let captions = model
-            .captions_of(source, &rows)?
-            .1
-            .into_iter()
-            .zip(pipeline)
-            .zip(speaker.best(model, source, &rows)?);
-        let clips = captions.zip(&rows).map(|(((pivot, pipeline), direct), &row)| Shown {
+    pub(crate) fn new(data: &InjectionData, target: &TargetDecoder) -> Result<Self> {
+        let injector = &target.injector;
+        let (model, source) = (data.model, data.source);
+        let clips: Vec<&InjectionClip> =
+            data.clips.iter().step_by(data.clips.len().div_ceil(MOST_CLIPS)).collect();
+        let rows: Vec<usize> = clips.iter().map(|clip| clip.row).collect();
+        let pipeline = target.best(model, source, &rows, Route::Pipeline)?;
+        let direct = target.best(model, source, &rows, Route::Direct)?;
+        let captions = model.caption(source, &rows)?.1.into_iter().zip(pipeline).zip(direct);
+        let shown = captions.zip(&rows).map(|(((pivot, pipeline), direct), &row)| Shown {
             clip: source.store.ids()[row].clone(),
-            pivot: model.written(&pivot[0].caption),
+            pivot: model.written(&pivot),
             pipeline,
             direct,
         });
-        let encoded = injector.encode(&teacher.inputs(injector, pupils.iter().copied())?, None)?;
-        let sentences: Vec<&str> = pupils.iter().map(|pupil| pupil.sentences[0].as_str()).collect();
+        let encoded = injector.encode(&data.inputs(injector, clips.iter().copied())?, None)?;
+        let sentences: Vec<&str> = clips.iter().map(|clip| clip.sentences[0].as_str()).collect();
         let means = |rows: &candle_core::Tensor| {
             rows.detach()
-                .reshape((pupils.len(), (), rows.dim(1)?))?
+                .reshape((clips.len(), (), rows.dim(1)?))?
                 .mean(1)?
                 .round_to(2)?
                 .to_vec2::<f32>()
         };
         let (visual, injected) = (means(&encoded.rows)?, means(&injector.inject(&encoded)?.rows)?);
         let all =
-            visual.into_iter().zip(injected).zip(means(&speaker.translator.embed(&sentences)?)?);
+            visual.into_iter().zip(injected).zip(means(&target.translator.embed(&sentences)?)?);
         Ok(Self {
-            clips: clips.collect(),
+            clips: shown.collect(),
             embeddings: all.map(|((visual, injected), text)| [visual, injected, text]).collect(),
         })
     }
 
-    pub(crate) fn save(&self, folder: &LanguageFolder) -> Result<()> {
-        storage::write_versioned(&folder.0.join(FILE), VERSION, self)
+    pub(crate) fn save(&self, folder: &Path) -> Result<()> {
+        storage::write_versioned(&folder.join(FILE), VERSION, self)
     }
 
-    pub(crate) fn load(folder: &LanguageFolder) -> Result<Self> {
-        storage::read_versioned(&folder.0.join(FILE), VERSION)
+    pub(crate) fn load(folder: &Path) -> Result<Self> {
+        storage::read_versioned(&folder.join(FILE), VERSION)
     }
 }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use base::{Error, Result};
 use tokenizers::models::TrainerWrapper;
 use tokenizers::models::bpe::BpeTrainer;
 use tokenizers::{AddedToken, Tokenizer};
 
 use crate::captioner::BOUNDARY;
-use crate::{Error, Result, storage};
+use crate::job::storage;
 
 /// Byte pairs that stay within a word or a mark, and remember the space before them.
 const UNTRAINED: &str = r#"{

@@ -1,17 +1,16 @@
+use base::random;
 use candle_core::Device;
+use english::language::Language;
+use nn::fused::values;
+use nn::testing::*;
 
 use super::alignment::Adversaries;
 use super::injector::Mlp;
 use super::subwords::Subwords;
 use super::translating::Example;
 use super::*;
-use crate::captioner::CaptionerSettings;
-use crate::events::Events;
-use crate::nn::fused::values;
-use crate::nn::testing::*;
-use crate::random;
-use crate::stages::Checkpoints;
-use crate::text::language::Language;
+use crate::captioner::Search;
+use crate::job::{Checkpoints, Events};
 
 const PAIRS: [[&str; 2]; 4] = [
     ["a dog runs", "Ein Hund läuft"],
@@ -25,26 +24,18 @@ fn languages() -> [Language; 2] {
 }
 
 fn settings() -> TranslatorSettings {
-    let sizes = TranslatorSettings {
-        width: 32,
-        hidden: 32,
-        heads: 2,
-        layers: 1,
-        slots: 2,
-        ..Default::default()
-    };
     TranslatorSettings {
-        dropout: 0.0,
+        width: 32,
+        slots: 2,
         epochs: 1,
         batch: 8,
         min_steps: 300,
-        learning_rate: 0.01,
-        ..sizes
+        ..Default::default()
     }
 }
 
-fn search() -> CaptionerSettings {
-    CaptionerSettings { beam: 2, ..Default::default() }
+fn search() -> Search {
+    Search { beam: 2, ..Default::default() }
 }
 
 #[test]
@@ -60,7 +51,7 @@ fn every_parameter_of_the_translator_learns_and_a_gpu_agrees() {
             translator.loss(&examples.each_ref(), &settings(), &mut random::stream(1, "", 0));
         let (loss, found) = (
             loss.unwrap(),
-            translator.translate(&[PAIRS[0][0]], &CaptionerSettings { max_words: 3, ..search() }),
+            translator.translate(&[PAIRS[0][0]], &Search { max_words: 3, ..search() }),
         );
         assert_every_parameter_learns(&translator.parameters, &loss);
         [loss_and_gradients(&translator.parameters, &loss), vec![vec![found.unwrap()[0][0].score]]]
@@ -75,26 +66,26 @@ fn a_few_pairs_are_learnt_also_through_the_slots_and_survive_save_and_load() {
         pairs: PAIRS.map(|pair| pair.map(String::from)).iter().cycle().take(80).cloned().collect(),
         unpaired: vec!["Eine Katze läuft".into()],
     };
-    let place = (&Checkpoints(folder.path().join("checkpoints")), &Device::Cpu);
-    Translator::train(languages(), &texts, (&settings(), 1), place, events)
+    let checkpoints = &Checkpoints(folder.path().join("checkpoints"));
+    let settings = TransferSettings { seed: 1, translator: settings(), ..Default::default() };
+    Translator::train(languages(), &texts, &settings, checkpoints, &Device::Cpu, events)
         .unwrap()
         .save(folder.path())
         .unwrap();
     let translator = Translator::load(folder.path(), "", &Device::Cpu, events).unwrap();
     let sources = PAIRS.map(|pair| pair[0]);
-    let slots = crate::nn::Sequences::of_length(translator.embed(&sources).unwrap(), 2).unwrap();
+    let slots = nn::Sequences::of_length(translator.embed(&sources).unwrap(), 2).unwrap();
     for found in [
         translator.translate(&sources, &search()),
-        translator.write(&translator.decoder, &slots, &search()),
+        translator.decode(&translator.decoder, &slots, &search()),
     ] {
         let best: Vec<String> =
             found.unwrap().into_iter().map(|mut beam| beam.remove(0).words).collect();
         assert_eq!(best, PAIRS.map(|pair| format!("{}.", pair[1])));
     }
     for (min_words, max_words) in [(1, 2), (7, 9)] {
-        let found = translator
-            .translate(&sources, &CaptionerSettings { min_words, max_words, ..search() })
-            .unwrap();
+        let found =
+            translator.translate(&sources, &Search { min_words, max_words, ..search() }).unwrap();
         assert!(
             found
                 .iter()
@@ -125,7 +116,7 @@ fn t5_encodes_and_decodes_as_transformers_does_also_on_a_gpu() {
             .encoder
             .embed(&translator.table, &[translator.read(sentence).unwrap()])
             .unwrap();
-        let off = &mut crate::nn::Dropout::off();
+        let off = &mut nn::Dropout::off();
         let (memory, target) = (
             translator.encoder.forward(&embedded, None, off).unwrap(),
             translator.target.encode("ein mann spielt gitarre").unwrap(),
@@ -149,10 +140,8 @@ fn t5_encodes_and_decodes_as_transformers_does_also_on_a_gpu() {
 }
 
 #[test]
+#[ignore = "needs the model hub"]
 fn the_real_t5_translates() {
-    if !crate::backbone::tests::may_download() {
-        return;
-    }
     let translator = Translator::pretrained(
         "google-t5/t5-small",
         languages(),

@@ -1,20 +1,19 @@
 //! Trains the translator: on pairs, and on rebuilding unpaired target sentences through its slots.
 
+use base::random::{self, Generator};
+use base::{Error, Result};
 use candle_core::{Device, Tensor};
+use english::language::Language;
+use nn::{Dropout, Optimiser, Sequences};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::subwords::Subwords;
 use super::translator::MOST_PIECES;
-use super::{Translator, TranslatorSettings};
+use super::{DENOISED_PER_PAIR, TransferSettings, Translator, TranslatorSettings};
 use crate::captioner::{BOUNDARY, SENTENCES_A_SHARD};
-use crate::events::Events;
-use crate::nn::{Dropout, Optimiser, Sequences};
-use crate::random::{self, Generator};
-use crate::stages::{Checkpoints, Stage, enough};
-use crate::text::language::Language;
-use crate::{Error, Result};
+use crate::job::{Checkpoints, Events, Stage, StageId, enough};
 
 /// The share of pairs that the decoder must translate from the slots alone.
 const SLOTS_ALONE: f64 = 0.4;
@@ -40,54 +39,52 @@ impl Translator {
     pub(crate) fn train(
         languages: [Language; 2],
         texts: &Texts,
-        (settings, seed): (&TranslatorSettings, u64),
-        (checkpoints, device): (&Checkpoints, &Device),
+        all: &TransferSettings,
+        checkpoints: &Checkpoints,
+        device: &Device,
         events: &mut Events,
     ) -> Result<Self> {
+        let (settings, seed, recipe) = (&all.translator, all.seed, all.translator.recipe());
         events.stage("finding the subwords", 0);
         let side = |side: usize| texts.pairs.iter().map(move |pair| &pair[side]);
         let subwords = [
-            Subwords::train(side(0), settings.subwords)?,
-            Subwords::train(side(1).chain(&texts.unpaired), settings.subwords)?,
+            Subwords::train(side(0), recipe.subwords)?,
+            Subwords::train(side(1).chain(&texts.unpaired), recipe.subwords)?,
         ];
         let translator = Self::untrained(languages, subwords, settings, seed, device)?;
         let (pairs, unpaired) = translator.examples(texts, events)?;
-        let rebuilt = if unpaired.is_empty() {
-            0
-        } else {
-            (settings.rebuilding * pairs.len() as f32) as usize
-        };
+        let rebuilt =
+            if unpaired.is_empty() { 0 } else { (DENOISED_PER_PAIR * pairs.len() as f32) as usize };
         let steps_of_epoch = (pairs.len() + rebuilt).div_ceil(settings.batch);
         let stage = Stage {
-            name: "training the translator",
+            id: StageId::Translator,
             seed,
             steps: enough(settings.epochs, steps_of_epoch, settings.min_steps),
             steps_of_epoch,
             models: &[&translator.parameters],
             judge: None,
             batch_setting: "translator.batch",
-            rate_setting: "translator.learning_rate",
+            rate_setting: None,
             checkpoints,
         };
         let plan = |generator: &mut Generator| {
             let drawn = Vec::from_iter((0..rebuilt).filter_map(|_| unpaired.choose(generator)));
             random::shuffled(pairs.iter().chain(drawn), generator)
         };
-        stage.run(
-            [&mut Optimiser::adam(stage.models, 1.0)?],
-            events,
-            plan,
-            |batch, step, [optimiser]| {
-                let shards = step.shards(batch, SENTENCES_A_SHARD);
-                optimiser.step_over(
-                    &vec![1.0; shards.len()],
-                    settings.learning_rate * step.warmth(),
-                    |number| {
-                        translator.loss(shards[number], settings, &mut step.generator_of(number))
-                    },
-                )
-            },
-        )?;
+        let optimiser = &mut Optimiser::adam(stage.models, 1.0)?;
+        stage.run([optimiser], events, plan, |batch, step, [optimiser]| {
+            let loss = |shard: &[&Example], generator: &mut Generator| {
+                translator.loss(shard, settings, generator)
+            };
+            step.descend(
+                optimiser,
+                step.rate(recipe.rates[0]),
+                batch,
+                SENTENCES_A_SHARD,
+                |_| 1.0,
+                loss,
+            )
+        })?;
         Ok(translator)
     }
 
@@ -133,6 +130,7 @@ impl Translator {
         settings: &TranslatorSettings,
         generator: &mut Generator,
     ) -> Result<Tensor> {
+        let dropout = settings.recipe().dropout;
         let (pairs, rebuilt): (Vec<&Example>, Vec<&Example>) =
             examples.iter().partition(|example| example.source.is_some());
         let sources: [Vec<Vec<u32>>; 2] = [
@@ -146,14 +144,11 @@ impl Translator {
         let parts = parts.map(|(sentences, table)| Ok(self.encoder.embed(table, sentences)?.rows));
         let embedded = Sequences {
             rows: Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?,
-            spans: crate::nn::spans_of(sources.iter().flatten().map(Vec::len)),
+            spans: nn::spans_of(sources.iter().flatten().map(Vec::len)),
         };
-        let mut encoded = self.encoder.forward(
-            &embedded,
-            None,
-            &mut Dropout::new(settings.dropout, generator),
-        )?;
-        let slots = self.summarise(&encoded, &mut Dropout::new(settings.dropout, generator))?;
+        let mut encoded =
+            self.encoder.forward(&embedded, None, &mut Dropout::new(dropout, generator))?;
+        let slots = self.summarise(&encoded, &mut Dropout::new(dropout, generator))?;
         // Even on ±√3·noise, which has that spread.
         let noise = (0..slots.rows.elem_count())
             .map(|_| settings.noise * 3f32.sqrt() * generator.random_range(-1.0..1.0));
@@ -166,7 +161,7 @@ impl Translator {
         let memory = Sequences::joined(&[slots.with((&slots.rows + noise)?), encoded])?;
         let targets: Vec<&[u32]> =
             pairs.iter().chain(&rebuilt).map(|example| &example.target[..]).collect();
-        self.decoder.loss(&memory, &targets, &mut Dropout::new(settings.dropout, generator))
+        self.decoder.loss(&memory, &targets, &mut Dropout::new(dropout, generator))
     }
 }
 

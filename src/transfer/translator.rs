@@ -3,24 +3,24 @@
 
 use std::path::Path;
 
+use base::{Error, Result};
 use candle_core::{Device, Tensor};
+use english::language::Language;
+use nn::transformer::{Role, Stack, StackSizes};
+use nn::{Dropout, Parameters, Sequences, rows};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::TranslatorSettings;
 use super::subwords::Subwords;
-use crate::backbone::{T5, check_unasked};
 use crate::captioner::{
-    self, BOUNDARY, CaptionerSettings, Found, Guide, Rules, SubwordRules, TransformerDecoder,
+    self, BOUNDARY, Found, Guide, Rules, Search, SubwordRules, TransformerDecoder,
 };
-use crate::events::Events;
-use crate::nn::transformer::{Role, Stack, StackSizes};
-use crate::nn::{Dropout, Parameters, Sequences, rows};
-use crate::text::language::Language;
-use crate::{Error, Result, storage};
+use crate::encoders::{T5, check_unasked};
+use crate::job::{Events, storage};
 
 const VERSION: u32 = 1;
-const DESCRIPTION_FILE: &str = "translator.json";
+const METADATA_FILE: &str = "translator.json";
 const WEIGHTS_FILE: &str = "translator.safetensors";
 const SUBWORD_FILES: [&str; 2] = ["pivot-subwords.json", "target-subwords.json"];
 /// The longest sentence, in subwords, that is learnt, read or written.
@@ -29,7 +29,7 @@ pub(super) const MOST_PIECES: usize = 80;
 const GROUP: usize = 32;
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Description {
+struct TranslatorMetadata {
     /// The pivot, and the target.
     languages: [Language; 2],
     slots: usize,
@@ -45,7 +45,7 @@ enum Origin {
 }
 
 pub(crate) struct Translator {
-    description: Description,
+    metadata: TranslatorMetadata,
     pub(super) parameters: Parameters,
     pub(super) pivot: Subwords,
     pub(super) target: Subwords,
@@ -67,20 +67,18 @@ impl Translator {
         seed: u64,
         device: &Device,
     ) -> Result<Self> {
-        let &TranslatorSettings { width, hidden, heads, layers, slots, .. } = settings;
-        let sizes = StackSizes { width, hidden, heads, layers };
-        let description = Description { languages, slots, origin: Origin::Trained(sizes) };
-        Self::of_sizes(description, sizes, subwords, Parameters::new(seed, device))
+        let (slots, sizes) = (settings.slots, settings.recipe().sizes);
+        let metadata = TranslatorMetadata { languages, slots, origin: Origin::Trained(sizes) };
+        Self::of_sizes(metadata, sizes, subwords, Parameters::new(seed, device))
     }
 
     fn of_sizes(
-        description: Description,
+        metadata: TranslatorMetadata,
         sizes: StackSizes,
         [pivot, target]: [Subwords; 2],
         mut parameters: Parameters,
     ) -> Result<Self> {
-        let queries =
-            parameters.uniform("summary.queries", (description.slots, sizes.width), 1.0)?;
+        let queries = parameters.uniform("summary.queries", (metadata.slots, sizes.width), 1.0)?;
         let summary = Stack::new(
             &mut parameters,
             "summary",
@@ -93,7 +91,7 @@ impl Translator {
             decoder: TransformerDecoder::new(&mut parameters, target.len(), sizes)?,
             summary: Some((queries, summary)),
             prompt: None,
-            description,
+            metadata,
             parameters,
             pivot,
             target,
@@ -126,7 +124,7 @@ impl Translator {
             (rows(&table, &ids(0))?.to_device(device)?, rows(&table, &ids(1))?.to_device(device)?);
         let output = (&table / (table.dim(1)? as f64).sqrt())?;
         Ok(Self {
-            description: Description {
+            metadata: TranslatorMetadata {
                 languages,
                 slots,
                 origin: Origin::Pretrained { model: model.into(), fingerprint },
@@ -143,7 +141,7 @@ impl Translator {
     }
 
     pub(crate) fn is_in(folder: &Path) -> bool {
-        folder.join(DESCRIPTION_FILE).exists()
+        folder.join(METADATA_FILE).exists()
     }
 
     /// A pretrained one is only named.
@@ -153,7 +151,7 @@ impl Translator {
             self.target.save(&folder.join(SUBWORD_FILES[1]))?;
             storage::write_tensors(&folder.join(WEIGHTS_FILE), self.parameters.snapshot()?)?;
         }
-        storage::write_versioned(&folder.join(DESCRIPTION_FILE), VERSION, &self.description)
+        storage::write_versioned(&folder.join(METADATA_FILE), VERSION, &self.metadata)
     }
 
     /// `named`, unless it is empty, says where a pretrained one is now.
@@ -163,17 +161,17 @@ impl Translator {
         device: &Device,
         events: &mut Events,
     ) -> Result<Self> {
-        let path = folder.join(DESCRIPTION_FILE);
-        let description: Description = storage::read_versioned(&path, VERSION)?;
-        if !(1..=64).contains(&description.slots) {
+        let path = folder.join(METADATA_FILE);
+        let metadata: TranslatorMetadata = storage::read_versioned(&path, VERSION)?;
+        if !(1..=64).contains(&metadata.slots) {
             return Err(storage::damaged(&path, "its number of slots is impossible"));
         }
-        match &description.origin {
+        match &metadata.origin {
             &Origin::Trained(sizes) => {
                 let [pivot, target] = SUBWORD_FILES.map(|name| Subwords::load(&folder.join(name)));
                 let (subwords, path) = ([pivot?, target?], folder.join(WEIGHTS_FILE));
                 let parameters = Parameters::fixed(storage::read_tensors(&path)?, device);
-                Self::of_sizes(description, sizes, subwords, parameters)
+                Self::of_sizes(metadata, sizes, subwords, parameters)
                     .map_err(|cause| storage::damaged(&path, cause))
             }
             Origin::Pretrained { model, fingerprint } => {
@@ -183,12 +181,12 @@ impl Translator {
                 let model = if named.is_empty() { model } else { named };
                 let found = Self::pretrained(
                     model,
-                    description.languages.clone(),
-                    description.slots,
+                    metadata.languages.clone(),
+                    metadata.slots,
                     device,
                     events,
                 )?;
-                if !matches!(&found.description.origin, Origin::Pretrained { fingerprint: own, .. } if own == fingerprint)
+                if !matches!(&found.metadata.origin, Origin::Pretrained { fingerprint: own, .. } if own == fingerprint)
                 {
                     return Err(Error::in_file(
                         folder,
@@ -203,11 +201,11 @@ impl Translator {
     }
 
     pub(crate) fn languages(&self) -> &[Language; 2] {
-        &self.description.languages
+        &self.metadata.languages
     }
 
     pub(super) fn slots(&self) -> usize {
-        self.description.slots
+        self.metadata.slots
     }
 
     pub(super) fn width(&self) -> Result<usize> {
@@ -216,7 +214,7 @@ impl Translator {
 
     /// `None` if it is pretrained.
     pub(super) fn sizes(&self) -> Option<StackSizes> {
-        match self.description.origin {
+        match self.metadata.origin {
             Origin::Trained(sizes) => Some(sizes),
             Origin::Pretrained { .. } => None,
         }
@@ -268,7 +266,7 @@ impl Translator {
     pub(super) fn translate(
         &self,
         sentences: &[&str],
-        search: &CaptionerSettings,
+        search: &Search,
     ) -> Result<Vec<Vec<Found<String>>>> {
         let of_group = |group: &[&str]| {
             let mut memory = self.encode(group)?;
@@ -276,10 +274,10 @@ impl Translator {
                 memory =
                     Sequences::joined(&[self.summarise(&memory, &mut Dropout::off())?, memory])?;
             }
-            self.write(&self.decoder, &memory, search)
+            self.decode(&self.decoder, &memory, search)
         };
         let groups = sentences
-            .par_chunks(crate::nn::shard_size(GROUP, self.table.device()))
+            .par_chunks(nn::shard_size(GROUP, self.table.device()))
             .with_max_len(1)
             .map(of_group);
         Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
@@ -287,11 +285,11 @@ impl Translator {
 
     /// What a `decoder` of its target's subwords finds for each memory, the best first, as people
     /// read it. In a language without spaces, a subword counts as a word.
-    pub(super) fn write(
+    pub(super) fn decode(
         &self,
         decoder: &TransformerDecoder,
         memory: &Sequences,
-        search: &CaptionerSettings,
+        search: &Search,
     ) -> Result<Vec<Vec<Found<String>>>> {
         let (language, target) = (&self.languages()[1], &self.target);
         let is_word = |piece: u32| language.is_unspaced() || target.starts_word(piece);
@@ -306,7 +304,7 @@ impl Translator {
             most: MOST_PIECES,
             subwords: Some(subwords),
         };
-        let unguided = CaptionerSettings { guided: false, ..search.clone() };
+        let unguided = Search { guided: false, ..*search };
         let beams = captioner::search(
             &mut decoder.stepper(memory)?,
             memory.spans.len(),

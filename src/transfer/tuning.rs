@@ -1,15 +1,14 @@
 //! Trains the injector through the decoder, to write each clip's sentences in the target language.
 
+use base::Result;
+use base::random::{self, Generator};
 use candle_core::Tensor;
+use nn::{Dropout, Optimiser};
 
 use super::pretraining::SHARD;
-use super::{Injector, Lessons, Teacher, Translator};
-use crate::Result;
+use super::{InjectionData, Injector, TargetSentences, Translator};
 use crate::captioner::StreamInputs;
-use crate::events::Events;
-use crate::nn::{Dropout, Optimiser};
-use crate::random::{self, Generator};
-use crate::stages::{Judge, Stage};
+use crate::job::{Events, Judge, Stage, StageId};
 
 const DROPOUT: f32 = 0.1;
 
@@ -18,7 +17,8 @@ impl Injector {
     pub(super) fn loss(
         &self,
         translator: &Translator,
-        (inputs, sentences): (&StreamInputs, &[(u32, &Vec<u32>)]),
+        inputs: &StreamInputs,
+        sentences: &[(u32, &Vec<u32>)],
         tunes: bool,
         generator: &mut Generator,
     ) -> Result<Tensor> {
@@ -33,41 +33,41 @@ impl Injector {
 }
 
 pub(crate) fn tune(
-    teacher: &Teacher,
-    (injector, translator): (&Injector, &Translator),
-    Lessons(lessons): &Lessons,
+    data: &InjectionData,
+    injector: &Injector,
+    translator: &Translator,
+    TargetSentences(lessons): &TargetSentences,
     judge: Judge,
     events: &mut Events,
 ) -> Result<()> {
-    let settings = &teacher.description.settings.injection;
+    let settings = &data.metadata.settings.injection;
     let models = if settings.tune { injector.parameters() } else { vec![&injector.vim.0] };
     let stage = Stage {
         judge: Some(judge),
-        rate_setting: "injection.decoder_rate",
-        ..teacher.stage("training through the decoder", settings.decoder_epochs, &models)
+        ..data.stage(StageId::TargetDecoder, settings.decoder_epochs, &models)
     };
-    let plan = |generator: &mut _| random::shuffled(teacher.pupils.iter().zip(lessons), generator);
-    stage.run(
-        [&mut Optimiser::adam(&models, 1.0)?],
-        events,
-        plan,
-        |batch, step, [optimiser]| {
-            let shards = step.shards(batch, SHARD);
-            optimiser.step_over(
-                &vec![1.0; shards.len()],
-                settings.decoder_rate * step.warmth(),
-                |number| {
-                    let (mut generator, mut sentences) = (step.generator_of(number), Vec::new());
-                    for ((_, lessons), place) in shards[number].iter().zip(0..) {
-                        let drawn = random::draw(lessons, settings.draws, &mut generator);
-                        sentences.extend(drawn.map(|pieces| (place, pieces)));
-                    }
-                    let inputs =
-                        teacher.inputs(injector, shards[number].iter().map(|clip| clip.0))?;
-                    injector.loss(translator, (&inputs, &sentences), settings.tune, &mut generator)
-                },
-            )
-        },
-    )?;
+    let plan = |generator: &mut _| random::shuffled(data.clips.iter().zip(lessons), generator);
+    let (optimiser, rate) =
+        (&mut Optimiser::adam(&models, 1.0)?, data.metadata.settings.translator.recipe().rates[2]);
+    stage.run([optimiser], events, plan, |batch, step, [optimiser]| {
+        step.descend(
+            optimiser,
+            step.rate(rate),
+            batch,
+            SHARD,
+            |_| 1.0,
+            |clips, generator| {
+                let mut sentences = Vec::new();
+                for ((_, own), index) in clips.iter().zip(0..) {
+                    sentences.extend(
+                        random::draw(own, settings.draws(), generator)
+                            .map(|pieces| (index, pieces)),
+                    );
+                }
+                let inputs = data.inputs(injector, clips.iter().map(|clip| clip.0))?;
+                injector.loss(translator, &inputs, &sentences, settings.tune, generator)
+            },
+        )
+    })?;
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::{Branch, Grower, Root, Tree};
 use crate::concepts::Evidence;
-use crate::kg::{Fact, Head, OBJECT, Triplet};
+use crate::knowledge::{Fact, Head, OBJECT, Triplet};
 
 /// The most links of a tree, beyond which a sentence reads as a list.
 const MAX_LINKS: usize = 3;

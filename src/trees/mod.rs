@@ -2,27 +2,24 @@
 
 mod best;
 mod details;
-mod ngrams;
 mod pins;
-mod pool;
-mod proofreading;
 mod roots;
 mod sampled;
 mod selection;
+pub(crate) mod steering;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod wording;
 
+use base::random::Generator;
 use serde::{Deserialize, Serialize};
 
 use crate::concepts::{Evidence, Kept, Source};
-use crate::config::settings;
-use crate::kg::{Fact, Graph, Head, Lexicon, LinkScorer, Names};
-use crate::random::Generator;
-use crate::steering::Directions;
-pub(crate) use pool::{Pool, SentenceIndex};
-pub(crate) use proofreading::Proofreader;
+use crate::job::settings;
+use crate::knowledge::{Fact, Graph, Head, Lexicon, LinkScorer, Names};
+use crate::retrieval::{RetrievalSettings, Retrieved};
+use crate::trees::steering::ClipRules;
 pub(crate) use roots::{Root, Ruling};
 pub(crate) use tree::{Branch, Tree};
 pub(crate) use wording::FUNCTION_WORDS;
@@ -35,25 +32,15 @@ settings! {
         growth: Growth = Growth::Sampled;
         /// "pool": trees are ranked by agreement with the corpus sentences that suit the clip.
         /// "links": by the sum of their RotatE scores. "none": the first that are drawn.
-        selection: Selection = Selection::Pool;
-        /// The most noun–verb pairs tried as roots.
-        roots: usize = 40, 1..=10_000;
+        selection: Selection = Selection::Mbr;
         /// δ: a root whose attention maps are farther apart is rejected. 1 rejects none.
         max_distance: f32 = 1.0, 0.0..=1.0;
         /// A root's weight falls by exp(−this × how much nearer the verb's nearest noun is).
         consistency: f32 = 0.5, 0.0..=100.0;
         /// Trees drawn for a clip.
         candidates: usize = 250, 1..=100_000;
-        /// β: draws are weighted by count × exp(β × the concept's log-likelihood ratio).
-        sharpness: f32 = 1.1, 0.0..=10.0;
         /// Consult RotatE. If false, only the corpus's counts weigh links.
         rotate: bool = true;
-        /// A link's weight is multiplied by σ(its RotatE score) to this power.
-        link_weight: f32 = 1.0, 0.0..=10.0;
-        /// The share of draws left to links that RotatE accepts and the corpus lacks.
-        unseen_links: f32 = 0.02, 0.0..=1.0;
-        /// Corpus sentences in a clip's pool.
-        pool: usize = 4000, 1..=1_000_000;
         /// How much more the pool's best sentences count.
         pool_sharpness: f32 = 0.8, 0.0..=100.0;
         /// Agreement weighs words as CIDEr would if each clip had this many captions. The more,
@@ -64,10 +51,27 @@ settings! {
         caution: f32 = 0.15, 0.0..=10.0;
         /// Add adjectives, counts and a second subject where they raise a tree's worth.
         details: bool = true;
-        /// How much a tree's worth falls if the corpus seldom has its root or its links.
-        fluency: f32 = 0.7, 0.0..=10.0;
         /// Trees kept for a clip in each iteration.
         keep: usize = 5, 1..=100;
+    }
+}
+
+/// The most noun–verb pairs tried as roots.
+pub(crate) const MAX_ROOTS: usize = 40;
+/// β: a concept is drawn with weight count × exp(β × its log-likelihood ratio).
+pub(crate) const SHARPNESS: f32 = 1.1;
+/// The share of draws left to links that RotatE accepts and the corpus lacks.
+pub(crate) const UNSEEN_LINKS: f32 = 0.02;
+/// A tree's score is multiplied by its support in the corpus to this power.
+pub(crate) const FLUENCY: f32 = 0.7;
+
+impl TreeSettings {
+    pub(crate) fn retrieval(&self) -> RetrievalSettings {
+        RetrievalSettings {
+            sharpness: self.pool_sharpness,
+            references: self.references,
+            caution: self.caution,
+        }
     }
 }
 
@@ -81,14 +85,15 @@ pub(crate) enum Growth {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Selection {
-    Pool,
+    #[serde(rename = "pool")]
+    Mbr,
     Links,
     None,
 }
 
 /// What grew for one clip.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Grove {
+pub(crate) struct GrownTrees {
     /// Every root that was tried, the rejected too.
     pub(crate) roots: Vec<Root>,
     /// The best first.
@@ -108,7 +113,7 @@ pub(crate) struct Grower<'a> {
     pub(crate) graph: &'a Graph,
     pub(crate) lexicon: &'a Lexicon,
     pub(crate) links: &'a LinkScorer,
-    pub(crate) directions: &'a Directions,
+    pub(crate) directions: &'a ClipRules,
     /// Whether a sentence names the clip's class, and no other.
     pub(crate) is_on_topic: &'a dyn Fn(&str) -> bool,
     pub(crate) settings: &'a TreeSettings,
@@ -119,10 +124,10 @@ impl Grower<'_> {
     pub(crate) fn grow(
         &self,
         evidence: &Evidence,
-        pool: &Pool,
+        pool: &Retrieved,
         caption_roots: &[(u32, u32)],
         generator: &mut Generator,
-    ) -> Grove {
+    ) -> GrownTrees {
         let mut roots = self.roots(evidence, caption_roots);
         let accepted: Vec<&Root> = roots.iter().filter(|root| root.accepted).collect();
         let candidates = match self.settings.growth {
@@ -137,7 +142,7 @@ impl Grower<'_> {
         // Training holds every clip's grove, and these had room for hundreds of candidates.
         roots.shrink_to_fit();
         trees.shrink_to_fit();
-        Grove { roots, trees }
+        GrownTrees { roots, trees }
     }
 
     /// A label or a pin: the clip is known to show it.

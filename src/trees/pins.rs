@@ -1,7 +1,7 @@
 //! Makes trees take the links that a user has pinned.
 
 use super::{Branch, Grower, Tree};
-use crate::kg::{Head, OBJECT, Triplet, Voice};
+use crate::knowledge::{Head, OBJECT, Triplet, Voice};
 
 impl Grower<'_> {
     /// Each pinned link joins a tree that has its head, in place of any by the same relation.

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Grower, Growth};
+use super::{Grower, Growth, MAX_ROOTS, SHARPNESS};
 use crate::concepts::{Evidence, Kept};
-use crate::kg::{Fact, Head};
+use crate::knowledge::{Fact, Head};
 
 /// A label or a last caption is tried in at least this many roots, however rare it is.
 const ROOTS_OF_A_LABEL: usize = 3;
@@ -123,7 +123,7 @@ impl Grower<'_> {
                 roots.push(self.alone(noun, verbless as f32));
             }
         }
-        let weight = |root: &Root| root.log_weight(&evidence.lifts, self.settings.sharpness);
+        let weight = |root: &Root| root.log_weight(&evidence.lifts, SHARPNESS);
         roots.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
 
         let labels: Vec<u32> = evidence
@@ -136,7 +136,7 @@ impl Grower<'_> {
         roots.retain(|root| {
             let has_label = labels.iter().any(|&label| root.has(label));
             (rank, with_label) = (rank + 1, with_label + usize::from(has_label));
-            rank <= self.settings.roots
+            rank <= MAX_ROOTS
                 || root.from_caption
                 || root.ruling == Some(Ruling::Pinned)
                 || (has_label && with_label <= ROOTS_OF_A_LABEL)

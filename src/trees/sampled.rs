@@ -1,14 +1,14 @@
 //! Draws many trees. A link's weight is its share in the corpus, times RotatE's belief in it,
 //! times the clip's evidence for its tail.
 
+use base::random::Generator;
+use nn::kernels::sigmoid;
 use rand::Rng;
 use rustc_hash::FxHashMap;
 
-use super::{Branch, Grower, Root, Ruling, Tree};
+use super::{Branch, Grower, Root, Ruling, SHARPNESS, Tree, UNSEEN_LINKS};
 use crate::concepts::Evidence;
-use crate::kg::{Fact, Head, OBJECT, Triplet, Usage, Voice};
-use crate::nn::kernels::sigmoid;
-use crate::random::Generator;
+use crate::knowledge::{Fact, Head, OBJECT, Triplet, Usage, Voice};
 
 /// A pair's counts are smoothed with this many clauses of its verb alone.
 const BACK_OFF: f32 = 5.0;
@@ -114,11 +114,11 @@ impl Grower<'_> {
                     (pair.map_or(0.0, |_| count(head)) + BACK_OFF * general_share)
                         / (pair_uses + BACK_OFF)
                 } else if self.settings.rotate && score >= 0.0 {
-                    self.settings.unseen_links * relation_uses as f32 / uses / nouns.len() as f32
+                    UNSEEN_LINKS * relation_uses as f32 / uses / nouns.len() as f32
                 } else {
                     continue;
                 };
-                let power = if self.settings.rotate { self.settings.link_weight } else { 0.0 };
+                let power = f32::from(self.settings.rotate);
                 let share = share * sigmoid(score).powf(power);
                 offers.push(Offer {
                     branch: Branch { relation, tail, score, branches: vec![] },
@@ -145,12 +145,11 @@ impl Sampler<'_> {
         lifts: &[f32],
         draws: usize,
     ) -> Vec<(&'r Root, Tree)> {
-        let sharpness = self.grower.settings.sharpness;
         self.factors =
-            lifts.iter().map(|lift| (sharpness * lift).clamp(-30.0, 30.0).exp()).collect();
+            lifts.iter().map(|lift| (SHARPNESS * lift).clamp(-30.0, 30.0).exp()).collect();
         let logs: Vec<f32> = roots
             .iter()
-            .map(|root| root.log_weight(lifts, sharpness) + root.consistency.ln())
+            .map(|root| root.log_weight(lifts, SHARPNESS) + root.consistency.ln())
             .collect();
         let largest = logs.iter().copied().fold(f32::MIN, f32::max);
         let weights: Vec<f32> = logs.iter().map(|log| (log - largest).exp()).collect();

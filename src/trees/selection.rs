@@ -1,9 +1,11 @@
 //! Ranks a clip's trees, and keeps the best.
 
-use super::{ChosenTree, Grower, Pool, Root, Selection, Tree};
+use nn::kernels::sigmoid;
+
+use super::{ChosenTree, FLUENCY, Grower, Root, Selection, Tree};
 use crate::concepts::Evidence;
-use crate::kg::{Head, Triplet};
-use crate::nn::kernels::sigmoid;
+use crate::knowledge::{Head, Triplet};
+use crate::retrieval::Retrieved;
 
 /// Details are tried on this many times the trees that are kept.
 const DETAILED: usize = 2;
@@ -13,14 +15,14 @@ impl Grower<'_> {
         &self,
         candidates: Vec<(&Root, Tree)>,
         evidence: &Evidence,
-        pool: &Pool,
+        pool: &Retrieved,
     ) -> Vec<ChosenTree> {
         let settings = self.settings;
         let rank = |root: &Root, tree: Tree, sentence: String| {
             let worth = match settings.selection {
-                Selection::Pool => {
-                    let trust = root.consistency * self.support(root, &tree).powf(settings.fluency);
-                    trust * (pool.agreement(&sentence) + certainty(&tree, evidence))
+                Selection::Mbr => {
+                    let trust = root.consistency * self.support(root, &tree).powf(FLUENCY);
+                    trust * (pool.utility(&sentence) + certainty(&tree, evidence))
                 }
                 Selection::Links => tree.links().iter().map(|(_, branch)| branch.score).sum(),
                 Selection::None => 0.0,

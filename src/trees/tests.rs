@@ -1,11 +1,12 @@
+use base::random;
 use rand::Rng;
 
 use super::*;
 use crate::concepts::{Kept, Source};
-use crate::events::Events;
-use crate::kg::tests::{graph_of, number, small_graph};
-use crate::kg::{Lexicon, LinkModel, LinkSettings, Voice};
-use crate::random;
+use crate::job::Events;
+use crate::knowledge::tests::{graph_of, number, small_graph};
+use crate::knowledge::{Lexicon, LinkModel, LinkSettings, Voice};
+use crate::retrieval::SentenceIndex;
 
 const LEFT: [f32; 2] = [1.0, 0.0];
 const RIGHT: [f32; 2] = [0.0, 1.0];
@@ -25,7 +26,6 @@ impl World {
         let settings = LinkSettings {
             dimensions: 16,
             batch: 32,
-            negatives: 16,
             steps: 300,
             learning_rate: 0.02,
             ..Default::default()
@@ -34,11 +34,16 @@ impl World {
             graph.triplet_set(),
             &settings,
             1,
-            (tempfile::tempdir().unwrap().path(), &candle_core::Device::Cpu),
+            tempfile::tempdir().unwrap().path(),
+            &candle_core::Device::Cpu,
             &mut Events(&mut |_| {}),
         );
         Self {
-            corpus: SentenceIndex::new(sentences, &Lexicon::new(&graph), 1),
+            corpus: SentenceIndex::new(
+                sentences,
+                &Lexicon::new(&graph),
+                TreeSettings { references: 1, ..Default::default() }.retrieval(),
+            ),
             links: links.unwrap().scorer().unwrap(),
             graph,
         }
@@ -71,16 +76,16 @@ impl World {
         evidence: &Evidence,
         caption_roots: &[(u32, u32)],
         settings: &TreeSettings,
-    ) -> Grove {
+    ) -> GrownTrees {
         let grower = Grower {
             is_on_topic: &|_| true,
             graph: &self.graph,
             lexicon: &Lexicon::new(&self.graph),
             links: &self.links,
-            directions: &Directions::default(),
+            directions: &ClipRules::default(),
             settings,
         };
-        let pool = self.corpus.pool(&evidence.lifts, &evidence.nearest, settings);
+        let pool = self.corpus.retrieve(&evidence.lifts, &evidence.nearest);
         grower.grow(evidence, &pool, caption_roots, &mut random::stream(1, "", 0))
     }
 
@@ -300,8 +305,8 @@ fn a_pool_leans_to_its_label_and_offers_the_sentences_that_the_others_bear_out()
     let mut nearest = [0, 1, 2, 3].map(|place| (place, 0.25));
     world.corpus.favour(&mut nearest, &[number(&world.graph, "dog")], 0.2);
     let weights = nearest.map(|entry| entry.1);
-    crate::nn::testing::assert_close(&weights, &[0.2, 0.2, 0.2, 0.4], "weights");
-    let pool = world.corpus.pool(&[], &nearest, &TreeSettings::default());
+    nn::testing::assert_close(&weights, &[0.2, 0.2, 0.2, 0.4], "weights");
+    let pool = world.corpus.retrieve(&[], &nearest);
     let typical = |is_fit: fn(&str) -> bool| pool.typical(1, is_fit)[0].0;
     assert_eq!(typical(|_| true), "a man is driving a car");
     assert_eq!(typical(|sentence| !sentence.starts_with("a man")), "a woman is driving a car");

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kg::{Head, Phrase, Voice};
+use crate::knowledge::{Head, Phrase, Voice};
 
 /// A noun, a verb or both, with what hangs from each.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,9 +1,12 @@
 //! Reads a tree out as an English sentence. Determiners, number and verb forms come from the
 //! most specific context that the corpus shows often enough, and else from rules.
 
+use english::grammar::{
+    COLLECTIVES, indefinite_article, looks_plural, present_participle, third_person,
+};
+
 use super::{Branch, Tree};
-use crate::kg::{Concept, Graph, Head, OBJECT, POSSESSIVES, Phrase, Triplet, Voice};
-use crate::text::english::{indefinite_article, looks_plural, present_participle, third_person};
+use crate::knowledge::{Concept, Graph, Head, OBJECT, POSSESSIVES, Phrase, Triplet, Voice};
 
 /// The words that the rules add.
 pub(crate) const FUNCTION_WORDS: [&str; 11] =
@@ -13,9 +16,6 @@ pub(crate) const FUNCTION_WORDS: [&str; 11] =
 const TRUSTED_COUNT: u32 = 3;
 /// The same for a singular with no determiner, which is an idiom ("on stage") or else a slip.
 const TRUSTED_BARE_COUNT: u32 = 10;
-/// "a group of people are…"
-pub(super) const COLLECTIVES: [&str; 8] =
-    ["group", "bunch", "couple", "lot", "number", "pair", "crowd", "variety"];
 
 struct Writer<'a> {
     graph: &'a Graph,

@@ -76,7 +76,7 @@ fn a_transfer_goes_on_with_other_batches_and_beams() {
         capsprout::transfer(workspace.path("run"), "es", &config, &texts, Device::Cpu, watch)
     });
     let transfer = format!("transfer run --to es --parallel p.en p.es {HASTY}");
-    workspace.refuses(&format!("{transfer} --set injection.draws=1"), 1, "another transfer");
+    workspace.refuses(&format!("{transfer} --set injection.sentences=1"), 1, "another transfer");
     let said =
         workspace.run(&format!("{transfer} --set injection.batch=3 --set injection.beam=2")).err;
     assert!(said.contains("going on with other sizes") && !said.contains("the MCE"), "{said}");

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{SMALL, Workspace, has_ffmpeg, json};
+use crate::support::{SMALL, Workspace, json};
 
 const CAPTION: &str = "caption run --features features --ids test.ids";
 
@@ -54,10 +54,8 @@ fn length_limits_hold_and_options_that_clash_are_refused() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn each_window_of_a_video_gets_the_caption_of_what_it_shows() {
-    if !has_ffmpeg() {
-        return;
-    }
     let workspace = Workspace::with_backbone();
     for number in 0..4 {
         workspace.draw(&format!("clips/golf/{number}.png"), [0, 200 + 5 * number, 0]);

@@ -6,13 +6,13 @@ use std::process::Command;
 use image::RgbImage;
 use rand::{Rng, SeedableRng};
 
-use crate::support::{Workspace, has_ffmpeg, json, skip};
+use crate::support::{Workspace, json};
 
 pub const PIXELS: &str = "--backbone capsprout/pixels";
 
 /// Patches of random colours, moved `shift` pixels to the left.
 pub fn paint(workspace: &Workspace, name: &str, scene: u64, shift: u32) {
-    let colours: [[[u8; 3]; 8]; 4] = rand_chacha::ChaCha8Rng::seed_from_u64(scene).random();
+    let colours: [[[u8; 3]; 8]; 4] = base::random::Generator::seed_from_u64(scene).random();
     let pixel = |x: u32, y: u32| colours[y as usize / 16][(x + shift) as usize / 16].into();
     workspace.write(name, "");
     RgbImage::from_fn(64, 64, pixel).save(workspace.path(name)).unwrap();
@@ -89,10 +89,8 @@ fn optical_flow_and_what_storage_systems_add_are_no_clips() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn a_photo_beside_its_video_is_called_a_thumbnail() {
-    if !has_ffmpeg() {
-        return;
-    }
     let workspace = Workspace::new();
     workspace.film("phone/IMG_1.mp4", [200, 0, 0]);
     workspace.draw("phone/IMG_1.png", [200, 0, 0]);
@@ -117,14 +115,13 @@ fn an_image_is_read_whatever_its_ending_or_its_true_fault_is_named() {
 }
 
 #[test]
+#[ignore = "needs an ffmpeg that writes AVIF"]
 fn ffmpeg_reads_the_images_that_we_cannot() {
     let workspace = Workspace::new();
     paint(&workspace, "all/a.png", 0, 0);
     let mut ffmpeg = Command::new("ffmpeg");
     let made = workspace.confine(&mut ffmpeg).args(["-i", "all/a.png", "all/b.avif"]).output();
-    if !made.is_ok_and(|output| output.status.success()) {
-        return skip("an ffmpeg that writes AVIF");
-    }
+    assert!(made.unwrap().status.success());
     let out = workspace.run(&format!("extract all --out store {PIXELS}")).out;
     assert!(out.contains("2 clips added"), "{out}");
 }

@@ -1,10 +1,11 @@
 //! Data sets as they come: `init`, `check`, their lists, and several in one run.
 
-use crate::support::{CARELESS, SMALL, Workspace, json, research_data};
+use crate::support::{CARELESS, SMALL, Workspace, json};
 
 #[test]
+#[ignore = "needs CAPSPROUT_DATA"]
 fn every_class_of_hmdb51_and_ucf101_resolves_to_concepts_of_the_shipped_corpus() {
-    let Some(formats) = research_data("formats") else { return };
+    let formats = base::testing::research_data("formats");
     let (workspace, corpus) = (Workspace::new(), include_str!("../../corpora/actions.en.txt"));
     for (name, classes) in [("hmdb51", 51), ("ucf101", 101)] {
         let report = json(

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use capsprout::FeatureStore;
 
-use crate::support::{CARELESS, SMALL, Workspace, has_ffmpeg, json};
+use crate::support::{CARELESS, SMALL, Workspace, json};
 
 #[test]
 fn finished_clips_are_skipped_and_changed_ones_done_again() {
@@ -73,10 +73,8 @@ fn a_killed_extraction_goes_on_to_the_same_store() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn a_video_its_frames_and_a_still_give_the_same_features() {
-    if !has_ffmpeg() {
-        return;
-    }
     let (workspace, colour) = (Workspace::with_backbone(), [200, 100, 30]);
     workspace.film("clips/a.mp4", colour);
     (1..4).for_each(|number| workspace.draw(&format!("clips/b/{number}.jpg"), colour));

@@ -15,7 +15,7 @@ const LOSS_TOLERANCE: f64 = 0.005;
 /// Rounding can also swap two captions whose scores are nearly equal.
 const EQUAL_CAPTIONS: f64 = 0.9;
 const TRAIN: &str = "train small.toml --features features --corpus corpus.conllu --out run \
-    --set refine.iterations=3 --set refine.epochs=6";
+    --set refine.iterations=3 --set refine.epochs=20";
 const CAPTION: &str = "caption run --features features --ids test.ids";
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -57,7 +57,7 @@ fn a_run_on_labels() {
     let workspace = Workspace::with_data();
     // The demo's config turns these off, and the default one has them on.
     let retrieval = "--set refine.folds=2 --set refine.corpus_sentences=2 --set refine.guided_beam=3 \
-        --set refine.own_captions=3 --set refine.learn_from_captions=true --set captioner.pool_weight=1";
+        --set refine.own_captions=3 --set captioner.pool_weight=1";
     let losses = train(&workspace, &format!("{TRAIN} --labels labels.csv {retrieval}"));
     assert_as_recorded("labels", &Results { losses, captions: caption(&workspace, CAPTION) });
 }

@@ -229,6 +229,7 @@ fn a_new_clip_is_explained_with_the_caption_that_it_gets() {
 }
 
 #[test]
+#[ignore = "needs CAPSPROUT_PYTHON"]
 fn exported_sentences_train_another_run_and_others_tools_read_our_files() {
     let workspace = trained("--val refs-val.json");
     workspace.write("coco.json", workspace.run("export run --iteration 3").out);
@@ -244,10 +245,7 @@ fn exported_sentences_train_another_run_and_others_tools_read_our_files() {
         workspace.run("train small.toml --features features --captions coco.json --out other").err;
     assert!(said.contains("60 captioned clips"), "{said}");
 
-    let Some(read) = workspace.python("read_back.py", &["run/tensorboard", "coco.json"]) else {
-        return;
-    };
-    let read = json(&read);
+    let read = json(&workspace.python("read_back.py", &["run/tensorboard", "coco.json"]));
     assert_eq!(read["captions"], serde_json::to_value(captions).unwrap());
     for (tag, key) in [
         ("validation CIDEr", "validation_cider"),
@@ -272,6 +270,7 @@ fn exported_sentences_train_another_run_and_others_tools_read_our_files() {
 }
 
 #[test]
+#[ignore = "needs CAPSPROUT_PYTHON"]
 fn the_report_works_in_a_browser_and_its_rules_steer_the_run() {
     let workspace = Workspace::with_data();
     workspace.write("labels.csv", workspace.read("labels.csv") + &format!("val0,{HOSTILE},\n"));
@@ -280,13 +279,9 @@ fn the_report_works_in_a_browser_and_its_rules_steer_the_run() {
     assert!(!page.contains("<img onerror") && page.contains("\\u003cimg onerror"));
     workspace.run("report run");
     assert!(page == workspace.read("run/report.html"));
-    if workspace
-        .python("browse.py", &["run/report.html", "val0", HOSTILE, "steering.csv"])
-        .is_some()
-    {
-        workspace.run(&format!("{TRAIN} --steer steering.csv"));
-        assert_eq!(texts(&inspect(&workspace, "")["steering"], "what")[1], "=a dog, \"running\"");
-    }
+    workspace.python("browse.py", &["run/report.html", "val0", HOSTILE, "steering.csv"]);
+    workspace.run(&format!("{TRAIN} --steer steering.csv"));
+    assert_eq!(texts(&inspect(&workspace, "")["steering"], "what")[1], "=a dog, \"running\"");
 }
 
 /// The lines of a report's pictures.

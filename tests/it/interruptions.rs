@@ -3,7 +3,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{CARELESS, QUICK, SMALL, Workspace, has_ffmpeg, json};
+use crate::support::{CARELESS, QUICK, SMALL, Workspace, json};
 
 /// Runs a command with an ffmpeg that, once its arguments hold `trigger`, acts as a terminal's
 /// Ctrl-C does: the signal reaches the command, and ffmpeg fails.
@@ -24,10 +24,8 @@ fn assert_stops_cleanly(workspace: &Workspace, arguments: &str, trigger: &str) {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn an_interrupted_caption_blames_no_clip_and_leaves_nothing() {
-    if !has_ffmpeg() {
-        return;
-    }
     let workspace = Workspace::new();
     workspace.run(&format!("train demo --out run {QUICK}"));
     workspace.film("a.mp4", [200, 0, 0]);
@@ -38,10 +36,8 @@ fn an_interrupted_caption_blames_no_clip_and_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn interrupted_thumbnails_blame_no_clip_and_are_made_the_next_time() {
-    if !has_ffmpeg() {
-        return;
-    }
     let workspace = Workspace::with_backbone();
     for (name, red) in [("dog/a", 250), ("dog/b", 240), ("cat/c", 10), ("cat/d", 20)] {
         workspace.film(&format!("clips/{name}.mp4"), [red, 0, 0]);

@@ -1,6 +1,6 @@
 //! The graph commands.
 
-use crate::support::{Workspace, json, research_data};
+use crate::support::{Workspace, json};
 
 fn mrr(workspace: &Workspace, folder: &str) -> f64 {
     workspace.run(&format!("kg train {folder} --out model"));
@@ -8,8 +8,9 @@ fn mrr(workspace: &Workspace, folder: &str) -> f64 {
 }
 
 #[test]
+#[ignore = "needs CAPSPROUT_DATA"]
 fn the_defaults_reach_the_published_level_on_umls() {
-    let Some(folder) = research_data("kg/umls") else { return };
+    let folder = base::testing::research_data("kg/umls");
     let mrr = mrr(&Workspace::new(), &folder.display().to_string().replace(' ', "~"));
     assert!(mrr >= 0.70, "{mrr}");
 }
@@ -66,7 +67,7 @@ fn a_corpus_becomes_a_graph_that_answers_in_words() {
         answers[0]["count"] == 2 && answers[0]["score"].as_f64() > answers[7]["score"].as_f64()
     );
 
-    workspace.run("kg build corpus.conllu --out other --set graph.max_objects=5");
+    workspace.run("kg build corpus.conllu --out other --set graph.min_count=20");
     workspace.refuses("kg train graph --out other", 1, "holds another graph");
     workspace.write("mine/train.txt", "a\tb\tc\n");
     workspace.refuses("kg build corpus.conllu --out mine", 1, "holds other triplets");

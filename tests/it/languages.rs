@@ -1,12 +1,12 @@
 //! Other languages, and the streams and encoders that came with them.
 
-use crate::support::{CARELESS, SMALL, Workspace, has_ffmpeg, json, start_until};
+use crate::support::{CARELESS, SMALL, Workspace, json, start_until};
 
 const TRAIN: &str =
     "train small.toml --features features --labels labels.csv --corpus corpus.conllu --out run";
 /// Makes a transfer take a second or two, and learn little.
-pub const HASTY: &str = "--set translator.width=16 --set translator.hidden=32 --set mce.dropout=0.1 --set translator.epochs=2 \
-    --set translator.min_steps=0 --set mce.width=16 --set injection.min_steps=0 --set injection.decoder_epochs=2";
+pub const HASTY: &str = "--set translator.width=16 --set translator.epochs=2 \
+    --set translator.min_steps=0 --set mce.width=16 --set injection.decoder_epochs=2";
 const TO_SPANISH: &str = "transfer run --to es --parallel p.en p.es";
 const CAPTION: &str = "caption run --features features --ids test.ids";
 
@@ -309,10 +309,8 @@ fn a_supervised_run_may_have_another_pivot_and_its_own_mce() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn motion_and_sound_are_extracted_where_clips_have_them_and_new_files_are_heard() {
-    if !has_ffmpeg() {
-        return;
-    }
     let workspace = Workspace::with_backbone();
     add_parallel_text(&workspace);
     workspace.add_fixture("backbones/whisper", "whisper");
@@ -358,12 +356,13 @@ fn motion_and_sound_are_extracted_where_clips_have_them_and_new_files_are_heard(
 }
 
 #[test]
+#[ignore = "needs CAPSPROUT_PYTHON"]
 fn the_report_shows_both_routes() {
     let workspace = trained();
     workspace.write("p.es", workspace.read("p.es").replace("Un ", "</script><img onerror=x> "));
     workspace.run(&format!("{TO_SPANISH} {HASTY} --set translator.epochs=15"));
     let direct =
         &json(&workspace.run("caption run --features features --language es --json").out)["train0"];
-    let Some(shown) = workspace.python("languages.py", &["run/report.html"]) else { return };
+    let shown = workspace.python("languages.py", &["run/report.html"]);
     assert_eq!(shown.trim(), direct);
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::support::{Workspace, has_ffmpeg};
+use crate::support::Workspace;
 
 /// With 2 GB of data and a minute of the CPU. A process that passes either is killed.
 #[track_caller]
@@ -90,13 +90,16 @@ fn pictures_and_arrays_past_a_limit_are_refused_by_name() {
     capped(&workspace, "extract huge.npy --out b", 1, "do not fit the shape");
     workspace.write("header.npy", b"\x93NUMPY\x02\0\xff\xff\xff\xff{");
     capped(&workspace, "extract header.npy --out c", 1, "not a NumPy array");
+}
 
-    if has_ffmpeg() {
-        let frame =
-            [&b"YUV4MPEG2 W16000 H8000 F1:1 Cmono\nFRAME\n"[..], &vec![0; 128_000_000]].concat();
-        workspace.write("huge.y4m", frame);
-        capped(&workspace, "extract huge.y4m --out d", 1, "over the limit of 120000000 pixels");
-    }
+#[test]
+#[ignore = "needs ffmpeg"]
+fn a_huge_video_frame_is_refused() {
+    let workspace = Workspace::new();
+    let frame =
+        [&b"YUV4MPEG2 W16000 H8000 F1:1 Cmono\nFRAME\n"[..], &vec![0; 128_000_000]].concat();
+    workspace.write("huge.y4m", frame);
+    capped(&workspace, "extract huge.y4m --out d", 1, "over the limit of 120000000 pixels");
 }
 
 #[test]

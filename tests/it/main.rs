@@ -13,6 +13,8 @@ mod inspection;
 mod interruptions;
 mod kg;
 mod languages;
+mod layers;
+mod library;
 mod limits;
 mod metrics;
 mod parser;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use capsprout::{ScoreOptions, Scores, score};
 use serde_json::Value;
 
-use crate::support::{meteor_data, research_data};
+use crate::support::folder_from;
 
-/// Our scores and the recorded ones, for each data set that is present.
+/// Our scores and the recorded ones, for each data set.
 fn scored_and_recorded(options: &ScoreOptions) -> Vec<(Scores, Value)> {
-    let folders = ["metrics/msvd", "metrics/flickr8k"].into_iter().filter_map(research_data);
+    let folders = ["metrics/msvd", "metrics/flickr8k"].map(base::testing::research_data);
     folders
         .map(|folder| {
             let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
@@ -18,7 +18,7 @@ fn scored_and_recorded(options: &ScoreOptions) -> Vec<(Scores, Value)> {
             let recorded = serde_json::from_str(&read("expected.json")).unwrap();
             (score(&hypotheses, &references, options).unwrap(), recorded)
         })
-        .collect()
+        .into()
 }
 
 fn is_near(ours: f64, recorded: &Value, tolerance: f64) -> bool {
@@ -43,6 +43,7 @@ fn has_note(scores: &Scores, part: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs CAPSPROUT_DATA"]
 fn bleu_rouge_and_cider_equal_coco_caption() {
     for (scores, recorded) in scored_and_recorded(&ScoreOptions::default()) {
         let totals = serde_json::to_value(&scores).unwrap();
@@ -59,8 +60,9 @@ fn bleu_rouge_and_cider_equal_coco_caption() {
 }
 
 #[test]
+#[ignore = "needs CAPSPROUT_DATA, CAPSPROUT_METEOR and WordNet"]
 fn meteor_with_its_own_files_agrees_with_coco_caption() {
-    let Some(folder) = meteor_data() else { return };
+    let folder = folder_from("CAPSPROUT_METEOR");
     let mut options = ScoreOptions::default();
     options.meteor_data = Some(folder);
     for (scores, recorded) in scored_and_recorded(&options) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::{Workspace, json, research_data};
+use crate::support::{Workspace, json};
 
 #[test]
 fn each_line_is_one_sentence_and_the_output_is_a_corpus() {
@@ -51,8 +51,9 @@ fn a_trained_model_is_used_and_replaces_no_other_file() {
 }
 
 #[test]
+#[ignore = "needs CAPSPROUT_DATA"]
 fn the_shipped_model_is_what_its_command_trains() {
-    let Some(treebank) = research_data("treebank/ewt-train.conllu.gz") else { return };
+    let treebank = base::testing::research_data("treebank/ewt-train.conllu.gz");
     let workspace = Workspace::new();
     workspace.run(&format!("parser train {} --out model", treebank.display()));
     let model = std::fs::read(workspace.path("model")).unwrap();

@@ -1,19 +1,10 @@
 //! Jobs that `mpirun` starts on two ranks.
 
-use std::io::Write;
 use std::process::Command;
 
 use crate::resuming::ALL_STAGES;
 use crate::runs::WEAK;
 use crate::support::{QUICK, Workspace, send, start_until};
-
-fn has_mpi() -> bool {
-    if !cfg!(feature = "mpi") {
-        let _ =
-            writeln!(std::io::stderr(), "SKIPPED a test that needs Open MPI: add --features mpi");
-    }
-    cfg!(feature = "mpi")
-}
 
 /// The second rank writes its process id to `second.pid`.
 fn on_two_ranks(workspace: &Workspace, arguments: &str) -> Command {
@@ -33,10 +24,8 @@ fn expect(workspace: &Workspace, arguments: &str, status: i32) -> [String; 2] {
 }
 
 #[test]
+#[ignore = "needs Open MPI, and --features mpi"]
 fn two_ranks_train_and_transfer_to_the_very_weights_of_one() {
-    if !has_mpi() {
-        return;
-    }
     let workspace = Workspace::new();
     let train = |out: &str| {
         format!(
@@ -54,10 +43,8 @@ fn two_ranks_train_and_transfer_to_the_very_weights_of_one() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "needs Open MPI, and --features mpi"]
 fn a_killed_rank_ends_the_job_which_goes_on_with_any_number_of_ranks() {
-    if !has_mpi() {
-        return;
-    }
     let workspace = Workspace::with_data();
     let train =
         |out: &str| format!("{WEAK} --set refine.iterations=3 --set refine.epochs=100 --out {out}");
@@ -74,10 +61,8 @@ fn a_killed_rank_ends_the_job_which_goes_on_with_any_number_of_ranks() {
 }
 
 #[test]
+#[ignore = "needs Open MPI, and --features mpi"]
 fn two_ranks_extract_the_store_of_one_and_tell_of_a_fault_once() {
-    if !has_mpi() {
-        return;
-    }
     let workspace = Workspace::with_backbone();
     (10..45)
         .for_each(|number| workspace.draw(&format!("clips/{number}-{number}.png"), [number; 3]));

@@ -3,6 +3,7 @@
 use crate::support::{Workspace, json};
 
 #[test]
+#[ignore = "needs CAPSPROUT_PYTHON"]
 fn a_person_rates_blind_and_the_tally_names_the_winner() {
     let workspace = Workspace::new();
     let captions = |text: &str| String::from_iter((0..12).map(|clip| format!("c{clip}\t{text}\n")));
@@ -23,7 +24,7 @@ fn a_person_rates_blind_and_the_tally_names_the_winner() {
     );
     assert!(!workspace.read("page.html").contains("alpha.tsv"));
 
-    let Some(sides) = workspace.python("rate.py", &["page.html", "ratings.json"]) else { return };
+    let sides = workspace.python("rate.py", &["page.html", "ratings.json"]);
     assert!(sides.contains("left") && sides.contains("right"), "{sides}");
     let tally = json(&workspace.run("tally ratings.json ratings.json --json").out);
     assert_eq!(tally["systems"], json(r#"["alpha.tsv", "omega.tsv"]"#));

@@ -13,13 +13,13 @@ use crate::support::{QUICK, Workspace, send, start_until};
 
 /// With [`QUICK`], every stage of the demo in a few seconds.
 pub const ALL_STAGES: &str = "--set demo.spanish=true --set refine.iterations=3 --set refine.epochs=4 \
-    --set translator.min_steps=0 --set translator.epochs=2 --set injection.min_steps=0";
+    --set translator.min_steps=0 --set translator.epochs=2";
 
 #[test]
 fn a_run_that_was_stopped_anywhere_ends_with_the_same_bytes() {
     let workspace = Workspace::with_data();
     let frozen = [("refine.folds", "2")];
-    let joint = [("refine.concept_weight", "0.1"), ("refine.learn_from_captions", "true")];
+    let joint = [("refine.concept_weight", "0.1"), ("refine.own_captions", "3")];
     for (name, changes) in [("frozen", &frozen[..]), ("joint", &joint)] {
         let mut config = Config::load(workspace.path("small.toml")).unwrap();
         changes
@@ -70,7 +70,7 @@ fn kills_at_random_moments_change_no_byte() {
     let settings = if asked.is_some() { String::new() } else { format!("{QUICK} {ALL_STAGES}") };
     let (workspace, start) = (Workspace::new(), Instant::now());
     workspace.run(&format!("train demo --out whole {settings}"));
-    let (whole, mut generator) = (start.elapsed(), rand_chacha::ChaCha8Rng::seed_from_u64(1));
+    let (whole, mut generator) = (start.elapsed(), base::random::Generator::seed_from_u64(1));
     let mut kills = BTreeMap::<String, usize>::new();
     while kills.values().sum::<usize>() < asked.unwrap_or(6) {
         let _ = std::fs::remove_dir_all(workspace.path("killed"));

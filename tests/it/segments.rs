@@ -3,22 +3,23 @@
 use std::process::Command;
 
 use crate::records::{CORPUS, TINY_CORPUS, understood};
-use crate::support::{CARELESS, SMALL, Workspace, has_ffmpeg, json};
+use crate::support::{CARELESS, SMALL, Workspace, json};
 
 /// With `clips/v_tape.mp4`: four seconds at ten frames each, and no two frames alike.
-fn with_tape() -> Option<Workspace> {
-    let workspace = has_ffmpeg().then(Workspace::with_backbone)?;
+fn with_tape() -> Workspace {
+    let workspace = Workspace::with_backbone();
     workspace.write("corpus.txt", CORPUS);
     workspace.write("clips/v_tape.mp4", "");
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.args(["-loglevel", "error", "-y", "-f", "lavfi", "-i", "testsrc=s=64x64:r=10:d=4"]);
     assert!(ffmpeg.arg(workspace.path("clips/v_tape.mp4")).status().unwrap().success());
-    Some(workspace)
+    workspace
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn each_timed_row_is_a_clip() {
-    let Some(workspace) = with_tape() else { return };
+    let workspace = with_tape();
     for labels in [
         "video,start,end,label\nv_tape.mp4,0,1.5,dog\nv_tape.mp4,2,4,cat\n",
         "video_id,start_timestamp,stop_timestamp,noun\nv_tape,00:00:00.00,00:00:01.50,dog\nv_tape,00:00:02.00,00:00:04.00,cat\n",
@@ -38,8 +39,9 @@ fn each_timed_row_is_a_clip() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn kinetics_times_name_files_that_are_cut() {
-    let Some(workspace) = with_tape() else { return };
+    let workspace = with_tape();
     workspace.film("clips/b_000030_000040.mp4", [9; 3]);
     workspace.write(
         "labels.csv",
@@ -52,8 +54,9 @@ fn kinetics_times_name_files_that_are_cut() {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn stretches_are_extracted_trained_on_validated_and_scored() {
-    let Some(workspace) = with_tape() else { return };
+    let workspace = with_tape();
     workspace.write(
         "labels.csv",
         "video,start_frame,end_frame,label\nv_tape,0,10,dog\nv_tape,10,15,cat\n",

@@ -1,41 +1,86 @@
 //! What earlier releases stored. Never remake these fixtures: they stand for users' folders.
 
+use std::collections::BTreeSet;
+
 use crate::support::{Workspace, json};
 
-#[test]
-fn a_run_of_format_1_still_captions_and_answers() {
-    let workspace = Workspace::new();
-    workspace.add_fixture("run-v1", ".");
-    assert_eq!(workspace.run("caption . --features features").out, workspace.read("captions.tsv"));
-    assert!(
-        workspace.run("caption . --features features --explain").out.contains("× in the corpus")
-    );
-    assert!(workspace.run("inspect .").out.starts_with("Finished"));
-    workspace.run("report .");
-    let answers = json(&workspace.run("kg query . where~does~a~dog~jump? --json").out);
-    assert!(
-        answers[0]["text"] == "near cat"
-            && answers[0]["count"] == 3
-            && answers[0]["score"].is_number()
-    );
+/// What commit 699d8ca wrote, and the captions that it gave.
+fn released() -> Workspace {
+    let workspace = Workspace::with_backbone();
+    for (fixture, to) in [
+        ("699d8ca", "."),
+        ("store-v1", "features"),
+        ("inputs", "."),
+        ("run-v2/pictures", "pictures"),
+    ] {
+        workspace.add_fixture(fixture, to);
+    }
+    workspace
 }
 
-/// The release that began it had no text tower, and read labels word by word.
 #[test]
-fn an_unfinished_run_of_format_1_goes_on() {
-    let workspace = Workspace::new();
-    workspace.add_fixture("unfinished-v1", ".");
-    workspace.add_fixture("run-v1/features", "features");
-    let said = workspace.run("train tiny.toml --features features --labels labels.csv --corpus corpus.conllu --out run").err;
-    assert!(said.contains("resuming at iteration 2"), "{said}");
-    let labels = |iteration| {
-        let records = workspace.records(&format!("run/iterations/{iteration}.jsonl"));
-        records.iter().map(|record| record["labels"].clone()).collect::<Vec<_>>()
-    };
-    assert_eq!(labels(2), labels(1));
+fn released_runs_and_their_language_caption_as_they_did() {
+    let workspace = released();
+    for (arguments, expected) in [
+        ("run --features features", "en.tsv"),
+        ("run --features features --language es", "es.tsv"),
+        ("run --features features --language es --pipeline", "es-pipeline.tsv"),
+        ("tower-run --features store", "tower-run.tsv"),
+        ("tower-run pictures", "tower-run.tsv"),
+    ] {
+        let (printed, expected) =
+            (workspace.run(&format!("caption {arguments}")).out, workspace.read(expected));
+        assert_eq!(BTreeSet::from_iter(printed.lines()), expected.lines().collect(), "{arguments}");
+    }
+}
+
+#[test]
+fn a_released_run_can_be_inspected_and_steered_further() {
+    let workspace = released();
+    assert!(workspace.run("inspect run").out.starts_with("Finished"));
+    let clip = json(&workspace.run("inspect run --clip test94 --json").out);
+    assert!(clip["iterations"][2]["sentences"][0]["sentence"].is_string(), "{clip}");
+    assert!(
+        workspace.run("caption run --features features --explain").out.contains("× in the corpus")
+    );
+    workspace.run("report run");
     assert!(workspace.read("run/report.html").contains("shown_clips"));
-    assert!(workspace.run("inspect run --since 1").out.contains("of 3 clips"));
-    assert_eq!(workspace.run("caption run --features features").out.lines().count(), 6);
+    workspace.write("rules.csv", "rule,what\nban,street\n");
+    let inputs = "--features features --labels labels.csv --corpus corpus.conllu";
+    workspace.run(&format!("train run/config.toml {inputs} --out run --steer rules.csv"));
+    assert!(workspace.read("en.tsv").contains("street"));
+    assert!(!workspace.run("caption run --features features").out.contains("street"));
+}
+
+#[test]
+fn a_released_graph_and_its_rotate_model_answer_as_they_did() {
+    let workspace = released();
+    assert_eq!(workspace.run("kg eval rotate graph --json").out, workspace.read("rotate.json"));
+    let sizes = "--set links.dimensions=4 --set links.steps=20 --set links.batch=4";
+    let said = workspace.run(&format!("kg train graph --out rotate {sizes}")).err;
+    assert!(said.contains("already trained"), "{said}");
+    let answers = json(&workspace.run("kg query rotate where~does~a~dog~jump? --json").out);
+    assert!(answers[0]["text"] == "near cat" && answers[0]["count"] == 3, "{answers}");
+}
+
+#[test]
+fn released_configs_mean_what_they_did_and_a_removed_setting_is_named() {
+    let workspace = released();
+    for name in ["demo", "paper", "uvc-vi", "labels-only"] {
+        let stored = workspace.run(&format!("config configs/{name}.toml"));
+        assert_eq!(
+            (stored.out, stored.err),
+            (workspace.run(&format!("config {name}")).out, String::new())
+        );
+    }
+    workspace.write(
+        "mine.toml",
+        workspace.read("configs/paper.toml").replace("fluency = 0.7", "fluency = 2"),
+    );
+    let said = workspace.run("config mine.toml").err;
+    assert!(said.contains("trees.fluency is no longer a setting, and 0.7 is used"), "{said}");
+    workspace.run("config --set trees.fluency=0.70");
+    workspace.refuses("config --set trees.fluency=2", 2, "trees.fluency is no longer a setting");
 }
 
 #[test]
@@ -44,7 +89,7 @@ fn a_run_and_a_store_of_format_2_still_caption() {
     workspace.add_fixture("run-v2", "run");
     for source in ["--features run/features", "run/pictures"] {
         let printed = workspace.run(&format!("caption run {source}")).out;
-        let lines = std::collections::BTreeSet::from_iter(printed.lines());
+        let lines = BTreeSet::from_iter(printed.lines());
         assert!(lines.into_iter().eq(workspace.read("run/captions.tsv").lines()), "{printed}");
     }
     workspace.draw("new.png", [9; 3]);
@@ -67,29 +112,18 @@ fn a_run_of_format_3_keeps_its_classes() {
     assert_eq!(table["classes"][1]["named"], 3, "{table}");
 }
 
-#[test]
-fn a_language_of_format_1_still_captions_by_both_routes() {
-    let workspace = Workspace::new();
-    workspace.add_fixture("language-v1", "run");
-    workspace.add_fixture("run-v1/features", "features");
-    for (route, expected) in [("", "run/direct.tsv"), ("--pipeline", "run/pipeline.tsv")] {
-        let printed =
-            workspace.run(&format!("caption run --features features --language es {route}"));
-        assert_eq!(printed.out, workspace.read(expected));
-    }
-    assert!(!workspace.run("report run").err.contains("warning"));
-}
-
 /// It was interrupted in its third iteration, as it trained the captioner.
 #[test]
 fn a_run_of_format_2_goes_on_from_the_middle_of_a_stage() {
     let workspace = Workspace::new();
     workspace.add_fixture("stopped-v2", "run");
-    workspace.add_fixture("run-v1/features", "features");
-    workspace.add_fixture("unfinished-v1", "inputs");
+    workspace.add_fixture("store-v1", "features");
+    workspace.add_fixture("inputs", "inputs");
     let inputs = "--features features --labels inputs/labels.csv --corpus inputs/corpus.conllu";
     let said = workspace.run(&format!("train run/config.toml {inputs} --out run")).err;
-    assert!(said.contains("training the captioner at step") && !said.contains("warning"), "{said}");
+    assert!(said.contains("training the captioner at step"), "{said}");
+    let warnings = Vec::from_iter(said.lines().filter(|line| line.starts_with("warning")));
+    assert!(warnings.len() == 1 && warnings[0].contains("has links.negatives = 2, but"), "{said}");
     assert!(workspace.run("inspect run").out.starts_with("Finished"));
 }
 

@@ -1,6 +1,6 @@
 //! Runs the command, and finds what some tests need.
 
-use std::io::{BufRead, BufReader, Lines, Write};
+use std::io::{BufRead, BufReader, Lines};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, Command, Stdio};
 use std::sync::OnceLock;
@@ -18,8 +18,7 @@ pub const SMALL: &str = "--set links.steps=20 --set links.dimensions=8 --set wor
     --set captioner.graph_hidden=32 --set captioner.graph_width=32 --set captioner.attention=32 \
     --set refine.iterations=2 --set refine.min_steps=150 --set refine.learning_rate=0.01";
 /// Added to [`SMALL`] where the captions do not matter.
-pub const CARELESS: &str =
-    "--set refine.min_steps=0 --set refine.folds=2";
+pub const CARELESS: &str = "--set refine.min_steps=0 --set refine.folds=2";
 
 /// A folder in which commands run.
 pub struct Workspace(TempDir);
@@ -108,15 +107,14 @@ impl Workspace {
             .for_each(|(first, second)| assert!(first == second, "{} differs", first.0.display()));
     }
 
-    /// What a script of `tests/python` prints, if `$CAPSPROUT_PYTHON` names an environment for it.
-    pub fn python(&self, script: &str, arguments: &[&str]) -> Option<String> {
-        let python = folder_from("CAPSPROUT_PYTHON", "Playwright, TensorBoard and pycocotools")?
-            .join("bin/python");
+    /// What a script of `tests/python` prints, in the environment that `$CAPSPROUT_PYTHON` names.
+    pub fn python(&self, script: &str, arguments: &[&str]) -> String {
+        let python = folder_from("CAPSPROUT_PYTHON").join("bin/python");
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/python").join(script);
         let output =
             self.confine(&mut Command::new(python)).arg(script).args(arguments).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        Some(String::from_utf8(output.stdout).unwrap())
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// Arguments are split at spaces; `~` stands for a space within one.
@@ -222,35 +220,7 @@ pub fn json(text: &str) -> Value {
     serde_json::from_str(text).unwrap()
 }
 
-pub fn has_ffmpeg() -> bool {
-    let has = Command::new("ffmpeg").arg("-version").output().is_ok();
-    if !has {
-        skip("ffmpeg");
-    }
-    has
-}
-
-/// Written directly, since the harness hides what a passing test prints.
-pub fn skip(needed: &str) {
-    let _ = writeln!(std::io::stderr(), "SKIPPED a test that needs {needed}");
-}
-
-/// Research data that cannot be shipped, in `$CAPSPROUT_DATA`.
-pub fn research_data(name: &str) -> Option<PathBuf> {
-    folder_from("CAPSPROUT_DATA", name).map(|folder| folder.join(name))
-}
-
-/// A pycocoevalcap or METEOR 1.5 folder, in `$CAPSPROUT_METEOR`.
-pub fn meteor_data() -> Option<PathBuf> {
-    folder_from("CAPSPROUT_METEOR", "METEOR's files")
-}
-
-/// A variable that is set must be right, so that CI cannot skip a test by accident.
-fn folder_from(variable: &str, needed: &str) -> Option<PathBuf> {
-    let Some(folder) = std::env::var_os(variable).map(PathBuf::from) else {
-        skip(&format!("{needed}: set {variable}"));
-        return None;
-    };
-    assert!(folder.is_dir(), "{variable} names no folder");
-    Some(folder.canonicalize().unwrap())
+/// The folder that a variable names. A test that calls this is `#[ignore]`d.
+pub fn folder_from(variable: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os(variable).expect(variable)).canonicalize().unwrap()
 }

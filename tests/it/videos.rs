@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{CARELESS, SMALL, Workspace, has_ffmpeg, json};
+use crate::support::{CARELESS, SMALL, Workspace, json};
 
 /// Classes, each with the word that its captions must have, and its clips' colour.
 const CLASSES: [(&str, &str, [u8; 3]); 3] = [
@@ -26,10 +26,8 @@ fn with_pictures() -> Workspace {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn the_walkthroughs_commands_work() {
-    if !has_ffmpeg() {
-        return;
-    }
     let workspace = Workspace::with_backbone();
     for (class, _, colour) in CLASSES {
         let name = |number| format!("(a)_clip+!_{class}_{number}.avi");

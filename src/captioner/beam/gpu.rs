@@ -1,11 +1,11 @@
 //! Beam search by the kernels in `cuda/beam.cuh`. The host queues word after word without waiting.
 
+use base::Result;
 use candle_core::{DType, Tensor};
+use nn::gpu;
 
 use super::{Hypothesis, Rules, Stepper};
-use crate::Result;
 use crate::captioner::vocabulary::BOUNDARY;
-use crate::nn::gpu;
 
 /// How often the host looks whether every sentence has ended.
 const WORDS_BETWEEN_LOOKS: usize = 8;

@@ -1,12 +1,12 @@
 //! Beam search that chooses each word on the CPU, where a guide can have its say.
 
+use base::Result;
+use nn::kernels::{normaliser, vectorised};
 use rayon::prelude::*;
 
 use super::{Guide, Hypothesis, Rules, Stepper, with_logits};
-use crate::Result;
-use crate::captioner::CaptionerSettings;
+use crate::captioner::Search;
 use crate::captioner::vocabulary::BOUNDARY;
-use crate::nn::kernels::{normaliser, vectorised};
 
 /// The likeliest next words of a sentence, among which a guide chooses.
 const GUIDED_WORDS: usize = 8;
@@ -16,7 +16,7 @@ const BLOCK: usize = 32;
 pub(super) fn search(
     stepper: &mut dyn Stepper,
     clips: usize,
-    settings: &CaptionerSettings,
+    settings: &Search,
     rules: &Rules,
     guide: Guide,
 ) -> Result<Vec<Vec<Hypothesis>>> {

@@ -6,18 +6,17 @@ mod rules;
 #[cfg(test)]
 mod tests;
 
+use base::{Error, Result};
 use candle_core::{Device, Tensor};
+use nn::fused::with_values;
+use nn::kernels::normaliser;
 use rayon::prelude::*;
 
-use super::CaptionerSettings;
 use super::vocabulary::BOUNDARY;
-use crate::nn::fused::with_values;
-use crate::nn::kernels::normaliser;
-use crate::{Error, Result};
-pub(crate) use rules::{Rules, SubwordRules};
+pub(crate) use rules::{Rules, Search, SubwordRules};
 
 /// Says something of some words, for the clip at some place in the batch.
-type Judge<'a, Given, Verdict> = &'a (dyn Fn(usize, &[u32], Given) -> Verdict + Sync);
+type Judge<'a, Given, Prediction> = &'a (dyn Fn(usize, &[u32], Given) -> Prediction + Sync);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Guide<'a> {
@@ -79,7 +78,7 @@ struct Hypothesis {
 }
 
 impl Hypothesis {
-    fn score(&self, clip: usize, settings: &CaptionerSettings, guide: Guide) -> f32 {
+    fn score(&self, clip: usize, settings: &Search, guide: Guide) -> f32 {
         let Self { words, log_probability, .. } = self;
         let said = words.strip_suffix(&[BOUNDARY]).unwrap_or(words);
         log_probability / (words.len() as f32).powf(settings.length_penalty)
@@ -93,12 +92,12 @@ impl Hypothesis {
 pub(crate) fn search(
     stepper: &mut dyn Stepper,
     clips: usize,
-    settings: &CaptionerSettings,
+    settings: &Search,
     rules: &Rules,
     guide: Guide,
 ) -> Result<Vec<Vec<Found<Vec<u32>>>>> {
     let needs_host = settings.guided || guide.permits.is_some();
-    let finished = if crate::nn::gpu::is_used(&stepper.device()) && !needs_host {
+    let finished = if nn::gpu::is_used(&stepper.device()) && !needs_host {
         gpu::search(stepper, clips, settings.beam, rules)?
     } else {
         host::search(stepper, clips, settings, rules, guide)?

@@ -1,5 +1,22 @@
 //! Which word may follow which, whatever the clip. `cuda/beam.cuh` has the same rules.
 
+/// How captions are searched for. `CaptionerSettings` describes the fields.
+#[derive(Clone, Copy)]
+pub(crate) struct Search {
+    pub(crate) beam: usize,
+    pub(crate) length_penalty: f32,
+    pub(crate) mbr_weight: f32,
+    pub(crate) guided: bool,
+    pub(crate) min_words: usize,
+    pub(crate) max_words: usize,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        crate::captioner::CaptionerSettings::default().search(false)
+    }
+}
+
 use crate::captioner::vocabulary::{BOUNDARY, UNKNOWN};
 
 pub(crate) struct Rules {
@@ -19,6 +36,16 @@ pub(crate) struct SubwordRules {
 }
 
 impl Rules {
+    /// For a decoder that writes whole words.
+    pub(crate) fn of_words(search: &Search, can_end: Vec<bool>) -> Self {
+        Self {
+            can_end,
+            least: search.min_words.min(search.max_words),
+            most: search.max_words,
+            subwords: None,
+        }
+    }
+
     pub(super) fn permits(&self, said: &[u32], next: u32) -> bool {
         let can_end = |word: u32| self.can_end[word as usize];
         let fits = match next {

@@ -1,5 +1,6 @@
+use nn::testing::{assert_same_on_a_gpu, device, reference_tensor};
+
 use super::*;
-use crate::nn::testing::{assert_same_on_a_gpu, device, reference_tensor};
 
 /// For each clip, the probabilities of the next word given the last.
 struct Bigrams(Vec<[[f32; 4]; 4]>);
@@ -17,8 +18,8 @@ impl Stepper for Bigrams {
     }
 }
 
-fn rules(settings: &CaptionerSettings, can_end: impl Fn(u32) -> bool) -> Rules {
-    settings.rules((0..4).map(can_end).collect())
+fn rules(settings: &Search, can_end: impl Fn(u32) -> bool) -> Rules {
+    Rules::of_words(settings, (0..4).map(can_end).collect())
 }
 
 /// Word 2 is the likelier start, but word 3 the likelier sentence.
@@ -27,8 +28,7 @@ const GARDEN_PATH: [[f32; 4]; 4] =
 const ENDLESS: [[f32; 4]; 4] = [[1e-9, 0.0, 0.6, 0.4]; 4];
 
 fn found(tables: &[[[f32; 4]; 4]], beam: usize) -> Vec<Vec<u32>> {
-    let settings =
-        CaptionerSettings { beam, max_words: 3, length_penalty: 0.0, ..Default::default() };
+    let settings = Search { beam, max_words: 3, length_penalty: 0.0, ..Default::default() };
     let clips = search(
         &mut Bigrams(tables.to_vec()),
         tables.len(),
@@ -55,7 +55,7 @@ fn a_beam_wider_than_the_vocabulary_or_without_an_end_still_gives_a_caption() {
 #[test]
 fn a_sentence_of_the_greatest_length_can_end() {
     let two_words = [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
-    let settings = CaptionerSettings { max_words: 2, beam: 5, ..Default::default() };
+    let settings = Search { max_words: 2, beam: 5, ..Default::default() };
     let found = search(
         &mut Bigrams(vec![two_words]),
         1,
@@ -70,7 +70,7 @@ fn a_sentence_of_the_greatest_length_can_end() {
 
 #[test]
 fn a_word_that_is_not_permitted_is_never_written_for_that_clip() {
-    let settings = CaptionerSettings { beam: 4, max_words: 3, ..Default::default() };
+    let settings = Search { beam: 4, max_words: 3, ..Default::default() };
     let guide = Guide { permits: Some(&|clip, _, word| (clip, word) != (1, 3)), ..Guide::NONE };
     let found = search(
         &mut Bigrams(vec![GARDEN_PATH; 2]),
@@ -87,7 +87,7 @@ fn a_word_that_is_not_permitted_is_never_written_for_that_clip() {
 #[test]
 fn a_bonus_chooses_among_what_was_found_and_a_guided_search_finds_more() {
     let best = |guided, beam| {
-        let settings = CaptionerSettings { beam, guided, max_words: 3, ..Default::default() };
+        let settings = Search { beam, guided, max_words: 3, ..Default::default() };
         let bonus = |clip, words: &[u32], _| 9.0 * f32::from(clip == 1 && words[0] == 3);
         let found = search(
             &mut Bigrams(vec![ENDLESS; 2]),
@@ -104,7 +104,7 @@ fn a_bonus_chooses_among_what_was_found_and_a_guided_search_finds_more() {
 #[test]
 fn every_sentence_keeps_to_the_limits_and_none_is_left_hanging() {
     for (min_words, max_words, beam) in [(1, 1, 1), (2, 2, 3), (3, 6, 1), (3, 6, 8)] {
-        let settings = CaptionerSettings { min_words, max_words, beam, ..Default::default() };
+        let settings = Search { min_words, max_words, beam, ..Default::default() };
         let mut tables = Bigrams(vec![GARDEN_PATH, ENDLESS]);
         for clip in
             search(&mut tables, 2, &settings, &rules(&settings, |word| word != 2), Guide::NONE)
@@ -133,7 +133,7 @@ impl Stepper for Mixer {
     fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> Result<Tensor> {
         let last = match &self.state {
             Some(state) => (state.index_select(parents, 0)? * 0.4)?,
-            None => crate::nn::rows(&self.table, clips)?,
+            None => nn::rows(&self.table, clips)?,
         };
         Ok((&*self.state.insert((last + self.table.index_select(words, 0)?)?) * 9.0)?)
     }
@@ -155,7 +155,7 @@ fn a_gpu_finds_the_same_sentences_under_every_rule() {
         });
         let rules =
             Rules { can_end: (0..words).map(|word| word % 3 > 0).collect(), least, most, subwords };
-        let settings = CaptionerSettings { beam, ..Default::default() };
+        let settings = Search { beam, ..Default::default() };
         assert_same_on_a_gpu(|| {
             let mut mixer =
                 Mixer { table: reference_tensor("table", &[words, words]), state: None };

@@ -2,15 +2,15 @@
 //! a single product over all steps. `of_x` is the gradient of the loss with respect to x.
 
 use candle_core::{Result, Tensor};
+use nn::fused::{loss_with_gradients, with_values};
+use nn::kernels::{add_scaled, sum_rows, vectorised};
+use nn::matrix::Matrix;
+use nn::{Mask, cross_entropy};
 use rayon::prelude::*;
 
 use super::cells::{AttentionGradients, lstm_backward};
 use super::fused::{Layer, ROWS_OF_A_THREAD, Recurrence, Step, packed, row, row_mut};
 use super::{Decoder, Layout, Memory, Sizes};
-use crate::nn::fused::{loss_with_gradients, with_values};
-use crate::nn::kernels::{add_scaled, sum_rows, vectorised};
-use crate::nn::matrix::Matrix;
-use crate::nn::{Mask, cross_entropy};
 
 pub(super) fn loss(
     decoder: &Decoder,

@@ -1,6 +1,6 @@
 //! The LSTM cell and additive attention for one row, forward and backward.
 
-use crate::nn::kernels::{add_scaled, dot, sigmoid, softmax, tanh};
+use nn::kernels::{add_scaled, dot, sigmoid, softmax, tanh};
 
 #[inline(always)]
 fn quarters(gates: &mut [f32], hidden: usize) -> [&mut [f32]; 4] {

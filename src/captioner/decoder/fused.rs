@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use candle_core::{Result, Tensor};
+use nn::fused::{values, with_values};
+use nn::kernels::vectorised;
+use nn::matrix::Matrix;
+use nn::packed::Packed;
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
 use super::{Decoder, Memory, Sizes};
-use crate::nn::fused::{values, with_values};
-use crate::nn::kernels::vectorised;
-use crate::nn::matrix::Matrix;
-use crate::nn::packed::Packed;
 
 /// Rows that are worth waking a thread for.
 pub(super) const ROWS_OF_A_THREAD: usize = 16;

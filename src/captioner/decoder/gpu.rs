@@ -2,11 +2,11 @@
 //! It follows `fused.rs` and `backward.rs`, and never waits for a result.
 
 use candle_core::{Device, Result, Tensor};
+use nn::gpu::{self, zeros};
+use nn::{Dropout, Mask, cross_entropy_on_gpu};
 
 use super::{Decoder, Layout, Memory, Sizes};
 use crate::captioner::beam::Stepper;
-use crate::nn::gpu::{self, zeros};
-use crate::nn::{Dropout, Mask, cross_entropy_on_gpu};
 
 /// What one LSTM read and computed in one step, a row for each sentence.
 struct Layer {
@@ -257,7 +257,7 @@ impl Stepper for Recurrence<'_> {
         self.device.clone()
     }
 
-    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> crate::Result<Tensor> {
+    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> base::Result<Tensor> {
         let gates = self.decoder.input_gates(self.memory, words, clips, &mut Dropout::off())?;
         let last = match &self.last {
             Some(last) => last.state(|all| all.index_select(parents, 0))?,

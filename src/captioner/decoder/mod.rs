@@ -20,12 +20,12 @@ mod tests;
 
 use std::ops::Range;
 
+use base::Result;
 use candle_core::Tensor;
+use nn::gpu::is_used;
+use nn::{Dropout, Linear, Parameters, rows};
 
 use super::beam::Stepper;
-use crate::Result;
-use crate::nn::gpu::is_used;
-use crate::nn::{Dropout, Linear, Parameters, rows};
 pub(super) use layout::Layout;
 
 #[derive(Clone, Copy)]

@@ -2,10 +2,10 @@
 
 use candle_core::{DType, Device, Result, Tensor};
 use candle_nn::ops::{sigmoid, softmax};
+use nn::{Dropout, Mask, rows};
 
 use super::{Decoder, Layout, Memory};
 use crate::captioner::beam::Stepper;
-use crate::nn::{Dropout, Mask, rows};
 
 pub(super) fn loss(
     decoder: &Decoder,
@@ -97,7 +97,7 @@ impl Stepper for Recurrence<'_> {
         self.keys.device().clone()
     }
 
-    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> crate::Result<Tensor> {
+    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> base::Result<Tensor> {
         let gates = self.decoder.input_gates(self.memory, words, clips, &mut Dropout::off())?;
         let language = self.advance(&parents.to_vec1()?, &gates, clips)?;
         Ok(self.decoder.output.forward(&language)?)

@@ -4,15 +4,15 @@
 use std::ops::Range;
 
 use candle_core::{Device, Result, Tensor};
+use nn::fused::{values, with_values};
+use nn::kernels::{add_scaled, vectorised};
+use nn::packed::Packed;
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
 use super::fused::{ROWS_OF_A_THREAD, packed, row};
 use super::{Decoder, Memory, Sizes};
 use crate::captioner::beam::Stepper;
-use crate::nn::fused::{values, with_values};
-use crate::nn::kernels::{add_scaled, vectorised};
-use crate::nn::packed::Packed;
 
 pub(super) struct Search<'a> {
     decoder: &'a Decoder,
@@ -119,7 +119,7 @@ impl Stepper for Search<'_> {
         Device::Cpu
     }
 
-    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> crate::Result<Tensor> {
+    fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> base::Result<Tensor> {
         let Sizes { embedding, hidden, attention, .. } = self.decoder.sizes;
         let (width, parents) = (4 * hidden, parents.to_vec1()?);
         let ((kept, of_parent), (said, of_word)) =

@@ -1,7 +1,8 @@
+use base::random;
+use nn::testing::*;
+
 use super::*;
 use crate::captioner::beam::with_logits;
-use crate::nn::testing::*;
-use crate::random;
 
 const SIZES: Sizes =
     Sizes { vocabulary: 7, embedding: 3, global: 4, feature: 6, hidden: 5, attention: 2 };

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use base::examples;
 use rayon::prelude::*;
 
 use super::{Annotated, Clips};
-use crate::data::ids::split_stretch_id;
-use crate::events::{Events, examples};
-use crate::storage;
+use crate::inputs::ids::split_stretch_id;
+use crate::job::{Events, storage};
 
 /// A clip of one of a run's data sets.
 #[derive(Clone, Copy)]

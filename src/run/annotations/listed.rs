@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use base::{Error, Result};
+
 use super::ByClip;
 use super::parts::{labels_by_clip, named_classes};
 use super::pool::Pool;
-use crate::config::Settings;
-use crate::data::{Label, Records, Wanted};
-use crate::events::{Event, Events};
-use crate::features::{Extraction, FeatureStore, extract_clips};
-use crate::media::{Clip, Layout, find_clips};
-use crate::run::Inputs;
-use crate::{Config, Device, Error, Result};
+use crate::encoders::features::{Extraction, FeatureStore};
+use crate::inputs::media::{Clip, Layout, find_clips};
+use crate::inputs::{Label, Records, Wanted};
+use crate::job::{Device, Event, Events};
+use crate::run::config::Settings;
+use crate::run::extraction::extract_clips;
+use crate::run::{Config, Inputs};
 
 /// A file that lists clips or stretches.
 #[derive(Clone, Copy)]
@@ -106,7 +108,7 @@ impl Inputs {
         device: Device,
         mut on_event: impl FnMut(&Event),
     ) -> Result<Extraction> {
-        let (settings, events) = (&config.0, &mut Events(&mut on_event));
+        let (settings, events) = (&config.0, &mut config.warning(&mut on_event));
         let layout = Layout { image_folders: settings.clips.image_folders, has_classes: false };
         let mut pool = Pool::of_files(find_clips(paths, layout, events)?);
         let mut listed = BTreeSet::new();

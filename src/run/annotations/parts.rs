@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use base::{Error, Result, examples};
+
 use super::ByClip;
 use super::pool::Pool;
-use crate::config::{DataSet, Settings};
-use crate::data::{Classes, Label, Record, Records, Split, Wanted};
-use crate::events::{Events, examples};
-use crate::media::{Clip, folder_labels};
+use crate::inputs::media::{Clip, folder_labels};
+use crate::inputs::{Classes, Label, Record, Records, Split, Wanted};
+use crate::job::Events;
+use crate::run::config::{DataSet, Settings};
 use crate::run::data_sets::has_class_folders;
-use crate::{Error, Result, metrics};
 
 /// The rows of a file that are in one part of the data set, and the others.
 pub(super) struct Part {

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base::{Error, Result, examples};
 use rayon::prelude::*;
 
-use crate::data::ids::{IdIndex, Location, Timing};
-use crate::data::{Record, Records};
-use crate::events::{Events, examples};
-use crate::features::FeatureStore;
-use crate::media::{self, Clip, Span};
-use crate::stages::in_batches;
-use crate::{Error, Result};
+use crate::encoders::features::FeatureStore;
+use crate::inputs::ids::{IdIndex, Location, Timing};
+use crate::inputs::media::{self, Clip, Span};
+use crate::inputs::{Record, Records};
+use crate::job::{Events, cancel, in_batches};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
@@ -157,10 +156,10 @@ impl Pool {
             clips[*video].stretches(&Vec::from_iter(wanted[video].keys().copied().map(span)))
         };
         let outcomes = in_batches("finding the stretches", &videos, events, |videos| {
-            Ok(videos.par_iter().map(cut).collect())
+            Ok(videos.par_iter().map(cancel::inherited(cut)).collect())
         })?;
         // The signal may have cut ffmpeg short, which is no fault of a video.
-        crate::interruption::check()?;
+        cancel::check()?;
         let mut known: BTreeMap<String, usize> = self.ids.iter().cloned().zip(0..).collect();
         let mut faults = Vec::new();
         for ((video, timings), outcome) in wanted.into_iter().zip(outcomes) {
@@ -178,7 +177,7 @@ impl Pool {
                     }
                     Err(fault) => {
                         let (path, problem) = (records.path.clone(), fault.to_string());
-                        faults.push(Error::Input { path, line, problem });
+                        faults.push(Error::at_line(&path, line, problem));
                     }
                 }
             }

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::data::ids::{Timing, split_stretch_id};
-use crate::features::id_in_run;
+use crate::encoders::features::id_in_run;
+use crate::inputs::ids::{Timing, split_stretch_id};
 use crate::run::annotations::{Annotated, Clips};
 
 #[derive(Clone, Debug, Serialize)]

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::DataSet;
-use crate::data::ids::{IdIndex, has_ending};
-use crate::data::{Classes, Records, Split, Wanted, has_sidecars, record_files};
+use crate::inputs::ids::{IdIndex, has_ending};
+use crate::inputs::{Classes, Records, Split, Wanted, has_sidecars, record_files};
+use crate::run::config::DataSet;
 
 const TABLE_ENDINGS: &[&str] = &["csv", "tsv", "json", "jsonl", "xlsx"];
 /// A file with one of these endings is tried only if its name says what it is.

@@ -1,21 +1,23 @@
 //! The stages of a transfer, in order.
 
+use base::{Error, Result};
+use english::language::Language;
+use metrics::cider;
+
 use super::has_own_encoder;
-use crate::events::Events;
-use crate::features::FeatureStore;
-use crate::metrics::cider;
-use crate::model::Model;
+use crate::encoders::features::FeatureStore;
+use crate::job::{Events, StageId, ranks, storage};
+use crate::model::CaptionModel;
 use crate::refine::Validation;
-use crate::text::language::Language;
+use crate::run::LanguageFolder;
 use crate::transfer::{
-    Description, Injector, LanguageFolder, Pupil, Showcase, Speaker, Teacher, Texts, Translator,
-    align, train_encoder, tune,
+    InjectionClip, InjectionData, Injector, LanguageMetadata, Route, Showcase, TargetDecoder,
+    Texts, Translator, align, train_encoder, tune,
 };
-use crate::{Error, Result, ranks, storage};
 
 pub(super) struct Job<'a> {
     pub(super) folder: LanguageFolder,
-    pub(super) model: &'a Model,
+    pub(super) model: &'a CaptionModel,
     pub(super) store: &'a FeatureStore,
     pub(super) texts: Texts,
     pub(super) validation: Option<Validation>,
@@ -24,94 +26,92 @@ pub(super) struct Job<'a> {
 impl Job<'_> {
     pub(super) fn run(
         &self,
-        description: Description,
+        metadata: LanguageMetadata,
         clips: Vec<(usize, Vec<String>)>,
         events: &mut Events,
-    ) -> Result<Description> {
+    ) -> Result<LanguageMetadata> {
         let Self { folder, model, texts, .. } = self;
-        let (source, settings) = (model.source(self.store)?, &description.settings);
+        let (source, settings) = (model.source(self.store)?, &metadata.settings);
         let rows: Vec<usize> = clips.iter().map(|clip| clip.0).collect();
         let checkpoints = &folder.checkpoints();
         if !ranks::leaders(folder.is_begun())? {
             checkpoints.remove()?;
         }
-        folder.save(&description)?;
-        let concepts =
-            checkpoints.in_batches("finding the clips' concepts", &rows, events, |rows| {
-                model.top_concepts(source, rows, &settings.mce)
-            })?;
-        let pupil = |((row, sentences), concepts)| Pupil { row, concepts, sentences };
-        let pupils: Vec<Pupil> = clips.into_iter().zip(concepts).map(pupil).collect();
-        let teacher =
-            Teacher { model, source, description: &description, pupils: &pupils, checkpoints };
+        folder.save(&metadata)?;
+        let concepts = checkpoints.in_batches(StageId::TopConcepts, &rows, events, |rows| {
+            model.top_concepts(source, rows, &settings.mce)
+        })?;
+        let clip = |((row, sentences), concepts)| InjectionClip { row, concepts, sentences };
+        let clips: Vec<InjectionClip> = clips.into_iter().zip(concepts).map(clip).collect();
+        let data = InjectionData { model, source, metadata: &metadata, clips: &clips, checkpoints };
 
-        let translator = &self.translator(&description, events)?;
-        let injector = &Injector::new(model, translator, &description)?;
-        if has_own_encoder(model, &description) {
+        let translator = self.translator(&metadata, events)?;
+        let injector = Injector::new(model, &translator, &metadata)?;
+        if has_own_encoder(model, &metadata) {
             injector.restore_encoder(&model.weights()?)?;
         } else {
-            train_encoder(&teacher, injector, events)?;
+            train_encoder(&data, &injector, events)?;
         }
         let mut unrelated: Vec<&str> = texts.pairs.iter().map(|pair| pair[0].as_str()).collect();
         if unrelated.is_empty() {
             unrelated.extend(model.corpus.sentences.iter().map(String::as_str));
         }
-        align(&teacher, (injector, translator), &unrelated, events)?;
+        align(&data, &injector, &translator, &unrelated, events)?;
 
         let injection = &settings.injection;
         let (is_tuned, chooses) = (injection.decoder_epochs > 0, injection.pool_weight > 0.0);
         let translations =
-            if is_tuned || chooses { teacher.translations(translator, events)? } else { vec![] };
+            if is_tuned || chooses { data.translations(&translator, events)? } else { vec![] };
         let has_pool = chooses || (is_tuned && injection.native_sentences > 0);
-        let pool =
-            if has_pool { teacher.pool(translator, texts, &translations, events)? } else { None };
-        let speaker = Speaker {
-            description: &description,
-            translator,
-            injector: Some(injector),
-            pool: pool.as_ref(),
+        let retriever = if has_pool {
+            data.retriever(&translator, texts, &translations, events)?
+        } else {
+            None
         };
-        let judge = |speaker: Speaker| -> Result<Option<f64>> {
+        let target = TargetDecoder { metadata: metadata.clone(), translator, injector, retriever };
+        let TargetDecoder { translator, injector, retriever, .. } = &target;
+        let validate = |route: Route| -> Result<Option<f64>> {
             let score = |Validation { rows, references }: &Validation| {
-                Ok(cider(&speaker.best(model, source, rows)?, references, &description.language))
+                Ok(cider(&target.best(model, source, rows, route)?, references, &metadata.language))
             };
             self.validation.as_ref().map(score).transpose()
         };
         if is_tuned {
-            let lessons = teacher.lessons(translator, pool.as_ref(), &translations, events)?;
+            let sentences =
+                data.target_sentences(translator, retriever.as_ref(), &translations, events)?;
             let of_epoch = |epoch: usize, events: &mut Events| {
-                Ok(judge(speaker)?.inspect(|score| {
+                Ok(validate(Route::Direct)?.inspect(|score| {
                     events.note(format!("epoch {epoch}: validation CIDEr {score:.1}"))
                 }))
             };
-            tune(&teacher, (injector, translator), &lessons, &of_epoch, events)?;
+            tune(&data, injector, translator, &sentences, &of_epoch, events)?;
         }
 
         events.stage("comparing with the pipeline", 0);
-        let validation =
-            judge(speaker)?.zip(judge(Speaker { injector: None, ..speaker })?).map(Into::into);
-        Showcase::new(&teacher, speaker, injector)?.save(folder)?;
-        pool.iter().try_for_each(|pool| pool.save(&folder.0))?;
-        let finished = Description { has_pool: pool.is_some(), validation, ..description.clone() };
+        let validation = validate(Route::Direct)?.zip(validate(Route::Pipeline)?).map(Into::into);
+        Showcase::new(&data, &target)?.save(&folder.0)?;
+        retriever.iter().try_for_each(|retriever| retriever.save(&folder.0))?;
+        let finished =
+            LanguageMetadata { has_pool: retriever.is_some(), validation, ..metadata.clone() };
         folder.save(&finished)?;
         storage::write_tensors(&folder.weights(), injector.weights()?)?;
         checkpoints.remove().map(|()| finished)
     }
 
     /// It is read back from the folder, as captioning will read it.
-    fn translator(&self, description: &Description, events: &mut Events) -> Result<Translator> {
-        let (folder, settings) = (&self.folder.0, &description.settings);
-        let (device, named) = (self.model.concepts.parameters.device(), &settings.translator.model);
-        let languages =
-            [self.model.settings.captioner.language.clone(), description.language.clone()];
+    fn translator(&self, metadata: &LanguageMetadata, events: &mut Events) -> Result<Translator> {
+        let (folder, settings) = (&self.folder.0, &metadata.settings);
+        let (device, named) = (self.model.device(), &settings.translator.model);
+        let languages = [self.model.settings.captioner.language.clone(), metadata.language.clone()];
         if !Translator::is_in(folder) {
             let translator = if named.is_empty() {
-                let place = (&self.folder.checkpoints(), device);
+                let checkpoints = &self.folder.checkpoints();
                 Translator::train(
                     languages.clone(),
                     &self.texts,
-                    (&settings.translator, settings.seed),
-                    place,
+                    settings,
+                    checkpoints,
+                    device,
                     events,
                 )?
             } else if Translator::is_in(named.as_ref()) {

@@ -2,28 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
+use base::{Error, Result, examples, quoted};
+use english::language::Language;
+use english::language::detection::{EnglishCheck, is_swapped};
+use metrics::words_of;
 use rayon::prelude::*;
 
 use super::TransferInputs;
-use crate::data::{Split, quoted, read_parallel, read_sentences};
-use crate::events::{Events, examples};
-use crate::features::FeatureStore;
-use crate::metrics::words_of;
-use crate::model::Model;
+use super::sources::by_row;
+use crate::encoders::features::FeatureStore;
+use crate::inputs::{Split, built_in_parser, read_parallel, read_sentences};
+use crate::job::Events;
+use crate::model::CaptionModel;
 use crate::refine::Validation;
-use crate::run::material::by_row;
-use crate::syntax::Parser;
-use crate::text::language::Language;
-use crate::text::language::detection::{EnglishCheck, is_swapped};
 use crate::transfer::Texts;
-use crate::{Error, Result};
 
 /// So many pairs, spread over the files, tell their languages.
 const SAMPLED_PAIRS: usize = 2000;
 
 pub(super) fn read_texts(
     inputs: &TransferInputs,
-    model: &Model,
+    model: &CaptionModel,
     target: &Language,
     events: &mut Events,
 ) -> Result<Texts> {
@@ -58,7 +57,7 @@ pub(super) fn read_texts(
 fn check_languages(
     paths: &[PathBuf; 2],
     pairs: &[[String; 2]],
-    model: &Model,
+    model: &CaptionModel,
     target: &Language,
 ) -> Result<()> {
     let pivot = &model.settings.captioner.language;
@@ -66,7 +65,7 @@ fn check_languages(
     let sides =
         [0, 1].map(|side| Vec::from_iter(sample().map(|pair| pivot.segmented(&pair[side]))));
     let foreign = sides.each_ref().map(|side| {
-        let mut check = EnglishCheck::new(&|word| Parser::built_in().knows(word));
+        let mut check = EnglishCheck::new(&|word| built_in_parser().knows(word));
         side.iter().for_each(|line| check.add(line));
         check.foreign_example().map(quoted)
     });

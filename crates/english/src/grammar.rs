@@ -1,0 +1,127 @@
+//! English spelling rules, for the forms that a corpus does not show.
+
+/// "a group of people are…"
+pub const COLLECTIVES: [&str; 8] =
+    ["group", "bunch", "couple", "lot", "number", "pair", "crowd", "variety"];
+
+fn is_vowel(letter: char) -> bool {
+    "aeiou".contains(letter)
+}
+
+/// "a" or "an", by the sound that the spelling suggests.
+pub fn indefinite_article(word: &str) -> &'static str {
+    let starts_with =
+        |beginnings: &[&str]| beginnings.iter().any(|beginning| word.starts_with(beginning));
+    let vowel =
+        word.starts_with(is_vowel) && !starts_with(&["uni", "use", "uk", "ut", "eu", "one"]);
+    if vowel || starts_with(&["hour", "honest", "honor", "heir"]) { "an" } else { "a" }
+}
+
+/// Whether a caption that ends with this word is cut off.
+pub fn leaves_hanging(word: &str) -> bool {
+    const OPENERS: [&str; 23] = [
+        "about", "a", "an", "the", "his", "its", "their", "and", "or", "while", "is", "are",
+        "being", "of", "to", "with", "for", "at", "from", "into", "onto", "as", "who",
+    ];
+    OPENERS.contains(&word)
+}
+
+/// "scissors", but not "glass", "cactus" or "tennis".
+pub fn looks_plural(noun: &str) -> bool {
+    noun.ends_with('s') && !["ss", "us", "is"].iter().any(|ending| noun.ends_with(ending))
+}
+
+/// "pick up" → "picking up"
+pub fn present_participle(verb: &str) -> String {
+    inflect_first_word(verb, |word| match (word.strip_suffix("ie"), word.strip_suffix('e')) {
+        (Some(stem), _) => format!("{stem}ying"),
+        (_, Some(stem)) if stem.len() > 1 && !stem.ends_with(['e', 'o', 'y']) => {
+            format!("{stem}ing")
+        }
+        _ if word.len() > 5
+            && word.ends_with("ing")
+            && word[..word.len() - 3].contains(is_vowel) =>
+        {
+            word.to_owned()
+        }
+        _ => with_last_consonant_doubled(word) + "ing",
+    })
+}
+
+/// "pick up" → "picks up"
+pub fn third_person(verb: &str) -> String {
+    inflect_first_word(verb, |word| match word.strip_suffix('y') {
+        _ if word == "have" => "has".to_owned(),
+        Some(stem) if !stem.ends_with(is_vowel) => format!("{stem}ies"),
+        _ if ["s", "x", "z", "ch", "sh", "o"].iter().any(|ending| word.ends_with(ending)) => {
+            format!("{word}es")
+        }
+        _ => format!("{word}s"),
+    })
+}
+
+fn inflect_first_word(verb: &str, inflect: impl Fn(&str) -> String) -> String {
+    match verb.split_once(' ') {
+        Some((word, particle)) => format!("{} {particle}", inflect(word)),
+        None => inflect(verb),
+    }
+}
+
+/// A word of one syllable that ends in one vowel and one consonant doubles it: run, running.
+fn with_last_consonant_doubled(word: &str) -> String {
+    let letters: Vec<char> = word.replace("qu", "q").chars().collect();
+    match letters[..] {
+        [ref start @ .., vowel, last]
+            if is_vowel(vowel)
+                && !is_vowel(last)
+                && !"wxy".contains(last)
+                && !start.iter().copied().any(is_vowel) =>
+        {
+            format!("{word}{last}")
+        }
+        _ => word.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verbs_are_spelt_by_rule() {
+        for (verb, participle, third) in [
+            ("run", "running", "runs"),
+            ("squat", "squatting", "squats"),
+            ("dive", "diving", "dives"),
+            ("see", "seeing", "sees"),
+            ("tie", "tying", "ties"),
+            ("fry", "frying", "fries"),
+            ("play", "playing", "plays"),
+            ("mix", "mixing", "mixes"),
+            ("open", "opening", "opens"),
+            ("spring", "springing", "springs"),
+            ("sit up", "sitting up", "sits up"),
+        ] {
+            assert_eq!(
+                (present_participle(verb).as_str(), third_person(verb).as_str()),
+                (participle, third)
+            );
+        }
+    }
+
+    #[test]
+    fn a_final_s_is_mostly_a_plural() {
+        assert_eq!(
+            ["scissors", "glass", "tennis", "emu"].map(looks_plural),
+            [true, false, false, false]
+        );
+    }
+
+    #[test]
+    fn the_article_follows_the_sound() {
+        assert_eq!(
+            ["egg", "hour", "unicycle", "dog"].map(indefinite_article),
+            ["an", "an", "a", "a"]
+        );
+    }
+}

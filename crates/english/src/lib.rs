@@ -1,0 +1,7 @@
+//! English text: a tokenizer, tagger and dependency parser, clauses, inflection and WordNet. Of other
+//! languages it knows only how they are cut into words and written.
+
+pub mod grammar;
+pub mod language;
+pub mod syntax;
+pub mod wordnet;

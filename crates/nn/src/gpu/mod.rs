@@ -1,0 +1,114 @@
+//! Launches the kernels in `cuda/` on tensors. Without the `cuda` feature, tests run the same
+//! kernels and the same calling code in an emulator.
+//!
+//! A kernel writes into tensors that its caller has just made, and trusts the caller's sizes.
+
+#[cfg(feature = "cuda")]
+mod driver;
+#[cfg(all(any(test, feature = "testing"), not(feature = "cuda")))]
+mod emulator;
+mod gradients;
+
+use candle_core::{DType, Device, Result, Shape, Tensor};
+
+#[cfg(feature = "cuda")]
+use driver::{address, launch};
+#[cfg(feature = "cuda")]
+pub use driver::{count, open};
+#[cfg(all(any(test, feature = "testing"), not(feature = "cuda")))]
+pub(crate) use emulator::emulating;
+#[cfg(all(any(test, feature = "testing"), not(feature = "cuda")))]
+use emulator::{address, launch};
+pub use gradients::{differentiable, loss_with_gradients};
+
+const LANES: usize = 32;
+const THREADS_OF_BLOCK: u32 = 128;
+
+/// Whether work on this device takes its GPU form.
+pub fn is_used(device: &Device) -> bool {
+    #[cfg(all(any(test, feature = "testing"), not(feature = "cuda")))]
+    if emulator::is_on() {
+        return true;
+    }
+    !device.is_cpu()
+}
+
+pub fn zeros(shape: impl Into<Shape>, device: &Device) -> Result<Tensor> {
+    Tensor::zeros(shape, DType::F32, device)
+}
+
+/// A kernel's argument: a letter for its type, as in `cuda/emulator.h`, and its bits.
+pub trait Argument {
+    fn pass(&self) -> Result<(u8, u64)>;
+}
+
+impl Argument for u32 {
+    fn pass(&self) -> Result<(u8, u64)> {
+        Ok((b'u', u64::from(*self)))
+    }
+}
+
+impl Argument for usize {
+    fn pass(&self) -> Result<(u8, u64)> {
+        u32::try_from(*self).map_err(candle_core::Error::wrap)?.pass()
+    }
+}
+
+impl Argument for f32 {
+    fn pass(&self) -> Result<(u8, u64)> {
+        Ok((b'f', self.to_bits().into()))
+    }
+}
+
+impl Argument for Tensor {
+    fn pass(&self) -> Result<(u8, u64)> {
+        let letter = match self.dtype() {
+            DType::F32 if self.is_contiguous() => b'F',
+            DType::U32 if self.is_contiguous() => b'U',
+            _ => candle_core::bail!("a kernel needs contiguous f32 or u32 tensors"),
+        };
+        Ok((letter, address(self)? + 4 * self.layout().start_offset() as u64))
+    }
+}
+
+/// Runs `kernel(count, arguments…)` with a thread for each element.
+pub fn for_elements(
+    (kernel, device): (&str, &Device),
+    count: usize,
+    arguments: &[&dyn Argument],
+) -> Result<()> {
+    run(kernel, device, (count, 1), arguments)
+}
+
+/// The same with a warp for each row.
+pub fn for_rows(
+    (kernel, device): (&str, &Device),
+    count: usize,
+    arguments: &[&dyn Argument],
+) -> Result<()> {
+    run(kernel, device, (count, LANES), arguments)
+}
+
+fn run(
+    kernel: &str,
+    device: &Device,
+    (count, threads_of_each): (usize, usize),
+    arguments: &[&dyn Argument],
+) -> Result<()> {
+    if count == 0 {
+        return Ok(());
+    }
+    let all = [count.pass()].into_iter().chain(arguments.iter().map(|argument| argument.pass()));
+    let blocks = (count * threads_of_each).div_ceil(THREADS_OF_BLOCK as usize) as u32;
+    launch(kernel, device, blocks, &all.collect::<Result<Vec<_>>>()?)
+}
+
+#[cfg(not(any(test, feature = "testing", feature = "cuda")))]
+fn address(_: &Tensor) -> Result<u64> {
+    Err(candle_core::Error::NotCompiledWithCudaSupport)
+}
+
+#[cfg(not(any(test, feature = "testing", feature = "cuda")))]
+fn launch(_: &str, _: &Device, _: u32, _: &[(u8, u64)]) -> Result<()> {
+    Err(candle_core::Error::NotCompiledWithCudaSupport)
+}

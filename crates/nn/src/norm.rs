@@ -1,0 +1,120 @@
+//! y = gain ⊙ x / √(mean x² + ε), by rows. candle's own forms cut the gradient.
+
+use base::Result;
+use candle_core::{CpuStorage, CustomOp2, Layout, Shape, Tensor};
+
+use super::fused::{slice, with_values};
+use super::kernels::{dot, vectorised};
+use super::{Parameters, gpu};
+
+const EPSILON: f32 = 1e-6;
+
+pub struct Norm(Tensor);
+
+impl Norm {
+    pub fn new(parameters: &mut Parameters, name: &str, width: usize) -> Result<Self> {
+        parameters.ones(&format!("{name}.gain"), width).map(Self)
+    }
+
+    pub fn forward(&self, input: &Tensor) -> candle_core::Result<Tensor> {
+        if gpu::is_used(input.device()) {
+            self.plain(input)
+        } else {
+            input.contiguous()?.apply_op2(&self.0, Fused)
+        }
+    }
+
+    /// Layer normalisation: each row loses its mean first.
+    pub fn centred(&self, input: &Tensor) -> candle_core::Result<Tensor> {
+        self.forward(&input.broadcast_sub(&input.mean_keepdim(1)?)?)
+    }
+
+    fn plain(&self, input: &Tensor) -> candle_core::Result<Tensor> {
+        let spread = (input.sqr()?.mean_keepdim(1)? + f64::from(EPSILON))?.sqrt()?;
+        input.broadcast_div(&spread)?.broadcast_mul(&self.0)
+    }
+}
+
+#[inline(always)]
+fn scale_of(row: &[f32]) -> f32 {
+    (dot(row, row) / row.len() as f32 + EPSILON).sqrt().recip()
+}
+
+struct Fused;
+
+impl CustomOp2 for Fused {
+    fn name(&self) -> &'static str {
+        "norm"
+    }
+
+    fn cpu_fwd(
+        &self,
+        input: &CpuStorage,
+        layout: &Layout,
+        gain: &CpuStorage,
+        gain_layout: &Layout,
+    ) -> candle_core::Result<(CpuStorage, Shape)> {
+        let (mut output, gain) = (slice(input, layout)?.to_vec(), slice(gain, gain_layout)?);
+        vectorised(
+            #[inline(always)]
+            || {
+                for row in output.chunks_exact_mut(gain.len()) {
+                    let scale = scale_of(row);
+                    for (value, gain) in row.iter_mut().zip(gain) {
+                        *value *= scale * gain;
+                    }
+                }
+            },
+        );
+        Ok((CpuStorage::F32(output), layout.shape().clone()))
+    }
+
+    /// With s the scale and h = gain ⊙ upstream, the gradient of x is s·h − s³·x·mean(h ⊙ x).
+    fn bwd(
+        &self,
+        input: &Tensor,
+        gain: &Tensor,
+        _: &Tensor,
+        upstream: &Tensor,
+    ) -> candle_core::Result<(Option<Tensor>, Option<Tensor>)> {
+        let width = gain.elem_count();
+        let (mut of_input, mut of_gain) = (vec![0f32; input.elem_count()], vec![0f32; width]);
+        with_values([input, gain, upstream], |[input, gain, upstream]| {
+            let rows = input.chunks_exact(width).zip(upstream.chunks_exact(width));
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (of_row, (row, upstream)) in of_input.chunks_exact_mut(width).zip(rows) {
+                        let scale = scale_of(row);
+                        for place in 0..width {
+                            of_row[place] = gain[place] * upstream[place];
+                            of_gain[place] += scale * row[place] * upstream[place];
+                        }
+                        let shared = scale.powi(3) * dot(of_row, row) / width as f32;
+                        for (gradient, value) in of_row.iter_mut().zip(row) {
+                            *gradient = scale * *gradient - shared * value;
+                        }
+                    }
+                },
+            );
+        })?;
+        let of_input = Tensor::from_vec(of_input, input.shape(), input.device())?;
+        Ok((Some(of_input), Some(Tensor::new(of_gain, gain.device())?)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_same_loss_and_gradients, new_parameters};
+
+    #[test]
+    fn the_fused_norm_equals_the_plain_one() {
+        let mut parameters = new_parameters();
+        let norm = Norm(parameters.uniform("gain", 19, 2.0).unwrap());
+        let input = parameters.uniform("input", (5, 19), 3.0).unwrap();
+        let loss = |output: Tensor| output.sin().unwrap().sum_all().unwrap();
+        let (fused, plain) = (norm.forward(&input).unwrap(), norm.plain(&input).unwrap());
+        assert_same_loss_and_gradients(&parameters, &loss(fused), &loss(plain));
+    }
+}

@@ -1,0 +1,269 @@
+//! One call of a model: from its clips to a prediction for each, a batch at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use base::{Error, Result, examples};
+
+use super::{CaptionOptions, Clips, Loaded};
+use crate::captioner::Search;
+use crate::encoders::features::{ClipSource, FeatureStore, StreamKind};
+use crate::inputs::media::Clip;
+use crate::job::{BATCH, Events, cancel, ranks};
+use crate::model::{Given, Prediction};
+use crate::run::config::Settings;
+use crate::run::{Known, KnownLabels};
+use crate::transfer::{Route, TargetDecoder};
+
+const SHORTEST_WINDOW: f64 = 0.1;
+
+/// Takes a clip's id, its file if it has one, and its prediction.
+type Sink<'a> = &'a mut dyn FnMut(&str, Option<&Clip>, Prediction);
+
+pub(super) struct Call<'a> {
+    pub(super) loaded: &'a Loaded,
+    pub(super) options: &'a CaptionOptions,
+    /// The run's, as the options change them.
+    pub(super) settings: Settings,
+    search: Search,
+    /// An added language, with its searches for the direct route and for the pipeline.
+    target: Option<(Arc<TargetDecoder>, [Search; 2])>,
+}
+
+/// What is said once, after the last batch.
+#[derive(Default)]
+struct Remarks {
+    blank: Vec<String>,
+    /// The streams that some clip had.
+    streams: BTreeSet<&'static str>,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn new(
+        loaded: &'a Loaded,
+        options: &'a CaptionOptions,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let (model, settings) = (&loaded.model, options.applied_to(loaded.config.0.clone())?);
+        let language = options.language.as_deref().map(str::parse).transpose()?;
+        let mut target = None;
+        if let Some(language) = language.filter(|language| *language != settings.captioner.language)
+        {
+            let named =
+                if options.has("translator.model") { &*settings.translator.model } else { "" };
+            let decoder = loaded.language(&language, named, events)?;
+            let [direct, pipeline] = [Route::Direct, Route::Pipeline].map(|route| {
+                let mut own = settings.clone();
+                own.captioner = decoder.settings(model, route);
+                options.applied_to(own).map(|own| own.captioner.search(false))
+            });
+            target = Some((decoder, [direct?, pipeline?]));
+        }
+        let search = settings.captioner.search(model.text.is_some());
+        Ok(Self { loaded, options, settings, search, target })
+    }
+
+    pub(super) fn beam(&self) -> usize {
+        let route = usize::from(self.options.route == Route::Pipeline);
+        self.target.as_ref().map_or(self.search.beam, |(_, searches)| searches[route].beam)
+    }
+
+    /// Those that its captions depend on, besides the frames.
+    pub(super) fn streams(&self) -> &[StreamKind] {
+        let direct = self.target.as_ref().filter(|_| self.options.route == Route::Direct);
+        direct.map_or(&self.loaded.model.metadata.streams, |target| &target.0.metadata.streams)
+    }
+
+    /// Passes each prediction to `each`, and returns a message for each clip that cannot be read.
+    pub(super) fn predict(
+        &self,
+        clips: Clips,
+        events: &mut Events,
+        each: Sink,
+    ) -> Result<Vec<String>> {
+        let Search { min_words, max_words, .. } = self.search;
+        if min_words > max_words {
+            return Err(Error::Invalid(format!(
+                "a caption cannot have at least {min_words} words and at most {max_words}; raise captioner.max_words"
+            )));
+        }
+        let mut remarks = Remarks::default();
+        let skipped = ranks::alone(|| match clips {
+            Clips::Stored(features, ids) => {
+                self.of_store(features, ids, &mut remarks, events, each)
+            }
+            _ => self.of_media(self.find(clips, events)?, &mut remarks, events, each),
+        })?;
+        if let (Clips::Windows(..), Some(fault)) = (clips, skipped.first()) {
+            return Err(Error::Invalid(fault.clone()));
+        }
+        let streams = self.streams().iter().map(|kind| kind.model.stream_name());
+        for stream in streams.filter(|stream| !remarks.streams.contains(stream)) {
+            events.note(format!(
+                "these clips are captioned without the {stream} that the model can use"
+            ));
+        }
+        if !remarks.blank.is_empty() {
+            let (count, examples) = (remarks.blank.len(), examples(&remarks.blank));
+            events
+                .warn(format!("{count} clips are blank, so their captions are empty ({examples})"));
+        }
+        Ok(skipped)
+    }
+
+    fn find(&self, clips: Clips, events: &mut Events) -> Result<Known<Clip>> {
+        let (labels, model) = (&self.options.labels, &self.loaded.model);
+        let refuse = |problem: String| Err(Error::Invalid(problem));
+        match clips {
+            Clips::Files(paths) => labels.of_files(paths, &self.settings, model, events),
+            _ if *labels != KnownLabels::None => {
+                refuse("only files and stored clips can be given labels".into())
+            }
+            Clips::Windows(video, seconds @ SHORTEST_WINDOW..f64::INFINITY) => {
+                Clip::windows(video, seconds).map(Known::unlabelled)
+            }
+            Clips::Windows(_, seconds) => refuse(format!(
+                "a window cannot last {seconds} seconds; give {SHORTEST_WINDOW} or more"
+            )),
+            Clips::Frames(clips) if !clips.iter().any(Vec::is_empty) => {
+                let clip = |(given, number): (&Vec<_>, usize)| Clip {
+                    id: number.to_string(),
+                    given: given.clone(),
+                    ..Clip::default()
+                };
+                Ok(Known::unlabelled(clips.iter().zip(0..).map(clip).collect()))
+            }
+            _ => refuse("a clip has no frames; give each at least one".into()),
+        }
+    }
+
+    fn of_media(
+        &self,
+        Known { clips, labels, mut skipped }: Known<Clip>,
+        remarks: &mut Remarks,
+        events: &mut Events,
+        each: Sink,
+    ) -> Result<Vec<String>> {
+        let (given, encoders) =
+            (self.loaded.model.given(&labels, events)?, self.encoders(&clips, events)?);
+        events.stage("captioning", clips.len());
+        for (batch, before) in clips.chunks(BATCH).zip((0..).step_by(BATCH)) {
+            if let Some(features) = encoders.encode(batch, &mut skipped, events)? {
+                let ids = Vec::from_iter(features.ids().iter().zip(0..));
+                for ((id, _), found) in
+                    ids.iter().zip(self.of_batch(&features, &ids, &given, remarks)?)
+                {
+                    each(id, batch.iter().find(|clip| clip.id == **id), found);
+                }
+            }
+            events.progress(before + batch.len(), None);
+        }
+        Ok(skipped)
+    }
+
+    fn of_store(
+        &self,
+        features: &FeatureStore,
+        ids: Option<&[String]>,
+        remarks: &mut Remarks,
+        events: &mut Events,
+        each: Sink,
+    ) -> Result<Vec<String>> {
+        let (model, path) = (&self.loaded.model, features.path());
+        let Known { clips, labels, skipped } =
+            self.options.labels.of_store(features, ids, &self.settings, events)?;
+        let (given, own) = (model.given(&labels, events)?, &model.metadata.backbone.name);
+        if model.source(features)?.store.backbone.name != *own {
+            events.warn(format!(
+                "{} names no backbone, and is taken to be from {own}",
+                path.display()
+            ));
+        }
+        let missing = Vec::from_iter(clips.iter().filter(|id| features.row(id).is_none()));
+        if !missing.is_empty() {
+            let (count, all, examples) = (missing.len(), clips.len(), examples(&missing));
+            let problem = format!(
+                "there are no features for {count} of the {all} ids ({examples}); the store's ids.txt lists its clips"
+            );
+            return Err(Error::in_file(path, problem));
+        }
+        let ids = Vec::from_iter(clips.iter().filter_map(|id| Some((id, features.row(id)?))));
+        crate::job::in_batches("captioning", &ids, events, |ids| {
+            let found = ids.iter().zip(self.of_batch(features, ids, &given, remarks)?);
+            Ok(found.map(|((id, _), found)| each(id, None, found)).collect())
+        })?;
+        Ok(skipped)
+    }
+
+    /// For each id, with its row.
+    fn of_batch(
+        &self,
+        features: &FeatureStore,
+        ids: &[(&String, usize)],
+        given: &BTreeMap<String, Given>,
+        remarks: &mut Remarks,
+    ) -> Result<Vec<Prediction>> {
+        let (model, source) = (&self.loaded.model, self.loaded.model.source(features)?);
+        let streams = self.streams().iter().filter(|kind| kind.is_in(features));
+        remarks.streams.extend(streams.map(|kind| kind.model.stream_name()));
+        let shown = ids.iter().filter(|clip| !model.is_blank(source, clip.1));
+        let shown =
+            Vec::from_iter(shown.map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing))));
+        let mut found = match &self.target {
+            _ if shown.is_empty() => vec![],
+            Some((target, searches)) => self.in_added_language(target, searches, source, &shown)?,
+            None => {
+                let mut all = model.predict(source, &shown, &self.search)?;
+                let found = all.iter_mut().flat_map(|prediction| &mut prediction.candidates);
+                found.for_each(|found| found.caption = model.written(&found.caption));
+                all
+            }
+        }
+        .into_iter();
+        let next = |&(id, row): &(&String, usize)| {
+            let is_blank = model.is_blank(source, row);
+            remarks.blank.extend(is_blank.then(|| id.clone()));
+            (!is_blank).then(|| found.next()).flatten().unwrap_or_else(Prediction::blank)
+        };
+        cancel::check().map(|()| ids.iter().map(next).collect())
+    }
+
+    /// The direct route sees only the clip, and has learnt only the training clips' sentences. So a
+    /// clip whose label is given, or that is of no class, has its caption translated.
+    fn in_added_language(
+        &self,
+        target: &TargetDecoder,
+        [direct, pipeline]: &[Search; 2],
+        source: ClipSource,
+        clips: &[(usize, &Given)],
+    ) -> Result<Vec<Prediction>> {
+        let model = &self.loaded.model;
+        let is_free = |clip: &(usize, &Given)| {
+            self.options.route == Route::Direct && matches!(clip.1, Given::Nothing)
+        };
+        if model.classes.is_none() && clips.iter().all(is_free) {
+            let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
+            let found = target.direct(model, source, &rows, direct)?.into_iter();
+            return Ok(found
+                .map(|candidates| Prediction::without_class(candidates, None))
+                .collect());
+        }
+        let mut all = model.predict(source, clips, &self.search)?;
+        let (injected, translated): (Vec<usize>, Vec<usize>) =
+            (0..clips.len()).partition(|&index| {
+                is_free(&clips[index]) && (model.classes.is_none() || all[index].label.is_some())
+            });
+        let rows = Vec::from_iter(injected.iter().map(|&index| clips[index].0));
+        let captions = translated.iter().map(|&index| all[index].candidates[0].caption.clone());
+        let found = [
+            target.direct(model, source, &rows, direct)?,
+            target.translate(&Vec::from_iter(captions), pipeline)?,
+        ];
+        for (index, candidates) in
+            injected.into_iter().chain(translated).zip(found.into_iter().flatten())
+        {
+            all[index].candidates = candidates;
+        }
+        Ok(all)
+    }
+}

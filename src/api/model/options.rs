@@ -1,0 +1,82 @@
+//! What one call of a model captions, and how.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use base::{Error, Result};
+
+use crate::encoders::features::FeatureStore;
+use crate::inputs::media::Frame;
+use crate::run::config::Settings;
+use crate::run::{Config, KnownLabels};
+use crate::transfer::Route;
+
+/// The settings that training leaves open.
+const OPEN_SETTINGS: [&str; 10] = [
+    "translator.model",
+    "streams.audio",
+    "backbone.model",
+    "clips.image_folders",
+    "captioner.beam",
+    "captioner.min_words",
+    "captioner.max_words",
+    "captioner.length_penalty",
+    "captioner.pool_weight",
+    "captioner.guided",
+];
+
+/// The clips to caption. One that cannot be read stops nothing, unless it is a window.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Clips<'a> {
+    /// Videos, images, folders of frames, and folders of any of those.
+    Files(&'a [PathBuf]),
+    /// Each stretch of so many seconds of one video. A last one of under half that length joins
+    /// the one before.
+    Windows(&'a Path, f64),
+    /// The clips of a store that these ids name, or else all.
+    Stored(&'a FeatureStore, Option<&'a [String]>),
+    /// Each clip's frames in order, which are sampled as a folder's are. Their ids count from "0".
+    Frames(&'a [Vec<Frame>]),
+}
+
+/// How to caption. The default is the run's own language and search.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct CaptionOptions {
+    /// One of the model's [`languages`](super::Model::languages).
+    pub language: Option<String>,
+    /// How captions reach a language that was added.
+    pub route: Route,
+    /// The labels of files or of stored clips, which their captions will agree with.
+    pub labels: KnownLabels,
+    changes: BTreeMap<String, String>,
+}
+
+impl CaptionOptions {
+    /// Changes how captions are searched for (`captioner.beam`, `min_words`, `max_words`,
+    /// `length_penalty`, `pool_weight` and `guided`), or how files are found: `backbone.model`, to
+    /// name a folder with the run's backbone, `streams.audio` and `translator.model` likewise, and
+    /// `clips.image_folders`.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        if !OPEN_SETTINGS.contains(&key) {
+            let open = OPEN_SETTINGS.join(", ");
+            return Err(Error::Invalid(format!(
+                "cannot set {key}: a trained model takes only {open}"
+            )));
+        }
+        Config::default().set(key, value)?;
+        self.changes.insert(key.into(), value.into());
+        Ok(())
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.changes.contains_key(key)
+    }
+
+    pub(super) fn applied_to(&self, settings: Settings) -> Result<Settings> {
+        let mut config = Config(settings);
+        self.changes.iter().try_for_each(|(key, value)| config.set(key, value))?;
+        Ok(config.0)
+    }
+}

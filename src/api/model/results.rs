@@ -1,0 +1,71 @@
+//! What captioning returns.
+
+use std::collections::BTreeMap;
+
+use crate::api::Cue;
+use crate::inputs::media::Clip;
+use crate::model::{Candidate, Prediction};
+
+/// What [`Model::caption_with`](super::Model::caption_with) made of its clips.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Captioned {
+    /// By id. A file's id is its stem, with its folder's name before it if two would be equal.
+    pub captions: BTreeMap<String, String>,
+    /// By id, all that the search found, as [`Model::candidates`](super::Model::candidates) gives them.
+    pub candidates: BTreeMap<String, Vec<Candidate>>,
+    /// Each clip's caption with its class and confidence, in the order in which the clips were found.
+    pub rows: Vec<CaptionRow>,
+    /// For each clip that could not be read, a message with its file, the cause and the fix.
+    pub skipped: Vec<String>,
+}
+
+/// One clip's caption.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct CaptionRow {
+    /// As in [`Captioned::captions`].
+    pub id: String,
+    /// Its file or folder; `None` for stored features, and for frames from memory.
+    pub path: Option<String>,
+    /// Empty for a blank clip.
+    pub caption: String,
+    /// The class that the caption names, as the user spells it.
+    pub label: Option<String>,
+    /// From 0 to 1: the probability that the label is right, or without one, that the likeliest
+    /// class is. A model without classes gives its decoder's mean probability of a word.
+    pub confidence: f64,
+    /// In seconds, for a stretch of a video.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<f64>,
+    /// The same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<f64>,
+}
+
+impl Captioned {
+    pub(super) fn add(&mut self, id: &str, clip: Option<&Clip>, prediction: Prediction) {
+        let (caption, seconds) = (&prediction.candidates[0].caption, clip.and_then(Clip::seconds));
+        self.captions.insert(id.into(), caption.clone());
+        self.candidates.insert(id.into(), prediction.candidates.clone());
+        self.rows.push(CaptionRow {
+            id: id.into(),
+            path: clip
+                .filter(|clip| clip.given.is_empty())
+                .map(|clip| clip.path.to_string_lossy().into()),
+            caption: caption.clone(),
+            label: prediction.label.clone(),
+            confidence: (f64::from(prediction.confidence) * 1e4).round() / 1e4,
+            start: seconds.as_ref().map(|seconds| seconds.start),
+            end: seconds.map(|seconds| seconds.end),
+        });
+    }
+
+    /// The rows of stretches, as subtitles.
+    pub fn cues(&self) -> Vec<Cue> {
+        let cue = |row: &CaptionRow| {
+            Some(Cue { start: row.start?, end: row.end?, caption: row.caption.clone() })
+        };
+        self.rows.iter().filter_map(cue).collect()
+    }
+}

@@ -1,0 +1,217 @@
+//! A pretrained model's files: where they are, which model they hold, and its weights.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use base::{Error, Result, quoted};
+use memmap2::Mmap;
+use safetensors::SafeTensors;
+use safetensors::tensor::Metadata;
+use serde::Deserialize;
+
+use super::hub::{self, Environment, Hub};
+use super::{DINOV2, FAMILIES, SIGLIP};
+use crate::inputs::arrays;
+use crate::job::{Events, storage};
+
+const CONFIG_FILE: &str = "config.json";
+const WEIGHTS_FILE: &str = "model.safetensors";
+/// The bytes of each tensor that go into a fingerprint.
+const SAMPLED_BYTES: usize = 1024;
+/// Fingerprints of the hub's files, so that a copy in any folder has the hub's name.
+const KNOWN: [(&str, &str); 2] = [("305cc88d57376495", SIGLIP), ("ac896d98414f40ea", DINOV2)];
+
+/// The words of SigLIP 2's tokenizer. Its config is otherwise that of SigLIP.
+const SIGLIP_2_WORDS: usize = 256_000;
+const SIGLIP_2: &str = "SigLIP 2 is not supported: it prepares text and pictures otherwise than \
+    SigLIP, so its vectors would be wrong; use google/siglip-base-patch16-224 or, with features \
+    that another program made with it, set text.tower=false";
+
+/// What a model is wanted for.
+#[derive(Clone, Copy)]
+pub(super) struct Purpose {
+    /// Whether a `model_type` serves it.
+    pub(super) accepts: fn(&str) -> bool,
+    /// The option or setting that names such a model.
+    pub(super) option: &'static str,
+    pub(super) examples: &'static str,
+}
+
+pub(super) const FRAMES: Purpose = Purpose {
+    accepts: |kind| FAMILIES.iter().any(|family| family.model_type == kind),
+    option: "--backbone",
+    examples: "google/siglip-base-patch16-224 or facebook/dinov2-small",
+};
+
+/// For a `model` that a run or a store names, and the user did not. That may come from a stranger,
+/// so it is downloaded only if it is one of the known models. `option` is how the user names it.
+pub(crate) fn check_unasked(model: &str, option: &str) -> Result<()> {
+    let is_cached = || Hub::new(Environment::of_process()).cached(model, WEIGHTS_FILE).is_some();
+    let is_on_hub = hub::is_model_name(model) && !Path::new(model).is_dir();
+    if !is_on_hub || hub::pinned(model).is_some() || is_cached() {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "this needs the model {}, which is not downloaded unless you name it; if you trust it, \
+         name it with {option}",
+        quoted(model)
+    )))
+}
+
+/// A folder, or a model of the hub.
+pub(super) struct Origin {
+    model: String,
+    hub: Option<Hub>,
+    purpose: Purpose,
+}
+
+impl Origin {
+    pub(super) fn new(model: &str, purpose: Purpose) -> Result<Self> {
+        let is_folder = Path::new(model).is_dir();
+        if !is_folder && !hub::is_model_name(model) {
+            let Purpose { option, examples, .. } = purpose;
+            return Err(Error::Invalid(format!(
+                "the model {} is neither a folder nor a name on the hub; give {option} a folder \
+                 with {CONFIG_FILE} and {WEIGHTS_FILE}, or {examples}",
+                quoted(model)
+            )));
+        }
+        if !is_folder && model.to_lowercase().contains("siglip2") {
+            return Err(Error::Invalid(format!("{model}: {SIGLIP_2}")));
+        }
+        let hub = (!is_folder).then(|| Hub::new(Environment::of_process()));
+        Ok(Self { model: model.into(), hub, purpose })
+    }
+
+    pub(super) fn file(&self, name: &str, events: &mut Events) -> Result<PathBuf> {
+        let folder = Path::new(&self.model);
+        match &self.hub {
+            Some(hub) => hub.file(&self.model, name, events).map_err(|fault| {
+                if matches!(fault, Error::Interrupted) {
+                    return fault;
+                }
+                let option = self.purpose.option;
+                Error::Invalid(format!(
+                    "{fault}; try again, or copy the model's files to a folder and name it with {option}"
+                ))
+            }),
+            None if folder.join(name).is_file() => Ok(folder.join(name)),
+            None => Err(Error::in_file(
+                folder,
+                format!("there is no {name} here; copy it from the model's page on the hub"),
+            )),
+        }
+    }
+
+    pub(super) fn needs_download(&self) -> bool {
+        self.must_fetch(WEIGHTS_FILE)
+    }
+
+    pub(super) fn must_fetch(&self, file: &str) -> bool {
+        self.hub.as_ref().is_some_and(|hub| hub.cached(&self.model, file).is_none())
+    }
+
+    /// The hub's name or, for other weights, the folder's kind of model and their fingerprint.
+    pub(super) fn identity(&self, events: &mut Events) -> Result<String> {
+        if self.hub.is_some() {
+            return Ok(self.model.clone());
+        }
+        let Checkpoint { config, fingerprint, .. } = Checkpoint::open(self, events)?;
+        let known = KNOWN.iter().find(|known| known.0 == fingerprint);
+        Ok(known.map_or(format!("{}@{fingerprint}", config.model_type), |known| known.1.into()))
+    }
+}
+
+/// What `config.json` must say; the sizes come from the weights.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ModelConfig {
+    pub(super) model_type: String,
+    #[serde(alias = "encoder_attention_heads", alias = "num_heads")]
+    pub(super) num_attention_heads: Option<usize>,
+    pub(super) layer_norm_eps: Option<f32>,
+    pub(super) vision_config: Option<Box<ModelConfig>>,
+    pub(super) text_config: Option<Box<ModelConfig>>,
+    vocab_size: Option<usize>,
+    /// T5's prompts, by task.
+    pub(super) task_specific_params: Option<serde_json::Value>,
+}
+
+impl ModelConfig {
+    fn is_siglip_2(&self) -> bool {
+        let words = self.text_config.as_ref().and_then(|text| text.vocab_size);
+        self.model_type.starts_with("siglip2")
+            || (self.model_type == "siglip" && words == Some(SIGLIP_2_WORDS))
+    }
+}
+
+pub(super) struct Checkpoint {
+    pub(super) config: ModelConfig,
+    /// Of the start of every tensor, which tells weights apart without reading them all.
+    pub(super) fingerprint: String,
+    path: PathBuf,
+    examples: &'static str,
+    map: Mmap,
+    data_start: usize,
+    index: Metadata,
+}
+
+impl Checkpoint {
+    pub(super) fn open(origin: &Origin, events: &mut Events) -> Result<Self> {
+        let path = origin.file(CONFIG_FILE, events)?;
+        let config: ModelConfig = serde_json::from_str(&storage::read_text(&path)?)
+            .map_err(|cause| storage::damaged(&path, cause))?;
+        if config.is_siglip_2() {
+            return Err(Error::in_file(&path, SIGLIP_2));
+        }
+        let Purpose { accepts, examples, .. } = origin.purpose;
+        if !accepts(&config.model_type) {
+            let kind = quoted(&config.model_type);
+            let problem = format!("models of type {kind} are not supported; use {examples}");
+            return Err(Error::in_file(&path, problem));
+        }
+        let path = origin.file(WEIGHTS_FILE, events)?;
+        let file = File::open(&path).map_err(Error::io(&path))?;
+        // SAFETY: the map is read-only, and a model's files are replaced, not rewritten.
+        let map = unsafe { Mmap::map(&file) }.map_err(Error::io(&path))?;
+        let (header, index) =
+            SafeTensors::read_metadata(&map).map_err(|cause| storage::damaged(&path, cause))?;
+        let data_start = header + size_of::<u64>();
+        let mut tensors: Vec<_> = index.tensors().into_iter().collect();
+        tensors.sort_by(|a, b| a.0.cmp(&b.0));
+        let samples = tensors.iter().flat_map(|(_, tensor)| {
+            let (start, end) = tensor.data_offsets;
+            &map[data_start + start..data_start + end.min(start + SAMPLED_BYTES)]
+        });
+        let fingerprint = storage::digest(&samples.copied().collect::<Vec<_>>())[..16].to_owned();
+        Ok(Self { config, fingerprint, path, examples, map, data_start, index })
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.index.info(name).is_some()
+    }
+
+    /// The sizes of a tensor that has `N` of them, none 0.
+    pub(super) fn shape<const N: usize>(&self, name: &str) -> Result<[usize; N]> {
+        let shape = self.index.info(name).and_then(|tensor| tensor.shape[..].try_into().ok());
+        shape.filter(|shape: &[usize; N]| !shape.contains(&0)).ok_or_else(|| self.misfit(name))
+    }
+
+    /// A tensor that has `count` values.
+    pub(super) fn values(&self, name: &str, count: usize) -> Result<Vec<f32>> {
+        let values = self.index.info(name).and_then(|tensor| {
+            let (start, end) = tensor.data_offsets;
+            let bytes = &self.map[self.data_start + start..self.data_start + end];
+            Some(arrays::Number::of_safetensors(tensor.dtype)?.decode(bytes))
+        });
+        values.filter(|values| values.len() == count).ok_or_else(|| self.misfit(name))
+    }
+
+    pub(super) fn misfit(&self, name: &str) -> Error {
+        let (kind, examples) = (&self.config.model_type, self.examples);
+        let problem = format!(
+            "{name} is missing or does not fit a {kind} model; use the files of {examples}"
+        );
+        Error::in_file(&self.path, problem)
+    }
+}

@@ -1,0 +1,98 @@
+//! How a tower computes: by fused code on the CPU's threads, or by tensor operations on a GPU.
+
+use base::Result;
+use candle_core::{DType, Device, Tensor};
+use nn::gpu;
+use nn::quantised::Kernel;
+use serde::{Deserialize, Serialize};
+
+use super::BackboneSettings;
+use super::layers::{DenseWeights, Norm};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Precision {
+    Reduced,
+    F32,
+}
+
+#[derive(Clone)]
+pub(super) enum Form {
+    /// In integers if it has a kernel.
+    Fused(Option<Kernel>),
+    /// With the type of the layers' products, and how many sequences they take at once.
+    Tensors(Device, DType, usize),
+}
+
+impl Form {
+    pub(super) fn new(settings: &BackboneSettings, device: &Device) -> Self {
+        let is_reduced = settings.precision == Precision::Reduced;
+        if !gpu::is_used(device) {
+            return Self::Fused(Kernel::all().first().copied().filter(|_| is_reduced));
+        }
+        let number = if is_reduced && device.supports_bf16() { DType::BF16 } else { DType::F32 };
+        Self::Tensors(device.clone(), number, settings.batch)
+    }
+
+    pub(super) fn exact(device: &Device) -> Self {
+        Self::new(&BackboneSettings { precision: Precision::F32, ..Default::default() }, device)
+    }
+
+    /// Tells apart the forms whose results differ by more than rounding.
+    pub(super) fn suffix(&self) -> &'static str {
+        match self {
+            Self::Fused(Some(_)) => "-i16",
+            Self::Tensors(_, DType::BF16, _) => "-bf16",
+            _ => "",
+        }
+    }
+
+    /// How many sequences to work on between two saves, if a thread should have `on_a_thread`.
+    pub(super) fn batch(&self, on_a_thread: usize) -> usize {
+        match self {
+            Self::Fused(_) => on_a_thread * rayon::current_num_threads(),
+            Self::Tensors(.., batch) => *batch,
+        }
+    }
+}
+
+/// A dense layer on a device. Only its product is in the weight's type.
+pub(super) struct TensorDense {
+    weight: Tensor,
+    bias: Tensor,
+}
+
+impl TensorDense {
+    pub(super) fn new(
+        DenseWeights { weight, bias }: DenseWeights,
+        device: &Device,
+        number: DType,
+    ) -> Result<Self> {
+        let weight = Tensor::from_vec(weight, (bias.len(), ()), device)?.to_dtype(number)?;
+        Ok(Self { weight, bias: Tensor::new(bias, device)? })
+    }
+
+    /// `rows` are (sequences, length, inputs).
+    pub(super) fn forward(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
+        let (sequences, length, _) = rows.dims3()?;
+        let product =
+            rows.flatten_to(1)?.to_dtype(self.weight.dtype())?.matmul(&self.weight.t()?)?;
+        product.to_dtype(DType::F32)?.broadcast_add(&self.bias)?.reshape((sequences, length, ()))
+    }
+}
+
+impl Norm {
+    /// The weights move to the rows' device at the first call.
+    pub(super) fn of_tensor(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
+        let [weight, bias] = match self.on_device.get() {
+            Some(moved) => moved,
+            None => {
+                let [weight, bias] =
+                    [&self.weight, &self.bias].map(|part| Tensor::new(&part[..], rows.device()));
+                let moved = [weight?, bias?];
+                self.on_device.get_or_init(|| moved)
+            }
+        };
+        candle_nn::ops::layer_norm(rows, weight, bias, self.epsilon)
+    }
+}

@@ -1,0 +1,188 @@
+//! Frozen layers over rows of values, on one thread.
+
+use std::sync::OnceLock;
+
+use base::Result;
+use candle_core::Tensor;
+use nn::kernels::{add_scaled, dot, exp, sigmoid, sum, vectorised};
+use nn::matrix::Matrix;
+use nn::packed::Packed;
+use nn::quantised::{Kernel, Quantised};
+
+use super::checkpoint::Checkpoint;
+
+/// A dense layer's numbers, the weight as (outputs, inputs).
+pub(super) struct DenseWeights {
+    pub(super) weight: Vec<f32>,
+    pub(super) bias: Vec<f32>,
+}
+
+impl DenseWeights {
+    pub(super) fn load(
+        checkpoint: &Checkpoint,
+        name: &str,
+        inputs: usize,
+        outputs: usize,
+    ) -> Result<Self> {
+        let bias = format!("{name}.bias");
+        // A bias of the keys changes no attention, so Whisper has none.
+        let is_left_out = name.ends_with("k_proj") && !checkpoint.has(&bias);
+        Ok(Self {
+            weight: checkpoint.values(&format!("{name}.weight"), outputs * inputs)?,
+            bias: if is_left_out {
+                vec![0.0; outputs]
+            } else {
+                checkpoint.values(&bias, outputs)?
+            },
+        })
+    }
+
+    /// With the first outputs multiplied by these factors.
+    pub(super) fn scaled(mut self, factors: &[f32]) -> Self {
+        let inputs = self.inputs();
+        let rows = self.weight.chunks_exact_mut(inputs).zip(&mut self.bias);
+        for ((row, bias), factor) in rows.zip(factors) {
+            row.iter_mut().chain([bias]).for_each(|value| *value *= factor);
+        }
+        self
+    }
+
+    pub(super) fn inputs(&self) -> usize {
+        self.weight.len() / self.bias.len()
+    }
+}
+
+/// Gives a dense layer its form.
+pub(super) type Maker<'a, D> = &'a dyn Fn(DenseWeights) -> Result<D>;
+
+pub(super) struct Dense {
+    weight: Weight,
+    inputs: usize,
+    bias: Vec<f32>,
+}
+
+enum Weight {
+    Exact(Packed),
+    Integers(Quantised),
+}
+
+impl From<DenseWeights> for Dense {
+    fn from(weights: DenseWeights) -> Self {
+        Self::new(weights, None)
+    }
+}
+
+impl Dense {
+    pub(super) fn new(weights: DenseWeights, kernel: Option<Kernel>) -> Self {
+        let (inputs, DenseWeights { weight, bias }) = (weights.inputs(), weights);
+        let weight = match kernel {
+            Some(kernel) => Weight::Integers(Quantised::new(&weight, inputs, kernel)),
+            None => Weight::Exact(Packed::new(Matrix::new(&weight, inputs).transposed())),
+        };
+        Self { weight, inputs, bias }
+    }
+
+    pub(super) fn forward(&self, rows: &[f32]) -> Vec<f32> {
+        let mut output = self.bias.repeat(rows.len() / self.inputs);
+        self.add_product(&mut output, rows);
+        output
+    }
+
+    pub(super) fn add_to(&self, total: &mut [f32], rows: &[f32]) {
+        total.chunks_exact_mut(self.bias.len()).for_each(|row| add_scaled(row, 1.0, &self.bias));
+        self.add_product(total, rows);
+    }
+
+    fn add_product(&self, total: &mut [f32], rows: &[f32]) {
+        match &self.weight {
+            Weight::Exact(weight) => {
+                weight.add_strided_product(Matrix::new(rows, self.inputs), total, self.bias.len())
+            }
+            Weight::Integers(weight) => weight.add_product(rows, total),
+        }
+    }
+}
+
+/// Layer normalisation.
+pub(super) struct Norm {
+    pub(super) weight: Vec<f32>,
+    pub(super) bias: Vec<f32>,
+    pub(super) epsilon: f32,
+    pub(super) on_device: OnceLock<[Tensor; 2]>,
+}
+
+impl Norm {
+    pub(super) fn load(
+        checkpoint: &Checkpoint,
+        name: &str,
+        width: usize,
+        epsilon: f32,
+    ) -> Result<Self> {
+        let DenseWeights { weight, bias } = DenseWeights::load(checkpoint, name, 1, width)?;
+        Ok(Self { weight, bias, epsilon, on_device: OnceLock::new() })
+    }
+
+    pub(super) fn forward(&self, rows: &[f32]) -> Vec<f32> {
+        let (mut output, width) = (rows.to_vec(), self.bias.len());
+        vectorised(
+            #[inline(always)]
+            || {
+                for row in output.chunks_exact_mut(width) {
+                    let mean = sum(row) / width as f32;
+                    row.iter_mut().for_each(|value| *value -= mean);
+                    let scale = (dot(row, row) / width as f32 + self.epsilon).sqrt().recip();
+                    for ((value, weight), bias) in row.iter_mut().zip(&self.weight).zip(&self.bias)
+                    {
+                        *value = *value * scale * weight + bias;
+                    }
+                }
+            },
+        );
+        output
+    }
+}
+
+/// x·Φ(x), with Φ as the model was trained with it.
+#[derive(Clone, Copy)]
+pub(super) enum Gelu {
+    Tanh,
+    Exact,
+}
+
+impl Gelu {
+    pub(super) fn of_tensor(self, values: &Tensor) -> candle_core::Result<Tensor> {
+        match self {
+            Self::Tanh => values.gelu(),
+            Self::Exact => values.gelu_erf(),
+        }
+    }
+
+    pub(super) fn apply(self, values: &mut [f32]) {
+        vectorised(
+            #[inline(always)]
+            || match self {
+                // (1 + tanh y) / 2 = σ(2y), with y = √(2/π)·(x + 0.044715·x³).
+                Self::Tanh => {
+                    for x in values {
+                        *x *= sigmoid(1.595_769_2 * *x * (1.0 + 0.044_715 * *x * *x));
+                    }
+                }
+                Self::Exact => {
+                    for x in values {
+                        *x *= normal_distribution(*x);
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// Through Abramowitz and Stegun's formula 7.1.26 for erf, whose error is below 2e-7.
+#[inline(always)]
+fn normal_distribution(x: f32) -> f32 {
+    let z = x.abs() * std::f32::consts::FRAC_1_SQRT_2;
+    let t = 1.0 / (1.0 + 0.327_591_1 * z);
+    let series = 0.254_829_6
+        + t * (-0.284_496_72 + t * (1.421_413_8 + t * (-1.453_152_1 + t * 1.061_405_4)));
+    0.5 + (0.5 - 0.5 * t * series * exp(-z * z)).copysign(x)
+}

@@ -1,0 +1,177 @@
+//! Frozen pretrained models that turn clips, sounds and sentences into vectors, and the store that
+//! keeps those. To add a backbone, implement [`ClipEncoder`] in a new file and list it in [`FAMILIES`].
+
+mod checkpoint;
+mod dinov2;
+pub(crate) mod features;
+mod form;
+mod hub;
+mod layers;
+mod patches;
+pub(crate) mod pixels;
+mod siglip;
+mod spectrogram;
+mod t5;
+#[cfg(test)]
+mod tests;
+mod text_cache;
+mod text_tower;
+mod transformer;
+mod vision_tower;
+mod whisper;
+
+use std::path::Path;
+
+use base::{Error, Result};
+use candle_core::Device;
+use serde::{Deserialize, Serialize};
+
+use crate::inputs::arrays::Array;
+use crate::inputs::media::Frames;
+use crate::job::{Events, settings};
+pub(crate) use checkpoint::check_unasked;
+use checkpoint::{Checkpoint, FRAMES, Origin};
+use form::{Form, Precision};
+pub(crate) use hub::is_model_name;
+pub(crate) use t5::T5;
+pub(crate) use whisper::Whisper;
+
+pub(crate) const SIGLIP: &str = "google/siglip-base-patch16-224";
+pub(crate) const DINOV2: &str = "facebook/dinov2-small";
+
+/// The kinds of backbone.
+const FAMILIES: [Family; 2] = [
+    Family { model_type: "siglip", clips: siglip::clip_encoder, text: Some(siglip::text_encoder) },
+    Family { model_type: "dinov2", clips: dinov2::clip_encoder, text: None },
+];
+
+struct Family {
+    /// As `config.json` has it, and as the names of its models contain it.
+    model_type: &'static str,
+    /// Loads an encoder with so many regions along a side.
+    clips: fn(&Checkpoint, usize, &Form) -> Result<Box<dyn ClipEncoder>>,
+    text: Option<LoadText>,
+}
+
+/// With the path of `tokenizer.json`. `None` if these weights lack the text tower.
+type LoadText = fn(Checkpoint, &Path, Form) -> Result<Option<Box<dyn TextEncoder>>>;
+
+/// Turns clips into vectors. It gets each clip whole and in order, so it may look across frames.
+pub(crate) trait ClipEncoder: Send + Sync {
+    /// The pixels along one side of the square frames that it takes.
+    fn side(&self) -> usize;
+    /// How many frames keep it busy.
+    fn batch(&self) -> usize;
+    fn encode(&self, clips: &[&Frames]) -> Result<Vec<ClipFeatures>>;
+}
+
+/// What a [`ClipEncoder`] makes of a clip.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ClipFeatures {
+    /// (time, width)
+    pub(crate) frames: Array,
+    /// (regions, width), row by row.
+    pub(crate) regions: Array,
+}
+
+/// Turns sentences into vectors in the space of a [`ClipEncoder`]'s frames.
+trait TextEncoder: Sync {
+    fn width(&self) -> usize;
+    /// Vectors are cached by these ids.
+    fn tokenize(&self, sentence: &str) -> Result<Vec<u32>>;
+    /// A row for each sentence.
+    fn encode(&self, sentences: &[Vec<u32>]) -> Result<Vec<f32>>;
+}
+
+/// Whether the backbone of this name has a [`TextEncoder`], as far as that is known without its files.
+pub(crate) fn has_text_encoder(name: &str) -> bool {
+    FAMILIES
+        .iter()
+        .any(|family| family.text.is_some() && name.to_lowercase().contains(family.model_type))
+}
+
+settings! {
+    /// The pretrained model that reads frames.
+    BackboneSettings {
+        /// A SigLIP or DINOv2 model: its name on the Hugging Face hub, or a folder with its files.
+        /// "facebook/dinov2-small" is faster, and has no text tower. If empty: that of the stored
+        /// features, or else "google/siglip-base-patch16-224".
+        model: String = String::new();
+        /// Regions along one side of a frame.
+        grid: usize = 4, 1..=14;
+        /// "reduced" multiplies in 16 bits, which is about twice as fast: in integers on an x86
+        /// CPU, and in bf16 on a GPU. "f32" does not.
+        precision: Precision = Precision::Reduced;
+        /// Pictures or sentences that a GPU reads at once.
+        batch: usize = 64, 1..=4096;
+    }
+}
+
+impl BackboneSettings {
+    pub(crate) fn of(model: &str) -> Self {
+        Self { model: model.into(), ..Self::default() }
+    }
+}
+
+/// A model that has been found, and not yet loaded.
+pub(crate) struct Pretrained {
+    origin: Origin,
+    settings: BackboneSettings,
+    /// What stores and runs know it by, wherever its files are.
+    pub(crate) name: String,
+}
+
+impl Pretrained {
+    /// The model that the user named or, if none, `otherwise`, which a run or a store names.
+    pub(crate) fn find(
+        settings: &BackboneSettings,
+        otherwise: &str,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let named = settings.model.as_str();
+        let is_at_hand = hub::is_model_name(otherwise);
+        if named.is_empty() && !is_at_hand {
+            return Err(Error::Invalid(format!(
+                "the backbone {} is not on the hub; give --backbone a folder with its files, or \
+                 give stored features with --features",
+                base::quoted(otherwise)
+            )));
+        }
+        let origin = Origin::new(if named.is_empty() { otherwise } else { named }, FRAMES)?;
+        if named.is_empty() && otherwise != pixels::NAME {
+            check_unasked(otherwise, FRAMES.option)?;
+        }
+        Ok(Self { name: origin.identity(events)?, origin, settings: settings.clone() })
+    }
+
+    pub(crate) fn needs_download(&self) -> bool {
+        self.name != pixels::NAME && self.origin.needs_download()
+    }
+
+    /// The regions along one side, if `wanted` are asked for.
+    pub(crate) fn grid(&self, wanted: usize) -> usize {
+        if self.name == pixels::NAME { pixels::GRID } else { wanted }
+    }
+
+    pub(crate) fn clip_encoder(
+        &self,
+        grid: usize,
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<Box<dyn ClipEncoder>> {
+        if self.name == pixels::NAME {
+            return Ok(Box::new(pixels::Pixels));
+        }
+        let (checkpoint, family) = self.open(events)?;
+        events.stage(format!("loading {}", self.name), 0);
+        (family.clips)(&checkpoint, grid, &Form::new(&self.settings, device))
+    }
+
+    fn open(&self, events: &mut Events) -> Result<(Checkpoint, &'static Family)> {
+        let checkpoint = Checkpoint::open(&self.origin, events)?;
+        let family =
+            FAMILIES.iter().find(|family| family.model_type == checkpoint.config.model_type);
+        let family = family.ok_or_else(|| checkpoint.misfit("model_type"))?;
+        Ok((checkpoint, family))
+    }
+}

@@ -1,0 +1,113 @@
+//! Sentences as vectors in the space of a backbone's frames.
+
+use std::collections::BTreeMap;
+
+use base::Result;
+use candle_core::Device;
+use half::f16;
+use nn::kernels::unit_length;
+use rayon::prelude::*;
+
+use super::text_cache::{Key, TextCache, key};
+use super::{Form, Pretrained, TextEncoder};
+use crate::job::{Events, cancel};
+
+const TOKENIZER_FILE: &str = "tokenizer.json";
+/// Sentences for each thread between two writes to the cache.
+const PER_THREAD: usize = 24;
+
+/// A [`TextEncoder`] behind the cache of its vectors.
+pub(crate) struct TextTower {
+    pub(super) encoder: Box<dyn TextEncoder>,
+    pub(super) cache: TextCache,
+    batch: usize,
+}
+
+impl Pretrained {
+    /// Whether [`text_tower`](Self::text_tower) would download nothing.
+    pub(crate) fn has_text_files(&self) -> bool {
+        !self.needs_download() && !self.origin.must_fetch(TOKENIZER_FILE)
+    }
+
+    /// `None` if the model has none.
+    pub(crate) fn text_tower(
+        &self,
+        device: &Device,
+        events: &mut Events,
+    ) -> Result<Option<TextTower>> {
+        let (checkpoint, family) = self.open(events)?;
+        let Some(load) = family.text else { return Ok(None) };
+        let form = Form::new(&self.settings, device);
+        let (weights, batch) =
+            (checkpoint.fingerprint.clone() + form.suffix(), form.batch(PER_THREAD));
+        let encoder = load(checkpoint, &self.origin.file(TOKENIZER_FILE, events)?, form)?;
+        Ok(encoder.map(|encoder| TextTower {
+            cache: TextCache::new(TextCache::folder(), &weights, encoder.width()),
+            encoder,
+            batch,
+        }))
+    }
+}
+
+/// Sentences by their keys, and those keys' vectors as far as the cache has them.
+struct Lookup {
+    keys: Vec<Key>,
+    known: BTreeMap<Key, Vec<f16>>,
+    missing: BTreeMap<Key, Vec<u32>>,
+}
+
+impl TextTower {
+    pub(crate) fn width(&self) -> usize {
+        self.encoder.width()
+    }
+
+    /// How many of the sentences the cache lacks.
+    pub(crate) fn uncached(&self, sentences: &[String]) -> Result<usize> {
+        Ok(self.look_up(sentences)?.missing.len())
+    }
+
+    /// A row of length 1 for each sentence. It is the same whether or not it was cached.
+    pub(crate) fn embed(&self, sentences: &[String], events: &mut Events) -> Result<Vec<f32>> {
+        let Lookup { keys, mut known, missing } = self.look_up(sentences)?;
+        if !missing.is_empty() {
+            events.stage(
+                format!("embedding {} new texts, which later runs reuse", missing.len()),
+                missing.len(),
+            );
+            let (keys, ids): (Vec<Key>, Vec<Vec<u32>>) = missing.into_iter().unzip();
+            let (cached, mut can_write) = (known.len(), true);
+            for (keys, ids) in keys.chunks(self.batch).zip(ids.chunks(self.batch)) {
+                cancel::check()?;
+                let values = self
+                    .encoder
+                    .encode(ids)
+                    .map_err(|fault| fault.relieved_by("backbone.batch"))?;
+                let values = unit_length(values, self.width());
+                let values: Vec<f16> = values.into_iter().map(f16::from_f32).collect();
+                let vectors = || keys.iter().zip(values.chunks_exact(self.width()));
+                if can_write && let Err(cause) = self.cache.add(vectors()) {
+                    can_write = false;
+                    events.warn(format!(
+                        "{}: text vectors cannot be cached ({cause}); set CAPSPROUT_CACHE to another folder",
+                        self.cache.path.display()
+                    ));
+                }
+                known.extend(vectors().map(|(key, vector)| (*key, vector.to_vec())));
+                events.progress(known.len() - cached, None);
+            }
+        }
+        Ok(keys.iter().flat_map(|key| &known[key]).map(|value| value.to_f32()).collect())
+    }
+
+    fn look_up(&self, sentences: &[String]) -> Result<Lookup> {
+        let ids = sentences
+            .par_iter()
+            .map(|sentence| self.encoder.tokenize(sentence))
+            .collect::<Result<Vec<_>>>()?;
+        let keys: Vec<Key> = ids.iter().map(|ids| key(ids)).collect();
+        let (mut missing, mut known): (BTreeMap<_, _>, _) =
+            (keys.iter().copied().zip(ids).collect(), BTreeMap::new());
+        self.cache.read(|key, vector| known.extend(missing.remove(key).map(|_| (*key, vector))));
+        Ok(Lookup { keys, known, missing })
+    }
+}

@@ -1,0 +1,147 @@
+//! A clip's pictures and sound, whatever its form.
+
+use std::sync::Arc;
+
+use base::{Error, Result};
+use image::RgbImage;
+
+use super::sampling::{self, Frames, Part, SMALL, Sample, Sampling, Shape};
+use super::video::Video;
+use super::{Clip, images, is_filled};
+
+/// With more frames than this to decode for each sample, seeking is faster.
+const SEEK_DISTANCE: usize = 200;
+/// About so many pictures of one video's stretches are decoded together.
+const PICTURES_A_GROUP: usize = 64;
+
+impl Clip {
+    /// `count` frames, each squashed to `side` × `side`.
+    pub(crate) fn frames(&self, count: usize, side: usize) -> Result<Frames> {
+        let shape = Shape::Square(side as u32);
+        self.sample(Sampling { count, has_neighbours: false, shape }).map(Frames::from)
+    }
+
+    /// The same, each between a frame just before it and one just after.
+    pub(crate) fn frames_with_neighbours(&self, count: usize, side: usize) -> Result<Frames> {
+        let shape = Shape::Square(side as u32);
+        self.sample(Sampling { count, has_neighbours: true, shape }).map(Frames::from)
+    }
+
+    /// The first of `count` frames, in its own shape and at most `side` wide and high.
+    pub(crate) fn first_sample(&self, count: usize, side: u32) -> Result<RgbImage> {
+        let sampling = Sampling { count, has_neighbours: false, shape: Shape::Within(side) };
+        Ok(self.sample(sampling)?.pictures.swap_remove(0))
+    }
+
+    /// So many `samples` of sound around each of its `count` frames, one piece after another.
+    /// `None` if it has no sound.
+    pub(crate) fn sound(&self, count: usize, samples: usize) -> Result<Option<Vec<f32>>> {
+        if !self.needs_ffmpeg() {
+            return Ok(None);
+        }
+        let video = self.video()?;
+        // Only the pictures tell which frames are passed over as blank.
+        let sampling = Sampling { count, has_neighbours: false, shape: SMALL };
+        let moments = sample_video(&video, &[self], sampling)?.remove(0).moments;
+        video.sound(&self.seconds().unwrap_or(0.0..video.timeline.end), &moments, samples)
+    }
+
+    /// Reads it through as cheaply as its form allows, to find what `frames` would.
+    pub(crate) fn probe(&self) -> Result<()> {
+        if self.needs_ffmpeg() {
+            return self.video().map(drop);
+        }
+        let files = self.files()?;
+        let own = &files[self.own_files(&files)?];
+        images::picture(&own[own.len() / 2], Shape::Within(1)).map(drop)
+    }
+
+    pub(super) fn video(&self) -> Result<Arc<Video>> {
+        is_filled(&self.path)?;
+        match &self.window {
+            Some(window) => window.video.get(&self.path),
+            None => Video::probe(&self.path).map(Arc::new),
+        }
+    }
+
+    fn sample(&self, sampling: Sampling) -> Result<Sample> {
+        Ok(sample_together(&[self], sampling)?.remove(0))
+    }
+
+    fn part_of<'a>(&self, video: &'a Video) -> Part<'a> {
+        let timeline = &video.timeline;
+        let (first, end) = (timeline.time(0), timeline.end);
+        let (frames, seconds) = match self.seconds() {
+            Some(own) => (timeline.frames_within(&own), own.start.max(first)..own.end),
+            None => (0..timeline.frames, first..end),
+        };
+        Part { frames, timing: Some((timeline, seconds)) }
+    }
+}
+
+/// Splits clips into runs that [`sample_group`] reads together: some stretches of one video or
+/// folder, or else one clip.
+pub(crate) fn groups<'a, 'c>(clips: &'a [&'c Clip], count: usize) -> Vec<&'a [&'c Clip]> {
+    let share_file =
+        |one: &&Clip, next: &&Clip| one.is_stretch() && next.is_stretch() && one.path == next.path;
+    clips
+        .chunk_by(share_file)
+        .flat_map(|run| run.chunks(PICTURES_A_GROUP.div_ceil(count)))
+        .collect()
+}
+
+/// What [`Clip::frames`] samples, for each clip of one of the [`groups`].
+pub(crate) fn sample_group(group: &[&Clip], count: usize, side: usize) -> Vec<Result<Sample>> {
+    let sampling = Sampling { count, has_neighbours: false, shape: Shape::Square(side as u32) };
+    match sample_together(group, sampling) {
+        Ok(samples) => samples.into_iter().map(Ok).collect(),
+        Err(fault) if group.len() == 1 => vec![Err(fault)],
+        // A damaged place should cost only the stretches that lie there.
+        Err(_) => group.iter().map(|clip| clip.sample(sampling)).collect(),
+    }
+}
+
+/// The `clips` share their path.
+fn sample_together(clips: &[&Clip], sampling: Sampling) -> Result<Vec<Sample>> {
+    if clips[0].needs_ffmpeg() {
+        return sample_video(&*clips[0].video()?, clips, sampling);
+    }
+    let given = &clips[0].given;
+    let files = if given.is_empty() { clips[0].files()? } else { vec![] };
+    let part = |clip: &&Clip| {
+        let frames = if given.is_empty() { clip.own_files(&files)? } else { 0..given.len() };
+        Ok(Part { frames, timing: None })
+    };
+    let read = |frames: &[usize], shape| {
+        let picture = |&frame: &usize| match given.get(frame) {
+            Some(frame) => Ok(Some(frame.picture(shape))),
+            None => images::picture(&files[frame], shape).map(Some),
+        };
+        frames.iter().map(picture).collect()
+    };
+    let parts = clips.iter().map(part).collect::<Result<Vec<_>>>()?;
+    sampling::sample(&parts, sampling, &read)?.ok_or_else(|| not_found(clips[0]))
+}
+
+fn sample_video(video: &Video, clips: &[&Clip], sampling: Sampling) -> Result<Vec<Sample>> {
+    let attempt = |video: &Video| {
+        let is_short =
+            !clips[0].is_stretch() && video.timeline.frames <= SEEK_DISTANCE * sampling.count;
+        let read = |frames: &[usize], shape| match is_short {
+            true => video.read_through(frames, shape),
+            false => video.read(frames, shape),
+        };
+        let parts = Vec::from_iter(clips.iter().map(|clip| clip.part_of(video)));
+        sampling::sample(&parts, sampling, &read)
+    };
+    match attempt(video)? {
+        Some(samples) => Ok(samples),
+        None => attempt(video.recounted()?)?.ok_or_else(|| not_found(clips[0])),
+    }
+}
+
+fn not_found(clip: &Clip) -> Error {
+    let problem = "ffmpeg gave other frames than it had listed; try another version of ffmpeg, or \
+                   convert the file with `ffmpeg -i FILE clip.mp4`";
+    Error::in_file(&clip.path, problem)
+}

@@ -1,0 +1,121 @@
+//! Clips on disk, and their frames as pictures.
+
+mod blank;
+mod classes;
+mod colour;
+mod ffmpeg;
+mod finding;
+mod fingerprint;
+mod frame_folders;
+mod frames;
+mod image_formats;
+mod images;
+mod prefetch;
+mod sampling;
+mod stretch;
+mod video;
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use base::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::inputs::ids::{IMAGE_ENDINGS, has_ending};
+use crate::job::settings;
+pub(crate) use classes::folder_labels;
+pub(crate) use ffmpeg::require as require_ffmpeg;
+pub(crate) use finding::{Layout, entries, find_clips};
+pub(crate) use fingerprint::{Fingerprints, fingerprint_group};
+pub(crate) use frames::{groups, sample_group};
+pub use images::Frame;
+pub(crate) use prefetch::prefetched;
+pub(crate) use sampling::Frames;
+pub(crate) use stretch::{SharedVideo, Span, Window};
+pub(crate) use video::SAMPLE_RATE;
+
+settings! {
+    /// Reading clips.
+    ClipSettings {
+        /// Evenly spaced frames taken from a clip. Extraction's time grows in step.
+        frames: usize = 4, 1..=256;
+        /// What a folder of images is: one clip's "frames", or "stills" that are a clip each.
+        /// "auto" takes numbered images for frames if each looks like the next.
+        image_folders: ImageFolders = ImageFolders::Auto;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ImageFolders {
+    Auto,
+    Frames,
+    Stills,
+}
+
+/// A square of RGB pixels, row by row.
+pub(crate) type Picture = Vec<u8>;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Clip {
+    pub(crate) id: String,
+    pub(crate) path: PathBuf,
+    /// The folders between the one that was named and the clip.
+    pub(crate) folders: Vec<String>,
+    pub(crate) is_folder: bool,
+    /// The part of a video that it is, if not the whole.
+    pub(crate) window: Option<Window>,
+    /// The frames of a folder that it is, if not all.
+    pub(crate) part: Option<Range<usize>>,
+    /// Its frames, if they were given in memory. It then has no path.
+    pub(crate) given: Vec<Frame>,
+}
+
+/// A clip's file.
+#[derive(Clone)]
+pub(crate) struct Footage {
+    pub(crate) clip: Clip,
+    /// What it must still be, if a store named it.
+    pub(crate) fingerprint: Option<String>,
+}
+
+impl Clip {
+    /// Whether it is a video, or a stretch of one.
+    pub(crate) fn needs_ffmpeg(&self) -> bool {
+        !self.is_folder && !self.is_still() && self.given.is_empty()
+    }
+
+    pub(crate) fn is_still(&self) -> bool {
+        self.given.len() == 1 || (!self.is_folder && has_ending(&self.path, IMAGE_ENDINGS))
+    }
+
+    /// Its file, or all the frames in its folder. Never empty.
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        if !self.is_folder {
+            return is_filled(&self.path).map(|()| vec![self.path.clone()]);
+        }
+        let files = frame_folders::frames_among(entries(&self.path)?);
+        if files.is_empty() {
+            return Err(Error::in_file(&self.path, "the folder has lost its frames"));
+        }
+        Ok(files)
+    }
+}
+
+/// `VIDEO@START-END`, in seconds rounded to the millisecond.
+pub(crate) fn stretch_id(video_id: &str, seconds: &Range<f64>) -> String {
+    let [start, end] = [seconds.start, seconds.end].map(|time| (1000.0 * time).round() / 1000.0);
+    format!("{video_id}@{start}-{end}")
+}
+
+fn is_filled(path: &Path) -> Result<()> {
+    let metadata = fs::metadata(path).map_err(Error::io(path))?;
+    match metadata.len() {
+        _ if !metadata.is_file() => {
+            Err(Error::in_file(path, "this is a pipe or a device; name a file"))
+        }
+        0 => Err(Error::in_file(path, "the file is empty; copy it again, or remove it")),
+        _ => Ok(()),
+    }
+}

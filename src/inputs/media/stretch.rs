@@ -1,0 +1,150 @@
+//! Parts of a video or of a folder of frames, each a clip of its own.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use base::{Error, Result};
+
+use super::video::{Timeline, Video};
+use super::{Clip, ffmpeg, frame_folders, is_filled, stretch_id};
+use crate::job::cancel;
+
+/// Which part of a clip is meant. The end is not included.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Span {
+    Seconds(Range<f64>),
+    /// Counted from 0, in the order in which they are shown.
+    Frames(Range<u64>),
+}
+
+/// A stretch of a video.
+#[derive(Clone, Debug)]
+pub(crate) struct Window {
+    pub(crate) seconds: Range<f64>,
+    pub(crate) video: SharedVideo,
+}
+
+/// Lets the stretches of a video share one probe of it, made when the first needs it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SharedVideo(Arc<Mutex<Option<Arc<Video>>>>);
+
+impl SharedVideo {
+    pub(super) fn get(&self, path: &Path) -> Result<Arc<Video>> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*known {
+            Some(video) => Ok(video.clone()),
+            None => Ok(known.insert(Video::probe(path)?.into()).clone()),
+        }
+    }
+}
+
+impl Clip {
+    /// A clip for each span, or the reason why there is none. A span that runs past the end is
+    /// cut there. An id holds the seconds that were asked for, so that a table finds its clips
+    /// in a store; a folder has no times, so its ids hold frames.
+    pub(crate) fn stretches(&self, spans: &[Span]) -> Result<Vec<Result<Self>>> {
+        if self.is_still() {
+            return Err(Error::in_file(&self.path, "an image has no times; give it none"));
+        }
+        if self.is_folder {
+            let numbers = frame_folders::frame_numbers(&self.files()?);
+            return Ok(spans.iter().map(|span| self.stretch_of_folder(span, &numbers)).collect());
+        }
+        let (shared, video) = open(&self.path)?;
+        let stretch = |span: &Span| {
+            let (asked, seconds) = self.seconds_of(span, &video.timeline)?;
+            let window = Some(Window { seconds, video: shared.clone() });
+            Ok(Self { id: stretch_id(&self.id, &asked), window, ..self.clone() })
+        };
+        Ok(spans.iter().map(stretch).collect())
+    }
+
+    /// A video's stretches of so many seconds, with their numbers as ids.
+    pub(crate) fn windows(path: &Path, seconds: f64) -> Result<Vec<Self>> {
+        let whole = Self { path: path.into(), is_folder: path.is_dir(), ..Self::default() };
+        if !whole.needs_ffmpeg() {
+            return Err(Error::in_file(path, "only a video has times; name one video file"));
+        }
+        let opened = open(path);
+        let (shared, video) = cancel::check().and(opened)?;
+        let clip = |(number, seconds): (usize, _)| Self {
+            id: number.to_string(),
+            window: Some(Window { seconds, video: shared.clone() }),
+            ..whole.clone()
+        };
+        Ok(video.timeline.windows(seconds).into_iter().enumerate().map(clip).collect())
+    }
+
+    /// When it is shown in its video, if it is a stretch of one.
+    pub(crate) fn seconds(&self) -> Option<Range<f64>> {
+        self.window.as_ref().map(|window| window.seconds.clone())
+    }
+
+    pub(crate) fn is_stretch(&self) -> bool {
+        self.window.is_some() || self.part.is_some()
+    }
+
+    /// Which of all the [`files`](Self::files) at its path are its own. Never empty.
+    pub(super) fn own_files(&self, files: &[PathBuf]) -> Result<Range<usize>> {
+        let own = self.part.clone().unwrap_or(0..files.len());
+        if own.is_empty() || own.end > files.len() {
+            return Err(Error::in_file(&self.path, "the folder has lost its frames"));
+        }
+        Ok(own)
+    }
+
+    /// The seconds that a span asks for, and those of them that the video has.
+    fn seconds_of(&self, span: &Span, timeline: &Timeline) -> Result<(Range<f64>, Range<f64>)> {
+        let asked = match span {
+            Span::Seconds(seconds) => seconds.clone(),
+            Span::Frames(frames) if frames.is_empty() || frames.start >= timeline.frames as u64 => {
+                return Err(self.no_such_frames(frames, 0..timeline.frames as u64));
+            }
+            Span::Frames(frames) => {
+                timeline.time(frames.start as usize)..timeline.time(frames.end as usize)
+            }
+        };
+        let (first, end) = (timeline.time(0).max(0.0), timeline.end);
+        if asked.is_empty() || asked.end <= first || asked.start >= end {
+            let problem = format!(
+                "there is no picture from {} to {} seconds, as the video runs from {first:.3} to \
+                 {end:.3}; correct the times",
+                asked.start, asked.end
+            );
+            return Err(Error::in_file(&self.path, problem));
+        }
+        Ok((asked.clone(), asked.start.max(0.0)..asked.end.min(end)))
+    }
+
+    fn stretch_of_folder(&self, span: &Span, numbers: &[u64]) -> Result<Self> {
+        let Span::Frames(asked) = span else {
+            let problem =
+                "a folder of frames has no times in seconds; give start_frame and end_frame";
+            return Err(Error::in_file(&self.path, problem));
+        };
+        let place = |frame: u64| numbers.partition_point(|&number| number < frame);
+        let part = place(asked.start)..place(asked.end);
+        if part.is_empty() {
+            let end = numbers[numbers.len() - 1].saturating_add(1);
+            return Err(self.no_such_frames(asked, numbers[0]..end));
+        }
+        let id = stretch_id(&self.id, &(asked.start as f64..asked.end as f64));
+        Ok(Self { id, part: Some(part), ..self.clone() })
+    }
+
+    fn no_such_frames(&self, asked: &Range<u64>, present: Range<u64>) -> Error {
+        let problem = format!(
+            "there is no frame from {} to {}, as its frames run from {} to {}; correct the numbers",
+            asked.start, asked.end, present.start, present.end
+        );
+        Error::in_file(&self.path, problem)
+    }
+}
+
+fn open(path: &Path) -> Result<(SharedVideo, Arc<Video>)> {
+    is_filled(path)?;
+    ffmpeg::require()?;
+    let shared = SharedVideo::default();
+    shared.get(path).map(|video| (shared, video))
+}

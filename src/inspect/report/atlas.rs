@@ -1,0 +1,135 @@
+//! The graph as the page shows it: each concept's commonest edges, their reasons, and a map.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use base::Result;
+use serde::Serialize;
+
+use super::map;
+use crate::inspect::{Provenance, Reason};
+use crate::knowledge::{Fact, Head, LinkModel};
+
+/// Of those that lead to a concept, and of those that leave it.
+const EDGES_A_SIDE: usize = 12;
+const MOST_CONCEPTS: usize = 4000;
+const MOST_MAPPED: usize = 1000;
+
+#[derive(Default, Serialize)]
+pub(super) struct Atlas {
+    /// The commonest first.
+    concepts: Vec<Concept>,
+    /// By the name of their fact, with places in `sentences`.
+    reasons: BTreeMap<String, Reason<usize>>,
+    sentences: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Concept {
+    name: String,
+    count: u32,
+    place: Option<[f32; 2]>,
+    incoming: Vec<Neighbour>,
+    outgoing: Vec<Neighbour>,
+}
+
+#[derive(Serialize)]
+struct Neighbour {
+    concept: String,
+    relation: String,
+    fact: String,
+    count: u32,
+    score: Option<f32>,
+}
+
+impl Atlas {
+    /// `facts` are those of the trees that are shown, with their scores.
+    pub(super) fn new(
+        provenance: &Provenance,
+        mut facts: BTreeMap<Fact, Option<f32>>,
+        model: &Path,
+    ) -> Result<Self> {
+        let (graph, links) =
+            (&provenance.graph, LinkModel::load_for(&provenance.graph, model)?.scorer()?);
+        // (count, fact, from, relation, to)
+        let roots = graph.nodes().filter_map(|node| match node.head {
+            Head::Pair(noun, verb) => {
+                Some((node.usage.count, Fact::Root(noun, verb), noun, "does", verb))
+            }
+            Head::Single(_) => None,
+        });
+        let edges = graph.edges().filter_map(|edge| {
+            let (Head::Single(head), link) = (edge.triplet.head, edge.triplet) else { return None };
+            Some((
+                edge.count,
+                Fact::Link(link),
+                head,
+                graph.relations[link.relation as usize].as_str(),
+                link.tail,
+            ))
+        });
+        let mut edges: Vec<_> = roots.chain(edges).collect();
+        edges.sort_by_key(|edge| (Reverse(edge.0), edge.1));
+
+        let count = |concept: u32| graph.concept_node(concept).usage.count;
+        let mut order: Vec<u32> = (0..graph.concepts.len() as u32).collect();
+        order.sort_by_key(|&concept| Reverse(count(concept)));
+        order.truncate(MOST_CONCEPTS);
+        let embeddings: Vec<Vec<f32>> =
+            order.iter().take(MOST_MAPPED).map(|&concept| links.embedding(concept)).collect();
+        let places = map::places(&embeddings);
+        let concept = |(rank, &number): (usize, &u32)| Concept {
+            name: provenance.entities[number as usize].clone(),
+            count: count(number),
+            place: places.get(rank).copied(),
+            incoming: vec![],
+            outgoing: vec![],
+        };
+        let mut concepts: Vec<Concept> = order.iter().enumerate().map(concept).collect();
+        let ranks: BTreeMap<u32, usize> = order.iter().copied().zip(0..).collect();
+        for (count, fact, from, relation, to) in edges {
+            for (own, other, leaves) in [(from, to, true), (to, from, false)] {
+                let Some(concept) = ranks.get(&own).map(|&rank| &mut concepts[rank]) else {
+                    continue;
+                };
+                let side = if leaves { &mut concept.outgoing } else { &mut concept.incoming };
+                if side.len() < EDGES_A_SIDE {
+                    let score = if let Fact::Link(link) = fact {
+                        Some((links.score(link) * 10.0).round() / 10.0)
+                    } else {
+                        None
+                    };
+                    let (concept, relation) =
+                        (provenance.entities[other as usize].clone(), relation.into());
+                    side.push(Neighbour {
+                        concept,
+                        relation,
+                        fact: provenance.name(fact),
+                        count,
+                        score,
+                    });
+                    facts.insert(fact, score);
+                }
+            }
+        }
+        let mut atlas = Self { concepts, ..Self::default() };
+        atlas.add_reasons(facts, provenance);
+        Ok(atlas)
+    }
+
+    fn add_reasons(&mut self, facts: BTreeMap<Fact, Option<f32>>, provenance: &Provenance) {
+        let mut places = BTreeMap::new();
+        for (fact, score) in facts {
+            let Reason { basis, count, sentences } = provenance.reason(fact, score);
+            let place = |sentence: String| {
+                *places.entry(sentence).or_insert_with_key(|sentence| {
+                    self.sentences.push(sentence.clone());
+                    self.sentences.len() - 1
+                })
+            };
+            let sentences = sentences.into_iter().map(place).collect();
+            self.reasons.insert(provenance.name(fact), Reason { basis, count, sentences });
+        }
+    }
+}

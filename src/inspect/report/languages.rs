@@ -1,0 +1,40 @@
+//! The added languages, as the page shows them.
+
+use std::path::Path;
+
+use base::Result;
+use english::language::Language;
+use serde::Serialize;
+
+use super::map;
+use crate::run::LanguageFolder;
+use crate::transfer::{Showcase, Shown};
+
+#[derive(Serialize)]
+pub(super) struct LanguageView {
+    language: Language,
+    /// CIDEr of the direct route, and of the pipeline.
+    validation: Option<[f64; 2]>,
+    clips: Vec<Shown>,
+    /// For each clip in turn: its visual, its injected and its text embedding.
+    places: Vec<[f32; 2]>,
+}
+
+impl LanguageView {
+    pub(super) fn all(run: &Path) -> Result<Vec<Self>> {
+        let view = |language: Language| {
+            let folder = LanguageFolder::new(run, &language);
+            let Showcase { clips, embeddings } = Showcase::load(&folder.0)?;
+            let mut vectors: Vec<Vec<f32>> = embeddings.into_iter().flatten().collect();
+            let width = vectors.iter().map(Vec::len).max().unwrap_or(0).max(1);
+            vectors.iter_mut().for_each(|vector| vector.resize(width, 0.0));
+            Ok(Self {
+                language,
+                validation: folder.metadata()?.validation,
+                clips,
+                places: map::places(&vectors),
+            })
+        };
+        LanguageFolder::all(run).into_iter().map(view).collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! A small picture of each clip: the frame that its regions are from. They are kept in the run, so
+//! that a later report needs no clips, and follows no path that a run folder names.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+
+use base::{Error, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use image::codecs::jpeg::JpegEncoder;
+use image::{ImageFormat, RgbImage};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::encoders::pixels;
+use crate::inputs::media::{Clip, Footage};
+use crate::job::{Events, cancel, in_batches, storage};
+use crate::model::ModelMetadata;
+use crate::run::{Config, History, demo};
+
+const VERSION: u32 = 1;
+const FILE: &str = "thumbnails.json";
+/// More would not fit into the page.
+const MOST: usize = 1600;
+const SIDE: u32 = 256;
+const QUALITY: u8 = 65;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Thumbnails {
+    /// By id, in base64.
+    pictures: BTreeMap<String, String>,
+    /// How many frames each has, side by side.
+    #[serde(skip)]
+    pub(super) frames: usize,
+}
+
+impl Thumbnails {
+    /// For the first of `ids` that have a picture or a file. A clip that cannot be read stops nothing.
+    pub(super) fn gather(
+        history: &History,
+        ids: &[&str],
+        footage: &dyn Fn(&str) -> Option<Footage>,
+        events: &mut Events,
+    ) -> Result<Self> {
+        if ids.is_empty() {
+            return Ok(Self::default());
+        }
+        let settings = Config::of_run(&history.path)?.0;
+        if settings.demo.clips > 0 {
+            let draw = |id: &&str| {
+                let mut bytes = Cursor::new(Vec::new());
+                demo::film(id, settings.seed).write_to(&mut bytes, ImageFormat::Png).ok()?;
+                Some(((*id).to_owned(), BASE64_STANDARD.encode(bytes.into_inner())))
+            };
+            return Ok(Self {
+                pictures: ids.par_iter().filter_map(draw).collect(),
+                frames: pixels::FRAMES,
+            });
+        }
+        let path = history.path.join(FILE);
+        let mut kept =
+            if path.exists() { storage::read_versioned(&path, VERSION)? } else { Self::default() };
+        // They go into the page as they are.
+        kept.pictures.retain(|_, picture| BASE64_STANDARD.decode(picture).is_ok());
+        kept.frames = 1;
+        let files = ids.iter().filter_map(|&id| Some((id, footage(id)?))).take(MOST);
+        let missing: Vec<_> = files.filter(|(id, _)| !kept.pictures.contains_key(*id)).collect();
+        if missing.is_empty() {
+            return Ok(kept);
+        }
+        let frames = ModelMetadata::load(&history.model())?
+            .0
+            .sampled_frames
+            .unwrap_or(settings.clips.frames);
+        let made = in_batches("making thumbnails", &missing, events, |batch| {
+            let draw = cancel::inherited(|footage: &Footage| footage.thumbnail(frames));
+            Ok(batch.par_iter().map(|(id, footage)| (*id, draw(footage))).collect())
+        })?;
+        let mut faults = Vec::new();
+        for (id, picture) in made {
+            match picture {
+                Ok(picture) => drop(kept.pictures.insert(id.into(), picture)),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        if let Some(first) = faults.first() {
+            events.warn(format!("{} clips get no thumbnail; the first: {first}", faults.len()));
+        }
+        storage::write_versioned(&path, VERSION, &kept).map(|()| kept)
+    }
+
+    /// Empty for a clip that has none.
+    pub(super) fn of(&self, id: &str) -> &str {
+        self.pictures.get(id).map_or("", String::as_str)
+    }
+}
+
+impl Footage {
+    fn thumbnail(&self, frames: usize) -> Result<String> {
+        let Self { clip, fingerprint } = self;
+        if fingerprint.is_some() && *fingerprint != Some(clip.fingerprint()?) {
+            return Err(Error::in_file(
+                &clip.path,
+                "it has changed since its features were extracted",
+            ));
+        }
+        jpeg(&clip.first_sample(frames, SIDE)?, clip)
+    }
+}
+
+/// A `picture` of a `clip`, in base64.
+pub(crate) fn jpeg(picture: &RgbImage, clip: &Clip) -> Result<String> {
+    let mut bytes = Vec::new();
+    let encoded = JpegEncoder::new_with_quality(&mut bytes, QUALITY).encode_image(picture);
+    encoded.map_err(|cause| Error::in_file(&clip.path, cause.to_string()))?;
+    Ok(BASE64_STANDARD.encode(bytes))
+}

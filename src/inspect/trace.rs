@@ -1,0 +1,276 @@
+//! One clip's records, with each tree as nodes and edges, and the sentences gathered so far.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Provenance, Reason};
+use crate::inputs::ConceptKind::{self, Action, Object};
+use crate::knowledge::{Fact, Head, Triplet};
+use crate::refine::{
+    ClipRecord, ConceptRecord, LinkRecord, Origin, PseudoSentence, RootRecord, TreeRecord,
+};
+use crate::run::ClipHistory;
+
+#[derive(Serialize)]
+pub(crate) struct ClipTrace {
+    pub(super) clip: String,
+    pub(super) labels: Vec<String>,
+    pub(super) written_labels: Vec<String>,
+    pub(super) iterations: Vec<Trace>,
+    /// By the name of each edge's fact.
+    pub(super) reasons: BTreeMap<String, Reason>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Trace {
+    /// None for a new clip.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) iteration: Option<usize>,
+    pub(super) concepts: Vec<ConceptRecord>,
+    pub(super) roots: Vec<RootRecord>,
+    pub(super) trees: Vec<Tree>,
+    pub(super) sentences: Vec<TrainingSentence>,
+    pub(super) caption: Option<String>,
+    pub(super) runners_up: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Tree {
+    pub(super) sentence: String,
+    pub(super) worth: f32,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) details: Vec<String>,
+    /// The verb, or else the noun.
+    pub(super) root: Node,
+}
+
+#[derive(Serialize)]
+pub(super) struct Node {
+    pub(super) concept: String,
+    pub(super) kind: ConceptKind,
+    /// From its parent.
+    #[serde(flatten)]
+    pub(super) edge: Option<Edge>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) children: Vec<Node>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Edge {
+    pub(super) relation: String,
+    #[serde(rename = "fact")]
+    pub(super) name: String,
+    /// None if the graph lacks its parts, as only a damaged record's would be.
+    #[serde(skip)]
+    fact: Option<Fact>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) score: Option<f32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) pinned: bool,
+}
+
+#[derive(Clone, Serialize)]
+pub(super) struct TrainingSentence {
+    #[serde(flatten)]
+    pub(super) lesson: PseudoSentence,
+    /// The iteration that first gave it.
+    pub(super) since: usize,
+    /// Steering keeps it from being taught.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) withdrawn: bool,
+}
+
+impl ClipHistory {
+    pub(crate) fn last(&self) -> &ClipRecord {
+        &self.0[self.0.len() - 1].1
+    }
+
+    pub(super) fn record(&self, iteration: usize) -> Option<&ClipRecord> {
+        self.0.iter().find(|step| step.0 == iteration).map(|step| &step.1)
+    }
+
+    /// All that the clip has been given up to an iteration. Corrections last only while in force.
+    pub(super) fn sentences(&self, iteration: usize) -> Vec<TrainingSentence> {
+        let mut sentences: Vec<TrainingSentence> = Vec::new();
+        let withdrawn = self.record(iteration).map_or(&[][..], |record| &record.withdrawn);
+        for &(since, ref record) in self.0.iter().filter(|step| step.0 <= iteration) {
+            for lesson in record.pseudo_sentences.clone() {
+                match sentences.iter_mut().find(|known| known.lesson.sentence == lesson.sentence) {
+                    Some(known) if lesson.source == Origin::Correction => known.lesson = lesson,
+                    Some(_) => {}
+                    None => sentences.push(TrainingSentence { lesson, since, withdrawn: false }),
+                }
+            }
+        }
+        let current =
+            self.record(iteration).map_or(vec![], |record| record.pseudo_sentences.clone());
+        for TrainingSentence { lesson, withdrawn: is_withdrawn, .. } in &mut sentences {
+            let has_lapsed = lesson.source == Origin::Correction
+                && current.iter().all(|now| now.sentence != lesson.sentence);
+            *is_withdrawn = has_lapsed || withdrawn.contains(&lesson.sentence);
+        }
+        // Corrections, then the likeliest to be drawn.
+        let rank =
+            |entry: &TrainingSentence| (entry.withdrawn, entry.lesson.source != Origin::Correction);
+        sentences.sort_by(|a, b| {
+            rank(a).cmp(&rank(b)).then(b.lesson.agreement.total_cmp(&a.lesson.agreement))
+        });
+        sentences
+    }
+
+    /// The sentences that an iteration trained on, the best first.
+    pub(super) fn taught(&self, iteration: usize) -> Vec<String> {
+        let all = self.sentences(iteration).into_iter();
+        all.filter(|entry| !entry.withdrawn).map(|entry| entry.lesson.sentence).collect()
+    }
+
+    pub(crate) fn accounts(&self, shown: &[usize], provenance: &Provenance) -> Vec<Trace> {
+        let steps = self.0.iter().filter(|step| shown.contains(&step.0));
+        let trace = |(iteration, record): &(usize, ClipRecord)| Trace {
+            iteration: Some(*iteration),
+            sentences: self.sentences(*iteration),
+            ..Trace::new(record, provenance)
+        };
+        steps.map(trace).collect()
+    }
+}
+
+impl ClipTrace {
+    pub(super) fn new(story: &ClipHistory, shown: &[usize], provenance: &Provenance) -> Self {
+        let (last, iterations) = (story.last(), story.accounts(shown, provenance));
+        Self {
+            clip: last.clip.clone(),
+            labels: last.labels.clone(),
+            written_labels: last.written_labels.clone(),
+            reasons: reasons(&iterations, provenance),
+            iterations,
+        }
+    }
+}
+
+pub(super) fn reasons(accounts: &[Trace], provenance: &Provenance) -> BTreeMap<String, Reason> {
+    let facts = accounts.iter().flat_map(Trace::facts);
+    facts.map(|(fact, score)| (provenance.name(fact), provenance.reason(fact, score))).collect()
+}
+
+impl Trace {
+    pub(super) fn new(record: &ClipRecord, provenance: &Provenance) -> Self {
+        Self {
+            iteration: None,
+            concepts: record.concepts.clone(),
+            roots: record.roots.clone(),
+            trees: record
+                .trees
+                .iter()
+                .map(|tree| Tree::new(tree, &record.roots, provenance))
+                .collect(),
+            sentences: vec![],
+            caption: record.caption.clone(),
+            runners_up: record.runners_up.clone(),
+        }
+    }
+
+    /// Every edge of its trees, with RotatE's score.
+    pub(crate) fn facts(&self) -> impl Iterator<Item = (Fact, Option<f32>)> {
+        let nodes = self.trees.iter().flat_map(|tree| tree.root.all());
+        nodes.filter_map(|node| node.edge.as_ref().and_then(|edge| Some((edge.fact?, edge.score))))
+    }
+}
+
+impl Tree {
+    fn new(tree: &TreeRecord, roots: &[RootRecord], provenance: &Provenance) -> Self {
+        let number = |kind, name: &Option<String>| provenance.number(kind, name.as_ref()?);
+        let (noun, verb) = (number(Object, &tree.noun), number(Action, &tree.verb));
+        let mut subject = tree.noun.as_ref().map(|name| {
+            Node::new(name, Object, noun.map(Head::Single), &tree.noun_links, provenance)
+        });
+        if let Some((subject, name)) = subject.as_mut().zip(tree.partner.as_ref()) {
+            let fact = noun
+                .zip(number(Object, &tree.partner))
+                .map(|(noun, partner)| Fact::Partners(noun, partner));
+            let edge = Some(Edge::new("and", fact, provenance));
+            subject
+                .children
+                .insert(0, Node { edge, ..Node::new(name, Object, None, &[], provenance) });
+        }
+        let root = match (&tree.verb, subject) {
+            (None, Some(subject)) => subject,
+            (name, subject) => {
+                let head =
+                    verb.map(|verb| noun.map_or(Head::Single(verb), |noun| Head::Pair(noun, verb)));
+                let mut root = Node::new(
+                    name.as_deref().unwrap_or_default(),
+                    Action,
+                    head,
+                    &tree.verb_links,
+                    provenance,
+                );
+                let pinned = roots.iter().any(|root| {
+                    (&root.noun, &root.verb) == (&tree.noun, name) && root.ruling.is_some()
+                });
+                let edge = Edge::new(
+                    "subject",
+                    noun.zip(verb).map(|(noun, verb)| Fact::Root(noun, verb)),
+                    provenance,
+                );
+                let subject =
+                    subject.map(|subject| Node { edge: Some(Edge { pinned, ..edge }), ..subject });
+                root.children.splice(..0, subject);
+                root
+            }
+        };
+        Self {
+            sentence: tree.sentence.clone(),
+            worth: tree.worth,
+            details: tree.details.clone(),
+            root,
+        }
+    }
+}
+
+impl Node {
+    fn new(
+        concept: &str,
+        kind: ConceptKind,
+        head: Option<Head>,
+        links: &[LinkRecord],
+        provenance: &Provenance,
+    ) -> Self {
+        let child = |link: &LinkRecord| {
+            let tail = provenance.number(Object, &link.tail);
+            let relation =
+                provenance.graph.relations.iter().position(|relation| *relation == link.relation);
+            let fact = || {
+                Some(Fact::Link(Triplet { head: head?, relation: relation? as u32, tail: tail? }))
+            };
+            let edge = Edge {
+                score: Some(link.score),
+                pinned: link.pinned,
+                ..Edge::new(&link.relation, fact(), provenance)
+            };
+            Self {
+                edge: Some(edge),
+                ..Self::new(&link.tail, Object, tail.map(Head::Single), &link.links, provenance)
+            }
+        };
+        Self {
+            concept: concept.into(),
+            kind,
+            edge: None,
+            children: links.iter().map(child).collect(),
+        }
+    }
+
+    /// It and all below it.
+    pub(super) fn all(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.children.iter().flat_map(Self::all)).collect()
+    }
+}
+
+impl Edge {
+    fn new(relation: &str, fact: Option<Fact>, provenance: &Provenance) -> Self {
+        let name = fact.map_or(String::new(), |fact| provenance.name(fact));
+        Self { relation: relation.into(), name, fact, score: None, pinned: false }
+    }
+}

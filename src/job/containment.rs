@@ -1,0 +1,39 @@
+//! A folder may come from a stranger, so nothing in it may lead outside.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use base::{Error, Result};
+
+/// Refuses `folder` if one of its entries that `is_used`, or anything below one, is a link to
+/// somewhere else, a pipe or a device.
+pub(crate) fn check(folder: &Path, is_used: impl Fn(&str) -> bool) -> Result<()> {
+    let root = folder.canonicalize().map_err(Error::io(folder))?;
+    let entries = |inner: &Path| {
+        Ok(fs::read_dir(inner).map_err(Error::io(inner))?.flatten().map(|entry| entry.path()))
+    };
+    let is_used = |path: &std::path::PathBuf| {
+        path.file_name().and_then(|name| name.to_str()).is_some_and(&is_used)
+    };
+    let listed: Result<_> = entries(folder);
+    let (mut waiting, mut seen) = (Vec::from_iter(listed?.filter(is_used)), BTreeSet::new());
+    while let Some(path) = waiting.pop() {
+        match path.canonicalize().ok().filter(|real| real.starts_with(&root)) {
+            Some(real) if real.is_dir() => {
+                if seen.insert(real) {
+                    // A process that is training here may have just removed it.
+                    waiting.extend(entries(&path).into_iter().flatten());
+                }
+            }
+            _ if path.symlink_metadata().map_or(true, |own| own.is_file()) => {}
+            Some(real) if real.is_file() => {}
+            _ => {
+                let problem = "this is a link that leads outside its folder, or no ordinary file; \
+                               if you trust it, replace it with a copy, as `cp -RL` does";
+                return Err(Error::in_file(&path, problem));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! Long stages of a job, which save as they go and go on exactly where they stopped.
+
+mod id;
+mod journal;
+mod step;
+#[cfg(test)]
+mod tests;
+mod training;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use base::{Error, Result};
+
+use crate::job::{cancel, ranks};
+pub(crate) use id::StageId;
+pub(crate) use step::Step;
+pub(crate) use training::{Judge, Stage, enough};
+
+/// Clips read at once when nothing is being trained.
+pub(crate) const BATCH: usize = 64;
+
+/// The folder of unfinished stages' states.
+pub(crate) struct Checkpoints(pub(crate) PathBuf);
+
+impl Checkpoints {
+    fn file(&self, stage: StageId, extension: &str) -> PathBuf {
+        let key = stage.key();
+        let words = key.split(|letter: char| !letter.is_alphanumeric());
+        let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+        self.0.join(name).with_added_extension(extension)
+    }
+
+    /// Whether some stage has trained.
+    pub(crate) fn has_weights(&self) -> bool {
+        let mut files = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
+        files.any(|file| {
+            file.path().extension().is_some_and(|extension| extension == training::EXTENSION)
+        })
+    }
+
+    pub(crate) fn remove(&self) -> Result<()> {
+        ranks::lead(|| match self.0.exists() {
+            true => std::fs::remove_dir_all(&self.0).map_err(Error::io(&self.0)),
+            false => Ok(()),
+        })
+    }
+}
+
+/// Saves so often that it takes a hundredth of the time, within limits.
+struct Pace {
+    next: Instant,
+}
+
+impl Pace {
+    const SHORTEST: Duration = Duration::from_secs(2);
+    const LONGEST: Duration = Duration::from_secs(30);
+
+    fn new() -> Self {
+        Self { next: Instant::now() + Self::SHORTEST }
+    }
+
+    /// Has the leader `save` if it is time or `is_due`, and before an cancel ends the job.
+    fn keep(&mut self, is_due: bool, save: impl FnOnce() -> Result<()>) -> Result<()> {
+        let (start, cancel) = (Instant::now(), cancel::check());
+        if ranks::is_leader() && (is_due || start >= self.next || cancel.is_err()) {
+            ranks::alone(save)?;
+            self.next =
+                Instant::now() + (100 * start.elapsed()).clamp(Self::SHORTEST, Self::LONGEST);
+        }
+        cancel
+    }
+}
+
+/// Maps `items` a batch at a time, as one stage that is not saved and that every rank does whole.
+pub(crate) fn in_batches<T, U>(
+    stage: &str,
+    items: &[T],
+    events: &mut crate::job::Events,
+    mut map: impl FnMut(&[T]) -> Result<Vec<U>>,
+) -> Result<Vec<U>> {
+    events.stage(stage, items.len());
+    let mut results = Vec::with_capacity(items.len());
+    for batch in items.chunks(BATCH) {
+        cancel::check()?;
+        // A signal may have spoilt the batch, as it stops ffmpeg too.
+        let mapped = map(batch);
+        results.extend(cancel::check().and(mapped)?);
+        events.progress(results.len(), None);
+    }
+    Ok(results)
+}

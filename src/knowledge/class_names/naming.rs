@@ -1,0 +1,173 @@
+//! Tells which classes a sentence names. "a hot dog" does not name `dog`, nor "no helmet" `helmet`.
+
+use english::grammar::third_person;
+use english::syntax::is_ing_form;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::grammar::{self, ARTICLES, COPULAS, NEGATIONS, POSSESSIVES};
+use super::phrase::{ClassPhrase, Form};
+use super::usage::{is_plural, lemma_of};
+use crate::inputs::built_in_parser;
+
+/// The most words between two of an action's: "kicks *a red soccer* ball".
+const ACTION_GAP: usize = 3;
+/// A negation counts if it is among so many words before a name: "not wearing a helmet".
+const NEGATION_REACH: usize = 3;
+
+/// Words that a sentence must have, in order, to name a class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pattern {
+    /// For each word, its spelling in the name and then its other inflections. Never empty.
+    words: Vec<Vec<String>>,
+    /// The most other words between two of them.
+    gap: usize,
+    is_negated: bool,
+    /// It starts with a verb, so that "a wave" is no match for "waving".
+    is_action: bool,
+    /// It says less than the class's phrase, as "golf" does beside "playing golf". That is too much
+    /// for a caption of another class, and too little for one of its own.
+    is_partial: bool,
+}
+
+impl Pattern {
+    pub(super) fn of(phrase: &ClassPhrase) -> Self {
+        let is_action = matches!(phrase.form, Form::Action | Form::Statement);
+        let words = phrase.words();
+        let is_negated = words.len() > 1 && NEGATIONS.contains(&words[0]);
+        let words = &words[usize::from(is_negated)..];
+        let is_filler = |word: &&str| {
+            [ARTICLES, POSSESSIVES, COPULAS].iter().any(|list| list.contains(word))
+                || (is_action && *word == "something")
+        };
+        let mut telling: Vec<&str> =
+            words.iter().copied().filter(|word| !is_filler(word)).collect();
+        let has_fillers_inside = words[1..].iter().any(is_filler);
+        if telling.is_empty() || phrase.form == Form::Unread {
+            telling = words.to_vec();
+        }
+        Self {
+            words: telling.iter().map(|word| inflections(word, is_action)).collect(),
+            gap: if is_action { ACTION_GAP } else { usize::from(has_fillers_inside) },
+            is_negated,
+            is_action: phrase.form == Form::Action && is_ing_form(telling[0]),
+            is_partial: false,
+        }
+    }
+
+    pub(super) fn partial(phrase: &ClassPhrase) -> Self {
+        Self { is_partial: true, ..Self::of(phrase) }
+    }
+
+    /// Without other inflections, for names that differ only in those: `dog` and `dogs`.
+    pub(super) fn exact(mut self) -> Self {
+        self.words.iter_mut().for_each(|forms| forms.truncate(1));
+        self
+    }
+
+    pub(crate) fn is_well_formed(&self) -> bool {
+        !self.words.is_empty() && self.words.iter().all(|forms| !forms.is_empty())
+    }
+
+    /// The places of its words, if the first is at `start`.
+    fn places(&self, words: &[&str], start: usize) -> Option<Vec<usize>> {
+        let before = &words[start.saturating_sub(NEGATION_REACH)..start];
+        let clause = before.iter().rev().take_while(|word| !matches!(**word, "and" | "but"));
+        let is_noun = self.is_action
+            && words[start] != self.words[0][0]
+            && before.last().is_some_and(|word| grammar::is_determiner(word));
+        if is_noun || clause.into_iter().any(|word| NEGATIONS.contains(word)) != self.is_negated {
+            return None;
+        }
+        let mut places = vec![start];
+        for forms in &self.words[1..] {
+            let next = places[places.len() - 1] + 1;
+            let is_form = |word: &&str| forms.iter().any(|form| form == word);
+            places.push(next + words[next..].iter().take(self.gap + 1).position(is_form)?);
+        }
+        Some(places)
+    }
+}
+
+fn inflections(word: &str, may_be_verb: bool) -> Vec<String> {
+    let others = if may_be_verb && is_ing_form(word) {
+        let lemma = lemma_of(word);
+        vec![third_person(&lemma), lemma]
+    } else if grammar::is_function_word(word) {
+        vec![]
+    } else if is_plural(word) {
+        vec![built_in_parser().lemma(word, "NNS")]
+    } else {
+        vec![third_person(word)]
+    };
+    [word.to_owned()].into_iter().chain(others).collect()
+}
+
+/// The patterns of all classes, by their first word.
+#[derive(Default)]
+pub(crate) struct Namer(FxHashMap<String, Vec<(u32, Pattern)>>);
+
+/// The classes that a sentence names, by number.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Named {
+    /// By their whole phrase.
+    pub(crate) fully: Vec<u32>,
+    /// Those, and the ones that it names in part.
+    pub(crate) all: Vec<u32>,
+}
+
+impl Named {
+    /// The class that it names, if it names no other.
+    pub(crate) fn only(&self) -> Option<u32> {
+        self.fully.first().copied().filter(|_| self.all.len() == 1)
+    }
+
+    /// Whether it names one of `classes`, and none besides.
+    pub(crate) fn is_among(&self, classes: &[u32]) -> bool {
+        !self.fully.is_empty() && self.all.iter().all(|class| classes.contains(class))
+    }
+}
+
+impl Namer {
+    /// From each class's patterns, in order.
+    pub(crate) fn new<'a>(classes: impl IntoIterator<Item = &'a Vec<Pattern>>) -> Self {
+        let mut namer = Self::default();
+        for (patterns, class) in classes.into_iter().zip(0..) {
+            for pattern in patterns {
+                for form in &pattern.words[0] {
+                    namer.0.entry(form.clone()).or_default().push((class, pattern.clone()));
+                }
+            }
+        }
+        namer
+    }
+
+    /// `sentence` is lower-case words with spaces between.
+    pub(crate) fn named(&self, sentence: &str) -> Named {
+        let words: Vec<&str> = sentence.split(' ').collect();
+        let mut found: Vec<(u32, bool, Vec<usize>)> = Vec::new();
+        for (start, word) in words.iter().enumerate() {
+            for (class, pattern) in self.0.get(*word).into_iter().flatten() {
+                let places = pattern.places(&words, start);
+                found.extend(places.map(|places| (*class, pattern.is_partial, places)));
+            }
+        }
+        let mut named = Named::default();
+        for (class, is_partial, places) in &found {
+            let is_part_of = |(other, other_is_partial, longer): &(u32, bool, Vec<usize>)| {
+                other != class
+                    && places.iter().all(|place| longer.contains(place))
+                    && (longer.len() > places.len() || (*is_partial && !other_is_partial))
+            };
+            if !found.iter().any(is_part_of) {
+                named.all.push(*class);
+                named.fully.extend((!is_partial).then_some(class));
+            }
+        }
+        for classes in [&mut named.all, &mut named.fully] {
+            classes.sort_unstable();
+            classes.dedup();
+        }
+        named
+    }
+}

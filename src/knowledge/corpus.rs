@@ -1,0 +1,198 @@
+//! A parsed corpus, reduced to what the graph needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use base::{Counter, Error, Result, examples};
+use english::language::Language;
+use english::syntax::{self, Clause, Inflection, Link, NounPhrase, Sentence, VerbPhrase};
+
+use crate::inputs::{ConceptKind, Parsing, TextFile, built_in_parser};
+use crate::job::Events;
+
+const SHIPPED: &str = concat!(
+    include_str!("../../corpora/actions.en.txt"),
+    include_str!("../../corpora/everyday.en.txt")
+);
+
+/// Whether a corpus's name stands for the built-in one.
+pub(crate) fn is_shipped(path: &Path) -> bool {
+    path == Path::new("shipped") && !path.is_file()
+}
+
+/// A concept before it has a number.
+pub(crate) type Term = (ConceptKind, String);
+
+#[derive(Default)]
+pub(crate) struct Corpus {
+    /// Each sentence's words, as the metrics split them, with spaces between.
+    pub(crate) sentences: Vec<String>,
+    /// How many of the last sentences were made from labels.
+    pub(crate) made: usize,
+    pub(super) clauses: Vec<Clause>,
+    /// For each clause, the place of its sentence.
+    origins: Vec<u32>,
+    /// What each word was tagged as; `None` if neither noun nor verb.
+    pub(super) readings: BTreeMap<String, Counter<Option<Term>>>,
+}
+
+impl Corpus {
+    /// Where a file gives captions by clip, those of `hidden` clips are left out.
+    pub(crate) fn read(
+        paths: &[PathBuf],
+        hidden: &dyn Fn(&str) -> bool,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let mut corpus = Self::default();
+        for path in paths {
+            let file = if is_shipped(path) {
+                TextFile::built_in("shipped", SHIPPED)
+            } else {
+                TextFile::open(path)?
+            };
+            let before = corpus.clauses.len();
+            let left_out =
+                crate::inputs::read_corpus(file, hidden, |sentence| corpus.add(&sentence))?;
+            if !left_out.is_empty() {
+                events.note(format!(
+                    "{}: left out the captions of {} clips that are labelled, or kept for validation or testing ({})",
+                    path.display(),
+                    left_out.len(),
+                    examples(&left_out)
+                ));
+            }
+            if corpus.clauses.len() == before {
+                let problem = "no sentence that can be used has a noun or a verb; write English sentences, one a line";
+                return Err(Error::in_file(path, problem));
+            }
+        }
+        Ok(corpus)
+    }
+
+    pub(crate) fn shipped() -> Result<Self> {
+        let mut corpus = Self::default();
+        crate::inputs::read_corpus(
+            TextFile::built_in("shipped", SHIPPED),
+            &|_| false,
+            |sentence| corpus.add(&sentence),
+        )?;
+        Ok(corpus)
+    }
+
+    /// For a language that has no parser. Every word that is not in a quarter of the sentences
+    /// stands for an object, which "accompanies" the next.
+    pub(crate) fn unparsed(texts: &[String], language: &Language) -> Self {
+        let sentences = texts.iter().map(|text| metrics::words_of(text, language));
+        let mut corpus = Self {
+            sentences: sentences.filter(|words| !words.is_empty()).collect(),
+            ..Self::default()
+        };
+        let counts: Counter<&str> = corpus
+            .sentences
+            .iter()
+            .flat_map(|words| BTreeSet::from_iter(words.split(' ')))
+            .collect();
+        let is_telling =
+            |word: &&str| counts.get(word) as usize <= (corpus.sentences.len() / 4).max(20);
+        let noun = |word: &str| NounPhrase {
+            lemma: word.into(),
+            form: word.into(),
+            ..NounPhrase::default()
+        };
+        let verb = VerbPhrase {
+            lemma: "accompany".into(),
+            form: "accompanies".into(),
+            inflection: Inflection::ThirdPerson,
+            has_other_complement: false,
+        };
+        for (sentence, place) in corpus.sentences.iter().zip(0..) {
+            for pair in Vec::from_iter(sentence.split(' ').filter(is_telling)).chunks(2) {
+                let links = pair[1..]
+                    .iter()
+                    .map(|next| Link { relation: "object".into(), tail: noun(next) })
+                    .collect();
+                corpus.clauses.push(Clause {
+                    subject: Some(noun(pair[0])),
+                    verb: Some(verb.clone()),
+                    links,
+                });
+                corpus.origins.push(place);
+            }
+        }
+        corpus
+    }
+
+    /// Adds captions that were read from `path`.
+    pub(crate) fn add_captions<'a>(
+        &mut self,
+        path: &Path,
+        mut captions: impl Iterator<Item = &'a String>,
+    ) -> Result<()> {
+        let mut add = |sentence| {
+            self.add(&sentence);
+            Ok(())
+        };
+        Parsing::run(built_in_parser(), path, &mut add, |parsing| {
+            captions.try_for_each(|caption| parsing.add(None, caption))
+        })
+    }
+
+    pub(super) fn add_made(&mut self, sentence: String, clause: Option<Clause>) {
+        // Twice, since trees trust a noun with no article ("chopping wood") only if it is common.
+        self.clauses.extend([clause.clone(), clause].into_iter().flatten());
+        self.origins.resize(self.clauses.len(), self.sentences.len() as u32);
+        self.sentences.push(sentence);
+        self.made += 1;
+    }
+
+    #[cfg(test)]
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let mut corpus = Self::default();
+        syntax::parse_conllu("test corpus".as_ref(), text, |sentence| corpus.add(&sentence))?;
+        Ok(corpus)
+    }
+
+    fn add(&mut self, sentence: &Sentence) {
+        let words = metrics::tokenize(&sentence.text());
+        if !words.is_empty() {
+            self.sentences.push(words.join(" "));
+        }
+        self.clauses.extend(syntax::clauses(sentence));
+        self.origins.resize(self.clauses.len(), self.sentences.len().saturating_sub(1) as u32);
+        for token in sentence.tokens.iter().filter(|token| token.form.contains(char::is_alphabetic))
+        {
+            let kind = match token.universal_tag.as_str() {
+                "NOUN" | "PROPN" => Some(ConceptKind::Object),
+                "VERB" => Some(ConceptKind::Action),
+                _ => None,
+            };
+            let term = kind.map(|kind| (kind, token.lemma.to_lowercase()));
+            self.readings.entry(token.form.to_lowercase()).or_default().add(term, 1);
+        }
+    }
+
+    pub(super) fn clauses_with_sentences(&self) -> impl Iterator<Item = (&Clause, &str)> {
+        let clauses = self.clauses.iter().zip(&self.origins);
+        clauses.filter_map(|(clause, &place)| {
+            Some((clause, self.sentences.get(place as usize)?.as_str()))
+        })
+    }
+
+    /// Every noun phrase of every clause, nested ones too.
+    pub(super) fn noun_phrases(&self) -> Vec<&NounPhrase> {
+        fn tails(links: &[Link]) -> impl Iterator<Item = &NounPhrase> {
+            links.iter().map(|link| &link.tail)
+        }
+        let mut phrases: Vec<&NounPhrase> = self
+            .clauses
+            .iter()
+            .flat_map(|clause| clause.subject.iter().chain(tails(&clause.links)))
+            .collect();
+        let mut next = 0;
+        while let Some(&phrase) = phrases.get(next) {
+            phrases.extend(tails(&phrase.links));
+            next += 1;
+        }
+        phrases
+    }
+}

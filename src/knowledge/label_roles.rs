@@ -1,0 +1,88 @@
+//! Tells classes, which say what a whole clip is, from tags, which are stray words about it.
+
+use std::collections::BTreeMap;
+
+use base::Counter;
+
+use super::class_names::label_key;
+use crate::inputs::ConceptKind;
+
+/// Every class has a row in the classifier, and sentences to embed. More labels are taken for tags.
+const MOST_CLASSES: usize = 2000;
+/// Fewer labels than this cannot show a long tail.
+const LEAST_TAGS: usize = 20;
+
+/// A label as written, and its kind if one was given.
+pub(crate) type LabelKey = (String, Option<ConceptKind>);
+
+/// The labels of one data set.
+#[derive(Default)]
+pub(crate) struct LabelSet {
+    /// How many clips have each.
+    pub(crate) counts: BTreeMap<LabelKey, u32>,
+    pub(crate) clips: usize,
+    /// The clips that have more than one.
+    pub(crate) clips_with_several: usize,
+    /// Every label is the name of its clip's folder.
+    pub(crate) is_from_folders: bool,
+    /// Every labelled clip has captions too, which say more.
+    pub(crate) is_captioned: bool,
+}
+
+impl LabelSet {
+    /// Why its labels are tags; `None` if they are classes.
+    pub(super) fn reason_for_tags(&self) -> Option<&'static str> {
+        let mut counts = Counter::default();
+        self.counts.iter().for_each(|(label, &count)| counts.add(label_key(&label.0), count));
+        let counts: Vec<u32> = counts.ranked().into_iter().map(|entry| entry.1).collect();
+        let has_kind = |kind| self.counts.keys().any(|label| label.1 == Some(kind));
+        let lone_words = self.counts.keys().filter(|label| {
+            label.1.is_some() || !super::labels::normalised(&label.0).contains(' ')
+        });
+        // Words follow Zipf's law: a few are on many clips, and many are on one.
+        let has_long_tail = counts.len() >= LEAST_TAGS
+            && counts[2 * counts.len() / 3] == 1
+            && counts[0] >= 3 * counts[counts.len() / 2]
+            && 5 * lone_words.count() >= 4 * self.counts.len();
+        if self.is_captioned {
+            Some("their clips have captions")
+        } else if counts.len() > MOST_CLASSES {
+            Some("there are over 2,000 of them")
+        } else if self.is_from_folders {
+            None
+        } else if has_kind(ConceptKind::Object) && has_kind(ConceptKind::Action) {
+            Some("their kinds mix objects and actions")
+        } else if 3 * self.clips_with_several > self.clips {
+            Some("over a third of the clips have several")
+        } else {
+            has_long_tail.then_some("they are lone words, and many are on one clip only")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set(counts: impl Iterator<Item = u32>, name: impl Fn(usize) -> String) -> LabelSet {
+        let counts: BTreeMap<_, _> =
+            counts.enumerate().map(|(place, count)| ((name(place), None), count)).collect();
+        LabelSet { clips: counts.values().sum::<u32>() as usize, counts, ..LabelSet::default() }
+    }
+
+    #[test]
+    fn only_lone_words_with_a_long_tail_are_tags() {
+        let zipf = || (1..=60).map(|rank| (30 / rank).max(1));
+        let (word, name) = (|place| format!("word{place}"), |place| format!("bird_{place}"));
+        assert!(set(zipf(), word).reason_for_tags().is_some());
+        assert!(set(zipf(), name).reason_for_tags().is_none());
+        assert!(
+            LabelSet { is_from_folders: true, ..set(zipf(), word) }.reason_for_tags().is_none()
+        );
+        for clips_each in [1, 30] {
+            assert!(set([clips_each; 60].into_iter(), word).reason_for_tags().is_none());
+        }
+        let several = LabelSet { clips_with_several: 50, ..set([30; 3].into_iter(), word) };
+        assert!(several.reason_for_tags().is_some());
+    }
+}

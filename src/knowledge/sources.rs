@@ -1,0 +1,107 @@
+//! A few corpus sentences for each fact of the graph, to show why a tree has it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use base::Result;
+use english::syntax::{Clause, Link, NounPhrase};
+use serde::{Deserialize, Serialize};
+
+use super::{Corpus, Dictionary, Fact, Graph, Head, Triplet};
+use crate::inputs::ConceptKind::{Action, Object};
+use crate::job::storage;
+
+const VERSION: u32 = 1;
+const FILE: &str = "sources.json";
+const SENTENCES_A_FACT: usize = 3;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Sources {
+    sentences: Vec<String>,
+    /// Sorted by fact, with places in `sentences`.
+    facts: Vec<(Fact, Vec<u32>)>,
+    /// The sentences that were made from labels which the corpus lacks.
+    pub(crate) made: Vec<String>,
+}
+
+/// Finds the facts of a clause, as the graph counts them.
+struct Finder<'a> {
+    dictionary: &'a Dictionary,
+    concepts: BTreeMap<super::Term, u32>,
+    relations: BTreeMap<&'a str, u32>,
+    found: Vec<Fact>,
+}
+
+impl Sources {
+    pub(crate) fn new(corpus: &Corpus, dictionary: &Dictionary, graph: &Graph) -> Self {
+        let relations = super::triplets::numbers(&graph.relations);
+        let mut finder = Finder { dictionary, concepts: graph.numbers(), relations, found: vec![] };
+        let (mut facts, mut places) = (BTreeMap::<Fact, Vec<u32>>::new(), BTreeMap::new());
+        let mut sentences: Vec<String> = Vec::new();
+        for (clause, sentence) in corpus.clauses_with_sentences() {
+            finder.clause(clause);
+            for fact in finder.found.drain(..) {
+                let known = facts.entry(fact).or_default();
+                if known.len() < SENTENCES_A_FACT {
+                    let place = *places.entry(sentence).or_insert_with(|| {
+                        sentences.push(sentence.into());
+                        sentences.len() as u32 - 1
+                    });
+                    if !known.contains(&place) {
+                        known.push(place);
+                    }
+                }
+            }
+        }
+        let made = corpus.sentences[corpus.sentences.len() - corpus.made..].to_vec();
+        Self { sentences, facts: facts.into_iter().collect(), made }
+    }
+
+    pub(crate) fn save(&self, folder: &Path) -> Result<()> {
+        storage::write_versioned(&folder.join(FILE), VERSION, self)
+    }
+
+    /// Empty for a run of format 1.
+    pub(crate) fn load(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        if path.exists() { storage::read_versioned(&path, VERSION) } else { Ok(Self::default()) }
+    }
+
+    pub(crate) fn of(&self, fact: Fact) -> Vec<&str> {
+        let found = self.facts.binary_search_by_key(&fact, |entry| entry.0).ok();
+        let places = found.into_iter().flat_map(|place| &self.facts[place].1);
+        places.filter_map(|&place| self.sentences.get(place as usize)).map(String::as_str).collect()
+    }
+}
+
+impl Finder<'_> {
+    fn clause(&mut self, Clause { subject, verb, links }: &Clause) {
+        let noun = subject.as_ref().and_then(|phrase| self.phrase(phrase));
+        let partner = subject.as_ref().and_then(|phrase| phrase.partner.clone());
+        let partner = partner.and_then(|name| self.concepts.get(&(Object, name)).copied());
+        self.found.extend(noun.zip(partner).map(|(noun, partner)| Fact::Partners(noun, partner)));
+        let verb = verb
+            .as_ref()
+            .and_then(|verb| self.concepts.get(&(Action, verb.lemma.clone())))
+            .copied();
+        self.found.extend(noun.zip(verb).map(|(noun, verb)| Fact::Root(noun, verb)));
+        let pair = noun.zip(verb).map(|(noun, verb)| Head::Pair(noun, verb));
+        self.links(&[verb.map(Head::Single), pair], links);
+    }
+
+    /// Adds the facts within a phrase, and returns its concept.
+    fn phrase(&mut self, phrase: &NounPhrase) -> Option<u32> {
+        let noun = self.concepts.get(&self.dictionary.noun(phrase).0).copied();
+        self.links(&[noun.map(Head::Single)], &phrase.links);
+        noun
+    }
+
+    fn links(&mut self, heads: &[Option<Head>], links: &[Link]) {
+        for link in links {
+            let relation = self.relations.get(link.relation.as_str()).copied();
+            let Some((tail, relation)) = self.phrase(&link.tail).zip(relation) else { continue };
+            let facts = heads.iter().flatten().map(|&head| Triplet { head, relation, tail });
+            self.found.extend(facts.map(Fact::Link));
+        }
+    }
+}

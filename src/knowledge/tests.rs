@@ -1,0 +1,235 @@
+//! A small corpus, which the tests of later stages use too.
+
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::inputs::ConceptKind::{Action, Object};
+use crate::job::{Event, Events};
+
+/// How often each sentence occurs. A word is `form/TAG/head/label`, with `/lemma` if it differs.
+const SENTENCES: [(usize, &str); 11] = [
+    (1, "dancing/NN/0/root"),
+    (
+        5,
+        "a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be playing/VBG/0/root/play a/DT/6/det guitar/NN/4/obj",
+    ),
+    (
+        25,
+        "a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be playing/VBG/0/root/play video/NN/6/compound games/NNS/4/obj/game",
+    ),
+    (
+        3,
+        "a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be walking/VBG/0/root/walk his/PRP$/6/nmod:poss dog/NN/4/obj",
+    ),
+    (3, "a/DT/2/det woman/NN/3/nsubj brushes/VBZ/0/root/brush her/PRP$/5/nmod:poss hair/NN/3/obj"),
+    (
+        3,
+        "a/DT/2/det woman/NN/4/nsubj is/VBZ/4/aux/be dancing/VBG/0/root/dance on/IN/7/case a/DT/7/det stage/NN/4/obl",
+    ),
+    (
+        3,
+        "a/DT/2/det group/NN/6/nsubj of/IN/4/case people/NNS/2/nmod are/VBP/6/aux/be dancing/VBG/0/root/dance",
+    ),
+    (3, "dogs/NNS/2/nsubj/dog run/VBP/0/root in/IN/5/case the/DT/5/det park/NN/2/obl"),
+    (3, "an/DT/3/det old/JJ/3/amod car/NN/5/nsubj:pass is/VBZ/5/aux:pass/be shown/VBN/0/root/show"),
+    (2, "an/DT/2/det animal/NN/3/nsubj watches/VBZ/0/root/watch a/DT/5/det dance/NN/3/obj"),
+    (1, "a/DT/2/det robot/NN/3/nsubj dances/VBZ/0/root/dance"),
+];
+
+fn corpus() -> Corpus {
+    let mut text = String::new();
+    for (count, sentence) in SENTENCES {
+        let line = |(word, number): (&str, usize)| {
+            let cells: Vec<&str> = word.split('/').collect();
+            let class = match &cells[1][..2] {
+                _ if cells[3].starts_with("aux") => "AUX",
+                "NN" => "NOUN",
+                "VB" => "VERB",
+                _ => "_",
+            };
+            let lemma = cells.get(4).unwrap_or(&cells[0]);
+            format!(
+                "{number}\t{}\t{lemma}\t{class}\t{}\t_\t{}\t{}\t_\t_\n",
+                cells[0], cells[1], cells[2], cells[3]
+            )
+        };
+        text += &(sentence.split(' ').zip(1..).map(line).collect::<String>() + "\n").repeat(count);
+    }
+    Corpus::parse(&text).unwrap()
+}
+
+fn settings() -> GraphSettings {
+    GraphSettings { prune_hypernyms: false, ..Default::default() }
+}
+
+fn graph_with(
+    settings: &GraphSettings,
+    required: &[Term],
+    on_event: &mut dyn FnMut(&Event),
+) -> Graph {
+    let (corpus, required) = (corpus(), required.iter().cloned().collect());
+    build_graph(
+        &corpus,
+        &Dictionary::new(&corpus, &BTreeSet::new()),
+        &required,
+        settings,
+        &mut Events(on_event),
+    )
+    .unwrap()
+}
+
+/// The graph, with two labels that the corpus lacks ("emu" and "to juggle"), and its sentences.
+pub(crate) fn small_graph() -> (Graph, Vec<String>) {
+    (
+        graph_with(&settings(), &[(Object, "emu".into()), (Action, "juggle".into())], &mut |_| {}),
+        corpus().sentences,
+    )
+}
+
+/// The graph of plain sentences, each said three times; and those sentences.
+pub(crate) fn graph_of(sentences: &[&str]) -> (Graph, Vec<String>) {
+    let (file, events) = (
+        base::testing::file_with((sentences.join("\n") + "\n").repeat(3)),
+        &mut Events(&mut |_| {}),
+    );
+    let corpus = Corpus::read(&[file.path().into()], &|_| false, events).unwrap();
+    let dictionary = Dictionary::new(&corpus, &BTreeSet::new());
+    (
+        build_graph(&corpus, &dictionary, &BTreeSet::new(), &settings(), events).unwrap(),
+        corpus.sentences,
+    )
+}
+
+/// The number of a concept, named as in triplet files.
+pub(crate) fn number(graph: &Graph, name: &str) -> u32 {
+    graph
+        .entity_names()
+        .iter()
+        .position(|entity| entity == name)
+        .unwrap_or_else(|| panic!("no {name}")) as u32
+}
+
+#[test]
+fn triplets_are_counted_from_pairs_verbs_and_nouns_and_survive_storage() {
+    let folder = tempfile::tempdir().unwrap();
+    small_graph().0.save(folder.path()).unwrap();
+    let table = export(folder.path(), Format::Tsv, 1).unwrap();
+    for row in [
+        "man + to play\tobject\tguitar\t5",
+        "to play\tobject\tvideo game\t3",
+        "group\tof\tpeople\t3",
+        "dog + to run\tin\tpark\t3",
+    ] {
+        assert!(table.lines().any(|line| line == row), "{row} is not in\n{table}");
+    }
+    assert!(
+        !Graph::load(folder.path()).unwrap().entity_names().contains(&"robot".into()),
+        "seen once, below min_count"
+    );
+}
+
+#[test]
+fn hypernyms_are_pruned_unless_common_or_labels() {
+    let folder = tempfile::tempdir().unwrap();
+    english::wordnet::write_tiny_database(folder.path());
+    let has_animal = |spare_commonest, required: &[Term]| {
+        let settings = GraphSettings {
+            prune_hypernyms: true,
+            spare_commonest,
+            wordnet: folder.path().display().to_string(),
+            ..settings()
+        };
+        graph_with(&settings, required, &mut |_| {}).entity_names().contains(&"animal".into())
+    };
+    assert_eq!(
+        [has_animal(0, &[]), has_animal(99, &[]), has_animal(0, &[(Object, "animal".into())])],
+        [false, true, true]
+    );
+}
+
+#[test]
+fn labels_resolve_to_the_corpus_terms() {
+    let dictionary = Dictionary::new(&corpus(), &BTreeSet::new());
+    for (label, kind, expected, known) in [
+        ("Dogs", None, vec![(Object, "dog")], true),
+        ("guitars", None, vec![(Object, "guitar")], true),
+        ("running", None, vec![(Action, "run")], true),
+        ("dance", Some(Object), vec![(Object, "dance")], true),
+        ("dance", None, vec![(Action, "dance")], true),
+        ("brush_hair", None, vec![(Action, "brush"), (Object, "hair")], true),
+        ("PlayingGuitar", Some(Action), vec![(Action, "play"), (Object, "guitar")], true),
+        ("video-game", None, vec![(Object, "video game")], true),
+        ("dancing", None, vec![(Action, "dance")], true),
+        ("playing the trombone", None, vec![(Action, "play"), (Object, "trombone")], false),
+        ("dance in park", Some(Action), vec![(Action, "dance"), (Object, "park")], true),
+        ("watch dance", None, vec![(Action, "watch"), (Object, "dance")], true),
+        ("abseiling", None, vec![(Action, "abseiling")], false),
+        ("tai chi", None, vec![(Object, "tai chi")], false),
+        ("juggle", Some(Action), vec![(Action, "juggle")], false),
+    ] {
+        let expected = expected.into_iter().map(|(kind, name)| (kind, name.to_owned())).collect();
+        assert_eq!(
+            dictionary.resolve(&super::labels::normalised(label), kind),
+            (expected, known),
+            "{label}"
+        );
+    }
+}
+
+#[test]
+fn plain_sentences_give_their_concepts_and_roots() {
+    let (graph, _) = small_graph();
+    let (lexicon, names) = (Lexicon::new(&graph), graph.entity_names());
+    let words = |sentence: &'static str| sentence.split(' ').collect::<Vec<_>>();
+    let concepts = |sentence| {
+        lexicon
+            .mentions(&words(sentence))
+            .iter()
+            .map(|mention| names[mention.1 as usize].as_str())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(concepts("dogs are playing video games"), ["dog", "to play", "video game"]);
+    assert_eq!(concepts("an emu is juggling at a dance"), ["emu", "to juggle", "dance"]);
+    let roots = lexicon.roots(&words("a man with a dog is playing"), &graph);
+    assert_eq!(roots, [(number(&graph, "man"), number(&graph, "to play"))]);
+}
+
+#[test]
+fn questions_are_answered_or_refused_with_the_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    small_graph().0.save(folder.path()).unwrap();
+    let ask = |text: &str| {
+        let answers = query(folder.path(), &Question::Words(text.into()));
+        answers.map_or_else(
+            |error| error.to_string(),
+            |answers| answers.into_iter().map(|answer| answer.text).collect::<Vec<_>>().join(", "),
+        )
+    };
+    assert_eq!(ask("What does a man play?"), "guitar, video game");
+    assert_eq!(ask("what is the woman dancing on"), "stage");
+    assert_eq!(ask("where do dogs run?"), "in park");
+    assert_eq!(ask("who plays video games?"), "man");
+    assert_eq!(ask("who is dancing on a stage?"), "woman");
+    assert_eq!(ask("who's dancing?"), "group, woman");
+    assert_eq!(ask("what does a man do?"), "to play, to walk");
+    assert_eq!(ask("what does someone brush?"), "hair");
+    assert!(ask("what does a zebra play?").contains("does not know \"zebra\""));
+    for unclear in ["", "what", "why?", "what does a man?"] {
+        assert!(ask(unclear).contains("ask as in"), "{unclear}");
+    }
+}
+
+#[test]
+fn every_edge_and_root_has_the_sentences_that_gave_it() {
+    let (corpus, graph) = (corpus(), small_graph().0);
+    let sources = Sources::new(&corpus, &Dictionary::new(&corpus, &BTreeSet::new()), &graph);
+    assert!(graph.edges().all(|edge| !sources.of(Fact::Link(edge.triplet)).is_empty()));
+    let [man, play, guitar] = ["man", "to play", "guitar"].map(|name| number(&graph, name));
+    assert_eq!(
+        sources.of(Fact::Root(man, play)),
+        ["a man is playing a guitar", "a man is playing video games"]
+    );
+    let link = |tail| Fact::Link(Triplet { head: Head::Pair(man, play), relation: OBJECT, tail });
+    assert_eq!(sources.of(link(guitar)), ["a man is playing a guitar"]);
+    assert!(sources.of(link(man)).is_empty());
+}

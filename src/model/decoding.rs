@@ -1,0 +1,114 @@
+//! From a clip's trees to its captions: the search, the pool's choice, and the user's rules.
+
+use base::Result;
+use rayon::prelude::*;
+
+use super::{Analysis, Candidate, CaptionModel};
+use crate::captioner::{Found, Guide, Inputs, Search};
+use crate::concepts::classes::Topic;
+use crate::encoders::features::ClipSource;
+use crate::retrieval::{Retrieved, TEXT_TRUST};
+
+impl Candidate {
+    pub(crate) fn of(Found { words, score, log_probability }: Found<String>) -> Self {
+        Self { caption: words, score, log_probability }
+    }
+}
+
+impl CaptionModel {
+    /// Captions a batch from its trees: each clip's candidates, the best first.
+    pub(crate) fn decode<'a>(
+        &self,
+        source: ClipSource,
+        rows: &[usize],
+        analyses: impl IntoIterator<Item = &'a Analysis>,
+        search: &Search,
+    ) -> Result<Vec<Vec<Candidate>>> {
+        let analyses: Vec<&Analysis> = analyses.into_iter().collect();
+        let (corpus, settings) = (&self.corpus, &self.settings);
+        let inputs = self.inputs(source, rows, &source.batch(rows)?, analyses.iter().copied())?;
+        let trust = if self.text.is_some() { TEXT_TRUST } else { 1.0 };
+        let weight = trust * search.mbr_weight;
+        let pool = |analysis: &&Analysis| {
+            let is_needed = weight > 0.0 || analysis.topic != Topic::Open;
+            is_needed.then(|| corpus.retrieve(&analysis.lifts, &analysis.nearest))
+        };
+        let pools: Vec<Option<Retrieved>> = analyses.par_iter().map(pool).collect();
+        let spelt = |words: &[u32]| -> Vec<&str> {
+            words.iter().map(|&word| self.captioner.vocabulary.word(word)).collect()
+        };
+        let bonus = |clip: usize, words: &[u32], is_whole: bool| {
+            let Some(pool) = &pools[clip] else { return 0.0 };
+            let numbers: Vec<_> =
+                words.iter().map(|&word| self.corpus_words[word as usize]).collect();
+            let slips = if is_whole && settings.captioner.language.is_english() {
+                self.proofreader().slips(&spelt(words))
+            } else {
+                0.0
+            };
+            weight * pool.utility_of(&numbers, is_whole) * pool.penalty(slips)
+        };
+        let permits = |clip: usize, words: &[u32], next: u32| {
+            let directions = self.directions(analyses[clip]);
+            !directions.has_bans()
+                || directions.permits(&spelt(&[words, &[next]].concat()), self.names())
+        };
+        let has_bans = analyses.iter().any(|analysis| self.directions(analysis).has_bans());
+        let guide = Guide { bonus: &bonus, permits: if has_bans { Some(&permits) } else { None } };
+        let mut beams = self.captioner.captions(&inputs, search, guide)?;
+        let clips = Vec::from_iter(analyses.iter().copied().zip(pools.iter().map(Option::as_ref)));
+        self.keep_to_topics(&mut beams, &clips, &inputs, search, |clip, sentence| {
+            pools[clip]
+                .as_ref()
+                .map_or(0.0, |pool| weight * pool.proofread_utility(sentence, self.proofreader()))
+        })?;
+        self.obey(&mut beams, &analyses, &inputs, search)?;
+        Ok(beams.into_iter().map(|beam| beam.into_iter().map(Candidate::of).collect()).collect())
+    }
+
+    /// Keeps the captions that meet a clip's pins. If its trees' sentences meet more, or it has
+    /// corrections, those are its captions, ranked by the decoder.
+    fn obey(
+        &self,
+        beams: &mut [Vec<Found<String>>],
+        analyses: &[&Analysis],
+        inputs: &Inputs,
+        search: &Search,
+    ) -> Result<()> {
+        let (names, mut dictated) = (self.names(), Vec::new());
+        let fits = |sentence: &&String| {
+            (search.min_words..=search.max_words).contains(&sentence.split(' ').count())
+        };
+        for ((beam, analysis), clip) in beams.iter_mut().zip(analyses).zip(0..) {
+            let directions = self.directions(analysis);
+            let mut sentences: Vec<&String> = directions.sentences.iter().filter(fits).collect();
+            if sentences.is_empty() && !directions.pinned.is_empty() {
+                *beam = directions.obedient(beam.drain(..), |found| &found.words, names);
+                let faults =
+                    |sentence: &str| directions.faults(sentence, names).unwrap_or(usize::MAX);
+                let found = beam.first().map_or(usize::MAX, |found| faults(&found.words));
+                let better =
+                    analysis.sentences().filter(fits).filter(|sentence| faults(sentence) < found);
+                sentences = directions.obedient(better, |sentence| sentence, names);
+            }
+            if !sentences.is_empty() {
+                beam.clear();
+                dictated.extend(
+                    sentences
+                        .into_iter()
+                        .take(search.beam)
+                        .map(|sentence| (clip, sentence.as_str())),
+                );
+            }
+        }
+        if !dictated.is_empty() {
+            for ((clip, _), found) in
+                dictated.iter().zip(self.captioner.force_decode(inputs, &dictated, search)?)
+            {
+                let beam = &mut beams[*clip as usize];
+                beam.insert(beam.partition_point(|other| other.score >= found.score), found);
+            }
+        }
+        Ok(())
+    }
+}

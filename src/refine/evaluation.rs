@@ -1,0 +1,99 @@
+//! Scores an iteration: against references if there are any, and against the corpus always.
+
+use base::Result;
+use rayon::prelude::*;
+
+use super::generation::Generated;
+use super::held_out::named_share;
+use super::{ClipRecord, ClipState, Refinement, Supervision, Validation};
+use crate::concepts::Assessment;
+use crate::job::{Events, IterationSummary, StageId, ranks};
+use crate::model::Analysis;
+
+/// The most clips over which agreement is averaged.
+const JUDGED_CLIPS: usize = 2000;
+
+impl Refinement<'_> {
+    /// Completes an iteration's `summary`, and makes each clip's record.
+    pub(super) fn evaluate(
+        &self,
+        mut summary: IterationSummary,
+        generated: Generated,
+        events: &mut Events,
+    ) -> Result<(IterationSummary, Vec<ClipRecord>)> {
+        let held_out = self.caption_held_out(summary.iteration, generated.inputs(), events)?;
+        summary.sentences = self.clips.iter().map(|clip| clip.taught.len()).sum();
+        summary.agreement = Some(self.mean_utility(generated.inputs()));
+        summary.named = named_share(&held_out);
+        let Generated { analyses, pseudo_sentences, .. } = generated;
+        let mut records = Vec::new();
+        for (((clip, analysis), mut sentences), held_out) in
+            self.clips.iter().zip(analyses).zip(pseudo_sentences).zip(held_out)
+        {
+            sentences.extend(self.corrections(clip));
+            records.push(ClipRecord {
+                held_out,
+                ..ClipRecord::new(clip, &analysis, sentences, self.model)
+            });
+        }
+        Ok((self.validate(summary, events)?, records))
+    }
+
+    /// Adds the scores against the validation references, if there are any.
+    pub(super) fn validate(
+        &self,
+        mut summary: IterationSummary,
+        events: &mut Events,
+    ) -> Result<IterationSummary> {
+        let (model, has_captioner) = (self.model, summary.iteration > 1);
+        summary.round = self.round.round;
+        if let Some(Validation { rows, references }) = self.validation {
+            let stage = StageId::Validation(summary.iteration);
+            let results = self.checkpoints.in_batches(stage, rows, events, |rows| {
+                let (analyses, captions) = if has_captioner {
+                    model.caption(self.source, rows)?
+                } else {
+                    let clips = Vec::from_iter(rows.iter().map(|&row| model.new_clip(row)));
+                    (model.analyse(self.source, &clips)?, vec![String::new(); rows.len()])
+                };
+                let trees = analyses.iter().map(|analysis| analysis.sentences().next().cloned());
+                Ok(trees.map(Option::unwrap_or_default).zip(captions).collect())
+            })?;
+            let (trees, captions): (Vec<String>, Vec<String>) = results.into_iter().unzip();
+            let cider =
+                |found| metrics::cider(found, references, &model.settings.captioner.language);
+            summary.tree_cider = Some(cider(&trees));
+            summary.validation_cider = has_captioner.then(|| cider(&captions));
+        }
+        ranks::leaders(summary)
+    }
+
+    /// A captioned clip's pool is its captions, and a class's is in its `analyses`. The others come from the first iteration's scores
+    /// and never change, so that a model that drifts cannot take its judge along.
+    fn mean_utility(&self, analyses: &[Analysis]) -> f64 {
+        let (concepts, corpus) = (&self.model.concepts, &self.model.corpus);
+        let judged = self
+            .clips
+            .par_iter()
+            .zip(&self.assessments)
+            .zip(analyses)
+            .step_by(self.clips.len().div_ceil(JUDGED_CLIPS));
+        let agreement = |((clip, Assessment { scores, nearest }), analysis): (
+            (&ClipState, &Assessment),
+            &Analysis,
+        )| {
+            let pool = match &clip.given.supervision {
+                Supervision::Weak if !clip.classes.is_empty() => {
+                    corpus.retrieve(&analysis.lifts, &analysis.nearest)
+                }
+                Supervision::Weak => {
+                    corpus.retrieve(&concepts.lifts(scores, &clip.given.labels), nearest)
+                }
+                Supervision::Captions(captions) => corpus.references_of(captions),
+            };
+            f64::from(pool.utility(clip.captions.first().map_or("", String::as_str)))
+        };
+        let scores: Vec<f64> = judged.map(agreement).collect();
+        100.0 * scores.iter().sum::<f64>() / scores.len() as f64
+    }
+}

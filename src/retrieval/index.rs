@@ -1,0 +1,186 @@
+//! A corpus as CIDEr-D vectors, from which sentences are retrieved for a clip.
+
+use nn::kernels::softmax;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::ngrams::{Ngrams, Number, ORDERS};
+use super::{RetrievalSettings, Retrieved};
+use crate::knowledge::Lexicon;
+
+/// The most sentences that are retrieved by a clip's concepts.
+pub(crate) const RETRIEVED_BY_CONCEPTS: usize = 4000;
+
+/// A corpus's sentences as concepts and as tf-idf vectors.
+pub(crate) struct SentenceIndex {
+    pub(super) ngrams: Ngrams,
+    settings: RetrievalSettings,
+    inverse_frequencies: Vec<f32>,
+    /// That of an n-gram seen once or never.
+    rarest: f32,
+    pub(crate) sentences: Vec<String>,
+    pub(crate) concepts: Vec<Vec<u32>>,
+    vectors: Vec<Vector>,
+}
+
+/// Scaled to length 1 in each order.
+pub(super) struct Vector {
+    pub(super) weights: Vec<(u32, f32)>,
+    pub(super) words: usize,
+}
+
+impl SentenceIndex {
+    /// `sentences` are lower-case words with spaces between.
+    pub(crate) fn new(
+        sentences: Vec<String>,
+        lexicon: &Lexicon,
+        settings: RetrievalSettings,
+    ) -> Self {
+        let concepts =
+            |sentence: &String| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>());
+        let concepts = sentences.par_iter().map(concepts).collect();
+        Self { concepts, ..Self::without_concepts(sentences, settings) }
+    }
+
+    /// Its pools are of the nearest sentences alone.
+    pub(crate) fn without_concepts(sentences: Vec<String>, settings: RetrievalSettings) -> Self {
+        let (ngrams, references) = (Ngrams::new(&sentences), settings.references);
+        let inverse = |count: u32| {
+            let rarity = (sentences.len() + 1) as f32 / count as f32;
+            // −log(1 − (1 − p)ⁿ). The floor keeps a weight for a word that is everywhere.
+            let missing = (1.0 - f64::from(rarity).recip()).powi(references as i32);
+            if references == 1 { rarity.ln() } else { (-(-missing).ln_1p() as f32).max(0.01) }
+        };
+        let inverse_frequencies = ngrams.counts.iter().map(|counts| inverse(counts[0])).collect();
+        let mut index = Self {
+            ngrams,
+            settings,
+            inverse_frequencies,
+            rarest: inverse(1),
+            concepts: vec![],
+            sentences,
+            vectors: vec![],
+        };
+        index.vectors =
+            index.sentences.par_iter().map(|sentence| index.reference(sentence)).collect();
+        index
+    }
+
+    pub(crate) fn word(&self, word: &str) -> Number {
+        self.ngrams.word(word)
+    }
+
+    pub(super) fn numbered(&self, sentence: &str) -> Vec<Number> {
+        sentence.split(' ').map(|word| self.word(word)).collect()
+    }
+
+    fn reference(&self, sentence: &str) -> Vector {
+        self.vector(&self.ngrams.of(&self.numbered(sentence)), false)
+    }
+
+    /// The best sentences by Σ lift / √(number of concepts), weighted by a softmax of that.
+    /// They share what weight the `nearest` sentences leave.
+    pub(crate) fn retrieve(&self, lifts: &[f32], nearest: &[(u32, f32)]) -> Retrieved<'_> {
+        let score = |concepts: &[u32]| {
+            concepts.iter().map(|&concept| lifts[concept as usize]).sum::<f32>()
+                / (concepts.len() as f32).sqrt()
+        };
+        let left = 1.0 - nearest.iter().map(|entry| entry.1).sum::<f32>();
+        let scanned = if left > 1e-3 { &self.concepts[..] } else { &[] };
+        let sentences = scanned.iter().zip(0..).filter(|(concepts, _)| !concepts.is_empty());
+        let mut scored: Vec<(f32, u32)> =
+            sentences.map(|(concepts, number)| (score(concepts), number)).collect();
+        if scored.len() > RETRIEVED_BY_CONCEPTS {
+            scored.select_nth_unstable_by(RETRIEVED_BY_CONCEPTS, |a, b| {
+                b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
+            });
+            scored.truncate(RETRIEVED_BY_CONCEPTS);
+            scored.sort_unstable_by_key(|entry| entry.1);
+        }
+        let mut weights: Vec<f32> =
+            scored.iter().map(|entry| self.settings.sharpness * entry.0).collect();
+        softmax(&mut weights);
+        let by_concepts =
+            scored.iter().zip(weights).map(|(entry, weight)| (entry.1, left * weight));
+        let members: Vec<(u32, f32)> = by_concepts.chain(nearest.iter().copied()).collect();
+        let pool = self
+            .sum(members.iter().map(|&(number, weight)| (&self.vectors[number as usize], weight)));
+        Retrieved { members, caution: self.settings.caution, ..pool }
+    }
+
+    /// Moves a `share` of the weight to the sentences that name one of the `labels`, if any does.
+    pub(crate) fn favour(&self, nearest: &mut [(u32, f32)], labels: &[u32], share: f32) {
+        let names = |number: u32| {
+            self.concepts[number as usize].iter().any(|concept| labels.contains(concept))
+        };
+        let naming: f32 = nearest.iter().filter(|entry| names(entry.0)).map(|entry| entry.1).sum();
+        if naming > 0.0 {
+            let moved = share * nearest.iter().map(|entry| entry.1).sum::<f32>();
+            for (number, weight) in nearest {
+                *weight = (1.0 - share) * *weight
+                    + if names(*number) { moved * (*weight / naming) } else { 0.0 };
+            }
+        }
+    }
+
+    /// Any sentences, with equal weights.
+    pub(crate) fn references_of(&self, sentences: &[String]) -> Retrieved<'_> {
+        let vectors: Vec<Vector> =
+            sentences.iter().map(|sentence| self.reference(sentence)).collect();
+        self.sum(vectors.iter().map(|vector| (vector, (vectors.len() as f32).recip())))
+    }
+
+    /// Each sentence's agreement with the others.
+    pub(crate) fn consensus(&self, sentences: &[String]) -> Vec<f32> {
+        let vectors: Vec<Vector> =
+            sentences.iter().map(|sentence| self.reference(sentence)).collect();
+        let others = |own: usize| {
+            vectors[..own]
+                .iter()
+                .chain(&vectors[own + 1..])
+                .map(|vector| (vector, ((vectors.len() - 1) as f32).recip()))
+        };
+        sentences
+            .iter()
+            .enumerate()
+            .map(|(own, sentence)| self.sum(others(own)).utility(sentence))
+            .collect()
+    }
+
+    fn sum<'v>(&self, sentences: impl Iterator<Item = (&'v Vector, f32)>) -> Retrieved<'_> {
+        let mut pool = Retrieved {
+            index: self,
+            total: FxHashMap::default(),
+            lengths: vec![],
+            members: vec![],
+            caution: 0.0,
+        };
+        pool.total.reserve(12 * sentences.size_hint().0);
+        for (vector, weight) in sentences {
+            vector.weights.iter().for_each(|&(ngram, value)| {
+                *pool.total.entry(ngram).or_default() += weight * value
+            });
+            pool.lengths.resize(pool.lengths.len().max(vector.words + 1), 0.0);
+            pool.lengths[vector.words] += weight;
+        }
+        pool
+    }
+
+    /// A `clipped` vector gains nothing by repeating an n-gram, as in CIDEr-D.
+    pub(super) fn vector(&self, orders: &[Vec<Number>; ORDERS], clipped: bool) -> Vector {
+        let mut weights = Vec::with_capacity(ORDERS * orders[0].len());
+        for ngrams in orders {
+            let mut known: Vec<u32> = ngrams.iter().flatten().copied().collect();
+            known.sort_unstable();
+            let (start, mut squares) =
+                (weights.len(), (ngrams.len() - known.len()) as f32 * self.rarest.powi(2));
+            for run in known.chunk_by(|a, b| a == b) {
+                let once = self.inverse_frequencies[run[0] as usize];
+                squares += (once * run.len() as f32).powi(2);
+                weights.push((run[0], if clipped { once } else { once * run.len() as f32 }));
+            }
+            weights[start..].iter_mut().for_each(|entry| entry.1 /= squares.sqrt().max(1e-9));
+        }
+        Vector { weights, words: orders[0].len() }
+    }
+}

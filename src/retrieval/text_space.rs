@@ -1,0 +1,188 @@
+//! The concepts' names and the corpus's sentences, in the space of the frames.
+
+use base::Result;
+use candle_core::{DType, Device, Tensor};
+use nn::NamedTensors;
+use nn::fused::values;
+use nn::kernels::{add_scaled, sum_rows, unit_length};
+use rayon::prelude::*;
+
+use super::word_sums::Bags;
+
+const NAMES: &str = "names";
+const SENTENCES: &str = "sentences";
+const NUMBERS: &str = "numbers";
+const WORDS: &str = "words";
+const SCALES: &str = "scales";
+
+/// The tensors that [`TextSpace::new`] takes. `numbers` are the embedded sentences' places in the
+/// corpus; if that is given, its other sentences get estimates. Texts have much in common that says
+/// nothing of a clip, so the objects' names, the actions' names and the sentences each lose their mean.
+pub(crate) fn text_vectors(
+    [objects, actions, sentences]: [&[f32]; 3],
+    numbers: &[u32],
+    corpus: Option<&[String]>,
+    width: usize,
+) -> Result<NamedTensors> {
+    let centred = |vectors: &[f32]| {
+        let (total, mut vectors) = (sum_rows(vectors, width), vectors.to_vec());
+        let factor = -(width as f32) / vectors.len() as f32;
+        vectors.chunks_exact_mut(width).for_each(|vector| add_scaled(vector, factor, &total));
+        unit_length(vectors, width)
+    };
+    let stored = |values| stored(values, width);
+    let (sentences, mut tensors) = (centred(sentences), NamedTensors::new());
+    if let Some(corpus) = corpus.filter(|corpus| corpus.len() > numbers.len()) {
+        tensors = Estimates::fit(corpus, numbers, &sentences, width)?;
+    }
+    tensors.extend([
+        (NAMES.into(), stored([centred(objects), centred(actions)].concat())?),
+        (SENTENCES.into(), stored(sentences)?),
+        (NUMBERS.into(), Tensor::new(numbers, &Device::Cpu)?),
+    ]);
+    Ok(tensors)
+}
+
+fn stored(rows: Vec<f32>, width: usize) -> candle_core::Result<Tensor> {
+    Tensor::from_vec(rows, ((), width), &Device::Cpu)?.to_dtype(DType::F16)
+}
+
+fn table(vectors: &NamedTensors, name: &str, shape: [usize; 2], device: &Device) -> Option<Tensor> {
+    let table = vectors.get(name).filter(|table| shape[0] > 0 && table.dims() == shape)?;
+    table.to_dtype(DType::F32).ok()?.to_device(device).ok()
+}
+
+fn sample_of(vectors: &NamedTensors, corpus: &[String]) -> Option<Vec<u32>> {
+    let numbers: Vec<u32> = vectors.get(NUMBERS)?.to_vec1().ok()?;
+    numbers.iter().all(|&number| (number as usize) < corpus.len()).then_some(numbers)
+}
+
+pub(crate) struct TextSpace {
+    /// (concepts, width)
+    names: Tensor,
+    /// (embedded sentences, width)
+    pub(crate) sentences: Tensor,
+    /// The embedded sentences' places in the corpus.
+    pub(crate) embedded: Vec<u32>,
+    estimates: Option<Estimates>,
+}
+
+/// The vectors of a corpus's sentences, as sums of their words'.
+pub(crate) struct Estimates {
+    bags: Bags,
+    /// (words, width)
+    words: Tensor,
+    scales: Vec<f32>,
+}
+
+impl Estimates {
+    /// What [`load`](Self::load) takes, from the `vectors` of the sentences at `numbers`. Empty if
+    /// those share no word.
+    pub(crate) fn fit(
+        corpus: &[String],
+        numbers: &[u32],
+        vectors: &[f32],
+        width: usize,
+    ) -> Result<NamedTensors> {
+        let bags = Bags::new(corpus, numbers);
+        if bags.words == 0 {
+            return Ok(NamedTensors::new());
+        }
+        let words = bags.fit(numbers, vectors, width);
+        Ok(NamedTensors::from([
+            (SCALES.into(), Tensor::new(bags.scales(&words, width), &Device::Cpu)?),
+            (WORDS.into(), stored(words, width)?),
+            (NUMBERS.into(), Tensor::new(numbers, &Device::Cpu)?),
+        ]))
+    }
+
+    /// `None` if the sizes do not fit.
+    pub(crate) fn load(
+        vectors: &NamedTensors,
+        corpus: &[String],
+        width: usize,
+        device: &Device,
+    ) -> Option<Self> {
+        let scales: Vec<f32> = vectors.get(SCALES)?.to_vec1().ok()?;
+        let bags = Some(Bags::new(corpus, &sample_of(vectors, corpus)?))
+            .filter(|_| scales.len() == corpus.len())?;
+        Some(Self { words: table(vectors, WORDS, [bags.words, width], device)?, bags, scales })
+    }
+
+    /// For each clip, `scale` × its cosine with each of the first `count` sentences.
+    pub(crate) fn cosines(
+        &self,
+        frames: &Tensor,
+        scale: f32,
+        count: usize,
+    ) -> Result<Vec<Vec<f32>>> {
+        let of_clip = |products: Vec<f32>| self.bags.cosines(&products, &self.scales[..count]);
+        Ok(products(frames, &self.words, scale)?.into_par_iter().map(of_clip).collect())
+    }
+}
+
+impl TextSpace {
+    /// `None` if the sizes do not fit.
+    pub(crate) fn new(
+        vectors: &NamedTensors,
+        corpus: &[String],
+        (concepts, width): (usize, usize),
+        device: &Device,
+    ) -> Option<Self> {
+        let (embedded, mut estimates) = (sample_of(vectors, corpus)?, None);
+        if vectors.contains_key(SCALES) {
+            estimates = Some(Estimates::load(vectors, corpus, width, device)?);
+        }
+        let names = table(vectors, NAMES, [concepts, width], device)?;
+        let sentences = table(vectors, SENTENCES, [embedded.len(), width], device)?;
+        Some(Self { names, sentences, embedded, estimates })
+    }
+
+    /// The places in the corpus of the sentences that have vectors.
+    pub(crate) fn members(&self) -> Vec<u32> {
+        match &self.estimates {
+            Some(estimates) => (0..estimates.scales.len() as u32).collect(),
+            None => self.embedded.clone(),
+        }
+    }
+
+    /// For each row of `directions`, its cosine with each of the corpus's `count` sentences. That
+    /// of a sentence without a vector is 0.
+    pub(crate) fn cosines(&self, directions: &[f32], count: usize) -> Result<Vec<Vec<f32>>> {
+        let shape = ((), self.names.dim(1)?);
+        let directions = Tensor::from_vec(directions.to_vec(), shape, self.names.device())?;
+        let members = self.members();
+        let in_order = |own: Vec<f32>| {
+            let mut all = vec![0.0; count];
+            members.iter().zip(own).for_each(|(&number, cosine)| all[number as usize] = cosine);
+            all
+        };
+        Ok(self.to_sentences(&directions, 1.0)?.into_iter().map(in_order).collect())
+    }
+
+    /// For each clip, `scale` × its cosine with each concept's name.
+    pub(crate) fn to_names(&self, frames: &Tensor, scale: f32) -> Result<Vec<Vec<f32>>> {
+        products(frames, &self.names, scale)
+    }
+
+    /// The same with each of the [`members`](Self::members).
+    pub(crate) fn to_sentences(&self, frames: &Tensor, scale: f32) -> Result<Vec<Vec<f32>>> {
+        let exact = products(frames, &self.sentences, scale)?;
+        let Some(estimates) = &self.estimates else { return Ok(exact) };
+        let mut all = estimates.cosines(frames, scale, estimates.scales.len())?;
+        for (cosines, exact) in all.iter_mut().zip(exact) {
+            self.embedded
+                .iter()
+                .zip(exact)
+                .for_each(|(&number, exact)| cosines[number as usize] = exact);
+        }
+        Ok(all)
+    }
+}
+
+/// For each frame, `scale` × the product of its direction with each row.
+fn products(frames: &Tensor, rows: &Tensor, scale: f32) -> Result<Vec<Vec<f32>>> {
+    let directions = unit_length(values(frames)?, frames.dim(1)?);
+    let directions = Tensor::from_vec(directions, frames.shape(), frames.device())?;
+    Ok((directions * f64::from(scale))?.matmul(&rows.t()?)?.to_vec2()?)
+}

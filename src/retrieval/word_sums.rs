@@ -1,0 +1,129 @@
+//! Estimates the text vector of every corpus sentence from those of a sample, as the tower is too
+//! slow for them all: a sentence's vector is the sum of its words' vectors, scaled to length 1.
+
+use std::collections::BTreeMap;
+
+use base::Counter;
+use nn::kernels::{add_scaled, dot, vectorised};
+use rayon::prelude::*;
+
+/// A word needs this many sentences of the sample to get a vector.
+const LEAST_SENTENCES: u32 = 2;
+/// The weight of ‖word vectors‖² beside the squared errors.
+const RIDGE: f32 = 0.125;
+const SWEEPS: usize = 20;
+
+/// For each sentence, the numbers of its distinct words that have a vector.
+pub(super) struct Bags {
+    pub(super) words: usize,
+    numbers: Vec<u32>,
+    /// Where each sentence's numbers start, and where the last one's end.
+    starts: Vec<usize>,
+}
+
+impl Bags {
+    /// Words are numbered in alphabetical order. `sample` must name places in `sentences`.
+    pub(super) fn new(sentences: &[String], sample: &[u32]) -> Self {
+        fn distinct(sentence: &str) -> Vec<&str> {
+            let mut words: Vec<&str> = sentence.split(' ').collect();
+            words.sort_unstable();
+            words.dedup();
+            words
+        }
+        let counts: Counter<&str> =
+            sample.iter().flat_map(|&number| distinct(&sentences[number as usize])).collect();
+        let known = counts.iter().filter(|entry| entry.1 >= LEAST_SENTENCES);
+        let known: BTreeMap<&str, u32> = known.map(|entry| *entry.0).zip(0..).collect();
+        let mut bags = Self { words: known.len(), numbers: vec![], starts: vec![0] };
+        for sentence in sentences {
+            bags.numbers.extend(distinct(sentence).iter().filter_map(|word| known.get(word)));
+            bags.starts.push(bags.numbers.len());
+        }
+        bags
+    }
+
+    fn of(&self, sentence: usize) -> &[u32] {
+        &self.numbers[self.starts[sentence]..self.starts[sentence + 1]]
+    }
+
+    /// Word vectors w for which Σ w / √(number of words) is nearest to the `sample`'s `vectors`:
+    /// ridge regression, by coordinate descent.
+    pub(super) fn fit(&self, sample: &[u32], vectors: &[f32], width: usize) -> Vec<f32> {
+        let mut uses = vec![Vec::new(); self.words];
+        for (row, &sentence) in sample.iter().enumerate() {
+            let bag = self.of(sentence as usize);
+            let share = (bag.len() as f32).sqrt().recip();
+            bag.iter().for_each(|&word| uses[word as usize].push((row * width, share)));
+        }
+        let (mut errors, mut words) = (vectors.to_vec(), vec![0.0; self.words * width]);
+        vectorised(
+            #[inline(always)]
+            || {
+                for _ in 0..SWEEPS {
+                    for (word, uses) in words.chunks_exact_mut(width).zip(&uses) {
+                        let curvature = RIDGE + uses.iter().map(|at| at.1 * at.1).sum::<f32>();
+                        let mut step = vec![0.0; width];
+                        add_scaled(&mut step, -RIDGE / curvature, word);
+                        for &(start, share) in uses {
+                            add_scaled(&mut step, share / curvature, &errors[start..][..width]);
+                        }
+                        add_scaled(word, 1.0, &step);
+                        for &(start, share) in uses {
+                            add_scaled(&mut errors[start..][..width], -share, &step);
+                        }
+                    }
+                }
+            },
+        );
+        words
+    }
+
+    /// For each sentence, 1 / the length of the sum of its `words`; 0 if it has none.
+    pub(super) fn scales(&self, words: &[f32], width: usize) -> Vec<f32> {
+        let scale = |sentence: usize| {
+            let mut total = vec![0.0; width];
+            for &word in self.of(sentence) {
+                add_scaled(&mut total, 1.0, &words[word as usize * width..][..width]);
+            }
+            Some(dot(&total, &total).sqrt().recip())
+                .filter(|scale| scale.is_finite())
+                .unwrap_or(0.0)
+        };
+        (0..self.starts.len() - 1).into_par_iter().map(scale).collect()
+    }
+
+    /// A direction's cosine with each sentence, from its product with each word's vector.
+    pub(super) fn cosines(&self, products: &[f32], scales: &[f32]) -> Vec<f32> {
+        let total = |bag: &[u32]| bag.iter().map(|&word| products[word as usize]).sum::<f32>();
+        scales
+            .iter()
+            .enumerate()
+            .map(|(sentence, scale)| scale * total(self.of(sentence)))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sentence_outside_the_sample_is_placed_by_its_words() {
+        let sentences = ["red car", "red dog", "blue car", "blue", "dog", "blue dog", "emu"];
+        let (half, sample) = (0.5_f32.sqrt(), [0, 1, 2, 3, 4]);
+        // The axes are blue, car, dog and red.
+        let vectors = [
+            [0.0, half, 0.0, half],
+            [0.0, 0.0, half, half],
+            [half, half, 0.0, 0.0],
+            [1.0, 0.0, 0.0, 0.0],
+            [0.0, 0.0, 1.0, 0.0],
+        ];
+        let bags = Bags::new(&sentences.map(String::from), &sample);
+        let words = bags.fit(&sample, vectors.as_flattened(), 4);
+        let products: Vec<f32> =
+            words.chunks(4).map(|word| dot(word, &[half, 0.0, half, 0.0])).collect();
+        let cosines = bags.cosines(&products, &bags.scales(&words, 4));
+        assert!(cosines[5] > 0.98 && cosines[0] < 0.2 && cosines[6] == 0.0, "{cosines:?}");
+    }
+}

@@ -1,0 +1,336 @@
+//! A run's settings. Each section is declared beside the code that it steers.
+
+mod data_sets;
+mod heads;
+mod memory;
+mod printing;
+mod removed;
+mod spelling;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use base::{Error, Result};
+use serde::Deserialize;
+use toml::de::DeTable;
+
+use crate::captioner::{CaptionerSettings, EncoderKind, MceSettings};
+use crate::concepts::{ConceptSettings, TextSettings};
+use crate::encoders::BackboneSettings;
+use crate::encoders::features::StreamSettings;
+use crate::inputs::media::ClipSettings;
+use crate::inputs::read_text;
+use crate::job::{Event, Events, Setting, storage};
+use crate::knowledge::{GraphSettings, LabelSettings, LinkSettings, WordSettings};
+use crate::model::ModelSettings;
+use crate::refine::RefineSettings;
+use crate::run::demo::DemoSettings;
+use crate::transfer::{InjectionSettings, TransferSettings, TranslatorSettings};
+use crate::trees::TreeSettings;
+pub(crate) use data_sets::DataSet;
+
+const BUILT_IN: [(&str, &str); 8] = [
+    ("demo", include_str!("../../../configs/demo.toml")),
+    ("labels-only", include_str!("../../../configs/labels-only.toml")),
+    ("paper", include_str!("../../../configs/paper.toml")),
+    ("uvc-vi", include_str!("../../../configs/uvc-vi.toml")),
+    ("hmdb51", include_str!("../../../configs/hmdb51.toml")),
+    ("ucf101", include_str!("../../../configs/ucf101.toml")),
+    ("msvd", include_str!("../../../configs/msvd.toml")),
+    ("msrvtt", include_str!("../../../configs/msrvtt.toml")),
+];
+
+/// Every setting of a run. [`Config::to_toml`] lists and explains them.
+///
+/// ```
+/// let mut config = capsprout::Config::load("paper")?;
+/// config.set("captioner.beam", "3")?;
+/// assert!(config.to_toml().contains("beam = 3"));
+/// # Ok::<(), capsprout::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Config(pub(crate) Settings);
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub(crate) seed: u64,
+    pub(crate) demo: DemoSettings,
+    pub(crate) clips: ClipSettings,
+    pub(crate) backbone: BackboneSettings,
+    pub(crate) streams: StreamSettings,
+    pub(crate) text: TextSettings,
+    pub(crate) labels: LabelSettings,
+    pub(crate) graph: GraphSettings,
+    pub(crate) words: WordSettings,
+    pub(crate) links: LinkSettings,
+    pub(crate) concepts: ConceptSettings,
+    pub(crate) trees: TreeSettings,
+    pub(crate) captioner: CaptionerSettings,
+    pub(crate) refine: RefineSettings,
+    pub(crate) mce: MceSettings,
+    pub(crate) translator: TranslatorSettings,
+    pub(crate) injection: InjectionSettings,
+    pub(crate) data: Vec<DataSet>,
+    #[serde(skip)]
+    warnings: Vec<String>,
+}
+
+impl Settings {
+    pub(crate) fn of_model(&self) -> ModelSettings {
+        let Self { seed, text, concepts, trees, captioner, mce, .. } = self.clone();
+        ModelSettings { seed, text, concepts, trees, captioner, mce }
+    }
+
+    pub(crate) fn of_transfer(&self) -> TransferSettings {
+        let Self { seed, mce, translator, injection, .. } = self.clone();
+        TransferSettings { seed, mce, translator, injection }
+    }
+}
+
+impl From<TransferSettings> for Config {
+    fn from(TransferSettings { seed, mce, translator, injection }: TransferSettings) -> Self {
+        Self(Settings { seed, mce, translator, injection, ..Settings::default() })
+    }
+}
+
+impl Config {
+    /// Reads a TOML file or, if there is none of that name, a built-in config: `demo`,
+    /// `labels-only`, `paper`, `uvc-vi`, `hmdb51`, `ucf101`, `msvd` or `msrvtt`. Settings that it leaves out
+    /// keep their defaults. The paths of its `[[data]]` entries start from its own folder.
+    pub fn load(file_or_name: impl AsRef<Path>) -> Result<Self> {
+        let path = file_or_name.as_ref();
+        if path.is_file() {
+            return Self::anchored(path, &read_text(path)?);
+        }
+        let is_named = |name: &str| {
+            path == Path::new(name) || path == Path::new(&format!("configs/{name}.toml"))
+        };
+        match BUILT_IN.iter().find(|(name, _)| is_named(name)) {
+            Some((_, text)) => Self::parse(path, text),
+            None => {
+                let names = BUILT_IN.map(|(name, _)| name).join(", ");
+                Err(Error::in_file(
+                    path,
+                    format!("no such config file; the built-in configs are {names}"),
+                ))
+            }
+        }
+    }
+
+    /// Changes one setting, such as `trees.keep`. The value is written as in TOML, but text needs
+    /// no quotes.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let refuse = |problem: &str| Error::Invalid(format!("cannot set {key}={value}: {problem}"));
+        if let Some(fixed) = self.0.fixed_value(key) {
+            return removed::conflict(key, value, &fixed)
+                .map_or(Ok(()), |problem| Err(refuse(&problem)));
+        }
+        let mut table: toml::Table =
+            toml::from_str(&self.to_toml()).map_err(|error| refuse(error.message()))?;
+        let slot = match key.split_once('.') {
+            Some((section, name)) => {
+                table.get_mut(section).and_then(|section| section.get_mut(name))
+            }
+            None => table.get_mut(key).filter(|slot| !slot.is_table()),
+        };
+        let slot = slot.ok_or_else(|| {
+            refuse(&format!("there is no such setting; {}", spelling::advice(key)))
+        })?;
+        *slot = match value.parse::<toml::Value>() {
+            Ok(parsed) if parsed.is_str() || !slot.is_str() => parsed,
+            _ => value.into(),
+        };
+        let changed: Settings =
+            table.try_into().map_err(|error: toml::de::Error| refuse(error.message()))?;
+        let changed = Self(Settings {
+            data: self.0.data.clone(),
+            warnings: self.0.warnings.clone(),
+            ..changed
+        });
+        if let Some((_, problem)) = changed.out_of_range() {
+            return Err(refuse(&problem));
+        }
+        *self = changed;
+        Ok(())
+    }
+
+    /// With the `other`'s settings for all that `train` does not read.
+    pub(crate) fn transferring_as(mut self, other: &Self) -> Self {
+        let Settings { mce, translator, injection, .. } = other.0.clone();
+        (self.0.translator, self.0.injection) = (translator, injection);
+        if self.0.captioner.encoder != EncoderKind::Streams {
+            self.0.mce = mce;
+        }
+        self
+    }
+
+    /// For each removed setting to which its file gave a value that no longer holds, a message that
+    /// names it. Jobs report these as [`Event::Warning`]s.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.warnings
+    }
+
+    /// The events of a job with this config, which begin with its warnings.
+    pub(crate) fn warning<'a>(&self, on_event: &'a mut dyn FnMut(&Event)) -> Events<'a> {
+        let mut events = Events(on_event);
+        self.warnings().iter().for_each(|warning| events.warn(warning));
+        events
+    }
+
+    /// Reads a config that we wrote.
+    pub(crate) fn read_stored(path: &Path) -> Result<Self> {
+        Self::anchored(path, &storage::read_text(path)?)
+    }
+
+    /// Parses the text of the file at `path`, whose folder its data sets' paths start from.
+    fn anchored(path: &Path, text: &str) -> Result<Self> {
+        let mut config = Self::parse(path, text)?;
+        let whole = std::path::absolute(path).map_err(Error::io(path))?;
+        config.0.data.iter_mut().for_each(|set| set.anchor(whole.parent().unwrap_or(&whole)));
+        Ok(config)
+    }
+
+    /// The settings in which `other` differs, as "key was this, is that".
+    pub(crate) fn changes_to(&self, other: &Self) -> Vec<String> {
+        let pairs =
+            self.settings().zip(other.settings()).filter(|(old, new)| old.value != new.value);
+        pairs.map(|(old, new)| format!("{} was {}, is {}", old.key, old.value, new.value)).collect()
+    }
+
+    fn settings(&self) -> impl Iterator<Item = Setting> {
+        let (key, value) = ("seed".into(), self.0.seed.to_string());
+        let seed =
+            Setting { key, doc: &[" All randomness comes from this."], value, outside: None };
+        let of_section = |(section, settings): (&'static str, Vec<Setting>)| {
+            settings
+                .into_iter()
+                .map(move |own| Setting { key: format!("{section}.{}", own.key), ..own })
+        };
+        [seed].into_iter().chain(self.sections().into_iter().flat_map(of_section))
+    }
+
+    fn parse(path: &Path, text: &str) -> Result<Self> {
+        let at = |offset: Option<usize>, problem: &str| match offset {
+            Some(offset) => Error::at_line(
+                path,
+                text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1,
+                problem,
+            ),
+            None => Error::in_file(path, problem),
+        };
+        let mut given = Vec::new();
+        let parsed = DeTable::parse(text).and_then(|mut table| {
+            given = removed::take(table.get_mut(), text);
+            Settings::deserialize(toml::de::Deserializer::from(table))
+        });
+        let mut config = Self(parsed.map_err(|error| {
+            let offset = error.span().map(|span| span.start);
+            let before = offset.and_then(|offset| text.get(..offset)).unwrap_or_default();
+            at(
+                offset,
+                &spelling::reworded(error.message(), before).unwrap_or(error.message().into()),
+            )
+        })?);
+        config.0.account_for(&given, path);
+        let Some((key, problem)) = config.out_of_range() else { return Ok(config) };
+        let offset = DeTable::parse(text).ok().and_then(|table| {
+            let (section, name) = key.split_once('.')?;
+            Some(table.get_ref().get(section)?.get_ref().get(name)?.span().start)
+        });
+        Err(at(offset, &problem))
+    }
+
+    /// The first such key, and the message about it.
+    fn out_of_range(&self) -> Option<(String, String)> {
+        self.settings().find_map(|own| {
+            Some((own.key.clone(), format!("{} must be from {}", own.key, own.outside?)))
+        })
+    }
+
+    fn sections(&self) -> [(&'static str, Vec<Setting>); 16] {
+        macro_rules! described {
+    ($($section:ident),+) => {{
+        let Settings { seed: _, data: _, warnings: _, $($section),+ } = &self.0;
+        [$((stringify!($section), $section.describe())),+]
+    }};
+}
+        described!(
+            demo, clips, backbone, streams, text, labels, graph, words, links, concepts, trees,
+            captioner, refine, mce, translator, injection
+        )
+    }
+}
+
+/// How two sets of digests, by their inputs' roles, differ.
+pub(crate) fn changed_inputs(
+    old: &BTreeMap<String, String>,
+    new: &BTreeMap<String, String>,
+) -> Vec<String> {
+    let change = |role: &String| match (old.get(role), new.get(role)) {
+        (None, _) => Some(format!("it had no {role}")),
+        (_, None) => Some(format!("it had {role}")),
+        (old, new) => (old != new).then(|| format!("the {role} changed")),
+    };
+    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().filter_map(change).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_configs_survive_printing() {
+        for (name, _) in BUILT_IN {
+            let config = Config::load(name).unwrap();
+            assert_ne!(config, Config::default(), "{name}");
+            assert_eq!(Config::parse(Path::new(name), &config.to_toml()).unwrap(), config);
+        }
+    }
+
+    #[test]
+    fn there_are_at_most_110_settings_and_the_common_ones_come_first() {
+        let text = Config::default().to_toml();
+        let keys = Vec::from_iter(
+            text.lines()
+                .filter(|line| !line.starts_with('#'))
+                .filter_map(|line| line.split_once(" = ")),
+        );
+        assert!(keys.len() <= 110 && keys.len() == Config::default().settings().count());
+        assert_eq!([keys[0].0, keys[19].0], ["seed", "translator.model"]);
+    }
+
+    #[test]
+    fn faults_name_the_line_and_the_cause() {
+        for (text, expected) in [
+            ("seed = 1\n[trees]\nkep = 3\n", "my.toml:3: there is no setting"),
+            ("[trees]\n\nkeep = \"many\"\n", "my.toml:3: invalid type"),
+            ("[links]\nsteps = 5\n[trees]\nkeep = 0\n", "my.toml:4: trees.keep must be from 1 to"),
+            ("[captioner]\ndropout = nan\n", "my.toml:2: captioner.dropout must be from"),
+        ] {
+            let message = Config::parse(Path::new("my.toml"), text).unwrap_err().to_string();
+            assert!(message.starts_with(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn set_takes_bare_text_and_leaves_the_config_alone_on_a_fault() {
+        let mut config = Config::default();
+        for (key, value) in
+            [("seed", "4"), ("words.file", "007"), ("trees.growth", "best"), ("links.margin", "9")]
+        {
+            config.set(key, value).unwrap();
+        }
+        assert_eq!(
+            (config.0.seed, config.0.words.file.as_str(), config.0.links.margin),
+            (4, "007", 9.0)
+        );
+        let before = config.clone();
+        for (key, value) in [("trees.kep", "1"), ("trees", "1"), ("trees.keep", "0"), ("seed", "x")]
+        {
+            assert!(config.set(key, value).unwrap_err().to_string().contains(key));
+        }
+        assert_eq!(config, before);
+        assert_eq!(Config::default().changes_to(&config)[0], "seed was 0, is 4");
+    }
+}
