@@ -19,7 +19,7 @@ IMAGENET = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 
 
 def picture(side: int, mean: list[float], spread: list[float]) -> torch.Tensor:
-    """The pattern of `picture` in src/backbone/tests.rs."""
+    """The pattern of `picture` in src/encoders/tests.rs."""
     y, x, colour = torch.meshgrid(*map(torch.arange, (side, side, 3)), indexing="ij")
     pixels = (x * (colour + 1) + x * y // 7 + 3 * y) % 256 / 255
     return ((pixels - torch.tensor(mean)) / torch.tensor(spread)).permute(2, 0, 1)[None]

@@ -28,4 +28,5 @@ build() {
 build ours ours build --bench ours
 build capsprout capsprout build --bin capsprout
 build tests capsprout test --lib --no-run
+build nn-tests capsprout_nn test --lib --no-run
 echo "Copy this folder with target/gpu to a machine with a GPU, and run scripts/check-gpu.sh there."

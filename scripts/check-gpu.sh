@@ -16,6 +16,7 @@ for folder in $(find $wheels target/cuda-toolkit -name 'libcublas.so.13' -printf
 done
 
 echo "== The CPU and the GPU agree on outputs and gradients"
+"$built/nn-tests" gpu --test-threads 1
 "$built/tests" gpu --test-threads 1
 
 echo "== The demo trains on the GPU, and captions alike on both"

@@ -41,7 +41,7 @@ def of_t5() -> dict[str, list[float]]:
 
 
 def of_whisper(name: str) -> list[float]:
-    """The second half of the second of sound in src/backbone/tests.rs."""
+    """The second half of the second of sound in src/encoders/tests.rs."""
     model = transformers.WhisperForConditionalGeneration.from_pretrained(name)
     sound = [0.3 * math.sin(sample * (0.05 + sample / 100_000)) for sample in range(RATE)]
     features = transformers.WhisperFeatureExtractor(
