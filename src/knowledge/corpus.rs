@@ -7,7 +7,7 @@ use base::{Counter, Error, Result, examples};
 use english::language::Language;
 use english::syntax::{self, Clause, Inflection, Link, NounPhrase, Sentence, VerbPhrase};
 
-use crate::inputs::{ConceptKind, Parsing, TextFile, built_in_parser};
+use crate::inputs::{ConceptKind, Parsing, TextFile, built_in_parser, read_corpus};
 use crate::job::Events;
 
 const SHIPPED: &str = concat!(
@@ -20,20 +20,24 @@ pub(crate) fn is_shipped(path: &Path) -> bool {
     path == Path::new("shipped") && !path.is_file()
 }
 
-/// A concept before it has a number.
+/// A concept's kind and name, before it has an index in the graph.
 pub(crate) type Term = (ConceptKind, String);
+
+pub(super) fn bare_noun(word: &str) -> NounPhrase {
+    NounPhrase { lemma: word.into(), form: word.into(), ..NounPhrase::default() }
+}
 
 #[derive(Default)]
 pub(crate) struct Corpus {
     /// Each sentence's words, as the metrics split them, with spaces between.
     pub(crate) sentences: Vec<String>,
-    /// How many of the last sentences were made from labels.
+    /// How many sentences, at the end of `sentences`, are templates made from labels.
     pub(crate) made: usize,
     pub(super) clauses: Vec<Clause>,
-    /// For each clause, the place of its sentence.
+    /// For each clause, the index of its sentence.
     origins: Vec<u32>,
-    /// What each word was tagged as; `None` if neither noun nor verb.
-    pub(super) readings: BTreeMap<String, Counter<Option<Term>>>,
+    /// How often each word form was tagged as each term; `None` if neither noun nor verb.
+    pub(super) analyses: BTreeMap<String, Counter<Option<Term>>>,
 }
 
 impl Corpus {
@@ -51,14 +55,12 @@ impl Corpus {
                 TextFile::open(path)?
             };
             let before = corpus.clauses.len();
-            let left_out =
-                crate::inputs::read_corpus(file, hidden, |sentence| corpus.add(&sentence))?;
+            let left_out = read_corpus(file, hidden, |sentence| corpus.add(&sentence))?;
             if !left_out.is_empty() {
+                let (path, count, ids) = (path.display(), left_out.len(), examples(&left_out));
                 events.note(format!(
-                    "{}: left out the captions of {} clips that are labelled, or kept for validation or testing ({})",
-                    path.display(),
-                    left_out.len(),
-                    examples(&left_out)
+                    "{path}: left out the captions of {count} clips that are labelled, or kept for \
+                     validation or testing ({ids})"
                 ));
             }
             if corpus.clauses.len() == before {
@@ -70,56 +72,36 @@ impl Corpus {
     }
 
     pub(crate) fn shipped() -> Result<Self> {
-        let mut corpus = Self::default();
-        crate::inputs::read_corpus(
-            TextFile::built_in("shipped", SHIPPED),
-            &|_| false,
-            |sentence| corpus.add(&sentence),
-        )?;
+        let (mut corpus, file) = (Self::default(), TextFile::built_in("shipped", SHIPPED));
+        read_corpus(file, &|_| false, |sentence| corpus.add(&sentence))?;
         Ok(corpus)
     }
 
-    /// For a language that has no parser. Every word that is not in a quarter of the sentences
-    /// stands for an object, which "accompanies" the next.
+    /// For a language that has no parser. Words in over a quarter of the sentences are dropped.
+    /// The rest become objects, and are paired off in dummy clauses: "first accompanies second".
     pub(crate) fn unparsed(texts: &[String], language: &Language) -> Self {
         let sentences = texts.iter().map(|text| metrics::words_of(text, language));
-        let mut corpus = Self {
-            sentences: sentences.filter(|words| !words.is_empty()).collect(),
-            ..Self::default()
-        };
-        let counts: Counter<&str> = corpus
-            .sentences
-            .iter()
-            .flat_map(|words| BTreeSet::from_iter(words.split(' ')))
-            .collect();
-        let is_telling =
-            |word: &&str| counts.get(word) as usize <= (corpus.sentences.len() / 4).max(20);
-        let noun = |word: &str| NounPhrase {
-            lemma: word.into(),
-            form: word.into(),
-            ..NounPhrase::default()
-        };
+        let sentences = Vec::from_iter(sentences.filter(|words| !words.is_empty()));
+        let words = sentences.iter().flat_map(|words| BTreeSet::from_iter(words.split(' ')));
+        let counts: Counter<&str> = words.collect();
+        let is_content = |word: &&str| counts.get(word) as usize <= (sentences.len() / 4).max(20);
         let verb = VerbPhrase {
             lemma: "accompany".into(),
             form: "accompanies".into(),
             inflection: Inflection::ThirdPerson,
             has_other_complement: false,
         };
-        for (sentence, place) in corpus.sentences.iter().zip(0..) {
-            for pair in Vec::from_iter(sentence.split(' ').filter(is_telling)).chunks(2) {
-                let links = pair[1..]
-                    .iter()
-                    .map(|next| Link { relation: "object".into(), tail: noun(next) })
-                    .collect();
-                corpus.clauses.push(Clause {
-                    subject: Some(noun(pair[0])),
-                    verb: Some(verb.clone()),
-                    links,
-                });
-                corpus.origins.push(place);
+        let link = |word: &&str| Link { relation: "object".into(), tail: bare_noun(word) };
+        let mut corpus = Self::default();
+        for (sentence, index) in sentences.iter().zip(0..) {
+            for pair in Vec::from_iter(sentence.split(' ').filter(is_content)).chunks(2) {
+                let (subject, verb) = (Some(bare_noun(pair[0])), Some(verb.clone()));
+                let links = pair[1..].iter().map(link).collect();
+                corpus.clauses.push(Clause { subject, verb, links });
+                corpus.origins.push(index);
             }
         }
-        corpus
+        Self { sentences, ..corpus }
     }
 
     /// Adds captions that were read from `path`.
@@ -138,7 +120,7 @@ impl Corpus {
     }
 
     pub(super) fn add_made(&mut self, sentence: String, clause: Option<Clause>) {
-        // Twice, since trees trust a noun with no article ("chopping wood") only if it is common.
+        // Twice, since trees use a noun with no article ("chopping wood") only if it is common.
         self.clauses.extend([clause.clone(), clause].into_iter().flatten());
         self.origins.resize(self.clauses.len(), self.sentences.len() as u32);
         self.sentences.push(sentence);
@@ -159,23 +141,21 @@ impl Corpus {
         }
         self.clauses.extend(syntax::clauses(sentence));
         self.origins.resize(self.clauses.len(), self.sentences.len().saturating_sub(1) as u32);
-        for token in sentence.tokens.iter().filter(|token| token.form.contains(char::is_alphabetic))
-        {
+        let words = sentence.tokens.iter().filter(|token| token.form.contains(char::is_alphabetic));
+        for token in words {
             let kind = match token.universal_tag.as_str() {
                 "NOUN" | "PROPN" => Some(ConceptKind::Object),
                 "VERB" => Some(ConceptKind::Action),
                 _ => None,
             };
             let term = kind.map(|kind| (kind, token.lemma.to_lowercase()));
-            self.readings.entry(token.form.to_lowercase()).or_default().add(term, 1);
+            self.analyses.entry(token.form.to_lowercase()).or_default().add(term, 1);
         }
     }
 
     pub(super) fn clauses_with_sentences(&self) -> impl Iterator<Item = (&Clause, &str)> {
         let clauses = self.clauses.iter().zip(&self.origins);
-        clauses.filter_map(|(clause, &place)| {
-            Some((clause, self.sentences.get(place as usize)?.as_str()))
-        })
+        clauses.filter_map(|(clause, &at)| Some((clause, &**self.sentences.get(at as usize)?)))
     }
 
     /// Every noun phrase of every clause, nested ones too.
@@ -183,11 +163,10 @@ impl Corpus {
         fn tails(links: &[Link]) -> impl Iterator<Item = &NounPhrase> {
             links.iter().map(|link| &link.tail)
         }
-        let mut phrases: Vec<&NounPhrase> = self
-            .clauses
-            .iter()
-            .flat_map(|clause| clause.subject.iter().chain(tails(&clause.links)))
-            .collect();
+        let mut phrases = Vec::new();
+        for clause in &self.clauses {
+            phrases.extend(clause.subject.iter().chain(tails(&clause.links)));
+        }
         let mut next = 0;
         while let Some(&phrase) = phrases.get(next) {
             phrases.extend(tails(&phrase.links));

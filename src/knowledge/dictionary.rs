@@ -6,7 +6,8 @@ use std::path::Path;
 use base::{Counter, Result};
 use english::grammar;
 use english::syntax::NounPhrase;
-use english::wordnet::{PartOfSpeech, WordNet};
+use english::wordnet::PartOfSpeech::{Noun, Verb};
+use english::wordnet::WordNet;
 
 use super::corpus::{Corpus, Term};
 use super::graph::{Concept, Wording};
@@ -29,7 +30,7 @@ settings! {
 
 /// How often two nouns must occur together to be one concept, as "video game".
 pub(crate) const MIN_COMPOUND_COUNT: u32 = 25;
-/// The commonest are kept. Labels are concepts in any case.
+/// Caps on the dictionary, which keeps the commonest terms. Labels are concepts in any case.
 pub(crate) const MAX_OBJECTS: usize = 1200;
 pub(crate) const MAX_ACTIONS: usize = 400;
 
@@ -38,7 +39,7 @@ pub(crate) struct Dictionary {
     compounds: BTreeSet<String>,
     pub(super) forms: BTreeMap<Term, Counter<String>>,
     /// The terms that each spelling can stand for.
-    pub(super) readings: BTreeMap<String, Counter<Term>>,
+    pub(super) analyses: BTreeMap<String, Counter<Term>>,
     /// The words that are mostly neither noun nor verb.
     pub(super) other_words: BTreeSet<String>,
 }
@@ -49,39 +50,32 @@ impl Dictionary {
         let phrases = corpus.noun_phrases();
         let compounds: Counter<String> =
             phrases.iter().filter_map(|phrase| joined(phrase, &phrase.lemma)).collect();
-        let compounds = compounds
-            .iter()
-            .filter(|&(name, count)| count >= MIN_COMPOUND_COUNT || labels.contains(name));
-        let compounds = compounds.map(|(name, _)| name.clone()).collect();
-        let other_words = corpus
-            .readings
-            .iter()
-            .filter(|(_, readings)| 2 * readings.get(&None) > readings.total());
-        let other_words = other_words.map(|(word, _)| word.clone()).collect();
+        let is_kept =
+            |&(name, count): &(&String, u32)| count >= MIN_COMPOUND_COUNT || labels.contains(name);
+        let compounds = compounds.iter().filter(is_kept).map(|(name, _)| name.clone()).collect();
+        let others = corpus.analyses.iter().filter(|(_, tags)| 2 * tags.get(&None) > tags.total());
+        let other_words = others.map(|(word, _)| word.clone()).collect();
         let mut dictionary =
-            Self { compounds, forms: BTreeMap::new(), readings: BTreeMap::new(), other_words };
+            Self { compounds, forms: BTreeMap::new(), analyses: BTreeMap::new(), other_words };
 
         let nouns = phrases.iter().map(|phrase| dictionary.noun(phrase));
         let verbs = corpus.clauses.iter().flat_map(|clause| &clause.verb);
-        let mut uses: Counter<(Term, String)> = nouns
-            .chain(verbs.map(|verb| ((Action, verb.lemma.clone()), verb.form.clone())))
-            .collect();
+        let verbs = verbs.map(|verb| ((Action, verb.lemma.clone()), verb.form.clone()));
+        let mut uses: Counter<(Term, String)> = nouns.chain(verbs).collect();
         // Tags also show the words that head no phrase, as "music" in "music video".
-        for (form, readings) in &corpus.readings {
-            for (term, count) in
-                readings.iter().filter_map(|(term, count)| Some((term.clone()?, count)))
-            {
-                let key = (term, form.clone());
+        for (form, tags) in &corpus.analyses {
+            for (term, count) in tags.iter() {
+                let Some(key) = term.clone().map(|term| (term, form.clone())) else { continue };
                 let in_clauses = uses.get(&key);
                 uses.add(key, count.saturating_sub(in_clauses));
             }
         }
         for ((term, form), count) in uses.iter() {
             let forms = dictionary.forms.entry(term.clone()).or_default();
-            // A rare reading of a common word is mostly the tagger's slip.
-            if 10 * count >= corpus.readings.get(form).map_or(0, Counter::total) {
+            // A rare analysis of a common word is mostly a tagging error.
+            if 10 * count >= corpus.analyses.get(form).map_or(0, Counter::total) {
                 forms.add(form.clone(), count);
-                dictionary.readings.entry(form.clone()).or_default().add(term.clone(), count);
+                dictionary.analyses.entry(form.clone()).or_default().add(term.clone(), count);
             }
         }
         dictionary
@@ -111,23 +105,19 @@ impl Dictionary {
             );
         }
         let (mut chosen, mut pruned) = (required.clone(), 0);
-        for (kind, part_of_speech, most) in
-            [(Object, PartOfSpeech::Noun, MAX_OBJECTS), (Action, PartOfSpeech::Verb, MAX_ACTIONS)]
-        {
+        let kinds = [(Object, Noun, MAX_OBJECTS), (Action, Verb, MAX_ACTIONS)];
+        for (kind, pos, most) in kinds {
             let mut counts = Counter::default();
             for (term, forms) in self.forms.iter().filter(|(term, _)| term.0 == kind) {
                 counts.add(term.1.as_str(), forms.total());
             }
-            let frequent =
-                counts.ranked().into_iter().take_while(|entry| entry.1 >= settings.min_count);
+            let frequent = counts.ranked().into_iter().take_while(|it| it.1 >= settings.min_count);
             let names: Vec<&str> = frequent.take(most).map(|entry| *entry.0).collect();
-            let general =
-                wordnet.as_ref().map(|wordnet| wordnet.hypernyms_among(&names, part_of_speech));
+            let general = wordnet.as_ref().map(|wordnet| wordnet.hypernyms_among(&names, pos));
             for (rank, name) in names.iter().enumerate() {
                 let term = (kind, name.to_string());
-                if rank < settings.spare_commonest
-                    || general.as_ref().is_none_or(|general| !general[rank])
-                {
+                let is_hypernym = general.as_ref().is_some_and(|general| general[rank]);
+                if rank < settings.spare_commonest || !is_hypernym {
                     chosen.insert(term);
                 } else if !required.contains(&term) {
                     pruned += 1;
@@ -145,17 +135,13 @@ impl Dictionary {
         let mut forms: Vec<(String, u32)> =
             seen.into_iter().map(|(form, count)| (form.clone(), count)).collect();
         let (kind, name) = term;
-        // Trees may be worded by rule, and those sentences must be understood too.
+        // A tree's sentence may use a form made by rule, which must map back to the concept too.
         let mut by_rule = vec![name.clone()];
         if kind == Action {
             by_rule.extend([grammar::present_participle(&name), grammar::third_person(&name)]);
         }
-        forms.extend(
-            by_rule
-                .into_iter()
-                .filter(|form| !self.readings.contains_key(form))
-                .map(|form| (form, 0)),
-        );
+        by_rule.retain(|form| !self.analyses.contains_key(form));
+        forms.extend(by_rule.into_iter().map(|form| (form, 0)));
         Concept { name, kind, forms, wording: Wording::default() }
     }
 }

@@ -9,37 +9,27 @@ use super::LinkModel;
 use super::rotate::{Ranking, rank};
 use super::triplets::{Splits, Triplet, numbers, split_file};
 
-/// Ranks the heads and tails of a graph folder's `test.txt`. Rivals that are triplets of any of
-/// its three files are left out.
+/// Link prediction on a graph folder's `test.txt`, in the filtered setting: candidates that are
+/// triplets of any of its three files are left out of the ranking.
 pub fn evaluate(model: &Path, graph: &Path) -> Result<Ranking> {
     let (model, splits) = (LinkModel::load(model)?, Splits::read(graph)?);
-    let (entities, relations) =
-        (numbers(&model.metadata.entities), numbers(&model.metadata.relations));
+    let entities = numbers(&model.metadata.entities);
+    let relations = numbers(&model.metadata.relations);
     let parse = |names: &[String; 3]| Triplet::parse(names, &entities, &relations);
     let path = split_file(graph, "test.txt");
     if splits.test.is_empty() {
-        return Err(Error::in_file(
-            &path,
-            "there are no test triplets; write head, relation and tail on each line, with tabs between",
-        ));
+        let advice = "write head, relation and tail on each line, with tabs between";
+        return Err(Error::in_file(&path, format!("there are no test triplets; {advice}")));
     }
-    let unknown: Vec<String> = splits
-        .test
-        .iter()
-        .filter(|names| parse(names).is_none())
-        .map(|names| names.join(" "))
-        .collect();
+    let unknown = splits.test.iter().filter(|names| parse(names).is_none());
+    let unknown = Vec::from_iter(unknown.map(|names| names.join(" ")));
     if !unknown.is_empty() {
         let (count, examples) = (unknown.len(), examples(&unknown));
-        return Err(Error::in_file(
-            &path,
-            format!(
-                "{count} triplets have names that the model lacks ({examples}); train it on this folder"
-            ),
-        ));
+        let problem = format!("{count} triplets have names that the model lacks ({examples})");
+        return Err(Error::in_file(&path, problem + "; train it on this folder"));
     }
     let known: FxHashSet<Triplet> = splits.all().filter_map(parse).collect();
-    let (test, scorer): (Vec<Triplet>, _) =
-        (splits.test.iter().filter_map(parse).collect(), model.scorer()?);
+    let test: Vec<Triplet> = splits.test.iter().filter_map(parse).collect();
+    let scorer = model.scorer()?;
     rank(&test, &known, scorer.entities(), |triplet| scorer.score(triplet))
 }

@@ -5,10 +5,8 @@ use std::path::Path;
 
 use base::{Counter, Result};
 
-use super::Graph;
-use super::graph::GRAPH_FILE;
-use super::model_folder;
 use super::triplets::Splits;
+use super::{GRAPH_FILE, Graph, model_folder};
 use crate::inputs::guarded;
 
 /// A format for [`export`].
@@ -34,9 +32,9 @@ pub fn export(folder: &Path, format: Format, min_count: u32) -> Result<String> {
     if folder.join(GRAPH_FILE).exists() {
         let graph = Graph::load(&folder)?;
         let names = graph.entity_names();
-        graph
-            .edges()
-            .for_each(|edge| counts.add(edge.triplet.names(&names, &graph.relations), edge.count));
+        for edge in graph.edges() {
+            counts.add(edge.triplet.names(&names, &graph.relations), edge.count);
+        }
     } else {
         counts = Splits::read(&folder)?.all().cloned().collect();
     }
@@ -55,9 +53,8 @@ fn tsv(edges: &[Edge]) -> Vec<String> {
         cell if cell.contains('"') => format!("\"{}\"", cell.replace('"', "\"\"")),
         cell => cell.into_owned(),
     };
-    let rows = edges
-        .iter()
-        .map(|(names, count)| format!("{}\t{count}", names.each_ref().map(cell).join("\t")));
+    let row = |(names, count): &Edge| format!("{}\t{count}", names.each_ref().map(cell).join("\t"));
+    let rows = edges.iter().map(row);
     std::iter::once("head\trelation\ttail\tcount".to_owned()).chain(rows).collect()
 }
 
@@ -75,43 +72,28 @@ fn dot(edges: &[Edge]) -> Vec<String> {
 fn graph_ml(edges: &[Edge]) -> Vec<String> {
     // XML 1.0 has no way to write control characters.
     let escaped = |name: &str| {
-        let unwritable =
-            |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}');
-        name.replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('>', "&gt;")
-            .replace(unwritable, "\u{fffd}")
+        let unwritable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+        let name = name.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        name.replace(unwritable, "\u{fffd}")
     };
-    let nodes: BTreeSet<&String> =
-        edges.iter().flat_map(|([head, _, tail], _)| [head, tail]).collect();
-    let nodes: Vec<&String> = nodes.into_iter().collect();
+    let nodes = edges.iter().flat_map(|([head, _, tail], _)| [head, tail]);
+    let nodes = Vec::from_iter(BTreeSet::from_iter(nodes));
     let node = |name: &String| nodes.partition_point(|&other| other < name);
-    let mut lines: Vec<String> = [
-        r#"<?xml version="1.0" encoding="UTF-8"?>"#,
-        r#"<graphml xmlns="http://graphml.graphdrawing.org/xmlns">"#,
-        r#"  <key id="label" for="node" attr.name="label" attr.type="string"/>"#,
-        r#"  <key id="relation" for="edge" attr.name="relation" attr.type="string"/>"#,
-        r#"  <key id="count" for="edge" attr.name="count" attr.type="long"/>"#,
-        r#"  <graph id="capsprout" edgedefault="directed">"#,
-    ]
-    .map(String::from)
-    .into();
-    for (number, name) in nodes.iter().enumerate() {
-        lines.push(format!(
-            r#"    <node id="n{number}"><data key="label">{}</data></node>"#,
-            escaped(name)
-        ));
+    let header = r#"<?xml version="1.0" encoding="UTF-8"?>
+<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+  <key id="label" for="node" attr.name="label" attr.type="string"/>
+  <key id="relation" for="edge" attr.name="relation" attr.type="string"/>
+  <key id="count" for="edge" attr.name="count" attr.type="long"/>
+  <graph id="capsprout" edgedefault="directed">"#;
+    let mut lines = vec![header.to_owned()];
+    for (id, name) in nodes.iter().map(|name| escaped(name)).enumerate() {
+        lines.push(format!(r#"    <node id="n{id}"><data key="label">{name}</data></node>"#));
     }
     for ([head, relation, tail], count) in edges {
-        let data = format!(
-            r#"<data key="relation">{}</data><data key="count">{count}</data>"#,
-            escaped(relation)
-        );
-        lines.push(format!(
-            r#"    <edge source="n{}" target="n{}">{data}</edge>"#,
-            node(head),
-            node(tail)
-        ));
+        let (head, relation, tail) = (node(head), escaped(relation), node(tail));
+        let data =
+            format!(r#"<data key="relation">{relation}</data><data key="count">{count}</data>"#);
+        lines.push(format!(r#"    <edge source="n{head}" target="n{tail}">{data}</edge>"#));
     }
     lines.extend(["  </graph>", "</graphml>"].map(String::from));
     lines
@@ -126,17 +108,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("train.txt"), "=SUM(A1)\t<b>&\tsay \"hi\"\\\n").unwrap();
         let exported = |format| export(folder.path(), format, 1).unwrap();
-        assert_eq!(
-            exported(Format::Tsv),
-            "head\trelation\ttail\tcount\n'=SUM(A1)\t<b>&\t\"say \"\"hi\"\"\\\"\t1\n"
-        );
-        assert!(
-            exported(Format::Dot)
-                .contains(r#""=SUM(A1)" -> "say \"hi\"\\" [label="<b>&amp;", count=1];"#)
-        );
-        assert!(exported(Format::GraphMl).contains(
-            r#"<edge source="n0" target="n1"><data key="relation">&lt;b&gt;&amp;</data>"#
-        ));
+        let row = "'=SUM(A1)\t<b>&\t\"say \"\"hi\"\"\\\"\t1";
+        assert_eq!(exported(Format::Tsv), format!("head\trelation\ttail\tcount\n{row}\n"));
+        let edge = r#""=SUM(A1)" -> "say \"hi\"\\" [label="<b>&amp;", count=1];"#;
+        assert!(exported(Format::Dot).contains(edge));
+        let edge = r#"<edge source="n0" target="n1"><data key="relation">&lt;b&gt;&amp;</data>"#;
+        assert!(exported(Format::GraphMl).contains(edge));
         assert_eq!(export(folder.path(), Format::Dot, 2).unwrap(), "digraph capsprout {\n}\n");
     }
 }

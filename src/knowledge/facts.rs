@@ -1,5 +1,7 @@
-//! The parts of a tree one by one, and their names: `guitar`, `man + to play` and
+//! Facts, the single parts of a tree, and their names: `guitar`, `man + to play` and
 //! `man + to play > object > guitar`.
+
+use std::cmp::Reverse;
 
 use base::{nearest, quoted};
 use serde::{Deserialize, Serialize};
@@ -21,7 +23,7 @@ pub(crate) enum Fact {
     Partners(u32, u32),
 }
 
-/// The cause and the fix, if a name cannot be read.
+/// The error gives the cause and the fix.
 type Parsed<T> = std::result::Result<T, String>;
 
 impl Fact {
@@ -35,16 +37,13 @@ impl Fact {
         concepts
     }
 
-    /// The same link from its verb alone, whoever does it.
+    /// A link with its subject dropped, so that it starts from the verb alone.
     pub(crate) fn of_anyone(self) -> Self {
-        match self {
-            Self::Link(link) => {
-                Self::Link(Triplet { head: Head::Single(link.head.parts().1), ..link })
-            }
-            other => other,
-        }
+        let Self::Link(link) = self else { return self };
+        Self::Link(Triplet { head: Head::Single(link.head.parts().1), ..link })
     }
 
+    /// Whether the graph has all its concepts and its relation.
     pub(crate) fn fits(self, graph: &Graph) -> bool {
         self.concepts().iter().all(|&concept| (concept as usize) < graph.concepts.len())
             && !matches!(self, Self::Link(link) if link.relation as usize >= graph.relations.len())
@@ -62,7 +61,7 @@ impl Fact {
     }
 }
 
-/// Reads names as people write them: in any case, and with any inflection that the corpus has.
+/// Parses facts' names as users write them: in any case, and with any inflection in the corpus.
 #[derive(Clone, Copy)]
 pub(crate) struct Names<'a> {
     pub(crate) graph: &'a Graph,
@@ -74,7 +73,7 @@ impl Names<'_> {
     pub(crate) fn facts(&self, name: &str) -> Parsed<Vec<Fact>> {
         let name = name.replace("->", ">").replace('→', ">");
         match name.split('>').collect::<Vec<_>>()[..] {
-            [alone] => Ok(self.heads(alone)?.into_iter().map(head_fact).collect()),
+            [alone] => Ok(self.heads(alone)?.into_iter().map(Fact::from).collect()),
             [head, relation, tail] => {
                 let (relation, tail) = (self.relation(relation)?, self.one(tail, Object)?);
                 let mut heads = self.heads(head)?;
@@ -82,14 +81,11 @@ impl Names<'_> {
                     heads.retain(|head| !self.graph.is_object(head.parts().1));
                 }
                 if heads.is_empty() {
-                    return Err(
-                        "only a verb takes an object; write noun > preposition > noun".into()
-                    );
+                    let problem = "only a verb takes an object; write noun > preposition > noun";
+                    return Err(problem.into());
                 }
-                Ok(heads
-                    .into_iter()
-                    .map(|head| Fact::Link(Triplet { head, relation, tail }))
-                    .collect())
+                let link = |head| Fact::Link(Triplet { head, relation, tail });
+                Ok(heads.into_iter().map(link).collect())
             }
             _ => Err("a triplet has three parts, as in play > object > guitar".into()),
         }
@@ -97,21 +93,17 @@ impl Names<'_> {
 
     /// The noun and the verb that `name` spells, the commoner first. "to" or an article picks one.
     pub(crate) fn concepts(&self, name: &str) -> Parsed<Vec<u32>> {
-        let mut found: Vec<u32> =
-            [Object, Action].into_iter().filter_map(|kind| self.spelt(name, kind)).collect();
-        found.sort_by_key(|&concept| {
-            std::cmp::Reverse(self.graph.concept_node(concept).usage.count)
-        });
+        let found = [Object, Action].into_iter().filter_map(|kind| self.spelt(name, kind));
+        let mut found = Vec::from_iter(found);
+        found.sort_by_key(|&concept| Reverse(self.graph.concept_node(concept).usage.count));
         if found.is_empty() { Err(self.unknown(name, None)) } else { Ok(found) }
     }
 
     fn heads(&self, name: &str) -> Parsed<Vec<Head>> {
-        match name.split_once('+') {
-            Some((noun, verb)) => {
-                Ok(vec![Head::Pair(self.one(noun, Object)?, self.one(verb, Action)?)])
-            }
-            None => Ok(self.concepts(name)?.into_iter().map(Head::Single).collect()),
-        }
+        let Some((noun, verb)) = name.split_once('+') else {
+            return Ok(self.concepts(name)?.into_iter().map(Head::Single).collect());
+        };
+        Ok(vec![Head::Pair(self.one(noun, Object)?, self.one(verb, Action)?)])
     }
 
     fn one(&self, name: &str, kind: ConceptKind) -> Parsed<u32> {
@@ -126,15 +118,15 @@ impl Names<'_> {
         }
         let exact =
             self.graph.concepts.iter().position(|known| known.kind == kind && known.name == word);
-        let inflected = || self.lexicon.reading(&word.split(' ').collect::<Vec<_>>(), kind);
+        let inflected = || self.lexicon.concept(&word.split(' ').collect::<Vec<_>>(), kind);
         exact.map(|number| number as u32).or_else(inflected)
     }
 
     fn relation(&self, name: &str) -> Parsed<u32> {
-        let (name, known) = (plain(name), &self.graph.relations);
-        let number = known.iter().position(|relation| *relation == name);
-        number.map(|number| number as u32).ok_or_else(|| {
-            format!("the graph has no relation {}; it has {}", quoted(&name), known.join(", "))
+        let name = plain(name);
+        self.graph.relation(&name).ok_or_else(|| {
+            let known = self.graph.relations.join(", ");
+            format!("the graph has no relation {}; it has {known}", quoted(&name))
         })
     }
 
@@ -142,21 +134,19 @@ impl Names<'_> {
         let name = plain(name);
         let (marked, word) = marked_kind(&name);
         let kind = kind.or(marked);
-        let known =
-            self.graph.concepts.iter().filter(|known| kind.is_none_or(|kind| known.kind == kind));
-        format!(
-            "the graph has no {} {}; the nearest is {}",
-            kind.map_or("concept".into(), |kind| kind.to_string()),
-            quoted(word),
-            nearest(word, known.map(|known| known.name.as_str()))
-        )
+        let known = self.graph.concepts.iter().filter(|it| kind.is_none_or(|kind| it.kind == kind));
+        let nearest = nearest(word, known.map(|known| known.name.as_str()));
+        let kind = kind.map_or("concept".into(), |kind| kind.to_string());
+        format!("the graph has no {kind} {}; the nearest is {nearest}", quoted(word))
     }
 }
 
-fn head_fact(head: Head) -> Fact {
-    match head {
-        Head::Single(concept) => Fact::Concept(concept),
-        Head::Pair(noun, verb) => Fact::Root(noun, verb),
+impl From<Head> for Fact {
+    fn from(head: Head) -> Self {
+        match head {
+            Head::Single(concept) => Self::Concept(concept),
+            Head::Pair(noun, verb) => Self::Root(noun, verb),
+        }
     }
 }
 
@@ -181,14 +171,13 @@ mod tests {
     use crate::knowledge::tests::small_graph;
 
     #[test]
-    fn names_are_read_as_people_write_them_and_faults_say_why() {
+    fn names_are_read_as_people_write_them_and_errors_say_why() {
         let graph = small_graph().0;
         let names = Names { graph: &graph, lexicon: &Lexicon::new(&graph) };
+        let entities = graph.entity_names();
+        let show = |fact: &Fact| fact.name(&entities, &graph.relations);
         let read = |name: &str| match names.facts(name) {
-            Ok(facts) => {
-                let name = |fact: Fact| fact.name(&graph.entity_names(), &graph.relations);
-                facts.into_iter().map(name).collect::<Vec<_>>().join(", ")
-            }
+            Ok(facts) => Vec::from_iter(facts.iter().map(show)).join(", "),
             Err(problem) => problem,
         };
         for (written, expected) in [

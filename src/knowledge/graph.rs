@@ -5,7 +5,7 @@ use std::path::Path;
 
 use base::Result;
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Term;
@@ -13,11 +13,10 @@ use super::triplets::{Head, INFINITIVE, Triplet, TripletSet};
 use crate::inputs::ConceptKind;
 use crate::job::storage;
 
-/// Version 2 added details and partners.
 const VERSION: u32 = 2;
 pub(crate) const GRAPH_FILE: &str = "graph.json";
 
-/// The number of the relation from a verb to its object. All others are prepositions.
+/// The index of the relation from a verb to its object. All other relations are prepositions.
 pub(crate) const OBJECT: u32 = 0;
 
 /// An object or an action, with the ways in which the corpus writes it.
@@ -31,6 +30,7 @@ pub(crate) struct Concept {
     pub(crate) wording: Wording,
 }
 
+/// How the corpus phrases a concept, for turning trees into sentences.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Wording {
     /// A noun's commonest phrase anywhere.
@@ -61,7 +61,7 @@ pub(crate) struct Phrase {
 }
 
 impl Phrase {
-    /// All but the determiner.
+    /// The adjective, if any, and the noun.
     pub(crate) fn described(&self) -> String {
         self.adjective.iter().map(|adjective| format!("{adjective} ")).collect::<String>()
             + &self.form
@@ -92,11 +92,11 @@ pub(crate) struct Node {
 pub(crate) struct Usage {
     /// Noun phrases, or clauses, that it heads.
     pub(crate) count: u32,
-    /// Those in which something follows it.
+    /// How many of those have a link or another complement.
     pub(crate) linked: u32,
     /// Clauses with no verb whose subject it is.
     pub(crate) verbless: u32,
-    /// Active clauses with an object, and those that need none.
+    /// Active clauses with an object, and active clauses with no complement at all.
     pub(crate) with_object: u32,
     pub(crate) without_object: u32,
     /// Clauses in each [`Voice`].
@@ -121,12 +121,12 @@ pub(super) struct Lists {
     pub(super) edges: Vec<Edge>,
 }
 
-/// Concepts are numbered objects first, and each has a node of the same number. A clause's links
+/// Concepts are indexed objects first, and each has a node of the same index. A clause's links
 /// are counted twice: from its noun–verb pair, and from its verb alone.
 pub(crate) struct Graph {
     pub(crate) concepts: Vec<Concept>,
     pub(crate) relations: Vec<String>,
-    pub(super) network: DiGraph<Node, Edge>,
+    network: DiGraph<Node, Edge>,
     nodes: FxHashMap<Head, NodeIndex>,
     edges: FxHashMap<Triplet, EdgeIndex>,
 }
@@ -136,25 +136,17 @@ impl Lists {
         let concept = |number: u32| (number as usize) < self.concepts.len();
         let relation = |number: u32| (number as usize) < self.relations.len();
         let head = |head: Head| concept(head.parts().0) && concept(head.parts().1);
-        let heads: rustc_hash::FxHashSet<Head> = self.nodes.iter().map(|node| node.head).collect();
+        let heads: FxHashSet<Head> = self.nodes.iter().map(|node| node.head).collect();
+        let wording_fits = |Concept { wording, .. }: &Concept| {
+            wording.as_tail.iter().all(|entry| relation(entry.0))
+                && wording.partners.iter().all(|&noun| concept(noun))
+        };
+        let node_fits = |it: &Node| head(it.head) && it.relations.iter().all(|it| relation(it.0));
+        let first_heads = self.nodes.iter().take(self.concepts.len()).map(|node| node.head);
         self.concepts.is_sorted_by_key(|concept| concept.kind)
-            && self
-                .concepts
-                .iter()
-                .flat_map(|concept| &concept.wording.as_tail)
-                .all(|entry| relation(entry.0))
-            && self
-                .concepts
-                .iter()
-                .flat_map(|concept| &concept.wording.partners)
-                .all(|&noun| concept(noun))
-            && (0..self.concepts.len()).all(|index| {
-                self.nodes.get(index).is_some_and(|node| node.head == Head::Single(index as u32))
-            })
-            && self
-                .nodes
-                .iter()
-                .all(|node| head(node.head) && node.relations.iter().all(|entry| relation(entry.0)))
+            && self.concepts.iter().all(wording_fits)
+            && first_heads.eq((0..self.concepts.len() as u32).map(Head::Single))
+            && self.nodes.iter().all(node_fits)
             && self.edges.iter().all(|Edge { triplet, .. }| {
                 heads.contains(&triplet.head) && relation(triplet.relation) && concept(triplet.tail)
             })
@@ -167,11 +159,8 @@ impl Graph {
         let nodes: FxHashMap<_, _> =
             nodes.into_iter().map(|node| (node.head, network.add_node(node))).collect();
         let edges = edges.into_iter().map(|edge| {
-            let triplet = edge.triplet;
-            (
-                triplet,
-                network.add_edge(nodes[&triplet.head], NodeIndex::new(triplet.tail as usize), edge),
-            )
+            let (head, tail) = (nodes[&edge.triplet.head], edge.triplet.tail as usize);
+            (edge.triplet, network.add_edge(head, NodeIndex::new(tail), edge))
         });
         let edges = edges.collect();
         Self { concepts, relations, network, nodes, edges }
@@ -181,10 +170,8 @@ impl Graph {
         let path = folder.join(GRAPH_FILE);
         let lists: Lists = storage::read_versioned(&path, VERSION)?;
         if !lists.is_consistent() {
-            return Err(storage::damaged(
-                &path,
-                "it refers to concepts or relations that it lacks",
-            ));
+            let problem = "it refers to concepts or relations that it lacks";
+            return Err(storage::damaged(&path, problem));
         }
         Ok(Self::new(lists))
     }
@@ -201,6 +188,10 @@ impl Graph {
 
     pub(crate) fn concept(&self, number: u32) -> &Concept {
         &self.concepts[number as usize]
+    }
+
+    pub(super) fn relation(&self, name: &str) -> Option<u32> {
+        self.relations.iter().position(|relation| relation == name).map(|index| index as u32)
     }
 
     /// How many of the concepts are objects.
@@ -251,11 +242,7 @@ impl Graph {
 
     pub(crate) fn triplet_set(&self) -> TripletSet {
         let train = self.edges().map(|edge| (edge.triplet, edge.count)).collect();
-        TripletSet {
-            entities: self.entity_names(),
-            relations: self.relations.clone(),
-            train,
-            valid: vec![],
-        }
+        let relations = self.relations.clone();
+        TripletSet { entities: self.entity_names(), relations, train, valid: vec![] }
     }
 }

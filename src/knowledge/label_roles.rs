@@ -1,16 +1,17 @@
-//! Tells classes, which say what a whole clip is, from tags, which are stray words about it.
+//! Decides whether labels are classes, which describe a whole clip, or tags, which are loose words.
 
 use std::collections::BTreeMap;
 
 use base::Counter;
 
 use super::class_names::label_key;
+use super::labels::normalised;
 use crate::inputs::ConceptKind;
 
-/// Every class has a row in the classifier, and sentences to embed. More labels are taken for tags.
-const MOST_CLASSES: usize = 2000;
+/// Each class costs a classifier row and sentence embeddings, so more labels than this are tags.
+const MAX_CLASSES: usize = 2000;
 /// Fewer labels than this cannot show a long tail.
-const LEAST_TAGS: usize = 20;
+const MIN_TAGS: usize = 20;
 
 /// A label as written, and its kind if one was given.
 pub(crate) type LabelKey = (String, Option<ConceptKind>);
@@ -18,10 +19,10 @@ pub(crate) type LabelKey = (String, Option<ConceptKind>);
 /// The labels of one data set.
 #[derive(Default)]
 pub(crate) struct LabelSet {
-    /// How many clips have each.
+    /// How many clips have each label.
     pub(crate) counts: BTreeMap<LabelKey, u32>,
     pub(crate) clips: usize,
-    /// The clips that have more than one.
+    /// How many clips have more than one label.
     pub(crate) clips_with_several: usize,
     /// Every label is the name of its clip's folder.
     pub(crate) is_from_folders: bool,
@@ -36,17 +37,16 @@ impl LabelSet {
         self.counts.iter().for_each(|(label, &count)| counts.add(label_key(&label.0), count));
         let counts: Vec<u32> = counts.ranked().into_iter().map(|entry| entry.1).collect();
         let has_kind = |kind| self.counts.keys().any(|label| label.1 == Some(kind));
-        let lone_words = self.counts.keys().filter(|label| {
-            label.1.is_some() || !super::labels::normalised(&label.0).contains(' ')
-        });
+        let is_lone = |label: &&LabelKey| label.1.is_some() || !normalised(&label.0).contains(' ');
+        let lone_words = self.counts.keys().filter(is_lone);
         // Words follow Zipf's law: a few are on many clips, and many are on one.
-        let has_long_tail = counts.len() >= LEAST_TAGS
+        let has_long_tail = counts.len() >= MIN_TAGS
             && counts[2 * counts.len() / 3] == 1
             && counts[0] >= 3 * counts[counts.len() / 2]
             && 5 * lone_words.count() >= 4 * self.counts.len();
         if self.is_captioned {
             Some("their clips have captions")
-        } else if counts.len() > MOST_CLASSES {
+        } else if counts.len() > MAX_CLASSES {
             Some("there are over 2,000 of them")
         } else if self.is_from_folders {
             None
@@ -66,19 +66,18 @@ mod tests {
 
     fn set(counts: impl Iterator<Item = u32>, name: impl Fn(usize) -> String) -> LabelSet {
         let counts: BTreeMap<_, _> =
-            counts.enumerate().map(|(place, count)| ((name(place), None), count)).collect();
+            counts.enumerate().map(|(index, count)| ((name(index), None), count)).collect();
         LabelSet { clips: counts.values().sum::<u32>() as usize, counts, ..LabelSet::default() }
     }
 
     #[test]
     fn only_lone_words_with_a_long_tail_are_tags() {
         let zipf = || (1..=60).map(|rank| (30 / rank).max(1));
-        let (word, name) = (|place| format!("word{place}"), |place| format!("bird_{place}"));
+        let (word, name) = (|index| format!("word{index}"), |index| format!("bird_{index}"));
         assert!(set(zipf(), word).reason_for_tags().is_some());
         assert!(set(zipf(), name).reason_for_tags().is_none());
-        assert!(
-            LabelSet { is_from_folders: true, ..set(zipf(), word) }.reason_for_tags().is_none()
-        );
+        let folders = LabelSet { is_from_folders: true, ..set(zipf(), word) };
+        assert!(folders.reason_for_tags().is_none());
         for clips_each in [1, 30] {
             assert!(set([clips_each; 60].into_iter(), word).reason_for_tags().is_none());
         }

@@ -12,11 +12,10 @@ const SMALL_WORDS: [&str; 14] =
 
 impl Dictionary {
     /// The terms that a label names: itself, or what it spells ("dogs"), or else its words' terms.
-    /// What the corpus lacks becomes a new term, and then the flag is false.
+    /// What the corpus lacks becomes a new term. The flag is whether the corpus had every term.
     pub(crate) fn resolve(&self, label: &str, kind: Option<ConceptKind>) -> (Vec<Term>, bool) {
-        if let Some(term) =
-            self.look_up(label, kind).or_else(|| self.look_up(&label.replace('-', " "), kind))
-        {
+        let unhyphenated = || self.look_up(&label.replace('-', " "), kind);
+        if let Some(term) = self.look_up(label, kind).or_else(unhyphenated) {
             return (vec![term], true);
         }
         let is_named = |word: &&str| {
@@ -25,22 +24,20 @@ impl Dictionary {
                 && word.contains(char::is_alphabetic)
         };
         let words: Vec<&str> = label.split(' ').filter(is_named).collect();
-        // In "brush hair", the kind is the first word's. What follows is its object if it can be.
-        let first_kind = kind.filter(|&kind| kind == Action);
-        let look_up = |(place, word): (usize, &&str)| {
-            self.look_up(word, if place == 0 { first_kind } else { Some(Object) })
-                .or_else(|| self.look_up(word, None))
+        // In "brush hair", `kind` applies to the first word. Later words are objects if possible.
+        let kind_at =
+            |index| if index == 0 { kind.filter(|&it| it == Action) } else { Some(Object) };
+        let look_up = |(index, word): (usize, &&str)| {
+            self.look_up(word, kind_at(index)).or_else(|| self.look_up(word, None))
         };
         let found: Vec<Option<Term>> = words.iter().enumerate().map(look_up).collect();
         if !label.contains(' ') || found.iter().all(Option::is_none) {
             return (vec![new_term(label, kind)], false);
         }
         let all_found = found.iter().all(Option::is_some);
-        let terms = found.into_iter().zip(words).enumerate().map(|(place, (term, word))| {
-            term.unwrap_or_else(|| {
-                new_term(word, if place == 0 { first_kind } else { Some(Object) })
-            })
-        });
+        let terms = found.into_iter().enumerate();
+        let terms =
+            terms.map(|(at, term)| term.unwrap_or_else(|| new_term(words[at], kind_at(at))));
         (terms.collect(), all_found)
     }
 
@@ -49,7 +46,7 @@ impl Dictionary {
         let fits = |term: &Term| kind.is_none_or(|kind| kind == term.0);
         let named = [Object, Action].map(|kind| (kind, text.to_owned()));
         let named = named.iter().filter_map(|term| Some((term, self.forms.get(term)?.total())));
-        let spelt = self.readings.get(text).into_iter().flat_map(Counter::iter);
+        let spelt = self.analyses.get(text).into_iter().flat_map(Counter::iter);
         let seen = spelt.chain(named).filter(|(term, _)| fits(term)).max_by_key(|entry| entry.1);
         // Plurals are spelt like the third person.
         let by_rule = |term: &&Term| {

@@ -1,6 +1,7 @@
 //! Finds the concepts and roots of a plain sentence through the corpus's spellings, with no parser.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
@@ -16,32 +17,31 @@ const LONGEST_FORM: usize = 3;
 
 pub(crate) struct Lexicon {
     /// For each spelling, its commonest object and its commonest action, as (count, concept).
-    readings: FxHashMap<String, [Option<(u32, u32)>; 2]>,
+    analyses: FxHashMap<String, [Option<(u32, u32)>; 2]>,
     objects: u32,
 }
 
 impl Lexicon {
     pub(crate) fn new(graph: &Graph) -> Self {
-        let mut readings: FxHashMap<String, [Option<(u32, u32)>; 2]> = FxHashMap::default();
-        // As a plain word, "is" nearly always helps another verb.
-        for (concept, number) in
-            graph.concepts.iter().zip(0..).filter(|(concept, _)| concept.name != "be")
-        {
+        let mut analyses: FxHashMap<String, [Option<(u32, u32)>; 2]> = FxHashMap::default();
+        let concepts = graph.concepts.iter().zip(0..);
+        // "be" is left out, since "is" is nearly always an auxiliary.
+        for (concept, number) in concepts.filter(|(concept, _)| concept.name != "be") {
+            let kind = usize::from(concept.kind == ConceptKind::Action);
             for (form, count) in &concept.forms {
-                let best = &mut readings.entry(form.clone()).or_default()
-                    [usize::from(concept.kind == ConceptKind::Action)];
+                let best = &mut analyses.entry(form.clone()).or_default()[kind];
                 *best = (*best).max(Some((*count, number)));
             }
         }
-        Self { readings, objects: graph.objects() as u32 }
+        Self { analyses, objects: graph.objects() as u32 }
     }
 
     /// The concept of one kind that all of `words` spell.
-    pub(super) fn reading(&self, words: &[&str], kind: ConceptKind) -> Option<u32> {
-        Some(self.readings.get(&words.join(" "))?[usize::from(kind == ConceptKind::Action)]?.1)
+    pub(super) fn concept(&self, words: &[&str], kind: ConceptKind) -> Option<u32> {
+        Some(self.analyses.get(&words.join(" "))?[usize::from(kind == ConceptKind::Action)]?.1)
     }
 
-    /// The concepts of lower-case `words` in order, each with the place of its first word.
+    /// The concepts of lower-case `words` in order, each with the position of its first word.
     /// The longest spelling wins.
     pub(crate) fn mentions(&self, words: &[impl AsRef<str>]) -> Vec<(usize, u32)> {
         let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
@@ -50,37 +50,30 @@ impl Lexicon {
         while start < words.len() {
             let mut lengths = (1..=LONGEST_FORM.min(words.len() - start)).rev();
             let found = lengths.find_map(|length| {
-                Some((length, self.readings.get(&words[start..start + length].join(" "))?))
+                Some((length, self.analyses.get(&words[start..start + length].join(" "))?))
             });
             let Some((length, &[object, action])) = found else {
                 (start, follows_subject) = (start + 1, false);
                 continue;
             };
             let before = if start == 0 { "" } else { words[start - 1] };
-            let reading = match (object, action) {
+            let analysis = match (object, action) {
                 (Some(_), Some(_)) if BEFORE_NOUNS.contains(&before) => object,
                 (Some(_), Some(_)) if BEFORE_VERBS.contains(&before) => action,
-                (Some((as_object, _)), Some((as_action, _)))
-                    if follows_subject && 3 * as_action >= as_object =>
-                {
-                    action
-                }
+                (Some(noun), Some(verb)) if follows_subject && 3 * verb.0 >= noun.0 => action,
                 _ => object.max(action),
             };
-            mentions.extend(reading.map(|(_, concept)| (start, concept)));
+            mentions.extend(analysis.map(|(_, concept)| (start, concept)));
             follows_subject = mentions.iter().all(|&(_, concept)| concept < self.objects);
             start += length;
         }
         mentions
     }
 
-    /// The distinct concepts of `words`, by number.
+    /// The distinct concepts of `words`, sorted.
     pub(crate) fn concepts(&self, words: &[impl AsRef<str>]) -> Vec<u32> {
-        let mut concepts: Vec<u32> =
-            self.mentions(words).into_iter().map(|(_, concept)| concept).collect();
-        concepts.sort_unstable();
-        concepts.dedup();
-        concepts
+        let distinct = BTreeSet::from_iter(self.mentions(words).into_iter().map(|found| found.1));
+        distinct.into_iter().collect()
     }
 
     /// Each verb with the noun before it that the corpus most often makes its subject.
@@ -90,15 +83,10 @@ impl Lexicon {
             if concept < self.objects {
                 nouns.push(concept);
             } else {
-                let count = |noun: u32| {
-                    graph.node(Head::Pair(noun, concept)).map_or(0, |pair| pair.usage.count)
-                };
-                roots.extend(
-                    nouns
-                        .iter()
-                        .min_by_key(|&&noun| Reverse(count(noun)))
-                        .map(|&noun| (noun, concept)),
-                );
+                let pair = |noun: u32| graph.node(Head::Pair(noun, concept));
+                let count = |noun: u32| pair(noun).map_or(0, |pair| pair.usage.count);
+                let subject = nouns.iter().min_by_key(|&&noun| Reverse(count(noun)));
+                roots.extend(subject.map(|&noun| (noun, concept)));
             }
         }
         roots

@@ -30,7 +30,7 @@ pub(super) struct LinkMetadata {
 }
 
 impl LinkModel {
-    /// Trains into `folder`, or goes on with what it holds of the same training.
+    /// Trains into `folder`. A model or checkpoint there from the same inputs is reused.
     pub(crate) fn train(
         set: TripletSet,
         settings: &LinkSettings,
@@ -41,39 +41,28 @@ impl LinkModel {
     ) -> Result<Self> {
         let digest = Self::digest(&set, settings, seed);
         let all = Checkpoints(folder.join(CHECKPOINTS_FOLDER));
-        if let Some(stored) =
-            Self::load(folder).ok().filter(|stored| stored.metadata.digest == digest)
-        {
+        if let Some(stored) = Self::load(folder).ok().filter(|it| it.metadata.digest == digest) {
             return all.remove().map(|()| stored);
         }
-        // Another batch goes on from the same checkpoint.
+        // The checkpoint's name ignores the batch size, so training can resume with another.
         let usual = LinkSettings { batch: LinkSettings::default().batch, ..*settings };
         let own = Checkpoints(all.0.join(Self::digest(&set, &usual, seed)));
         let rotate = rotate::train(&set, settings, seed, &own, device, events)?;
-        let metadata = LinkMetadata {
-            shape: rotate.shape,
-            entities: set.entities,
-            relations: set.relations,
-            digest,
-        };
+        let TripletSet { entities, relations, .. } = set;
+        let metadata = LinkMetadata { shape: rotate.shape, entities, relations, digest };
         let model = Self { metadata, rotate };
         model.save(folder)?;
         all.remove().map(|()| model)
     }
 
-    pub(crate) fn was_trained_on(
-        &self,
-        set: &TripletSet,
-        settings: &LinkSettings,
-        seed: u64,
-    ) -> bool {
-        self.metadata.digest == Self::digest(set, settings, seed)
+    pub(crate) fn was_trained_on(&self, set: &TripletSet, links: &LinkSettings, seed: u64) -> bool {
+        self.metadata.digest == Self::digest(set, links, seed)
     }
 
     fn digest(set: &TripletSet, settings: &LinkSettings, seed: u64) -> String {
         let mut settings =
             Vec::from_iter(settings.describe().into_iter().map(|setting| setting.value));
-        // Stored digests have it in this place.
+        // Stored digests have the number of negatives at this position.
         settings.insert(4, rotate::NEGATIVES.to_string());
         let parts =
             serde_json::json!([set.entities, set.relations, set.train, set.valid, settings, seed]);
@@ -93,10 +82,8 @@ impl LinkModel {
 
     pub(crate) fn load(folder: &Path) -> Result<Self> {
         if !Self::is_in(folder) {
-            return Err(Error::in_file(
-                folder,
-                "there is no RotatE model here; make one with `capsprout kg train`",
-            ));
+            let problem = "there is no RotatE model here; make one with `capsprout kg train`";
+            return Err(Error::in_file(folder, problem));
         }
         let path = folder.join(METADATA_FILE);
         let metadata: LinkMetadata = storage::read_versioned(&path, VERSION)?;
@@ -116,13 +103,10 @@ impl LinkModel {
     /// The model of a folder that also holds `graph`, numbered as the graph is.
     pub(crate) fn load_for(graph: &super::Graph, folder: &Path) -> Result<Self> {
         let model = Self::load(folder)?;
-        if model.metadata.entities != graph.entity_names()
-            || model.metadata.relations != graph.relations
-        {
-            return Err(storage::damaged(
-                &folder.join(METADATA_FILE),
-                "it belongs to another graph",
-            ));
+        let LinkMetadata { entities, relations, .. } = &model.metadata;
+        if *entities != graph.entity_names() || *relations != graph.relations {
+            let path = folder.join(METADATA_FILE);
+            return Err(storage::damaged(&path, "it belongs to another graph"));
         }
         Ok(model)
     }

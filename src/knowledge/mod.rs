@@ -1,4 +1,4 @@
-//! The knowledge graph on its own: build it from a corpus, train RotatE on it, ask and export it.
+//! The knowledge graph: build it from a corpus, train RotatE on it, query it and export it.
 //!
 //! A *graph folder* holds `train.txt`, `valid.txt` and `test.txt`, with a triplet on each line,
 //! and, if it was built from a corpus, `graph.json`. A *model folder* holds RotatE's weights. A
@@ -56,7 +56,7 @@ pub(crate) use word_vectors::{WordSettings, WordVectors};
 /// The part of a run folder that holds its graph and models.
 pub(crate) const MODEL_FOLDER: &str = "model";
 
-/// The folder itself or, of a run folder, its model.
+/// The `model` subfolder of a run folder; any other folder itself.
 fn model_folder(folder: &Path) -> Result<PathBuf> {
     let model = folder.join(MODEL_FOLDER);
     if !model.join(GRAPH_FILE).exists() {

@@ -5,11 +5,9 @@ use std::path::Path;
 use base::{Error, Result, quoted};
 use serde::Serialize;
 
-use super::graph::GRAPH_FILE;
-use super::model_folder;
 use super::question::{self, Sought};
 use super::triplets::numbers;
-use super::{Graph, Head, LinkModel, Triplet};
+use super::{GRAPH_FILE, Graph, Head, LinkModel, Triplet, model_folder};
 
 const PLACES: [&str; 8] = ["in", "on", "at", "inside", "outside", "near", "under", "in front of"];
 
@@ -40,8 +38,8 @@ pub struct Answer {
     pub score: Option<f32>,
 }
 
-/// A possible answer, with the link that it claims.
-struct Claim {
+/// A candidate answer, with the link that would make it true.
+struct Candidate {
     text: String,
     count: Option<u32>,
     link: Option<[String; 3]>,
@@ -52,106 +50,99 @@ struct Claim {
 pub fn query(folder: &Path, question: &Question) -> Result<Vec<Answer>> {
     let folder = model_folder(folder)?;
     let graph = folder.join(GRAPH_FILE).exists().then(|| Graph::load(&folder)).transpose()?;
-    let model = (LinkModel::is_in(&folder) || graph.is_none())
-        .then(|| LinkModel::load(&folder))
-        .transpose()?;
-    let (entities, relations) = match (&graph, &model) {
+    let needs_model = LinkModel::is_in(&folder) || graph.is_none();
+    let model = needs_model.then(|| LinkModel::load(&folder)).transpose()?;
+    let (entities, relations) = match (&graph, model.as_ref().map(|model| &model.metadata)) {
         (Some(graph), _) => (graph.entity_names(), graph.relations.clone()),
-        (_, model) => model
-            .as_ref()
-            .map(|model| (model.metadata.entities.clone(), model.metadata.relations.clone()))
-            .unwrap_or_default(),
+        (_, Some(names)) => (names.entities.clone(), names.relations.clone()),
+        (None, None) => Default::default(),
     };
-    let asker = Asker { graph: graph.as_ref(), entities, relations };
-    let claims = match (question, &graph) {
-        (Question::Tails { head, relation }, _) => asker.named_tails(head, relation)?,
-        (Question::Words(text), Some(graph)) => asker.claims(question::read(text, graph)?, graph),
+    let answerer = Answerer { graph: graph.as_ref(), entities, relations };
+    let candidates = match (question, &graph) {
+        (Question::Tails { head, relation }, _) => answerer.named_tails(head, relation)?,
+        (Question::Words(text), Some(graph)) => {
+            answerer.candidates(question::parse(text, graph)?, graph)
+        }
         (Question::Words(_), None) => {
-            return Err(Error::in_file(
-                &folder,
-                "this model has no corpus to know words from; name a head and a relation instead",
-            ));
+            let problem =
+                "this model has no corpus to know words from; name a head and a relation instead";
+            return Err(Error::in_file(&folder, problem));
         }
     };
 
-    let mut scores = vec![None; claims.len()];
+    let mut scores = vec![None; candidates.len()];
     if let Some(model) = &model {
         let (scorer, names) = (model.scorer()?, &model.metadata);
         let (entities, relations) = (numbers(&names.entities), numbers(&names.relations));
-        let score = |claim: &Claim| {
-            Some(scorer.score(Triplet::parse(claim.link.as_ref()?, &entities, &relations)?))
+        let score = |candidate: &Candidate| {
+            Some(scorer.score(Triplet::parse(candidate.link.as_ref()?, &entities, &relations)?))
         };
-        scores = claims.iter().map(score).collect();
+        scores = candidates.iter().map(score).collect();
     }
-    let answers = claims.into_iter().zip(scores).map(|(Claim { text, count, .. }, score)| Answer {
-        text,
-        count,
-        score,
-    });
-    let mut answers: Vec<Answer> =
-        answers.filter(|answer| answer.count > Some(0) || answer.score.is_some()).collect();
+    let answer = |(Candidate { text, count, .. }, score)| Answer { text, count, score };
+    let mut answers = Vec::from_iter(candidates.into_iter().zip(scores).map(answer));
+    answers.retain(|answer| answer.count > Some(0) || answer.score.is_some());
     let score = |answer: &Answer| answer.score.unwrap_or(f32::MIN);
     answers.sort_by(|a, b| b.count.cmp(&a.count).then(score(b).total_cmp(&score(a))));
     Ok(answers)
 }
 
-struct Asker<'a> {
+struct Answerer<'a> {
     graph: Option<&'a Graph>,
     entities: Vec<String>,
     relations: Vec<String>,
 }
 
-impl Asker<'_> {
-    fn named_tails(&self, head: &str, relation: &str) -> Result<Vec<Claim>> {
+impl Answerer<'_> {
+    fn named_tails(&self, head: &str, relation: &str) -> Result<Vec<Candidate>> {
         let entities = numbers(&self.entities);
         let head = Head::parse(head, |name| entities.get(name).copied())
             .ok_or_else(|| unknown("entity", head, &self.entities))?;
-        let relation = numbers(&self.relations)
-            .get(relation)
-            .copied()
-            .ok_or_else(|| unknown("relation", relation, &self.relations))?;
-        Ok(self.tails(head, relation))
+        let index = numbers(&self.relations).get(relation).copied();
+        Ok(self.tails(head, index.ok_or_else(|| unknown("relation", relation, &self.relations))?))
     }
 
-    fn claims(&self, sought: Sought, graph: &Graph) -> Vec<Claim> {
+    fn candidates(&self, sought: Sought, graph: &Graph) -> Vec<Candidate> {
         match sought {
             Sought::Tails { head, relation } => self.tails(head, relation),
             Sought::Places { head } => self.places(head),
             Sought::Subjects { verb, relation, tail } => {
                 let link = |noun| Triplet { head: Head::Pair(noun, verb), relation, tail };
-                self.nouns().map(|noun| self.claim(self.name(noun), link(noun))).collect()
+                self.nouns().map(|noun| self.candidate(self.name(noun), link(noun))).collect()
             }
             Sought::Partners { concept } => self.partners(graph, concept),
         }
     }
 
-    fn tails(&self, head: Head, relation: u32) -> Vec<Claim> {
-        let claim = |tail| self.claim(self.name(tail), Triplet { head, relation, tail });
-        self.nouns().map(claim).collect()
+    fn tails(&self, head: Head, relation: u32) -> Vec<Candidate> {
+        let candidate = |tail| self.candidate(self.name(tail), Triplet { head, relation, tail });
+        self.nouns().map(candidate).collect()
     }
 
     /// A noun's verbs, or a verb's subjects.
-    fn partners(&self, graph: &Graph, concept: u32) -> Vec<Claim> {
-        let claims = graph.network.node_weights().filter_map(|node| {
+    fn partners(&self, graph: &Graph, concept: u32) -> Vec<Candidate> {
+        let candidates = graph.nodes().filter_map(|node| {
             let partner = match node.head {
                 Head::Pair(noun, verb) if noun == concept => verb,
                 Head::Pair(noun, verb) if verb == concept => noun,
                 _ => return None,
             };
-            Some(Claim { text: self.name(partner), count: Some(node.usage.count), link: None })
+            Some(Candidate { text: self.name(partner), count: Some(node.usage.count), link: None })
         });
-        claims.collect()
+        candidates.collect()
     }
 
-    fn places(&self, head: Head) -> Vec<Claim> {
-        let relations =
-            self.relations.iter().zip(0..).filter(|(name, _)| PLACES.contains(&name.as_str()));
-        let claims = relations.flat_map(|(name, relation)| {
-            self.nouns().map(move |tail| {
-                self.claim(format!("{name} {}", self.name(tail)), Triplet { head, relation, tail })
-            })
-        });
-        claims.collect()
+    fn places(&self, head: Head) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        for (name, relation) in self.relations.iter().zip(0..) {
+            if PLACES.contains(&name.as_str()) {
+                let tails = self.tails(head, relation).into_iter();
+                candidates.extend(
+                    tails.map(|it| Candidate { text: format!("{name} {}", it.text), ..it }),
+                );
+            }
+        }
+        candidates
     }
 
     fn nouns(&self) -> impl Iterator<Item = u32> {
@@ -162,9 +153,9 @@ impl Asker<'_> {
         self.entities[entity as usize].clone()
     }
 
-    fn claim(&self, text: String, triplet: Triplet) -> Claim {
+    fn candidate(&self, text: String, triplet: Triplet) -> Candidate {
         let count = self.graph.map(|graph| graph.count(triplet));
-        Claim { text, count, link: Some(triplet.names(&self.entities, &self.relations)) }
+        Candidate { text, count, link: Some(triplet.names(&self.entities, &self.relations)) }
     }
 }
 

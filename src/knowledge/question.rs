@@ -1,4 +1,4 @@
-//! Reads an English question about a graph, by the corpus's spellings.
+//! Parses an English question about a graph, through the corpus's spellings.
 
 use base::{Error, Result, quoted};
 
@@ -25,13 +25,13 @@ pub(super) enum Sought {
     Partners { concept: u32 },
 }
 
-struct Reader<'a> {
+struct QuestionParser<'a> {
     graph: &'a Graph,
     lexicon: Lexicon,
     asks_where: bool,
 }
 
-pub(super) fn read(text: &str, graph: &Graph) -> Result<Sought> {
+pub(super) fn parse(text: &str, graph: &Graph) -> Result<Sought> {
     let refuse =
         |cause: &str| Error::Invalid(format!("cannot answer {}: {cause}; {FORMS}", quoted(text)));
     let tokens = metrics::tokenize(text);
@@ -45,14 +45,15 @@ pub(super) fn read(text: &str, graph: &Graph) -> Result<Sought> {
     if !QUESTION_WORDS.contains(&asked) {
         return Err(refuse("it does not start with what, who or where"));
     }
-    let reader = Reader { graph, lexicon: Lexicon::new(graph), asks_where: asked == "where" };
-    let sought = cuts(rest).find_map(|parts| reader.subject_first(parts));
-    sought.or_else(|| cuts(rest).find_map(|parts| reader.verb_first(parts))).ok_or_else(|| {
-        match rest.iter().find(|word| !reader.knows(word)) {
+    let parser =
+        QuestionParser { graph, lexicon: Lexicon::new(graph), asks_where: asked == "where" };
+    let sought = cuts(rest).find_map(|[a, b, c]| parser.subject_first(a, b, c));
+    sought.or_else(|| cuts(rest).find_map(|[a, b, c]| parser.verb_first(a, b, c))).ok_or_else(
+        || match rest.iter().find(|word| !parser.knows(word)) {
             Some(word) => refuse(&format!("the graph does not know {}", quoted(word))),
             None => refuse("its form is not understood"),
-        }
-    })
+        },
+    )
 }
 
 /// Every way to cut words in three, the longest parts first.
@@ -65,16 +66,21 @@ fn cuts<'a>(words: &'a [&'a str]) -> impl Iterator<Item = [&'a [&'a str]; 3]> {
     })
 }
 
-impl Reader<'_> {
-    fn subject_first(&self, [subject, verb, preposition]: [&[&str]; 3]) -> Option<Sought> {
+impl QuestionParser<'_> {
+    fn subject_first(
+        &self,
+        subject: &[&str],
+        verb: &[&str],
+        preposition: &[&str],
+    ) -> Option<Sought> {
         let noun = match subject {
             ["someone" | "somebody" | "one" | "you"] => None,
-            _ => Some(self.lexicon.reading(subject, Object)?),
+            _ => Some(self.lexicon.concept(subject, Object)?),
         };
         if matches!((verb, preposition), (["do" | "doing"], [])) && !self.asks_where {
             return Some(Sought::Partners { concept: noun? });
         }
-        let verb = self.lexicon.reading(verb, Action)?;
+        let verb = self.lexicon.concept(verb, Action)?;
         let head = noun.map_or(Head::Single(verb), |noun| Head::Pair(noun, verb));
         if self.asks_where && preposition.is_empty() {
             return Some(Sought::Places { head });
@@ -82,31 +88,27 @@ impl Reader<'_> {
         Some(Sought::Tails { head, relation: self.relation(preposition)? })
     }
 
-    fn verb_first(&self, [verb, preposition, tail]: [&[&str]; 3]) -> Option<Sought> {
-        let verb = self.lexicon.reading(verb, Action).filter(|_| !self.asks_where)?;
+    fn verb_first(&self, verb: &[&str], preposition: &[&str], tail: &[&str]) -> Option<Sought> {
+        let verb = self.lexicon.concept(verb, Action).filter(|_| !self.asks_where)?;
         if preposition.is_empty() && tail.is_empty() {
             return Some(Sought::Partners { concept: verb });
         }
-        let (relation, tail) = (self.relation(preposition)?, self.lexicon.reading(tail, Object)?);
+        let (relation, tail) = (self.relation(preposition)?, self.lexicon.concept(tail, Object)?);
         Some(Sought::Subjects { verb, relation, tail })
     }
 
     /// No preposition means the object.
     fn relation(&self, preposition: &[&str]) -> Option<u32> {
         if preposition.is_empty() {
-            return Some(OBJECT);
+            Some(OBJECT)
+        } else {
+            self.graph.relation(&preposition.join(" "))
         }
-        let name = preposition.join(" ");
-        self.graph
-            .relations
-            .iter()
-            .position(|relation| *relation == name)
-            .map(|number| number as u32)
     }
 
     fn knows(&self, word: &str) -> bool {
         let is_concept =
-            [Object, Action].iter().any(|&kind| self.lexicon.reading(&[word], kind).is_some());
+            [Object, Action].iter().any(|&kind| self.lexicon.concept(&[word], kind).is_some());
         is_concept || self.relation(&[word]).is_some()
     }
 }

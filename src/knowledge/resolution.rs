@@ -1,20 +1,20 @@
-//! Finds the classes of a run and the concepts of every label, and gives the corpus a few plain
-//! sentences for each name.
+//! Finds the classes of a run and the concepts of every label, and adds a few template sentences
+//! for each class name to the corpus.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use base::{Result, examples, quoted};
 use english::syntax::{Clause, NounPhrase};
 
-use super::class_names::{ClassName, Form, NameReader, Namer, label_key};
+use super::class_names::{ClassName, Form, NameParser, Namer, label_key};
 use super::label_roles::{LabelKey, LabelSet};
 use super::labels::normalised;
 use super::{Corpus, Dictionary, Term};
 use crate::inputs::ConceptKind;
 use crate::job::{Events, settings};
 
-/// A name that fewer sentences have is reported as missing from the corpus.
-const LEAST_SENTENCES: u32 = 3;
+/// A name that occurs in fewer sentences is reported as missing from the corpus.
+const MIN_SENTENCES: u32 = 3;
 
 settings! {
     /// Reading labels.
@@ -35,9 +35,9 @@ settings! {
 
 pub(crate) struct Resolution {
     pub(crate) terms: Vec<Term>,
-    /// How its name was read, unless it is a tag that was matched word by word.
+    /// The label's English phrase; `None` for a tag that was matched word by word.
     pub(crate) phrase: Option<String>,
-    /// If not, it rests on the concepts or sentences that were added for it.
+    /// If false, the label relies on the concepts or sentences that were added for it.
     pub(crate) in_corpus: bool,
 }
 
@@ -46,7 +46,7 @@ pub(crate) struct ResolvedLabels {
     pub(crate) sets: Vec<BTreeMap<LabelKey, Resolution>>,
     /// The classes of all the sets, with their terms.
     pub(crate) classes: Vec<(ClassName, Vec<Term>)>,
-    /// It has all those terms.
+    /// Includes the terms of every label.
     pub(crate) dictionary: Dictionary,
 }
 
@@ -55,8 +55,8 @@ pub(crate) struct ResolvedLabels {
 struct Names {
     names: Vec<ClassName>,
     is_class: Vec<bool>,
-    /// For each data set, the place of each such label's name.
-    places: Vec<BTreeMap<LabelKey, usize>>,
+    /// For each data set, each such label's index in `names`.
+    indices: Vec<BTreeMap<LabelKey, usize>>,
 }
 
 pub(crate) fn resolve_labels(
@@ -65,18 +65,18 @@ pub(crate) fn resolve_labels(
     settings: &LabelSettings,
     events: &mut Events,
 ) -> Result<ResolvedLabels> {
-    let Names { names, is_class, places } = Names::read(sets, corpus, settings, events)?;
+    let Names { names, is_class, indices } = Names::read(sets, corpus, settings, events)?;
     let mut uses = vec![0; names.len()];
     let namer = Namer::new(names.iter().map(|name| &name.patterns));
     for sentence in corpus.sentences.iter().filter(|_| !names.is_empty()) {
         namer.named(sentence).fully.iter().for_each(|&name| uses[name as usize] += 1);
     }
     let mut clauses: Vec<Option<Clause>> = Vec::new();
-    for (place, name) in names.iter().enumerate() {
+    for (index, name) in names.iter().enumerate() {
         let made = name.phrase.clauses();
         clauses.push(made[0].1.clone());
-        // A class always has them, as what the corpus says of a "runway" may be of another kind.
-        if is_class[place] || uses[place] < LEAST_SENTENCES {
+        // A class always gets its templates, as the corpus's "runway" may have another sense.
+        if is_class[index] || uses[index] < MIN_SENTENCES {
             made.into_iter().for_each(|(sentence, clause)| corpus.add_made(sentence, clause));
         }
     }
@@ -84,10 +84,8 @@ pub(crate) fn resolve_labels(
     let compounds = (names.iter().zip(&clauses))
         .flat_map(|(name, clause)| nouns_of(name, clause))
         .filter_map(|noun| Some(format!("{} {}", noun.compound.as_ref()?, noun.lemma)));
-    let tags = sets
-        .iter()
-        .zip(&places)
-        .flat_map(|(set, places)| set.counts.keys().filter(|label| !places.contains_key(label)));
+    let tags = sets.iter().zip(&indices);
+    let tags = tags.flat_map(|(set, named)| set.counts.keys().filter(|it| !named.contains_key(it)));
     let joined = tags.map(|label| normalised(&label.0)).chain(compounds).collect();
     let dictionary = Dictionary::new(corpus, &joined);
     let terms_of = |(name, clause): (&ClassName, &Option<Clause>)| {
@@ -101,18 +99,18 @@ pub(crate) fn resolve_labels(
 
     let mut tags =
         TagMatcher { dictionary: &dictionary, split: BTreeSet::new(), added: BTreeSet::new() };
-    let mut resolve = |label: &LabelKey, place: Option<&usize>| match place {
-        Some(&place) => Resolution {
-            terms: terms[place].clone(),
-            phrase: Some(names[place].phrase.text.clone()),
-            in_corpus: uses[place] >= LEAST_SENTENCES,
+    let mut resolve = |label: &LabelKey, index: Option<&usize>| match index {
+        Some(&index) => Resolution {
+            terms: terms[index].clone(),
+            phrase: Some(names[index].phrase.text.clone()),
+            in_corpus: uses[index] >= MIN_SENTENCES,
         },
         None => tags.resolve(label),
     };
-    let of_set = |(set, places): (&LabelSet, &BTreeMap<LabelKey, usize>)| {
-        set.counts.keys().map(|label| (label.clone(), resolve(label, places.get(label)))).collect()
+    let of_set = |(set, indices): (&LabelSet, &BTreeMap<LabelKey, usize>)| {
+        set.counts.keys().map(|label| (label.clone(), resolve(label, indices.get(label)))).collect()
     };
-    let sets = sets.iter().zip(&places).map(of_set).collect();
+    let sets = sets.iter().zip(&indices).map(of_set).collect();
     tags.report(events);
     report_names(&names, &uses, events);
     let classes = names.into_iter().zip(terms).zip(is_class);
@@ -139,75 +137,68 @@ impl Names {
         settings: &LabelSettings,
         events: &mut Events,
     ) -> Result<Self> {
-        let mut read = Self { places: vec![BTreeMap::new(); sets.len()], ..Self::default() };
+        let mut read = Self { indices: vec![BTreeMap::new(); sets.len()], ..Self::default() };
         if !settings.class_names || sets.iter().all(|set| set.counts.is_empty()) {
             return Ok(read);
         }
         // The shipped corpus knows everyday verbs that a small one may not.
-        let reader = NameReader::new(&[corpus, &Corpus::shipped()?], &settings.lexicon)?;
+        let parser = NameParser::new(&[corpus, &Corpus::shipped()?], &settings.lexicon)?;
         let (mut by_key, mut respelt) = (BTreeMap::new(), Vec::new());
-        for (set, places) in
-            sets.iter().zip(&mut read.places).filter(|set| !set.0.counts.is_empty())
-        {
+        let sets = sets.iter().zip(&mut read.indices);
+        for (set, indices) in sets.filter(|(set, _)| !set.counts.is_empty()) {
             let reason = set.reason_for_tags();
             if let Some(reason) = reason {
-                events.note(format!(
-                    "the labels are taken for tags, and not for classes, since {reason}"
-                ));
+                let decision = "the labels are taken for tags, and not for classes";
+                events.note(format!("{decision}, since {reason}"));
             }
-            let (names, are_actions) = reader.read(&Vec::from_iter(set.counts.keys()));
+            let (names, are_actions) = parser.parse(&Vec::from_iter(set.counts.keys()));
             for (label, name) in set.counts.keys().zip(names) {
                 let is_phrase = label.1.is_none()
                     && name.phrase.form != Form::Unread
                     && (are_actions || normalised(&label.0).contains(' '));
-                if reason.is_some() && !is_phrase && !reader.needs_phrase(&name) {
+                if reason.is_some() && !is_phrase && !parser.needs_phrase(&name) {
                     continue;
                 }
-                let place = *by_key.entry(label_key(&label.0)).or_insert_with(|| {
+                let index = *by_key.entry(label_key(&label.0)).or_insert_with(|| {
                     read.names.push(name);
                     read.is_class.push(false);
                     read.names.len() - 1
                 });
-                let first = &read.names[place].label;
+                let first = &read.names[index].label;
                 respelt.extend((*first != label.0).then(|| format!("{} = {first}", label.0)));
-                read.is_class[place] |= reason.is_none();
-                places.insert(label.clone(), place);
+                read.is_class[index] |= reason.is_none();
+                indices.insert(label.clone(), index);
             }
         }
         if !respelt.is_empty() {
-            events.note(format!(
-                "{} labels differ from another only in case or spacing, and are taken for it ({})",
-                respelt.len(),
-                examples(&respelt)
-            ));
+            let (count, examples) = (respelt.len(), examples(&respelt));
+            let what = "labels differ from another only in case or spacing, and are taken for it";
+            events.note(format!("{count} {what} ({examples})"));
         }
         ClassName::keep_apart(&mut read.names);
         Ok(read)
     }
 }
 
-/// `uses` are the corpus sentences that name each.
+/// `uses[i]` counts the corpus sentences that name `names[i]`.
 fn report_names(names: &[ClassName], uses: &[u32], events: &mut Events) {
     let (unread, read): (Vec<_>, Vec<_>) =
         names.iter().zip(uses).partition(|(name, _)| name.phrase.form == Form::Unread);
-    let lacking = read.iter().filter(|entry| *entry.1 < LEAST_SENTENCES);
+    let lacking = read.iter().filter(|entry| *entry.1 < MIN_SENTENCES);
     let lacking = Vec::from_iter(lacking.map(|entry| &entry.0.phrase.text));
     if !lacking.is_empty() {
-        events.note(format!(
-            "the corpus seldom or never names {} of the classes, so sentences were made from their names ({})",
-            lacking.len(),
-            examples(&lacking)
-        ));
+        let problem = format!("the corpus seldom or never names {} of the classes", lacking.len());
+        let examples = examples(&lacking);
+        events.note(format!("{problem}, so sentences were made from their names ({examples})"));
     }
     if let Some((first, _)) = unread.first() {
         let labels = Vec::from_iter(unread.iter().map(|entry| &entry.0.label));
+        let (count, examples, first) = (labels.len(), examples(&labels), quoted(&first.label));
         events.warn(format!(
-            "{} labels cannot be read as English, or not apart from another ({}), so captions quote them. \
-             To give each a phrase, add --set labels.lexicon=FILE, where FILE has lines of a label, \
-             a tab and a phrase: {}, a tab, and \"riding a bike\" or \"a red car\"",
-            labels.len(),
-            examples(&labels),
-            quoted(&first.label)
+            "{count} labels cannot be read as English, or not apart from another ({examples}), so \
+             captions quote them. To give each a phrase, add --set labels.lexicon=FILE, where FILE \
+             has lines of a label, a tab and a phrase: {first}, a tab, and \"riding a bike\" or \
+             \"a red car\""
         ));
     }
 }
@@ -239,11 +230,8 @@ impl TagMatcher<'_> {
             events.note(format!("{count} labels were read word by word ({examples})"));
         }
         if !added.is_empty() {
-            events.warn(format!(
-                "the corpus lacks {} labels or some of their words, which were added as concepts ({})",
-                added.len(),
-                examples(&added)
-            ));
+            let problem = format!("the corpus lacks {} labels or some of their words", added.len());
+            events.warn(format!("{problem}, which were added as concepts ({})", examples(&added)));
         }
     }
 }

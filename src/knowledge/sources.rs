@@ -13,12 +13,12 @@ use crate::job::storage;
 
 const VERSION: u32 = 1;
 const FILE: &str = "sources.json";
-const SENTENCES_A_FACT: usize = 3;
+const SENTENCES_PER_FACT: usize = 3;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Sources {
     sentences: Vec<String>,
-    /// Sorted by fact, with places in `sentences`.
+    /// Sorted by fact, with indices into `sentences`.
     facts: Vec<(Fact, Vec<u32>)>,
     /// The sentences that were made from labels which the corpus lacks.
     pub(crate) made: Vec<String>,
@@ -36,19 +36,19 @@ impl Sources {
     pub(crate) fn new(corpus: &Corpus, dictionary: &Dictionary, graph: &Graph) -> Self {
         let relations = super::triplets::numbers(&graph.relations);
         let mut finder = Finder { dictionary, concepts: graph.numbers(), relations, found: vec![] };
-        let (mut facts, mut places) = (BTreeMap::<Fact, Vec<u32>>::new(), BTreeMap::new());
+        let (mut facts, mut indices) = (BTreeMap::<Fact, Vec<u32>>::new(), BTreeMap::new());
         let mut sentences: Vec<String> = Vec::new();
         for (clause, sentence) in corpus.clauses_with_sentences() {
             finder.clause(clause);
             for fact in finder.found.drain(..) {
                 let known = facts.entry(fact).or_default();
-                if known.len() < SENTENCES_A_FACT {
-                    let place = *places.entry(sentence).or_insert_with(|| {
+                if known.len() < SENTENCES_PER_FACT {
+                    let index = *indices.entry(sentence).or_insert_with(|| {
                         sentences.push(sentence.into());
                         sentences.len() as u32 - 1
                     });
-                    if !known.contains(&place) {
-                        known.push(place);
+                    if !known.contains(&index) {
+                        known.push(index);
                     }
                 }
             }
@@ -61,7 +61,7 @@ impl Sources {
         storage::write_versioned(&folder.join(FILE), VERSION, self)
     }
 
-    /// Empty for a run of format 1.
+    /// Empty if the folder has no such file.
     pub(crate) fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         if path.exists() { storage::read_versioned(&path, VERSION) } else { Ok(Self::default()) }
@@ -69,8 +69,11 @@ impl Sources {
 
     pub(crate) fn of(&self, fact: Fact) -> Vec<&str> {
         let found = self.facts.binary_search_by_key(&fact, |entry| entry.0).ok();
-        let places = found.into_iter().flat_map(|place| &self.facts[place].1);
-        places.filter_map(|&place| self.sentences.get(place as usize)).map(String::as_str).collect()
+        let indices = found.into_iter().flat_map(|index| &self.facts[index].1);
+        indices
+            .filter_map(|&index| self.sentences.get(index as usize))
+            .map(String::as_str)
+            .collect()
     }
 }
 
@@ -80,12 +83,10 @@ impl Finder<'_> {
         let partner = subject.as_ref().and_then(|phrase| phrase.partner.clone());
         let partner = partner.and_then(|name| self.concepts.get(&(Object, name)).copied());
         self.found.extend(noun.zip(partner).map(|(noun, partner)| Fact::Partners(noun, partner)));
-        let verb = verb
-            .as_ref()
-            .and_then(|verb| self.concepts.get(&(Action, verb.lemma.clone())))
-            .copied();
-        self.found.extend(noun.zip(verb).map(|(noun, verb)| Fact::Root(noun, verb)));
+        let verb = verb.as_ref().map(|verb| (Action, verb.lemma.clone()));
+        let verb = verb.and_then(|term| self.concepts.get(&term).copied());
         let pair = noun.zip(verb).map(|(noun, verb)| Head::Pair(noun, verb));
+        self.found.extend(pair.map(Fact::from));
         self.links(&[verb.map(Head::Single), pair], links);
     }
 

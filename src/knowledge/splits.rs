@@ -6,17 +6,16 @@ use base::{Error, Result, random};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use super::triplets::SPLIT_FILES;
+use super::{GRAPH_FILE, Graph};
 use crate::job::storage;
-use crate::knowledge::Graph;
-use crate::knowledge::graph::GRAPH_FILE;
-use crate::knowledge::triplets::SPLIT_FILES;
 
 /// One triplet in this many goes to `valid.txt`, and another to `test.txt`.
 const HELD_OUT: usize = 20;
 const VERSION: u32 = 1;
 const RECORD_FILE: &str = "splits.json";
 
-/// With the stored graph, this says what the files held when they were written.
+/// The seed of the split. With the stored graph it reproduces the files, so edits can be detected.
 #[derive(Serialize, Deserialize)]
 struct Record {
     seed: u64,
@@ -25,10 +24,8 @@ struct Record {
 /// The text of each of [`SPLIT_FILES`].
 fn texts(graph: &Graph, seed: u64) -> [String; 3] {
     let names = graph.entity_names();
-    let mut lines: Vec<String> = graph
-        .edges()
-        .map(|edge| edge.triplet.names(&names, &graph.relations).join("\t") + "\n")
-        .collect();
+    let triplets = graph.edges().map(|edge| edge.triplet.names(&names, &graph.relations));
+    let mut lines = Vec::from_iter(triplets.map(|names| names.join("\t") + "\n"));
     lines.shuffle(&mut random::stream(seed, "splits", 0));
     let (held_out, train) = lines.split_at(2 * (lines.len() / HELD_OUT));
     let (valid, test) = held_out.split_at(held_out.len() / 2);

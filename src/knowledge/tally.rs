@@ -10,19 +10,26 @@ use super::corpus::{Corpus, Term};
 use super::dictionary::{Dictionary, GraphSettings};
 use super::graph::{Edge, Graph, Lists, Node, Phrase, Usage, Voice, Wording};
 use super::triplets::{Head, Triplet, numbers};
-use crate::inputs::ConceptKind;
+use crate::inputs::ConceptKind::{Action, Object};
 use crate::job::Events;
 
 /// The commonest prepositions become relations.
 pub(crate) const MAX_RELATIONS: usize = 30;
 pub(crate) const POSSESSIVES: [&str; 4] = ["his", "her", "its", "their"];
 
-/// A noun's details or partners are the commonest so many of those seen so often.
-const MOST_VARIANTS: usize = 12;
-const LEAST_VARIANT_COUNT: u32 = 3;
+/// A noun keeps at most this many details and partners, each seen at least `MIN_VARIANT_COUNT`.
+const MAX_VARIANTS: usize = 12;
+const MIN_VARIANT_COUNT: u32 = 3;
 
-/// Counts of (determiner, form, plural).
-type Phrases = Counter<(String, String, bool)>;
+/// A noun phrase as written, without its adjective. The order of the fields breaks ties in counts.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Written {
+    determiner: String,
+    form: String,
+    plural: bool,
+}
+
+type Phrases = Counter<Written>;
 
 #[derive(Default)]
 struct NodeTally {
@@ -37,8 +44,8 @@ struct ConceptTally {
     as_tail: BTreeMap<u32, Phrases>,
     possessives: Counter<String>,
     inflections: [Counter<String>; 3],
-    /// Of (adjective, the rest).
-    details: Counter<(Option<String>, (String, String, bool))>,
+    /// Phrases with an adjective or a number.
+    details: Counter<(Option<String>, Written)>,
     partners: Counter<u32>,
 }
 
@@ -62,19 +69,15 @@ pub(crate) fn build(
 ) -> Result<Graph> {
     let mut concepts = dictionary.concepts(required, settings, events)?;
     let relations = relations(corpus, settings);
+    let terms = concepts.iter().map(|concept| (concept.kind, concept.name.clone()));
+    let heads = (0..concepts.len() as u32).map(Head::Single);
     let mut tally = Tally {
         dictionary,
-        numbers: concepts
-            .iter()
-            .map(|concept| (concept.kind, concept.name.clone()))
-            .zip(0..)
-            .collect(),
+        numbers: terms.zip(0..).collect(),
         relations: numbers(&relations),
         adjectives: adjectives(corpus),
         concepts: concepts.iter().map(|_| ConceptTally::default()).collect(),
-        nodes: (0..concepts.len() as u32)
-            .map(|number| (Head::Single(number), NodeTally::default()))
-            .collect(),
+        nodes: heads.map(|head| (head, NodeTally::default())).collect(),
         edges: BTreeMap::new(),
     };
     corpus.noun_phrases().into_iter().for_each(|phrase| tally.add_noun(phrase));
@@ -86,12 +89,7 @@ pub(crate) fn build(
     let nodes = tally.nodes.iter().map(|(&head, node)| Node {
         head,
         subject: commonest(&node.subjects),
-        relations: node
-            .relations
-            .ranked()
-            .into_iter()
-            .map(|(&relation, count)| (relation, count))
-            .collect(),
+        relations: node.relations.ranked().into_iter().map(|(&id, count)| (id, count)).collect(),
         usage: node.usage,
     });
     let edges = tally.edges.iter().filter_map(|(&triplet, phrases)| {
@@ -101,38 +99,30 @@ pub(crate) fn build(
     let graph = Graph::new(Lists { concepts, relations, nodes, edges });
 
     let (objects, triplets) = (graph.objects(), graph.edges().len());
-    let sizes = format!(
-        "{objects} objects, {} actions and {triplets} triplets",
-        graph.concepts.len() - objects
-    );
-    if objects == graph.concepts.len() || triplets == 0 {
-        return Err(Error::Invalid(format!(
-            "the corpus gives {sizes}, and needs some of each; add sentences, or lower graph.min_count"
-        )));
+    let actions = graph.concepts.len() - objects;
+    let sizes = format!("{objects} objects, {actions} actions and {triplets} triplets");
+    if actions == 0 || triplets == 0 {
+        let problem = format!("the corpus gives {sizes}, and needs some of each");
+        return Err(Error::Invalid(problem + "; add sentences, or lower graph.min_count"));
     }
     events.note(format!("the graph has {sizes}, from {} sentences", corpus.sentences.len()));
     Ok(graph)
 }
 
-/// "object", then the commonest prepositions.
 impl Graph {
-    /// The graph of a corpus, with no labels to make room for.
+    /// The graph of a corpus alone, with no concepts required by labels.
     pub(crate) fn of_corpus(
         files: &[PathBuf],
         settings: &GraphSettings,
         events: &mut Events,
     ) -> Result<Self> {
         let corpus = Corpus::read(files, &|_| false, events)?;
-        build(
-            &corpus,
-            &Dictionary::new(&corpus, &BTreeSet::new()),
-            &BTreeSet::new(),
-            settings,
-            events,
-        )
+        let dictionary = Dictionary::new(&corpus, &BTreeSet::new());
+        build(&corpus, &dictionary, &BTreeSet::new(), settings, events)
     }
 }
 
+/// "object", then the commonest prepositions.
 fn relations(corpus: &Corpus, settings: &GraphSettings) -> Vec<String> {
     let of_nouns = corpus.noun_phrases().into_iter().flat_map(|phrase| &phrase.links);
     let links = of_nouns.chain(corpus.clauses.iter().flat_map(|clause| &clause.links));
@@ -149,28 +139,22 @@ fn adjectives(corpus: &Corpus) -> BTreeSet<&str> {
     let nouns: Counter<&str> = phrases.iter().map(|phrase| phrase.form.as_str()).collect();
     let adjectives: Counter<&str> =
         phrases.iter().filter_map(|phrase| phrase.adjective.as_deref()).collect();
-    adjectives
-        .iter()
-        .filter(|(word, count)| *count > nouns.get(word))
-        .map(|entry| *entry.0)
-        .collect()
+    let mostly = adjectives.iter().filter(|(word, count)| *count > nouns.get(word));
+    mostly.map(|entry| *entry.0).collect()
 }
 
 fn commonest(phrases: &Phrases) -> Option<Phrase> {
     phrases.commonest().map(|(written, count)| phrase(None, written.clone(), count))
 }
 
-fn phrase(
-    adjective: Option<String>,
-    (determiner, form, plural): (String, String, bool),
-    count: u32,
-) -> Phrase {
+fn phrase(adjective: Option<String>, written: Written, count: u32) -> Phrase {
+    let Written { determiner, form, plural } = written;
     Phrase { determiner, adjective, form, plural, count }
 }
 
 fn variants<K: Ord + Clone>(counter: &Counter<K>) -> impl Iterator<Item = (K, u32)> {
-    let common = counter.ranked().into_iter().take_while(|entry| entry.1 >= LEAST_VARIANT_COUNT);
-    common.take(MOST_VARIANTS).map(|(key, count)| (key.clone(), count))
+    let common = counter.ranked().into_iter().take_while(|entry| entry.1 >= MIN_VARIANT_COUNT);
+    common.take(MAX_VARIANTS).map(|(key, count)| (key.clone(), count))
 }
 
 impl ConceptTally {
@@ -194,9 +178,11 @@ impl ConceptTally {
 
 impl Tally<'_> {
     /// The phrase's concept and how it is written, if it is in the dictionary.
-    fn noun(&self, phrase: &NounPhrase) -> Option<(u32, (String, String, bool))> {
+    fn noun(&self, phrase: &NounPhrase) -> Option<(u32, Written)> {
         let (term, form) = self.dictionary.noun(phrase);
-        Some((*self.numbers.get(&term)?, (phrase.determiner.clone(), form, phrase.plural)))
+        let written =
+            Written { determiner: phrase.determiner.clone(), form, plural: phrase.plural };
+        Some((*self.numbers.get(&term)?, written))
     }
 
     fn node(&mut self, head: Head) -> &mut NodeTally {
@@ -207,13 +193,9 @@ impl Tally<'_> {
         let Some((noun, written)) = self.noun(phrase) else { return };
         let tally = &mut self.concepts[noun as usize];
         // The adjective of "a young football player" is not put before a bare "player".
-        let is_whole = phrase.compound.is_none() || written.1 != phrase.form;
-        if is_whole
-            && phrase
-                .adjective
-                .as_ref()
-                .map_or(phrase.is_counted, |word| self.adjectives.contains(word.as_str()))
-        {
+        let is_whole = phrase.compound.is_none() || written.form != phrase.form;
+        let is_adjective = |word: &str| self.adjectives.contains(word);
+        if is_whole && phrase.adjective.as_deref().map_or(phrase.is_counted, is_adjective) {
             tally.details.add((phrase.adjective.clone(), written.clone()), 1);
         }
         tally.phrases.add(written, 1);
@@ -229,26 +211,21 @@ impl Tally<'_> {
             let node = self.node(Head::Single(noun));
             node.subjects.add(written, 1);
             node.usage.verbless += u32::from(clause.verb.is_none());
+            let tally = &mut self.concepts[noun as usize];
             let partner = clause.subject.as_ref().and_then(|phrase| phrase.partner.clone());
-            if let Some(&partner) =
-                partner.and_then(|name| self.numbers.get(&(ConceptKind::Object, name)))
-            {
-                self.concepts[noun as usize].partners.add(partner, 1);
+            if let Some(&partner) = partner.and_then(|name| self.numbers.get(&(Object, name))) {
+                tally.partners.add(partner, 1);
             }
-            let determiners = clause.links.iter().map(|link| &link.tail.determiner);
-            for possessive in
-                determiners.filter(|determiner| POSSESSIVES.contains(&determiner.as_str()))
-            {
-                self.concepts[noun as usize].possessives.add(possessive.clone(), 1);
+            let determiners = clause.links.iter().map(|link| link.tail.determiner.as_str());
+            for possessive in determiners.filter(|word| POSSESSIVES.contains(word)) {
+                tally.possessives.add(possessive.into(), 1);
             }
         }
         let Some(phrase) = &clause.verb else { return };
-        let Some(&verb) = self.numbers.get(&(ConceptKind::Action, phrase.lemma.clone())) else {
-            return;
-        };
+        let Some(&verb) = self.numbers.get(&(Action, phrase.lemma.clone())) else { return };
         if !matches!(phrase.inflection, Inflection::Base | Inflection::Past) {
-            self.concepts[verb as usize].inflections[voice(phrase) as usize]
-                .add(phrase.form.clone(), 1);
+            let inflections = &mut self.concepts[verb as usize].inflections;
+            inflections[voice(phrase) as usize].add(phrase.form.clone(), 1);
         }
         self.add_predicate(Head::Single(verb), phrase, &clause.links);
         if let Some((noun, written)) = subject {
@@ -275,11 +252,8 @@ impl Tally<'_> {
             let Some(&relation) = self.relations.get(link.relation.as_str()) else { continue };
             let Some((tail, written)) = self.noun(&link.tail) else { continue };
             if matches!(head, Head::Single(_)) {
-                self.concepts[tail as usize]
-                    .as_tail
-                    .entry(relation)
-                    .or_default()
-                    .add(written.clone(), 1);
+                let as_tail = &mut self.concepts[tail as usize].as_tail;
+                as_tail.entry(relation).or_default().add(written.clone(), 1);
             }
             self.node(head).relations.add(relation, 1);
             self.edges.entry(Triplet { head, relation, tail }).or_default().add(written, 1);

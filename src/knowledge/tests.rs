@@ -4,56 +4,44 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::inputs::ConceptKind::{Action, Object};
-use crate::job::{Event, Events};
+use crate::job::Events;
 
-/// How often each sentence occurs. A word is `form/TAG/head/label`, with `/lemma` if it differs.
-const SENTENCES: [(usize, &str); 11] = [
-    (1, "dancing/NN/0/root"),
-    (
-        5,
-        "a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be playing/VBG/0/root/play a/DT/6/det guitar/NN/4/obj",
-    ),
-    (
-        25,
-        "a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be playing/VBG/0/root/play video/NN/6/compound games/NNS/4/obj/game",
-    ),
-    (
-        3,
-        "a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be walking/VBG/0/root/walk his/PRP$/6/nmod:poss dog/NN/4/obj",
-    ),
-    (3, "a/DT/2/det woman/NN/3/nsubj brushes/VBZ/0/root/brush her/PRP$/5/nmod:poss hair/NN/3/obj"),
-    (
-        3,
-        "a/DT/2/det woman/NN/4/nsubj is/VBZ/4/aux/be dancing/VBG/0/root/dance on/IN/7/case a/DT/7/det stage/NN/4/obl",
-    ),
-    (
-        3,
-        "a/DT/2/det group/NN/6/nsubj of/IN/4/case people/NNS/2/nmod are/VBP/6/aux/be dancing/VBG/0/root/dance",
-    ),
-    (3, "dogs/NNS/2/nsubj/dog run/VBP/0/root in/IN/5/case the/DT/5/det park/NN/2/obl"),
-    (3, "an/DT/3/det old/JJ/3/amod car/NN/5/nsubj:pass is/VBZ/5/aux:pass/be shown/VBN/0/root/show"),
-    (2, "an/DT/2/det animal/NN/3/nsubj watches/VBZ/0/root/watch a/DT/5/det dance/NN/3/obj"),
-    (1, "a/DT/2/det robot/NN/3/nsubj dances/VBZ/0/root/dance"),
-];
+/// Each line is how often a sentence occurs, then its words: `form/TAG/head/label`, with `/lemma`
+/// if that differs.
+const SENTENCES: &str = "\
+1 dancing/NN/0/root
+5 a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be playing/VBG/0/root/play a/DT/6/det guitar/NN/4/obj
+25 a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be playing/VBG/0/root/play video/NN/6/compound \
+  games/NNS/4/obj/game
+3 a/DT/2/det man/NN/4/nsubj is/VBZ/4/aux/be walking/VBG/0/root/walk his/PRP$/6/nmod:poss \
+  dog/NN/4/obj
+3 a/DT/2/det woman/NN/3/nsubj brushes/VBZ/0/root/brush her/PRP$/5/nmod:poss hair/NN/3/obj
+3 a/DT/2/det woman/NN/4/nsubj is/VBZ/4/aux/be dancing/VBG/0/root/dance on/IN/7/case a/DT/7/det \
+  stage/NN/4/obl
+3 a/DT/2/det group/NN/6/nsubj of/IN/4/case people/NNS/2/nmod are/VBP/6/aux/be \
+  dancing/VBG/0/root/dance
+3 dogs/NNS/2/nsubj/dog run/VBP/0/root in/IN/5/case the/DT/5/det park/NN/2/obl
+3 an/DT/3/det old/JJ/3/amod car/NN/5/nsubj:pass is/VBZ/5/aux:pass/be shown/VBN/0/root/show
+2 an/DT/2/det animal/NN/3/nsubj watches/VBZ/0/root/watch a/DT/5/det dance/NN/3/obj
+1 a/DT/2/det robot/NN/3/nsubj dances/VBZ/0/root/dance";
 
 fn corpus() -> Corpus {
     let mut text = String::new();
-    for (count, sentence) in SENTENCES {
+    for (count, sentence) in SENTENCES.lines().map(|line| line.split_once(' ').unwrap()) {
         let line = |(word, number): (&str, usize)| {
             let cells: Vec<&str> = word.split('/').collect();
-            let class = match &cells[1][..2] {
-                _ if cells[3].starts_with("aux") => "AUX",
+            let [form, tag, head, label, ..] = cells[..] else { panic!("{word}") };
+            let class = match &tag[..2] {
+                _ if label.starts_with("aux") => "AUX",
                 "NN" => "NOUN",
                 "VB" => "VERB",
                 _ => "_",
             };
-            let lemma = cells.get(4).unwrap_or(&cells[0]);
-            format!(
-                "{number}\t{}\t{lemma}\t{class}\t{}\t_\t{}\t{}\t_\t_\n",
-                cells[0], cells[1], cells[2], cells[3]
-            )
+            let lemma = cells.get(4).unwrap_or(&form);
+            format!("{number}\t{form}\t{lemma}\t{class}\t{tag}\t_\t{head}\t{label}\t_\t_\n")
         };
-        text += &(sentence.split(' ').zip(1..).map(line).collect::<String>() + "\n").repeat(count);
+        let conllu = sentence.split(' ').zip(1..).map(line).collect::<String>() + "\n";
+        text += &conllu.repeat(count.parse().unwrap());
     }
     Corpus::parse(&text).unwrap()
 }
@@ -62,51 +50,29 @@ fn settings() -> GraphSettings {
     GraphSettings { prune_hypernyms: false, ..Default::default() }
 }
 
-fn graph_with(
-    settings: &GraphSettings,
-    required: &[Term],
-    on_event: &mut dyn FnMut(&Event),
-) -> Graph {
-    let (corpus, required) = (corpus(), required.iter().cloned().collect());
-    build_graph(
-        &corpus,
-        &Dictionary::new(&corpus, &BTreeSet::new()),
-        &required,
-        settings,
-        &mut Events(on_event),
-    )
-    .unwrap()
+fn graph_with(corpus: &Corpus, settings: &GraphSettings, required: &[Term]) -> Graph {
+    let dictionary = Dictionary::new(corpus, &BTreeSet::new());
+    let required = required.iter().cloned().collect();
+    build_graph(corpus, &dictionary, &required, settings, &mut Events(&mut |_| {})).unwrap()
 }
 
 /// The graph, with two labels that the corpus lacks ("emu" and "to juggle"), and its sentences.
 pub(crate) fn small_graph() -> (Graph, Vec<String>) {
-    (
-        graph_with(&settings(), &[(Object, "emu".into()), (Action, "juggle".into())], &mut |_| {}),
-        corpus().sentences,
-    )
+    let (corpus, labels) = (corpus(), [(Object, "emu".into()), (Action, "juggle".into())]);
+    (graph_with(&corpus, &settings(), &labels), corpus.sentences)
 }
 
 /// The graph of plain sentences, each said three times; and those sentences.
 pub(crate) fn graph_of(sentences: &[&str]) -> (Graph, Vec<String>) {
-    let (file, events) = (
-        base::testing::file_with((sentences.join("\n") + "\n").repeat(3)),
-        &mut Events(&mut |_| {}),
-    );
-    let corpus = Corpus::read(&[file.path().into()], &|_| false, events).unwrap();
-    let dictionary = Dictionary::new(&corpus, &BTreeSet::new());
-    (
-        build_graph(&corpus, &dictionary, &BTreeSet::new(), &settings(), events).unwrap(),
-        corpus.sentences,
-    )
+    let file = base::testing::file_with((sentences.join("\n") + "\n").repeat(3));
+    let corpus = Corpus::read(&[file.path().into()], &|_| false, &mut Events(&mut |_| {})).unwrap();
+    (graph_with(&corpus, &settings(), &[]), corpus.sentences)
 }
 
-/// The number of a concept, named as in triplet files.
+/// The index of a concept, named as in triplet files.
 pub(crate) fn number(graph: &Graph, name: &str) -> u32 {
-    graph
-        .entity_names()
-        .iter()
-        .position(|entity| entity == name)
-        .unwrap_or_else(|| panic!("no {name}")) as u32
+    let index = graph.entity_names().iter().position(|entity| entity == name);
+    index.unwrap_or_else(|| panic!("no {name}")) as u32
 }
 
 #[test]
@@ -122,10 +88,8 @@ fn triplets_are_counted_from_pairs_verbs_and_nouns_and_survive_storage() {
     ] {
         assert!(table.lines().any(|line| line == row), "{row} is not in\n{table}");
     }
-    assert!(
-        !Graph::load(folder.path()).unwrap().entity_names().contains(&"robot".into()),
-        "seen once, below min_count"
-    );
+    let names = Graph::load(folder.path()).unwrap().entity_names();
+    assert!(!names.contains(&"robot".into()), "seen once, below min_count");
 }
 
 #[test]
@@ -133,18 +97,13 @@ fn hypernyms_are_pruned_unless_common_or_labels() {
     let folder = tempfile::tempdir().unwrap();
     english::wordnet::write_tiny_database(folder.path());
     let has_animal = |spare_commonest, required: &[Term]| {
-        let settings = GraphSettings {
-            prune_hypernyms: true,
-            spare_commonest,
-            wordnet: folder.path().display().to_string(),
-            ..settings()
-        };
-        graph_with(&settings, required, &mut |_| {}).entity_names().contains(&"animal".into())
+        let wordnet = folder.path().display().to_string();
+        let settings =
+            GraphSettings { prune_hypernyms: true, spare_commonest, wordnet, ..settings() };
+        graph_with(&corpus(), &settings, required).entity_names().contains(&"animal".into())
     };
-    assert_eq!(
-        [has_animal(0, &[]), has_animal(99, &[]), has_animal(0, &[(Object, "animal".into())])],
-        [false, true, true]
-    );
+    assert!(!has_animal(0, &[]));
+    assert!(has_animal(99, &[]) && has_animal(0, &[(Object, "animal".into())]));
 }
 
 #[test]
@@ -168,11 +127,8 @@ fn labels_resolve_to_the_corpus_terms() {
         ("juggle", Some(Action), vec![(Action, "juggle")], false),
     ] {
         let expected = expected.into_iter().map(|(kind, name)| (kind, name.to_owned())).collect();
-        assert_eq!(
-            dictionary.resolve(&super::labels::normalised(label), kind),
-            (expected, known),
-            "{label}"
-        );
+        let found = dictionary.resolve(&super::labels::normalised(label), kind);
+        assert_eq!(found, (expected, known), "{label}");
     }
 }
 
@@ -181,13 +137,8 @@ fn plain_sentences_give_their_concepts_and_roots() {
     let (graph, _) = small_graph();
     let (lexicon, names) = (Lexicon::new(&graph), graph.entity_names());
     let words = |sentence: &'static str| sentence.split(' ').collect::<Vec<_>>();
-    let concepts = |sentence| {
-        lexicon
-            .mentions(&words(sentence))
-            .iter()
-            .map(|mention| names[mention.1 as usize].as_str())
-            .collect::<Vec<_>>()
-    };
+    let name = |(_, concept): (usize, u32)| names[concept as usize].as_str();
+    let concepts = |text| Vec::from_iter(lexicon.mentions(&words(text)).into_iter().map(name));
     assert_eq!(concepts("dogs are playing video games"), ["dog", "to play", "video game"]);
     assert_eq!(concepts("an emu is juggling at a dance"), ["emu", "to juggle", "dance"]);
     let roots = lexicon.roots(&words("a man with a dog is playing"), &graph);
@@ -198,12 +149,9 @@ fn plain_sentences_give_their_concepts_and_roots() {
 fn questions_are_answered_or_refused_with_the_cause() {
     let folder = tempfile::tempdir().unwrap();
     small_graph().0.save(folder.path()).unwrap();
-    let ask = |text: &str| {
-        let answers = query(folder.path(), &Question::Words(text.into()));
-        answers.map_or_else(
-            |error| error.to_string(),
-            |answers| answers.into_iter().map(|answer| answer.text).collect::<Vec<_>>().join(", "),
-        )
+    let ask = |text: &str| match query(folder.path(), &Question::Words(text.into())) {
+        Ok(answers) => Vec::from_iter(answers.into_iter().map(|answer| answer.text)).join(", "),
+        Err(error) => error.to_string(),
     };
     assert_eq!(ask("What does a man play?"), "guitar, video game");
     assert_eq!(ask("what is the woman dancing on"), "stage");
@@ -225,10 +173,8 @@ fn every_edge_and_root_has_the_sentences_that_gave_it() {
     let sources = Sources::new(&corpus, &Dictionary::new(&corpus, &BTreeSet::new()), &graph);
     assert!(graph.edges().all(|edge| !sources.of(Fact::Link(edge.triplet)).is_empty()));
     let [man, play, guitar] = ["man", "to play", "guitar"].map(|name| number(&graph, name));
-    assert_eq!(
-        sources.of(Fact::Root(man, play)),
-        ["a man is playing a guitar", "a man is playing video games"]
-    );
+    let expected = ["a man is playing a guitar", "a man is playing video games"];
+    assert_eq!(sources.of(Fact::Root(man, play)), expected);
     let link = |tail| Fact::Link(Triplet { head: Head::Pair(man, play), relation: OBJECT, tail });
     assert_eq!(sources.of(link(guitar)), ["a man is playing a guitar"]);
     assert!(sources.of(link(man)).is_empty());

@@ -1,6 +1,6 @@
-//! Triplets by number, and the files `train.txt`, `valid.txt` and `test.txt` that name them.
+//! Triplets of indices, and the files `train.txt`, `valid.txt` and `test.txt` that name them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
@@ -45,11 +45,10 @@ impl Head {
     }
 
     pub(crate) fn name(self, entities: &[String]) -> String {
+        let name = |entity: u32| &entities[entity as usize];
         match self {
-            Self::Single(entity) => entities[entity as usize].clone(),
-            Self::Pair(noun, verb) => {
-                format!("{} + {}", entities[noun as usize], entities[verb as usize])
-            }
+            Self::Single(entity) => name(entity).clone(),
+            Self::Pair(noun, verb) => format!("{} + {}", name(noun), name(verb)),
         }
     }
 
@@ -63,7 +62,7 @@ impl Head {
 }
 
 impl Triplet {
-    /// The same with another tail, or with another head (of a pair, another noun).
+    /// Corrupts one side for negative sampling. In a noun–verb head, the noun is replaced.
     pub(crate) fn with(self, side: Side, entity: u32) -> Self {
         match (side, self.head) {
             (Side::Tail, _) => Self { tail: entity, ..self },
@@ -73,11 +72,8 @@ impl Triplet {
     }
 
     pub(crate) fn names(self, entities: &[String], relations: &[String]) -> [String; 3] {
-        [
-            self.head.name(entities),
-            relations[self.relation as usize].clone(),
-            entities[self.tail as usize].clone(),
-        ]
+        let relation = relations[self.relation as usize].clone();
+        [self.head.name(entities), relation, entities[self.tail as usize].clone()]
     }
 
     /// The reverse of [`Triplet::names`].
@@ -87,15 +83,12 @@ impl Triplet {
         relations: &BTreeMap<&str, u32>,
     ) -> Option<Self> {
         let head = Head::parse(head, |name| entities.get(name).copied())?;
-        Some(Self {
-            head,
-            relation: *relations.get(relation.as_str())?,
-            tail: *entities.get(tail.as_str())?,
-        })
+        let relation = *relations.get(relation.as_str())?;
+        Some(Self { head, relation, tail: *entities.get(tail.as_str())? })
     }
 }
 
-/// Each name's place in its list.
+/// Each name's index in its list.
 pub(crate) fn numbers(names: &[String]) -> BTreeMap<&str, u32> {
     names.iter().map(String::as_str).zip(0..).collect()
 }
@@ -157,21 +150,18 @@ impl Splits {
         self.train.iter().chain(&self.valid).chain(&self.test)
     }
 
-    /// Of the test triplets it uses only the names, so that each can be ranked.
+    /// Indexes the names in sorted order. Test triplets add only their names, for ranking.
     pub(crate) fn numbered(&self) -> TripletSet {
-        let (mut entities, mut relations) = (Vec::new(), Vec::new());
+        let (mut entities, mut relations) = (BTreeSet::new(), BTreeSet::new());
         for [head, relation, tail] in self.all() {
             Head::parse(head, |name| {
-                entities.push(name.to_owned());
+                entities.insert(name.to_owned());
                 Some(0)
             });
-            entities.push(tail.clone());
-            relations.push(relation.clone());
+            entities.insert(tail.clone());
+            relations.insert(relation.clone());
         }
-        for names in [&mut entities, &mut relations] {
-            names.sort_unstable();
-            names.dedup();
-        }
+        let (entities, relations) = (Vec::from_iter(entities), Vec::from_iter(relations));
         let (entity_numbers, relation_numbers) = (numbers(&entities), numbers(&relations));
         let parse = |names| Triplet::parse(names, &entity_numbers, &relation_numbers);
         let train = self.train.iter().filter_map(parse).map(|triplet| (triplet, 1)).collect();

@@ -14,7 +14,7 @@ use sparse::SparseMatrix;
 
 /// Up to here a dense matrix takes at most 64 MiB, and its blocked product is fast. Beyond, a sparse
 /// one keeps time and memory linear in the pairs of concepts that share a sentence.
-const MOST_DENSE_CONCEPTS: usize = 4096;
+const MAX_DENSE_CONCEPTS: usize = 4096;
 
 settings! {
     /// Word vectors.
@@ -34,28 +34,24 @@ pub(crate) struct WordVectors {
 }
 
 impl WordVectors {
-    /// The leading components of the positive pointwise mutual information between concepts that
-    /// share a sentence. Concepts that turn up together end up close, so that what one label
-    /// teaches reaches the concepts that usually come with it.
+    /// The leading components of the positive pointwise mutual information (PPMI) between concepts
+    /// that share a sentence. Concepts that co-occur end up close, so training on one label also
+    /// reaches the concepts that usually come with it.
     pub(crate) fn from_sentences(
         sentences: &[Vec<u32>],
         concepts: usize,
         width: usize,
         seed: u64,
     ) -> Self {
-        let information = mutual_information(sentences, concepts);
+        let ppmi = mutual_information(sentences, concepts);
         let start = random_matrix(concepts, width.min(concepts), seed);
-        let components = if concepts <= MOST_DENSE_CONCEPTS {
-            let matrix = information.to_dense();
+        let components = if concepts <= MAX_DENSE_CONCEPTS {
+            let matrix = ppmi.to_dense();
             let transposed = matrix.transpose();
             leading_components(start, |other| &matrix * other, |other| &transposed * other)
         } else {
-            let transposed = information.transpose();
-            leading_components(
-                start,
-                |other| information.times(other),
-                |other| transposed.times(other),
-            )
+            let transposed = ppmi.transpose();
+            leading_components(start, |other| ppmi.times(other), |other| transposed.times(other))
         };
         Self::from_rows(components.resize_horizontally(width, 0.0))
     }
@@ -72,10 +68,8 @@ impl WordVectors {
         let mut unknown = Vec::new();
         for (mut row, &name) in rows.row_iter_mut().zip(names) {
             let known = name.split(' ').filter_map(|word| table.get(word));
-            match known
-                .map(|vector| RowDVector::from_row_slice(vector))
-                .reduce(|sum, vector| sum + vector)
-            {
+            let known = known.map(|vector| RowDVector::from_row_slice(vector));
+            match known.reduce(|sum, vector| sum + vector) {
                 Some(sum) => row.copy_from(&sum),
                 None => unknown.push(name),
             }
@@ -116,8 +110,8 @@ fn mutual_information(sentences: &[Vec<u32>], concepts: usize) -> SparseMatrix {
     SparseMatrix { rows: together.into_iter().zip(&totals).map(of_row).collect() }
 }
 
-/// A matrix's rows along its strongest directions (U·Σ), by subspace iteration from random
-/// `directions`. The closures multiply by the matrix and by its transpose.
+/// Truncated SVD: U·Σ up to a rotation, by subspace iteration from random `directions`. The
+/// closures multiply by the matrix and by its transpose.
 fn leading_components(
     mut directions: DMatrix<f32>,
     times: impl Fn(&DMatrix<f32>) -> DMatrix<f32>,

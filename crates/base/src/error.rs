@@ -25,7 +25,7 @@ pub enum Error {
     Input {
         /// The file or folder.
         path: PathBuf,
-        /// The line, counted from 1, where the fault has one.
+        /// The line, counted from 1, if the error has one.
         line: Option<usize>,
         /// The cause and the fix.
         problem: String,
@@ -63,12 +63,12 @@ impl Error {
         move |cause| Self::Io { path: path.to_owned(), cause }
     }
 
-    /// A fault in the content of a file.
+    /// An error in the content of a file.
     pub fn in_file(path: &Path, problem: impl Into<String>) -> Self {
         Self::Input { path: path.to_owned(), line: None, problem: problem.into() }
     }
 
-    /// A fault on a line of a file, counted from 1, if the line is known.
+    /// An error on a line of a file, counted from 1, if the line is known.
     pub fn at_line(
         path: &Path,
         line: impl Into<Option<usize>>,
@@ -86,12 +86,11 @@ impl Error {
 #[cfg(feature = "tensors")]
 impl From<candle_core::Error> for Error {
     fn from(error: candle_core::Error) -> Self {
-        // The driver's words for it, and those of cuBLAS.
+        // How the CUDA driver and cuBLAS report a failed allocation.
+        let codes = ["CUDA_ERROR_OUT_OF_MEMORY", "CUBLAS_STATUS_ALLOC_FAILED"];
         let cause = error.to_string();
-        if cause.contains("CUDA_ERROR_OUT_OF_MEMORY")
-            || cause.contains("CUBLAS_STATUS_ALLOC_FAILED")
-        {
-            // Outside training and the backbone, the search needs the most.
+        if codes.iter().any(|code| cause.contains(code)) {
+            // Outside training and the backbone, beam search needs the most memory.
             return Self::OutOfMemory { setting: "captioner.beam" };
         }
         Self::Compute(format!("a tensor operation failed: {cause}"))

@@ -1,4 +1,4 @@
-//! What every capsprout crate needs: the error type, the wording of messages, and seeded random numbers.
+//! What every capsprout crate needs: errors, quoting for messages, counts and seeded randomness.
 
 mod counter;
 mod error;

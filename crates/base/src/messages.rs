@@ -16,7 +16,7 @@ pub fn examples(names: &[impl AsRef<str>]) -> String {
 
 /// The one of `known` that is spelt most like `name`, in quotes.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    // The distance takes the product of the lengths, and a name may be a whole pasted page.
+    // Edit distance is quadratic in length, and a name may be a whole pasted page.
     let name: String = name.chars().take(100).collect();
     let nearest = known.into_iter().min_by_key(|other| strsim::levenshtein(&name, other));
     quoted(nearest.unwrap_or_default())

@@ -22,7 +22,7 @@ pub fn shuffled<T>(items: impl IntoIterator<Item = T>, generator: &mut Generator
     items
 }
 
-/// At most `count` items by weight, none twice: those whose exponential clocks ring first.
+/// Weighted sampling without replacement: the `count` items with the least Exp(1) / weight.
 pub fn draw<'a, T>(
     items: &'a [(T, f32)],
     count: usize,

@@ -1,10 +1,10 @@
 //! English spelling rules, for the forms that a corpus does not show.
 
-/// "a group of people are…"
+/// Singular nouns that may take a plural verb: "a group of people are…".
 pub const COLLECTIVES: [&str; 8] =
     ["group", "bunch", "couple", "lot", "number", "pair", "crowd", "variety"];
 
-fn is_vowel(letter: char) -> bool {
+pub(crate) fn is_vowel(letter: char) -> bool {
     "aeiou".contains(letter)
 }
 
@@ -33,17 +33,14 @@ pub fn looks_plural(noun: &str) -> bool {
 
 /// "pick up" → "picking up"
 pub fn present_participle(verb: &str) -> String {
+    let is_participle = |word: &str| {
+        word.len() > 5 && word.strip_suffix("ing").is_some_and(|stem| stem.contains(is_vowel))
+    };
+    let drops_e = |stem: &str| stem.len() > 1 && !stem.ends_with(['e', 'o', 'y']);
     inflect_first_word(verb, |word| match (word.strip_suffix("ie"), word.strip_suffix('e')) {
         (Some(stem), _) => format!("{stem}ying"),
-        (_, Some(stem)) if stem.len() > 1 && !stem.ends_with(['e', 'o', 'y']) => {
-            format!("{stem}ing")
-        }
-        _ if word.len() > 5
-            && word.ends_with("ing")
-            && word[..word.len() - 3].contains(is_vowel) =>
-        {
-            word.to_owned()
-        }
+        (_, Some(stem)) if drops_e(stem) => format!("{stem}ing"),
+        _ if is_participle(word) => word.to_owned(),
         _ => with_last_consonant_doubled(word) + "ing",
     })
 }
@@ -70,17 +67,10 @@ fn inflect_first_word(verb: &str, inflect: impl Fn(&str) -> String) -> String {
 /// A word of one syllable that ends in one vowel and one consonant doubles it: run, running.
 fn with_last_consonant_doubled(word: &str) -> String {
     let letters: Vec<char> = word.replace("qu", "q").chars().collect();
-    match letters[..] {
-        [ref start @ .., vowel, last]
-            if is_vowel(vowel)
-                && !is_vowel(last)
-                && !"wxy".contains(last)
-                && !start.iter().copied().any(is_vowel) =>
-        {
-            format!("{word}{last}")
-        }
-        _ => word.to_owned(),
-    }
+    let [ref start @ .., vowel, last] = letters[..] else { return word.to_owned() };
+    let is_one_syllable = is_vowel(vowel) && !start.iter().copied().any(is_vowel);
+    let doubles = is_one_syllable && !is_vowel(last) && !"wxy".contains(last);
+    if doubles { format!("{word}{last}") } else { word.to_owned() }
 }
 
 #[cfg(test)]
@@ -102,26 +92,19 @@ mod tests {
             ("spring", "springing", "springs"),
             ("sit up", "sitting up", "sits up"),
         ] {
-            assert_eq!(
-                (present_participle(verb).as_str(), third_person(verb).as_str()),
-                (participle, third)
-            );
+            assert_eq!([present_participle(verb), third_person(verb)], [participle, third]);
         }
     }
 
     #[test]
     fn a_final_s_is_mostly_a_plural() {
-        assert_eq!(
-            ["scissors", "glass", "tennis", "emu"].map(looks_plural),
-            [true, false, false, false]
-        );
+        assert!(looks_plural("scissors"));
+        assert_eq!(["glass", "tennis", "emu"].map(looks_plural), [false; 3]);
     }
 
     #[test]
     fn the_article_follows_the_sound() {
-        assert_eq!(
-            ["egg", "hour", "unicycle", "dog"].map(indefinite_article),
-            ["an", "an", "a", "a"]
-        );
+        assert_eq!(["egg", "hour"].map(indefinite_article), ["an"; 2]);
+        assert_eq!(["unicycle", "dog"].map(indefinite_article), ["a"; 2]);
     }
 }

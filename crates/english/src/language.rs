@@ -44,29 +44,29 @@ impl Language {
         self.primary() == "en"
     }
 
-    /// Whether it puts no spaces between words.
+    /// Whether the language is written without spaces between words.
     pub fn is_unspaced(&self) -> bool {
         ["zh", "ja"].contains(&self.primary())
     }
 
-    /// With spaces between the words: jieba's for Chinese, and single characters for Japanese.
-    /// Their punctuation goes, as that of other languages does when they are scored.
+    /// Word segmentation: jieba for Chinese, single characters for Japanese, none for the rest.
+    /// Chinese and Japanese lose their punctuation here, as other languages do in the metrics.
     pub fn segmented(&self, text: &str) -> String {
         static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
         if !self.is_unspaced() {
             return text.into();
         }
         let text = without_inner_spaces(text);
-        let words: Vec<&str> = match self.primary() {
+        let mut words: Vec<&str> = match self.primary() {
             "zh" => JIEBA.cut(&text, true).into_iter().map(|token| token.word).collect(),
             _ => text.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric()).collect(),
         };
-        Vec::from_iter(words.into_iter().filter(|word| word.contains(char::is_alphanumeric)))
-            .join(" ")
+        words.retain(|word| word.contains(char::is_alphanumeric));
+        words.join(" ")
     }
 
-    /// A sentence as a translator learns it: spaced by the language's rules, with a capital, and
-    /// without its full stop. Text that was split into tokens is put together again.
+    /// Detokenizes into the form that the translator trains on: spaced by the language's rules,
+    /// with a capital, and without a full stop.
     pub fn tidy(&self, text: &str) -> String {
         let mut tidy = String::new();
         let closing = if self.primary() == "fr" { ",.)" } else { ",.)!?;:" };
@@ -90,7 +90,7 @@ impl Language {
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
     }
 
-    /// A sentence as people read it.
+    /// The [tidied](Self::tidy) sentence with its language's full stop, for output.
     pub fn written(&self, text: &str) -> String {
         let stop = match self.primary() {
             "zh" | "ja" => "。",
@@ -114,7 +114,7 @@ fn without_inner_spaces(text: &str) -> String {
     joined
 }
 
-/// For each lower-case word that is mostly written otherwise inside a sentence, how it is.
+/// A truecasing table: each lower-case word's commonest casing mid-sentence, where that differs.
 pub fn spellings<'a>(sentences: impl IntoIterator<Item = &'a String>) -> BTreeMap<String, String> {
     let mut seen: BTreeMap<String, Counter<&str>> = BTreeMap::new();
     for sentence in sentences {
@@ -123,12 +123,9 @@ pub fn spellings<'a>(sentences: impl IntoIterator<Item = &'a String>) -> BTreeMa
             seen.entry(word.to_lowercase()).or_default().add(word, 1);
         }
     }
-    let commonest =
-        seen.iter().filter_map(|(word, forms)| Some((word, *forms.ranked().first()?.0)));
-    commonest
-        .filter(|(word, form)| word != form)
-        .map(|(word, form)| (word.clone(), form.into()))
-        .collect()
+    let commonest = seen.iter().filter_map(|(word, forms)| Some((word, *forms.commonest()?.0)));
+    let recased = commonest.filter(|(word, form)| word != form);
+    recased.map(|(word, form)| (word.clone(), form.into())).collect()
 }
 
 impl FromStr for Language {
@@ -147,10 +144,8 @@ impl FromStr for Language {
         if tag.len() <= 35 && parts.next().is_some_and(is_primary) && parts.all(is_subtag) {
             return Ok(Self(tag.into()));
         }
-        let text = base::quoted(text);
-        Err(Error::Invalid(format!(
-            "{text} is no language's tag; write one such as de, zh or pt-br"
-        )))
+        let advice = "write one such as de, zh or pt-br";
+        Err(Error::Invalid(format!("{} is no language's tag; {advice}", base::quoted(text))))
     }
 }
 
@@ -199,11 +194,9 @@ mod tests {
     #[test]
     fn a_tag_is_made_regular_and_is_never_a_path() {
         assert_eq!([language("pt_BR"), language("German")].map(|tag| tag.0), ["pt-br", "de"]);
-        assert!(
-            ["", "../de", "de/x", "deutsch", "de-", "d"]
-                .iter()
-                .all(|tag| tag.parse::<Language>().is_err())
-        );
+        for tag in ["", "../de", "de/x", "deutsch", "de-", "d"] {
+            assert!(tag.parse::<Language>().is_err(), "{tag}");
+        }
     }
 
     #[test]

@@ -31,13 +31,11 @@ pub enum PartOfSpeech {
 impl PartOfSpeech {
     const ALL: [Self; 4] = [Self::Noun, Self::Verb, Self::Adjective, Self::Adverb];
 
-    fn name_in_files(self) -> &'static str {
-        match self {
-            Self::Noun => "noun",
-            Self::Verb => "verb",
-            Self::Adjective => "adj",
-            Self::Adverb => "adv",
-        }
+    /// The paths of its index, its synsets and its exception list.
+    fn files(self, folder: &Path) -> [PathBuf; 3] {
+        let name = ["noun", "verb", "adj", "adv"][self as usize];
+        let files = [format!("index.{name}"), format!("data.{name}"), format!("{name}.exc")];
+        files.map(|file| folder.join(file))
     }
 }
 
@@ -59,14 +57,10 @@ pub struct WordNet {
 impl WordNet {
     /// Reads the named folder, or else `$WNSEARCHDIR` or the system's copy, if there is one.
     pub fn find(named: Option<&Path>) -> Result<Option<Self>> {
+        let problem = "holds no WordNet database; name the folder with index.noun and data.noun \
+                       (WordNet 3.0's dict/, or the one from Debian's wordnet-base)";
         let folder = match named {
-            Some(named) => Some(database_in(named).ok_or_else(|| {
-                Error::in_file(
-                    named,
-                    "holds no WordNet database; name the folder with index.noun and data.noun \
-                     (WordNet 3.0's dict/, or the one from Debian's wordnet-base)",
-                )
-            })?),
+            Some(named) => Some(database_in(named).ok_or_else(|| Error::in_file(named, problem))?),
             None => std::env::var_os("WNSEARCHDIR")
                 .and_then(|folder| database_in(Path::new(&folder)))
                 .or_else(|| database_in(Path::new(SYSTEM_FOLDER))),
@@ -77,16 +71,12 @@ impl WordNet {
     fn read(folder: &Path) -> Result<Self> {
         let mut wordnet = Self::default();
         for pos in PartOfSpeech::ALL {
-            let name = pos.name_in_files();
-            read_entries(&folder.join(format!("index.{name}")), |line| {
-                wordnet.add_lemma(line, pos)
-            })?;
-            read_entries(&folder.join(format!("{name}.exc")), |line| wordnet.add_exception(line))?;
+            let [index, data, exceptions] = pos.files(folder);
+            read_entries(&index, |line| wordnet.add_lemma(line, pos))?;
+            read_entries(&exceptions, |line| wordnet.add_exception(line))?;
             // Adjectives and adverbs have no hypernyms.
             if matches!(pos, PartOfSpeech::Noun | PartOfSpeech::Verb) {
-                read_entries(&folder.join(format!("data.{name}")), |line| {
-                    wordnet.add_synset(line, pos)
-                })?;
+                read_entries(&data, |line| wordnet.add_synset(line, pos))?;
             }
         }
         Ok(wordnet)
@@ -129,8 +119,8 @@ impl WordNet {
         Some(())
     }
 
-    /// For each lemma, whether it lies above another of the list ("animal" above "dog"). Only
-    /// first senses are compared: through rare ones, too many words lie above each other.
+    /// For each lemma, whether it is a hypernym of another in the list ("animal" of "dog"). Only
+    /// first senses are compared: rare senses would make too many words hypernyms.
     pub fn hypernyms_among(&self, lemmas: &[&str], pos: PartOfSpeech) -> Vec<bool> {
         let first_sense = |lemma: &&str| {
             self.synsets(&lemma.replace(' ', "_")).iter().copied().find(|sense| sense.pos == pos)
@@ -166,12 +156,10 @@ impl WordNet {
         if word.ends_with("ss") || word.len() <= 2 {
             return Vec::new();
         }
-        DETACHMENT_RULES
-            .iter()
-            .filter_map(|(suffix, ending)| Some(format!("{}{ending}", word.strip_suffix(suffix)?)))
-            .filter(|base| self.senses.contains_key(base))
-            .take(1)
-            .collect()
+        let detached =
+            |(suffix, end): &(&str, &str)| Some(word.strip_suffix(suffix)?.to_owned() + end);
+        let bases = DETACHMENT_RULES.iter().filter_map(detached);
+        bases.filter(|base| self.senses.contains_key(base)).take(1).collect()
     }
 }
 
@@ -207,10 +195,9 @@ pub fn write_tiny_database(folder: &Path) {
             PartOfSpeech::Verb => ("go v 1 0 1 0 2\nride v 1 0 1 0 1\n", verb_synsets, "went go\n"),
             _ => ("", "", ""),
         };
-        let name = pos.name_in_files();
-        std::fs::write(folder.join(format!("index.{name}")), index).unwrap();
-        std::fs::write(folder.join(format!("data.{name}")), data).unwrap();
-        std::fs::write(folder.join(format!("{name}.exc")), exceptions).unwrap();
+        for (path, text) in pos.files(folder).iter().zip([index, data, exceptions]) {
+            std::fs::write(path, text).unwrap();
+        }
     }
 }
 

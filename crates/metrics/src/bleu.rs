@@ -2,23 +2,20 @@
 
 use rayon::prelude::*;
 
-use super::ngrams::{Clip, ORDERS, WordId, count_ngrams, ngrams, place_of};
+use super::ngrams::{Clip, ORDERS, WordId, count_ngrams, index_of, ngrams};
 
 /// BLEU-n = brevity penalty × the geometric mean of the clipped precisions of orders 1 to n.
 pub(super) fn bleu(clips: &[Clip<Vec<WordId>>]) -> [f64; ORDERS] {
-    let length_ratio = smoothed_ratio(
-        clips.iter().map(|clip| clip.hypothesis.len()).sum(),
-        clips.iter().map(closest_reference_length).sum(),
-    );
-    let brevity_penalty = (1.0 - 1.0 / length_ratio).exp().min(1.0);
+    let length = clips.iter().map(|clip| clip.hypothesis.len()).sum();
+    let reference_length = clips.iter().map(closest_reference_length).sum();
+    let brevity_penalty = (1.0 - 1.0 / smoothed_ratio(length, reference_length)).exp().min(1.0);
     let matches: Vec<_> = clips.par_iter().map(clipped_matches).collect();
     let mut product = 1.0;
     std::array::from_fn(|index| {
         let order = index + 1;
-        product *= smoothed_ratio(
-            matches.iter().map(|of_clip| of_clip[index]).sum(),
-            clips.iter().map(|clip| clip.hypothesis.windows(order).len()).sum(),
-        );
+        let matched = matches.iter().map(|of_clip| of_clip[index]).sum();
+        let total = clips.iter().map(|clip| clip.hypothesis.windows(order).len()).sum();
+        product *= smoothed_ratio(matched, total);
         brevity_penalty * product.powf(1.0 / order as f64)
     })
 }
@@ -44,9 +41,9 @@ fn clipped_matches(clip: &Clip<Vec<WordId>>) -> [usize; ORDERS] {
         // A reference that shares no n-gram with the caption shares no longer one.
         alike.retain(|reference| {
             found.fill(0);
-            for place in ngrams(reference, order).filter_map(|ngram| place_of(&candidates, ngram)) {
-                found[place] += 1;
-                allowed[place] = found[place].max(allowed[place]);
+            for at in ngrams(reference, order).filter_map(|ngram| index_of(&candidates, ngram)) {
+                found[at] += 1;
+                allowed[at] = found[at].max(allowed[at]);
             }
             found.iter().any(|&count| count > 0)
         });

@@ -1,16 +1,16 @@
-//! CIDEr-D: the likeness of tf-idf n-gram vectors, with clipped counts and a length penalty.
+//! CIDEr-D: the cosine of tf-idf n-gram vectors, with clipped counts and a length penalty.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::ngrams::{Clip, Ngram, ORDERS, WordId, count_ngrams, ngrams, place_of};
+use super::ngrams::{Clip, Ngram, ORDERS, WordId, count_ngrams, index_of, ngrams};
 
 /// The width of the Gaussian length penalty.
 const SIGMA: f64 = 6.0;
 
 /// In how many documents each n-gram occurs.
 pub(super) struct DocumentFrequencies {
-    /// For each order, those that are in more than one, with ln df. Most are in one.
+    /// For each order, ln df of the n-grams with df > 1. Most have df = 1, and are left out.
     log_counts: Vec<FxHashMap<Ngram, f64>>,
     log_documents: f64,
 }
@@ -34,12 +34,12 @@ impl DocumentFrequencies {
 
     fn new(documents: &[&[Vec<WordId>]]) -> Self {
         let of_order = |order| {
-            // With the last document that had it.
+            // Each n-gram's document count, and the last document that had it.
             let mut counts = FxHashMap::<Ngram, (u32, usize)>::default();
-            for (place, document) in documents.iter().enumerate() {
+            for (index, document) in documents.iter().enumerate() {
                 for ngram in document.iter().flat_map(|sentence| ngrams(sentence, order)) {
-                    let (count, last) = counts.entry(ngram).or_insert((1, place));
-                    *count += u32::from(std::mem::replace(last, place) != place);
+                    let (count, last) = counts.entry(ngram).or_insert((1, index));
+                    *count += u32::from(std::mem::replace(last, index) != index);
                 }
             }
             let shared = counts.into_iter().filter(|(_, (count, _))| *count > 1);
@@ -69,9 +69,9 @@ impl DocumentFrequencies {
         let (mut total, mut alike) = (0.0, Vec::from_iter(&clip.references));
         for order in 1..=ORDERS {
             let hypothesis = self.vector(&clip.hypothesis, order);
-            // A reference that shares no n-gram with it shares no longer one.
+            // A reference that shares no n-gram with the hypothesis shares no longer one.
             alike.retain(|reference| {
-                ngrams(reference, order).any(|ngram| place_of(&hypothesis.weights, ngram).is_some())
+                ngrams(reference, order).any(|ngram| index_of(&hypothesis.weights, ngram).is_some())
             });
             for reference in &alike {
                 total += similarity(&hypothesis, &self.vector(reference, order))
@@ -88,7 +88,7 @@ fn similarity(hypothesis: &Vector, reference: &Vector) -> f64 {
         return 0.0;
     }
     let products = hypothesis.weights.iter().filter_map(|&(ngram, weight)| {
-        let other = reference.weights[place_of(&reference.weights, ngram)?].1;
+        let other = reference.weights[index_of(&reference.weights, ngram)?].1;
         Some(weight.min(other) * other)
     });
     products.sum::<f64>() / (hypothesis.norm * reference.norm)

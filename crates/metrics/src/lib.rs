@@ -98,9 +98,8 @@ pub fn score(
 ) -> Result<Scores> {
     let language = &options.language.as_deref().map_or(Ok(Language::english()), str::parse)?;
     if options.scene_graph && !language.is_english() {
-        return Err(Error::Invalid(format!(
-            "scene graphs need a parser, and there is none for {language}; leave out --scene-graph"
-        )));
+        let problem = format!("scene graphs need a parser, and there is none for {language}");
+        return Err(Error::Invalid(format!("{problem}; leave out --scene-graph")));
     }
     let Pairing { ids, clips: tokens, mut notes } =
         pairing::pair(hypotheses, references, language, options.allow_missing)?;
@@ -112,11 +111,11 @@ pub fn score(
     let (corpus_meteor, clip_meteor) = meteor.score(&tokens)?;
     notes.extend(meteor.note());
 
-    let scores_of_clip = |index: usize| ClipScores {
+    let clip_scores = (0..ids.len()).map(|index| ClipScores {
         meteor: 100.0 * clip_meteor[index],
         rouge_l: 100.0 * rouge_l[index],
         cider: 100.0 * cider[index],
-    };
+    });
     Ok(Scores {
         bleu1,
         bleu2,
@@ -129,9 +128,7 @@ pub fn score(
         clips: tokens.len(),
         meteor_matchers: meteor.matcher_names(),
         notes,
-        per_clip: (ids.iter().enumerate())
-            .map(|(index, &id)| (id.to_owned(), scores_of_clip(index)))
-            .collect(),
+        per_clip: ids.into_iter().map(String::from).zip(clip_scores).collect(),
     })
 }
 
@@ -152,7 +149,7 @@ impl Overlap {
         let clips = encode_for_ngrams(tokens, &mut vocabulary);
         let rouge_l = || {
             let of_clip = |(tokens, clip): (&Clip<Vec<String>>, &Clip<Vec<WordId>>)| {
-                // The numbers serve unless a token was split.
+                // The shared word ids can be reused unless a token was split for the n-grams.
                 if tokens.sentences().map(Vec::len).eq(clip.sentences().map(Vec::len)) {
                     return rouge::rouge_l(clip);
                 }
@@ -161,11 +158,12 @@ impl Overlap {
             };
             tokens.par_iter().zip(&clips).map(of_clip).collect()
         };
-        let cider = || match frequencies_from {
-            Some(sentences) => {
-                cider_with_frequencies_from(sentences, language, &clips, &mut vocabulary)
-            }
-            None => Ok(DocumentFrequencies::of_references(&clips).cider(&clips)),
+        let cider = || {
+            let frequencies = match frequencies_from {
+                Some(sentences) => supplied_frequencies(sentences, language, &mut vocabulary)?,
+                None => DocumentFrequencies::of_references(&clips),
+            };
+            Ok::<_, Error>(frequencies.cider(&clips))
         };
         let bleu = || bleu::bleu(&clips).map(|score| 100.0 * score);
         let (cider, (bleu, rouge_l)) = rayon::join(cider, || rayon::join(bleu, rouge_l));
@@ -195,48 +193,36 @@ pub fn words_of(text: &str, language: &Language) -> String {
 
 /// CIDEr-D × 100 alone, for validation during training. `references[i]` are `hypotheses[i]`'s.
 pub fn cider(hypotheses: &[String], references: &[Vec<String>], language: &Language) -> f64 {
-    let tokens: Vec<_> = (hypotheses.par_iter().zip(references))
-        .map(|(hypothesis, references)| Clip {
-            hypothesis: tokens_of(hypothesis, language),
-            references: references.iter().map(|text| tokens_of(text, language)).collect(),
-        })
-        .collect();
+    let clips = hypotheses.par_iter().zip(references).map(|(hypothesis, references)| {
+        let clip = Clip { hypothesis, references: references.iter().collect() };
+        clip.map(|text| tokens_of(text, language))
+    });
+    let tokens: Vec<_> = clips.collect();
     let clips = encode_for_ngrams(&tokens, &mut Vocabulary::default());
     100.0 * mean(&DocumentFrequencies::of_references(&clips).cider(&clips))
 }
 
-fn cider_with_frequencies_from(
+fn supplied_frequencies(
     sentences: &[String],
     language: &Language,
-    clips: &[Clip<Vec<WordId>>],
     vocabulary: &mut Vocabulary,
-) -> Result<Vec<f64>> {
-    if sentences.len() < 2 {
-        return Err(Error::Invalid(format!(
-            "CIDEr's frequencies need at least two sentences, and --frequencies-from gave {}",
-            sentences.len()
-        )));
+) -> Result<DocumentFrequencies> {
+    if let count @ 0..2 = sentences.len() {
+        let problem = "CIDEr's frequencies need at least two sentences";
+        return Err(Error::Invalid(format!("{problem}, and --frequencies-from gave {count}")));
     }
-    let documents: Vec<_> = sentences
-        .iter()
-        .map(|text| vocabulary.encode(ngram_words(&tokens_of(text, language))))
-        .collect();
-    Ok(DocumentFrequencies::of_sentences(&documents).cider(clips))
+    let encode = |text: &String| vocabulary.encode(ngram_words(&tokens_of(text, language)));
+    Ok(DocumentFrequencies::of_sentences(&Vec::from_iter(sentences.iter().map(encode))))
 }
 
 fn cider_note(options: &ScoreOptions, clips: usize) -> Option<String> {
-    match &options.frequencies_from {
-        Some(sentences) => Some(format!(
-            "CIDEr's document frequencies come from {} supplied sentences; papers take them from \
-             the references.",
-            sentences.len()
-        )),
-        None => (clips == 1).then(|| {
-            "CIDEr is 0 by definition for one clip, as it weighs n-grams by their rarity among \
-             clips. Take frequencies from a corpus with --frequencies-from FILE."
-                .into()
-        }),
-    }
+    let Some(count) = options.frequencies_from.as_ref().map(Vec::len) else {
+        let note = "CIDEr is 0 by definition for one clip, as it weighs n-grams by their rarity \
+                    among clips. Take frequencies from a corpus with --frequencies-from FILE.";
+        return (clips == 1).then(|| note.into());
+    };
+    let origin = format!("CIDEr's document frequencies come from {count} supplied sentences");
+    Some(format!("{origin}; papers take them from the references."))
 }
 
 fn encode_for_ngrams(

@@ -19,10 +19,8 @@ impl<Sentence> Clip<Sentence> {
     }
 
     pub(super) fn map<Other>(&self, mut convert: impl FnMut(&Sentence) -> Other) -> Clip<Other> {
-        Clip {
-            hypothesis: convert(&self.hypothesis),
-            references: self.references.iter().map(convert).collect(),
-        }
+        let hypothesis = convert(&self.hypothesis);
+        Clip { hypothesis, references: self.references.iter().map(convert).collect() }
     }
 }
 
@@ -57,13 +55,12 @@ impl Vocabulary {
     }
 }
 
-/// The ids of its words side by side, the last lowest.
+/// The ids of an n-gram's words, packed at 32 bits each with the last word lowest.
 pub(super) type Ngram = u128;
 
 pub(super) fn ngrams(sentence: &[WordId], order: usize) -> impl Iterator<Item = Ngram> {
-    sentence
-        .windows(order)
-        .map(|words| words.iter().fold(0, |ngram, &word| ngram << 32 | Ngram::from(word)))
+    let pack = |ngram: Ngram, &word: &WordId| ngram << 32 | Ngram::from(word);
+    sentence.windows(order).map(move |words| words.iter().fold(0, pack))
 }
 
 /// Each distinct n-gram with its count, sorted, so that sums over them are repeatable.
@@ -77,8 +74,8 @@ pub(super) fn count_ngrams(sentence: &[WordId], order: usize) -> Vec<(Ngram, usi
     counts
 }
 
-/// The place of an n-gram in a list sorted by n-gram.
-pub(super) fn place_of<T>(sorted: &[(Ngram, T)], ngram: Ngram) -> Option<usize> {
+/// The index of an n-gram in a list sorted by n-gram.
+pub(super) fn index_of<T>(sorted: &[(Ngram, T)], ngram: Ngram) -> Option<usize> {
     sorted.binary_search_by_key(&ngram, |entry| entry.0).ok()
 }
 

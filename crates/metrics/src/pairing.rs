@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::ngrams::Clip;
 use super::tokens_of;
 
-/// Aligning two sentences takes time in the product of their lengths.
-const MOST_CHARACTERS: usize = 4_000;
+/// Aligning two sentences takes time proportional to the product of their lengths.
+const MAX_CHARACTERS: usize = 4_000;
 
 /// The clips that have both a caption and references, tokenized, in the order of their ids.
 pub(super) struct Pairing<'a> {
@@ -34,36 +34,28 @@ pub(super) fn pair<'a>(
         describe(&uncaptioned, "with references but no caption"),
     ];
     let missing = missing.into_iter().flatten().collect::<Vec<_>>().join(" and ");
-    match (ids.is_empty(), missing.is_empty()) {
-        (true, true) => return Err(Error::Invalid("there are no captions to score".into())),
-        (true, false) => {
-            return Err(Error::Invalid(format!(
-                "no clip has both a caption and references, so even --allow-missing leaves \
-                 nothing to score: found {missing}; use the same ids in both files"
-            )));
-        }
-        (false, false) if !allow_missing => {
-            return Err(Error::Invalid(format!(
-                "found {missing}; pass --allow-missing to score only the {} with both",
-                count_clips(ids.len())
-            )));
-        }
-        (false, _) => {}
+    let refuse = |problem: String| Err(Error::Invalid(problem));
+    if ids.is_empty() && missing.is_empty() {
+        return refuse("there are no captions to score".into());
+    } else if ids.is_empty() {
+        return refuse(format!(
+            "no clip has both a caption and references, so even --allow-missing leaves nothing to \
+             score: found {missing}; use the same ids in both files"
+        ));
+    } else if !missing.is_empty() && !allow_missing {
+        let advice = format!("pass --allow-missing to score only the {}", count_clips(ids.len()));
+        return refuse(format!("found {missing}; {advice} with both"));
     }
 
-    let texts: Vec<Clip<&String>> = (ids.iter())
-        .map(|&id| Clip {
-            hypothesis: &hypotheses[id],
-            references: references[id].iter().collect(),
-        })
-        .collect();
+    let clip =
+        |id| Clip { hypothesis: &hypotheses[id], references: Vec::from_iter(&references[id]) };
+    let texts: Vec<Clip<&String>> = ids.iter().copied().map(clip).collect();
     let too_long = ids_where(&ids, &texts, |clip| {
-        clip.sentences().any(|text| text.chars().count() > MOST_CHARACTERS)
+        clip.sentences().any(|text| text.chars().count() > MAX_CHARACTERS)
     });
     if let Some(clips) = describe(&too_long, "with a caption or reference that is too long") {
-        return Err(Error::Invalid(format!(
-            "found {clips}; the limit is {MOST_CHARACTERS} characters, so split or shorten it"
-        )));
+        let limit = format!("the limit is {MAX_CHARACTERS} characters");
+        return refuse(format!("found {clips}; {limit}, so split or shorten it"));
     }
     let clips: Vec<_> =
         texts.par_iter().map(|clip| clip.map(|text| tokens_of(text, language))).collect();
@@ -92,8 +84,8 @@ fn ids_where<'a, T>(ids: &[&'a str], clips: &[T], test: impl Fn(&T) -> bool) -> 
 }
 
 /// As in `2 clips with no caption ("a", "b")`; `None` if there are none.
-fn describe(ids: &[&str], fault: &str) -> Option<String> {
-    (!ids.is_empty()).then(|| format!("{} {fault} ({})", count_clips(ids.len()), examples(ids)))
+fn describe(ids: &[&str], problem: &str) -> Option<String> {
+    (!ids.is_empty()).then(|| format!("{} {problem} ({})", count_clips(ids.len()), examples(ids)))
 }
 
 fn count_clips(count: usize) -> String {

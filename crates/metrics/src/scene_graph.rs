@@ -1,5 +1,5 @@
 //! The F-score of a caption's scene graph against the union of its references', as SPICE has it,
-//! but from our own parser and with no synonyms.
+//! but from the built-in parser and with no synonyms.
 
 use std::collections::BTreeSet;
 
@@ -38,8 +38,8 @@ impl Tuples {
     fn of(sentences: &[Vec<String>], parser: &Parser) -> Self {
         let mut tuples = Self::default();
         for clause in sentences.iter().flat_map(|words| clauses(&parser.parse(&words.join(" ")))) {
-            let (subject, verb) =
-                (clause.subject.as_ref(), clause.verb.as_ref().map(|verb| verb.lemma.as_str()));
+            let subject = clause.subject.as_ref();
+            let verb = clause.verb.as_ref().map(|verb| verb.lemma.as_str());
             subject.iter().for_each(|subject| tuples.add_noun(subject));
             clause.links.iter().for_each(|link| tuples.add_link(subject, verb, link));
             if let Some((subject, verb)) = subject.zip(verb).filter(|_| clause.links.is_empty()) {
@@ -50,40 +50,29 @@ impl Tuples {
     }
 
     fn add_noun(&mut self, noun: &NounPhrase) {
-        let attributes = noun
-            .adjective
-            .iter()
-            .chain(&noun.compound)
-            .chain(noun.is_counted.then_some(&noun.determiner));
+        let number = noun.is_counted.then_some(&noun.determiner);
+        let attributes = noun.adjective.iter().chain(&noun.compound).chain(number);
         self.0.extend(attributes.map(|attribute| vec![noun.lemma.clone(), attribute.clone()]));
         self.0.insert(vec![noun.lemma.clone()]);
         noun.links.iter().for_each(|link| self.add_link(Some(noun), None, link));
     }
 
-    fn add_link(
-        &mut self,
-        head: Option<&NounPhrase>,
-        verb: Option<&str>,
-        Link { relation, tail }: &Link,
-    ) {
-        let words = verb
-            .filter(|&verb| verb != "be")
-            .into_iter()
-            .chain(Some(relation.as_str()).filter(|&word| word != "object"));
-        let relation = Vec::from_iter(words).join(" ");
-        self.0.extend(head.map(|head| vec![head.lemma.clone(), relation, tail.lemma.clone()]));
-        self.add_noun(tail);
+    fn add_link(&mut self, head: Option<&NounPhrase>, verb: Option<&str>, link: &Link) {
+        let verb = verb.filter(|&verb| verb != "be");
+        let preposition = Some(link.relation.as_str()).filter(|&word| word != "object");
+        let relation = Vec::from_iter(verb.into_iter().chain(preposition)).join(" ");
+        self.0.extend(head.map(|head| vec![head.lemma.clone(), relation, link.tail.lemma.clone()]));
+        self.add_noun(&link.tail);
     }
 }
 
 pub(super) fn score(clips: &[Clip<Vec<String>>], parser: &Parser) -> SceneGraphScores {
-    let graphs = |clip: &Clip<_>| {
-        [std::slice::from_ref(&clip.hypothesis), &clip.references]
-            .map(|all| Tuples::of(all, parser))
+    let graphs = |Clip { hypothesis, references }: &Clip<_>| {
+        (Tuples::of(std::slice::from_ref(hypothesis), parser), Tuples::of(references, parser))
     };
-    let graphs: Vec<[Tuples; 2]> = clips.par_iter().map(graphs).collect();
+    let graphs: Vec<_> = clips.par_iter().map(graphs).collect();
     let mean_of = |counts: fn(&[String]) -> bool| {
-        let f_score = |[Tuples(said), Tuples(wanted)]: &[Tuples; 2]| {
+        let f_score = |(Tuples(said), Tuples(wanted)): &(Tuples, Tuples)| {
             let [said_count, wanted_count] =
                 [said, wanted].map(|tuples| tuples.iter().filter(|tuple| counts(tuple)).count());
             let shared = said.intersection(wanted).filter(|tuple| counts(tuple)).count();
@@ -114,9 +103,7 @@ mod tests {
         // Two of three objects, none of two attributes, one of two relations: 3 of 4 said, and of 7.
         let SceneGraphScores { all, objects, attributes, relations, colours } =
             score(&[clip.map(|text| tokenize(text))], &parser);
-        assert_eq!(
-            [all, objects, attributes, relations, colours].map(f64::round),
-            [55.0, 80.0, 0.0, 67.0, 0.0]
-        );
+        let rounded = [all, objects, attributes, relations, colours].map(f64::round);
+        assert_eq!(rounded, [55.0, 80.0, 0.0, 67.0, 0.0]);
     }
 }

@@ -35,7 +35,7 @@ pub fn tokenize(text: &str) -> Vec<String> {
     plain_tokens(text).unwrap_or_else(|| tokens_by_rules(text))
 }
 
-/// Many captions are only letters and spaces.
+/// The fast path, for the many captions that are only letters and spaces.
 fn plain_tokens(text: &str) -> Option<Vec<String>> {
     if !text.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b' ') {
         return None;
@@ -79,12 +79,10 @@ fn first_token(text: &str) -> &str {
     }
     // Reversed, because `max_by_key` takes the last among equals.
     let matches = RULES.iter().rev().filter_map(|rule| Some((rule, rule.find(text)?)));
-    match matches.max_by_key(|(_, found)| found.len()) {
-        Some((rule, found)) => {
-            rule.captures(text).and_then(|groups| groups.name("token")).unwrap_or(found).as_str()
-        }
-        None => &text[..text.ceil_char_boundary(1)],
-    }
+    let Some((rule, found)) = matches.max_by_key(|(_, found)| found.len()) else {
+        return &text[..text.ceil_char_boundary(1)];
+    };
+    rule.captures(text).and_then(|groups| groups.name("token")).unwrap_or(found).as_str()
 }
 
 /// Nearly every token is letters before a space, which needs no rule.

@@ -46,7 +46,8 @@ const FILE_EXTENSIONS: &str = "\
 /// `token`, the rest of the match is context: it counts for length and is then read again.
 pub(super) static RULES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let compile = |pattern| Regex::new(&format!("^(?:{pattern})")).expect("a fixed pattern");
-    [words(), full_stops(), numbers(), addresses(), marks()].concat().iter().map(compile).collect()
+    let (numbers, marks) = (NUMBERS.map(String::from).into(), MARKS.map(String::from).into());
+    [words(), full_stops(), numbers, addresses(), marks].concat().iter().map(compile).collect()
 });
 
 const WORD: &str = r"[\pL\pM][\pL\pM\d]*(?:[.!?][\pL\pM][\pL\pM\d]*)*";
@@ -61,26 +62,25 @@ const NEGATION: &str = "[nN]['’`‘][tT]";
 fn words() -> Vec<String> {
     let slash_part = "[A-Za-z0-9]+(?:-[A-Za-z]+){0,2}";
     let fused = FUSED_WORDS.iter().map(|(first, second)| format!("(?i)(?<token>{first}){second}"));
-    fused
-        .chain([
-            format!("(?<token>{WORD}){CLITIC}"),
-            format!("(?<token>[A-Za-z]*[A-MO-Za-mo-z]){NEGATION}"),
-            format!("(?<token>{CLITIC}|{NEGATION})[^A-Za-z]"),
-            WORD.into(),
-            COMPOUND.into(),
-            DOTTED_COMPOUND.into(),
-            format!(r"{slash_part}(?:\\?/{slash_part}){{1,2}}"),
-            "[A-Z]+(?:[+&][A-Z]+)+".into(),
-            r"(?i)c\+\+|[cf]#|pro-|anti-|-[lr][rsc]b-".into(),
-            // An apostrophe that belongs to its word.
-            "(?i)['’](?:n['’]|em|till?|cause|[2-9]0s)|(?:dunkin|somethin|ol|[ldj])['’]".into(),
-            "(?i)c'mon|e'er|s'mores|ev'ry|li'l|nat'l|nor'easter|cont'd|cap'n|c'est|o'o".into(),
-            r"[A-HJ-XZn]['’`‘]\pL{2,}".into(),
-            r"\pL+[aeiouyAEIOUY]['’`‘][aeiouA-Z]\pL*".into(),
-            r"(?<token>[yY]['’])\pL".into(),
-            r"(?<token>['’][nN])\s".into(),
-        ])
-        .collect()
+    let rules = [
+        format!("(?<token>{WORD}){CLITIC}"),
+        format!("(?<token>[A-Za-z]*[A-MO-Za-mo-z]){NEGATION}"),
+        format!("(?<token>{CLITIC}|{NEGATION})[^A-Za-z]"),
+        WORD.into(),
+        COMPOUND.into(),
+        DOTTED_COMPOUND.into(),
+        format!(r"{slash_part}(?:\\?/{slash_part}){{1,2}}"),
+        "[A-Z]+(?:[+&][A-Z]+)+".into(),
+        r"(?i)c\+\+|[cf]#|pro-|anti-|-[lr][rsc]b-".into(),
+        // An apostrophe that belongs to its word.
+        "(?i)['’](?:n['’]|em|till?|cause|[2-9]0s)|(?:dunkin|somethin|ol|[ldj])['’]".into(),
+        "(?i)c'mon|e'er|s'mores|ev'ry|li'l|nat'l|nor'easter|cont'd|cap'n|c'est|o'o".into(),
+        r"[A-HJ-XZn]['’`‘]\pL{2,}".into(),
+        r"\pL+[aeiouyAEIOUY]['’`‘][aeiouA-Z]\pL*".into(),
+        r"(?<token>[yY]['’])\pL".into(),
+        r"(?<token>['’][nN])\s".into(),
+    ];
+    fused.chain(rules).collect()
 }
 
 fn full_stops() -> Vec<String> {
@@ -95,19 +95,15 @@ fn full_stops() -> Vec<String> {
     ]
 }
 
-fn numbers() -> Vec<String> {
-    [
-        r"[-+]?(?:\d*(?:[.:,]\d+)+|\d+)",
-        r"\d{1,2}[-/]\d{1,2}[-/]\d{2,4}",
-        r"(?:\d{1,4}[- ])?\d{1,4}/\d{1,4}",
-        r"(?<token>['’]\d\d)\s",
-        r"[A-Z]*\$",
-        // Telephone numbers
-        r"(?:\(\d{2,3}\) ?|\+{0,2}(?:\d{2,4}[- ])?\d{2,4}[- ])\d{3,4}[- ]?\d{3,5}",
-    ]
-    .map(String::from)
-    .into()
-}
+const NUMBERS: [&str; 6] = [
+    r"[-+]?(?:\d*(?:[.:,]\d+)+|\d+)",
+    r"\d{1,2}[-/]\d{1,2}[-/]\d{2,4}",
+    r"(?:\d{1,4}[- ])?\d{1,4}/\d{1,4}",
+    r"(?<token>['’]\d\d)\s",
+    r"[A-Z]*\$",
+    // Telephone numbers
+    r"(?:\(\d{2,3}\) ?|\+{0,2}(?:\d{2,4}[- ])?\d{2,4}[- ])\d{3,4}[- ]?\d{3,5}",
+];
 
 fn addresses() -> Vec<String> {
     let path = r#"[^\s"<>|()]+[^\s"<>|.!?(){},-]"#;
@@ -123,13 +119,9 @@ fn addresses() -> Vec<String> {
     ]
 }
 
-fn marks() -> Vec<String> {
-    [
-        // Smileys
-        r"(?<token>[<>]?[:;=][-o*']?[()DPdpO\\{@|\[\]])[^A-Za-z0-9]",
-        r"[-^x=~<>']_[-^x=~<>']",
-        r"\.{3,5}|-+|[?!]+|\*+|_+|@+|#+|<<|>>|''|&#\d+;",
-    ]
-    .map(String::from)
-    .into()
-}
+const MARKS: [&str; 3] = [
+    // Smileys
+    r"(?<token>[<>]?[:;=][-o*']?[()DPdpO\\{@|\[\]])[^A-Za-z0-9]",
+    r"[-^x=~<>']_[-^x=~<>']",
+    r"\.{3,5}|-+|[?!]+|\*+|_+|@+|#+|<<|>>|''|&#\d+;",
+];

@@ -1,4 +1,4 @@
-//! The closed classes of English words that a class's name is read with.
+//! The closed word classes of English that are needed to parse a class's name.
 
 #[rustfmt::skip]
 pub(super) const PREPOSITIONS: &[&str] = &[
@@ -18,11 +18,11 @@ pub(super) const QUANTIFIERS: &[&str] = &[
 pub(super) const NEGATIONS: &[&str] = &["no", "not", "non", "without", "never", "n't", "nobody"];
 pub(super) const COPULAS: &[&str] = &["is", "are"];
 #[rustfmt::skip]
-const JOINERS: &[&str] = &[
+pub(super) const JOINERS: &[&str] = &[
     "and", "or", "but", "so", "that", "then", "until", "while", "because", "as", "when", "if",
 ];
 #[rustfmt::skip]
-const PRONOUNS: &[&str] = &[
+pub(super) const PRONOUNS: &[&str] = &[
     "it", "them", "they", "he", "she", "him", "itself", "himself", "herself", "something",
     "someone", "somebody", "anything", "nothing", "everything", "there",
 ];
@@ -44,7 +44,7 @@ pub(super) const PEOPLE: &[&str] = &[
 ];
 /// Substances. A corpus has "a fire" and "a glass" too, but one juggles fire and blows glass.
 #[rustfmt::skip]
-const SUBSTANCES: &[&str] = &[
+pub(super) const SUBSTANCES: &[&str] = &[
     "air", "beer", "blood", "bread", "butter", "cement", "cheese", "clay", "coffee", "concrete",
     "corn", "cream", "damage", "debris", "dirt", "dough", "dust", "fabric", "fire", "flour", "fog",
     "food", "fruit", "fur", "garbage", "grass", "gravel", "gum", "hair", "hay", "ice", "ink",
@@ -64,21 +64,8 @@ pub(super) fn is_determiner(word: &str) -> bool {
 
 /// Whether a word can be no part of a noun phrase that takes an article.
 pub(super) fn is_function_word(word: &str) -> bool {
-    [PREPOSITIONS, PARTICLES, NEGATIONS, COPULAS, JOINERS, PRONOUNS, ADVERBS]
-        .iter()
-        .any(|list| list.contains(&word))
-}
-
-pub(super) fn is_joiner(word: &str) -> bool {
-    JOINERS.contains(&word)
-}
-
-pub(super) fn is_pronoun(word: &str) -> bool {
-    PRONOUNS.contains(&word)
-}
-
-pub(super) fn is_substance(noun: &str) -> bool {
-    SUBSTANCES.contains(&noun)
+    let lists = [PREPOSITIONS, PARTICLES, NEGATIONS, COPULAS, JOINERS, PRONOUNS, ADVERBS];
+    lists.iter().any(|list| list.contains(&word))
 }
 
 /// A guess, for a noun that no corpus has.

@@ -1,4 +1,4 @@
-//! Phrases for the names that rules would misread: the built-in ones, and the user's.
+//! Phrases for the class names that the rules would get wrong: built-in ones, and the user's.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ const BUILT_IN: &str = include_str!("../../../kg/labels.en.tsv");
 #[derive(Default)]
 pub(super) struct PhraseBook(BTreeMap<String, ClassPhrase>);
 
-/// Labels that differ only in their case and in how their words are parted are one label.
+/// A key that is equal for labels that differ only in case or in their word separators.
 pub(crate) fn label_key(label: &str) -> String {
     let parted = normalised(label).replace('-', " ");
     let is_digit = |letter: Option<char>| letter.is_some_and(|letter| letter.is_ascii_digit());
@@ -37,13 +37,13 @@ impl PhraseBook {
     pub(super) fn read(file: TextFile, usage: &WordUsage) -> Result<Self> {
         let (path, mut phrases) = (file.path().to_owned(), BTreeMap::new());
         for (line, [label, phrase]) in read_phrases(file)? {
-            let fault = |problem: &str| {
+            let error = |problem: &str| {
                 Error::at_line(&path, line, format!("the label {} {problem}", quoted(&label)))
             };
             let phrase = as_typed(&phrase, usage)
-                .ok_or_else(|| fault("has no word in its phrase; add one"))?;
+                .ok_or_else(|| error("has no word in its phrase; add one"))?;
             if phrases.insert(label_key(&label), phrase).is_some() {
-                return Err(fault("is on an earlier line too, so keep one"));
+                return Err(error("is on an earlier line too, so keep one"));
             }
         }
         Ok(Self(phrases))
@@ -54,12 +54,12 @@ impl PhraseBook {
     }
 }
 
-/// A phrase keeps its words. Only its form is found.
+/// A phrase from a lexicon file. Its words are kept, and only its [`Form`] is inferred.
 fn as_typed(phrase: &str, usage: &WordUsage) -> Option<ClassPhrase> {
     let tokens = metrics::tokenize(phrase);
     let words: Vec<&str> = tokens.iter().map(String::as_str).collect();
     let (&first, &last) = (words.first()?, words.last()?);
-    let is_verb = |word: &&str| is_ing_form(word) && !grammar::is_pronoun(word);
+    let is_verb = |word: &&str| is_ing_form(word) && !grammar::PRONOUNS.contains(word);
     let form = if usage.sentence(&words).is_some() {
         Form::Statement
     } else if grammar::is_determiner(first) {

@@ -1,4 +1,4 @@
-//! Reads the names of classes as English: `brush_hair` is "brushing her hair", `tenniscourt`
+//! Turns class names into English phrases: `brush_hair` is "brushing her hair", `tenniscourt`
 //! "a tennis court", and `not_fight` "not fighting".
 
 mod grammar;
@@ -27,23 +27,23 @@ use rules::Context;
 use usage::WordUsage;
 use words::{without_index, words_of};
 
-/// How a label was read.
+/// A label with the English phrase that was found for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ClassName {
     /// As the user spells it.
     pub(crate) label: String,
     pub(crate) phrase: ClassPhrase,
-    /// The ways in which a sentence can name it. The first is its phrase's.
+    /// The word patterns by which a sentence names the class. The first comes from `phrase`.
     pub(crate) patterns: Vec<Pattern>,
 }
 
-pub(super) struct NameReader {
+pub(super) struct NameParser {
     usage: WordUsage,
     built_in: PhraseBook,
     own: PhraseBook,
 }
 
-impl NameReader {
+impl NameParser {
     pub(super) fn new(corpora: &[&Corpus], own_lexicon: &str) -> Result<Self> {
         let usage = WordUsage::new(corpora);
         let own = match own_lexicon {
@@ -53,16 +53,14 @@ impl NameReader {
         Ok(Self { built_in: PhraseBook::built_in(&usage)?, own, usage })
     }
 
-    /// Reads one data set's labels, which are each other's context: among things, "wave" and
-    /// "basketball" are things too. Also says whether two in three are actions.
-    pub(super) fn read(&self, labels: &[&LabelKey]) -> (Vec<ClassName>, bool) {
+    /// Parses one data set's labels, which are each other's context: among things, "wave" and
+    /// "basketball" are things too. The flag is whether at least two thirds are actions.
+    pub(super) fn parse(&self, labels: &[&LabelKey]) -> (Vec<ClassName>, bool) {
         let (labels, kinds): (Vec<&str>, Vec<_>) =
             labels.iter().map(|label| (label.0.as_str(), label.1)).unzip();
-        let unnumbered: Option<Vec<&str>> =
-            labels.iter().map(|label| without_index(label)).collect();
-        let names = unnumbered
-            .filter(|names| BTreeSet::from_iter(names).len() == labels.len())
-            .unwrap_or_else(|| labels.to_vec());
+        let unnumbered = Option::<Vec<_>>::from_iter(labels.iter().copied().map(without_index));
+        let are_distinct = |names: &Vec<&str>| BTreeSet::from_iter(names).len() == labels.len();
+        let names = unnumbered.filter(are_distinct).unwrap_or_else(|| labels.clone());
         let words: Vec<Option<Vec<String>>> =
             names.iter().map(|name| words_of(name, &self.usage)).collect();
         let words: Vec<Option<Vec<&str>>> = (words.iter())
@@ -80,9 +78,9 @@ impl NameReader {
             () if words.iter().flatten().any(is_state) => Context::Conditions,
             () => Context::Things,
         };
-        let read = |place: usize| {
-            let (label, name, words) = (labels[place], names[place], &words[place]);
-            let context = match kinds[place] {
+        let read = |index: usize| {
+            let (label, name, words) = (labels[index], names[index], &words[index]);
+            let context = match kinds[index] {
                 Some(ConceptKind::Action) => Context::Actions,
                 Some(ConceptKind::Object) => Context::Things,
                 None => context,
@@ -96,7 +94,7 @@ impl NameReader {
                 return ClassName::unread(label);
             };
             let mut patterns = vec![Pattern::of(&phrase)];
-            // "golf" hints at its class, which "playing golf" names.
+            // The bare word is a partial match: "golf" for the class "playing golf".
             if let Some(words) = words.as_ref().filter(|words| words.len() == 1) {
                 let own = by_rule.filter(|own| own.form == Form::Action && !own.text.contains(' '));
                 patterns.push(Pattern::partial(&own.unwrap_or(Form::Thing.of(words[0]))));
@@ -118,22 +116,21 @@ impl NameReader {
     }
 }
 
-/// Reads labels that come after training, with the shipped corpus's English.
+/// Parses labels that are first seen after training, with the shipped corpus's word usage.
 pub(crate) fn read_names(labels: BTreeSet<LabelKey>) -> Result<BTreeMap<LabelKey, ClassName>> {
-    let names = NameReader::new(&[&Corpus::shipped()?], "")?.read(&Vec::from_iter(&labels)).0;
+    let names = NameParser::new(&[&Corpus::shipped()?], "")?.parse(&Vec::from_iter(&labels)).0;
     Ok(labels.into_iter().zip(names).collect())
 }
 
 impl ClassName {
     fn unread(label: &str) -> Self {
-        let text =
-            label.to_lowercase().replace(|letter: char| letter == '_' || letter.is_control(), " ");
+        let text = label.to_lowercase().replace(|c: char| c == '_' || c.is_control(), " ");
         let text = if text.trim().is_empty() { label.escape_unicode().to_string() } else { text };
         let phrase = Form::Unread.of(&text);
         Self { label: label.into(), patterns: vec![Pattern::of(&phrase)], phrase }
     }
 
-    /// Makes sure that each class's plain sentence names that class alone. Names that read alike
+    /// Makes sure that each class's template sentence names that class alone. Names that collide
     /// lose their other inflections, and if that is not enough, are quoted as they are written.
     pub(super) fn keep_apart(names: &mut [Self]) {
         let exact = |name: &Self| Self {
@@ -145,12 +142,11 @@ impl ClassName {
             let namer = Namer::new(names.iter().map(|name| &name.patterns));
             let mut confused = BTreeMap::new();
             for (name, class) in names.iter().zip(0..) {
-                let named =
-                    Vec::from_iter(name.phrase.sentences().iter().map(|own| namer.named(own)));
+                let sentences = name.phrase.sentences();
+                let named = Vec::from_iter(sentences.iter().map(|own| namer.named(own)));
                 if named.iter().all(|named| named.only() != Some(class)) {
-                    let all = named[0].all.iter().chain([&class]);
-                    confused
-                        .extend(all.map(|&class| (class as usize, mend(&names[class as usize]))));
+                    let all = named[0].all.iter().chain([&class]).map(|&class| class as usize);
+                    confused.extend(all.map(|class| (class, mend(&names[class]))));
                 }
             }
             confused.into_iter().for_each(|(class, name)| names[class] = name);

@@ -10,9 +10,9 @@ use super::phrase::{ClassPhrase, Form};
 use super::usage::{is_plural, lemma_of};
 use crate::inputs::built_in_parser;
 
-/// The most words between two of an action's: "kicks *a red soccer* ball".
+/// The most words between two words of an action's phrase: "kicks *a red soccer* ball".
 const ACTION_GAP: usize = 3;
-/// A negation counts if it is among so many words before a name: "not wearing a helmet".
+/// A negation counts if it is within this many words before a name: "not wearing a helmet".
 const NEGATION_REACH: usize = 3;
 
 /// Words that a sentence must have, in order, to name a class.
@@ -20,13 +20,13 @@ const NEGATION_REACH: usize = 3;
 pub(crate) struct Pattern {
     /// For each word, its spelling in the name and then its other inflections. Never empty.
     words: Vec<Vec<String>>,
-    /// The most other words between two of them.
+    /// The most other words between two consecutive `words`.
     gap: usize,
     is_negated: bool,
-    /// It starts with a verb, so that "a wave" is no match for "waving".
+    /// The first word is a verb, so "a wave" is no match for "waving".
     is_action: bool,
-    /// It says less than the class's phrase, as "golf" does beside "playing golf". That is too much
-    /// for a caption of another class, and too little for one of its own.
+    /// Covers only part of the class's phrase, as "golf" does of "playing golf". Such a match is
+    /// enough to rule a caption out for other classes, but not to accept it for this one.
     is_partial: bool,
 }
 
@@ -40,17 +40,16 @@ impl Pattern {
             [ARTICLES, POSSESSIVES, COPULAS].iter().any(|list| list.contains(word))
                 || (is_action && *word == "something")
         };
-        let mut telling: Vec<&str> =
-            words.iter().copied().filter(|word| !is_filler(word)).collect();
+        let mut content = Vec::from_iter(words.iter().copied().filter(|word| !is_filler(word)));
         let has_fillers_inside = words[1..].iter().any(is_filler);
-        if telling.is_empty() || phrase.form == Form::Unread {
-            telling = words.to_vec();
+        if content.is_empty() || phrase.form == Form::Unread {
+            content = words.to_vec();
         }
         Self {
-            words: telling.iter().map(|word| inflections(word, is_action)).collect(),
+            words: content.iter().map(|word| inflections(word, is_action)).collect(),
             gap: if is_action { ACTION_GAP } else { usize::from(has_fillers_inside) },
             is_negated,
-            is_action: phrase.form == Form::Action && is_ing_form(telling[0]),
+            is_action: phrase.form == Form::Action && is_ing_form(content[0]),
             is_partial: false,
         }
     }
@@ -69,8 +68,8 @@ impl Pattern {
         !self.words.is_empty() && self.words.iter().all(|forms| !forms.is_empty())
     }
 
-    /// The places of its words, if the first is at `start`.
-    fn places(&self, words: &[&str], start: usize) -> Option<Vec<usize>> {
+    /// The positions of the pattern's words in a sentence, if it matches from `start`.
+    fn positions(&self, words: &[&str], start: usize) -> Option<Vec<usize>> {
         let before = &words[start.saturating_sub(NEGATION_REACH)..start];
         let clause = before.iter().rev().take_while(|word| !matches!(**word, "and" | "but"));
         let is_noun = self.is_action
@@ -79,13 +78,13 @@ impl Pattern {
         if is_noun || clause.into_iter().any(|word| NEGATIONS.contains(word)) != self.is_negated {
             return None;
         }
-        let mut places = vec![start];
+        let mut positions = vec![start];
         for forms in &self.words[1..] {
-            let next = places[places.len() - 1] + 1;
+            let next = positions[positions.len() - 1] + 1;
             let is_form = |word: &&str| forms.iter().any(|form| form == word);
-            places.push(next + words[next..].iter().take(self.gap + 1).position(is_form)?);
+            positions.push(next + words[next..].iter().take(self.gap + 1).position(is_form)?);
         }
-        Some(places)
+        Some(positions)
     }
 }
 
@@ -107,22 +106,22 @@ fn inflections(word: &str, may_be_verb: bool) -> Vec<String> {
 #[derive(Default)]
 pub(crate) struct Namer(FxHashMap<String, Vec<(u32, Pattern)>>);
 
-/// The classes that a sentence names, by number.
+/// The indices of the classes that a sentence names.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Named {
     /// By their whole phrase.
     pub(crate) fully: Vec<u32>,
-    /// Those, and the ones that it names in part.
+    /// By their whole phrase or by a partial pattern.
     pub(crate) all: Vec<u32>,
 }
 
 impl Named {
-    /// The class that it names, if it names no other.
+    /// The class that the sentence names, if it names no other.
     pub(crate) fn only(&self) -> Option<u32> {
         self.fully.first().copied().filter(|_| self.all.len() == 1)
     }
 
-    /// Whether it names one of `classes`, and none besides.
+    /// Whether the sentence names one of `classes`, and none besides.
     pub(crate) fn is_among(&self, classes: &[u32]) -> bool {
         !self.fully.is_empty() && self.all.iter().all(|class| classes.contains(class))
     }
@@ -148,16 +147,16 @@ impl Namer {
         let mut found: Vec<(u32, bool, Vec<usize>)> = Vec::new();
         for (start, word) in words.iter().enumerate() {
             for (class, pattern) in self.0.get(*word).into_iter().flatten() {
-                let places = pattern.places(&words, start);
-                found.extend(places.map(|places| (*class, pattern.is_partial, places)));
+                let positions = pattern.positions(&words, start);
+                found.extend(positions.map(|positions| (*class, pattern.is_partial, positions)));
             }
         }
         let mut named = Named::default();
-        for (class, is_partial, places) in &found {
+        for (class, is_partial, positions) in &found {
             let is_part_of = |(other, other_is_partial, longer): &(u32, bool, Vec<usize>)| {
                 other != class
-                    && places.iter().all(|place| longer.contains(place))
-                    && (longer.len() > places.len() || (*is_partial && !other_is_partial))
+                    && positions.iter().all(|position| longer.contains(position))
+                    && (longer.len() > positions.len() || (*is_partial && !other_is_partial))
             };
             if !found.iter().any(is_part_of) {
                 named.all.push(*class);

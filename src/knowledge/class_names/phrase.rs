@@ -4,11 +4,12 @@ use english::grammar::indefinite_article;
 use english::syntax::{Clause, Inflection, Link, NounPhrase, VerbPhrase, is_ing_form};
 use serde::{Deserialize, Serialize};
 
-use super::grammar::{self, COPULAS, PARTICLES, POSSESSIVES, PREPOSITIONS};
+use super::grammar::{self, COPULAS, JOINERS, NEGATIONS, PARTICLES, POSSESSIVES, PREPOSITIONS};
 use super::usage::{is_plural, lemma_of};
 use crate::inputs::built_in_parser;
+use crate::knowledge::corpus::bare_noun;
 
-/// Who may do what a class names, each with its possessive. The first says least.
+/// Subjects for an action's sentences, each with its possessive. The first is the most neutral.
 const ACTORS: [(&str, &str); 6] = [
     ("a person is", "their"),
     ("a man is", "his"),
@@ -18,7 +19,7 @@ const ACTORS: [(&str, &str); 6] = [
     ("people are", "their"),
 ];
 
-/// What an adjective such as "coastal" may be said of. The first says least.
+/// Nouns to follow an adjective such as "coastal". The first is the most neutral.
 const KINDS: [&str; 2] = ["scene", "area"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,7 +40,7 @@ pub(crate) enum Form {
     State,
     /// "a baby is crawling"
     Statement,
-    /// A name that is no English, such as "c0". Captions quote it.
+    /// A name that is not English, such as "c0". Captions quote it.
     Unread,
 }
 
@@ -54,7 +55,7 @@ impl ClassPhrase {
         self.text.split(' ').collect()
     }
 
-    /// The plain ways to say it. The first assumes least, and the clips choose among them.
+    /// Template sentences, the most neutral first. The class's clips later choose among them.
     pub(crate) fn sentences(&self) -> Vec<String> {
         let (text, words) = (&self.text, self.words());
         match self.form {
@@ -65,7 +66,7 @@ impl ClassPhrase {
             Form::Thing if is_plural(head_of(&words)) => vec![format!("there are {text}")],
             Form::Thing => vec![format!("there is {text}")],
             Form::State if words[0] == "not" => vec![format!("this is {text}")],
-            // Such adjectives tell a kind, and want a noun: "industrial", "medical".
+            // Relational adjectives need a noun: "industrial", "medical".
             Form::State if text.ends_with("al") => {
                 let article = indefinite_article(text);
                 KINDS.map(|noun| format!("this is {article} {text} {noun}")).into()
@@ -83,27 +84,20 @@ impl ClassPhrase {
             Form::Action | Form::Statement => progressive(sentence, self.form == Form::Action),
             Form::Thing => noun_phrase(&self.words()).map(verbless),
             // So that a tree says "there is something defective", and not "a defective".
-            Form::State => Some(verbless(NounPhrase {
-                determiner: "something".into(),
-                lemma: self.text.clone(),
-                form: self.text.clone(),
-                ..NounPhrase::default()
-            })),
+            Form::State => {
+                let determiner = "something".into();
+                Some(verbless(NounPhrase { determiner, ..bare_noun(&self.text) }))
+            }
             Form::Unread => None,
         };
-        let with_clause = |sentence: String| {
-            let clause = clause(&sentence);
-            (sentence, clause)
-        };
-        self.sentences().into_iter().map(with_clause).collect()
+        self.sentences().into_iter().map(|text| (text.clone(), clause(&text))).collect()
     }
 
     /// What is true of both: "juggling" of "juggling fire" and "juggling a ball", or "a car" of
     /// "a red car" and "a blue car".
     pub(crate) fn shared_with(&self, other: &Self) -> Option<Self> {
         let (own, others) = (self.words(), other.words());
-        let is_negated =
-            |words: &[&str]| words.iter().any(|word| grammar::NEGATIONS.contains(word));
+        let is_negated = |words: &[&str]| words.iter().any(|word| NEGATIONS.contains(word));
         if self.form != other.form || is_negated(&own) || is_negated(&others) {
             return None;
         }
@@ -129,32 +123,29 @@ impl ClassPhrase {
 
 /// "cup" of "a cup of tea".
 fn head_of<'a>(words: &[&'a str]) -> &'a str {
-    let is_noun = |word: &&&str| !PREPOSITIONS.contains(word) && !grammar::is_joiner(word);
+    let is_noun = |word: &&&str| !PREPOSITIONS.contains(word) && !JOINERS.contains(word);
     words.iter().take_while(is_noun).last().unwrap_or(&words[0])
 }
 
-/// Reads `SUBJECT is VERBing [OBJECT] [PREPOSITION NOUN]...`. What a tree could not say word for
-/// word, such as "not fighting" or "turning left", becomes one verb if it `may_be_whole`.
+/// Parses `SUBJECT is VERBing [OBJECT] [PREPOSITION NOUN]...`. A predicate that a tree cannot
+/// express, such as "not fighting" or "turning left", becomes one long verb if `may_be_whole`.
 fn progressive(sentence: &str, may_be_whole: bool) -> Option<Clause> {
     let words: Vec<&str> = sentence.split(' ').collect();
     let copula = words.iter().position(|word| COPULAS.contains(word))?;
     let (subject, words) = (noun_phrase(&words[..copula]), &words[copula + 1..]);
-    let place = words.iter().position(|word| is_ing_form(word))?;
+    let index = words.iter().position(|word| is_ing_form(word))?;
     let is_particle = |word: &&str| {
-        PARTICLES.contains(word) || (words.len() == place + 2 && PREPOSITIONS.contains(word))
+        PARTICLES.contains(word) || (words.len() == index + 2 && PREPOSITIONS.contains(word))
     };
-    let end = place + 1 + usize::from(words.get(place + 1).is_some_and(is_particle));
+    let end = index + 1 + usize::from(words.get(index + 1).is_some_and(is_particle));
     let link = |words: &[&str]| {
-        let (relation, nouns) = if PREPOSITIONS.contains(&words[0]) {
-            (words[0], &words[1..])
-        } else {
-            ("object", words)
-        };
+        let is_object = !PREPOSITIONS.contains(&words[0]);
+        let (relation, nouns) = if is_object { ("object", words) } else { (words[0], &words[1..]) };
         let is_plain = nouns.iter().all(|word| !grammar::is_function_word(word))
             && nouns.iter().skip(1).all(|word| !grammar::is_determiner(word));
         Some(Link { relation: relation.into(), tail: noun_phrase(nouns).filter(|_| is_plain)? })
     };
-    // "something" only holds the place of an object, which a tree may fill.
+    // "something" is only a placeholder for an object, which a tree may fill.
     let rest = if words[end..] == ["something"] { &[] } else { &words[end..] };
     let links: Option<Vec<Link>> =
         rest.chunk_by(|_, next| !PREPOSITIONS.contains(next)).map(link).collect();
@@ -163,9 +154,9 @@ fn progressive(sentence: &str, may_be_whole: bool) -> Option<Clause> {
         None if may_be_whole => (words, vec![]),
         None => return None,
     };
-    let lemma = lemma_of(words[place]);
+    let lemma = lemma_of(words[index]);
     let verb = VerbPhrase {
-        lemma: [&verb[..place], &[&lemma], &verb[place + 1..]].concat().join(" "),
+        lemma: [&verb[..index], &[&lemma], &verb[index + 1..]].concat().join(" "),
         form: verb.join(" "),
         inflection: Inflection::Progressive,
         has_other_complement: false,

@@ -2,12 +2,14 @@
 
 use english::grammar::present_participle;
 
-use super::grammar::{self, ARTICLES, COPULAS, NEGATIONS, PEOPLE, PREDICATES, PREPOSITIONS};
+use super::grammar::{
+    self, ARTICLES, COPULAS, NEGATIONS, PEOPLE, PREDICATES, PREPOSITIONS, PRONOUNS,
+};
 use super::phrase::{ClassPhrase, Form};
 use super::usage::{WordUsage, is_plural, lemma_of};
 use crate::inputs::built_in_parser;
 
-/// What most of a data set's labels name. It settles `wave`, and `washing_machine`.
+/// What most of a data set's labels name. This disambiguates `wave` and `washing_machine`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Context {
     Actions,
@@ -26,10 +28,9 @@ impl WordUsage {
 
     /// `words` is not empty.
     pub(super) fn phrase(&self, words: &[&str], context: Context) -> ClassPhrase {
+        let is_action = context == Context::Actions;
         match words {
-            ["nothing"] if context == Context::Actions => {
-                Form::Statement.of("nothing is happening")
-            }
+            ["nothing"] if is_action => Form::Statement.of("nothing is happening"),
             ["other" | "others"] => Form::Thing.of("something else"),
             ["with", rest @ ..] if !rest.is_empty() => self.thing(rest),
             [first, rest @ ..] if NEGATIONS.contains(first) && !rest.is_empty() => {
@@ -39,51 +40,43 @@ impl WordUsage {
                 .or_else(|| self.around_participle(words, context))
                 .or_else(|| self.around_verb(words, context))
                 .or_else(|| self.state(words))
-                .or_else(|| self.activity(words).filter(|_| context == Context::Actions))
+                .or_else(|| self.activity(words).filter(|_| is_action))
                 .unwrap_or_else(|| self.thing(words)),
         }
     }
 
     /// A name that has a subject and a verb in a tense: "door is open", "a man opens a door".
     pub(super) fn sentence(&self, words: &[&str]) -> Option<ClassPhrase> {
-        let opens_as_subject = grammar::is_determiner(words[0])
-            || grammar::is_pronoun(words[0])
-            || self.can_act(words[0]);
+        let first = words[0];
+        let opens_as_subject =
+            grammar::is_determiner(first) || PRONOUNS.contains(&first) || self.can_act(first);
         let is_finite = |word: &&str| {
             let lemma = built_in_parser().lemma(word, "VBZ");
             COPULAS.contains(word)
                 || (opens_as_subject && lemma != *word && self.is_mostly_verb(&lemma))
         };
-        let place = words.iter().position(is_finite).filter(|&place| place > 0)?;
-        if self.is_participle(words[0]) {
+        let at = words.iter().position(is_finite).filter(|&at| at > 0)?;
+        if self.is_participle(first) {
             return None;
         }
-        let verb = built_in_parser().lemma(words[place], "VBZ");
-        let (subject, rest) = (&words[..place], &words[place + 1..]);
-        Some(Form::Statement.of(&format!(
-            "{} {} {}",
-            self.with_articles(None, subject),
-            words[place],
-            self.with_articles(Some(&verb), rest)
-        )))
+        let verb = built_in_parser().lemma(words[at], "VBZ");
+        let subject = self.with_articles(None, &words[..at]);
+        let rest = self.with_articles(Some(&verb), &words[at + 1..]);
+        Some(Form::Statement.of(&format!("{subject} {} {rest}", words[at])))
     }
 
     fn around_participle(&self, words: &[&str], context: Context) -> Option<ClassPhrase> {
-        let is_verb = |word: &&str| {
-            self.is_participle(word)
-                || (context == Context::Actions
-                    && word.ends_with("ing")
-                    && self.is_verb(&lemma_of(word)))
-        };
-        let place = words.iter().position(is_verb)?;
-        let (before, verb, after) = (&words[..place], words[place], &words[place + 1..]);
+        let is_action = context == Context::Actions;
+        let may_be_verb = |word: &str| word.ends_with("ing") && self.is_verb(&lemma_of(word));
+        let is_verb = |word: &&str| self.is_participle(word) || (is_action && may_be_verb(word));
+        let at = words.iter().position(is_verb)?;
+        let (before, verb, after) = (&words[..at], words[at], &words[at + 1..]);
         let (lemma, head) = (lemma_of(verb), before.last().copied().unwrap_or_default());
-        let starts_with_noun = after
-            .first()
-            .is_some_and(|&word| !grammar::is_function_word(word) && !grammar::is_determiner(word));
-        // Among things, "parking lot" is one, unless the corpus has someone park a lot.
-        let is_thing = context != Context::Actions
-            && starts_with_noun
+        let is_noun =
+            |word: &&str| !grammar::is_function_word(word) && !grammar::is_determiner(word);
+        // Among things, "parking lot" is a noun, unless the corpus has "park" take "lot".
+        let is_thing = !is_action
+            && after.first().is_some_and(is_noun)
             && !self.can_act(head)
             && (self.is_compound(words) || !self.takes(&lemma, words[words.len() - 1]));
         if is_thing {
@@ -96,7 +89,7 @@ impl WordUsage {
                 || (self.is_transitive(&lemma) && self.noun_uses(head) > 0 && !self.is_verb(head))
                 || (lemma == "make" && !before.is_empty()));
         let is_subject = self.can_act(head)
-            || grammar::is_pronoun(head)
+            || PRONOUNS.contains(&head)
             || before.first().is_some_and(|word| ARTICLES.contains(word))
             || (!after.is_empty() && !before.is_empty() && !self.is_adverb(head));
         Some(if is_object {
@@ -121,12 +114,11 @@ impl WordUsage {
         let is_noun_first = !before.is_empty()
             && (takes_before
                 || (self.is_verb(last) && !self.is_verb(first) && self.is_transitive(last)));
+        let is_clear = is_only_verb && (after.is_empty() || self.takes(first, last));
         let (verb, nouns) = match context {
             Context::Actions if is_noun_first => (last, before),
             Context::Actions if self.is_verb(first) => (first, after),
-            Context::Things if is_only_verb && (after.is_empty() || self.takes(first, last)) => {
-                (first, after)
-            }
+            Context::Things if is_clear => (first, after),
             _ => return None,
         };
         let nouns = match nouns {
@@ -141,15 +133,12 @@ impl WordUsage {
         let (&last, before) = words.split_last()?;
         let is_predicate =
             PREDICATES.contains(&last) || (last.ends_with("ed") && self.is_adjective(last));
-        match before.last() {
-            Some(&noun) if is_predicate && !self.is_adjective(noun) && !self.is_adverb(noun) => {
-                let (subject, is) = (self.with_articles(None, before), copula(noun));
-                Some(Form::Statement.of(&format!("{subject} {is} {last}")))
-            }
-            _ => {
-                (is_predicate || self.is_adjective(last)).then(|| Form::State.of(&words.join(" ")))
-            }
+        let is_noun = |word: &&&str| !self.is_adjective(word) && !self.is_adverb(word);
+        if is_predicate && let Some(noun) = before.last().filter(is_noun) {
+            let (subject, is) = (self.with_articles(None, before), copula(noun));
+            return Some(Form::Statement.of(&format!("{subject} {is} {last}")));
         }
+        (is_predicate || self.is_adjective(last)).then(|| Form::State.of(&words.join(" ")))
     }
 
     /// A sport or a pastime among actions: `Volleyball`, `zumba`.
@@ -158,7 +147,7 @@ impl WordUsage {
         let verb = match self.verb_of_activity(last) {
             Some(verb) => verb,
             None if last.len() > "ball".len() && last.ends_with("ball") => "play",
-            None if self.noun_uses(last) == 0 && !grammar::is_pronoun(last) => "do",
+            None if self.noun_uses(last) == 0 && !PRONOUNS.contains(&last) => "do",
             None => return None,
         };
         Some(Form::Action.of(&format!("{} {}", present_participle(verb), words.join(" "))))
@@ -171,13 +160,13 @@ impl WordUsage {
     /// Gives each run of nouns the determiner that it lacks. `verb` comes just before the words.
     fn with_articles(&self, verb: Option<&str>, words: &[&str]) -> String {
         let mut verb = verb.map(str::to_owned);
-        let (mut written, mut place) = (Vec::<&str>::new(), 0);
-        while place < words.len() {
-            let rest = &words[place..];
-            if let Some(lemma) = self.inner_verb(verb.is_some(), &words[..place], rest) {
+        let (mut written, mut at) = (Vec::<&str>::new(), 0);
+        while at < words.len() {
+            let rest = &words[at..];
+            if let Some(lemma) = self.inner_verb(verb.is_some(), &words[..at], rest) {
                 verb = Some(lemma);
                 written.push(rest[0]);
-                place += 1;
+                at += 1;
                 continue;
             }
             let is_in_run = |(index, word): &(usize, &&str)| {
@@ -203,13 +192,13 @@ impl WordUsage {
             }
             let taken = run.len().max(1);
             written.extend(&rest[..taken]);
-            place += taken;
+            at += taken;
         }
         written.retain(|word| !word.is_empty());
         written.join(" ")
     }
 
-    /// The lemma of the first of the words that `follow`, if it is a further verb: "pretending to
+    /// The lemma of `follow[0]`, if that is a further verb after the main one: "pretending to
     /// *open*", "without *opening*", "so that it *falls*".
     fn inner_verb(&self, has_verb: bool, before: &[&str], follow: &[&str]) -> Option<String> {
         let (word, last) = (follow[0], before.last().copied());

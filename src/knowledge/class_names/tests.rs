@@ -2,19 +2,19 @@ use std::sync::LazyLock;
 
 use super::*;
 
-static READER: LazyLock<NameReader> =
-    LazyLock::new(|| NameReader::new(&[&Corpus::shipped().unwrap()], "").unwrap());
+static PARSER: LazyLock<NameParser> =
+    LazyLock::new(|| NameParser::new(&[&Corpus::shipped().unwrap()], "").unwrap());
 
-fn names(reader: &NameReader, labels: &[&str]) -> Vec<ClassName> {
+fn names(parser: &NameParser, labels: &[&str]) -> Vec<ClassName> {
     let keys = Vec::from_iter(labels.iter().map(|&label| (label.to_owned(), None)));
-    let mut names = reader.read(&Vec::from_iter(&keys)).0;
+    let mut names = parser.parse(&Vec::from_iter(&keys)).0;
     ClassName::keep_apart(&mut names);
     names
 }
 
 /// The labels are one data set. Each must get its sentence, which must name that class alone.
 fn assert_sentences(cases: &[(&str, &str)]) {
-    let names = names(&READER, &Vec::from_iter(cases.iter().map(|case| case.0)));
+    let names = names(&PARSER, &Vec::from_iter(cases.iter().map(|case| case.0)));
     let (namer, mut wrong) = (Namer::new(names.iter().map(|name| &name.patterns)), Vec::new());
     for ((name, case), class) in names.iter().zip(cases).zip(0..) {
         let sentence = &name.phrase.sentences()[0];
@@ -88,10 +88,8 @@ fn beside_a_state_a_plain_verb_is_a_thing() {
 
 #[test]
 fn a_number_before_every_name_is_not_said() {
-    assert_sentences(&[
-        ("01.Heron", "there is a heron"),
-        ("n0208-grey_seal", "there is a grey seal"),
-    ]);
+    let seal = ("n0208-grey_seal", "there is a grey seal");
+    assert_sentences(&[("01.Heron", "there is a heron"), seal]);
 }
 
 #[test]
@@ -120,7 +118,7 @@ fn names_that_are_no_english_or_read_alike_are_quoted() {
 
 #[test]
 fn a_sentence_names_a_class_in_any_inflection_but_not_inside_a_longer_name() {
-    let names = names(&READER, &["dog", "corn_dog", "vest", "no_vest", "kicking_ball"]);
+    let names = names(&PARSER, &["dog", "corn_dog", "vest", "no_vest", "kicking_ball"]);
     let namer = Namer::new(names.iter().map(|name| &name.patterns));
     for (sentence, classes) in [
         ("two dogs play", &[0][..]),
@@ -137,7 +135,7 @@ fn a_sentence_names_a_class_in_any_inflection_but_not_inside_a_longer_name() {
 #[test]
 fn two_classes_share_a_verb_or_a_noun_but_never_across_a_negation() {
     let shared = |labels: [&str; 2]| {
-        let names = names(&READER, &labels);
+        let names = names(&PARSER, &labels);
         names[0].phrase.shared_with(&names[1].phrase).map(|shared| shared.text)
     };
     assert_eq!(shared(["riding_horse", "riding_bike"]).as_deref(), Some("riding"));
@@ -147,15 +145,12 @@ fn two_classes_share_a_verb_or_a_noun_but_never_across_a_negation() {
 }
 
 #[test]
-fn a_users_lexicon_comes_first_and_its_faults_name_their_line() {
-    let reader =
-        |text| NameReader::new(&[], base::testing::file_with(text).path().to_str().unwrap());
-    let own = reader("# mine\nFlic Flac\tFlipping over a mat\nc1\ta cracked tile\n").unwrap();
-    let sentences =
-        names(&own, &["flic_flac", "c1"]).into_iter().map(|name| name.phrase.sentences().remove(0));
-    assert_eq!(
-        Vec::from_iter(sentences),
-        ["a person is flipping over a mat", "there is a cracked tile"]
-    );
-    assert!(reader("\nx a flip\n").err().unwrap().to_string().contains(":2: found"));
+fn a_users_lexicon_comes_first_and_its_errors_name_their_line() {
+    let parser =
+        |text| NameParser::new(&[], base::testing::file_with(text).path().to_str().unwrap());
+    let own = parser("# mine\nFlic Flac\tFlipping over a mat\nc1\ta cracked tile\n").unwrap();
+    let names = names(&own, &["flic_flac", "c1"]);
+    assert_eq!(names[0].phrase.sentences()[0], "a person is flipping over a mat");
+    assert_eq!(names[1].phrase.sentences()[0], "there is a cracked tile");
+    assert!(parser("\nx a flip\n").err().unwrap().to_string().contains(":2: found"));
 }

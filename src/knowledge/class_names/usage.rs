@@ -1,4 +1,4 @@
-//! How corpora use words, as far as reading a class's name needs it.
+//! Word usage counted from corpora, as far as parsing a class's name needs it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,7 @@ use base::Counter;
 use english::grammar::{indefinite_article, looks_plural};
 use english::syntax::{ACTORS, is_ing_form};
 
-use super::grammar::{self, PEOPLE};
+use super::grammar::{self, PEOPLE, SUBSTANCES};
 use crate::inputs::built_in_parser;
 use crate::knowledge::Corpus;
 
@@ -41,7 +41,7 @@ impl WordUsage {
     pub(super) fn new(corpora: &[&Corpus]) -> Self {
         let mut usage = Self::default();
         for corpus in corpora {
-            usage.words.extend(corpus.readings.keys().cloned());
+            usage.words.extend(corpus.analyses.keys().cloned());
             for noun in corpus.noun_phrases() {
                 let form = &noun.form;
                 usage.determiners.entry(form.clone()).or_default().add(noun.determiner.clone(), 1);
@@ -129,7 +129,7 @@ impl WordUsage {
         };
         let undoubled = stem.char_indices().last().filter(|&(at, last)| stem[..at].ends_with(last));
         let stems = [stem, &format!("{stem}e"), undoubled.map_or(stem, |(at, _)| &stem[..at])];
-        stems.iter().any(|stem| self.noun_uses(stem) > 0 || grammar::is_substance(stem))
+        stems.iter().any(|stem| self.noun_uses(stem) > 0 || SUBSTANCES.contains(stem))
     }
 
     pub(super) fn is_adverb(&self, word: &str) -> bool {
@@ -140,6 +140,7 @@ impl WordUsage {
         self.compounds.contains(&words.join(" "))
     }
 
+    /// Whether the corpus has `noun` as an object of `verb`.
     pub(super) fn takes(&self, verb: &str, noun: &str) -> bool {
         self.determiner_after(verb, noun).is_some()
     }
@@ -168,7 +169,7 @@ impl WordUsage {
         2 * self.with_object.get(&verb.into()) > self.verbs.get(&verb.into())
     }
 
-    /// "catch", which is hardly ever said without one.
+    /// True of "catch", which is hardly ever used without an object.
     pub(super) fn needs_object(&self, verb: &str) -> bool {
         let uses = self.verbs.get(&verb.into());
         uses >= 5 && 10 * self.with_object.get(&verb.into()) >= 9 * uses
@@ -179,7 +180,7 @@ impl WordUsage {
         let (first, head) = (nouns[0], nouns[nouns.len() - 1]);
         let anywhere = self.determiners.get(head).and_then(Counter::commonest);
         let after_verb = verb.and_then(|verb| self.determiner_after(verb, head));
-        // "dancing ballet" is no object that can be counted.
+        // The noun after an intransitive verb takes no article: "dancing ballet".
         let is_manner =
             verb.is_some_and(|verb| self.verbs.get(&verb.into()) > 0 && !self.is_transitive(verb));
         let is_game = verb == Some("play") && head.ends_with("ball");
@@ -187,7 +188,7 @@ impl WordUsage {
             _ if is_game || (is_manner && after_verb.is_none()) => "",
             Some(usual @ ("his" | "her")) if verb.is_some() => usual,
             Some("the") if verb.is_some() => "the",
-            _ if is_plural(head) || (grammar::is_substance(head) && after_verb.is_none()) => "",
+            _ if is_plural(head) || (SUBSTANCES.contains(&head) && after_verb.is_none()) => "",
             Some("") if verb.is_some() || self.article_uses(head) == 0 => "",
             None if grammar::ends_as_mass_noun(head) || self.is_participle(head) => "",
             _ if first.starts_with(|letter: char| letter.is_ascii_digit()) => "",

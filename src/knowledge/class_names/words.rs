@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::grammar::{self, NEGATIONS, PARTICLES};
+use super::grammar::{JOINERS, NEGATIONS, PARTICLES};
 use super::usage::WordUsage;
 use crate::knowledge::labels::normalised;
 
@@ -11,7 +11,7 @@ const LONGEST_WORD: usize = 60;
 /// A piece of a word that no corpus has must be this long, or "segway" would be "seg way".
 const SHORTEST_UNKNOWN_PIECE: usize = 5;
 
-/// `None` if it has no English word, or a sign that means something, as in "C++".
+/// `None` if the label has no English word, or has a meaningful symbol, as "C++" does.
 pub(super) fn words_of(label: &str, usage: &WordUsage) -> Option<Vec<String>> {
     let spaced = normalised(label)
         .replace("(not ", "(but not ")
@@ -29,11 +29,11 @@ pub(super) fn words_of(label: &str, usage: &WordUsage) -> Option<Vec<String>> {
         return None;
     }
     let mut words = Vec::new();
-    for (place, &piece) in pieces.iter().enumerate() {
-        match pieces.get(place + 1) {
+    for (index, &piece) in pieces.iter().enumerate() {
+        match pieces.get(index + 1) {
             _ if piece != "," => words.extend(parts_of(piece, usage)),
             // A list of names, and not a pause in a sentence.
-            Some(next) if !grammar::is_joiner(next) => words.push("or".into()),
+            Some(next) if !JOINERS.contains(next) => words.push("or".into()),
             _ => {}
         }
     }
@@ -45,18 +45,15 @@ pub(super) fn words_of(label: &str, usage: &WordUsage) -> Option<Vec<String>> {
 fn parts_of(word: &str, usage: &WordUsage) -> Vec<String> {
     static SPLITTER: LazyLock<untanglr::LanguageModel> =
         LazyLock::new(untanglr::LanguageModel::new);
-    if usage.knows(word) && !word.contains('-') {
-        return vec![word.into()];
-    }
     if word.contains('-') {
         let parts: Vec<&str> = word.split('-').filter(|part| !part.is_empty()).collect();
-        let is_one_word = parts.iter().any(|part| part.len() == 1) && parts.len() > 1;
-        if is_one_word {
+        if parts.len() > 1 && parts.iter().any(|part| part.len() == 1) {
             return vec![word.into()];
         }
         return parts.into_iter().flat_map(|part| parts_of(part, usage)).collect();
     }
-    if word.len() > LONGEST_WORD || !word.bytes().all(|letter| letter.is_ascii_lowercase()) {
+    let is_ascii = word.bytes().all(|letter| letter.is_ascii_lowercase());
+    if usage.knows(word) || word.len() > LONGEST_WORD || !is_ascii {
         return vec![word.into()];
     }
     let pieces = SPLITTER.untangle(word);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-/// Text is judged in blocks of about so many words, so that a foreign part of a file is found too.
+/// Text is classified in blocks of about this many words, to catch a file that is partly foreign.
 const BLOCK_WORDS: usize = 100;
 /// Shorter words, such as "a", "in" and "de", belong to many languages.
 const LONG_WORD_BYTES: usize = 3;
@@ -15,7 +15,7 @@ fn words(text: &str) -> impl Iterator<Item = String> {
     words.filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
-/// Counts of a stretch of text.
+/// Word counts over one block of text.
 #[derive(Default)]
 struct Block {
     /// Runs of words between commas, stops and line ends.
@@ -82,11 +82,11 @@ impl<'a> EnglishCheck<'a> {
             block.phrases += usize::from(block.words > before);
         }
         if block.words >= BLOCK_WORDS {
-            self.judge_block();
+            self.classify_block();
         }
     }
 
-    fn judge_block(&mut self) {
+    fn classify_block(&mut self) {
         let block = std::mem::take(&mut self.block);
         self.judged_words += block.words;
         if block.is_foreign() {
@@ -99,9 +99,9 @@ impl<'a> EnglishCheck<'a> {
         self.judged_words
     }
 
-    /// If over a quarter of the text so far is not English, where that begins.
+    /// The start of the first foreign block, if over a quarter of the text so far is not English.
     pub fn foreign_example(&mut self) -> Option<&str> {
-        self.judge_block();
+        self.classify_block();
         self.example.as_deref().filter(|_| 4 * self.foreign_words > self.judged_words)
     }
 }
@@ -112,8 +112,8 @@ pub fn is_swapped(texts: [&[String]; 2], reference: &[String]) -> bool {
     let vocabulary: BTreeSet<String> = reference.iter().flat_map(|text| words(text)).collect();
     let [first, second] = texts.map(|text| {
         let all = Vec::from_iter(text.iter().flat_map(|line| words(line)));
-        all.iter().filter(|&word| vocabulary.contains(word)).count() as f64
-            / all.len().max(1) as f64
+        let known = all.iter().filter(|&word| vocabulary.contains(word)).count();
+        known as f64 / all.len().max(1) as f64
     });
     second >= 0.25 && second > 2.0 * first
 }

@@ -7,7 +7,8 @@ use super::phrases::{
     Link, NounPhrase, is_noun, links_to, noun_phrase, nouns_of, prepositional_phrases,
 };
 use super::subjects::{own_subject, subjects};
-use super::tree::{Class, Role, Tree};
+use super::tree::Role::*;
+use super::tree::{Class, Tree};
 use super::{repairs, schemes};
 
 /// One statement. It has a subject or a verb, and all its strings are lower case.
@@ -77,38 +78,30 @@ fn heads_clause(tree: &Tree, word: usize) -> bool {
         return false;
     }
     let first = tree.first_conjunct(word);
-    tree.has_child(word, Role::Subject)
-        || (first != word && is_noun(tree, first))
-        || matches!(
-            tree[first].role,
-            Role::Root
-                | Role::OpenComplement
-                | Role::ClausalComplement
-                | Role::AdverbialClause
-                | Role::NounClause
-                | Role::RelativeClause
-        )
+    let is_clausal = matches!(tree[first].role, Root | OpenComplement | ClausalComplement)
+        || matches!(tree[first].role, AdverbialClause | NounClause | RelativeClause);
+    is_clausal || tree.has_child(word, Subject) || (first != word && is_noun(tree, first))
 }
 
 fn only_leads_to_another_verb(tree: &Tree, verb: usize) -> bool {
     LEADING_VERBS.contains(&tree[verb].lemma.as_str())
-        && tree.has_child(verb, Role::OpenComplement)
-        && !tree.has_child(verb, Role::Object)
+        && tree.has_child(verb, OpenComplement)
+        && !tree.has_child(verb, Object)
 }
 
-/// Whether "be" only brings a noun on stage: "there is a dog", "this is a video".
+/// Whether "be" only introduces a noun: "there is a dog", "this is a video".
 fn only_presents(tree: &Tree, copula: usize) -> bool {
-    tree.has_child(copula, Role::Expletive)
-        || own_subject(tree, copula).is_some_and(|noun| tree[noun].role == Role::Predicate)
+    tree.has_child(copula, Expletive)
+        || own_subject(tree, copula).is_some_and(|noun| tree[noun].role == Predicate)
 }
 
-/// What a caption is about if `word` heads it without an action, and the links to add to that.
+/// If `word` heads a caption with no action: the caption's topic, and the links to add to it.
 fn verbless_topic(tree: &Tree, word: usize) -> Option<(usize, Vec<Link>)> {
     if tree[word].class != Class::Verb {
-        let is_topic = tree[word].role == Role::Root && is_noun(tree, word);
+        let is_topic = tree[word].role == Root && is_noun(tree, word);
         return is_topic.then(|| (word, Vec::new()));
     }
-    if tree[word].lemma != "be" || tree[word].role == Role::RelativeClause {
+    if tree[word].lemma != "be" || tree[word].role == RelativeClause {
         return None;
     }
     Some((own_subject(tree, word)?, prepositional_links(tree, word)))
@@ -116,16 +109,16 @@ fn verbless_topic(tree: &Tree, word: usize) -> Option<(usize, Vec<Link>)> {
 
 fn verb_links(tree: &Tree, verb: usize) -> Vec<Link> {
     let objects = objects(tree, verb).flat_map(|object| links_to(tree, "object", object));
-    // "gives a dog a bone" is read back as "gives a bone to a dog".
-    let receivers = tree.children(verb, Role::IndirectObject);
-    let relation = if tree.has_child(verb, Role::Object) { "to" } else { "object" };
+    // "gives a dog a bone" is stored as "gives a bone to a dog".
+    let receivers = tree.children(verb, IndirectObject);
+    let relation = if tree.has_child(verb, Object) { "to" } else { "object" };
     let receivers = receivers.flat_map(|receiver| links_to(tree, relation, receiver));
     objects.chain(receivers).chain(prepositional_links(tree, verb)).collect()
 }
 
 /// The objects, or else the predicate: "becomes a chef".
 fn objects(tree: &Tree, verb: usize) -> impl Iterator<Item = usize> {
-    let role = if tree.has_child(verb, Role::Object) { Role::Object } else { Role::Predicate };
+    let role = if tree.has_child(verb, Object) { Object } else { Predicate };
     tree.children(verb, role)
 }
 
@@ -135,7 +128,7 @@ fn prepositional_links(tree: &Tree, verb: usize) -> Vec<Link> {
 }
 
 fn verb_phrase(tree: &Tree, verb: usize, links: &[Link]) -> VerbPhrase {
-    let mut particles = tree.children(verb, Role::Particle).map(|word| tree[word].form.as_str());
+    let mut particles = tree.children(verb, Particle).map(|word| tree[word].form.as_str());
     let particle = particles.find(|form| form.starts_with(char::is_alphabetic));
     let with_particle = |word: &str| match particle {
         Some(particle) => format!("{word} {particle}"),
@@ -153,22 +146,13 @@ fn verb_phrase(tree: &Tree, verb: usize, links: &[Link]) -> VerbPhrase {
 }
 
 fn has_complement(tree: &Tree, verb: usize) -> bool {
-    let is_complement = |word: usize| {
-        matches!(
-            tree[word].role,
-            Role::Object
-                | Role::IndirectObject
-                | Role::Predicate
-                | Role::OpenComplement
-                | Role::ClausalComplement
-        )
-    };
+    let complements = [Object, IndirectObject, Predicate, OpenComplement, ClausalComplement];
     // "the song a girl sings" leaves its object unsaid.
-    let has_gap = tree[verb].role == Role::RelativeClause
-        && !tree.has_child(verb, Role::Adverb)
-        && !tree.children(verb, Role::Preposition).any(|preposition| preposition < verb)
+    let has_gap = tree[verb].role == RelativeClause
+        && !tree.has_child(verb, Adverb)
+        && !tree.children(verb, Preposition).any(|preposition| preposition < verb)
         && own_subject(tree, verb).is_some_and(|subject| {
             tree[verb].head.is_some_and(|noun| nouns_of(tree, subject) != [noun])
         });
-    has_gap || tree.dependents(verb).any(is_complement)
+    has_gap || tree.dependents(verb).any(|word| complements.contains(&tree[word].role))
 }

@@ -7,7 +7,6 @@ use base::{Error, Result, quoted};
 
 /// The most words in a sentence.
 pub const MAX_SENTENCE_WORDS: usize = 1000;
-const COLUMNS: usize = 10;
 
 /// A word line. A column that holds `_` is empty here, except the form and the lemma.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,9 +36,8 @@ impl Sentence {
 
     /// The `# text =` comment, or else the forms joined by spaces.
     pub fn text(&self) -> String {
-        self.text_comment.clone().unwrap_or_else(|| {
-            self.tokens.iter().map(|token| token.form.as_str()).collect::<Vec<_>>().join(" ")
-        })
+        let joined = || Vec::from_iter(self.tokens.iter().map(|token| &*token.form)).join(" ");
+        self.text_comment.clone().unwrap_or_else(joined)
     }
 
     /// Appends the text, the words and a blank line; or nothing, if there are no words.
@@ -126,11 +124,8 @@ impl<'a, F: FnMut(Sentence)> ConlluReader<'a, F> {
         let [id, form, lemma, universal_tag, treebank_tag, features, head, relation, _, _] =
             columns[..]
         else {
-            return Err(format!(
-                "expected {COLUMNS} columns separated by tabs, found {}; write _ in a column that \
-                 has no value",
-                columns.len()
-            ));
+            let (found, advice) = (columns.len(), "write _ in a column that has no value");
+            return Err(format!("expected 10 columns separated by tabs, found {found}; {advice}"));
         };
         let expected = self.sentence.tokens.len() + 1;
         if let Some((first, last)) = id.split_once('-') {
@@ -146,11 +141,8 @@ impl<'a, F: FnMut(Sentence)> ConlluReader<'a, F> {
             return Ok(());
         }
         if id.parse() != Ok(expected) {
-            return Err(format!(
-                "expected word {expected}, found {}; number words from 1, and put a blank line \
-                 between sentences",
-                quoted(id)
-            ));
+            let advice = "number words from 1, and put a blank line between sentences";
+            return Err(format!("expected word {expected}, found {}; {advice}", quoted(id)));
         }
         if expected > MAX_SENTENCE_WORDS {
             return Err(format!(
@@ -179,20 +171,20 @@ impl<'a, F: FnMut(Sentence)> ConlluReader<'a, F> {
         let sentence = std::mem::take(&mut self.sentence);
         let lines = std::mem::take(&mut self.token_lines);
         let length = sentence.tokens.len();
-        let fault = |line, problem: String| {
+        let error = |line, problem: String| {
             let problem = format!("{problem}; correct the sentence or parse it again");
             Err(Error::at_line(self.path, line, problem))
         };
         if let Some((last, line)) = self.range_end.take().filter(|&(last, _)| last > length) {
-            return fault(line, format!("the range ends at word {last} of {length}"));
+            return error(line, format!("the range ends at word {last} of {length}"));
         }
         for (token, &line) in sentence.tokens.iter().zip(&lines) {
             if let Some(head) = token.head.filter(|&head| head >= length) {
-                return fault(line, format!("the head is word {} of {length}", head + 1));
+                return error(line, format!("the head is word {} of {length}", head + 1));
             }
         }
         if let Some(word) = word_on_a_cycle(&sentence.tokens) {
-            return fault(lines[word], format!("the heads of word {} form a cycle", word + 1));
+            return error(lines[word], format!("the heads of word {} form a cycle", word + 1));
         }
         if length > 0 {
             (self.each)(sentence);
@@ -241,7 +233,7 @@ mod tests {
     }
 
     #[test]
-    fn faults_name_their_line() {
+    fn errors_name_their_line() {
         let first = word("1", "a", "0");
         let long: String = (2..=1001).map(|id| word(&id.to_string(), "b", "1")).collect();
         for (rest, expected) in [

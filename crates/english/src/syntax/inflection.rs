@@ -17,7 +17,7 @@ pub enum Inflection {
     Passive,
 }
 
-/// The verb's inflection, and a form that can be read back under it.
+/// The verb's inflection, and the form to use when a sentence is generated with that inflection.
 pub(super) fn inflection_and_form(tree: &Tree, verb: usize) -> (Inflection, &str) {
     let word = &tree[verb];
     let (form, lemma) = (word.form.as_str(), word.lemma.as_str());
@@ -52,7 +52,7 @@ pub(super) fn inflection_and_form(tree: &Tree, verb: usize) -> (Inflection, &str
         return (Inflection::Passive, form);
     }
     if has_auxiliary(&["have"]) {
-        // "has eaten" would be read back as "a man eaten".
+        // "has eaten" would be generated as "a man eaten".
         return if can_be_past { (Inflection::Past, form) } else { (Inflection::Base, lemma) };
     }
     let is_participle = word.tag == Tag::PastParticiple

@@ -45,7 +45,7 @@ pub(super) const COMMON_VERBS: &[&str] = &[
     "wave", "wrestle",
 ];
 
-/// Nouns for those who act, as lemmas.
+/// Lemmas of nouns that are typical agents: people and animals.
 #[rustfmt::skip]
 pub const ACTORS: &[&str] = &[
     "actor", "actress", "anchor", "animal", "athlete", "audience", "baby", "band", "bird", "boy",

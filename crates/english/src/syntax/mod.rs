@@ -1,7 +1,7 @@
 //! From sentences to clauses.
 //!
-//! `parser` parses a sentence or `conllu` reads one, `tree` gives its labels one vocabulary,
-//! `schemes` and `repairs` give it one shape, and `clauses` reads the result.
+//! `parser` parses a sentence or `conllu` reads one. `tree` maps UD's and spaCy's labels to one
+//! set, `schemes` and `repairs` normalise the tree's shape, and `clauses` extracts the clauses.
 
 mod clauses;
 mod conllu;

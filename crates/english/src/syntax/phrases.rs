@@ -7,8 +7,8 @@ use super::tree::{Class, Role, Tag, Tree};
 const MAX_LINK_DEPTH: usize = 8;
 /// The most words read from one conjunction, since subjects, verbs and objects multiply.
 const MAX_CONJUNCTS: usize = 16;
-/// Adjectives that lean on a word or on a context which a tree would lack: "a few", "long haired".
-const LEANING_ADJECTIVES: [&str; 13] = [
+/// Adjectives that make no sense without another word or a context: "a few", "long haired".
+const DEPENDENT_ADJECTIVES: [&str; 13] = [
     "haired", "colored", "sleeved", "few", "other", "same", "own", "more", "most", "first",
     "second", "next", "last",
 ];
@@ -93,7 +93,7 @@ pub(super) fn links_to(tree: &Tree, relation: &str, argument: usize) -> Vec<Link
     nested_links_to(tree, relation, argument, 0)
 }
 
-/// Each preposition that hangs on `head`, with its object.
+/// Each preposition that depends on `head`, with its object.
 pub(super) fn prepositional_phrases(tree: &Tree, head: usize) -> Vec<(&str, usize)> {
     let mut phrases = Vec::new();
     let mut holders = vec![head];
@@ -131,14 +131,15 @@ fn nested_noun_phrase(tree: &Tree, noun: usize, depth: usize) -> NounPhrase {
             links.extend(nested_links_to(tree, preposition, object, depth + 1));
         }
     }
-    let compound = tree
-        .children(noun, Role::Compound)
-        .find(|&before| before + 1 == noun && tree[before].class == Class::Noun);
-    let adjective =
-        tree.children(noun, Role::Adjective).find(|&before| before + 1 == compound.unwrap_or(noun));
+    let mut compounds = tree.children(noun, Role::Compound);
+    let compound =
+        compounds.find(|&before| before + 1 == noun && tree[before].class == Class::Noun);
+    let start = compound.unwrap_or(noun);
+    let adjective = tree.children(noun, Role::Adjective).find(|&before| before + 1 == start);
     let adjective = adjective.map(|word| tree[word].form.clone()).filter(|form| {
-        form.chars().all(char::is_alphabetic) && !LEANING_ADJECTIVES.contains(&form.as_str())
+        form.chars().all(char::is_alphabetic) && !DEPENDENT_ADJECTIVES.contains(&form.as_str())
     });
+    let partner = tree.children(noun, Role::Conjunct).find(|&other| is_noun(tree, other));
     let determiner = determiner(tree, noun, plural);
     NounPhrase {
         lemma: lemma(tree, noun),
@@ -148,10 +149,7 @@ fn nested_noun_phrase(tree: &Tree, noun: usize, depth: usize) -> NounPhrase {
         is_counted: plural
             && tree.children(noun, Role::Numeral).any(|number| tree[number].form == determiner),
         adjective,
-        partner: tree
-            .children(noun, Role::Conjunct)
-            .find(|&other| is_noun(tree, other))
-            .map(|other| lemma(tree, other)),
+        partner: partner.map(|other| lemma(tree, other)),
         compound: compound.map(|before| tree[before].form.clone()),
         links,
     }

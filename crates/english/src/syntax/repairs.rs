@@ -1,4 +1,4 @@
-//! Mends the slips that parsers often make on lower-case captions, where the mend is safe.
+//! Corrects errors that parsers often make on lower-case captions, where that is safe.
 
 use super::inflection::is_ing_form;
 use super::lexicon::COMMON_VERBS;
@@ -47,14 +47,13 @@ fn action_after_actor(tree: &mut Tree, action: usize) {
 /// "a man talks", read as a compound noun, although "a" cannot go with a plural.
 fn verb_after_actor(tree: &mut Tree, verb: usize) {
     let Some(actor) = verb.checked_sub(1) else { return };
+    let is_indefinite = |word: usize| matches!(&*tree[word].form, "a" | "an");
     let is_misread = tree[verb].role == Role::Root
         && tree[verb].tag == Tag::Plural
         && (tree[actor].role, tree[actor].head) == (Role::Compound, Some(verb))
         && is_actor(tree, actor)
         && COMMON_VERBS.contains(&tree[verb].lemma.as_str())
-        && tree
-            .children(verb, Role::Determiner)
-            .any(|word| matches!(&*tree[word].form, "a" | "an"));
+        && tree.children(verb, Role::Determiner).any(is_indefinite);
     if is_misread {
         tree.move_dependents(verb, actor, |tree, word| {
             word < actor && tree[word].role != Role::Preposition
@@ -66,13 +65,10 @@ fn verb_after_actor(tree: &mut Tree, verb: usize) {
 
 /// "is singing and dancing", with either action read as a noun.
 fn action_after_verb(tree: &mut Tree, action: usize) {
-    let Some(head) = tree[action].head.filter(|&head| tree[head].class == Class::Verb) else {
-        return;
-    };
-    let has_modifier_before = tree
-        .dependents(action)
-        .any(|word| word < action && !matches!(tree[word].role, Role::Other | Role::Adverb));
-    if has_modifier_before {
+    let Some(head) = tree[action].head else { return };
+    let modifies =
+        |word: usize| word < action && !matches!(tree[word].role, Role::Other | Role::Adverb);
+    if tree[head].class != Class::Verb || tree.dependents(action).any(modifies) {
         return;
     }
     let follows_copula = tree[head].lemma == "be" && head + 1 == action;

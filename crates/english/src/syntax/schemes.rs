@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::lexicon::{LONG_PREPOSITIONS, RECIPROCALS};
 use super::tree::{Class, Role, Tag, Tree};
 
-/// Each step leaves a tree alone that already has its shape, so no scheme has to be detected.
+/// Each step is a no-op on a tree that already has the target shape, so no scheme is detected.
 pub(super) fn normalise(tree: &mut Tree) {
     for step in [raise_last_name, raise_copula, raise_preposition, lower_clause_marker] {
         for word in tree.indices() {
@@ -72,7 +72,7 @@ fn lower_clause_marker(tree: &mut Tree, verb: usize) {
     };
 }
 
-/// Parsers disagree on the inside of "in front of" and "each other", so these go by their words.
+/// Parsers disagree on the structure of "in front of" and "each other", so these match by words.
 fn join_fixed_phrase(tree: &mut Tree, start: usize) {
     let span_of = |phrase: &&str| {
         let mut forms = tree.words[start..].iter().map(|word| word.form.as_str());

@@ -1,4 +1,4 @@
-//! Who does what a verb says, where the verb has no subject of its own.
+//! Finds a verb's subjects, also where it inherits them: in "tries to cook" or "a man cooking".
 
 use super::inflection::is_ing_form;
 use super::lexicon::OBJECT_CONTROL_VERBS;

@@ -1,4 +1,4 @@
-//! A dependency tree in one vocabulary, whichever parser labelled it.
+//! A dependency tree with one set of tags and roles, whichever parser labelled it.
 
 use super::conllu::{Sentence, Token};
 
@@ -22,7 +22,7 @@ pub(super) enum Tag {
     Other,
 }
 
-/// What a word is to its head.
+/// A word's dependency relation to its head.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     /// A root, or a clause that merely stands beside another.

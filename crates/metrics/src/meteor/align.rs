@@ -31,10 +31,9 @@ impl Progress {
     }
 
     fn taking(mut self, found: &Match) -> Self {
-        let words = [found.hypothesis.len(), found.reference.len()];
         // A match that is not exact counts half, rounded down on each side.
         let divisor = if found.matcher == Matcher::Exact { 1 } else { 2 };
-        self.matched_words += words[0] / divisor + words[1] / divisor;
+        self.matched_words += found.hypothesis.len() / divisor + found.reference.len() / divisor;
         let breaks_chunk = self.open_chunk_end.is_some_and(|end| end != found.hypothesis.start);
         self.closed_chunks += usize::from(breaks_chunk);
         self.open_chunk_end = Some(found.hypothesis.end);
@@ -65,11 +64,8 @@ struct Step<'a> {
 /// `candidates[i]` are the matches that start at the reference's word `i`.
 pub(super) fn align(candidates: &[Vec<Match>], hypothesis_length: usize) -> Alignment<'_> {
     let certain = certain_matches(candidates, hypothesis_length);
-    let mut beam = vec![Path {
-        progress: Progress::default(),
-        matches: Vec::new(),
-        hypothesis_used: vec![false; hypothesis_length],
-    }];
+    let hypothesis_used = vec![false; hypothesis_length];
+    let mut beam = vec![Path { progress: Progress::default(), matches: vec![], hypothesis_used }];
     let mut steps = Vec::new();
     for (position, options) in candidates.iter().enumerate() {
         for (index, path) in beam.iter().enumerate() {
@@ -84,7 +80,7 @@ pub(super) fn align(candidates: &[Vec<Match>], hypothesis_length: usize) -> Alig
             } else {
                 let is_free =
                     |it: &&Match| !path.hypothesis_used[it.hypothesis.clone()].contains(&true);
-                // To break ties as METEOR does, an option bears the earlier options' distances.
+                // As in METEOR, whose ties this reproduces, the earlier options' distances add up.
                 for option in options.iter().filter(is_free) {
                     add(Some(option), progress.taking(option));
                     progress.distance += distance(option);

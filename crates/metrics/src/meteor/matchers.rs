@@ -1,5 +1,6 @@
 //! Finds every way in which words of a hypothesis and a reference may be matched.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use english::wordnet::{Synset, WordNet};
@@ -14,17 +15,6 @@ pub(super) enum Matcher {
     Stem,
     Synonym,
     Paraphrase,
-}
-
-impl Matcher {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Exact => "exact",
-            Self::Stem => "stem",
-            Self::Synonym => "synonym",
-            Self::Paraphrase => "paraphrase",
-        }
-    }
 }
 
 /// The positions of words that may stand for each other.
@@ -52,14 +42,10 @@ impl Lexicon {
     ) -> Self {
         let stemmer = stemmer.map(Stemmer::create);
         let words = vocabulary.words();
-        let stems = Vocabulary::default().encode(
-            words
-                .iter()
-                .map(|word| stemmer.as_ref().map_or(word.into(), |stemmer| stemmer.stem(word))),
-        );
-        let synsets = (words.iter())
-            .map(|word| wordnet.map(|wordnet| senses(wordnet, word)).unwrap_or_default())
-            .collect();
+        let stem = |word| stemmer.as_ref().map_or(Cow::from(word), |stemmer| stemmer.stem(word));
+        let stems = Vocabulary::default().encode(words.iter().map(String::as_str).map(stem));
+        let senses = |word: &String| wordnet.map_or(Vec::new(), |wordnet| senses(wordnet, word));
+        let synsets = words.iter().map(senses).collect();
         Self { stems, synsets, paraphrases }
     }
 
@@ -72,14 +58,11 @@ impl Lexicon {
         let mut candidates = vec![Vec::new(); reference.len()];
         for matcher in [Matcher::Exact, Matcher::Stem, Matcher::Synonym] {
             for (at, &wanted) in reference.iter().enumerate() {
-                let found = (0..hypothesis.len())
-                    .filter(|&from| self.words_match(matcher, hypothesis[from], wanted))
-                    .map(|from| Match {
-                        hypothesis: from..from + 1,
-                        reference: at..at + 1,
-                        matcher,
-                    });
-                candidates[at].extend(found);
+                let matches = |&from: &usize| self.words_match(matcher, hypothesis[from], wanted);
+                for from in (0..hypothesis.len()).filter(matches) {
+                    let (hypothesis, reference) = (from..from + 1, at..at + 1);
+                    candidates[at].push(Match { hypothesis, reference, matcher });
+                }
             }
             if hypothesis == reference {
                 return candidates;

@@ -15,7 +15,7 @@ use english::wordnet::WordNet;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use self::matchers::{Lexicon, Matcher};
+use self::matchers::Lexicon;
 use self::normalize::normalize;
 use self::parameters::Parameters;
 use self::resources::{MeteorFolder, Paraphrases};
@@ -45,13 +45,8 @@ impl Meteor {
     ) -> Result<Self> {
         let (parameters, language) = (Parameters::of(language), language.clone());
         if !language.is_english() {
-            return Ok(Self {
-                language,
-                parameters,
-                folder: None,
-                wordnet: None,
-                function_words: FxHashSet::default(),
-            });
+            let function_words = FxHashSet::default();
+            return Ok(Self { language, parameters, folder: None, wordnet: None, function_words });
         }
         let folder = meteor_data.map(MeteorFolder::find).transpose()?;
         let list = folder.as_ref().map(MeteorFolder::function_words).transpose()?;
@@ -68,57 +63,47 @@ impl Meteor {
         };
         let clips: Vec<_> =
             clips.iter().map(|clip| clip.map(|it| vocabulary.encode(words(it)))).collect();
+        let sentences = clips.iter().flat_map(Clip::sentences);
         let paraphrases = match &self.folder {
-            Some(folder) => {
-                folder.paraphrases(&vocabulary, clips.iter().flat_map(Clip::sentences))?
-            }
+            Some(folder) => folder.paraphrases(&vocabulary, sentences)?,
             None => Paraphrases::default(),
         };
+        let parameters = &self.parameters;
         let lexicon =
-            Lexicon::new(&vocabulary, self.parameters.stemmer, self.wordnet.as_ref(), paraphrases);
+            Lexicon::new(&vocabulary, parameters.stemmer, self.wordnet.as_ref(), paraphrases);
         let is_function_word: Vec<bool> =
             vocabulary.words().iter().map(|word| self.function_words.contains(word)).collect();
-        let best: Vec<Statistics> = clips
-            .par_iter()
-            .map(|clip| best_reference(clip, &lexicon, &is_function_word, &self.parameters))
-            .collect();
+        let best = |clip| best_reference(clip, &lexicon, &is_function_word, parameters);
+        let best: Vec<Statistics> = clips.par_iter().map(best).collect();
         let total = best.iter().fold(Statistics::default(), Statistics::plus);
-        Ok((
-            total.score(&self.parameters),
-            best.iter().map(|own| own.score(&self.parameters)).collect(),
-        ))
+        Ok((total.score(parameters), best.iter().map(|own| own.score(parameters)).collect()))
     }
 
     pub(super) fn matcher_names(&self) -> Vec<String> {
-        [Matcher::Exact]
-            .into_iter()
-            .chain(self.parameters.stemmer.map(|_| Matcher::Stem))
-            .chain(self.wordnet.is_some().then_some(Matcher::Synonym))
-            .chain(self.folder.is_some().then_some(Matcher::Paraphrase))
-            .map(|matcher| matcher.name().to_owned())
-            .collect()
+        let stem = self.parameters.stemmer.map(|_| "stem");
+        let synonym = self.wordnet.as_ref().map(|_| "synonym");
+        let paraphrase = self.folder.as_ref().map(|_| "paraphrase");
+        [Some("exact"), stem, synonym, paraphrase].into_iter().flatten().map(String::from).collect()
     }
 
     /// Says why the score differs from the papers', if it does.
     pub(super) fn note(&self) -> Option<String> {
-        let matchers = self.matcher_names().join(", ");
+        let mut lacks = String::new();
         if !self.language.is_english() {
-            return Some(format!(
-                "This is not the papers' METEOR (matchers: {matchers}). Outside English it has no paraphrases and no function words."
-            ));
+            lacks += " Outside English it has no paraphrases and no function words.";
+        } else {
+            if self.folder.is_none() {
+                lacks += " It has no paraphrases, and a built-in list of function words: name a \
+                          METEOR 1.5 or pycocoevalcap folder with --meteor-data DIR.";
+            }
+            if self.wordnet.is_none() {
+                lacks += " It has no synonyms: install WordNet 3.0, or name its folder with \
+                          --wordnet DIR.";
+            }
         }
-        let lacks = [
-            self.folder.is_none().then_some(
-                " It has no paraphrases, and a built-in list of function words: name a METEOR 1.5 \
-                 or pycocoevalcap folder with --meteor-data DIR.",
-            ),
-            self.wordnet.is_none().then_some(
-                " It has no synonyms: install WordNet 3.0, or name its folder with --wordnet DIR.",
-            ),
-        ];
-        let lacks: String = lacks.into_iter().flatten().collect();
-        (!lacks.is_empty())
-            .then(|| format!("This is not the papers' METEOR (matchers: {matchers}).{lacks}"))
+        let matchers = self.matcher_names().join(", ");
+        let note = format!("This is not the papers' METEOR (matchers: {matchers}).{lacks}");
+        (!lacks.is_empty()).then_some(note)
     }
 }
 
@@ -134,11 +119,9 @@ fn best_reference(
         let alignment = align::align(&candidates, clip.hypothesis.len());
         Statistics::new(&clip.hypothesis, reference, &alignment, is_function_word, parameters)
     };
-    (clip.references.iter().map(compare))
-        .reduce(
-            |best, next| if next.score(parameters) > best.score(parameters) { next } else { best },
-        )
-        .unwrap_or_default()
+    let score = |statistics: Statistics| statistics.score(parameters);
+    let better = |best, next| if score(next) > score(best) { next } else { best };
+    clip.references.iter().map(compare).reduce(better).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -214,12 +197,9 @@ mod tests {
 
     #[test]
     fn czech_is_tuned_and_other_languages_get_the_independent_parameters() {
-        for (tag, [alpha, beta, gamma]) in [
-            ("cs", [0.95, 0.2, 0.6]),
-            ("it", [0.75, 1.4, 0.7]),
-            ("ru", [0.75, 1.4, 0.7]),
-            ("pl", [0.75, 1.4, 0.7]),
-        ] {
+        let other = [0.75, 1.4, 0.7];
+        let cases = [("cs", [0.95, 0.2, 0.6]), ("it", other), ("ru", other), ("pl", other)];
+        for (tag, [alpha, beta, gamma]) in cases {
             // Precision 1, recall 1/2, and one chunk of two words.
             let expected = 0.5 / (alpha + (1.0 - alpha) * 0.5) * (1.0 - gamma * 0.5_f64.powf(beta));
             assert!((score_in(tag, "k l", "k l m n") - expected).abs() < 1e-12, "{tag}");

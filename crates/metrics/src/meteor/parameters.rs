@@ -28,8 +28,7 @@ impl Parameters {
             "fr" => [0.9, 1.4, 0.6, 0.65, 0.2],
             _ => [0.75, 1.4, 0.7, 0.5, 0.5],
         };
-        let stemmer = stemmer(language);
-        Self { alpha, beta, gamma, delta, stemmer, stem_weight }
+        Self { alpha, beta, gamma, delta, stemmer: stemmer(language), stem_weight }
     }
 
     pub(super) fn weight(&self, matcher: Matcher) -> f64 {

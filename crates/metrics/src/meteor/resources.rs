@@ -17,9 +17,9 @@ const PARAPHRASE_TABLE: &str = "data/paraphrase-en.gz";
 /// The longest phrase in METEOR's table has this many words.
 pub(super) const LONGEST_PHRASE: usize = 7;
 /// Limits on decompressed sizes, far above those of the real files.
-const MOST_TABLE_BYTES: u64 = 2 << 30;
-const MOST_LINE_BYTES: u64 = 1 << 16;
-const MOST_WORD_LIST_BYTES: u64 = 1 << 20;
+const MAX_TABLE_BYTES: u64 = 2 << 30;
+const MAX_LINE_BYTES: u64 = 1 << 16;
+const MAX_WORD_LIST_BYTES: u64 = 1 << 20;
 
 /// For each phrase, the phrases that may stand for it, in the table's order.
 pub(super) type Paraphrases = FxHashMap<Vec<WordId>, Vec<Vec<WordId>>>;
@@ -30,18 +30,13 @@ pub(super) struct MeteorFolder(PathBuf);
 impl MeteorFolder {
     /// Accepts a METEOR release, or pycocoevalcap's package, its parent or its `meteor/`.
     pub(super) fn find(named: &Path) -> Result<Self> {
-        ["", "meteor", "pycocoevalcap/meteor", "meteor-1.5"]
-            .into_iter()
-            .map(|inner| named.join(inner))
-            .find(|folder| folder.join(JAR).is_file() && folder.join(PARAPHRASE_TABLE).is_file())
-            .map(Self)
-            .ok_or_else(|| {
-                let problem = format!(
-                    "does not hold both {JAR} and {PARAPHRASE_TABLE}; give --meteor-data the \
-                     folder of METEOR 1.5 or of pycocoevalcap"
-                );
-                Error::in_file(named, problem)
-            })
+        let folders = ["", "meteor", "pycocoevalcap/meteor", "meteor-1.5"].map(|it| named.join(it));
+        let is_whole = |it: &PathBuf| it.join(JAR).is_file() && it.join(PARAPHRASE_TABLE).is_file();
+        let problem = format!(
+            "does not hold both {JAR} and {PARAPHRASE_TABLE}; give --meteor-data the folder of \
+             METEOR 1.5 or of pycocoevalcap"
+        );
+        folders.into_iter().find(is_whole).map(Self).ok_or_else(|| Error::in_file(named, problem))
     }
 
     pub(super) fn function_words(&self) -> Result<String> {
@@ -50,13 +45,10 @@ impl MeteorFolder {
         let read = || -> std::io::Result<String> {
             let mut archive = zip::ZipArchive::new(BufReader::new(jar))?;
             let list = archive.by_name(FUNCTION_WORDS_IN_JAR)?;
-            std::io::read_to_string(list.take(MOST_WORD_LIST_BYTES))
+            std::io::read_to_string(list.take(MAX_WORD_LIST_BYTES))
         };
-        read().map_err(|cause| {
-            let problem =
-                format!("cannot read {FUNCTION_WORDS_IN_JAR} in it ({cause}); get the file again");
-            Error::in_file(&path, problem)
-        })
+        let problem = |cause| format!("cannot read {FUNCTION_WORDS_IN_JAR} in it ({cause})");
+        read().map_err(|cause| Error::in_file(&path, problem(cause) + "; get the file again"))
     }
 
     /// Streams the table's five million entries, and keeps those with both sides in `sentences`.
@@ -94,25 +86,22 @@ fn read_table(path: &Path, mut add: impl FnMut(&str, &str)) -> Result<()> {
     let mut reader = BufReader::with_capacity(1 << 16, MultiGzDecoder::new(file));
     let mut entry: [String; 3] = Default::default();
     let (mut lines, mut bytes) = (0, 0);
-    let damaged = |line, cause: &str| {
-        Error::at_line(path, line, format!("{cause}; get METEOR's paraphrase table again"))
-    };
     loop {
         let (field, number) = (lines % 3, lines + 1);
+        let damaged = |cause: &str| {
+            Error::at_line(path, number, format!("{cause}; get METEOR's paraphrase table again"))
+        };
         entry[field].clear();
-        let read = reader.by_ref().take(MOST_LINE_BYTES).read_line(&mut entry[field]);
-        let length = read.map_err(|cause| damaged(number, &cause.to_string()))? as u64;
+        let read = reader.by_ref().take(MAX_LINE_BYTES).read_line(&mut entry[field]);
+        let length = read.map_err(|cause| damaged(&cause.to_string()))? as u64;
         bytes += length;
+        let is_number = entry[field].starts_with(|c: char| c.is_ascii_digit());
         match (length, field) {
             (0, 0) if lines > 0 => return Ok(()),
-            (0, _) => return Err(damaged(number, "the table ends early")),
-            (MOST_LINE_BYTES, _) => return Err(damaged(number, "the line is over 64 KiB")),
-            _ if bytes > MOST_TABLE_BYTES => {
-                return Err(damaged(number, "the table is over 2 GiB"));
-            }
-            (_, 0) if !entry[0].starts_with(|c: char| c.is_ascii_digit()) => {
-                return Err(damaged(number, "expected a probability"));
-            }
+            (0, _) => return Err(damaged("the table ends early")),
+            (MAX_LINE_BYTES, _) => return Err(damaged("the line is over 64 KiB")),
+            _ if bytes > MAX_TABLE_BYTES => return Err(damaged("the table is over 2 GiB")),
+            (_, 0) if !is_number => return Err(damaged("expected a probability")),
             (_, 2) => add(&entry[1], &entry[2]),
             _ => {}
         }

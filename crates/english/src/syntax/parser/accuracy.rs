@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::syntax::conllu::Sentence;
 
-/// The share of words that were given the right thing, in percent. Punctuation counts.
+/// Per-word accuracies in percent, punctuation included.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Accuracy {

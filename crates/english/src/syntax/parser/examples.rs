@@ -1,7 +1,7 @@
 //! Turns trees into what the models train on.
 //!
-//! Each model must learn from input as faulty as it will meet on new text. So the sentences are
-//! dealt into folds, and each fold gets its lexicon, and later its tags, from the other folds.
+//! Jackknifing: each model must train on input as noisy as that of new text. So the sentences are
+//! split into folds, and each fold gets its lexicon, and later its tags, from the other folds.
 
 use base::random::{Generator, stream};
 use rand::Rng;
@@ -15,11 +15,11 @@ use super::words::{Word, describe};
 use crate::syntax::conllu::Token;
 
 pub(super) const FOLDS: usize = 5;
-/// Sentences are dealt in runs, since those of one document share their rare words.
+/// Sentences go to folds in runs, since those of one document share their rare words.
 const RUN_LENGTH: usize = 20;
 /// The longest sentence that is also seen in lower case.
 const MAX_PLAIN_WORDS: usize = 24;
-/// How often a caption is seen in an epoch as it is, and how often with parts of others.
+/// Copies of each caption per epoch: unchanged, and recombined with parts of other captions.
 const CAPTION_COPIES: usize = 2;
 const RECOMBINED_COPIES: usize = 6;
 /// The share of captions that get a capital and a full stop.
@@ -32,7 +32,7 @@ pub(super) struct Example {
     pub(super) tags: Vec<u8>,
     pub(super) heads: Vec<Option<usize>>,
     pub(super) relations: Vec<u8>,
-    /// `None` for a tree that the transitions cannot build, which still teaches the other models.
+    /// `None` for a tree that the transitions cannot build. The other two models still train on it.
     pub(super) actions: Option<Vec<u8>>,
 }
 
@@ -53,12 +53,11 @@ pub(super) fn examples(
         let known = if outside.is_empty() { &inside } else { &outside };
         let lexicon = Lexicon::learn(known.iter().flat_map(|&index| trees[index]), tag_set);
         for index in inside {
-            let variants = match index.checked_sub(first_caption) {
-                Some(caption) => {
-                    let generator = &mut stream(seed, "caption variants", caption);
-                    caption_variants(trees[index], &recombiner, generator)
-                }
-                None => sentence_variants(trees[index]),
+            let variants = if index < first_caption {
+                sentence_variants(trees[index])
+            } else {
+                let generator = &mut stream(seed, "caption variants", index - first_caption);
+                caption_variants(trees[index], &recombiner, generator)
             };
             for tokens in variants {
                 examples.push(example(&tokens, fold, &lexicon, tag_set, relations));

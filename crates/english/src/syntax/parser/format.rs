@@ -20,10 +20,9 @@ impl Parser {
         }
         let mut section = || {
             let (length, after) = rest.split_first_chunk()?;
-            let section;
-            (section, rest) =
-                after.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
-            Some(section)
+            let length = u64::from_le_bytes(*length).try_into().ok()?;
+            rest = after.get(length..)?;
+            Some(&after[..length])
         };
         let tag = |line: &str| {
             let (universal, treebank) = line.split_once('\t')?;
@@ -61,7 +60,7 @@ impl Parser {
     }
 }
 
-/// What a model chooses between, one to a line.
+/// A section that lists a model's output classes, one to a line.
 fn actions<T>(section: &[u8], read: impl Fn(&str) -> Option<T>) -> Option<Vec<T>> {
     let lines = str::from_utf8(section).ok()?.split_terminator('\n');
     let actions: Vec<T> = lines.map(read).collect::<Option<_>>()?;

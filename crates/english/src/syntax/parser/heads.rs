@@ -8,16 +8,16 @@ use super::words::{Word, word_at};
 
 /// Moves the next word onto the stack.
 const SHIFT: u8 = 0;
-/// Hangs the top of the stack on the next word.
+/// Left-arc: attaches the top of the stack to the next word.
 const LEFT: u8 = 1;
-/// Hangs the top of the stack on the word below it.
+/// Right-arc: attaches the top of the stack to the word below it.
 const RIGHT: u8 = 2;
 /// Three, rounded up so that a row of weights is one load.
 const ACTIONS: usize = 4;
 /// An index that is far outside any sentence, even with an offset.
 const NO_WORD: u32 = u32::MAX / 2;
 
-/// A word, with what hangs on it so far.
+/// A word, with the dependents attached to it so far.
 #[derive(Clone, Copy)]
 struct Subtree {
     word: u32,
@@ -194,7 +194,7 @@ pub(super) fn actions_for(heads: &[Option<usize>]) -> Option<Vec<u8>> {
     Some(actions)
 }
 
-/// Whether the action gives a word the wrong head, or buries one that should hang on the next.
+/// Whether the action gives a word the wrong head, or shifts past that word's gold head.
 pub(super) fn is_mistake(heads: &[Option<usize>], stack: &Stack, action: u8) -> bool {
     let (top, next) = (stack.top.word as usize, stack.next.word as usize);
     let Some(&head) = heads.get(top) else { return false };

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use base::Counter;
 use rustc_hash::FxHashMap;
 
 use super::spelling::{Ending, stems};
@@ -13,9 +14,9 @@ use crate::syntax::conllu::Token;
 const NOUN: u8 = 1;
 const VERB: u8 = 2;
 const MODIFIER: u8 = 4;
-/// A tag that a word has less often than once in so many times is taken for a slip.
-const RAREST_TAG: usize = 40;
-const LEAST_COUNT_OF_A_COMMON_WORD: usize = 4;
+/// A tag on fewer than one in this many uses of a word is taken for an annotation error.
+const RAREST_TAG: u32 = 40;
+const MIN_COMMON_COUNT: u32 = 4;
 
 /// How the treebank uses a word.
 #[derive(Clone, Copy)]
@@ -44,45 +45,39 @@ pub(super) fn normalised(form: &str) -> Cow<'_, str> {
     form.to_lowercase().replace(['‘', '’'], "'").replace(['“', '”'], "\"").into()
 }
 
-/// The most frequent key, or the first of those that tie.
-fn most_frequent<K>(counts: &BTreeMap<K, usize>) -> Option<&K> {
-    counts.iter().rev().max_by_key(|&(_, count)| count).map(|(key, _)| key)
-}
-
 impl Lexicon {
     pub(super) fn learn<'a>(tokens: impl Iterator<Item = &'a Token>, tag_set: &TagSet) -> Self {
         let mut lexicon = Self::default();
-        let mut tag_counts: FxHashMap<_, BTreeMap<u8, usize>> = FxHashMap::default();
-        let mut lemma_counts: FxHashMap<_, BTreeMap<_, usize>> = FxHashMap::default();
+        let mut tag_counts: FxHashMap<_, Counter<u8>> = FxHashMap::default();
+        let mut lemma_counts: FxHashMap<_, Counter<_>> = FxHashMap::default();
         for token in tokens.filter(|token| !token.features.contains("Typo=Yes")) {
             let (form, lemma) = (normalised(&token.form), normalised(&token.lemma));
             let tag = tag_set.nearest(&token.universal_tag, &token.treebank_tag);
-            *tag_counts.entry(form.clone()).or_default().entry(tag).or_default() += 1;
+            tag_counts.entry(form.clone()).or_default().add(tag, 1);
             match token.universal_tag.as_str() {
                 "NOUN" => lexicon.add_lemma(&lemma, NOUN),
                 "VERB" => lexicon.add_lemma(&lemma, VERB),
                 "ADJ" | "ADV" => lexicon.add_lemma(&lemma, MODIFIER),
                 _ => {}
             }
-            let counts = lemma_counts.entry((form, token.treebank_tag.as_str())).or_default();
-            *counts.entry(lemma).or_default() += 1;
+            lemma_counts.entry((form, token.treebank_tag.as_str())).or_default().add(lemma, 1);
         }
         for (list, classes) in [(VERBS, VERB), (VERBS_AND_NOUNS, VERB | NOUN), (NOUNS, NOUN)] {
             list.split(' ').for_each(|lemma| lexicon.add_lemma(lemma, classes));
         }
         for (form, counts) in tag_counts {
-            let total: usize = counts.values().sum();
+            let total = counts.total();
             let usual = counts.iter().filter(|&(_, count)| count * RAREST_TAG >= total);
             let usage = Usage {
                 tags: usual.map(|(tag, _)| 1 << tag).sum(),
-                usual_tag: most_frequent(&counts).copied().unwrap_or_default(),
-                is_rare: total < LEAST_COUNT_OF_A_COMMON_WORD,
+                usual_tag: counts.commonest().map_or(0, |(&tag, _)| tag),
+                is_rare: total < MIN_COMMON_COUNT,
             };
             lexicon.usages.insert(form.into_owned(), usage);
         }
         for ((form, tag), counts) in &lemma_counts {
             let by_rule = lexicon.lemma_by_rule(form, tag);
-            if let Some(lemma) = most_frequent(counts).filter(|&lemma| *lemma != by_rule) {
+            if let Some((lemma, _)) = counts.commonest().filter(|&(lemma, _)| *lemma != by_rule) {
                 lexicon.add_exception(form, tag, lemma);
             }
         }
@@ -131,19 +126,13 @@ impl Lexicon {
             "VBN" => "VBD",
             tag => tag,
         };
-        let lemmas = self.exceptions.get(&*word);
-        let exception =
-            lemmas.and_then(|by_tag| by_tag.get(treebank_tag).or(by_tag.get(related_tag)));
-        let lemma = match exception {
-            Some(lemma) => lemma.clone(),
-            None => self.lemma_by_rule(&word, treebank_tag),
-        };
+        let by_tag = self.exceptions.get(&*word);
+        let exception = by_tag.and_then(|map| map.get(treebank_tag).or(map.get(related_tag)));
+        let lemma = exception.cloned().unwrap_or_else(|| self.lemma_by_rule(&word, treebank_tag));
         match treebank_tag {
             "PRP" if lemma == "i" => "I".into(),
             "NNP" | "NNPS" => {
-                let is_shared = |(written, letter): &(char, char)| {
-                    written.to_lowercase().eq(std::iter::once(*letter))
-                };
+                let is_shared = |&(cased, lower): &(char, char)| cased.to_lowercase().eq([lower]);
                 let shared = form.chars().zip(lemma.chars()).take_while(is_shared).count();
                 form.chars().take(shared).chain(lemma.chars().skip(shared)).collect()
             }

@@ -29,7 +29,7 @@ use super::conllu::{Sentence, Token, on_one_line};
 pub use accuracy::Accuracy;
 use heads::{Attaching, heads_from};
 use lexicon::Lexicon;
-use relations::Naming;
+use relations::Labelling;
 use search::best_actions;
 pub use sentences::split_sentences;
 use tagger::{TagSet, Tagging};
@@ -73,6 +73,7 @@ impl Parser {
 
     /// Whether a lower-case word, or its stem, is in the model's lexicon.
     pub fn knows(&self, word: &str) -> bool {
+        // The mask keeps the class bits of both bytes, and drops the ending's code.
         self.lexicon.usage(word).is_some() || self.lexicon.stem_classes(word) & 0x0707 != 0
     }
 
@@ -88,11 +89,10 @@ impl Parser {
         let tags = best_actions(&tagging, &self.tag_weights);
         self.tag_set.assign(&mut words, &tags);
         let heads = heads_from(&best_actions(&Attaching { words: &words }, &self.head_weights));
-        let naming = Naming::new(&words, &heads, self.relations.len());
+        let labelling = Labelling::new(&words, &heads, self.relations.len());
         let mut relations = vec!["root"; forms.len()];
-        for (&word, action) in
-            naming.order.iter().zip(best_actions(&naming, &self.relation_weights))
-        {
+        let actions = best_actions(&labelling, &self.relation_weights);
+        for (&word, action) in labelling.order.iter().zip(actions) {
             relations[word] = &self.relations[usize::from(action)];
         }
         let token = |(index, &form): (usize, &&str)| {

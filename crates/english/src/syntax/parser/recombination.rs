@@ -1,5 +1,5 @@
-//! Makes new captions from the parts of others. They may be nonsense, but their grammar is sound,
-//! and it teaches that the "stands" of "a man in a grey suit stands" is a verb.
+//! Data augmentation: new captions from the parts of others. They may be nonsense, but they are
+//! grammatical, and show the tagger that "stands" in "a man in a grey suit stands" is a verb.
 
 use base::random::Generator;
 use rand::Rng;

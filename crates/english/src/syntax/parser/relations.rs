@@ -1,4 +1,4 @@
-//! Names each word's relation to its head, once the whole tree is known.
+//! Labels each word's relation to its head, once the whole tree is known.
 
 use super::search::{Path, Task, first_actions};
 use super::weights::{MAX_ACTIONS, hash_each, mix};
@@ -23,14 +23,14 @@ struct Family {
 
 /// One step for each word but the root. Siblings follow one another, so that each can see the
 /// relations of those before it.
-pub(super) struct Naming<'a> {
+pub(super) struct Labelling<'a> {
     words: &'a [Word],
     families: Vec<Family>,
     pub(super) order: Vec<usize>,
     relation_count: usize,
 }
 
-impl<'a> Naming<'a> {
+impl<'a> Labelling<'a> {
     pub(super) fn new(words: &'a [Word], heads: &[Option<usize>], relation_count: usize) -> Self {
         let childless = |head: &Option<usize>| Family {
             head: head.unwrap_or(NO_WORD),
@@ -78,7 +78,7 @@ pub(super) struct Siblings {
     last: u8,
 }
 
-impl Task<MAX_ACTIONS> for Naming<'_> {
+impl Task<MAX_ACTIONS> for Labelling<'_> {
     type State = Siblings;
     const BEAM: usize = 2;
     const MAX_LAG: i64 = 80;

@@ -5,11 +5,11 @@ use super::weights::{Perceptron, Weights};
 /// A task that takes a fixed number of steps, each a choice among at most `N` actions.
 pub(super) trait Task<const N: usize> {
     type State: Copy + Default;
-    /// How many paths are kept.
+    /// The beam width.
     const BEAM: usize;
     /// Outside training, a path is dropped once it is this far behind the best, to save time.
     const MAX_LAG: i64;
-    /// By how much training makes the right path win, for each mistake of a wrong one.
+    /// The margin by which the gold path must beat another, per mistake in that other path.
     const MARGIN: i32;
 
     fn steps(&self) -> usize;
@@ -54,32 +54,32 @@ pub(super) fn best_actions<const N: usize, T: Task<N>>(task: &T, weights: &Weigh
 }
 
 /// One max-violation update (Huang, Fayong and Guo, 2012): at the step where the best path leads
-/// the right one by most, the weights move towards the right one.
+/// the gold path by most, the weights move towards the gold path.
 pub(super) fn learn<const N: usize, T: Task<N>>(
     task: &T,
     perceptron: &mut Perceptron,
-    right_actions: &[u8],
+    gold_actions: &[u8],
     is_mistake: impl Fn(usize, &T::State, u8) -> bool,
 ) {
     let bonus = |step, state: &_, action| T::MARGIN * i32::from(is_mistake(step, state, action));
     let (mut paths, best) = search(task, &perceptron.weights, i64::MAX, bonus);
-    let (mut right, mut worst, mut largest_lead) = (0, None, 1);
-    for (step, &action) in right_actions.iter().enumerate() {
+    let (mut gold, mut worst, mut largest_lead) = (0, None, 1);
+    for (step, &action) in gold_actions.iter().enumerate() {
         let shared = perceptron.weights.add([0; N], task.shared_features(step).as_ref());
-        let scores = perceptron.weights.add(shared, task.features(step, &paths, right).as_ref());
-        let score = paths[right].score + i64::from(scores[usize::from(action)]);
-        let state = task.advance(step, &paths, right, action);
-        paths.push(Path { state, previous: right, action, score });
-        right = paths.len() - 1;
+        let scores = perceptron.weights.add(shared, task.features(step, &paths, gold).as_ref());
+        let score = paths[gold].score + i64::from(scores[usize::from(action)]);
+        let state = task.advance(step, &paths, gold, action);
+        paths.push(Path { state, previous: gold, action, score });
+        gold = paths.len() - 1;
         let lead = paths[best[step]].score - score;
         if lead >= largest_lead {
-            (worst, largest_lead) = (Some((step, right)), lead);
+            (worst, largest_lead) = (Some((step, gold)), lead);
         }
     }
-    if let Some((last_step, mut right)) = worst {
+    if let Some((last_step, mut gold)) = worst {
         let mut wrong = best[last_step];
         for step in (0..=last_step).rev() {
-            for (path, change) in [(&mut right, 1), (&mut wrong, -1)] {
+            for (path, change) in [(&mut gold, 1), (&mut wrong, -1)] {
                 let Path { previous, action, .. } = paths[*path];
                 perceptron.update(task.shared_features(step).as_ref(), action, change);
                 perceptron.update(task.features(step, &paths, previous).as_ref(), action, change);
@@ -135,13 +135,13 @@ fn search<const N: usize, T: Task<N>, W: Copy + Into<i16>>(
 #[inline(always)]
 fn keep_best(kept: &mut Vec<(i64, usize, u8)>, new: (i64, usize, u8), limit: usize) -> i64 {
     kept.truncate(limit - 1);
-    let mut place = kept.len();
+    let mut index = kept.len();
     kept.push(new);
-    while place > 0 && kept[place - 1].0 < new.0 {
-        kept[place] = kept[place - 1];
-        place -= 1;
+    while index > 0 && kept[index - 1].0 < new.0 {
+        kept[index] = kept[index - 1];
+        index -= 1;
     }
-    kept[place] = new;
+    kept[index] = new;
     kept.get(limit - 1).map_or(i64::MIN, |last| last.0)
 }
 

@@ -1,5 +1,7 @@
 //! Undoes English inflection by its spelling.
 
+use crate::grammar::is_vowel;
+
 /// An ending that inflects a word.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ending {
@@ -59,10 +61,6 @@ fn stems_before_s(word: &str) -> Vec<String> {
     } else {
         vec![stem.to_owned()]
     }
-}
-
-fn is_vowel(letter: char) -> bool {
-    matches!(letter, 'a' | 'e' | 'i' | 'o' | 'u')
 }
 
 fn ends_with_any(word: &str, endings: &[&str]) -> bool {

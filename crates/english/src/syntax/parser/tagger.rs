@@ -46,12 +46,12 @@ pub(super) struct Tagging<'a> {
     pub(super) tag_set: &'a TagSet,
 }
 
-/// Each field is one more than a tag, or 0.
+/// The tags chosen so far. Each field is a tag's index plus one, or 0 for none.
 #[derive(Clone, Copy, Default)]
 pub(super) struct History {
     last: u8,
     second_last: u8,
-    /// Tells the verb of "a man slices" from the noun of "a man eats apple slices".
+    /// Distinguishes the verb of "a man slices" from the noun of "a man eats apple slices".
     last_verb: u8,
     /// The latest tag that is not of the last one's part of speech: the "a" of "a dog park".
     before_run: u8,

@@ -188,11 +188,11 @@ fn odd_trees_are_trained_on_or_refused() {
 #[test]
 fn damaged_bytes_are_refused() {
     let bytes = small_model(&test_captions()[..1], 0);
-    for place in (0..100).chain([bytes.len() / 2, bytes.len() - 9]) {
+    for index in (0..100).chain([bytes.len() / 2, bytes.len() - 9]) {
         let mut changed = bytes.clone();
-        changed[place] ^= 0x10;
+        changed[index] ^= 0x10;
         assert!(Parser::from_bytes(&changed).is_none());
-        let mut short = bytes[..place].to_vec();
+        let mut short = bytes[..index].to_vec();
         assert!(Parser::from_bytes(&short).is_none());
         short.extend(hash_bytes(&short).to_le_bytes());
         assert!(Parser::from_bytes(&short).is_none());

@@ -91,11 +91,8 @@ fn word_length(chunk: &str) -> usize {
                 '-' | '‐' | '‑' | '\'' | '’' | '_' | '@' | '&' => next.is_alphanumeric(),
                 ',' | ':' | '/' => is_in_number,
                 // "example.com" and "U.S", but not "ends.Then".
-                '.' => {
-                    is_in_number
-                        || next.is_lowercase()
-                        || (previous.is_uppercase() && next.is_uppercase())
-                }
+                '.' if is_in_number || next.is_lowercase() => true,
+                '.' => previous.is_uppercase() && next.is_uppercase(),
                 _ => false,
             };
             if !joins {
@@ -118,12 +115,12 @@ fn push_with_clitics<'a>(tokens: &mut Vec<&'a str>, mut word: &'a str) {
 }
 
 fn last_clitic_start(word: &str) -> Option<usize> {
-    let fused = FUSED_WORDS.iter().find(|(fused, _)| fused.eq_ignore_ascii_case(word));
-    fused.map(|&(_, length)| length).or_else(|| {
-        CLITICS.iter().find_map(|clitic| {
-            let start = word.len().checked_sub(clitic.len()).filter(|&start| start > 0)?;
-            word.get(start..)?.eq_ignore_ascii_case(clitic).then_some(start)
-        })
+    if let Some(fused) = FUSED_WORDS.iter().find(|fused| fused.0.eq_ignore_ascii_case(word)) {
+        return Some(fused.1);
+    }
+    CLITICS.iter().find_map(|clitic| {
+        let start = word.len().checked_sub(clitic.len()).filter(|&start| start > 0)?;
+        word.get(start..)?.eq_ignore_ascii_case(clitic).then_some(start)
     })
 }
 

@@ -1,9 +1,7 @@
 //! Trains a parser. The result depends only on the treebank and the seed.
 
-use std::collections::BTreeMap;
-
 use base::random::stream;
-use base::{Error, Result};
+use base::{Counter, Error, Result};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -11,7 +9,7 @@ use super::Parser;
 use super::examples::{Example, FOLDS, examples};
 use super::heads::{Attaching, is_mistake};
 use super::lexicon::Lexicon;
-use super::relations::Naming;
+use super::relations::Labelling;
 use super::search::{best_actions, learn};
 use super::tagger::{Tag, TagSet, Tagging};
 use super::weights::{MAX_ACTIONS, Perceptron, Weights};
@@ -49,11 +47,9 @@ pub fn train_parser(
     let mut trees = trees_of(treebank);
     trees.retain(|tree| tree.iter().all(is_labelled));
     if !trees.iter().flat_map(|tree| tree.iter()).any(|token| token.head.is_some()) {
-        return Err(Error::Invalid(
-            "the treebank has no sentence of two or more words that all have UPOS, XPOS and \
-             DEPREL; train on a Universal Dependencies treebank such as English EWT"
-                .into(),
-        ));
+        let problem = "the treebank has no sentence of two or more words that all have UPOS, XPOS \
+                       and DEPREL; train on a Universal Dependencies treebank such as English EWT";
+        return Err(Error::Invalid(problem.into()));
     }
     Ok(train(&trees, &trees_of(captions), seed, progress).to_bytes())
 }
@@ -103,21 +99,19 @@ pub(super) fn train(
     });
     let relation_weights =
         trainer.run(&RELATIONS, examples.iter(), |perceptron, example, words| {
-            let naming = Naming::new(words, &example.heads, relations.len());
-            let right: Vec<u8> = naming.order.iter().map(|&word| example.relations[word]).collect();
-            learn(&naming, perceptron, &right, |step, _, relation| relation != right[step]);
+            let labelling = Labelling::new(words, &example.heads, relations.len());
+            let gold: Vec<u8> =
+                labelling.order.iter().map(|&word| example.relations[word]).collect();
+            learn(&labelling, perceptron, &gold, |step, _, relation| relation != gold[step]);
         });
     let lexicon = Lexicon::learn(tokens(), &tag_set);
     Parser { tag_set, relations, lexicon, tag_weights, head_weights, relation_weights }
 }
 
 /// As many distinct values as a model can choose between, the most frequent first.
-fn most_frequent<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
-    let mut counts = BTreeMap::<T, usize>::new();
-    values.for_each(|value| *counts.entry(value).or_default() += 1);
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    counts.into_iter().take(MAX_ACTIONS).map(|(value, _)| value).collect()
+fn most_frequent<T: Ord + Clone>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let counts: Counter<T> = values.collect();
+    counts.ranked().into_iter().take(MAX_ACTIONS).map(|(value, _)| value.clone()).collect()
 }
 
 struct Trainer<'a> {

@@ -27,7 +27,8 @@ pub(super) fn subtree(tokens: &[Token], head: usize) -> Vec<usize> {
     (0..tokens.len()).filter(|&word| path_to_root(tokens, word).any(|up| up == head)).collect()
 }
 
-/// The words of a sorted list. One that loses its head hangs on its nearest ancestor that stays.
+/// The tokens at the sorted indices `kept`. One that loses its head is attached to its nearest
+/// kept ancestor.
 pub(super) fn select(tokens: &[Token], kept: &[usize]) -> Vec<Token> {
     let select = |&word: &usize| {
         let head = path_to_root(tokens, word).skip(1).find_map(|up| kept.binary_search(&up).ok());

@@ -1,7 +1,7 @@
 //! Linear models on hashed features. All arithmetic is on integers, so every platform trains the
 //! same model.
 //!
-//! A feature's hash picks a place in one flat table, and the weights of the actions follow from
+//! A feature's hash picks an offset in one flat table, and the weights of the actions follow from
 //! there. Rows overlap, which costs little, as most features bear on few actions.
 
 /// The most actions that a model chooses between.

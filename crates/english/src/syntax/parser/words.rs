@@ -3,7 +3,7 @@
 use super::lexicon::{Lexicon, normalised};
 use super::weights::{hash_bytes, mix};
 
-/// Hashes and small codes. The default stands for a place outside the sentence.
+/// Hashes and small codes. The default stands for a position outside the sentence.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Word {
     /// The word in lower case, or its shape if the lexicon lacks it.
@@ -47,7 +47,7 @@ pub(super) fn word_at(words: &[Word], index: usize, offset: isize) -> &Word {
 }
 
 impl Word {
-    /// Makes the word look like one that the treebank lacks.
+    /// Word dropout: makes the word look like one that the treebank lacks.
     pub(super) fn forget(&mut self) {
         (self.form, self.known_tags, self.usual_tag, self.is_rare) = (self.shape, 0, 0, true);
     }
