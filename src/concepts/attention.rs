@@ -27,8 +27,8 @@ pub(super) struct Attention {
 }
 
 enum Classifier {
-    /// A concept's weights are T·eᵢ too, so it attends to the regions that speak for it. One label a
-    /// clip is too little to learn two matrices from.
+    /// A concept's classifier weights are its query T·eᵢ, so it attends to the regions that score
+    /// highest for it. One label a clip is too little to learn two matrices from.
     Tied { scale: f64, focus: f64 },
     /// (concepts, attended)
     Free(Tensor),
@@ -56,19 +56,11 @@ impl Attention {
             },
             Readout::Threshold => Classifier::Free(weights("classifier", concepts.len())?),
         };
-        Ok(Self {
-            words: words.narrow(0, concepts.start, concepts.len())?.contiguous()?,
-            concepts,
-            // Regions are centred. A bias would only refit the priors to a few noisy labels.
-            projection: Linear::without_bias(
-                parameters,
-                &name("projection"),
-                region_width,
-                attended,
-            )?,
-            matching,
-            classifier,
-        })
+        // Regions are centred. A bias would only refit the priors to a few noisy labels.
+        let projection =
+            Linear::without_bias(parameters, &name("projection"), region_width, attended)?;
+        let words = words.narrow(0, concepts.start, concepts.len())?.contiguous()?;
+        Ok(Self { concepts, words, projection, matching, classifier })
     }
 
     /// For each (clip, concept): its attention map, and its attended feature.
@@ -77,10 +69,9 @@ impl Attention {
         batch: &ClipBatch,
         pairs: &[(u32, u32)],
     ) -> Result<(Tensor, Tensor)> {
-        let (clips, concepts): (Vec<u32>, Vec<u32>) = pairs
-            .iter()
-            .map(|&(clip, concept)| (clip, concept - self.concepts.start as u32))
-            .unzip();
+        let first = self.concepts.start as u32;
+        let (clips, concepts): (Vec<u32>, Vec<u32>) =
+            pairs.iter().map(|&(clip, concept)| (clip, concept - first)).unzip();
         let regions = rows(&self.project(batch)?, &clips)?;
         let queries = self.queries(&rows(&self.words, &concepts)?)?;
         let maps = softmax(&regions.matmul(&queries.unsqueeze(2)?)?.squeeze(2)?, 1)?;
@@ -95,11 +86,8 @@ impl Attention {
 
     /// (clips, concepts): each concept's logit for its own attended feature.
     pub(super) fn own_scores(&self, batch: &ClipBatch) -> Result<Tensor> {
-        Ok(pooling::own_scores(
-            &self.project(batch)?,
-            &self.queries(&self.words)?,
-            &self.class_weights()?,
-        )?)
+        let (regions, queries) = (self.project(batch)?, self.queries(&self.words)?);
+        Ok(pooling::own_scores(&regions, &queries, &self.class_weights()?)?)
     }
 
     /// log pᵢ[i] for each clip and concept. The classifier is linear, so it is applied to the
@@ -116,15 +104,15 @@ impl Attention {
             pooling::softmax_columns(maps, concepts);
             let mut mixed =
                 Matrix::new(maps, concepts).transposed().times(Matrix::new(logits, concepts));
-            let own = mixed.chunks_exact_mut(concepts).enumerate();
-            own.map(|(concept, row)| {
-                row[concept]
-                    - vectorised(
-                        #[inline(always)]
-                        || kernels::softmax(row),
-                    )
-            })
-            .collect()
+            let log_probability = |(concept, row): (usize, &mut [f32])| {
+                let logit = row[concept];
+                let log_total = vectorised(
+                    #[inline(always)]
+                    || kernels::softmax(row),
+                );
+                logit - log_total
+            };
+            mixed.chunks_exact_mut(concepts).enumerate().map(log_probability).collect()
         };
         Ok(clips.map(recognise).collect())
     }

@@ -1,4 +1,4 @@
-//! What the models say of a clip, in plain numbers.
+//! The concept models' outputs for a clip: scores, kept concepts and their attention maps.
 
 use base::Result;
 use nn::kernels::softmax;
@@ -8,7 +8,7 @@ use super::{ConceptModel, Readout, TextModel};
 use crate::encoders::features::ClipBatch;
 use crate::retrieval::Nearest;
 
-/// Low enough to keep the sentences that name a concept out of the pool.
+/// Low enough that no sentence that names the concept is retrieved.
 const BANNED_LIFT: f32 = -20.0;
 
 /// Concepts that are kept, or left out, whatever the models say.
@@ -16,14 +16,14 @@ const BANNED_LIFT: f32 = -20.0;
 pub(crate) struct Hints {
     pub(crate) labels: Vec<u32>,
     pub(crate) last_caption: Vec<u32>,
-    /// Known to be in the clip, as surely as its class.
+    /// Pinned by the user. They get the bonus of a class's concepts.
     pub(crate) pinned: Vec<u32>,
     /// The tails of pinned links, which any tree may need.
     pub(crate) tails: Vec<u32>,
     pub(crate) banned: Vec<u32>,
 }
 
-/// What the concept models and the text tower make of a clip together.
+/// A clip's concept scores, and the sentences that the text tower retrieves for it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Assessment {
     /// The log-probability of every concept.
@@ -32,7 +32,7 @@ pub(crate) struct Assessment {
 }
 
 pub(crate) struct Evidence {
-    /// For every concept, log p(concept | clip) − log p(concept).
+    /// Each concept's *lift*: the log-likelihood ratio log p(concept | clip) − log p(concept).
     pub(crate) lifts: Vec<f32>,
     pub(crate) nearest: Nearest,
     /// Objects, then actions; the likeliest first.
@@ -66,14 +66,11 @@ impl ConceptModel {
             Readout::Ranked => Ok(self.ranked(kind, batch)?.to_vec2()?),
             Readout::Threshold => kind.self_recognition(batch),
         });
-        Ok(objects?
-            .into_iter()
-            .zip(actions?)
-            .map(|(objects, actions)| [objects, actions].concat())
-            .collect())
+        let clips = objects?.into_iter().zip(actions?);
+        Ok(clips.map(|(objects, actions)| [objects, actions].concat()).collect())
     }
 
-    /// Adds the text tower's word, if there is one, to these models' `scores`.
+    /// Mixes the text tower's scores, if there is one, into the concept models' `scores`.
     pub(crate) fn assess(
         &self,
         batch: &ClipBatch,
@@ -82,20 +79,19 @@ impl ConceptModel {
     ) -> Result<Vec<Assessment>> {
         let (scores, nearest) = match text {
             Some(text) => {
-                let (votes, nearest): (Vec<_>, _) =
-                    text.votes(self, &batch.frames, &scores)?.into_iter().unzip();
-                (text.mixed(self, &votes)?, nearest)
+                let (features, nearest): (Vec<_>, _) =
+                    text.features(self, &batch.frames, &scores)?.into_iter().unzip();
+                (text.mixed(self, &features)?, nearest)
             }
             None => (scores, vec![vec![]; batch.frames.dim(0)?]),
         };
-        let clips = scores.into_iter().zip(nearest);
-        Ok(clips
-            .map(|(scores, nearest)| Assessment { scores: self.beside_classes(scores), nearest })
-            .collect())
+        let assessment =
+            |(scores, nearest)| Assessment { scores: self.beside_classes(scores), nearest };
+        Ok(scores.into_iter().zip(nearest).map(assessment).collect())
     }
 
-    /// A class's name leaves out who acts and where, so labels that are classes teach that nothing
-    /// else is ever there. The other objects are therefore scored among themselves.
+    /// A class's name leaves out who acts and where, so models trained on classes learn that no
+    /// other object is ever there. The other objects are therefore rescaled to their prior total.
     fn beside_classes(&self, mut scores: Vec<f32>) -> Vec<f32> {
         if !self.classes.is_empty() {
             let is_other =
@@ -117,19 +113,14 @@ impl ConceptModel {
         assessments: Vec<Assessment>,
         hints: &[Hints],
     ) -> Result<Vec<Evidence>> {
-        let mut clips: Vec<Evidence> = assessments
-            .into_iter()
-            .zip(hints)
-            .map(|(clip, hints)| self.keep(clip, hints))
-            .collect();
-        let mut kept: Vec<(u32, &mut Kept)> = clips
-            .iter_mut()
-            .zip(0..)
-            .flat_map(|(evidence, clip)| evidence.kept.iter_mut().map(move |kept| (clip, kept)))
-            .collect();
+        let clips = assessments.into_iter().zip(hints);
+        let mut clips = Vec::from_iter(clips.map(|(clip, hints)| self.keep(clip, hints)));
+        let mut kept: Vec<(u32, &mut Kept)> = Vec::new();
+        for (evidence, clip) in clips.iter_mut().zip(0..) {
+            kept.extend(evidence.kept.iter_mut().map(|kept| (clip, kept)));
+        }
         kept.sort_by_key(|(_, kept)| kept.concept);
-        let pairs: Vec<(u32, u32)> =
-            kept.iter().map(|(clip, kept)| (*clip, kept.concept)).collect();
+        let pairs = Vec::from_iter(kept.iter().map(|(clip, kept)| (*clip, kept.concept)));
         let mut maps = Vec::with_capacity(pairs.len());
         for (kind, pairs) in self.by_kind(&pairs) {
             maps.extend(kind.attend(batch, pairs)?.0.to_vec2()?);
@@ -148,17 +139,11 @@ impl ConceptModel {
         lifts
     }
 
-    /// Without their attention.
-    pub(crate) fn keep(
-        &self,
-        Assessment { scores, nearest }: Assessment,
-        hints: &Hints,
-    ) -> Evidence {
+    /// Chooses a clip's concepts, and leaves their attention maps empty.
+    pub(crate) fn keep(&self, assessment: Assessment, hints: &Hints) -> Evidence {
+        let (Assessment { scores, nearest }, settings) = (assessment, &self.settings);
         let mut lifts = self.lifts(&scores, &hints.labels);
-        hints
-            .pinned
-            .iter()
-            .for_each(|&concept| lifts[concept as usize] += self.settings.class_bonus);
+        hints.pinned.iter().for_each(|&concept| lifts[concept as usize] += settings.class_bonus);
         hints.banned.iter().for_each(|&concept| lifts[concept as usize] = BANNED_LIFT);
         let kept_from = |concept: usize, source| Kept {
             concept: concept as u32,
@@ -169,8 +154,7 @@ impl ConceptModel {
         };
         let is_allowed = |concept: &usize| !hints.banned.contains(&(*concept as u32));
         let mut kept = Vec::new();
-        for (kind, most) in self.kinds.iter().zip([self.settings.objects, self.settings.actions()])
-        {
+        for (kind, most) in self.kinds.iter().zip([settings.objects, settings.actions()]) {
             let mut order: Vec<usize> = kind.concepts.clone().filter(is_allowed).collect();
             order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
             kept.extend(order.into_iter().enumerate().filter_map(|(rank, concept)| {
@@ -178,7 +162,7 @@ impl ConceptModel {
                     Source::Label
                 } else if hints.pinned.contains(&(concept as u32)) {
                     Source::Pin
-                } else if rank < most && scores[concept].exp() >= self.settings.threshold {
+                } else if rank < most && scores[concept].exp() >= settings.threshold {
                     Source::Model
                 } else if hints.tails.contains(&(concept as u32)) {
                     Source::Pin

@@ -27,8 +27,9 @@ pub(crate) use training::{Example, MIN_STEPS};
 settings! {
     /// The object and action models.
     ConceptSettings {
-        /// "ranked": concepts compete for a clip, starting from their corpus frequencies.
-        /// "threshold": as in the paper, each classifies what it attends to, and must name itself.
+        /// "ranked": one softmax over the concepts, starting from their corpus frequencies.
+        /// "threshold": as in the paper, a concept's score is the probability that the regions it
+        /// attends to are classified as that concept.
         readout: Readout = Readout::Ranked;
         /// θ: the least probability of a kept concept. If none reaches it, the likeliest is kept.
         threshold: f32 = 0.0, 0.0..=1.0;
@@ -37,15 +38,15 @@ settings! {
         objects: usize = 25, 1..=1000;
         /// The width of attended features.
         attended: usize = 32, 1..=4096;
-        /// In the ranked read-out, the weight of what the whole frame says.
+        /// In the ranked read-out, the weight of the whole frame's score.
         frame_weight: f32 = 1.5, 0.0..=100.0;
-        /// In the ranked read-out, the weight of what a concept's attended regions say.
+        /// In the ranked read-out, the weight of the attended regions' score.
         region_weight: f32 = 1.4, 0.0..=100.0;
-        /// What a class adds to the log-likelihood ratio of the concepts in its name.
+        /// What a clip's class adds to the log-likelihood ratio of the concepts in its name.
         class_bonus: f32 = 4.0, 0.0..=20.0;
-        /// In the ranked read-out, the weight of the classifier that those concepts have of their own.
+        /// In the ranked read-out, the weight of a linear classifier for the concepts in class names.
         class_weight: f32 = 5.0, 0.0..=100.0;
-        /// Passes over the clips in the first iteration.
+        /// Epochs of the concept models, in the first iteration.
         epochs: usize = 10, 1..=100_000;
         /// Clips in a step.
         batch: usize = 256, 1..=8192;
@@ -66,19 +67,16 @@ impl ConceptSettings {
         if self.readout == Readout::Ranked { 1.5 } else { 0.0 }
     }
 
-    /// The optimiser and its first learning rate. Its L2 weight is beside the loss summed over all labels.
+    /// The optimiser and its first learning rate. L2 is relative to the loss summed over all labels.
     pub(crate) fn optimiser(&self) -> (OptimiserSettings, f32) {
-        match self.readout {
-            Readout::Ranked => {
-                (OptimiserSettings { algorithm: Algorithm::Adam, l2: 1.0, clip: 0.0 }, 0.03)
-            }
-            Readout::Threshold => {
-                (OptimiserSettings { algorithm: Algorithm::Rmsprop, l2: 0.01, clip: 0.0 }, 0.001)
-            }
-        }
+        let (algorithm, l2, rate) = match self.readout {
+            Readout::Ranked => (Algorithm::Adam, 1.0, 0.03),
+            Readout::Threshold => (Algorithm::Rmsprop, 0.01, 0.001),
+        };
+        (OptimiserSettings { algorithm, l2, clip: 0.0 }, rate)
     }
 
-    /// What a `label` adds to its concept's lift. `classes` are in order.
+    /// What a `label` adds to its concept's lift. `classes` are the sorted concepts of class names.
     pub(crate) fn bonus(&self, label: u32, classes: &[u32]) -> f32 {
         if classes.binary_search(&label).is_ok() { self.class_bonus } else { self.label_bonus() }
     }
@@ -116,11 +114,11 @@ pub(crate) struct ConceptModel {
     /// log p(concept | kind)
     log_priors: Vec<f32>,
     /// Maps a frame into the word vectors' space. Scoring through word vectors lets one label
-    /// teach all the concepts that usually come with it.
+    /// train all the concepts that usually come with it.
     frame_to_word: Option<Tensor>,
     classes: Vec<u32>,
     /// A class has many clips, and may be rare in the corpus or missing from it. So its concepts
-    /// are also scored directly: a logit for each, and which concept each logit belongs to.
+    /// are also scored directly, by a linear layer and a matrix that maps its logits to concepts.
     class_scores: Option<(Linear, Tensor)>,
 }
 
@@ -144,9 +142,8 @@ impl ConceptModel {
         let ranked = settings.readout == Readout::Ranked;
         let mut log_priors = Vec::with_capacity(concepts);
         for kind in &kinds {
-            let counts = priors.counts[kind.concepts.clone()]
-                .iter()
-                .map(|&count| if ranked { count as f32 + 1.0 } else { 1.0 });
+            let counts = priors.counts[kind.concepts.clone()].iter();
+            let counts = counts.map(|&count| if ranked { count as f32 + 1.0 } else { 1.0 });
             let total: f32 = counts.clone().sum();
             log_priors.extend(counts.map(|count| (count / total).ln()));
         }
@@ -155,23 +152,19 @@ impl ConceptModel {
             .transpose()?;
         let (classes, mut class_scores) = (priors.classes.clone(), None);
         if ranked && settings.class_weight > 0.0 && !classes.is_empty() {
-            let mut places = vec![0.0; classes.len() * concepts];
-            for (row, &concept) in places.chunks_exact_mut(concepts).zip(&classes) {
+            let mut to_concepts = vec![0.0; classes.len() * concepts];
+            for (row, &concept) in to_concepts.chunks_exact_mut(concepts).zip(&classes) {
                 row[concept as usize] = settings.class_weight;
             }
-            class_scores = Some((
-                Linear::new(
-                    &mut parameters,
-                    "concepts.classes",
-                    backbone.frame_width,
-                    classes.len(),
-                )?,
-                Tensor::from_vec(places, (classes.len(), concepts), device)?,
-            ));
+            let (inputs, outputs) = (backbone.frame_width, classes.len());
+            let layer = Linear::new(&mut parameters, "concepts.classes", inputs, outputs)?;
+            class_scores =
+                Some((layer, Tensor::from_vec(to_concepts, (outputs, concepts), device)?));
         }
+        let settings = settings.clone();
         Ok(Self {
             parameters,
-            settings: settings.clone(),
+            settings,
             words,
             kinds,
             log_priors,
@@ -199,18 +192,15 @@ impl ConceptModel {
                 Readout::Ranked => {
                     (self.ranked(kind, batch)?, pairs.iter().map(|pair| pair.0).collect())
                 }
-                Readout::Threshold => (
-                    kind.classify(&kind.attend(batch, &pairs)?.1)?,
-                    (0..pairs.len() as u32).collect(),
-                ),
+                Readout::Threshold => {
+                    let attended = kind.attend(batch, &pairs)?.1;
+                    (kind.classify(&attended)?, (0..pairs.len() as u32).collect())
+                }
             };
-            let place = |(row, pair): (&u32, &(u32, u32))| {
-                row * kind.concepts.len() as u32 + pair.1 - kind.concepts.start as u32
-            };
-            let picked = rows(
-                &table.flatten_all()?,
-                &table_rows.iter().zip(&pairs).map(place).collect::<Vec<_>>(),
-            )?;
+            let (first, width) = (kind.concepts.start as u32, kind.concepts.len() as u32);
+            let cells =
+                table_rows.iter().zip(&pairs).map(|(row, pair)| row * width + pair.1 - first);
+            let picked = rows(&table.flatten_all()?, &Vec::from_iter(cells))?;
             total_weight += f64::from(weights.iter().sum::<f32>());
             total = (total - (picked * Tensor::new(weights, device)?)?.sum_all()?)?;
         }
@@ -225,7 +215,7 @@ impl ConceptModel {
         Ok(Tensor::cat(&[attended, self.word_vectors(&concepts)?], 1)?)
     }
 
-    /// They are stored at length 1, and layers expect values of about 1.
+    /// Scaled by √width: word vectors are stored at length 1, and layers expect values of about 1.
     pub(crate) fn word_vectors(&self, concepts: &[u32]) -> Result<Tensor> {
         Ok((rows(&self.words, concepts)? * (self.words.dim(1)? as f64).sqrt())?)
     }
@@ -234,13 +224,13 @@ impl ConceptModel {
         Ok(self.settings.attended + self.words.dim(1)?)
     }
 
-    /// Splits pairs, objects first, between the models that have any.
+    /// Splits (clip, concept) pairs, sorted objects first, between the two models.
     fn by_kind<'a>(
         &'a self,
         pairs: &'a [(u32, u32)],
     ) -> impl Iterator<Item = (&'a Attention, &'a [(u32, u32)])> {
-        let (objects, actions) = pairs
-            .split_at(pairs.partition_point(|pair| (pair.1 as usize) < self.kinds[0].concepts.end));
+        let is_object = |pair: &(u32, u32)| (pair.1 as usize) < self.kinds[0].concepts.end;
+        let (objects, actions) = pairs.split_at(pairs.partition_point(is_object));
         self.kinds.iter().zip([objects, actions]).filter(|(_, pairs)| !pairs.is_empty())
     }
 
@@ -253,10 +243,9 @@ impl ConceptModel {
                 (batch.frames.matmul(frame_to_word)? * f64::from(self.settings.frame_weight))?;
             scores = (scores + mapped.matmul(&kind.words.t()?)?)?;
         }
-        if let Some((layer, places)) = &self.class_scores {
-            let places =
-                places.narrow(1, kind.concepts.start, kind.concepts.len())?.contiguous()?;
-            scores = (scores + layer.forward(&batch.frames)?.matmul(&places)?)?;
+        if let Some((layer, to_concepts)) = &self.class_scores {
+            let to_kind = to_concepts.narrow(1, kind.concepts.start, kind.concepts.len())?;
+            scores = (scores + layer.forward(&batch.frames)?.matmul(&to_kind.contiguous()?)?)?;
         }
         Ok(log_softmax(&scores, 1)?)
     }

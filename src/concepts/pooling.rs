@@ -101,11 +101,8 @@ impl CustomOp3 for Fused {
         upstream: &Tensor,
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
         let ((_, count, width), concepts) = (regions.dims3()?, queries.dim(0)?);
-        let (inputs, scores, upstream) = (
-            [values(regions)?, values(queries)?, values(weights)?],
-            values(scores)?,
-            values(upstream)?,
-        );
+        let inputs = [values(regions)?, values(queries)?, values(weights)?];
+        let (scores, upstream) = (values(scores)?, values(upstream)?);
         // Each table is overwritten with a gradient.
         let [mut of_logits, mut of_matches] =
             maps_and_logits(&inputs[0], &inputs[1], &inputs[2], count, width);

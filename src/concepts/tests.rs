@@ -12,19 +12,11 @@ fn model(settings: &ConceptSettings, seed: u64) -> ConceptModel {
 }
 
 fn model_with_classes(settings: &ConceptSettings, seed: u64, classes: Vec<u32>) -> ConceptModel {
-    let words = WordVectors {
-        values: values(&Tensor::eye(5, candle_core::DType::F32, &Device::Cpu).unwrap()).unwrap(),
-        width: 5,
-    };
+    let eye = Tensor::eye(5, candle_core::DType::F32, &Device::Cpu).unwrap();
+    let words = WordVectors { values: values(&eye).unwrap(), width: 5 };
+    let priors = Priors { objects: 3, counts: vec![9, 3, 1, 2, 2], words, classes };
     let backbone = Backbone { name: "test".into(), grid: 2, frame_width: 3, region_width: 6 };
-    ConceptModel::new(
-        &Priors { objects: 3, counts: vec![9, 3, 1, 2, 2], words, classes },
-        &backbone,
-        settings,
-        seed,
-        &device(),
-    )
-    .unwrap()
+    ConceptModel::new(&priors, &backbone, settings, seed, &device()).unwrap()
 }
 
 fn settings(readout: Readout) -> ConceptSettings {
@@ -56,11 +48,8 @@ fn a_gpu_gives_the_same_scores_and_gradients() {
     for readout in READOUTS {
         assert_same_on_a_gpu(|| {
             let model = model_with_classes(&settings(readout), 1, vec![2, 4]);
-            [
-                loss_and_gradients(&model.parameters, &loss(&model)),
-                model.log_probabilities(&batch()).unwrap(),
-            ]
-            .concat()
+            let gradients = loss_and_gradients(&model.parameters, &loss(&model));
+            [gradients, model.log_probabilities(&batch()).unwrap()].concat()
         });
     }
 }
@@ -73,10 +62,8 @@ fn a_few_clips_are_learnt_and_the_weights_carry_over() {
         copy.parameters.restore(&trained.parameters.snapshot().unwrap()).unwrap();
         let scores = copy.log_probabilities(&batch()).unwrap();
         assert_eq!(scores, trained.log_probabilities(&batch()).unwrap());
-        assert!(
-            (0..3).all(|clip| scores[clip][clip].exp() > 0.95) && scores[1][4].exp() > 0.95,
-            "{scores:?}"
-        );
+        let is_learnt = |&(clip, concept): &(usize, usize)| scores[clip][concept].exp() > 0.95;
+        assert!([(0, 0), (1, 1), (2, 2), (1, 4)].iter().all(is_learnt), "{scores:?}");
     }
 }
 
@@ -86,11 +73,8 @@ fn scoring_all_concepts_at_once_equals_scoring_each() {
         let model = model(&settings(readout), 1);
         let scores = model.log_probabilities(&batch()).unwrap();
         let each = |concept| {
-            -model
-                .loss(&batch(), &[&vec![], &vec![(concept, 1.0)], &vec![]])
-                .unwrap()
-                .to_scalar::<f32>()
-                .unwrap()
+            let loss = model.loss(&batch(), &[&vec![], &vec![(concept, 1.0)], &vec![]]).unwrap();
+            -loss.to_scalar::<f32>().unwrap()
         };
         assert_close(&scores[1], &[0, 1, 2, 3, 4].map(each), "scores");
     }
@@ -99,18 +83,12 @@ fn scoring_all_concepts_at_once_equals_scoring_each() {
 #[test]
 fn labels_and_the_last_caption_are_kept_whatever_their_scores() {
     let scores = vec![[0.7f32, 0.2, 0.1, 0.4, 0.6].map(f32::ln).to_vec(); 3];
-    let hints = [
-        Hints { labels: vec![2], last_caption: vec![3], ..Hints::default() },
-        Hints::default(),
-        Hints::default(),
-    ];
+    let first = Hints { labels: vec![2], last_caption: vec![3], ..Hints::default() };
+    let hints = [first, Hints::default(), Hints::default()];
     let kept = |threshold, clip: usize| {
         let model = model(&ConceptSettings { threshold, ..settings(Readout::Ranked) }, 1);
-        let kept = model
-            .evidence(&batch(), model.assess(&batch(), scores.clone(), None).unwrap(), &hints)
-            .unwrap()
-            .remove(clip)
-            .kept;
+        let assessments = model.assess(&batch(), scores.clone(), None).unwrap();
+        let kept = model.evidence(&batch(), assessments, &hints).unwrap().remove(clip).kept;
         assert!(kept.iter().all(|kept| (kept.attention.iter().sum::<f32>() - 1.0).abs() < 1e-5));
         kept.iter().map(|kept| (kept.concept, kept.source)).collect::<Vec<_>>()
     };
@@ -156,10 +134,7 @@ fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() 
         (0..5).filter(|&concept| lifts[concept] > 0.01).collect()
     };
     assert_eq!([0, 1, 2].map(raised), [vec![0, 4], vec![1, 3], vec![2]]);
-    assert_close(
-        &assessments[0].nearest.iter().map(|entry| entry.1).collect::<Vec<_>>(),
-        &[0.5, 0.0],
-        "weights",
-    );
+    let weights = Vec::from_iter(assessments[0].nearest.iter().map(|entry| entry.1));
+    assert_close(&weights, &[0.5, 0.0], "weights");
     assert_eq!(assessments[0].nearest[0].0, 2);
 }

@@ -1,5 +1,5 @@
-//! What a backbone's text tower says of a clip, without any label: how near it is to each
-//! concept's name, and which corpus sentences it is nearest to.
+//! Zero-shot scores from the backbone's text tower: a clip's cosine with each concept's name, and
+//! the corpus sentences that are nearest to the clip.
 
 use base::Result;
 use candle_core::{Device, Tensor};
@@ -7,7 +7,7 @@ use nn::Parameters;
 use nn::fused::values;
 use rayon::prelude::*;
 
-use super::mixing::{self, Mix, Sample, Votes};
+use super::mixing::{self, Features, Mix, Sample};
 use super::{ConceptModel, Targets};
 use crate::job::settings;
 use crate::retrieval::{Nearest, RETRIEVED_BY_TEXT, TextSpace, neighbours};
@@ -15,7 +15,7 @@ use crate::retrieval::{Nearest, RETRIEVED_BY_TEXT, TextSpace, neighbours};
 settings! {
     /// The backbone's text tower.
     TextSettings {
-        /// Use it, if the backbone has one, for concept scores and sentence pools.
+        /// Use the text tower, if the backbone has one, to score concepts and retrieve sentences.
         tower: bool = true;
         /// The most corpus sentences that it embeds. That is slow, but done once: see `check`.
         sentences: usize = 8000, 1..=1_000_000;
@@ -32,8 +32,8 @@ pub(crate) const TEXT_SHARE: f32 = 0.5;
 const HUBNESS: &str = "text.crowding";
 const MIX: &str = "text.mix";
 const CONCEPTS_SHARE: &str = "text.concepts_share";
-/// Labels that get less than this probability are stray words, and say little of a whole sentence.
-const STRAY: f32 = 0.1;
+/// Labels that are predicted with less than this probability say little of a whole sentence.
+const WEAK_LABEL: f32 = 0.1;
 /// The nearest sentences' concepts are smoothed with this much of the corpus's frequencies.
 const SMOOTHING: f32 = 0.1;
 /// Brings cosines to about the scale of a log-likelihood ratio.
@@ -48,11 +48,11 @@ pub(crate) struct TextModel {
     members: Vec<(u32, Vec<u32>)>,
     /// The share of those sentences that have each concept.
     shares: Vec<f32>,
-    /// Each one's mean weight for a training clip, in units of an even share.
+    /// Each member's mean weight for a training clip, as a multiple of the uniform weight.
     hubness: Tensor,
-    /// (kinds, votes)
+    /// (kinds, features)
     mix: Tensor,
-    /// The share of a pool that goes by concepts.
+    /// The share of the retrieved weight that goes to sentences found by concepts.
     concepts_share: Tensor,
 }
 
@@ -74,7 +74,7 @@ impl TextModel {
         let mut parameters = Parameters::new(0, device);
         Ok(Self {
             hubness: parameters.uniform(HUBNESS, members.len(), 0.0)?,
-            mix: parameters.uniform(MIX, (2, mixing::VOTES), 0.0)?,
+            mix: parameters.uniform(MIX, (2, mixing::FEATURES), 0.0)?,
             concepts_share: parameters.uniform(CONCEPTS_SHARE, 1, 0.0)?,
             parameters,
             settings: settings.clone(),
@@ -91,26 +91,23 @@ impl TextModel {
         self.parameters.set(HUBNESS, neighbours::hubness(logits)?)
     }
 
-    /// The places in the corpus of the sentences that the tower embedded, and their vectors.
+    /// The indices in the corpus of the sentences that the tower embedded, and their vectors.
     pub(crate) fn sample(&self) -> Result<(&[u32], Vec<f32>)> {
         Ok((&self.space.embedded, values(&self.space.sentences)?))
     }
 
-    /// Learns how far to trust each vote from clips that the concept models never saw.
-    /// Unless those `are_trained`, they get no say.
+    /// Fits the features' weights on clips that the concept models never saw. Unless
+    /// `are_trained`, the concept models' own feature gets weight 0.
     pub(crate) fn fit_mix(
         &self,
         concepts: &ConceptModel,
-        clips: &[(Votes, &Targets)],
+        clips: &[(Features, &Targets)],
         are_trained: bool,
     ) -> Result<()> {
+        let samples =
+            Vec::from_iter(clips.iter().map(|(features, targets)| Sample { features, targets }));
         let of_kind = |kind: &super::Attention| {
-            let samples = clips.iter().map(|(votes, targets)| Sample { votes, targets });
-            let mut mix = mixing::fit(
-                &samples.collect::<Vec<_>>(),
-                kind.concepts.clone(),
-                &concepts.log_priors,
-            );
+            let mut mix = mixing::fit(&samples, kind.concepts.clone(), &concepts.log_priors);
             mix[0] *= f32::from(are_trained);
             mix
         };
@@ -118,19 +115,19 @@ impl TextModel {
     }
 
     /// Labels that the concept models can predict are what their clips are about, as classes are.
-    /// So concepts get a share of each pool that grows with the labels' mean `probability`.
+    /// So the share of retrieval by concepts grows with the labels' mean `probability`.
     pub(crate) fn fit_share(&self, probability: f32) -> Result<()> {
-        let share = (2.0 * (probability - STRAY)).clamp(0.0, 1.0 - TEXT_SHARE);
+        let share = (2.0 * (probability - WEAK_LABEL)).clamp(0.0, 1.0 - TEXT_SHARE);
         self.parameters.set(CONCEPTS_SHARE, vec![share])
     }
 
     /// `scores` are the concept models' log-probabilities for the clips of `frames`.
-    pub(crate) fn votes(
+    pub(crate) fn features(
         &self,
         concepts: &ConceptModel,
         frames: &Tensor,
         scores: &[Vec<f32>],
-    ) -> Result<Vec<(Votes, Nearest)>> {
+    ) -> Result<Vec<(Features, Nearest)>> {
         let names = self.space.to_names(frames, NAME_SCALE)?;
         let mut sentences = self.space.to_sentences(frames, self.settings.sharpness)?;
         let discounts = neighbours::discounts(&values(&self.hubness)?);
@@ -142,36 +139,33 @@ impl TextModel {
             for (&weight, (_, concepts)) in weights.iter().zip(&self.members) {
                 concepts.iter().for_each(|&concept| nearby[concept as usize] += weight);
             }
-            let vote = |concept: usize| {
+            let feature = |concept: usize| {
                 // A concept that no such sentence has is neither raised nor lowered.
-                let ratio = if self.shares[concept] > 0.0 {
-                    nearby[concept] / self.shares[concept]
-                } else {
-                    1.0
-                };
-                [
-                    scores[concept] - concepts.log_priors[concept],
-                    names[concept],
-                    (ratio + SMOOTHING).ln(),
-                ]
+                let usual = self.shares[concept];
+                let ratio = if usual > 0.0 { nearby[concept] / usual } else { 1.0 };
+                let lift = scores[concept] - concepts.log_priors[concept];
+                [lift, names[concept], (ratio + SMOOTHING).ln()]
             };
             let all = self.members.iter().map(|entry| entry.0).zip(weights.iter().copied());
-            (
-                (0..names.len()).map(vote).collect(),
-                neighbours::nearest(all, RETRIEVED_BY_TEXT, share),
-            )
+            let nearest = neighbours::nearest(all, RETRIEVED_BY_TEXT, share);
+            ((0..names.len()).map(feature).collect(), nearest)
         };
         Ok(clips.map(clip).collect())
     }
 
-    /// Log-probabilities of the concepts by all the votes.
-    pub(crate) fn mixed(&self, concepts: &ConceptModel, clips: &[Votes]) -> Result<Vec<Vec<f32>>> {
+    /// Each clip's concept log-probabilities, from the weighted features.
+    pub(crate) fn mixed(
+        &self,
+        concepts: &ConceptModel,
+        clips: &[Features],
+    ) -> Result<Vec<Vec<f32>>> {
         let mixes = values(&self.mix)?;
-        let of_clip = |votes: &Votes| {
+        let of_clip = |features: &Features| {
             let of_kind = |(kind, mix): (&super::Attention, &Mix)| {
+                let range = kind.concepts.clone();
                 mixing::log_probabilities(
-                    &votes[kind.concepts.clone()],
-                    &concepts.log_priors[kind.concepts.clone()],
+                    &features[range.clone()],
+                    &concepts.log_priors[range],
                     mix,
                 )
             };

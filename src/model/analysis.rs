@@ -1,4 +1,4 @@
-//! From a clip's features to its concepts and trees, and to what an encoder reads of them.
+//! From a clip's features to its concepts and trees, and on to the encoder's inputs.
 
 use base::Result;
 use base::random::{self, Generator};
@@ -11,13 +11,13 @@ use crate::captioner::{
     EncoderKind, Inputs, MceSettings, Scene, SceneBatch, StreamInputs, TopConcepts,
 };
 use crate::concepts::classes::{Posterior, Topic};
-use crate::concepts::{Assessment, Hints, Kept};
+use crate::concepts::{Assessment, Evidence, Hints, Kept};
 use crate::encoders::features::{ClipBatch, ClipSource, Sketch};
 use crate::retrieval::{LABEL_SHARE, Nearest, Retrieved};
 use crate::trees::steering::ClipRules;
 use crate::trees::{Grower, GrownTrees};
 
-/// The share of a pool's nearest sentences that moves to those that name a pinned concept.
+/// The share of the nearest sentences' weight that moves to those that name a pinned concept.
 const PINNED_SHARE: f32 = 0.8;
 
 /// A clip to grow trees for, with whatever is known of it.
@@ -25,23 +25,24 @@ pub(crate) struct ClipRequest<'a> {
     pub(crate) row: usize,
     pub(crate) hints: Hints,
     pub(crate) caption_roots: Vec<(u32, u32)>,
-    /// To be used instead of what the models make of it now.
+    /// Precomputed concept scores. `None`: run the concept models.
     pub(crate) assessment: Option<&'a Assessment>,
     pub(crate) generator: Generator,
     /// Index into the steering rules. `None`: look the clip up by its features.
-    pub(crate) directions: Option<usize>,
+    pub(crate) rule_set: Option<usize>,
     /// `None`: the classifier decides.
     pub(crate) topic: Option<Topic>,
 }
 
-/// What was made of a clip.
+/// A clip's concepts, nearest sentences, trees and class: all that comes before the captioner.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Analysis {
     pub(crate) lifts: Vec<f32>,
     pub(crate) nearest: Nearest,
     pub(crate) kept: Vec<Kept>,
-    pub(crate) grove: GrownTrees,
-    /// The place of the directions that it follows.
+    #[serde(rename = "grove")]
+    pub(crate) grown: GrownTrees,
+    /// Index into the steering rules.
     pub(crate) directions: usize,
     #[serde(default)]
     pub(crate) topic: Topic,
@@ -52,31 +53,32 @@ pub(crate) struct Analysis {
 
 impl Analysis {
     pub(crate) fn sentences(&self) -> impl Iterator<Item = &String> {
-        self.grove.trees.iter().map(|tree| &tree.sentence)
+        self.grown.trees.iter().map(|tree| &tree.sentence)
     }
 
     pub(crate) fn scene(&self) -> Scene {
-        Scene::new(&self.grove.trees, &self.kept)
+        Scene::new(&self.grown.trees, &self.kept)
     }
 }
 
 impl CaptionModel {
-    pub(crate) fn directions(&self, analysis: &Analysis) -> &ClipRules {
+    pub(crate) fn rules(&self, analysis: &Analysis) -> &ClipRules {
         &self.steering.directions[analysis.directions]
     }
 
-    /// Adds what some directions pin and ban.
-    pub(crate) fn steered(&self, hints: Hints, directions: usize) -> Hints {
-        let directions = &self.steering.directions[directions];
+    /// Adds to `hints` what the steering rules at index `rule_set` pin and ban.
+    pub(crate) fn steered(&self, hints: Hints, rule_set: usize) -> Hints {
+        let rules = &self.steering.directions[rule_set];
         Hints {
-            pinned: directions.pinned_concepts().collect(),
-            tails: directions.pinned_links().map(|link| link.tail).collect(),
-            banned: directions.banned_concepts().chain(hints.banned.iter().copied()).collect(),
+            pinned: rules.pinned_concepts().collect(),
+            tails: rules.pinned_links().map(|link| link.tail).collect(),
+            banned: rules.banned_concepts().chain(hints.banned.iter().copied()).collect(),
             ..hints
         }
     }
 
-    fn places_of_directions(
+    /// For each clip, the index of its steering rules.
+    fn rule_sets(
         &self,
         requests: &[ClipRequest],
         classified: &[Classified],
@@ -85,33 +87,28 @@ impl CaptionModel {
         if self.steering.clips.is_empty() {
             return Ok(vec![0; requests.len()]);
         }
-        let place = |((seed, clip), sketch): ((&ClipRequest, &Classified), Sketch)| {
-            let own = seed.directions.or_else(|| self.steering.recognise(&sketch));
+        let index = |((request, clip), sketch): ((&ClipRequest, &Classified), Sketch)| {
+            let own = request.rule_set.or_else(|| self.steering.recognise(&sketch));
             own.unwrap_or_else(|| self.steering.of_topic(&clip.topic))
         };
-        Ok(requests.iter().zip(classified).zip(Sketch::of_batch(batch)?).map(place).collect())
+        Ok(requests.iter().zip(classified).zip(Sketch::of_batch(batch)?).map(index).collect())
     }
 
     /// A clip of which nothing is known.
     pub(crate) fn new_clip<'a>(&self, row: usize) -> ClipRequest<'a> {
-        let generator = random::stream(self.settings.seed, "trees of a new clip", 0);
         ClipRequest {
             row,
             hints: Hints::default(),
             caption_roots: vec![],
             assessment: None,
-            generator,
-            directions: None,
+            generator: random::stream(self.settings.seed, "trees of a new clip", 0),
+            rule_set: None,
             topic: None,
         }
     }
 
-    pub(crate) fn assess(
-        &self,
-        batch: &ClipBatch,
-        scores: Vec<Vec<f32>>,
-    ) -> Result<Vec<Assessment>> {
-        self.concepts.assess(batch, scores, self.text.as_ref())
+    fn assess(&self, batch: &ClipBatch) -> Result<Vec<Assessment>> {
+        self.concepts.assess(batch, self.concepts.log_probabilities(batch)?, self.text.as_ref())
     }
 
     /// Finds a batch's concepts, and grows its trees.
@@ -123,7 +120,7 @@ impl CaptionModel {
         self.analyse_with(source, requests, |_, analysis, _| analysis)
     }
 
-    /// Passes each clip's place and analysis to `finish` with its pool, which is too large to keep.
+    /// Calls `finish` with each clip's index, analysis and retrieved sentences (too large to keep).
     pub(crate) fn analyse_with<T: Send>(
         &self,
         source: ClipSource,
@@ -133,32 +130,30 @@ impl CaptionModel {
         if requests.is_empty() {
             return Ok(vec![]);
         }
-        let batch = source.batch(&requests.iter().map(|seed| seed.row).collect::<Vec<_>>())?;
-        let given: Option<Vec<Assessment>> =
-            requests.iter().map(|seed| seed.assessment.cloned()).collect();
-        let assessments = given
-            .map_or_else(|| self.assess(&batch, self.concepts.log_probabilities(&batch)?), Ok)?;
+        let batch = source.batch(&Vec::from_iter(requests.iter().map(|request| request.row)))?;
+        let given: Option<Vec<_>> = requests.iter().map(|own| own.assessment.cloned()).collect();
+        let assessments = given.map_or_else(|| self.assess(&batch), Ok)?;
         let classified = self.classify(source, requests)?;
-        let directions = self.places_of_directions(requests, &classified, &batch)?;
-        let hint = |place: usize| {
-            let mut hints = requests[place].hints.clone();
+        let rule_sets = self.rule_sets(requests, &classified, &batch)?;
+        let hint = |index: usize| {
+            let mut hints = requests[index].hints.clone();
             if let Some(classes) = &self.classes {
-                let (own, rivals) = classes.own_and_rival_concepts(&classified[place].topic);
+                let (own, rivals) = classes.own_and_rival_concepts(&classified[index].topic);
                 hints.banned.extend(rivals.iter().filter(|rival| !hints.labels.contains(rival)));
                 hints.labels.extend(own);
                 hints.labels.sort_unstable();
                 hints.labels.dedup();
             }
-            self.steered(hints, directions[place])
+            self.steered(hints, rule_sets[index])
         };
         let hints = Vec::from_iter((0..requests.len()).map(hint));
         let assessments = classified.par_iter().zip(assessments);
         let assessments = assessments.map(|(clip, own)| self.within_topic(clip, own)).collect();
         let clips =
             self.concepts.evidence(&batch, assessments, &hints)?.into_par_iter().zip(requests);
-        let analyses = clips.enumerate().map(|(place, (mut evidence, seed))| {
-            let Hints { labels, pinned, .. } = &hints[place];
-            let Classified { topic, belief, .. } = &classified[place];
+        let analyses = clips.enumerate().map(|(index, (mut evidence, request))| {
+            let Hints { labels, pinned, .. } = &hints[index];
+            let Classified { topic, posterior, .. } = &classified[index];
             if *topic == Topic::Open {
                 self.corpus.favour(&mut evidence.nearest, labels, LABEL_SHARE);
             }
@@ -167,49 +162,41 @@ impl CaptionModel {
                 graph: &self.graph,
                 lexicon: &self.lexicon,
                 links: &self.links,
-                directions: &self.steering.directions[directions[place]],
+                rules: &self.steering.directions[rule_sets[index]],
                 is_on_topic: &|sentence| self.is_on_topic(topic, sentence),
                 settings: &self.settings.trees,
             };
-            let pool = self.corpus.retrieve(&evidence.lifts, &evidence.nearest);
-            let grove =
-                grower.grow(&evidence, &pool, &seed.caption_roots, &mut seed.generator.clone());
-            let analysis = Analysis {
-                lifts: evidence.lifts,
-                nearest: evidence.nearest,
-                kept: evidence.kept,
-                grove,
-                directions: directions[place],
-                topic: topic.clone(),
-                belief: belief.clone(),
-            };
-            finish(place, analysis, &pool)
+            let retrieved = self.corpus.retrieve(&evidence.lifts, &evidence.nearest);
+            let generator = &mut request.generator.clone();
+            let grown = grower.grow(&evidence, &retrieved, &request.caption_roots, generator);
+            let Evidence { lifts, nearest, kept } = evidence;
+            let (directions, topic, belief) = (rule_sets[index], topic.clone(), posterior.clone());
+            let analysis = Analysis { lifts, nearest, kept, grown, directions, topic, belief };
+            finish(index, analysis, &retrieved)
         });
         Ok(analyses.collect())
     }
 
-    /// What the MCE reads of clips of which nothing is known. No tree is grown.
+    /// The concepts that the MCE takes as input, for new clips. No tree is grown.
     pub(crate) fn top_concepts(
         &self,
         source: ClipSource,
         rows: &[usize],
         settings: &MceSettings,
     ) -> Result<Vec<TopConcepts>> {
-        let (batch, requests) =
-            (source.batch(rows)?, Vec::from_iter(rows.iter().map(|&row| self.new_clip(row))));
-        let assessments = self.assess(&batch, self.concepts.log_probabilities(&batch)?)?;
-        let directions =
-            self.places_of_directions(&requests, &self.classify(source, &requests)?, &batch)?;
-        let clips = assessments.into_iter().zip(directions);
-        let top = |(assessment, directions)| {
-            let evidence =
-                self.concepts.keep(assessment, &self.steered(Hints::default(), directions));
-            TopConcepts::new(&evidence.kept, self.graph.objects(), settings)
+        let batch = source.batch(rows)?;
+        let requests = Vec::from_iter(rows.iter().map(|&row| self.new_clip(row)));
+        let assessments = self.assess(&batch)?;
+        let rule_sets = self.rule_sets(&requests, &self.classify(source, &requests)?, &batch)?;
+        let top = |(assessment, rule_set)| {
+            let hints = self.steered(Hints::default(), rule_set);
+            let kept = self.concepts.keep(assessment, &hints).kept;
+            TopConcepts::new(&kept, self.graph.objects(), settings)
         };
-        Ok(clips.map(top).collect())
+        Ok(assessments.into_iter().zip(rule_sets).map(top).collect())
     }
 
-    /// `batch` is that of the same `rows`.
+    /// The encoder's inputs. `batch` must hold the features of `rows`.
     pub(crate) fn inputs<'a>(
         &self,
         source: ClipSource,
@@ -221,15 +208,12 @@ impl CaptionModel {
             let top = |analysis: &Analysis| {
                 TopConcepts::new(&analysis.kept, self.graph.objects(), &self.settings.mce)
             };
-            let (top, streams) = (
-                Vec::from_iter(analyses.into_iter().map(top)),
-                source.streams(rows, batch, &self.metadata.streams)?,
-            );
-            return StreamInputs::new(&top, &self.concepts, streams, source.device)
-                .map(Inputs::Streams);
+            let top = Vec::from_iter(analyses.into_iter().map(top));
+            let streams = source.streams(rows, batch, &self.metadata.streams)?;
+            let inputs = StreamInputs::new(&top, &self.concepts, streams, source.device)?;
+            return Ok(Inputs::Streams(inputs));
         }
-        let scenes =
-            SceneBatch::new(&analyses.into_iter().map(Analysis::scene).collect::<Vec<_>>());
+        let scenes = SceneBatch::new(&Vec::from_iter(analyses.into_iter().map(Analysis::scene)));
         let nodes = self.concepts.describe(batch, &scenes.concepts)?;
         Ok(Inputs::Scenes { scenes, frames: batch.frames.clone(), nodes })
     }

@@ -1,4 +1,4 @@
-//! From a clip's trees to its captions: the search, the pool's choice, and the user's rules.
+//! From a clip's trees to its captions: beam search, MBR reranking, and the user's rules.
 
 use base::Result;
 use rayon::prelude::*;
@@ -29,45 +29,38 @@ impl CaptionModel {
         let inputs = self.inputs(source, rows, &source.batch(rows)?, analyses.iter().copied())?;
         let trust = if self.text.is_some() { TEXT_TRUST } else { 1.0 };
         let weight = trust * search.mbr_weight;
-        let pool = |analysis: &&Analysis| {
+        let retrieved = |analysis: &&Analysis| {
             let is_needed = weight > 0.0 || analysis.topic != Topic::Open;
             is_needed.then(|| corpus.retrieve(&analysis.lifts, &analysis.nearest))
         };
-        let pools: Vec<Option<Retrieved>> = analyses.par_iter().map(pool).collect();
+        let all_retrieved: Vec<Option<Retrieved>> = analyses.par_iter().map(retrieved).collect();
         let spelt = |words: &[u32]| -> Vec<&str> {
             words.iter().map(|&word| self.captioner.vocabulary.word(word)).collect()
         };
         let bonus = |clip: usize, words: &[u32], is_whole: bool| {
-            let Some(pool) = &pools[clip] else { return 0.0 };
+            let Some(retrieved) = &all_retrieved[clip] else { return 0.0 };
             let numbers: Vec<_> =
                 words.iter().map(|&word| self.corpus_words[word as usize]).collect();
-            let slips = if is_whole && settings.captioner.language.is_english() {
-                self.proofreader().slips(&spelt(words))
-            } else {
-                0.0
-            };
-            weight * pool.utility_of(&numbers, is_whole) * pool.penalty(slips)
+            let is_checked = is_whole && settings.captioner.language.is_english();
+            let cost = if is_checked { self.proofreader().error_cost(&spelt(words)) } else { 0.0 };
+            weight * retrieved.utility_of(&numbers, is_whole) * retrieved.penalty(cost)
         };
         let permits = |clip: usize, words: &[u32], next: u32| {
-            let directions = self.directions(analyses[clip]);
-            !directions.has_bans()
-                || directions.permits(&spelt(&[words, &[next]].concat()), self.names())
+            let rules = self.rules(analyses[clip]);
+            !rules.has_bans() || rules.permits(&spelt(&[words, &[next]].concat()), self.names())
         };
-        let has_bans = analyses.iter().any(|analysis| self.directions(analysis).has_bans());
+        let has_bans = analyses.iter().any(|analysis| self.rules(analysis).has_bans());
         let guide = Guide { bonus: &bonus, permits: if has_bans { Some(&permits) } else { None } };
         let mut beams = self.captioner.captions(&inputs, search, guide)?;
-        let clips = Vec::from_iter(analyses.iter().copied().zip(pools.iter().map(Option::as_ref)));
-        self.keep_to_topics(&mut beams, &clips, &inputs, search, |clip, sentence| {
-            pools[clip]
-                .as_ref()
-                .map_or(0.0, |pool| weight * pool.proofread_utility(sentence, self.proofreader()))
-        })?;
+        let clips =
+            Vec::from_iter(analyses.iter().copied().zip(all_retrieved.iter().map(Option::as_ref)));
+        self.keep_to_topics(&mut beams, &clips, &inputs, search, weight)?;
         self.obey(&mut beams, &analyses, &inputs, search)?;
         Ok(beams.into_iter().map(|beam| beam.into_iter().map(Candidate::of).collect()).collect())
     }
 
-    /// Keeps the captions that meet a clip's pins. If its trees' sentences meet more, or it has
-    /// corrections, those are its captions, ranked by the decoder.
+    /// Keeps the captions that meet the most of a clip's pins. Corrected sentences, or else trees'
+    /// sentences that meet more pins, replace the beam, and are ranked by forced decoding.
     fn obey(
         &self,
         beams: &mut [Vec<Found<String>>],
@@ -75,36 +68,33 @@ impl CaptionModel {
         inputs: &Inputs,
         search: &Search,
     ) -> Result<()> {
-        let (names, mut dictated) = (self.names(), Vec::new());
+        let (names, mut forced) = (self.names(), Vec::new());
         let fits = |sentence: &&String| {
             (search.min_words..=search.max_words).contains(&sentence.split(' ').count())
         };
         for ((beam, analysis), clip) in beams.iter_mut().zip(analyses).zip(0..) {
-            let directions = self.directions(analysis);
-            let mut sentences: Vec<&String> = directions.sentences.iter().filter(fits).collect();
-            if sentences.is_empty() && !directions.pinned.is_empty() {
-                *beam = directions.obedient(beam.drain(..), |found| &found.words, names);
-                let faults =
-                    |sentence: &str| directions.faults(sentence, names).unwrap_or(usize::MAX);
-                let found = beam.first().map_or(usize::MAX, |found| faults(&found.words));
-                let better =
-                    analysis.sentences().filter(fits).filter(|sentence| faults(sentence) < found);
-                sentences = directions.obedient(better, |sentence| sentence, names);
+            let rules = self.rules(analysis);
+            let mut sentences: Vec<&String> = rules.sentences.iter().filter(fits).collect();
+            if sentences.is_empty() && !rules.pinned.is_empty() {
+                *beam = rules.most_compliant(beam.drain(..), |found| &found.words, names);
+                let violations =
+                    |sentence: &str| rules.violations(sentence, names).unwrap_or(usize::MAX);
+                let found = beam.first().map_or(usize::MAX, |found| violations(&found.words));
+                let better = analysis
+                    .sentences()
+                    .filter(fits)
+                    .filter(|sentence| violations(sentence) < found);
+                sentences = rules.most_compliant(better, |sentence| sentence, names);
             }
             if !sentences.is_empty() {
                 beam.clear();
-                dictated.extend(
-                    sentences
-                        .into_iter()
-                        .take(search.beam)
-                        .map(|sentence| (clip, sentence.as_str())),
-                );
+                let sentences = sentences.into_iter().take(search.beam);
+                forced.extend(sentences.map(|sentence| (clip, sentence.as_str())));
             }
         }
-        if !dictated.is_empty() {
-            for ((clip, _), found) in
-                dictated.iter().zip(self.captioner.force_decode(inputs, &dictated, search)?)
-            {
+        if !forced.is_empty() {
+            let scored = self.captioner.force_decode(inputs, &forced, search)?;
+            for ((clip, _), found) in forced.iter().zip(scored) {
                 let beam = &mut beams[*clip as usize];
                 beam.insert(beam.partition_point(|other| other.score >= found.score), found);
             }

@@ -34,7 +34,7 @@ pub(crate) struct ModelMetadata {
     pub(crate) centring: Centring,
     pub(crate) priors: Priors,
     pub(crate) vocabulary: Vocabulary,
-    /// Those that the captioner reads besides the image.
+    /// The feature streams that the captioner takes besides the image.
     #[serde(default)]
     pub(crate) streams: Vec<StreamKind>,
     /// How words are capitalised, in a language other than English.
@@ -43,13 +43,14 @@ pub(crate) struct ModelMetadata {
     /// Whether the folder has classes. Since version 3.
     #[serde(default)]
     pub(crate) has_classes: bool,
-    /// False if most training clips are one flat colour, or if that is not known, as before version 3.
+    /// Whether a clip of one flat colour counts as blank. False if most training clips are flat,
+    /// and before version 3.
     #[serde(default)]
     pub(crate) flat_is_blank: bool,
 }
 
 impl ModelMetadata {
-    /// Goes last: a folder that has it has all but the weights.
+    /// Call this last: the metadata file marks a folder that has everything but the weights.
     pub(crate) fn save(
         &self,
         sentences: &[String],
@@ -63,8 +64,8 @@ impl ModelMetadata {
 
     pub(crate) fn load(folder: &Path) -> Result<(Self, Graph)> {
         let path = folder.join(METADATA_FILE);
-        let (metadata, graph): (Self, _) =
-            (storage::read_versioned(&path, VERSION)?, Graph::load(folder)?);
+        let metadata: Self = storage::read_versioned(&path, VERSION)?;
+        let graph = Graph::load(folder)?;
         if !metadata.fits(&graph) {
             return Err(storage::damaged(&path, "its sizes do not fit the graph or the backbone"));
         }
@@ -131,40 +132,30 @@ impl CaptionModel {
         let concepts = metadata.concept_model(&settings, device)?;
         let sizes = metadata.input_sizes(&metadata.streams, &graph, &concepts)?;
         let corpus = SentenceIndex::new(sentences, &lexicon, settings.trees.retrieval());
+        let (count, frame_width) = (graph.concepts.len(), metadata.backbone.frame_width);
         let text = metadata.has_text.then(|| {
-            let (path, concepts) = (folder.join(TEXT_FILE), graph.concepts.len());
+            let path = folder.join(TEXT_FILE);
             let vectors = storage::read_tensors(&path)?;
-            let space = TextSpace::new(
-                &vectors,
-                &corpus.sentences,
-                (concepts, sizes.streams.frame),
+            let space =
+                TextSpace::new(&vectors, &corpus.sentences, (count, sizes.streams.frame), device);
+            let misfit = || storage::damaged(&path, "its sizes do not fit the graph or the corpus");
+            TextModel::new(
+                space.ok_or_else(misfit)?,
+                &corpus.concepts,
+                count,
+                &settings.text,
                 device,
             )
-            .ok_or_else(|| {
-                storage::damaged(&path, "its sizes do not fit the graph or the corpus")
-            })?;
-            TextModel::new(space, &corpus.concepts, concepts, &settings.text, device)
         });
-        let classes = metadata.has_classes.then(|| {
-            Classes::load(
-                folder,
-                &corpus.sentences,
-                graph.concepts.len(),
-                metadata.backbone.frame_width,
-            )
-        });
+        let classes = metadata
+            .has_classes
+            .then(|| Classes::load(folder, &corpus.sentences, count, frame_width));
+        let ModelSettings { captioner, mce, seed, .. } = &settings;
         Ok(Self {
             classes: classes.transpose()?,
             text: text.transpose()?,
             corpus_words: vocabulary.numbered().map(|word| corpus.word(word?)).collect(),
-            captioner: Captioner::new(
-                vocabulary,
-                &sizes,
-                &settings.captioner,
-                &settings.mce,
-                settings.seed,
-                device,
-            )?,
+            captioner: Captioner::new(vocabulary, &sizes, captioner, mce, *seed, device)?,
             links: LinkModel::load_for(&graph, folder)?.scorer()?,
             corpus,
             settings,

@@ -1,4 +1,5 @@
-//! The trained stages joined: from a clip's features, through concepts, retrieval and trees, to its caption.
+//! The trained stages joined: from a clip's features, through concepts, retrieval and trees, to its
+//! caption.
 
 mod analysis;
 mod decoding;
@@ -51,7 +52,8 @@ pub(crate) struct CaptionModel {
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Candidate {
-    /// In English, lower-case words with spaces between. In another language, a sentence as it is written.
+    /// In English, lower-case words with spaces between. In another language, a sentence as it
+    /// is written.
     pub caption: String,
     /// What a clip's candidates are ranked by: their log-probability, corrected for length, plus
     /// their weighted MBR utility against the corpus sentences that were retrieved for the clip.
@@ -82,7 +84,7 @@ impl CaptionModel {
         self.concepts.parameters.device()
     }
 
-    /// English stays in lower case.
+    /// Restores a caption's capitals and punctuation. English stays in lower case.
     pub(crate) fn written(&self, words: &str) -> String {
         let (language, spellings) = (&self.settings.captioner.language, &self.metadata.spellings);
         if language.is_english() {

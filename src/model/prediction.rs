@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base::{Result, examples};
 
-use super::{Analysis, Candidate, CaptionModel, ClipRequest};
+use super::{Analysis, Candidate, CaptionModel};
 use crate::captioner::Search;
 use crate::concepts::classes::Topic;
 use crate::encoders::features::ClipSource;
@@ -37,7 +37,7 @@ impl Prediction {
         Self { candidates: vec![empty], label: None, confidence: 0.0, analysis: None }
     }
 
-    /// Without classes, all that can be given is the decoder's mean probability of a word.
+    /// Without classes, the confidence is the geometric mean of the words' probabilities.
     pub(crate) fn without_class(candidates: Vec<Candidate>, analysis: Option<Analysis>) -> Self {
         let Candidate { caption, log_probability, .. } = &candidates[0];
         let confidence = (log_probability / (caption.split(' ').count() + 1) as f32).exp();
@@ -74,64 +74,66 @@ impl CaptionModel {
         others.sort();
         others.dedup();
         if self.classes.is_some() && !others.is_empty() {
+            let (count, others) = (others.len(), examples(&others));
             events.warn(format!(
-                "{} labels are not classes of this model ({}), so their captions say little more than their names",
-                others.len(),
-                examples(&others)
+                "{count} labels are not classes of this model ({others}), so their captions say little more than their names"
             ));
         }
         Ok(given)
     }
 
-    /// A model that learnt from flat colours takes them for its subject.
+    /// A flat clip is not blank to a model that was trained mostly on flat clips.
     pub(crate) fn is_blank(&self, source: ClipSource, row: usize) -> bool {
         source.store.is_blank(row) && self.metadata.flat_is_blank
     }
 
-    /// For each row of `source`, with what the user says of it. Captions are lower-case words with spaces between.
+    /// Each of `clips` is a row of `source`, with what the user says of it. Captions are lower-case
+    /// words with spaces between.
     pub(crate) fn predict(
         &self,
         source: ClipSource,
         clips: &[(usize, &Given)],
         search: &Search,
     ) -> Result<Vec<Prediction>> {
-        let seed = |&(row, given): &(usize, &Given)| {
-            let mut seed: ClipRequest = self.new_clip(row);
+        let request = |&(row, given): &(usize, &Given)| {
+            let mut request = self.new_clip(row);
             match given {
                 Given::Nothing => {}
-                Given::Classes(classes) => seed.topic = Some(Topic::Classes(classes.clone())),
+                Given::Classes(classes) => request.topic = Some(Topic::Classes(classes.clone())),
                 Given::Other(name) => {
-                    seed.hints.labels =
-                        self.lexicon.concepts(&Vec::from_iter(name.phrase.text.split(' ')));
-                    seed.topic = self.classes.is_some().then_some(Topic::Unknown);
+                    let words = Vec::from_iter(name.phrase.text.split(' '));
+                    request.hints.labels = self.lexicon.concepts(&words);
+                    request.topic = self.classes.is_some().then_some(Topic::Unknown);
                 }
             }
-            seed
+            request
         };
         let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
-        let analyses = self.analyse(source, &Vec::from_iter(clips.iter().map(seed)))?;
+        let analyses = self.analyse(source, &Vec::from_iter(clips.iter().map(request)))?;
         let found = self.decode(source, &rows, &analyses, search)?;
-        let prediction =
-            |((analysis, mut candidates), clip): ((Analysis, Vec<Candidate>), &(usize, &Given))| {
-                let mut label = None;
-                if let Given::Other(name) = clip.1 {
-                    candidates = naming(name, candidates, &analysis);
-                    label = Some(name.label.clone());
-                }
-                let Some((classes, belief)) = self.classes.as_ref().zip(analysis.belief.as_ref())
-                else {
-                    return Prediction {
-                        label,
-                        ..Prediction::without_class(candidates, Some(analysis))
-                    };
-                };
-                let class =
-                    self.class_named(&analysis, &candidates[0].caption).filter(|_| label.is_none());
-                let confidence = if label.is_some() { 0.0 } else { belief.confidence(class) };
-                let label = label.or(class.map(|class| classes.label(class).to_owned()));
-                Prediction { candidates, label, confidence, analysis: Some(analysis) }
+        let mut predictions = Vec::new();
+        for ((analysis, mut candidates), clip) in analyses.into_iter().zip(found).zip(clips) {
+            let mut label = None;
+            if let Given::Other(name) = clip.1 {
+                candidates = naming(name, candidates, &analysis);
+                label = Some(name.label.clone());
+            }
+            let (Some(classes), Some(posterior)) = (&self.classes, &analysis.belief) else {
+                let prediction = Prediction::without_class(candidates, Some(analysis));
+                predictions.push(Prediction { label, ..prediction });
+                continue;
             };
-        Ok(analyses.into_iter().zip(found).zip(clips).map(prediction).collect())
+            let class = self.class_named(&analysis, &candidates[0].caption);
+            let confidence = if label.is_some() { 0.0 } else { posterior.confidence(class) };
+            let label = label.or(class.map(|class| classes.label(class).to_owned()));
+            predictions.push(Prediction {
+                candidates,
+                label,
+                confidence,
+                analysis: Some(analysis),
+            });
+        }
+        Ok(predictions)
     }
 }
 

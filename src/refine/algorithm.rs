@@ -47,15 +47,11 @@ impl Refinement<'_> {
             };
             summaries.push(summary.clone());
             let stopped_because = reason_to_stop(&summaries, self.settings, self.has_captions());
-            let (has_converged, checkpoint) =
-                (stopped_because.is_some(), self.checkpoint(optimiser)?);
-            save(FinishedIteration {
-                summary: summary.clone(),
-                stopped_because,
-                records,
-                checkpoint,
-            })?;
-            events.0(&Event::Iteration(summary));
+            let has_converged = stopped_because.is_some();
+            let event = Event::Iteration(summary.clone());
+            let checkpoint = self.checkpoint(optimiser)?;
+            save(FinishedIteration { summary, stopped_because, records, checkpoint })?;
+            events.0(&event);
             if has_converged {
                 return Ok(());
             }

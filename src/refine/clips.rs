@@ -1,4 +1,4 @@
-//! The clips that a run learns from, and what each has gathered.
+//! The training clips, and the sentences and captions that each has so far.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::model::CaptionModel;
 
 pub(crate) struct TrainingData {
     pub(crate) store: FeatureStore,
-    /// The name and the path of each of its parts.
+    /// The name and the path of each store that `store` joins.
     pub(crate) stores: Vec<(String, PathBuf)>,
     /// In the order of their sets' ids.
     pub(crate) clips: Vec<TrainingClip>,
@@ -29,7 +29,7 @@ pub(crate) struct TrainingClip {
 }
 
 pub(crate) enum Supervision {
-    /// Labels alone. There is no place here for a caption.
+    /// Labels alone.
     Weak,
     /// Lower-case words with spaces between.
     Captions(Vec<String>),
@@ -58,14 +58,14 @@ pub(super) struct ClipState<'a> {
     pub(super) given: &'a TrainingClip,
     /// By number. Empty unless its labels are classes.
     pub(super) classes: Vec<u32>,
-    /// The concepts that it is known to show. A caption counts as one label, shared among its own.
-    pub(super) truths: Targets,
-    /// The sentences that it has been given, with the weights by which they are drawn.
+    /// The concepts that it is known to show. A caption's concepts share the weight of one label.
+    pub(super) targets: Targets,
+    /// Its captions or pseudo sentences so far, with the weights by which they are drawn.
     pub(super) sentences: Vec<(String, f32)>,
-    /// What the decoder learns to write for it: the same, as far as the user's rules allow.
-    pub(super) taught: Vec<(String, f32)>,
-    /// The place of its directions in the model's.
-    pub(super) directions: usize,
+    /// Those `sentences` that the steering rules allow, or else the user's corrections.
+    pub(super) training_sentences: Vec<(String, f32)>,
+    /// Index into the model's steering rules.
+    pub(super) rule_set: usize,
     /// The model's latest captions, the best first.
     pub(super) captions: Vec<String>,
 }
@@ -75,31 +75,27 @@ impl<'a> ClipState<'a> {
         clips: &'a [TrainingClip],
         model: &CaptionModel,
         consensus: f32,
-        directions: &[usize],
+        rule_sets: &[usize],
     ) -> Vec<Self> {
         let (lexicon, corpus) = (&model.lexicon, &model.corpus);
-        let state = |(place, given): (usize, &'a TrainingClip)| {
-            let mut truths: Targets = given.labels.iter().map(|&label| (label, 1.0)).collect();
+        let state = |(index, given): (usize, &'a TrainingClip)| {
+            let mut targets: Targets = given.labels.iter().map(|&label| (label, 1.0)).collect();
             for caption in given.captions() {
                 let concepts = lexicon.concepts(&caption.split(' ').collect::<Vec<_>>());
-                truths.extend(
-                    concepts.iter().map(|&concept| (concept, (concepts.len() as f32).recip())),
-                );
+                let share = (concepts.len() as f32).recip();
+                targets.extend(concepts.iter().map(|&concept| (concept, share)));
             }
-            let weights = corpus
-                .consensus(given.captions())
-                .into_iter()
-                .map(|agreement| weight(agreement, consensus));
+            let utilities = corpus.consensus(given.captions()).into_iter();
+            let weights = utilities.map(|utility| weight(utility, consensus));
             let sentences: Vec<_> = given.captions().iter().cloned().zip(weights).collect();
+            let labels = given.written_labels.iter().map(String::as_str);
             Self {
                 given,
-                classes: model.classes.as_ref().map_or(vec![], |classes| {
-                    classes.of_labels(given.written_labels.iter().map(String::as_str))
-                }),
-                truths,
-                taught: sentences.clone(),
+                classes: model.classes.as_ref().map_or(vec![], |all| all.of_labels(labels)),
+                targets,
+                training_sentences: sentences.clone(),
                 sentences,
-                directions: directions.get(place).copied().unwrap_or(0),
+                rule_set: rule_sets.get(index).copied().unwrap_or(0),
                 captions: vec![],
             }
         };
@@ -111,13 +107,12 @@ impl<'a> ClipState<'a> {
         if self.classes.is_empty() { Topic::Open } else { Topic::Classes(self.classes.clone()) }
     }
 
-    /// Returns how many of the lessons' sentences are new to it.
-    pub(super) fn learn(&mut self, lessons: &[PseudoSentence], preference: f32) -> usize {
+    /// Adds the pseudo sentences that are new to the clip, and returns how many there were.
+    pub(super) fn add(&mut self, sentences: &[PseudoSentence], preference: f32) -> usize {
         let before = self.sentences.len();
-        for PseudoSentence { sentence, agreement, source } in lessons {
-            if *source != Origin::Correction
-                && self.sentences.iter().all(|known| known.0 != *sentence)
-            {
+        for PseudoSentence { sentence, agreement, source } in sentences {
+            let is_new = self.sentences.iter().all(|known| known.0 != *sentence);
+            if is_new && *source != Origin::Correction {
                 self.sentences.push((sentence.clone(), weight(*agreement, preference)));
             }
         }
@@ -126,6 +121,6 @@ impl<'a> ClipState<'a> {
 }
 
 /// How often a sentence is drawn. The floor leaves every one a chance.
-pub(crate) fn weight(agreement: f32, power: f32) -> f32 {
-    (agreement + 0.02).powf(power)
+pub(crate) fn weight(utility: f32, power: f32) -> f32 {
+    (utility + 0.02).powf(power)
 }

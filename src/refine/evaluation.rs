@@ -5,13 +5,12 @@ use rayon::prelude::*;
 
 use super::generation::Generated;
 use super::held_out::named_share;
-use super::{ClipRecord, ClipState, Refinement, Supervision, Validation};
-use crate::concepts::Assessment;
+use super::{ClipRecord, Refinement, Supervision, Validation};
 use crate::job::{Events, IterationSummary, StageId, ranks};
 use crate::model::Analysis;
 
-/// The most clips over which agreement is averaged.
-const JUDGED_CLIPS: usize = 2000;
+/// The most clips over which the MBR utility is averaged.
+const SCORED_CLIPS: usize = 2000;
 
 impl Refinement<'_> {
     /// Completes an iteration's `summary`, and makes each clip's record.
@@ -22,19 +21,16 @@ impl Refinement<'_> {
         events: &mut Events,
     ) -> Result<(IterationSummary, Vec<ClipRecord>)> {
         let held_out = self.caption_held_out(summary.iteration, generated.inputs(), events)?;
-        summary.sentences = self.clips.iter().map(|clip| clip.taught.len()).sum();
+        summary.sentences = self.clips.iter().map(|clip| clip.training_sentences.len()).sum();
         summary.agreement = Some(self.mean_utility(generated.inputs()));
         summary.named = named_share(&held_out);
         let Generated { analyses, pseudo_sentences, .. } = generated;
         let mut records = Vec::new();
-        for (((clip, analysis), mut sentences), held_out) in
-            self.clips.iter().zip(analyses).zip(pseudo_sentences).zip(held_out)
-        {
+        let clips = self.clips.iter().zip(analyses).zip(pseudo_sentences).zip(held_out);
+        for (((clip, analysis), mut sentences), held_out) in clips {
             sentences.extend(self.corrections(clip));
-            records.push(ClipRecord {
-                held_out,
-                ..ClipRecord::new(clip, &analysis, sentences, self.model)
-            });
+            let record = ClipRecord::new(clip, &analysis, sentences, self.model);
+            records.push(ClipRecord { held_out, ..record });
         }
         Ok((self.validate(summary, events)?, records))
     }
@@ -68,32 +64,28 @@ impl Refinement<'_> {
         ranks::leaders(summary)
     }
 
-    /// A captioned clip's pool is its captions, and a class's is in its `analyses`. The others come from the first iteration's scores
-    /// and never change, so that a model that drifts cannot take its judge along.
+    /// The captions' mean MBR utility × 100. A captioned clip's references are its captions, and a
+    /// class's are in `analyses`. Other clips' are retrieved by the first iteration's scores, so
+    /// that they do not drift with the model.
     fn mean_utility(&self, analyses: &[Analysis]) -> f64 {
         let (concepts, corpus) = (&self.model.concepts, &self.model.corpus);
-        let judged = self
-            .clips
-            .par_iter()
-            .zip(&self.assessments)
-            .zip(analyses)
-            .step_by(self.clips.len().div_ceil(JUDGED_CLIPS));
-        let agreement = |((clip, Assessment { scores, nearest }), analysis): (
-            (&ClipState, &Assessment),
-            &Analysis,
-        )| {
-            let pool = match &clip.given.supervision {
+        let sample = (0..self.clips.len()).into_par_iter();
+        let sample = sample.step_by(self.clips.len().div_ceil(SCORED_CLIPS));
+        let utility = |index: usize| {
+            let (clip, first) = (&self.clips[index], &self.assessments[index]);
+            let retrieved = match &clip.given.supervision {
                 Supervision::Weak if !clip.classes.is_empty() => {
-                    corpus.retrieve(&analysis.lifts, &analysis.nearest)
+                    corpus.retrieve(&analyses[index].lifts, &analyses[index].nearest)
                 }
                 Supervision::Weak => {
-                    corpus.retrieve(&concepts.lifts(scores, &clip.given.labels), nearest)
+                    let lifts = concepts.lifts(&first.scores, &clip.given.labels);
+                    corpus.retrieve(&lifts, &first.nearest)
                 }
                 Supervision::Captions(captions) => corpus.references_of(captions),
             };
-            f64::from(pool.utility(clip.captions.first().map_or("", String::as_str)))
+            f64::from(retrieved.utility(clip.captions.first().map_or("", String::as_str)))
         };
-        let scores: Vec<f64> = judged.map(agreement).collect();
+        let scores: Vec<f64> = sample.map(utility).collect();
         100.0 * scores.iter().sum::<f64>() / scores.len() as f64
     }
 }

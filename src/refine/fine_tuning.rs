@@ -12,7 +12,7 @@ use crate::concepts::{Readout, Source, Targets};
 use crate::job::{Events, Stage, StageId, Step, enough};
 use crate::model::Analysis;
 
-/// What a step teaches of one clip.
+/// One clip of a training batch.
 struct Example<'a> {
     row: usize,
     input: &'a Analysis,
@@ -42,7 +42,7 @@ impl Refinement<'_> {
         optimiser: &mut Optimiser,
         events: &mut Events,
     ) -> Result<f32> {
-        let (model, settings, clips) = (self.model, self.settings, self.clips_of_a_pass());
+        let (model, settings, clips) = (self.model, self.settings, self.clips_of_an_epoch());
         let steps_of_epoch = clips.len().div_ceil(settings.batch);
         let steps = enough(settings.epochs, steps_of_epoch, settings.min_steps);
         let stage = Stage {
@@ -72,11 +72,10 @@ impl Refinement<'_> {
         generated: &'a Generated,
         generator: &mut Generator,
     ) -> Example<'a> {
-        let (clip, input, analysis) =
-            (&self.clips[index], &generated.inputs()[index], &generated.analyses[index]);
-        let sentences = Vec::from_iter(
-            draw(&clip.taught, self.settings.sentences, generator).map(String::as_str),
-        );
+        let (clip, input) = (&self.clips[index], &generated.inputs()[index]);
+        let analysis = &generated.analyses[index];
+        let drawn = draw(&clip.training_sentences, self.settings.sentences, generator);
+        let sentences = Vec::from_iter(drawn.map(String::as_str));
         let most = self.model.settings.captioner.max_words;
         let words =
             sentences.iter().map(|sentence| sentence.split(' ').take(most).count() + 1).sum();
@@ -98,7 +97,7 @@ impl Refinement<'_> {
         };
         let per_thread = SENTENCES_A_SHARD.div_ceil(self.settings.sentences);
         step.descend(optimiser, rate, batch, per_thread, words, |shard, generator| {
-            // A shard counts by its words, and its concept loss must count by its targets.
+            // A shard's loss is weighted by its words, so rescale the concept loss to its targets.
             let share = targets(shard) / targets(batch).max(1e-9) * words(batch) / words(shard);
             self.loss(shard, self.settings.concept_weight * share, generator)
         })
@@ -112,17 +111,18 @@ impl Refinement<'_> {
     ) -> Result<Tensor> {
         let (model, rows) = (self.model, Vec::from_iter(clips.iter().map(|clip| clip.row)));
         let features = self.source.batch(&rows)?;
-        let mut read =
-            model.inputs(self.source, &rows, &features, clips.iter().map(|clip| clip.input))?;
-        if let Inputs::Scenes { nodes, .. } = &mut read
+        let analyses = clips.iter().map(|clip| clip.input);
+        let mut inputs = model.inputs(self.source, &rows, &features, analyses)?;
+        if let Inputs::Scenes { nodes, .. } = &mut inputs
             && self.settings.concept_weight == 0.0
         {
             *nodes = nodes.detach();
         }
-        let sentences = (clips.iter().zip(0..)).flat_map(|(clip, place)| {
-            clip.sentences.iter().map(move |&sentence| (place, sentence))
-        });
-        let loss = model.captioner.loss(&read, &Vec::from_iter(sentences), generator)?;
+        let mut sentences = Vec::new();
+        for (clip, index) in clips.iter().zip(0..) {
+            sentences.extend(clip.sentences.iter().map(|&sentence| (index, sentence)));
+        }
+        let loss = model.captioner.loss(&inputs, &sentences, generator)?;
         if concept_weight == 0.0 {
             return Ok(loss);
         }
@@ -130,27 +130,28 @@ impl Refinement<'_> {
         Ok((loss + (model.concepts.loss(&features, &targets)? * f64::from(concept_weight))?)?)
     }
 
-    /// The first steps move every weight the same way at once. At the full rate they saturate the
-    /// LSTMs' gates, which never recover. New rules need a high rate again, for a while.
+    /// Without a warm-up, the first steps saturate the LSTMs' gates, which never recover. The first
+    /// iteration of a steering round warms up too, and decays from the initial rate to the usual.
     fn rate(&self, iteration: usize, step: usize, steps: usize) -> f32 {
         const WARM_UP_STEPS: f32 = 50.0;
-        let (first, warmth) = (self.settings.learning_rate, (step as f32 / WARM_UP_STEPS).min(1.0));
+        let (first, warm_up) =
+            (self.settings.learning_rate, (step as f32 / WARM_UP_STEPS).min(1.0));
         let usual = first * self.settings.schedule().1.powi(iteration as i32 - 2);
         match iteration {
-            2 => usual * warmth,
+            2 => usual * warm_up,
             _ if iteration == self.round.first_iteration => {
-                (first + (usual - first) * step as f32 / steps as f32) * warmth
+                (first + (usual - first) * step as f32 / steps as f32) * warm_up
             }
             _ => usual,
         }
     }
 
-    /// The paper's models also learn the concepts that they, or the last caption, put forward. A
-    /// ranked read-out keeps many unlikely ones, and learning those would only make it drift.
+    /// The paper's concept models also train on their own predictions and on the last caption's
+    /// concepts. A ranked read-out keeps many unlikely concepts, so that would only make it drift.
     fn targets(&self, clip: &ClipState, analysis: &Analysis) -> Targets {
         let learns_own =
             self.model.settings.concepts.readout == Readout::Threshold && clip.given.is_weak();
         let own = analysis.kept.iter().filter(|kept| learns_own && kept.source != Source::Label);
-        clip.truths.iter().copied().chain(own.map(|kept| (kept.concept, 1.0))).collect()
+        clip.targets.iter().copied().chain(own.map(|kept| (kept.concept, 1.0))).collect()
     }
 }

@@ -3,7 +3,6 @@
 use base::{Result, random};
 
 use super::{PseudoSentence, Refinement};
-use crate::concepts::Hints;
 use crate::job::{Events, StageId};
 use crate::model::{Analysis, Candidate, CaptionModel, ClipRequest};
 
@@ -46,12 +45,12 @@ impl Refinement<'_> {
     ) -> Result<usize> {
         let clips = self.clips.iter_mut().zip(&generated.pseudo_sentences);
         let new =
-            clips.map(|(clip, sentences)| clip.learn(sentences, self.settings.preference)).sum();
+            clips.map(|(clip, sentences)| clip.add(sentences, self.settings.preference)).sum();
         self.apply_rules(events).map(|()| new)
     }
 
     /// Concepts, roots and trees of every clip. If `aided`, a labelled clip's come with the help of
-    /// its labels and its last caption, and give it lessons.
+    /// its labels and its last caption, and give it pseudo sentences.
     fn grow(
         &self,
         iteration: usize,
@@ -59,51 +58,46 @@ impl Refinement<'_> {
         events: &mut Events,
     ) -> Result<Vec<(Analysis, Vec<PseudoSentence>)>> {
         let CaptionModel { lexicon, graph, .. } = self.model;
-        let seed = |&index: &usize| {
+        let request = |&index: &usize| {
             let clip = &self.clips[index];
-            let mut seed = ClipRequest {
+            let purpose = format!("trees {aided} {}", clip.given.id);
+            let mut request = ClipRequest {
                 assessment: self.fixed_assessment(index),
                 topic: Some(clip.topic()),
-                generator: random::stream(
-                    self.model.settings.seed,
-                    &format!("trees {aided} {}", clip.given.id),
-                    iteration,
-                ),
-                directions: Some(clip.directions),
+                generator: random::stream(self.model.settings.seed, &purpose, iteration),
+                rule_set: Some(clip.rule_set),
                 ..self.model.new_clip(clip.given.row)
             };
             // The trees of a captioned clip only feed the GCN, so they grow as a new clip's will.
             if aided && clip.given.is_weak() {
                 let caption: Vec<&str> =
                     clip.captions.iter().take(1).flat_map(|caption| caption.split(' ')).collect();
-                seed.hints = Hints {
-                    labels: clip.given.labels.clone(),
-                    last_caption: lexicon.concepts(&caption),
-                    ..Hints::default()
-                };
-                seed.caption_roots = lexicon.roots(&caption, graph);
+                request.hints.labels = clip.given.labels.clone();
+                request.hints.last_caption = lexicon.concepts(&caption);
+                request.caption_roots = lexicon.roots(&caption, graph);
             }
-            seed
+            request
         };
         let stage =
             if aided { StageId::Trees(iteration) } else { StageId::TreesWithoutLabels(iteration) };
         self.checkpoints.in_batches(stage, &self.indices(), events, |batch| {
-            let requests: Vec<_> = batch.iter().map(seed).collect();
-            self.model.analyse_with(self.source, &requests, |place, analysis, pool| {
-                let clip = &self.clips[batch[place]];
-                let is_taught = aided && clip.given.is_weak();
-                let lessons = is_taught.then(|| {
-                    PseudoSentence::all(&analysis, &clip.captions, pool, self.model, self.settings)
+            let requests: Vec<_> = batch.iter().map(request).collect();
+            self.model.analyse_with(self.source, &requests, |index, mut analysis, retrieved| {
+                let clip = &self.clips[batch[index]];
+                let sentences = (aided && clip.given.is_weak()).then(|| {
+                    PseudoSentence::all(
+                        &analysis,
+                        &clip.captions,
+                        retrieved,
+                        self.model,
+                        self.settings,
+                    )
                 });
-                let lessons = lessons.unwrap_or_default();
-                // What only the captioner reads is large.
-                let is_read = !(aided && self.hides_labels);
-                let analysis = if is_read {
-                    analysis
-                } else {
-                    Analysis { lifts: vec![], nearest: vec![], ..analysis }
-                };
-                (analysis, lessons)
+                // These are large and only decoding needs them, which will use the other trees.
+                if aided && self.hides_labels {
+                    (analysis.lifts, analysis.nearest) = (vec![], vec![]);
+                }
+                (analysis, sentences.unwrap_or_default())
             })
         })
     }
@@ -118,13 +112,9 @@ impl Refinement<'_> {
         if self.settings.guided_beam > 0 && self.clips.iter().any(|clip| clip.given.is_weak()) {
             (search.beam, search.guided) = (self.settings.guided_beam, true);
         }
-        let best = |found: Vec<Candidate>| {
-            Vec::from_iter(
-                found
-                    .into_iter()
-                    .take(self.settings.own_captions.max(1))
-                    .map(|found| found.caption),
-            )
+        let kept = self.settings.own_captions.max(1);
+        let best = |beam: Vec<Candidate>| {
+            Vec::from_iter(beam.into_iter().take(kept).map(|own| own.caption))
         };
         let stage = StageId::Captions(iteration);
         let captions = self.checkpoints.in_batches(stage, &self.indices(), events, |batch| {

@@ -1,10 +1,11 @@
-//! Captions each clip of a class as if it were new: by what a classifier that never saw it believes.
+//! Captions each clip of a class as if it were new, by a classifier that never saw it.
 
 use base::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Refinement;
 use super::record::rounded;
+use crate::concepts::classes::Posterior;
 use crate::job::{Events, StageId};
 use crate::model::{Analysis, ClipRequest};
 
@@ -27,16 +28,14 @@ impl HeldOut {
 
 /// The percentage of captions that name their clip's class.
 pub(super) fn named_share(clips: &[Option<HeldOut>]) -> Option<f64> {
-    let (right, all) = clips
-        .iter()
-        .flatten()
-        .fold((0, 0), |(right, all), clip| (right + u32::from(clip.is_right()), all + 1));
-    (all > 0).then(|| 100.0 * f64::from(right) / f64::from(all))
+    let all = clips.iter().flatten().count();
+    let right = clips.iter().flatten().filter(|clip| clip.is_right()).count();
+    (all > 0).then(|| 100.0 * right as f64 / all as f64)
 }
 
 impl Refinement<'_> {
-    /// `None` for a clip without a class. `known` are the clips' analyses as their own classes,
-    /// which serve again where the classifier is right.
+    /// `None` for a clip without a class. `known` are the clips' analyses under their true classes,
+    /// which are reused where the classifier is right.
     pub(super) fn caption_held_out(
         &self,
         iteration: usize,
@@ -45,44 +44,42 @@ impl Refinement<'_> {
     ) -> Result<Vec<Option<HeldOut>>> {
         let (model, mut all) = (self.model, vec![None; self.clips.len()]);
         let Some(classes) = &model.classes else { return Ok(all) };
-        let beliefs = self.beliefs.iter().enumerate();
-        let judged =
-            Vec::from_iter(beliefs.filter_map(|(index, belief)| Some((index, belief.as_ref()?))));
+        let posteriors = self.posteriors.iter().enumerate();
+        let with_class =
+            Vec::from_iter(posteriors.filter_map(|(index, own)| Some((index, own.as_ref()?))));
         let stage = StageId::HeldOutCaptions(iteration);
-        let found = self.checkpoints.in_batches(stage, &judged, events, |batch| {
+        let found = self.checkpoints.in_batches(stage, &with_class, events, |batch| {
             let is_known = |index: usize, topic| self.hides_labels && known[index].topic == topic;
-            let others = batch.iter().filter(|(index, belief)| !is_known(*index, belief.topic()));
-            let requests = Vec::from_iter(others.map(|&(index, belief)| ClipRequest {
-                topic: Some(belief.topic()),
+            let others =
+                batch.iter().filter(|(index, posterior)| !is_known(*index, posterior.topic()));
+            let requests = Vec::from_iter(others.map(|&(index, posterior)| ClipRequest {
+                topic: Some(posterior.topic()),
                 assessment: self.fixed_assessment(index),
                 ..model.new_clip(self.clips[index].given.row)
             }));
             let mut others = model.analyse(self.source, &requests)?.into_iter();
             // Rules for one clip would not hold for a new one.
-            let analysis = |&(index, belief): &(usize, &crate::concepts::classes::Posterior)| {
-                let analysis = if is_known(index, belief.topic()) {
-                    known[index].clone()
-                } else {
-                    others.next()?
-                };
+            let analysis = |&(index, posterior): &(usize, &Posterior)| {
+                let is_reused = is_known(index, posterior.topic());
+                let analysis = if is_reused { known[index].clone() } else { others.next()? };
                 Some(Analysis { directions: model.steering.of_topic(&analysis.topic), ..analysis })
             };
             let analyses = Vec::from_iter(batch.iter().filter_map(analysis));
             let rows = Vec::from_iter(batch.iter().map(|clip| self.clips[clip.0].given.row));
             let captions = model.decode(self.source, &rows, &analyses, &model.search())?;
             let clips = batch.iter().zip(&analyses).zip(captions);
-            Ok(Vec::from_iter(clips.map(|((&(index, belief), analysis), mut found)| {
+            Ok(Vec::from_iter(clips.map(|((&(index, posterior), analysis), mut found)| {
                 let (caption, own) = (found.swap_remove(0).caption, &self.clips[index].classes);
                 let class = model.class_named(analysis, &caption);
                 HeldOut {
                     classes: own.iter().map(|&class| classes.label(class).to_owned()).collect(),
                     label: class.map(|class| classes.label(class).to_owned()),
-                    confidence: rounded(belief.confidence(class)),
+                    confidence: rounded(posterior.confidence(class)),
                     caption,
                 }
             })))
         })?;
-        judged.iter().zip(found).for_each(|(clip, found)| all[clip.0] = Some(found));
+        with_class.iter().zip(found).for_each(|(clip, found)| all[clip.0] = Some(found));
         Ok(all)
     }
 }

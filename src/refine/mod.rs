@@ -1,5 +1,5 @@
 //! Progressive visual reasoning (Hou et al.): trees give pseudo sentences, those train the
-//! captioner, and its captions seed the next trees. Start at `algorithm`.
+//! captioner, and its captions guide the next trees. Start at `algorithm`.
 
 mod algorithm;
 mod clips;
@@ -34,26 +34,26 @@ settings! {
         iterations: usize = 5, 2..=1000;
         /// Stop after this many iterations that do not beat the best.
         patience: usize = 2, 1..=1000;
-        /// Passes over the clips in an iteration.
+        /// Epochs in an iteration.
         epochs: usize = 3, 1..=10_000;
-        /// With few clips, passes are added to reach this many steps in an iteration.
+        /// With few clips, epochs are added to reach this many steps in an iteration.
         min_steps: usize = 300, 0..=10_000_000;
         /// Clips in a step.
         batch: usize = 16, 1..=8192;
-        /// The most sentences drawn for a clip in a pass.
+        /// The most sentences drawn for a clip in an epoch.
         sentences: usize = 5, 1..=1000;
-        /// Captions are drawn by their agreement with the clip's other captions, to this power.
+        /// Captions are drawn by their CIDEr-D against the clip's other captions, to this power.
         consensus: f32 = 1.0, 0.0..=10.0;
-        /// A labelled clip's sentences are drawn by their agreement with its pool, to this power.
+        /// A labelled clip's pseudo sentences are drawn by their MBR utility, to this power.
         preference: f32 = 8.0, 0.0..=16.0;
-        /// How many of the most typical sentences of its pool a labelled clip learns, besides its trees'.
+        /// How many of its retrieved sentences a labelled clip trains on, the most typical first.
         corpus_sentences: usize = 5, 0..=100;
         /// How many of a labelled clip's last captions become pseudo sentences, the best first.
         own_captions: usize = 3, 0..=100;
-        /// They are found by a search of this width that the pool steers at every word, and so can
-        /// be better than what the captioner finds alone. 0 for its own search.
+        /// The beam width of the search for those captions. It adds the MBR utility at every word,
+        /// and so finds better ones than the captioner alone. 0 uses the captioner's usual search.
         guided_beam: usize = 8, 0..=100;
-        /// Grow the trees that the captioner reads without the label, as for a new clip.
+        /// Grow the trees that the captioner encodes without the label, as for a new clip.
         hide_labels: bool = true;
         /// Score each training clip with concept models that never saw it, in this many folds, so
         /// that the captioner learns how far to trust them on new clips. 1 for none.

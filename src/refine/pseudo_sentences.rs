@@ -12,7 +12,7 @@ use crate::retrieval::Retrieved;
 pub(crate) struct PseudoSentence {
     pub(crate) sentence: String,
     pub(crate) source: Origin,
-    /// With the clip's pool. Rounded as it is stored, so that a resumed run draws the same.
+    /// Its MBR utility. Rounded as it is stored, so that a resumed run draws the same sentences.
     pub(crate) agreement: f32,
 }
 
@@ -23,16 +23,16 @@ pub(crate) enum Origin {
     /// The captioner's, from the iteration before.
     Caption,
     Corpus,
-    /// The user's. It is taught only while its rule is in force.
+    /// The user's. It is trained on only while its rule is in force.
     Correction,
 }
 
 impl PseudoSentence {
-    /// `captions` are the clip's last, the best first. No lesson breaks a ban or leaves the topic.
+    /// `captions` are the clip's last, the best first. No result breaks a ban or leaves the topic.
     pub(super) fn all(
         analysis: &Analysis,
         captions: &[String],
-        pool: &Retrieved,
+        retrieved: &Retrieved,
         model: &CaptionModel,
         settings: &RefineSettings,
     ) -> Vec<Self> {
@@ -44,31 +44,31 @@ impl PseudoSentence {
                 && (settings.guided_beam == 0 || proofreader.is_sound(caption))
         });
         let own = own.map(|caption| (caption.as_str(), Origin::Caption));
-        let judged = trees.chain(own).map(|(text, source)| (text, source, pool.utility(text)));
-        // A pool that does not change has no more to give after the first time.
+        let scored = trees.chain(own).map(|(text, source)| (text, source, retrieved.utility(text)));
+        // With fixed concept models, later iterations would only retrieve the same sentences again.
         let is_spent = !captions.is_empty() && settings.concept_weight == 0.0;
         let count = if is_spent { 0 } else { settings.corpus_sentences };
-        let borrowed = match topic {
-            Topic::Open => pool.typical(count, |sentence| proofreader.is_sound(sentence)),
-            // A class's sentences are the user's way to describe it, whole or not.
-            _ => pool.central(count, |sentence| model.is_on_topic(topic, sentence)),
+        let typical = match topic {
+            Topic::Open => retrieved.typical(count, |sentence| proofreader.is_sound(sentence)),
+            // A class's sentences are the user's way to describe it, even if they are fragments.
+            _ => {
+                retrieved.typical_with_copies(count, |sentence| model.is_on_topic(topic, sentence))
+            }
         };
-        let borrowed =
-            borrowed.into_iter().map(|(text, agreement)| (text, Origin::Corpus, agreement));
-        let lesson = |(text, source, agreement): (&str, Origin, f32)| Self {
+        let typical = typical.into_iter().map(|(text, utility)| (text, Origin::Corpus, utility));
+        let mut all = Vec::from_iter(scored.chain(typical).map(|(text, source, utility)| Self {
             sentence: text.into(),
             source,
-            agreement: rounded(agreement),
-        };
-        let mut lessons = Vec::from_iter(judged.chain(borrowed).map(lesson));
-        lessons.retain(|lesson| model.is_on_topic(topic, &lesson.sentence));
+            agreement: rounded(utility),
+        }));
+        all.retain(|own| model.is_on_topic(topic, &own.sentence));
         if let Some(classes) =
-            model.classes.as_ref().filter(|_| lessons.is_empty() && *topic != Topic::Open)
+            model.classes.as_ref().filter(|_| all.is_empty() && *topic != Topic::Open)
         {
-            lessons.push(lesson((&classes.plain_sentence(topic), Origin::Corpus, 0.0)));
+            let sentence = classes.plain_sentence(topic);
+            all.push(Self { sentence, source: Origin::Corpus, agreement: 0.0 });
         }
-        let directions = model.directions(analysis);
-        lessons.retain(|lesson| directions.faults(&lesson.sentence, model.names()).is_some());
-        lessons
+        all.retain(|own| model.rules(analysis).violations(&own.sentence, model.names()).is_some());
+        all
     }
 }

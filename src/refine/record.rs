@@ -8,15 +8,15 @@ use super::pseudo_sentences::PseudoSentence;
 use super::{ClipState, HeldOut};
 use crate::concepts::Source;
 use crate::inputs::ConceptKind::{self, Action, Object};
-use crate::knowledge::{Fact, Head, Triplet};
+use crate::knowledge::{Fact, Head, Phrase, Triplet};
 use crate::model::{Analysis, CaptionModel};
 use crate::trees::steering::ClipRules;
-use crate::trees::{Branch, ChosenTree, Root, Ruling};
+use crate::trees::{Branch, ChosenTree, Ruling};
 
-/// Before there are trees, so many concepts of each kind stand for a clip.
+/// Before there are trees, a clip is summarised by this many concepts of each kind.
 const LIKELIEST: usize = 3;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct ClipRecord {
     pub(crate) clip: String,
     pub(crate) labels: Vec<String>,
@@ -26,6 +26,7 @@ pub(crate) struct ClipRecord {
     pub(crate) trees: Vec<TreeRecord>,
     #[serde(rename = "lessons")]
     pub(crate) pseudo_sentences: Vec<PseudoSentence>,
+    /// Earlier pseudo sentences that the steering rules now exclude from training.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) withdrawn: Vec<String>,
     pub(crate) caption: Option<String>,
@@ -58,6 +59,7 @@ pub(crate) struct RootRecord {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TreeRecord {
     pub(crate) sentence: String,
+    /// The score by which the tree was ranked.
     pub(crate) worth: f32,
     pub(crate) noun: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -90,25 +92,26 @@ impl ClipRecord {
         pseudo_sentences: Vec<PseudoSentence>,
         model: &CaptionModel,
     ) -> Self {
-        let is_taught =
-            |sentence: &&String| clip.taught.iter().any(|taught| taught.0 == **sentence);
-        let known = clip.sentences.iter().map(|entry| &entry.0);
+        let is_withdrawn =
+            |sentence: &&String| clip.training_sentences.iter().all(|own| own.0 != **sentence);
+        let name = |&label: &u32| model.graph.concept(label).name.clone();
         Self {
             clip: clip.given.id.clone(),
-            labels: clip
-                .given
-                .labels
-                .iter()
-                .map(|&label| model.graph.concept(label).name.clone())
-                .collect(),
+            labels: clip.given.labels.iter().map(name).collect(),
             written_labels: clip.given.written_labels.clone(),
             pseudo_sentences,
-            withdrawn: known.filter(|sentence| !is_taught(sentence)).cloned().collect(),
+            withdrawn: clip
+                .sentences
+                .iter()
+                .map(|own| &own.0)
+                .filter(is_withdrawn)
+                .cloned()
+                .collect(),
             ..Self::of_analysis(analysis, &clip.captions, model)
         }
     }
 
-    /// Without an id, labels or lessons. `captions` are the best first.
+    /// Without an id, labels or pseudo sentences. `captions` are the best first.
     pub(crate) fn of_analysis(
         analysis: &Analysis,
         captions: &[String],
@@ -123,50 +126,39 @@ impl ClipRecord {
             lift: rounded(kept.lift),
             attention: kept.attention.iter().map(|weight| (weight * 1e3).round() / 1e3).collect(),
         });
-        let roots = analysis.grove.roots.iter().map(
-            |&Root { noun, verb, distance, accepted, from_caption, ruling, .. }| RootRecord {
-                noun: noun.map(name),
-                verb: verb.map(name),
-                distance: distance.map(rounded),
-                accepted,
-                from_caption,
-                ruling,
-            },
-        );
-        let directions = model.directions(analysis);
-        let trees =
-            analysis.grove.trees.iter().map(|ChosenTree { tree, sentence, worth }| TreeRecord {
-                sentence: sentence.clone(),
-                worth: rounded(*worth),
-                noun: tree.noun.map(name),
-                partner: tree.partner.map(name),
-                details: tree
-                    .details
-                    .iter()
-                    .map(|(_, phrase)| {
-                        format!("{} {}", phrase.determiner, phrase.described()).trim_start().into()
-                    })
-                    .collect(),
-                verb: tree.verb.map(name),
-                noun_links: links(tree.noun.map(Head::Single), &tree.of_noun, model, directions),
-                verb_links: links(tree.predicate(), &tree.of_verb, model, directions),
-            });
+        let roots = analysis.grown.roots.iter().map(|root| RootRecord {
+            noun: root.noun.map(name),
+            verb: root.verb.map(name),
+            distance: root.distance.map(rounded),
+            accepted: root.accepted,
+            from_caption: root.from_caption,
+            ruling: root.ruling,
+        });
+        let rules = model.rules(analysis);
+        let spelt = |(_, phrase): &(u32, Phrase)| {
+            format!("{} {}", phrase.determiner, phrase.described()).trim_start().to_owned()
+        };
+        let tree = |ChosenTree { tree, sentence, score }: &ChosenTree| TreeRecord {
+            sentence: sentence.clone(),
+            worth: rounded(*score),
+            noun: tree.noun.map(name),
+            partner: tree.partner.map(name),
+            details: tree.details.iter().map(spelt).collect(),
+            verb: tree.verb.map(name),
+            noun_links: links(tree.noun.map(Head::Single), &tree.of_noun, model, rules),
+            verb_links: links(tree.predicate(), &tree.of_verb, model, rules),
+        };
         Self {
-            clip: String::new(),
-            labels: vec![],
-            written_labels: vec![],
             concepts: concepts.collect(),
             roots: roots.collect(),
-            trees: trees.collect(),
-            pseudo_sentences: vec![],
-            withdrawn: vec![],
+            trees: analysis.grown.trees.iter().map(tree).collect(),
             caption: captions.first().cloned(),
             runners_up: captions.iter().skip(1).cloned().collect(),
-            held_out: None,
+            ..Self::default()
         }
     }
 
-    /// As written, where the record has that.
+    /// The labels as the user wrote them; in older records, their concepts.
     pub(crate) fn shown_labels(&self) -> &[String] {
         if self.written_labels.is_empty() { &self.labels } else { &self.written_labels }
     }
@@ -183,9 +175,7 @@ impl ClipRecord {
             let is_named = |(rank, concept): &(usize, &ConceptRecord)| {
                 concept.source == Source::Label || (self.trees.is_empty() && *rank < LIKELIEST)
             };
-            named.extend(
-                concepts.filter(is_named).map(|(_, concept)| (kind, concept.name.as_str())),
-            );
+            named.extend(concepts.filter(is_named).map(|(_, own)| (kind, own.name.as_str())));
         }
         for tree in &self.trees {
             named.extend(tree.verb.as_deref().map(|verb| (Action, verb)));
@@ -205,15 +195,14 @@ fn links(
     head: Option<Head>,
     branches: &[Branch],
     model: &CaptionModel,
-    directions: &ClipRules,
+    rules: &ClipRules,
 ) -> Vec<LinkRecord> {
     let record = |&Branch { relation, tail, score, ref branches }: &Branch| LinkRecord {
         relation: model.graph.relations[relation as usize].clone(),
         tail: model.graph.concept(tail).name.clone(),
         score: rounded(score),
-        pinned: head
-            .is_some_and(|head| directions.pins(Fact::Link(Triplet { head, relation, tail }))),
-        links: links(Some(Head::Single(tail)), branches, model, directions),
+        pinned: head.is_some_and(|head| rules.pins(Fact::Link(Triplet { head, relation, tail }))),
+        links: links(Some(Head::Single(tail)), branches, model, rules),
     };
     branches.iter().map(record).collect()
 }

@@ -21,15 +21,15 @@ pub(crate) struct Refinement<'a> {
     pub(super) source: ClipSource<'a>,
     pub(super) clips: Vec<ClipState<'a>>,
     pub(super) validation: Option<&'a Validation>,
-    /// For each clip that has a class, what a classifier that never saw it believes.
-    pub(super) beliefs: Vec<Option<Posterior>>,
+    /// For each clip that has a class, the posterior of a classifier that never saw it.
+    pub(super) posteriors: Vec<Option<Posterior>>,
     pub(super) round: SteeringRound,
     pub(super) checkpoints: Checkpoints,
-    /// Whether the captioner reads other trees than those that its lessons came from.
+    /// Whether the captioner encodes other trees than those that gave its pseudo sentences.
     pub(super) hides_labels: bool,
     /// Each clip's concept log-probabilities after the first iteration.
     pub(super) first_scores: Vec<Vec<f32>>,
-    /// What those and the text tower make of each clip.
+    /// The `first_scores` mixed with the text tower's, and each clip's nearest sentences.
     pub(super) assessments: Vec<Assessment>,
 }
 
@@ -38,7 +38,7 @@ impl<'a> Refinement<'a> {
         model: &'a CaptionModel,
         settings: &'a RefineSettings,
         data: &'a TrainingData,
-        beliefs: Vec<Option<Posterior>>,
+        posteriors: Vec<Option<Posterior>>,
         round: SteeringRound,
         checkpoints: Checkpoints,
     ) -> Result<Self> {
@@ -50,7 +50,7 @@ impl<'a> Refinement<'a> {
             source: model.source(&data.store)?,
             clips,
             validation: data.validation.as_ref(),
-            beliefs,
+            posteriors,
             round,
             checkpoints,
             first_scores: vec![],
@@ -79,11 +79,9 @@ impl<'a> Refinement<'a> {
     pub(crate) fn checkpoint(&self, optimiser: &Optimiser) -> Result<NamedTensors> {
         let mut tensors = self.model.weights()?;
         tensors.extend(optimiser.snapshot()?);
-        let scores = Tensor::from_vec(
-            self.first_scores.concat(),
-            (self.clips.len(), ()),
-            &candle_core::Device::Cpu,
-        )?;
+        let shape = (self.clips.len(), ());
+        let scores =
+            Tensor::from_vec(self.first_scores.concat(), shape, &candle_core::Device::Cpu)?;
         tensors.insert(FIRST_SCORES.into(), scores);
         Ok(tensors)
     }
@@ -99,26 +97,22 @@ impl<'a> Refinement<'a> {
         if iteration >= self.round.first_iteration {
             optimiser.restore(checkpoint)?;
         }
-        let scores = checkpoint
-            .get(FIRST_SCORES)
-            .filter(|scores| scores.dims() == [self.clips.len(), self.model.graph.concepts.len()]);
-        self.first_scores = scores
-            .ok_or_else(|| Error::Invalid("it has no scores for these clips".into()))?
-            .to_vec2()?;
+        let shape = [self.clips.len(), self.model.graph.concepts.len()];
+        let Some(scores) = checkpoint.get(FIRST_SCORES).filter(|own| own.dims() == shape) else {
+            return Err(Error::Invalid("it has no scores for these clips".into()));
+        };
+        self.first_scores = scores.to_vec2()?;
         Ok(())
     }
 
-    /// Takes back the sentences and captions of an earlier iteration. Call it for each in order.
+    /// Restores the sentences and captions of an earlier iteration. Call it for each in order.
     pub(crate) fn replay(&mut self, records: Vec<ClipRecord>) -> Result<()> {
-        if !records
-            .iter()
-            .map(|record| &record.clip)
-            .eq(self.clips.iter().map(|clip| &clip.given.id))
-        {
+        let ids = self.clips.iter().map(|clip| &clip.given.id);
+        if !records.iter().map(|record| &record.clip).eq(ids) {
             return Err(Error::Invalid("its clips are not the run's".into()));
         }
         for (clip, record) in self.clips.iter_mut().zip(records) {
-            clip.learn(&record.pseudo_sentences, self.settings.preference);
+            clip.add(&record.pseudo_sentences, self.settings.preference);
             clip.captions = record.caption.into_iter().chain(record.runners_up).collect();
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! What the user's rules leave a clip to learn, and where they could not be met.
+//! Applies the user's rules to the training sentences, and warns where they cannot be met.
 
 use base::{Error, Result, examples};
 
@@ -13,76 +13,71 @@ pub(crate) struct SteeringRound {
     /// 0 if it was never steered.
     pub(crate) round: usize,
     pub(crate) first_iteration: usize,
-    /// For each clip, the place of its directions in the model's. Empty if it was never steered.
+    /// For each clip, an index into the model's steering rules. Empty if it was never steered.
     pub(crate) of_clips: Vec<usize>,
 }
 
 impl Refinement<'_> {
-    fn directions_of(&self, clip: &ClipState) -> &ClipRules {
-        &self.model.steering.directions[clip.directions]
+    fn rules_of(&self, clip: &ClipState) -> &ClipRules {
+        &self.model.steering.directions[clip.rule_set]
     }
 
-    /// Sets what each clip is taught. Its other sentences stay, for a round with other rules.
+    /// Sets each clip's training sentences. The others are kept for a round with other rules.
     pub(super) fn apply_rules(&mut self, events: &mut Events) -> Result<()> {
         let model = self.model;
         for clip in &mut self.clips {
-            let directions = &model.steering.directions[clip.directions];
-            clip.taught = if directions.sentences.is_empty() {
-                directions.obedient(clip.sentences.iter().cloned(), |entry| &entry.0, model.names())
+            let rules = &model.steering.directions[clip.rule_set];
+            clip.training_sentences = if rules.sentences.is_empty() {
+                rules.most_compliant(
+                    clip.sentences.iter().cloned(),
+                    |entry| &entry.0,
+                    model.names(),
+                )
             } else {
-                directions.sentences.iter().map(|sentence| (sentence.clone(), 1.0)).collect()
+                rules.sentences.iter().map(|sentence| (sentence.clone(), 1.0)).collect()
             };
         }
-        let idle = self.ids_of(|clip| clip.taught.is_empty());
+        let idle = self.ids_of(|clip| clip.training_sentences.is_empty());
         if idle.len() == self.clips.len() {
-            return Err(Error::Invalid(
-                "the steering rules leave no sentence to learn; ban less".into(),
-            ));
+            let problem = "the steering rules leave no sentence to learn; ban less";
+            return Err(Error::Invalid(problem.into()));
         }
         if !idle.is_empty() {
-            events.warn(format!(
-                "the bans leave {} clips no sentence to learn ({})",
-                idle.len(),
-                examples(&idle)
-            ));
+            let (count, ids) = (idle.len(), examples(&idle));
+            events.warn(format!("the bans leave {count} clips no sentence to learn ({ids})"));
         }
         Ok(())
     }
 
     pub(super) fn corrections(&self, clip: &ClipState) -> impl Iterator<Item = PseudoSentence> {
-        let lesson = |sentence: &String| PseudoSentence {
-            sentence: sentence.clone(),
-            source: Origin::Correction,
-            agreement: 0.0,
-        };
-        self.directions_of(clip).sentences.iter().map(lesson)
+        let correction =
+            |sentence| PseudoSentence { sentence, source: Origin::Correction, agreement: 0.0 };
+        self.rules_of(clip).sentences.iter().cloned().map(correction)
     }
 
     pub(super) fn warn_of_unmet_pins(&self, events: &mut Events) {
         let unmet = self.ids_of(|clip| {
-            let (directions, caption) = (self.directions_of(clip), clip.captions.first());
-            let fails =
-                |caption: &String| directions.faults(caption, self.model.names()) != Some(0);
-            directions.sentences.is_empty() && caption.is_some_and(fails)
+            let (rules, caption) = (self.rules_of(clip), clip.captions.first());
+            let fails = |caption: &String| rules.violations(caption, self.model.names()) != Some(0);
+            rules.sentences.is_empty() && caption.is_some_and(fails)
         });
         if !unmet.is_empty() {
+            let (count, ids) = (unmet.len(), examples(&unmet));
             events.warn(format!(
-                "no sentence that could be grown meets all the pins of {} clips ({}); give them corrected sentences",
-                unmet.len(),
-                examples(&unmet)
+                "no sentence that could be grown meets all the pins of {count} clips ({ids}); give them corrected sentences"
             ));
         }
     }
 
-    /// The clips of one pass. The few that have rules of their own come several times, or the
+    /// The clips of one epoch. The few that have rules of their own come several times, or the
     /// others would drown them.
-    pub(super) fn clips_of_a_pass(&self) -> Vec<usize> {
+    pub(super) fn clips_of_an_epoch(&self) -> Vec<usize> {
         const MOST_REPEATS: usize = 8;
         const CLIPS_A_REPEAT: usize = 10;
         let mut order = self.indices();
-        order.retain(|&index| !self.clips[index].taught.is_empty());
+        order.retain(|&index| !self.clips[index].training_sentences.is_empty());
         let steered: Vec<usize> =
-            order.iter().copied().filter(|&index| self.clips[index].directions > 0).collect();
+            order.iter().copied().filter(|&index| self.clips[index].rule_set > 0).collect();
         let repeats = (order.len() / CLIPS_A_REPEAT).checked_div(steered.len()).unwrap_or(0);
         order.extend(steered.repeat(repeats.min(MOST_REPEATS)));
         order

@@ -7,17 +7,16 @@ use crate::job::IterationSummary;
 const NAMING_TOLERANCE: f64 = 0.5;
 
 /// Of the iterations whose held-out captions name their class most often, the earliest with the
-/// highest validation CIDEr or, without references, agreement. Only those that obeyed the latest
-/// rules count.
+/// highest validation CIDEr or, without references, MBR utility. Only the iterations of the latest
+/// steering round count.
 pub(crate) fn best_iteration(summaries: &[IterationSummary]) -> Option<usize> {
     let round = summaries.last()?.round;
     let rivals = summaries.iter().filter(|summary| summary.round == round);
     let most_named = rivals.clone().filter_map(|summary| summary.named).fold(0.0, f64::max);
-    let scored = rivals
-        .filter(|summary| summary.named.is_none_or(|named| named > most_named - NAMING_TOLERANCE))
-        .filter_map(|summary| {
-            Some((summary.validation_cider.or(summary.agreement)?, summary.iteration))
-        });
+    let names_enough = |named: f64| named > most_named - NAMING_TOLERANCE;
+    let rivals = rivals.filter(|summary| summary.named.is_none_or(names_enough));
+    let scored =
+        rivals.filter_map(|own| Some((own.validation_cider.or(own.agreement)?, own.iteration)));
     scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, iteration)| iteration)
 }
 
@@ -34,16 +33,12 @@ pub(crate) fn reason_to_stop(
         let kept = summaries.iter().find(|summary| summary.iteration == best)?;
         let names_fewer =
             kept.named.zip(last.named).is_some_and(|(kept, last)| last <= kept - NAMING_TOLERANCE);
-        Some(
-            if names_fewer {
-                "fewer held-out captions named their class"
-            } else if last.validation_cider.is_some() {
-                "validation CIDEr stopped rising"
-            } else {
-                "the captions' MBR utility stopped rising"
-            }
-            .into(),
-        )
+        let reason = match last.validation_cider {
+            _ if names_fewer => "fewer held-out captions named their class",
+            Some(_) => "validation CIDEr stopped rising",
+            None => "the captions' MBR utility stopped rising",
+        };
+        Some(reason.into())
     } else {
         (last.iteration >= settings.iterations)
             .then(|| format!("all {} iterations are done", last.iteration))
@@ -54,7 +49,7 @@ pub(crate) fn reason_to_stop(
 mod tests {
     use super::*;
 
-    /// From the second iteration on: (validation CIDEr, agreement, new sentences).
+    /// From the second iteration on: (validation CIDEr, MBR utility, new sentences).
     fn decide(
         figures: &[(Option<f64>, f64, usize)],
         has_captions: bool,
@@ -70,14 +65,12 @@ mod tests {
             });
         }
         let settings = RefineSettings { iterations: 5, patience: 2, ..Default::default() };
-        (
-            best_iteration(&summaries),
-            reason_to_stop(&summaries, &settings, has_captions).unwrap_or("goes on".into()),
-        )
+        let reason = reason_to_stop(&summaries, &settings, has_captions);
+        (best_iteration(&summaries), reason.unwrap_or("goes on".into()))
     }
 
     #[test]
-    fn agreement_cannot_make_up_for_captions_that_name_the_wrong_class() {
+    fn utility_cannot_make_up_for_captions_that_name_the_wrong_class() {
         let figures = [(80.0, 10.0), (79.8, 20.0), (70.0, 30.0), (75.0, 40.0)];
         let summary = |((named, agreement), iteration)| IterationSummary {
             iteration,
@@ -88,19 +81,15 @@ mod tests {
         };
         let summaries = Vec::from_iter(figures.into_iter().zip(2..).map(summary));
         assert_eq!(best_iteration(&summaries), Some(3));
-        assert_eq!(
-            reason_to_stop(&summaries, &RefineSettings::default(), false),
-            Some("fewer held-out captions named their class".into())
-        );
+        let reason = reason_to_stop(&summaries, &RefineSettings::default(), false);
+        assert_eq!(reason.unwrap(), "fewer held-out captions named their class");
     }
 
     #[test]
     fn each_rule_stops_in_its_own_case() {
         assert_eq!(decide(&[], false), (None, "goes on".into()));
-        assert_eq!(
-            decide(&[(None, 1.0, 9), (None, 2.0, 0)], false),
-            (Some(3), "no new pseudo sentence appeared".into())
-        );
+        let spent = [(None, 1.0, 9), (None, 2.0, 0)];
+        assert_eq!(decide(&spent, false), (Some(3), "no new pseudo sentence appeared".into()));
         assert_eq!(decide(&[(None, 1.0, 0), (None, 2.0, 0)], true), (Some(3), "goes on".into()));
         let falling = [(Some(3.0), 1.0, 9), (Some(3.0), 2.0, 9), (Some(2.0), 3.0, 9)];
         assert_eq!(decide(&falling[..2], false), (Some(2), "goes on".into()));
@@ -109,9 +98,7 @@ mod tests {
             decide(&[(None, 3.0, 9), (None, 2.0, 9), (None, 1.0, 9)], false),
             (Some(2), "the captions' MBR utility stopped rising".into())
         );
-        assert_eq!(
-            decide(&[1.0, 2.0, 3.0, 4.0].map(|rising| (None, rising, 9)), false),
-            (Some(5), "all 5 iterations are done".into())
-        );
+        let rising = [1.0, 2.0, 3.0, 4.0].map(|utility| (None, utility, 9));
+        assert_eq!(decide(&rising, false), (Some(5), "all 5 iterations are done".into()));
     }
 }

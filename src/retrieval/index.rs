@@ -16,14 +16,14 @@ pub(crate) struct SentenceIndex {
     pub(super) ngrams: Ngrams,
     settings: RetrievalSettings,
     inverse_frequencies: Vec<f32>,
-    /// That of an n-gram seen once or never.
+    /// The idf of an n-gram that the corpus has once or never.
     rarest: f32,
     pub(crate) sentences: Vec<String>,
     pub(crate) concepts: Vec<Vec<u32>>,
     vectors: Vec<Vector>,
 }
 
-/// Scaled to length 1 in each order.
+/// A sentence's tf-idf weights by n-gram, scaled to length 1 within each n-gram order.
 pub(super) struct Vector {
     pub(super) weights: Vec<(u32, f32)>,
     pub(super) words: usize,
@@ -42,7 +42,7 @@ impl SentenceIndex {
         Self { concepts, ..Self::without_concepts(sentences, settings) }
     }
 
-    /// Its pools are of the nearest sentences alone.
+    /// An index for which `retrieve` returns only the `nearest` sentences that it is given.
     pub(crate) fn without_concepts(sentences: Vec<String>, settings: RetrievalSettings) -> Self {
         let (ngrams, references) = (Ngrams::new(&sentences), settings.references);
         let inverse = |count: u32| {
@@ -78,8 +78,9 @@ impl SentenceIndex {
         self.vector(&self.ngrams.of(&self.numbered(sentence)), false)
     }
 
-    /// The best sentences by Σ lift / √(number of concepts), weighted by a softmax of that.
-    /// They share what weight the `nearest` sentences leave.
+    /// `lifts` are the concepts' log-likelihood ratios, log p(concept | clip) − log p(concept).
+    /// Retrieves the best sentences by Σ lift / √(number of concepts), weighted by a softmax of
+    /// that score, and joins them to the `nearest` ones. The weights add up to 1.
     pub(crate) fn retrieve(&self, lifts: &[f32], nearest: &[(u32, f32)]) -> Retrieved<'_> {
         let score = |concepts: &[u32]| {
             concepts.iter().map(|&concept| lifts[concept as usize]).sum::<f32>()
@@ -91,9 +92,9 @@ impl SentenceIndex {
         let mut scored: Vec<(f32, u32)> =
             sentences.map(|(concepts, number)| (score(concepts), number)).collect();
         if scored.len() > RETRIEVED_BY_CONCEPTS {
-            scored.select_nth_unstable_by(RETRIEVED_BY_CONCEPTS, |a, b| {
-                b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
-            });
+            let best_first =
+                |a: &(f32, u32), b: &(f32, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+            scored.select_nth_unstable_by(RETRIEVED_BY_CONCEPTS, best_first);
             scored.truncate(RETRIEVED_BY_CONCEPTS);
             scored.sort_unstable_by_key(|entry| entry.1);
         }
@@ -103,9 +104,10 @@ impl SentenceIndex {
         let by_concepts =
             scored.iter().zip(weights).map(|(entry, weight)| (entry.1, left * weight));
         let members: Vec<(u32, f32)> = by_concepts.chain(nearest.iter().copied()).collect();
-        let pool = self
-            .sum(members.iter().map(|&(number, weight)| (&self.vectors[number as usize], weight)));
-        Retrieved { members, caution: self.settings.caution, ..pool }
+        let vectors =
+            members.iter().map(|&(number, weight)| (&self.vectors[number as usize], weight));
+        let summed = self.sum(vectors);
+        Retrieved { members, caution: self.settings.caution, ..summed }
     }
 
     /// Moves a `share` of the weight to the sentences that name one of the `labels`, if any does.
@@ -123,47 +125,34 @@ impl SentenceIndex {
         }
     }
 
-    /// Any sentences, with equal weights.
+    /// Takes any sentences as references, with equal weights.
     pub(crate) fn references_of(&self, sentences: &[String]) -> Retrieved<'_> {
-        let vectors: Vec<Vector> =
-            sentences.iter().map(|sentence| self.reference(sentence)).collect();
+        let vectors = Vec::from_iter(sentences.iter().map(|sentence| self.reference(sentence)));
         self.sum(vectors.iter().map(|vector| (vector, (vectors.len() as f32).recip())))
     }
 
-    /// Each sentence's agreement with the others.
+    /// Each sentence's MBR utility, with the other sentences as its references.
     pub(crate) fn consensus(&self, sentences: &[String]) -> Vec<f32> {
-        let vectors: Vec<Vector> =
-            sentences.iter().map(|sentence| self.reference(sentence)).collect();
-        let others = |own: usize| {
-            vectors[..own]
-                .iter()
-                .chain(&vectors[own + 1..])
-                .map(|vector| (vector, ((vectors.len() - 1) as f32).recip()))
+        let vectors = Vec::from_iter(sentences.iter().map(|sentence| self.reference(sentence)));
+        let utility = |index: usize| {
+            let weight = ((vectors.len() - 1) as f32).recip();
+            let others = vectors[..index].iter().chain(&vectors[index + 1..]);
+            self.sum(others.map(|vector| (vector, weight))).utility(&sentences[index])
         };
-        sentences
-            .iter()
-            .enumerate()
-            .map(|(own, sentence)| self.sum(others(own)).utility(sentence))
-            .collect()
+        (0..sentences.len()).map(utility).collect()
     }
 
     fn sum<'v>(&self, sentences: impl Iterator<Item = (&'v Vector, f32)>) -> Retrieved<'_> {
-        let mut pool = Retrieved {
-            index: self,
-            total: FxHashMap::default(),
-            lengths: vec![],
-            members: vec![],
-            caution: 0.0,
-        };
-        pool.total.reserve(12 * sentences.size_hint().0);
+        let (mut total, mut lengths) = (FxHashMap::default(), Vec::new());
+        total.reserve(12 * sentences.size_hint().0);
         for (vector, weight) in sentences {
-            vector.weights.iter().for_each(|&(ngram, value)| {
-                *pool.total.entry(ngram).or_default() += weight * value
-            });
-            pool.lengths.resize(pool.lengths.len().max(vector.words + 1), 0.0);
-            pool.lengths[vector.words] += weight;
+            for &(ngram, value) in &vector.weights {
+                *total.entry(ngram).or_default() += weight * value;
+            }
+            lengths.resize(lengths.len().max(vector.words + 1), 0.0);
+            lengths[vector.words] += weight;
         }
-        pool
+        Retrieved { index: self, total, lengths, members: vec![], caution: 0.0 }
     }
 
     /// A `clipped` vector gains nothing by repeating an n-gram, as in CIDEr-D.
@@ -172,8 +161,8 @@ impl SentenceIndex {
         for ngrams in orders {
             let mut known: Vec<u32> = ngrams.iter().flatten().copied().collect();
             known.sort_unstable();
-            let (start, mut squares) =
-                (weights.len(), (ngrams.len() - known.len()) as f32 * self.rarest.powi(2));
+            let start = weights.len();
+            let mut squares = (ngrams.len() - known.len()) as f32 * self.rarest.powi(2);
             for run in known.chunk_by(|a, b| a == b) {
                 let once = self.inverse_frequencies[run[0] as usize];
                 squares += (once * run.len() as f32).powi(2);

@@ -7,46 +7,46 @@ use super::{Proofreader, SentenceIndex};
 
 /// The width of CIDEr-D's length penalty.
 const SIGMA: f32 = 6.0;
-/// A pool's typical sentences are sought among so many of its heaviest.
+/// Only this many retrieved sentences, those with the largest weights, can be chosen as typical.
 const HEAVIEST: usize = 300;
 
-/// Sentences summed into one vector, so that agreement with all of them is one dot product.
+/// Sentences with their scores, the best first.
+type Ranking<'a> = Vec<(&'a str, f32)>;
+
+/// Weighted references summed into one vector, so that a mean over them is one dot product.
 pub(crate) struct Retrieved<'a> {
     pub(super) index: &'a SentenceIndex,
     pub(super) total: FxHashMap<u32, f32>,
     /// The weight of the sentences of each length.
     pub(super) lengths: Vec<f32>,
     pub(super) caution: f32,
-    /// Its corpus sentences by number, with weights. One may come twice.
+    /// The corpus sentences by number, with weights. A sentence may be listed twice.
     pub(super) members: Vec<(u32, f32)>,
 }
 
 impl<'a> Retrieved<'a> {
-    /// At most `count` of its fit sentences that agree best with the others, and how well.
-    pub(crate) fn typical(
-        &self,
-        count: usize,
-        is_fit: impl Fn(&str) -> bool,
-    ) -> Vec<(&'a str, f32)> {
-        self.most_agreed(count, |weight, _| weight, is_fit)
+    /// At most `count` valid sentences with the highest utility against the rest, and that utility.
+    pub(crate) fn typical(&self, count: usize, is_valid: impl Fn(&str) -> bool) -> Ranking<'a> {
+        self.ranking(count, |weight, _| weight, is_valid)
     }
 
-    /// The same, where a sentence that the corpus repeats is borne out by its other copies.
-    pub(crate) fn central(
+    /// As `typical`, but a sentence's other copies in the corpus count among its references.
+    pub(crate) fn typical_with_copies(
         &self,
         count: usize,
-        is_fit: impl Fn(&str) -> bool,
-    ) -> Vec<(&'a str, f32)> {
-        self.most_agreed(count, |weight, copies| weight / copies, is_fit)
+        is_valid: impl Fn(&str) -> bool,
+    ) -> Ranking<'a> {
+        self.ranking(count, |weight, copies| weight / copies, is_valid)
     }
 
-    /// `own_share` gives the part of a sentence's weight that does not count for it.
-    fn most_agreed(
+    /// From a sentence's total weight and its number of copies, `own_share` gives the weight that
+    /// is left out of its references.
+    fn ranking(
         &self,
         count: usize,
         own_share: impl Fn(f32, f32) -> f32,
-        is_fit: impl Fn(&str) -> bool,
-    ) -> Vec<(&'a str, f32)> {
+        is_valid: impl Fn(&str) -> bool,
+    ) -> Ranking<'a> {
         if count == 0 {
             return vec![];
         }
@@ -61,48 +61,43 @@ impl<'a> Retrieved<'a> {
         };
         let mut sentences = Vec::from_iter(weights.iter().map(|(&text, entry)| (text, entry.0)));
         keep_best(&mut sentences);
-        for (sentence, figure) in &mut sentences {
-            // Each agrees with itself by about 10.
-            *figure =
-                (self.utility(sentence) - 10.0 * own_share(*figure, weights[sentence].1)).max(0.0);
+        for (sentence, score) in &mut sentences {
+            // A sentence's CIDEr-D against itself is about 10.
+            let against_itself = 10.0 * own_share(*score, weights[sentence].1);
+            *score = (self.utility(sentence) - against_itself).max(0.0);
         }
         keep_best(&mut sentences);
-        sentences.into_iter().filter(|entry| is_fit(entry.0)).take(count).collect()
+        sentences.into_iter().filter(|entry| is_valid(entry.0)).take(count).collect()
     }
 
-    /// From 0 to 10, as CIDEr-D. The length penalty is averaged apart from the likeness.
-    /// A pool of the corpus lowers it for what the corpus would not say.
+    /// From 0 to 10, as CIDEr-D, but with the length penalty and the cosine averaged separately.
+    /// Against corpus sentences, it is also multiplied by exp(−caution × the sentence's oddness).
     pub(crate) fn utility(&self, sentence: &str) -> f32 {
         self.utility_of(&self.index.numbered(sentence), true)
     }
 
-    /// The same for a sentence or its beginning, by its words' [numbers](SentenceIndex::word).
+    /// The utility of a sentence or a prefix, from its words' [numbers](SentenceIndex::word).
     pub(crate) fn utility_of(&self, words: &[Number], is_whole: bool) -> f32 {
         let ngrams = self.index.ngrams.of(words);
         let vector = self.index.vector(&ngrams, true);
-        let likeness: f32 = vector
-            .weights
-            .iter()
-            .filter_map(|(ngram, weight)| Some(weight * self.total.get(ngram)?))
-            .sum();
+        let product = |(ngram, weight): &(u32, f32)| Some(weight * self.total.get(ngram)?);
+        let cosines: f32 = vector.weights.iter().filter_map(product).sum();
         let penalty = |(length, weight): (usize, &f32)| {
             weight * (-(length.abs_diff(vector.words) as f32 / SIGMA).powi(2) / 2.0).exp()
         };
-        let trust = (-self.caution * self.index.ngrams.oddness(&ngrams, is_whole)).exp();
-        10.0 / ORDERS as f32
-            * trust
-            * likeness
-            * self.lengths.iter().enumerate().map(penalty).sum::<f32>()
+        let length_penalty: f32 = self.lengths.iter().enumerate().map(penalty).sum();
+        let fluency = self.penalty(self.index.ngrams.oddness(&ngrams, is_whole));
+        10.0 / ORDERS as f32 * fluency * cosines * length_penalty
     }
 
-    /// The factor by which so many grammatical `slips` lower a sentence's utility.
-    pub(crate) fn penalty(&self, slips: f32) -> f32 {
-        (-self.caution * slips).exp()
+    /// The factor by which oddness, or the cost of grammar errors, lowers a sentence's utility.
+    pub(crate) fn penalty(&self, cost: f32) -> f32 {
+        (-self.caution * cost).exp()
     }
 
-    /// A whole sentence's utility, lowered for its slips.
+    /// A whole sentence's utility, lowered for its grammar errors.
     pub(crate) fn proofread_utility(&self, sentence: &str, proofreader: Proofreader) -> f32 {
-        self.utility(sentence)
-            * self.penalty(proofreader.slips(&Vec::from_iter(sentence.split(' '))))
+        let cost = proofreader.error_cost(&Vec::from_iter(sentence.split(' ')));
+        self.utility(sentence) * self.penalty(cost)
     }
 }

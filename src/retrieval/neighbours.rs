@@ -1,4 +1,5 @@
-//! Weighs a corpus's sentences for a clip by their likeness to it, less their likeness to all clips.
+//! Weights a corpus's sentences for a clip by their cosine with it, corrected for hubness: the
+//! tendency of some sentences to be near every clip.
 
 use base::Result;
 use nn::kernels::{add_scaled, softmax, vectorised};
@@ -9,7 +10,7 @@ use super::Nearest;
 /// The lower, the more a sentence is penalised for suiting every clip.
 pub(crate) const HUBNESS_FLOOR: f32 = 0.1;
 
-/// Each sentence's mean weight, in units of an even share, from batches of clips' logits.
+/// Each sentence's mean weight over batches of clips' logits, as a multiple of the uniform weight.
 pub(crate) fn hubness(batches: impl Iterator<Item = Result<Vec<Vec<f32>>>>) -> Result<Vec<f32>> {
     let (mut total, mut clips) = (Vec::new(), 0);
     for batch in batches {
@@ -29,7 +30,7 @@ pub(crate) fn discounts(hubness: &[f32]) -> Vec<f32> {
     hubness.iter().map(|hubness| (HUBNESS_FLOOR + hubness).ln()).collect()
 }
 
-/// Turns a clip's logits into weights.
+/// Turns a clip's logits into weights, in place: softmax(logits − hubness penalties).
 pub(crate) fn weigh(logits: &mut [f32], discounts: &[f32]) {
     vectorised(
         #[inline(always)]
@@ -40,7 +41,7 @@ pub(crate) fn weigh(logits: &mut [f32], discounts: &[f32]) {
     );
 }
 
-/// The `most` heaviest, with weights that add up to `share`.
+/// The `most` sentences with the largest weights, rescaled to add up to `share`.
 pub(crate) fn nearest(all: impl Iterator<Item = (u32, f32)>, most: usize, share: f32) -> Nearest {
     let mut nearest: Nearest = all.collect();
     if nearest.len() > most {

@@ -1,10 +1,10 @@
-//! The runs of up to four words that a corpus has, and how odd it is that it lacks others.
+//! A corpus's n-grams of up to four words, and *oddness*: the cost of an n-gram that it avoids.
 
 use rustc_hash::FxHashMap;
 
 pub(super) const ORDERS: usize = 4;
 const NO_PREFIX: u32 = u32::MAX;
-/// A run may be this many times rarer than its parts suggest before it is odd.
+/// An n-gram may be this many times rarer than its parts predict before it is odd.
 const TOLERANCE: f32 = 4.0;
 
 /// A word's or an n-gram's number, if the corpus has it.
@@ -17,14 +17,14 @@ pub(super) struct Ngrams {
     numbers: FxHashMap<(u32, u32), u32>,
     /// For each n-gram, how many sentences have it, and how many end with it.
     pub(super) counts: Vec<[u32; 2]>,
-    /// The same for the empty run, which is at every word.
+    /// The `counts` of the empty n-gram: the corpus's numbers of words and of sentences.
     totals: [u32; 2],
 }
 
 impl Ngrams {
     pub(super) fn new(sentences: &[String]) -> Self {
         let (mut ngrams, mut last_seen) = (Self::default(), Vec::new());
-        for (place, sentence) in sentences.iter().enumerate() {
+        for (index, sentence) in sentences.iter().enumerate() {
             let mut number_of = |word: &str| {
                 let next = ngrams.words.len() as u32;
                 *ngrams.words.entry(word.into()).or_insert(next)
@@ -40,7 +40,7 @@ impl Ngrams {
                         last_seen.len() as u32 - 1
                     });
                     let is_first =
-                        std::mem::replace(&mut last_seen[ngram as usize], place) != place;
+                        std::mem::replace(&mut last_seen[ngram as usize], index) != index;
                     ngrams.counts[ngram as usize][0] += u32::from(is_first);
                     ngrams.counts[ngram as usize][1] += u32::from(end == words.len());
                 }
@@ -65,34 +65,32 @@ impl Ngrams {
         })
     }
 
-    /// Σ log(expected count / count) over the runs that are much rarer than their two overlapping
-    /// parts suggest. "car is" and "is talking" are common, so the lack of "car is talking" says
-    /// much. A small corpus expects little, and objects to little. A whole sentence's end is a word.
+    /// Σ log(expected count / count) over the n-grams that are much rarer than their two
+    /// overlapping parts predict: "car is" and "is talking" are common, so a missing "car is
+    /// talking" is odd. A small corpus predicts low counts, and so penalises little. If the
+    /// sentence `is_whole`, its end counts as a word.
     pub(super) fn oddness(&self, ngrams: &[Vec<Number>; ORDERS], is_whole: bool) -> f32 {
         let counts = |length: usize, start: usize| {
             let of_run =
                 || ngrams[length - 1][start].map_or([0; 2], |ngram| self.counts[ngram as usize]);
             (if length == 0 { self.totals } else { of_run() }).map(|count| count as f32)
         };
-        let surprise = |[left, right, middle, seen]: [f32; 4]| {
+        let surprise = |left: f32, right: f32, middle: f32, seen: f32| {
             ((1.0 + left * right / middle.max(1.0)) / (1.0 + TOLERANCE * seen)).ln().max(0.0)
         };
         let mut oddness = 0.0;
         for length in 1..ORDERS.min(ngrams[0].len() + 1) {
             let last = ngrams[0].len() - length;
             for start in 0..last {
-                let parts = [
-                    (length, start),
-                    (length, start + 1),
-                    (length - 1, start + 1),
-                    (length + 1, start),
-                ];
-                oddness += surprise(parts.map(|(length, start)| counts(length, start)[0]));
+                let (left, right) = (counts(length, start)[0], counts(length, start + 1)[0]);
+                let (middle, seen) =
+                    (counts(length - 1, start + 1)[0], counts(length + 1, start)[0]);
+                oddness += surprise(left, right, middle, seen);
             }
             if is_whole {
-                let ([left, seen], [middle, right]) =
-                    (counts(length, last), counts(length - 1, last + 1));
-                oddness += surprise([left, right, middle, seen]);
+                let [left, seen] = counts(length, last);
+                let [middle, right] = counts(length - 1, last + 1);
+                oddness += surprise(left, right, middle, seen);
             }
         }
         oddness
@@ -104,7 +102,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_run_is_odd_only_if_a_corpus_of_that_size_should_have_it() {
+    fn an_ngram_is_odd_only_if_a_corpus_of_that_size_should_have_it() {
         let oddness = |copies: usize, sentence: &str, is_whole| {
             let corpus =
                 ["a man is talking", "a car is shown"].map(|text| vec![text.to_owned(); copies]);

@@ -1,5 +1,5 @@
-//! Finds what is wrong with a sentence that no tree gave: the captioner's, or the corpus's. It goes
-//! by spellings and counts, with no parser, and looks mainly at the first subject and its verb.
+//! Finds grammar errors in the captioner's and the corpus's sentences. It goes by spellings and
+//! counts, with no parser, and looks mainly at the first subject and its verb.
 
 use english::grammar::{COLLECTIVES, leaves_hanging, looks_plural};
 
@@ -10,17 +10,17 @@ const OPENERS: [&str; 12] = [
     "a", "an", "the", "some", "someone", "there", "two", "three", "four", "several", "people",
     "this",
 ];
-const SINGULAR_HELPERS: [&str; 3] = ["is", "was", "has"];
-const PLURAL_HELPERS: [&str; 3] = ["are", "were", "have"];
+const SINGULAR_AUXILIARIES: [&str; 3] = ["is", "was", "has"];
+const PLURAL_AUXILIARIES: [&str; 3] = ["are", "were", "have"];
 const CLAUSE_JOINERS: [&str; 9] =
     ["and", "while", "as", "who", "that", "which", "when", "then", "how"];
-/// After one of these, nouns only describe the subject.
+/// After one of these words, nouns only modify the subject.
 const DESCRIBERS: [&str; 10] =
     ["of", "in", "on", "with", "from", "at", "for", "about", "who", "that"];
-/// On the scale of a run's oddness.
+/// The costs of errors, on the scale of an n-gram's oddness.
 const WRONG_NUMBER: f32 = 4.0;
 const NO_START: f32 = 8.0;
-/// A noun should be a verb's subject once in so many uses of the rarer of the two.
+/// A noun is expected as a verb's subject once in this many uses of the rarer of the two.
 const USES_A_PAIRING: f32 = 60.0;
 
 #[derive(Clone, Copy)]
@@ -31,26 +31,26 @@ pub(crate) struct Proofreader<'a> {
 
 struct Text<'a> {
     words: &'a [&'a str],
-    /// (place, concept)
+    /// (word index, concept)
     nouns: Vec<(usize, u32)>,
     verbs: Vec<(usize, u32)>,
-    /// The places of the verbs that show a tense.
+    /// The indices of the verbs that show a tense.
     finite: Vec<usize>,
 }
 
 impl Proofreader<'_> {
-    /// 0 for a sound sentence, and more for one that lacks its start, or whose subject cannot do its
-    /// verb or differs in number.
-    pub(crate) fn slips(&self, words: &[&str]) -> f32 {
+    /// 0 for a correct sentence. Positive if its start is missing, if its subject and verb differ
+    /// in number, or if the corpus seldom has that subject with that verb.
+    pub(crate) fn error_cost(&self, words: &[&str]) -> f32 {
         let lacks_start = matches!(words, ["of" | "and" | "or", ..]);
-        NO_START * f32::from(lacks_start) + self.slips_of(&self.read(words))
+        NO_START * f32::from(lacks_start) + self.subject_verb_cost(&self.analyse(words))
     }
 
-    /// A strict test, for choosing a few sentences among many: it starts as a subject does, has a
-    /// verb in a tense, runs no two clauses together, and has no slip to speak of.
+    /// A strict test, for choosing a few sentences among many. A sound sentence starts with a
+    /// subject, has a finite verb, is no run-on, is not cut short, and has an error cost below 1.
     pub(crate) fn is_sound(&self, sentence: &str) -> bool {
         let words: Vec<&str> = sentence.split(' ').collect();
-        let text = self.read(&words);
+        let text = self.analyse(&words);
         let are_joined = |pair: &[usize]| {
             words[pair[0]..pair[1]].iter().any(|word| CLAUSE_JOINERS.contains(word))
         };
@@ -58,57 +58,47 @@ impl Proofreader<'_> {
         (OPENERS.contains(&words[0]) || looks_plural(words[first - 1]))
             && text.finite.windows(2).all(are_joined)
             && !leaves_hanging(words[words.len() - 1])
-            && self.slips_of(&text) < 1.0
+            && self.subject_verb_cost(&text) < 1.0
     }
 
-    fn read<'t>(&self, words: &'t [&'t str]) -> Text<'t> {
-        let (nouns, verbs): (Vec<_>, Vec<_>) = self
-            .lexicon
-            .mentions(words)
-            .into_iter()
-            .partition(|mention| self.graph.is_object(mention.1));
-        let is_finite = |&place: &usize| {
-            SINGULAR_HELPERS.contains(&words[place])
-                || PLURAL_HELPERS.contains(&words[place])
-                || (looks_plural(words[place]) && verbs.iter().any(|verb| verb.0 == place))
+    fn analyse<'t>(&self, words: &'t [&'t str]) -> Text<'t> {
+        let mentions = self.lexicon.mentions(words).into_iter();
+        let (nouns, verbs): (Vec<_>, Vec<_>) =
+            mentions.partition(|own| self.graph.is_object(own.1));
+        let is_finite = |&index: &usize| {
+            SINGULAR_AUXILIARIES.contains(&words[index])
+                || PLURAL_AUXILIARIES.contains(&words[index])
+                || (looks_plural(words[index]) && verbs.iter().any(|verb| verb.0 == index))
         };
         Text { finite: (0..words.len()).filter(is_finite).collect(), words, nouns, verbs }
     }
 
-    fn slips_of(&self, Text { words, nouns, verbs, finite }: &Text) -> f32 {
-        let Some(&verb_place) = finite.first() else { return 0.0 };
-        let end = words[..verb_place]
-            .iter()
-            .position(|word| DESCRIBERS.contains(word))
-            .unwrap_or(verb_place);
-        let end = verbs
-            .iter()
-            .map(|verb| verb.0)
-            .find(|&place| nouns.first().is_some_and(|noun| noun.0 < place))
-            .map_or(end, |place| place.min(end));
+    fn subject_verb_cost(&self, Text { words, nouns, verbs, finite }: &Text) -> f32 {
+        let Some(&verb_index) = finite.first() else { return 0.0 };
+        let modifier = words[..verb_index].iter().position(|word| DESCRIBERS.contains(word));
+        let end = modifier.unwrap_or(verb_index);
+        let follows_a_noun = |&index: &usize| nouns.first().is_some_and(|noun| noun.0 < index);
+        let first_verb = verbs.iter().map(|verb| verb.0).find(follows_a_noun);
+        let end = first_verb.map_or(end, |index| index.min(end));
         // The last noun before each "and", and before the end.
-        let breaks = (0..end).filter(|&place| words[place] == "and").chain([end]);
+        let breaks = (0..end).filter(|&index| words[index] == "and").chain([end]);
         let mut subjects: Vec<_> =
             breaks.filter_map(|limit| nouns.iter().rfind(|noun| noun.0 < limit)).collect();
         subjects.dedup();
-        let Some(&&(place, last)) = subjects.last() else { return 0.0 };
+        let Some(&&(index, last)) = subjects.last() else { return 0.0 };
 
         let name = self.graph.concept(last).name.as_str();
-        let head = words[(place + name.matches(' ').count()).min(end - 1)];
+        let head = words[(index + name.matches(' ').count()).min(end - 1)];
         let is_plural = head == "people" || !name.ends_with(head);
         let is_one = matches!(words[0], "a" | "an") && !matches!(words[1], "few" | "couple");
-        let has_plural_verb = PLURAL_HELPERS.contains(&words[verb_place]);
+        let has_plural_verb = PLURAL_AUXILIARIES.contains(&words[verb_index]);
+        let may_be_plural = COLLECTIVES.contains(&name) || words[..verb_index].contains(&"and");
         let disagrees = match (subjects.len() > 1, is_plural) {
             (true, _) => !has_plural_verb,
             (false, true) => is_one || !has_plural_verb,
-            (false, false) => {
-                is_one
-                    && has_plural_verb
-                    && !COLLECTIVES.contains(&name)
-                    && !words[..verb_place].contains(&"and")
-            }
+            (false, false) => is_one && has_plural_verb && !may_be_plural,
         };
-        let main = verbs.iter().find(|verb| (verb_place..verb_place + 3).contains(&verb.0));
+        let main = verbs.iter().find(|verb| (verb_index..verb_index + 3).contains(&verb.0));
         let misfits = subjects.iter().filter_map(|noun| Some(self.misfit(noun.1, main?.1)));
         WRONG_NUMBER * f32::from(disagrees) + misfits.sum::<f32>()
     }
@@ -127,7 +117,7 @@ mod tests {
     use crate::knowledge::tests::{graph_of, small_graph};
 
     #[test]
-    fn fragments_run_ons_and_slips_of_number_are_not_sound() {
+    fn fragments_run_ons_and_errors_of_number_are_not_sound() {
         let graph = small_graph().0;
         let proofreader = Proofreader { graph: &graph, lexicon: &Lexicon::new(&graph) };
         for sentence in [
@@ -162,8 +152,8 @@ mod tests {
     fn a_common_noun_that_never_does_a_common_verb_cannot() {
         let graph = graph_of(&["a man is swimming at the beach"; 60]).0;
         let proofreader = Proofreader { graph: &graph, lexicon: &Lexicon::new(&graph) };
-        assert_eq!(proofreader.slips(&["a", "man", "is", "swimming"]), 0.0);
-        assert_eq!(proofreader.slips(&["the", "beach", "is", "swimming"]), 4_f32.ln());
-        assert_eq!(proofreader.slips(&["of", "men", "swimming"]), NO_START);
+        assert_eq!(proofreader.error_cost(&["a", "man", "is", "swimming"]), 0.0);
+        assert_eq!(proofreader.error_cost(&["the", "beach", "is", "swimming"]), 4_f32.ln());
+        assert_eq!(proofreader.error_cost(&["of", "men", "swimming"]), NO_START);
     }
 }

@@ -1,4 +1,4 @@
-//! The concepts' names and the corpus's sentences, in the space of the frames.
+//! Text embeddings of the concepts' names and the corpus's sentences, comparable with frames'.
 
 use base::Result;
 use candle_core::{DType, Device, Tensor};
@@ -15,9 +15,9 @@ const NUMBERS: &str = "numbers";
 const WORDS: &str = "words";
 const SCALES: &str = "scales";
 
-/// The tensors that [`TextSpace::new`] takes. `numbers` are the embedded sentences' places in the
-/// corpus; if that is given, its other sentences get estimates. Texts have much in common that says
-/// nothing of a clip, so the objects' names, the actions' names and the sentences each lose their mean.
+/// The tensors that [`TextSpace::new`] takes. `numbers` are the embedded sentences' indices in the
+/// corpus; if `corpus` is given, its other sentences get estimates. Text embeddings share a large
+/// component that says nothing of a clip, so each of the three groups is centred.
 pub(crate) fn text_vectors(
     [objects, actions, sentences]: [&[f32]; 3],
     numbers: &[u32],
@@ -62,12 +62,12 @@ pub(crate) struct TextSpace {
     names: Tensor,
     /// (embedded sentences, width)
     pub(crate) sentences: Tensor,
-    /// The embedded sentences' places in the corpus.
+    /// The embedded sentences' indices in the corpus.
     pub(crate) embedded: Vec<u32>,
     estimates: Option<Estimates>,
 }
 
-/// The vectors of a corpus's sentences, as sums of their words'.
+/// Estimated embeddings of a corpus's sentences: sums of word vectors.
 pub(crate) struct Estimates {
     bags: Bags,
     /// (words, width)
@@ -76,8 +76,8 @@ pub(crate) struct Estimates {
 }
 
 impl Estimates {
-    /// What [`load`](Self::load) takes, from the `vectors` of the sentences at `numbers`. Empty if
-    /// those share no word.
+    /// The tensors that [`load`](Self::load) takes, from the `vectors` of the sentences at
+    /// `numbers`. Empty if no two of those sentences share a word.
     pub(crate) fn fit(
         corpus: &[String],
         numbers: &[u32],
@@ -138,7 +138,7 @@ impl TextSpace {
         Some(Self { names, sentences, embedded, estimates })
     }
 
-    /// The places in the corpus of the sentences that have vectors.
+    /// The indices in the corpus of the sentences that have vectors.
     pub(crate) fn members(&self) -> Vec<u32> {
         match &self.estimates {
             Some(estimates) => (0..estimates.scales.len() as u32).collect(),
@@ -165,22 +165,21 @@ impl TextSpace {
         products(frames, &self.names, scale)
     }
 
-    /// The same with each of the [`members`](Self::members).
+    /// For each clip, `scale` × its cosine with each of the [`members`](Self::members).
     pub(crate) fn to_sentences(&self, frames: &Tensor, scale: f32) -> Result<Vec<Vec<f32>>> {
         let exact = products(frames, &self.sentences, scale)?;
         let Some(estimates) = &self.estimates else { return Ok(exact) };
         let mut all = estimates.cosines(frames, scale, estimates.scales.len())?;
         for (cosines, exact) in all.iter_mut().zip(exact) {
-            self.embedded
-                .iter()
-                .zip(exact)
-                .for_each(|(&number, exact)| cosines[number as usize] = exact);
+            for (&number, exact) in self.embedded.iter().zip(exact) {
+                cosines[number as usize] = exact;
+            }
         }
         Ok(all)
     }
 }
 
-/// For each frame, `scale` × the product of its direction with each row.
+/// For each frame, scaled to length 1, `scale` × its dot product with each row.
 fn products(frames: &Tensor, rows: &Tensor, scale: f32) -> Result<Vec<Vec<f32>>> {
     let directions = unit_length(values(frames)?, frames.dim(1)?);
     let directions = Tensor::from_vec(directions, frames.shape(), frames.device())?;

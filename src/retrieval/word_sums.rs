@@ -22,7 +22,7 @@ pub(super) struct Bags {
 }
 
 impl Bags {
-    /// Words are numbered in alphabetical order. `sample` must name places in `sentences`.
+    /// Words are numbered in alphabetical order. `sample` must be indices into `sentences`.
     pub(super) fn new(sentences: &[String], sample: &[u32]) -> Self {
         fn distinct(sentence: &str) -> Vec<&str> {
             let mut words: Vec<&str> = sentence.split(' ').collect();
@@ -85,21 +85,17 @@ impl Bags {
             for &word in self.of(sentence) {
                 add_scaled(&mut total, 1.0, &words[word as usize * width..][..width]);
             }
-            Some(dot(&total, &total).sqrt().recip())
-                .filter(|scale| scale.is_finite())
-                .unwrap_or(0.0)
+            let scale = dot(&total, &total).sqrt().recip();
+            if scale.is_finite() { scale } else { 0.0 }
         };
         (0..self.starts.len() - 1).into_par_iter().map(scale).collect()
     }
 
-    /// A direction's cosine with each sentence, from its product with each word's vector.
+    /// A unit vector's cosine with each sentence, from its dot product with each word's vector.
     pub(super) fn cosines(&self, products: &[f32], scales: &[f32]) -> Vec<f32> {
         let total = |bag: &[u32]| bag.iter().map(|&word| products[word as usize]).sum::<f32>();
-        scales
-            .iter()
-            .enumerate()
-            .map(|(sentence, scale)| scale * total(self.of(sentence)))
-            .collect()
+        let cosine = |(sentence, scale): (usize, &f32)| scale * total(self.of(sentence));
+        scales.iter().enumerate().map(cosine).collect()
     }
 }
 

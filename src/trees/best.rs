@@ -14,34 +14,22 @@ impl Grower<'_> {
         // Only a verb takes an object.
         let relations: Vec<u32> =
             (u32::from(root.verb.is_none())..self.graph.relations.len() as u32).collect();
-        let tails = evidence
-            .kept
-            .iter()
-            .map(|kept| kept.concept)
-            .filter(|&tail| self.graph.is_object(tail) && root.noun != Some(tail));
-        let mut links: Vec<Branch> = tails
-            .flat_map(|tail| {
-                let scored = self.link_scores(head, &relations, tail).into_iter().zip(&relations);
-                scored.map(move |(score, &relation)| Branch {
-                    relation,
-                    tail,
-                    score,
-                    branches: vec![],
-                })
-            })
-            .filter(|&Branch { relation, tail, score, .. }| {
-                score >= 0.0 && !self.directions.bans(Fact::Link(Triplet { head, relation, tail }))
-            })
-            .collect();
+        let mut links = Vec::new();
+        for tail in self.kept_nouns(evidence).filter(|&tail| root.noun != Some(tail)) {
+            for (&relation, score) in relations.iter().zip(self.link_scores(head, &relations, tail))
+            {
+                if score >= 0.0 && !self.rules.bans(Fact::Link(Triplet { head, relation, tail })) {
+                    links.push(Branch { relation, tail, score, branches: vec![] });
+                }
+            }
+        }
         links.sort_by(|a, b| b.score.total_cmp(&a.score));
 
         let chosen = if root.verb.is_some() { &mut tree.of_verb } else { &mut tree.of_noun };
         for link in links {
-            if chosen.len() < MAX_LINKS
-                && chosen
-                    .iter()
-                    .all(|other| other.tail != link.tail && other.relation != link.relation)
-            {
+            let clashes =
+                |other: &Branch| other.tail == link.tail || other.relation == link.relation;
+            if chosen.len() < MAX_LINKS && !chosen.iter().any(clashes) {
                 chosen.push(link);
             }
         }

@@ -1,5 +1,5 @@
-//! Gives a tree adjectives, counts and a second subject, where they make it worth more. The corpus
-//! says which a noun can have, and the clip's pool which of those it has.
+//! Adds adjectives, counts and a second subject to a tree, where they raise its score. The corpus
+//! says which of these a noun can have, and the clip's retrieved sentences choose among them.
 
 use super::wording::is_countable;
 use super::{ChosenTree, Grower, Tree};
@@ -14,7 +14,7 @@ impl Grower<'_> {
     ) -> ChosenTree {
         let improve = |best: ChosenTree, tried: Vec<Tree>| {
             let better = |best: ChosenTree, next: ChosenTree| {
-                if next.worth > best.worth { next } else { best }
+                if next.score > best.score { next } else { best }
             };
             tried.into_iter().map(&rank).fold(best, better)
         };
@@ -29,14 +29,12 @@ impl Grower<'_> {
     fn with_partners(&self, tree: &Tree, evidence: &Evidence) -> Vec<Tree> {
         // In "a man in a hat and a woman", it would not be clear what is joined.
         let subject = tree.noun.filter(|_| tree.verb.is_some() && tree.of_noun.is_empty());
-        let (named, is_kept) =
-            (tree.concepts(), |noun| evidence.kept.iter().any(|kept| kept.concept == noun));
-        let partners =
-            subject.into_iter().flat_map(|noun| &self.graph.concept(noun).wording.partners);
-        partners
-            .filter(|&&noun| is_kept(noun) && !named.contains(&noun))
-            .map(|&noun| Tree { partner: Some(noun), ..tree.clone() })
-            .collect()
+        let Some(subject) = subject else { return vec![] };
+        let named = tree.concepts();
+        let is_kept = |noun| evidence.kept.iter().any(|kept| kept.concept == noun);
+        let partners = self.graph.concept(subject).wording.partners.iter();
+        let partners = partners.filter(|&&noun| is_kept(noun) && !named.contains(&noun));
+        partners.map(|&noun| Tree { partner: Some(noun), ..tree.clone() }).collect()
     }
 
     fn with_details(&self, tree: &Tree, noun: u32) -> Vec<Tree> {

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::concepts::{Evidence, Kept, Source};
 use crate::job::settings;
-use crate::knowledge::{Fact, Graph, Head, Lexicon, LinkScorer, Names};
+use crate::knowledge::{Fact, Graph, Head, Lexicon, LinkScorer};
 use crate::retrieval::{RetrievalSettings, Retrieved};
 use crate::trees::steering::ClipRules;
 pub(crate) use roots::{Root, Ruling};
@@ -30,26 +30,27 @@ settings! {
         /// "sampled": many trees are drawn by corpus counts, concept scores and RotatE.
         /// "best": as in the paper, each root gets the links that RotatE scores best.
         growth: Growth = Growth::Sampled;
-        /// "pool": trees are ranked by agreement with the corpus sentences that suit the clip.
-        /// "links": by the sum of their RotatE scores. "none": the first that are drawn.
+        /// "pool": trees are ranked by MBR utility, their mean CIDEr-D against the corpus sentences
+        /// retrieved for the clip. "links": by the sum of their RotatE scores. "none": as drawn.
         selection: Selection = Selection::Mbr;
-        /// δ: a root whose attention maps are farther apart is rejected. 1 rejects none.
+        /// δ: a noun and a verb form no root if the Jensen–Shannon divergence of their attention
+        /// maps exceeds this. 1 rejects none.
         max_distance: f32 = 1.0, 0.0..=1.0;
-        /// A root's weight falls by exp(−this × how much nearer the verb's nearest noun is).
+        /// A root's weight is multiplied by exp(−this × (its divergence − the least for its verb)).
         consistency: f32 = 0.5, 0.0..=100.0;
         /// Trees drawn for a clip.
         candidates: usize = 250, 1..=100_000;
         /// Consult RotatE. If false, only the corpus's counts weigh links.
         rotate: bool = true;
-        /// How much more the pool's best sentences count.
+        /// Sentences retrieved by concepts are weighted by a softmax of this × their score.
         pool_sharpness: f32 = 0.8, 0.0..=100.0;
-        /// Agreement weighs words as CIDEr would if each clip had this many captions. The more,
-        /// the less a phrase such as "a man is" counts.
+        /// The MBR utility weighs n-grams as CIDEr would if each clip had this many captions. The
+        /// more, the less a phrase such as "a man is" counts.
         references: u32 = 10, 1..=1000;
-        /// How much agreement falls for a run of words that the corpus should have and lacks; and
-        /// for a caption's subject that cannot do its verb, or differs from it in number.
+        /// How much the MBR utility falls for n-grams that the corpus avoids, and for a caption
+        /// whose subject is implausible for its verb, or differs from it in number.
         caution: f32 = 0.15, 0.0..=10.0;
-        /// Add adjectives, counts and a second subject where they raise a tree's worth.
+        /// Add adjectives, counts and a second subject where they raise a tree's score.
         details: bool = true;
         /// Trees kept for a clip in each iteration.
         keep: usize = 5, 1..=100;
@@ -67,11 +68,8 @@ pub(crate) const FLUENCY: f32 = 0.7;
 
 impl TreeSettings {
     pub(crate) fn retrieval(&self) -> RetrievalSettings {
-        RetrievalSettings {
-            sharpness: self.pool_sharpness,
-            references: self.references,
-            caution: self.caution,
-        }
+        let Self { pool_sharpness: sharpness, references, caution, .. } = *self;
+        RetrievalSettings { sharpness, references, caution }
     }
 }
 
@@ -104,8 +102,8 @@ pub(crate) struct GrownTrees {
 pub(crate) struct ChosenTree {
     pub(crate) tree: Tree,
     pub(crate) sentence: String,
-    /// What it was ranked by.
-    pub(crate) worth: f32,
+    #[serde(rename = "worth")]
+    pub(crate) score: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -113,7 +111,7 @@ pub(crate) struct Grower<'a> {
     pub(crate) graph: &'a Graph,
     pub(crate) lexicon: &'a Lexicon,
     pub(crate) links: &'a LinkScorer,
-    pub(crate) directions: &'a ClipRules,
+    pub(crate) rules: &'a ClipRules,
     /// Whether a sentence names the clip's class, and no other.
     pub(crate) is_on_topic: &'a dyn Fn(&str) -> bool,
     pub(crate) settings: &'a TreeSettings,
@@ -124,7 +122,7 @@ impl Grower<'_> {
     pub(crate) fn grow(
         &self,
         evidence: &Evidence,
-        pool: &Retrieved,
+        retrieved: &Retrieved,
         caption_roots: &[(u32, u32)],
         generator: &mut Generator,
     ) -> GrownTrees {
@@ -138,23 +136,23 @@ impl Grower<'_> {
         };
         let pinned =
             candidates.into_iter().map(|(root, tree)| (root, self.with_pinned_links(tree)));
-        let mut trees = self.select(pinned.collect(), evidence, pool);
-        // Training holds every clip's grove, and these had room for hundreds of candidates.
+        let mut trees = self.select(pinned.collect(), evidence, retrieved);
+        // Training holds every clip's trees, and these vectors had room for hundreds of candidates.
         roots.shrink_to_fit();
         trees.shrink_to_fit();
         GrownTrees { roots, trees }
     }
 
-    /// A label or a pin: the clip is known to show it.
+    /// Whether a concept is a label or pinned, so that the clip is known to show it.
     fn is_given(&self, kept: &Kept) -> bool {
-        kept.source == Source::Label || self.directions.pins(Fact::Concept(kept.concept))
+        kept.source == Source::Label || self.rules.pins(Fact::Concept(kept.concept))
     }
 
-    fn names(&self) -> Names<'_> {
-        Names { graph: self.graph, lexicon: self.lexicon }
+    fn kept_nouns(&self, evidence: &Evidence) -> impl Iterator<Item = u32> {
+        evidence.kept.iter().map(|kept| kept.concept).filter(|&kept| self.graph.is_object(kept))
     }
 
-    /// RotatE's scores of the links from `head` to `tail`; without it, one that favours none.
+    /// RotatE's scores of the links from `head` to `tail`; all 0 if RotatE is turned off.
     fn link_scores(&self, head: Head, relations: &[u32], tail: u32) -> Vec<f32> {
         if self.settings.rotate {
             self.links.scores(head, relations, tail)

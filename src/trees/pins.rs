@@ -6,7 +6,7 @@ use crate::knowledge::{Head, OBJECT, Triplet, Voice};
 impl Grower<'_> {
     /// Each pinned link joins a tree that has its head, in place of any by the same relation.
     pub(super) fn with_pinned_links(&self, mut tree: Tree) -> Tree {
-        for Triplet { head, relation, tail } in self.directions.pinned_links() {
+        for Triplet { head, relation, tail } in self.rules.pinned_links() {
             let (noun, last) = head.parts();
             let is_subject = tree.noun == Some(noun) || noun == last;
             let own_head = tree.predicate().filter(|_| tree.verb == Some(last) && is_subject);
@@ -18,9 +18,8 @@ impl Grower<'_> {
             let score =
                 self.link_scores(own_head.unwrap_or(Head::Single(last)), &[relation], tail)[0];
             let mut changed = tree.clone();
-            [&mut changed.of_noun, &mut changed.of_verb]
-                .into_iter()
-                .for_each(|branches| prune(branches, tail));
+            prune(&mut changed.of_noun, tail);
+            prune(&mut changed.of_verb, tail);
             if own_head.is_some() && relation == OBJECT && changed.voice == Voice::Passive {
                 changed.voice = Voice::Progressive;
             }

@@ -6,7 +6,7 @@ use super::{Grower, Growth, MAX_ROOTS, SHARPNESS};
 use crate::concepts::{Evidence, Kept};
 use crate::knowledge::{Fact, Head};
 
-/// A label or a last caption is tried in at least this many roots, however rare it is.
+/// At least this many roots that contain a label or a pin are tried, however rare they are.
 const ROOTS_OF_A_LABEL: usize = 3;
 /// The count of a root that the corpus never shows, as a last resort.
 const UNSEEN: f32 = 0.01;
@@ -16,12 +16,12 @@ const UNSEEN: f32 = 0.01;
 pub(crate) struct Root {
     pub(crate) noun: Option<u32>,
     pub(crate) verb: Option<u32>,
-    /// Between the attention maps of a noun and a verb.
+    /// The Jensen–Shannon divergence of the noun's and the verb's attention maps.
     pub(crate) distance: Option<f32>,
     pub(crate) accepted: bool,
     /// The last caption has it, so it is accepted at any distance.
     pub(crate) from_caption: bool,
-    /// What the user said of it, which settles whether it is accepted.
+    /// A steering rule for this root, which settles whether it is accepted.
     pub(crate) ruling: Option<Ruling>,
     /// How often the corpus has it.
     pub(super) count: f32,
@@ -37,16 +37,10 @@ pub(crate) enum Ruling {
 }
 
 impl Root {
-    /// count × exp(β × Σ lift), as a logarithm.
-    pub(super) fn log_weight(&self, lifts: &[f32], sharpness: f32) -> f32 {
-        self.count.ln()
-            + sharpness
-                * self
-                    .noun
-                    .iter()
-                    .chain(&self.verb)
-                    .map(|&concept| lifts[concept as usize])
-                    .sum::<f32>()
+    /// log count + β × Σ lift
+    pub(super) fn log_weight(&self, lifts: &[f32]) -> f32 {
+        let concepts = self.noun.iter().chain(&self.verb);
+        self.count.ln() + SHARPNESS * concepts.map(|&concept| lifts[concept as usize]).sum::<f32>()
     }
 
     fn has(&self, concept: u32) -> bool {
@@ -59,11 +53,8 @@ impl Grower<'_> {
     pub(super) fn roots(&self, evidence: &Evidence, caption_roots: &[(u32, u32)]) -> Vec<Root> {
         let mut roots = self.likely_roots(evidence, caption_roots);
         let map = |concept: Option<u32>| {
-            evidence
-                .kept
-                .iter()
-                .find(|kept| Some(kept.concept) == concept)
-                .map(|kept| &kept.attention)
+            let kept = evidence.kept.iter().find(|kept| Some(kept.concept) == concept)?;
+            Some(&kept.attention)
         };
         for root in &mut roots {
             root.distance =
@@ -73,17 +64,13 @@ impl Grower<'_> {
             root.accepted =
                 root.ruling.map_or(root.from_caption || is_near, |ruling| ruling == Ruling::Pinned);
         }
-        let distances: Vec<_> = roots
-            .iter()
-            .filter(|root| root.ruling != Some(Ruling::Banned))
-            .filter_map(|root| Some((root.verb, root.distance?)))
-            .collect();
+        let allowed = roots.iter().filter(|root| root.ruling != Some(Ruling::Banned));
+        let distances =
+            Vec::from_iter(allowed.filter_map(|root| Some((root.verb, root.distance?))));
         for root in &mut roots {
             let Some(distance) = root.distance.filter(|_| root.ruling.is_none()) else { continue };
-            let nearest = distances
-                .iter()
-                .filter(|rival| rival.0 == root.verb)
-                .fold(distance, |least, rival| least.min(rival.1));
+            let rivals = distances.iter().filter(|rival| rival.0 == root.verb);
+            let nearest = rivals.fold(distance, |least, rival| least.min(rival.1));
             root.consistency = (-self.settings.consistency * (distance - nearest)).exp();
         }
 
@@ -99,9 +86,8 @@ impl Grower<'_> {
     }
 
     fn likely_roots(&self, evidence: &Evidence, caption_roots: &[(u32, u32)]) -> Vec<Root> {
-        let (nouns, verbs) = evidence
-            .kept
-            .split_at(evidence.kept.partition_point(|kept| self.graph.is_object(kept.concept)));
+        let objects = evidence.kept.partition_point(|kept| self.graph.is_object(kept.concept));
+        let (nouns, verbs) = evidence.kept.split_at(objects);
         let mut roots = Vec::new();
         for noun in nouns {
             for verb in verbs {
@@ -110,12 +96,8 @@ impl Grower<'_> {
                 let ruling = self.ruling(Fact::Root(noun.concept, verb.concept));
                 let is_wanted = from_caption || ruling == Some(Ruling::Pinned);
                 if count > 0.0 || is_wanted || self.settings.growth == Growth::Best {
-                    roots.push(Root {
-                        verb: Some(verb.concept),
-                        from_caption,
-                        ruling,
-                        ..self.alone(noun, count.max(UNSEEN))
-                    });
+                    let alone = self.alone(noun, count.max(UNSEEN));
+                    roots.push(Root { verb: Some(verb.concept), from_caption, ruling, ..alone });
                 }
             }
             let verbless = self.graph.concept_node(noun.concept).usage.verbless;
@@ -123,18 +105,13 @@ impl Grower<'_> {
                 roots.push(self.alone(noun, verbless as f32));
             }
         }
-        let weight = |root: &Root| root.log_weight(&evidence.lifts, SHARPNESS);
+        let weight = |root: &Root| root.log_weight(&evidence.lifts);
         roots.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
 
-        let labels: Vec<u32> = evidence
-            .kept
-            .iter()
-            .filter(|kept| self.is_given(kept))
-            .map(|kept| kept.concept)
-            .collect();
+        let labels = Vec::from_iter(evidence.kept.iter().filter(|kept| self.is_given(kept)));
         let (mut rank, mut with_label) = (0, 0);
         roots.retain(|root| {
-            let has_label = labels.iter().any(|&label| root.has(label));
+            let has_label = labels.iter().any(|label| root.has(label.concept));
             (rank, with_label) = (rank + 1, with_label + usize::from(has_label));
             rank <= MAX_ROOTS
                 || root.from_caption
@@ -145,19 +122,15 @@ impl Grower<'_> {
     }
 
     fn ruling(&self, root: Fact) -> Option<Ruling> {
-        let banned = self.directions.bans(root).then_some(Ruling::Banned);
-        banned.or(self.directions.pins(root).then_some(Ruling::Pinned))
+        let banned = self.rules.bans(root).then_some(Ruling::Banned);
+        banned.or(self.rules.pins(root).then_some(Ruling::Pinned))
     }
 
     /// A verb that the corpus lacks takes any noun, as often as that noun is a subject.
     fn pair_count(&self, noun: u32, verb: u32) -> f32 {
         if self.graph.concept_node(verb).usage.count == 0 {
-            return self
-                .graph
-                .concept_node(noun)
-                .subject
-                .as_ref()
-                .map_or(0.0, |subject| UNSEEN * subject.count as f32);
+            let subject = self.graph.concept_node(noun).subject.as_ref();
+            return subject.map_or(0.0, |subject| UNSEEN * subject.count as f32);
         }
         self.graph.node(Head::Pair(noun, verb)).map_or(0.0, |pair| pair.usage.count as f32)
     }
@@ -181,10 +154,7 @@ impl Grower<'_> {
 /// The Jensen–Shannon divergence in bits: 0 for equal maps, 1 for maps that do not overlap.
 pub(super) fn jensen_shannon(first: &[f32], second: &[f32]) -> f32 {
     let term = |p: f32, mean: f32| if p > 0.0 { p * (p / mean).log2() } else { 0.0 };
-    let total: f32 = first
-        .iter()
-        .zip(second)
-        .map(|(&p, &q)| term(p, (p + q) / 2.0) + term(q, (p + q) / 2.0))
-        .sum();
+    let terms = |(&p, &q): (&f32, &f32)| term(p, (p + q) / 2.0) + term(q, (p + q) / 2.0);
+    let total: f32 = first.iter().zip(second).map(terms).sum();
     (total / 2.0).clamp(0.0, 1.0)
 }

@@ -1,5 +1,5 @@
-//! Draws many trees. A link's weight is its share in the corpus, times RotatE's belief in it,
-//! times the clip's evidence for its tail.
+//! Draws many trees. A link's weight is its share in the corpus × sigmoid(its RotatE score)
+//! × exp(β × its tail's lift).
 
 use base::random::Generator;
 use nn::kernels::sigmoid;
@@ -20,7 +20,7 @@ const MAX_PHRASES: usize = 2;
 const LEAST_SHARE: f32 = 0.2;
 /// A verb with this many prepositional phrases for each use must have one.
 const NEEDED_SHARE: f32 = 0.75;
-/// One draw in this many insists on the label, by adding `INSISTENCE` to its lift.
+/// A tenth as many trees again are drawn with `INSISTENCE` added to the labels' lifts.
 const LABEL_DRAWS: usize = 10;
 const INSISTENCE: f32 = 8.0;
 
@@ -47,37 +47,19 @@ impl Grower<'_> {
         evidence: &Evidence,
         generator: &mut Generator,
     ) -> Vec<(&'r Root, Tree)> {
-        let nouns = evidence
-            .kept
-            .iter()
-            .map(|kept| kept.concept)
-            .filter(|&concept| self.graph.is_object(concept))
-            .collect();
-        let mut sampler = Sampler {
-            grower: self,
-            nouns,
-            factors: vec![],
-            offers: FxHashMap::default(),
-            generator,
-        };
+        let (nouns, offers) = (self.kept_nouns(evidence).collect(), FxHashMap::default());
+        let mut sampler = Sampler { grower: self, nouns, factors: vec![], offers, generator };
+        let extra_draws = self.settings.candidates.div_ceil(LABEL_DRAWS);
         let mut trees = sampler.trees(roots, &evidence.lifts, self.settings.candidates);
         for &root in roots.iter().filter(|root| root.ruling == Some(Ruling::Pinned)) {
-            trees.extend(sampler.trees(
-                &[root],
-                &evidence.lifts,
-                self.settings.candidates.div_ceil(LABEL_DRAWS),
-            ));
+            trees.extend(sampler.trees(&[root], &evidence.lifts, extra_draws));
             trees.push((root, Tree::new(root.noun, root.verb)));
         }
         let labels: Vec<_> = evidence.kept.iter().filter(|kept| self.is_given(kept)).collect();
         if !labels.is_empty() {
             let mut lifts = evidence.lifts.clone();
             labels.iter().for_each(|label| lifts[label.concept as usize] += INSISTENCE);
-            trees.extend(sampler.trees(
-                roots,
-                &lifts,
-                self.settings.candidates.div_ceil(LABEL_DRAWS),
-            ));
+            trees.extend(sampler.trees(roots, &lifts, extra_draws));
         }
         // A bare root is better than no sentence, or than none that names the label.
         for label in labels.iter().map(|label| Some(label.concept)).chain([None]) {
@@ -102,10 +84,9 @@ impl Grower<'_> {
 
         let mut offers = Vec::new();
         for &tail in nouns.iter().filter(|&&tail| tail != noun) {
-            for (&(relation, relation_uses), score) in
-                known.iter().zip(self.link_scores(head, &relations, tail))
-            {
-                if self.directions.bans(Fact::Link(Triplet { head, relation, tail })) {
+            let scores = self.link_scores(head, &relations, tail);
+            for (&(relation, relation_uses), score) in known.iter().zip(scores) {
+                if self.rules.bans(Fact::Link(Triplet { head, relation, tail })) {
                     continue;
                 }
                 let count = |head| self.graph.count(Triplet { head, relation, tail }) as f32;
@@ -119,11 +100,8 @@ impl Grower<'_> {
                     continue;
                 };
                 let power = f32::from(self.settings.rotate);
-                let share = share * sigmoid(score).powf(power);
-                offers.push(Offer {
-                    branch: Branch { relation, tail, score, branches: vec![] },
-                    share,
-                });
+                let branch = Branch { relation, tail, score, branches: vec![] };
+                offers.push(Offer { branch, share: share * sigmoid(score).powf(power) });
             }
         }
         offers
@@ -147,10 +125,8 @@ impl Sampler<'_> {
     ) -> Vec<(&'r Root, Tree)> {
         self.factors =
             lifts.iter().map(|lift| (SHARPNESS * lift).clamp(-30.0, 30.0).exp()).collect();
-        let logs: Vec<f32> = roots
-            .iter()
-            .map(|root| root.log_weight(lifts, SHARPNESS) + root.consistency.ln())
-            .collect();
+        let log_weight = |root: &&Root| root.log_weight(lifts) + root.consistency.ln();
+        let logs: Vec<f32> = roots.iter().map(log_weight).collect();
         let largest = logs.iter().copied().fold(f32::MIN, f32::max);
         let weights: Vec<f32> = logs.iter().map(|log| (log - largest).exp()).collect();
         let draw = |_| {
@@ -172,26 +148,17 @@ impl Sampler<'_> {
         }
         let voices = [Voice::Progressive, Voice::Simple, Voice::Passive];
         let shares = voices.map(|voice| grower.share(head, |usage| usage.voices[voice as usize]));
-        tree.voice = voices[choose(
-            &shares.map(|share| if share < LEAST_SHARE { 0.0 } else { share }),
-            0.0,
-            self.generator,
-        )?];
+        let shares = shares.map(|share| if share < LEAST_SHARE { 0.0 } else { share });
+        tree.voice = voices[choose(&shares, 0.0, self.generator)?];
 
         if tree.voice == Voice::Passive {
             tree.ongoing = self.generator.random();
         } else {
-            let (with, without) = (
-                grower.share(head, |usage| usage.with_object),
-                grower.share(head, |usage| usage.without_object),
-            );
+            let with = grower.share(head, |usage| usage.with_object);
+            let without = grower.share(head, |usage| usage.without_object);
             let optional = without >= LEAST_SHARE * (with + without);
-            let object = self.link(
-                head,
-                |relation| relation == OBJECT,
-                if optional { without } else { 0.0 },
-                &mut used,
-            );
+            let stop = if optional { without } else { 0.0 };
+            let object = self.link(head, |relation| relation == OBJECT, stop, &mut used);
             tree.of_verb.extend(if optional { object } else { Some(object?) });
         }
         let bare = 1.0 - grower.share(head, |usage| usage.linked);
@@ -200,8 +167,7 @@ impl Sampler<'_> {
             general.relations.iter().filter(|entry| entry.0 != OBJECT).map(|entry| entry.1 as f32);
         let needs_phrase = phrases.sum::<f32>() >= NEEDED_SHARE * general.usage.count as f32;
         for phrase in 0..MAX_PHRASES {
-            // "a man is looking" and "a woman is putting food" need more; "a man is singing" does
-            // not.
+            // "a man is looking" and "a woman is putting food" need one; "a man sings" does not.
             let needed = phrase == 0
                 && (needs_phrase || (tree.of_verb.is_empty() && bare < LEAST_SHARE / 2.0));
             let is_new = |relation| {
@@ -236,11 +202,8 @@ impl Sampler<'_> {
         let offers =
             self.offers.entry(head).or_insert_with(|| self.grower.offers(head, &self.nouns));
         let weight = |Offer { branch, share }: &Offer| {
-            if allowed(branch.relation) && !used.contains(&branch.tail) {
-                share * self.factors[branch.tail as usize]
-            } else {
-                0.0
-            }
+            let is_open = allowed(branch.relation) && !used.contains(&branch.tail);
+            if is_open { share * self.factors[branch.tail as usize] } else { 0.0 }
         };
         let weights: Vec<f32> = offers.iter().map(weight).collect();
         let branch = offers[choose(&weights, stop, self.generator)?].branch.clone();

@@ -30,23 +30,13 @@ impl World {
             learning_rate: 0.02,
             ..Default::default()
         };
-        let links = LinkModel::train(
-            graph.triplet_set(),
-            &settings,
-            1,
-            tempfile::tempdir().unwrap().path(),
-            &candle_core::Device::Cpu,
-            &mut Events(&mut |_| {}),
-        );
-        Self {
-            corpus: SentenceIndex::new(
-                sentences,
-                &Lexicon::new(&graph),
-                TreeSettings { references: 1, ..Default::default() }.retrieval(),
-            ),
-            links: links.unwrap().scorer().unwrap(),
-            graph,
-        }
+        let (folder, device) = (tempfile::tempdir().unwrap(), &candle_core::Device::Cpu);
+        let events = &mut Events(&mut |_| {});
+        let links =
+            LinkModel::train(graph.triplet_set(), &settings, 1, folder.path(), device, events);
+        let retrieval = TreeSettings { references: 1, ..Default::default() }.retrieval();
+        let corpus = SentenceIndex::new(sentences, &Lexicon::new(&graph), retrieval);
+        Self { corpus, links: links.unwrap().scorer().unwrap(), graph }
     }
 
     /// The first concept is the label.
@@ -54,18 +44,10 @@ impl World {
         let mut lifts = vec![-3.0; self.graph.concepts.len()];
         let mut kept = Vec::new();
         for (name, map) in seen {
-            let (concept, source) = (
-                number(&self.graph, name),
-                if kept.is_empty() { Source::Label } else { Source::Model },
-            );
+            let (concept, attention) = (number(&self.graph, name), map.to_vec());
+            let source = if kept.is_empty() { Source::Label } else { Source::Model };
             lifts[concept as usize] = 1.0;
-            kept.push(Kept {
-                concept,
-                source,
-                probability: 0.1,
-                lift: 1.0,
-                attention: map.to_vec(),
-            });
+            kept.push(Kept { concept, source, probability: 0.1, lift: 1.0, attention });
         }
         kept.sort_by_key(|kept| kept.concept);
         Evidence { lifts, nearest: vec![], kept }
@@ -82,37 +64,28 @@ impl World {
             graph: &self.graph,
             lexicon: &Lexicon::new(&self.graph),
             links: &self.links,
-            directions: &ClipRules::default(),
+            rules: &ClipRules::default(),
             settings,
         };
-        let pool = self.corpus.retrieve(&evidence.lifts, &evidence.nearest);
-        grower.grow(evidence, &pool, caption_roots, &mut random::stream(1, "", 0))
+        let retrieved = self.corpus.retrieve(&evidence.lifts, &evidence.nearest);
+        grower.grow(evidence, &retrieved, caption_roots, &mut random::stream(1, "", 0))
     }
 
     fn sentences(&self, seen: &[(&str, [f32; 2])], settings: &TreeSettings) -> Vec<String> {
-        self.grow(&self.evidence(seen), &[], settings)
-            .trees
-            .into_iter()
-            .map(|tree| tree.sentence)
-            .collect()
+        let trees = self.grow(&self.evidence(seen), &[], settings).trees;
+        trees.into_iter().map(|tree| tree.sentence).collect()
     }
 }
 
 fn paper() -> TreeSettings {
-    TreeSettings {
-        growth: Growth::Best,
-        selection: Selection::Links,
-        max_distance: 0.1,
-        ..Default::default()
-    }
+    let (growth, selection) = (Growth::Best, Selection::Links);
+    TreeSettings { growth, selection, max_distance: 0.1, ..Default::default() }
 }
 
 #[test]
 fn the_distance_is_jensen_shannon_in_bits() {
-    assert_eq!(
-        (roots::jensen_shannon(&LEFT, &LEFT), roots::jensen_shannon(&LEFT, &RIGHT)),
-        (0.0, 1.0)
-    );
+    assert_eq!(roots::jensen_shannon(&LEFT, &LEFT), 0.0);
+    assert_eq!(roots::jensen_shannon(&LEFT, &RIGHT), 1.0);
     // H(¾, ¼) − ½
     assert!((roots::jensen_shannon(&LEFT, &[0.5, 0.5]) - 0.311_278).abs() < 1e-5);
 }
@@ -122,8 +95,8 @@ fn the_noun_that_is_where_the_verb_is_becomes_its_subject() {
     let world = World::new();
     let gate = TreeSettings { max_distance: 0.1, consistency: 0.0, ..Default::default() };
     for settings in [gate, TreeSettings { consistency: 5.0, ..Default::default() }] {
-        for (place, subject) in [(LEFT, "a woman"), (RIGHT, "a group of people")] {
-            let seen = [("to dance", place), ("woman", LEFT), ("group", RIGHT), ("people", RIGHT)];
+        for (map, subject) in [(LEFT, "a woman"), (RIGHT, "a group of people")] {
+            let seen = [("to dance", map), ("woman", LEFT), ("group", RIGHT), ("people", RIGHT)];
             assert!(world.sentences(&seen, &settings)[0].starts_with(subject));
         }
     }
@@ -133,9 +106,9 @@ fn the_noun_that_is_where_the_verb_is_becomes_its_subject() {
 fn a_distant_root_is_recorded_as_rejected_unless_the_last_caption_has_it() {
     let world = World::new();
     let evidence = world.evidence(&[("to dance", LEFT), ("woman", RIGHT)]);
-    let grove = world.grow(&evidence, &[], &paper());
-    assert_eq!((grove.roots[0].accepted, grove.roots[0].distance), (false, Some(1.0)));
-    assert!(grove.trees.iter().any(|tree| tree.sentence.starts_with("someone is dancing")));
+    let grown = world.grow(&evidence, &[], &paper());
+    assert_eq!((grown.roots[0].accepted, grown.roots[0].distance), (false, Some(1.0)));
+    assert!(grown.trees.iter().any(|tree| tree.sentence.starts_with("someone is dancing")));
     let root = (number(&world.graph, "woman"), number(&world.graph, "to dance"));
     assert_eq!(world.grow(&evidence, &[root], &paper()).trees[0].sentence, "a woman is dancing");
 }
@@ -157,12 +130,8 @@ fn a_verb_that_needs_an_object_gets_one() {
 #[test]
 fn a_label_that_the_corpus_lacks_is_named_all_the_same() {
     let (world, settings) = (World::new(), TreeSettings { keep: 1, ..Default::default() });
-    let with_label = |label| {
-        world.sentences(
-            &[(label, LEFT), ("man", LEFT), ("to play", LEFT), ("guitar", LEFT)],
-            &settings,
-        )
-    };
+    let others = [("man", LEFT), ("to play", LEFT), ("guitar", LEFT)];
+    let with_label = |label| world.sentences(&[&[(label, LEFT)], &others[..]].concat(), &settings);
     assert_eq!(with_label("to juggle"), ["a man is juggling"]);
     assert!(with_label("emu")[0].contains("an emu"));
 }
@@ -179,60 +148,34 @@ fn sentences_agree_in_number_owner_and_article() {
             [noun, verb].map(|name| (!name.is_empty()).then(|| number(&graph, name)));
         Tree::new(noun, verb)
     };
+    let with_object =
+        |noun, verb, object| Tree { of_verb: link("object", object), ..tree(noun, verb) };
+    let brushes = |noun| Tree { voice: Voice::Simple, ..with_object(noun, "to brush", "hair") };
+    let shown = |ongoing| Tree { voice: Voice::Passive, ongoing, ..tree("car", "to show") };
+    let group = Tree { of_noun: link("of", "people"), ..tree("group", "to run") };
     for (tree, expected) in [
-        (
-            Tree { of_verb: link("object", "dog"), ..tree("woman", "to walk") },
-            "a woman is walking her dog",
-        ),
-        (
-            Tree {
-                of_verb: link("object", "hair"),
-                voice: Voice::Simple,
-                ..tree("dog", "to brush")
-            },
-            "dogs brush their hair",
-        ),
-        (
-            Tree {
-                of_verb: link("object", "hair"),
-                voice: Voice::Simple,
-                ..tree("man", "to brush")
-            },
-            "a man brushes his hair",
-        ),
-        (
-            Tree { of_noun: link("of", "people"), ..tree("group", "to run") },
-            "a group of people are running",
-        ),
-        (Tree { voice: Voice::Passive, ..tree("car", "to show") }, "a car is shown"),
-        (
-            Tree { voice: Voice::Passive, ongoing: true, ..tree("car", "to show") },
-            "a car is being shown",
-        ),
+        (with_object("woman", "to walk", "dog"), "a woman is walking her dog"),
+        (brushes("dog"), "dogs brush their hair"),
+        (brushes("man"), "a man brushes his hair"),
+        (group, "a group of people are running"),
+        (shown(false), "a car is shown"),
+        (shown(true), "a car is being shown"),
         (Tree { of_noun: link("in", "park"), ..tree("dog", "") }, "there are dogs in the park"),
-        (
-            Tree { of_verb: link("object", "emu"), ..tree("", "to juggle") },
-            "someone is juggling an emu",
-        ),
+        (with_object("", "to juggle", "emu"), "someone is juggling an emu"),
     ] {
         assert_eq!(tree.sentence(&graph), expected);
     }
 }
 
 #[test]
-fn agreement_is_ten_for_a_copy_and_nothing_without_shared_words() {
+fn utility_is_ten_for_a_copy_and_nothing_without_shared_words() {
     let sentences =
         ["a man is playing a guitar", "a man is playing a guitar", "dogs run"].map(String::from);
     let world = World::new();
-    assert!(
-        (world.corpus.consensus(&["dogs run in the park".into(), "dogs run in the park".into()])
-            [0]
-            - 10.0)
-            .abs()
-            < 1e-4
-    );
-    let agreements = world.corpus.consensus(&sentences);
-    assert!(agreements[0] > 3.0 && agreements[2] == 0.0, "{agreements:?}");
+    let copies = ["dogs run in the park"; 2].map(String::from);
+    assert!((world.corpus.consensus(&copies)[0] - 10.0).abs() < 1e-4);
+    let utilities = world.corpus.consensus(&sentences);
+    assert!(utilities[0] > 3.0 && utilities[2] == 0.0, "{utilities:?}");
 }
 
 #[test]
@@ -241,36 +184,25 @@ fn any_evidence_gives_distinct_trees_of_kept_concepts_that_name_the_label() {
     let (names, lexicon) = (world.graph.entity_names(), Lexicon::new(&world.graph));
     for case in 0..300 {
         let chosen = rand::seq::index::sample(&mut generator, names.len(), 1 + case % 7);
-        let seen: Vec<_> = chosen
-            .iter()
-            .map(|name| (names[name].as_str(), if generator.random() { LEFT } else { RIGHT }))
-            .collect();
-        let evidence = world.evidence(&seen);
-        let trees = world
-            .grow(&evidence, &[], &if case % 2 == 0 { paper() } else { TreeSettings::default() })
-            .trees;
+        let mut side = || if generator.random() { LEFT } else { RIGHT };
+        let seen = Vec::from_iter(chosen.iter().map(|name| (names[name].as_str(), side())));
+        let settings = if case % 2 == 0 { paper() } else { TreeSettings::default() };
+        let trees = world.grow(&world.evidence(&seen), &[], &settings).trees;
         let label = number(&world.graph, seen[0].0);
         assert!(trees.iter().any(|chosen| chosen.tree.concepts().contains(&label)), "{seen:?}");
-        for (place, ChosenTree { tree, sentence, worth }) in trees.iter().enumerate() {
-            assert!(
-                worth.is_finite() && trees[..place].iter().all(|other| other.sentence != *sentence)
-            );
-            assert!(
-                tree.concepts()
-                    .iter()
-                    .all(|&concept| chosen.iter().any(|name| name as u32 == concept))
-            );
-            assert_eq!(
-                lexicon.mentions(&sentence.split(' ').collect::<Vec<_>>()).len(),
-                tree.concepts().len(),
-                "{sentence}"
-            );
+        for (index, ChosenTree { tree, sentence, score }) in trees.iter().enumerate() {
+            assert!(score.is_finite());
+            assert!(trees[..index].iter().all(|other| other.sentence != *sentence));
+            let is_chosen = |&concept: &u32| chosen.iter().any(|name| name as u32 == concept);
+            assert!(tree.concepts().iter().all(is_chosen));
+            let mentions = lexicon.mentions(&Vec::from_iter(sentence.split(' ')));
+            assert_eq!(mentions.len(), tree.concepts().len(), "{sentence}");
         }
     }
 }
 
 #[test]
-fn a_tree_takes_the_adjectives_counts_and_partners_that_its_pool_has() {
+fn a_tree_takes_the_adjectives_counts_and_partners_of_its_retrieved_sentences() {
     let corpus = [
         "a man is driving a car",
         "a man is driving a car",
@@ -282,19 +214,19 @@ fn a_tree_takes_the_adjectives_counts_and_partners_that_its_pool_has() {
     ];
     let world = World::of(graph_of(&corpus));
     let seen = [("to drive", LEFT), ("man", LEFT), ("woman", LEFT), ("car", LEFT)];
-    for (place, expected) in corpus.into_iter().enumerate() {
-        let evidence = Evidence { nearest: vec![(place as u32, 1.0)], ..world.evidence(&seen) };
+    for (index, expected) in corpus.into_iter().enumerate() {
+        let evidence = Evidence { nearest: vec![(index as u32, 1.0)], ..world.evidence(&seen) };
         let best = |details| {
             let settings = TreeSettings { details, ..Default::default() };
             world.grow(&evidence, &[], &settings).trees.remove(0).sentence
         };
         assert_eq!(best(true), expected);
-        assert_eq!(best(false) == expected, place < 3, "{expected}");
+        assert_eq!(best(false) == expected, index < 3, "{expected}");
     }
 }
 
 #[test]
-fn a_pool_leans_to_its_label_and_offers_the_sentences_that_the_others_bear_out() {
+fn retrieval_favours_the_label_and_typical_sentences_resemble_the_others() {
     let corpus = [
         "a man is driving a red car",
         "a man is driving a car",
@@ -302,28 +234,26 @@ fn a_pool_leans_to_its_label_and_offers_the_sentences_that_the_others_bear_out()
         "a dog is running",
     ];
     let world = World::of(graph_of(&corpus));
-    let mut nearest = [0, 1, 2, 3].map(|place| (place, 0.25));
+    let mut nearest = [0, 1, 2, 3].map(|index| (index, 0.25));
     world.corpus.favour(&mut nearest, &[number(&world.graph, "dog")], 0.2);
     let weights = nearest.map(|entry| entry.1);
     nn::testing::assert_close(&weights, &[0.2, 0.2, 0.2, 0.4], "weights");
-    let pool = world.corpus.retrieve(&[], &nearest);
-    let typical = |is_fit: fn(&str) -> bool| pool.typical(1, is_fit)[0].0;
+    let retrieved = world.corpus.retrieve(&[], &nearest);
+    let typical = |is_valid: fn(&str) -> bool| retrieved.typical(1, is_valid)[0].0;
     assert_eq!(typical(|_| true), "a man is driving a car");
     assert_eq!(typical(|sentence| !sentence.starts_with("a man")), "a woman is driving a car");
 }
 
 #[test]
-fn without_rotate_or_selection_trees_have_no_scores_or_worth() {
+fn without_rotate_or_selection_links_or_trees_have_no_scores() {
     let world = World::new();
     let evidence = world.evidence(&[("guitar", LEFT), ("man", LEFT), ("to play", LEFT)]);
     let best = |settings| {
-        let ChosenTree { tree, worth, .. } = world.grow(&evidence, &[], &settings).trees.remove(0);
-        (tree.of_verb[0].score != 0.0, worth > 0.0)
+        let ChosenTree { tree, score, .. } = world.grow(&evidence, &[], &settings).trees.remove(0);
+        (tree.of_verb[0].score != 0.0, score > 0.0)
     };
     assert_eq!(best(TreeSettings::default()), (true, true));
     assert_eq!(best(TreeSettings { rotate: false, ..Default::default() }), (false, true));
-    assert_eq!(
-        best(TreeSettings { selection: Selection::None, ..Default::default() }),
-        (true, false)
-    );
+    let unranked = TreeSettings { selection: Selection::None, ..Default::default() };
+    assert_eq!(best(unranked), (true, false));
 }

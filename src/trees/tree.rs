@@ -45,7 +45,7 @@ impl Tree {
         }
     }
 
-    /// What the verb's links start from in the graph.
+    /// The head of the verb's links in the graph: the verb, paired with its subject if it has one.
     pub(crate) fn predicate(&self) -> Option<Head> {
         self.verb.map(|verb| self.noun.map_or(Head::Single(verb), |noun| Head::Pair(noun, verb)))
     }
@@ -55,9 +55,10 @@ impl Tree {
         let tops =
             [(self.noun.map(Head::Single), &self.of_noun), (self.predicate(), &self.of_verb)];
         let tops = tops.into_iter().filter_map(|(head, branches)| Some((head?, branches)));
-        let mut links: Vec<_> = tops
-            .flat_map(|(head, branches)| branches.iter().map(move |branch| (head, branch)))
-            .collect();
+        let mut links = Vec::new();
+        for (head, branches) in tops {
+            links.extend(branches.iter().map(|branch| (head, branch)));
+        }
         let mut next = 0;
         while let Some(&(_, parent)) = links.get(next) {
             links.extend(parent.branches.iter().map(|branch| (Head::Single(parent.tail), branch)));

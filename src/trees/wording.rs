@@ -1,4 +1,4 @@
-//! Reads a tree out as an English sentence. Determiners, number and verb forms come from the
+//! Surface realisation: turns a tree into English. Determiners, number and verb forms come from the
 //! most specific context that the corpus shows often enough, and else from rules.
 
 use english::grammar::{
@@ -14,10 +14,10 @@ pub(crate) const FUNCTION_WORDS: [&str; 11] =
 
 /// A phrase seen less often than this gives way to that of a wider context.
 const TRUSTED_COUNT: u32 = 3;
-/// The same for a singular with no determiner, which is an idiom ("on stage") or else a slip.
+/// A singular with no determiner needs this count, as it is an idiom ("on stage") or else an error.
 const TRUSTED_BARE_COUNT: u32 = 10;
 
-struct Writer<'a> {
+struct Realiser<'a> {
     graph: &'a Graph,
     details: &'a [(u32, Phrase)],
     words: Vec<String>,
@@ -27,22 +27,23 @@ struct Writer<'a> {
 
 impl Tree {
     pub(super) fn sentence(&self, graph: &Graph) -> String {
-        let mut writer = Writer { graph, details: &self.details, words: vec![], possessive: "the" };
+        let mut realiser =
+            Realiser { graph, details: &self.details, words: vec![], possessive: "the" };
         let plural = match self.noun {
-            Some(noun) => writer.subject(noun, self),
+            Some(noun) => realiser.subject(noun, self),
             None => {
-                writer.words.push("someone".into());
+                realiser.words.push("someone".into());
                 false
             }
         };
         match self.predicate() {
             Some(head) => {
-                writer.verb(head.parts().1, self, plural);
-                writer.branches(head, &self.of_verb);
+                realiser.verb(head.parts().1, self, plural);
+                realiser.branches(head, &self.of_verb);
             }
-            None => writer.words.insert(0, format!("there {}", be(plural))),
+            None => realiser.words.insert(0, format!("there {}", be(plural))),
         }
-        writer.words.join(" ")
+        realiser.words.join(" ")
     }
 }
 
@@ -50,22 +51,19 @@ fn be(plural: bool) -> &'static str {
     if plural { "are" } else { "is" }
 }
 
-/// Its regular plural makes up a tenth of its uses.
+/// Whether a noun's regular plural makes up at least a tenth of its uses.
 pub(super) fn is_countable(noun: &Concept) -> bool {
     let (plural, uses) = (third_person(&noun.name), noun.forms.iter().map(|form| form.1).sum());
     noun.forms.iter().any(|(form, count)| *form == plural && count.saturating_mul(10) >= uses)
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Realiser<'a> {
     /// Returns whether the verb must be plural.
     fn subject(&mut self, noun: u32, tree: &Tree) -> bool {
         let graph = self.graph;
         let mut write = |noun: u32| {
-            let heads = tree
-                .verb
-                .map(|verb| Head::Pair(noun, verb))
-                .into_iter()
-                .chain([Head::Single(noun)]);
+            let pair = tree.verb.map(|verb| Head::Pair(noun, verb));
+            let heads = pair.into_iter().chain([Head::Single(noun)]);
             self.words.extend((Some(noun) == tree.partner).then(|| "and".into()));
             self.noun(noun, heads.filter_map(|head| graph.node(head)?.subject.as_ref()).collect())
         };
@@ -74,10 +72,8 @@ impl<'a> Writer<'a> {
             graph.concept(noun).wording.possessive.as_deref().filter(|&owner| owner != "their");
         self.possessive = if plural { "their" } else { owner.unwrap_or("the") };
         let of_many = self.branches(Head::Single(noun), &tree.of_noun);
-        plural
-            || (of_many
-                && tree.verb.is_some()
-                && COLLECTIVES.contains(&graph.concept(noun).name.as_str()))
+        let is_collective = COLLECTIVES.contains(&graph.concept(noun).name.as_str());
+        plural || (of_many && tree.verb.is_some() && is_collective)
     }
 
     fn verb(&mut self, verb: u32, tree: &Tree, plural: bool) {
@@ -92,15 +88,14 @@ impl<'a> Writer<'a> {
             (Voice::Passive, Some(done)) => {
                 format!("{} {}{done}", be(plural), if tree.ongoing { "being " } else { "" })
             }
-            _ => format!(
-                "{} {}",
-                be(plural),
-                seen(Voice::Progressive).unwrap_or_else(|| present_participle(&concept.name))
-            ),
+            _ => {
+                let by_rule = || present_participle(&concept.name);
+                format!("{} {}", be(plural), seen(Voice::Progressive).unwrap_or_else(by_rule))
+            }
         });
     }
 
-    /// Returns whether one of them is "of" with a plural.
+    /// Returns whether one of the branches is "of" with a plural.
     fn branches(&mut self, head: Head, branches: &[Branch]) -> bool {
         let graph = self.graph;
         let mut of_many = false;
@@ -113,11 +108,8 @@ impl<'a> Writer<'a> {
                 .map(|head| graph.edge(Triplet { head, relation, tail }));
             let anywhere =
                 graph.concept(tail).wording.as_tail.iter().filter(|entry| entry.0 == relation);
-            let phrases = edges
-                .into_iter()
-                .flatten()
-                .map(|edge| &edge.phrase)
-                .chain(anywhere.map(|entry| &entry.2));
+            let of_edges = edges.into_iter().flatten().map(|edge| &edge.phrase);
+            let phrases = of_edges.chain(anywhere.map(|entry| &entry.2));
             of_many |= self.noun(tail, phrases.collect()) && preposition == "of";
             self.branches(Head::Single(tail), branches);
         }

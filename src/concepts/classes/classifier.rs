@@ -1,4 +1,4 @@
-//! From a clip's frames to a calibrated belief.
+//! From a clip's frames to a calibrated posterior over classes, with open-set rejection.
 
 use nn::kernels::{add_scaled, dot, largest, sigmoid, softmax, unit_length};
 use serde::{Deserialize, Serialize};
@@ -6,15 +6,15 @@ use serde::{Deserialize, Serialize};
 use super::Posterior;
 use super::views::Views;
 
-/// How much of the training clips' mean a clip loses before it is compared with sentences. All of
-/// it would make any foreign clip look like the opposite of the archive, and not like itself.
+/// The share of the training clips' mean that is subtracted before a clip is compared with
+/// sentences. With all of it, any unfamiliar clip would look like the opposite of the training set.
 const CENTRING: f32 = 0.6;
-/// The slope of familiarity at its threshold, for each standard deviation of one sign.
+/// familiarity = sigmoid(this × (a clip's `Familiar::score` − the threshold))
 const FAMILIARITY_SLOPE: f32 = 2.0;
 
-/// Of a clip's being of some class: its largest logit, and its cosines with the likeliest class's
-/// look and name.
-pub(super) type Signs = [f32; 3];
+/// Indicators that a clip is of a known class: its largest logit, and its cosines with the
+/// likeliest class's prototype and name.
+pub(super) type Indicators = [f32; 3];
 
 /// Softmax regression on a clip's [`Views`].
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,8 +26,8 @@ pub(crate) struct Classifier {
     pub(super) weights: Vec<f32>,
     /// (classes, frame width): the mean of each class's clips, at length 1.
     #[serde(skip)]
-    pub(super) looks: Vec<f32>,
-    /// (classes, frame width): each name as the text tower reads it. Empty without one.
+    pub(super) prototypes: Vec<f32>,
+    /// (classes, frame width): each name's text embedding. Empty without a text tower.
     #[serde(skip)]
     pub(super) names: Vec<f32>,
     pub(super) temperature: f32,
@@ -35,19 +35,23 @@ pub(crate) struct Classifier {
     pub(super) familiar: Option<Familiar>,
 }
 
-/// The signs of the held-out clips that were classified rightly.
+/// Statistics of the indicators of the held-out clips that were classified correctly.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Familiar {
-    pub(super) means: Signs,
-    pub(super) deviations: Signs,
+    pub(super) means: Indicators,
+    pub(super) deviations: Indicators,
     /// A clip whose score is below this is of no class.
     pub(super) threshold: f32,
 }
 
 impl Familiar {
-    /// The sum of the signs' standard scores.
-    pub(super) fn score(&self, signs: &Signs) -> f32 {
-        (0..signs.len()).map(|sign| (signs[sign] - self.means[sign]) / self.deviations[sign]).sum()
+    /// The sum of the indicators' z-scores.
+    pub(super) fn score(&self, indicators: &Indicators) -> f32 {
+        (0..indicators.len())
+            .map(|indicator| {
+                (indicators[indicator] - self.means[indicator]) / self.deviations[indicator]
+            })
+            .sum()
     }
 }
 
@@ -62,10 +66,10 @@ impl Classifier {
 
     /// `clip` comes from [`look_at`](super::look_at).
     pub(crate) fn posterior(&self, clip: &[f32]) -> Posterior {
-        self.belief_from(clip, self.logits(clip))
+        self.posterior_from(clip, self.logits(clip))
     }
 
-    /// The vector by which sentences are found for a clip, or for the mean of several.
+    /// The unit query vector that retrieves sentences for a clip, or for the mean of several.
     pub(crate) fn direction(&self, clip: &[f32]) -> Vec<f32> {
         let mean = self.views.mean_look();
         let mut direction = clip[..mean.len()].to_vec();
@@ -81,19 +85,19 @@ impl Classifier {
         logits
     }
 
-    pub(super) fn signs(&self, clip: &[f32], logits: &[f32]) -> Signs {
+    pub(super) fn indicators(&self, clip: &[f32], logits: &[f32]) -> Indicators {
         let (width, logits) = (self.views.mean_look().len(), &logits[..self.classes]);
         let top = largest(logits);
         let likeliest = logits.iter().position(|&logit| logit == top).unwrap_or(0);
         let cosine = |rows: &[f32]| {
             rows.chunks_exact(width).nth(likeliest).map_or(0.0, |row| dot(&clip[..width], row))
         };
-        [top, cosine(&self.looks), cosine(&self.names)]
+        [top, cosine(&self.prototypes), cosine(&self.names)]
     }
 
-    pub(super) fn belief_from(&self, clip: &[f32], mut logits: Vec<f32>) -> Posterior {
+    pub(super) fn posterior_from(&self, clip: &[f32], mut logits: Vec<f32>) -> Posterior {
         let familiarity = self.familiar.as_ref().map_or(1.0, |familiar| {
-            let score = familiar.score(&self.signs(clip, &logits));
+            let score = familiar.score(&self.indicators(clip, &logits));
             sigmoid(FAMILIARITY_SLOPE * (score - familiar.threshold))
         });
         logits.iter_mut().for_each(|logit| *logit /= self.temperature);

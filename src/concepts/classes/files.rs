@@ -15,7 +15,7 @@ const VERSION: u32 = 1;
 const CATALOGUE_FILE: &str = "classes.json";
 const VECTORS_FILE: &str = "classes.safetensors";
 const WEIGHTS: &str = "weights";
-const LOOKS: &str = "looks";
+const PROTOTYPES: &str = "looks";
 const NAMES: &str = "names";
 
 /// All that is stored of the classes.
@@ -27,9 +27,9 @@ pub(crate) struct Catalogue {
 
 impl Catalogue {
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
-        let Classifier { weights, looks, names, .. } = &self.classifier;
+        let Classifier { weights, prototypes, names, .. } = &self.classifier;
         let mut vectors = NamedTensors::new();
-        for (name, values) in [(WEIGHTS, weights), (LOOKS, looks), (NAMES, names)] {
+        for (name, values) in [(WEIGHTS, weights), (PROTOTYPES, prototypes), (NAMES, names)] {
             if !values.is_empty() {
                 vectors.insert(name.into(), Tensor::new(&values[..], &Device::Cpu)?);
             }
@@ -38,16 +38,16 @@ impl Catalogue {
         storage::write_versioned(&folder.join(CATALOGUE_FILE), VERSION, self)
     }
 
-    /// The graph has so many `concepts`.
+    /// `concepts` is the number of concepts in the graph.
     pub(crate) fn load(folder: &Path, concepts: usize, frame_width: usize) -> Result<Self> {
         let path = folder.join(CATALOGUE_FILE);
         let Self { classes, mut classifier } = storage::read_versioned(&path, VERSION)?;
         let vectors = storage::read_tensors(&folder.join(VECTORS_FILE))?;
         let values =
             |name| vectors.get(name).and_then(|own| own.to_vec1().ok()).unwrap_or_default();
-        [classifier.weights, classifier.looks, classifier.names] =
-            [WEIGHTS, LOOKS, NAMES].map(values);
-        let (count, Classifier { views, weights, looks, names, temperature, .. }) =
+        [classifier.weights, classifier.prototypes, classifier.names] =
+            [WEIGHTS, PROTOTYPES, NAMES].map(values);
+        let (count, Classifier { views, weights, prototypes, names, temperature, .. }) =
             (classes.len(), &classifier);
         let is_sound = |Class { name, concepts: own, .. }: &Class| {
             name.patterns.iter().all(Pattern::is_well_formed)
@@ -57,7 +57,7 @@ impl Catalogue {
             && classifier.classes == count
             && views.fits(frame_width)
             && [count, count + 1].map(|outputs| outputs * views.width()).contains(&weights.len())
-            && looks.len() == count * frame_width
+            && prototypes.len() == count * frame_width
             && [0, count * frame_width].contains(&names.len())
             && *temperature > 0.0
             && classes.iter().all(is_sound);
@@ -76,8 +76,8 @@ impl Classes {
         frame_width: usize,
     ) -> Result<Self> {
         let Catalogue { classes, classifier } = Catalogue::load(folder, concepts, frame_width)?;
-        if classes.iter().flat_map(|class| &class.tied).any(|&own| own as usize >= sentences.len())
-        {
+        let mut tied = classes.iter().flat_map(|class| &class.tied);
+        if tied.any(|&sentence| sentence as usize >= sentences.len()) {
             return Err(storage::damaged(
                 &folder.join(CATALOGUE_FILE),
                 "it does not fit the corpus",

@@ -1,14 +1,14 @@
-//! Shares clips out among folds, keeping near copies together.
+//! Assigns clips to folds, keeping near-duplicates together.
 //!
-//! Archives hold many cuts of one video. If those were in different folds, a held-out clip would
+//! Data sets hold many cuts of one video. If those were in different folds, a held-out clip would
 //! have a twin in training: on JHMDB such folds promise 85% where new videos get 70%.
 
 use nn::kernels::{add_scaled, dot};
 use nn::matrix::Matrix;
 
 pub(super) const FOLDS: usize = 5;
-/// Two clips of a class whose looks have this cosine are taken to be from one source. Where the whole
-/// class looks alike, they must also be a third nearer than its median pair.
+/// Two clips of a class whose embeddings have this cosine are taken to be from one video. Where the
+/// whole class looks alike, they must also be a third nearer than its median pair.
 const TWINS: f32 = 0.4;
 
 /// The fold of each clip. `looks` have length 1, and `classes` has each clip's first class.
@@ -20,7 +20,7 @@ pub(super) fn assign(looks: &[&[f32]], classes: &[u32]) -> Vec<usize> {
         let mut sizes = [0; FOLDS];
         for group in groups(&Vec::from_iter(clips.iter().map(|&clip| looks[clip]))) {
             let fold = (0..FOLDS).min_by_key(|&fold| (sizes[fold], totals[fold])).unwrap_or(0);
-            group.iter().for_each(|&place| folds[clips[place]] = fold);
+            group.iter().for_each(|&index| folds[clips[index]] = fold);
             sizes[fold] += group.len();
             totals[fold] += group.len();
         }
@@ -68,7 +68,7 @@ mod tests {
 
     #[test]
     fn twins_share_a_fold_but_a_class_of_twins_is_still_split() {
-        let axis = |axis: usize| Vec::from_iter((0..5).map(|place| f32::from(place == axis)));
+        let axis = |axis: usize| Vec::from_iter((0..5).map(|index| f32::from(index == axis)));
         let looks = [0, 1, 0, 2, 1, 3, 4, 4, 4, 4].map(axis);
         let folds = assign(&looks.each_ref().map(Vec::as_slice), &[0, 0, 0, 0, 0, 0, 1, 1, 1, 1]);
         assert_eq!((folds[0], folds[1]), (folds[2], folds[4]));

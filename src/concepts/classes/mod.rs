@@ -1,9 +1,9 @@
 //! The user's classes: which one a clip is, how sure that is, and which sentences may say so.
 
-mod belief;
 mod classifier;
 mod files;
 mod folds;
+mod posterior;
 mod regression;
 #[cfg(test)]
 mod tests;
@@ -17,24 +17,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::knowledge::{ClassName, Form, Named, Namer, label_key};
 use crate::retrieval::{Nearest, neighbours};
-pub(crate) use belief::{Posterior, Topic};
 pub(crate) use classifier::Classifier;
 pub(crate) use files::Catalogue;
+pub(crate) use posterior::{Posterior, Topic};
 pub(crate) use ties::{Likeness, is_about_classes, tie};
 pub(crate) use training::{NameVectors, fit};
 pub(crate) use views::of_clip as look_at;
 
 /// The sentences that are made from a class's name weigh as much as this many of the corpus's.
 const NAME_WEIGHT: f32 = 20.0;
-/// A sentence's weight for a clip is a softmax of this × their cosine. Within a class, the cosine
-/// has only details left to tell, and is trusted less.
+/// A sentence's weight for a clip is a softmax of sharpness × their cosine. Among the sentences of
+/// one class the cosine only tells details apart, so it gets a lower sharpness.
 const CLASS_SHARPNESS: f32 = 12.0;
 const GENERAL_SHARPNESS: f32 = 24.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Class {
     pub(crate) name: ClassName,
-    /// Those of its name, the verb first.
+    /// The concepts in its name, the verb first.
     pub(crate) concepts: Vec<u32>,
     /// The corpus sentences that describe it in other words.
     pub(crate) tied: Vec<u32>,
@@ -42,14 +42,14 @@ pub(crate) struct Class {
     pub(crate) is_described: bool,
 }
 
-/// Classes are numbered by their place.
+/// Classes are numbered by their index in `all`.
 pub(crate) struct Classes {
     all: Vec<Class>,
     pub(crate) classifier: Classifier,
     /// By [`label_key`].
     numbers: FxHashMap<String, u32>,
     namer: Namer,
-    /// Sentences that name a class in the corpus's own words, where it hardly uses the label's.
+    /// Tied sentences that count as naming their class, because the corpus hardly uses its label.
     stand_ins: FxHashMap<String, u32>,
     /// For each class, its sentences by number, with the logarithm of their weight.
     members: Vec<Vec<(u32, f32)>>,
@@ -71,7 +71,7 @@ impl Classes {
         let last: FxHashMap<&str, usize> = sentences.iter().map(String::as_str).zip(0..).collect();
         for (number, sentence) in sentences.iter().enumerate() {
             let named = namer.named(sentence);
-            // The corpus may have a made sentence too, and its own copies count as any others.
+            // If the corpus has a made sentence too, only the last copy gets the name's weight.
             let weight = made.get(sentence).filter(|_| last[sentence.as_str()] == number);
             let member = (number as u32, weight.copied().unwrap_or(0.0));
             match named.only() {
@@ -83,8 +83,8 @@ impl Classes {
         let mut stand_ins = FxHashMap::default();
         for ((class, members), number) in all.iter().zip(&mut members).zip(0..) {
             let by_name = members.iter().filter(|member| member.1 == 0.0).count();
-            // Other text names a thing in passing ("people walk on the beach"), so all of it
-            // together weighs no more than the name.
+            // A general corpus names a thing in passing ("people walk on the beach"), so all such
+            // sentences together weigh no more than those made from the name.
             if class.name.phrase.form == Form::Thing && !class.is_described {
                 let weight = (NAME_WEIGHT / by_name as f32).ln().min(0.0);
                 let of_corpus = members.iter_mut().filter(|member| member.1 == 0.0);
@@ -96,7 +96,7 @@ impl Classes {
             }
             members.extend(class.tied.iter().map(|&own| (own, 0.0)));
         }
-        // What a corpus about the classes repeats is usual for them, and not for other clips.
+        // In a corpus about the classes, a sentence's frequency says nothing of clips of no class.
         let counts_copies = !all.iter().any(|class| class.is_described);
         general.retain(|&(number, _)| {
             let sentence = sentences[number as usize].as_str();
@@ -147,13 +147,13 @@ impl Classes {
         first.shared_with(second).map_or(vec![], |shared| shared.sentences())
     }
 
-    /// Those that are made from the name of a topic's first class.
+    /// The sentences that are made from the name of a topic's first class.
     pub(crate) fn made_sentences(&self, topic: &Topic) -> Vec<String> {
         let Topic::Classes(own) = topic else { return vec![] };
         self.all[own[0] as usize].name.phrase.sentences()
     }
 
-    /// The least that can be said of a topic.
+    /// The simplest sentence for a topic: the last resort.
     pub(crate) fn plain_sentence(&self, topic: &Topic) -> String {
         if let Some(plainest) = self.made_sentences(topic).into_iter().next() {
             return plainest;
@@ -163,7 +163,7 @@ impl Classes {
         if are_actions { "something is happening" } else { "something is shown" }.into()
     }
 
-    /// Without a text tower, nothing ties a clip of no class to any sentence.
+    /// Without a text tower, no sentence can be retrieved for a clip of no class.
     pub(crate) fn can_describe(&self, topic: &Topic) -> bool {
         matches!(topic, Topic::Open | Topic::Classes(_))
             || (self.classifier.knows_names() && !self.general.is_empty())
@@ -174,9 +174,7 @@ impl Classes {
         let of = |class: u32| &self.all[class as usize].concepts;
         let mut own: Vec<u32> = match topic {
             Topic::Open => return Default::default(),
-            Topic::Classes(classes) => {
-                classes.iter().flat_map(|&class| of(class)).copied().collect()
-            }
+            Topic::Classes(classes) => classes.iter().flat_map(|&own| of(own)).copied().collect(),
             Topic::Either(first, second) => {
                 of(*first).iter().copied().filter(|own| of(*second).contains(own)).collect()
             }
@@ -191,7 +189,12 @@ impl Classes {
     }
 
     /// At most `most` sentences of a topic, weighted by each one's `cosine` with the clip.
-    pub(crate) fn pool(&self, topic: &Topic, cosine: impl Fn(u32) -> f32, most: usize) -> Nearest {
+    pub(crate) fn retrieve(
+        &self,
+        topic: &Topic,
+        cosine: impl Fn(u32) -> f32,
+        most: usize,
+    ) -> Nearest {
         let (members, sharpness): (Vec<(u32, f32)>, _) = match topic {
             Topic::Classes(own) => {
                 let members = own.iter().flat_map(|&class| &self.members[class as usize]);
@@ -209,7 +212,7 @@ impl Classes {
     }
 }
 
-/// The classes among some labels, in order. `numbers` are by [`label_key`].
+/// The classes among some labels, in order. `numbers` maps a [`label_key`] to its class.
 pub(crate) fn numbered<'a>(
     numbers: &FxHashMap<String, u32>,
     labels: impl Iterator<Item = &'a str>,

@@ -21,7 +21,7 @@ pub(super) fn fit(
 ) -> Result<Vec<f32>> {
     let width = start.len() / classes;
     let clips = Matrix::new(vectors, width);
-    // The loss curves by at most half of the largest eigenvalue of XᵀX.
+    // The loss's curvature is at most half of the largest eigenvalue of XᵀX.
     let rate = (largest_eigenvalue(clips, width) / 2.0 + INVERSE_PENALTY.recip()).recip();
     let (mut weights, mut ahead) = (start.to_vec(), start.to_vec());
     for step in 0..STEPS {
@@ -31,9 +31,9 @@ pub(super) fn fit(
         add_scaled(&mut errors, -1.0, targets);
         let gradient = clips.transposed().times(Matrix::new(&errors, classes));
         let momentum = step as f32 / (step as f32 + 3.0);
-        let slopes = gradient.iter().zip(start);
-        for ((weight, ahead), (slope, start)) in weights.iter_mut().zip(&mut ahead).zip(slopes) {
-            let next = *ahead - rate * (slope + (*ahead - start) / INVERSE_PENALTY);
+        let pulls = gradient.iter().zip(start);
+        for ((weight, ahead), (gradient, start)) in weights.iter_mut().zip(&mut ahead).zip(pulls) {
+            let next = *ahead - rate * (gradient + (*ahead - start) / INVERSE_PENALTY);
             (*ahead, *weight) = (next + momentum * (next - *weight), next);
         }
     }
@@ -42,7 +42,7 @@ pub(super) fn fit(
 
 /// Of XᵀX, by power iteration.
 fn largest_eigenvalue(clips: Matrix, width: usize) -> f32 {
-    let mut direction = Vec::from_iter((0..width).map(|place| 1.0 + (place as f32).sin()));
+    let mut direction = Vec::from_iter((0..width).map(|index| 1.0 + (index as f32).sin()));
     for _ in 0..POWER_STEPS {
         let products = clips.times(Matrix::new(&unit_length(direction, width), 1));
         direction = clips.transposed().times(Matrix::new(&products, 1));
@@ -66,6 +66,6 @@ mod tests {
         add_scaled(&mut found, -1.0, &targets);
         let mut gradient = Matrix::new(&vectors, 3).transposed().times(Matrix::new(&found, 3));
         add_scaled(&mut gradient, INVERSE_PENALTY.recip(), &weights);
-        assert!(gradient.iter().all(|slope| slope.abs() < 0.01), "{gradient:?}");
+        assert!(gradient.iter().all(|value| value.abs() < 0.01), "{gradient:?}");
     }
 }

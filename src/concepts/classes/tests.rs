@@ -47,18 +47,18 @@ fn classes(labels: &[&str]) -> Vec<Class> {
 
 #[test]
 fn it_learns_its_classes_doubts_a_foreign_clip_and_survives_saving() {
-    let (classifier, beliefs) = three_classes();
-    let is_right = |(clip, belief): &(usize, &Posterior)| {
-        belief.topic() == Topic::Classes(vec![*clip as u32 % 3])
+    let (classifier, posteriors) = three_classes();
+    let is_right = |(clip, posterior): &(usize, &Posterior)| {
+        posterior.topic() == Topic::Classes(vec![*clip as u32 % 3])
     };
-    assert!(beliefs.iter().flatten().enumerate().filter(is_right).count() >= 85);
+    assert!(posteriors.iter().flatten().enumerate().filter(is_right).count() >= 85);
     let folder = tempfile::tempdir().unwrap();
-    Catalogue { classes: classes(&["dog", "cat", "cow"]), classifier: classifier.clone() }
-        .save(folder.path())
-        .unwrap();
+    let catalogue = Catalogue { classes: classes(&["dog", "cat", "cow"]), classifier };
+    catalogue.save(folder.path()).unwrap();
     let loaded = Classes::load(folder.path(), &[], 0, WIDTH).unwrap().classifier;
     for (axes, topic) in [([1, WIDTH - 1], Topic::Classes(vec![1])), ([5, 6], Topic::Unknown)] {
-        let [own, again] = [&classifier, &loaded].map(|own| own.posterior(&still(&axes, 1000)));
+        let [own, again] =
+            [&catalogue.classifier, &loaded].map(|own| own.posterior(&still(&axes, 1000)));
         assert_eq!((own.topic(), own.confidence(None)), (again.topic(), again.confidence(None)));
         assert_eq!((own.confidence(None) > 0.5, own.topic()), (topic != Topic::Unknown, topic));
     }
@@ -85,10 +85,8 @@ fn change_is_used_where_only_that_tells_classes_apart() {
         look
     };
     let classifier = fitted(&Vec::from_iter((0..40).map(|clip| vec![clip % 2])), 2, moving).0;
-    assert!(
-        (100..110).all(|clip| classifier.posterior(&moving(clip)).likeliest().next().unwrap().0
-            == clip as u32 % 2)
-    );
+    let likeliest = |clip| classifier.posterior(&moving(clip)).likeliest().next().unwrap().0;
+    assert!((100..110).all(|clip| likeliest(clip) == clip as u32 % 2));
     assert!(!three_classes().0.views.sees_change());
 }
 
@@ -96,9 +94,14 @@ fn change_is_used_where_only_that_tells_classes_apart() {
 fn clips_like_those_without_a_class_are_open() {
     let labels =
         Vec::from_iter((0..60).map(|clip| Vec::from_iter(Some(clip % 3).filter(|&own| own < 2))));
-    let (classifier, beliefs) = fitted(&labels, 2, |clip| still(&[clip % 3], clip));
+    let (classifier, posteriors) = fitted(&labels, 2, |clip| still(&[clip % 3], clip));
     assert_eq!(classifier.posterior(&still(&[2], 1000)).topic(), Topic::Open);
-    assert!(beliefs.iter().zip(&labels).all(|(belief, own)| belief.is_none() == own.is_empty()));
+    assert!(
+        posteriors
+            .iter()
+            .zip(&labels)
+            .all(|(posterior, own)| posterior.is_none() == own.is_empty())
+    );
 }
 
 #[test]
@@ -115,17 +118,12 @@ fn a_class_that_the_corpus_calls_otherwise_gets_those_sentences() {
     let sentences = Vec::from_iter(texts.iter().flat_map(|&text| vec![text.to_owned(); 4]));
     let like =
         |class| Vec::from_iter((0..20).map(|number| if number / 4 == class { 0.2 } else { 0.0 }));
-    let of_clips = [0, 1, 2].map(like);
     let mut all = classes(&["dog", "cow", "feline"]);
-    tie(
-        &mut all,
-        &sentences,
-        &Likeness { of_clips: of_clips.into(), of_names: vec![vec![0.0; 20]; 3] },
-    );
-    assert_eq!(
-        Vec::from_iter(all.iter().map(|class| class.tied.clone())),
-        [vec![], vec![], vec![8, 9, 10, 11]]
-    );
+    let likeness =
+        Likeness { of_clips: [0, 1, 2].map(like).into(), of_names: vec![vec![0.0; 20]; 3] };
+    tie(&mut all, &sentences, &likeness);
+    let tied = Vec::from_iter(all.iter().map(|class| class.tied.clone()));
+    assert_eq!(tied, [vec![], vec![], vec![8, 9, 10, 11]]);
 
     let (mut unseen, none) = (classes(&["dog", "cow", "feline"]), vec![0.0; 20]);
     let likeness = Likeness {
@@ -136,26 +134,26 @@ fn a_class_that_the_corpus_calls_otherwise_gets_those_sentences() {
     assert_eq!(unseen[2].tied, [8, 9, 10, 11], "its name alone ties them too");
 
     let classes = Classes::new(all, three_classes().0, &sentences);
-    let pool = |topic| {
-        let pool = classes.pool(&topic, |_| 0.0, 100).into_iter();
-        std::collections::BTreeSet::from_iter(pool.map(|member| texts[member.0 as usize / 4]))
+    let retrieved = |topic| {
+        let retrieved = classes.retrieve(&topic, |_| 0.0, 100).into_iter();
+        std::collections::BTreeSet::from_iter(retrieved.map(|member| texts[member.0 as usize / 4]))
     };
-    assert_eq!(pool(Topic::Classes(vec![0])), ["a dog runs"].into());
-    assert_eq!(pool(Topic::Classes(vec![2])), ["a kitten sleeps"].into());
-    assert_eq!(pool(Topic::Unknown), ["rain falls"].into());
+    assert_eq!(retrieved(Topic::Classes(vec![0])), ["a dog runs"].into());
+    assert_eq!(retrieved(Topic::Classes(vec![2])), ["a kitten sleeps"].into());
+    assert_eq!(retrieved(Topic::Unknown), ["rain falls"].into());
     assert_eq!(classes.named("a kitten sleeps").only(), Some(2));
 }
 
 #[test]
-fn a_thing_that_other_text_names_in_passing_keeps_half_of_its_pool() {
+fn a_thing_that_other_text_names_in_passing_keeps_half_of_the_weight_for_its_name() {
     let mut sentences = vec!["people walk on the beach".to_owned(); 180];
     sentences.push("there is a beach".into());
     for (is_described, expected) in [(false, 0.5), (true, 0.1)] {
         let mut all = classes(&["beach", "cow", "dog"]);
         all[0].is_described = is_described;
         let classes = Classes::new(all, three_classes().0, &sentences);
-        let pool = classes.pool(&Topic::Classes(vec![0]), |_| 0.0, 200);
-        let plain = pool.iter().find(|member| member.0 == 180).unwrap().1;
+        let retrieved = classes.retrieve(&Topic::Classes(vec![0]), |_| 0.0, 200);
+        let plain = retrieved.iter().find(|member| member.0 == 180).unwrap().1;
         assert!((plain - expected).abs() < 1e-3, "{plain}");
     }
 }
@@ -166,5 +164,5 @@ fn a_clip_of_no_class_ignores_how_often_a_corpus_about_the_classes_says_somethin
     let mut all = classes(&["beach", "cow", "dog"]);
     all.iter_mut().for_each(|class| class.is_described = true);
     let classes = Classes::new(all, three_classes().0, &sentences);
-    assert_eq!(classes.pool(&Topic::Unknown, |_| 0.0, 9), [(1, 0.5), (2, 0.5)]);
+    assert_eq!(classes.retrieve(&Topic::Unknown, |_| 0.0, 9), [(1, 0.5), (2, 0.5)]);
 }

@@ -1,9 +1,9 @@
 //! Finds the sentences that describe a class in other words than its name: "farmland" for
 //! `agricultural`.
 //!
-//! A corpus that is about the classes has about as many sentences for each. So those that name none
-//! are shared out by Sinkhorn's scaling, by how the classes' clips look, and most go to the classes
-//! whose names it lacks.
+//! A corpus that is about the classes has about as many sentences for each. So the sentences that
+//! name no class are assigned by Sinkhorn scaling of their cosines with the classes' clips, and
+//! most are *tied* to the classes whose names the corpus lacks.
 
 use nn::kernels::{add_scaled, softmax};
 
@@ -14,9 +14,10 @@ const SHARPNESS: f32 = 25.0;
 /// The weight of a sentence's cosine with a class's name, beside that with its clips.
 const NAME_SHARE: f32 = 0.6;
 const STEPS: usize = 50;
-/// A tied sentence must suit its class's clips better than this share of those that name a class...
+/// A tied sentence's cosine with its class's clips must reach this quantile of the sentences that
+/// name a class...
 const POOR_FIT: f32 = 0.05;
-/// ...or its name better than this share: the tower sees little in some classes' pictures.
+/// ...or its cosine with the name must exceed this one: some classes' pictures match text poorly.
 const NEAR_NAME: f32 = 0.75;
 
 /// For each class, a cosine with each sentence.
@@ -31,7 +32,7 @@ pub(crate) fn is_about_classes(namer: &Namer, sentences: &[String]) -> bool {
     3 * naming.count() >= sentences.len().max(1)
 }
 
-/// Whether a class's tied sentences so outnumber those with its name that they are its name.
+/// Whether a class's tied sentences so outnumber those with its name that they count as naming it.
 pub(super) fn replace_the_name(tied: usize, by_name: usize) -> bool {
     tied >= 10 * by_name
 }
@@ -45,10 +46,9 @@ pub(crate) fn tie(classes: &mut [Class], sentences: &[String], likeness: &Likene
         let named = namer.named(sentence);
         free.extend(named.all.is_empty().then_some(number));
         members.extend(named.only().map(|class| (class as usize, number)));
-        named
-            .all
-            .iter()
-            .for_each(|&class| needs[class as usize] -= (named.all.len() as f32).recip());
+        for &class in &named.all {
+            needs[class as usize] -= (named.all.len() as f32).recip();
+        }
     }
     if members.is_empty() {
         return;

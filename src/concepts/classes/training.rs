@@ -7,29 +7,29 @@ use nn::kernels::{add_scaled, dot, largest, softmax, unit_length};
 use nn::matrix::Matrix;
 use rayon::prelude::*;
 
-use super::classifier::{Familiar, Signs};
+use super::classifier::{Familiar, Indicators};
 use super::folds::{self, FOLDS};
 use super::views::Views;
 use super::{Classifier, Posterior, regression};
 use crate::job::{Events, cancel};
 
-/// About so many clips are learnt from, evenly over the classes, and at most so many of one.
+/// The classifier trains on about this many clips, balanced by class within `OF_A_CLASS`.
 const MOST_CLIPS: usize = 20_000;
 const OF_A_CLASS: std::ops::RangeInclusive<usize> = 20..=2000;
-/// Each class's weights start at this × its name's vector, and are drawn back to that. So a few
-/// clips suffice where the text tower knows the class. The first is tried first.
+/// Each class's weights start at prior × its name's embedding, and are regularised towards that, so
+/// a few clips suffice where the text tower knows the class. These priors are tried in order.
 const NAME_PRIORS: [f32; 3] = [20.0, 40.0, 0.0];
 /// With more clips × classes than this the names matter little, and only the first prior is tried.
 const MOST_TO_COMPARE: usize = 200_000;
-/// The share of held-out clips that are right, and still taken for none of the classes.
-const DOUBTED: f32 = 0.025;
-/// With n right clips, the threshold is lowered by this ÷ n of their standard deviation.
+/// The share of correctly classified held-out clips that are rejected as being of no class.
+const REJECTED: f32 = 0.025;
+/// With n correct clips, the threshold is lowered by this ÷ n of their scores' standard deviation.
 const CAUTION: f32 = 20.0;
 const FEWEST_FAMILIAR: usize = 5;
-/// Clips that are nearly alike would else make any difference look foreign.
-const LEAST_DEVIATIONS: Signs = [0.3, 0.02, 0.01];
+/// Without these floors, near-identical training clips would make any new clip look unfamiliar.
+const LEAST_DEVIATIONS: Indicators = [0.3, 0.02, 0.01];
 
-/// Each class's name as the text tower reads it, in rows of length 1.
+/// The text embedding of each class's name, in rows of length 1.
 #[derive(Default)]
 pub(crate) struct NameVectors {
     pub(crate) raw: Vec<f32>,
@@ -37,7 +37,7 @@ pub(crate) struct NameVectors {
     pub(crate) centred: Vec<f32>,
 }
 
-/// The clips that are learnt from. A clip without a class has the output after the last class's.
+/// The classifier's training set. A clip without a class has the output after the last class's.
 struct Sample<'a> {
     clips: Vec<Vec<f32>>,
     /// (clips, outputs): each row adds up to 1.
@@ -47,7 +47,7 @@ struct Sample<'a> {
     names: &'a NameVectors,
 }
 
-/// One way to classify, and how it did on held-out folds.
+/// One choice of views and prior, and its results on held-out folds.
 struct Trial {
     views: Views,
     prior: f32,
@@ -56,8 +56,8 @@ struct Trial {
     loss: f32,
 }
 
-/// `labels` has each clip's classes, of `count`, and `look` reads a clip by its place. Also returns,
-/// for each clip that has a class, the belief of a classifier that never saw it.
+/// `labels` has each clip's classes, of `count`, and `look` gives a clip's views by its index. Also
+/// returns, for each clip that has a class, the posterior of a classifier that never saw it.
 pub(crate) fn fit(
     labels: &[Vec<u32>],
     count: usize,
@@ -88,43 +88,52 @@ pub(crate) fn fit(
         );
     }
     let weights = sample.weights(&views, prior, |_| true)?;
-    let (looks, names) = (sample.looks(&views, count, |_| true), names.raw.clone());
-    let mut classifier =
-        Classifier { views, classes: count, weights, looks, names, temperature, familiar: None };
-    // Their weights are not used: a held-out clip's logits are known.
+    let (prototypes, names) = (sample.prototypes(&views, count, |_| true), names.raw.clone());
+    let mut classifier = Classifier {
+        views,
+        classes: count,
+        weights,
+        prototypes,
+        names,
+        temperature,
+        familiar: None,
+    };
+    // The folds' classifiers need no weights of their own, as the held-out logits are known.
     let mut of_folds = Vec::from_iter((0..FOLDS).map(|fold| Classifier {
-        looks: sample.looks(&classifier.views, count, |clip| sample.folds[clip] != fold),
+        prototypes: sample.prototypes(&classifier.views, count, |clip| sample.folds[clip] != fold),
         ..classifier.clone()
     }));
-    let is_right = |&place: &usize| {
-        let (logits, own) = (&logits[place], &labels[chosen[place]]);
+    let is_right = |&index: &usize| {
+        let (logits, own) = (&logits[index], &labels[chosen[index]]);
         own.iter().any(|&class| logits[class as usize] == largest(logits))
     };
-    let signs =
-        |place: usize| of_folds[sample.folds[place]].signs(&sample.clips[place], &logits[place]);
-    classifier.familiar = familiar(&Vec::from_iter((0..chosen.len()).filter(is_right).map(signs)));
+    let indicators = |index: usize| {
+        of_folds[sample.folds[index]].indicators(&sample.clips[index], &logits[index])
+    };
+    classifier.familiar =
+        familiar(&Vec::from_iter((0..chosen.len()).filter(is_right).map(indicators)));
     of_folds.iter_mut().for_each(|own| own.familiar = classifier.familiar.clone());
 
-    let belief = |clip: usize| match chosen.binary_search(&clip) {
+    let posterior = |clip: usize| match chosen.binary_search(&clip) {
         _ if labels[clip].is_empty() => Ok(None),
-        Ok(place) => {
-            let unseeing = &of_folds[sample.folds[place]];
-            Ok(Some(unseeing.belief_from(&sample.clips[place], logits[place].clone())))
+        Ok(index) => {
+            let of_fold = &of_folds[sample.folds[index]];
+            Ok(Some(of_fold.posterior_from(&sample.clips[index], logits[index].clone())))
         }
         Err(_) => Ok(Some(classifier.posterior(&look(clip)?))),
     };
-    let beliefs = (0..labels.len()).into_par_iter().map(belief).collect::<Result<_>>()?;
-    Ok((classifier, beliefs))
+    let posteriors = (0..labels.len()).into_par_iter().map(posterior).collect::<Result<_>>()?;
+    Ok((classifier, posteriors))
 }
 
-/// The places of the clips to learn from, in order, by each clip's first class.
+/// The sorted indices of the clips to train on, balanced by each clip's first class.
 fn evenly(classes: impl Iterator<Item = u32>, count: usize) -> Vec<usize> {
     let most = (MOST_CLIPS / count).clamp(*OF_A_CLASS.start(), *OF_A_CLASS.end());
     let mut by_class: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
     classes.enumerate().for_each(|(clip, class)| by_class.entry(class).or_default().push(clip));
     let of_class = |clips: Vec<usize>| {
         let taken = clips.len().min(most);
-        (0..taken).map(move |place| clips[place * clips.len() / taken])
+        (0..taken).map(move |index| clips[index * clips.len() / taken])
     };
     let mut chosen = Vec::from_iter(by_class.into_values().flat_map(of_class));
     chosen.sort_unstable();
@@ -152,10 +161,8 @@ impl Sample<'_> {
 
     fn trial(&self, views: Views, prior: f32) -> Result<Trial> {
         let of_fold = |fold: usize| self.weights(&views, prior, |clip| self.folds[clip] != fold);
-        let weights = (0..FOLDS)
-            .into_par_iter()
-            .map(cancel::inherited(of_fold))
-            .collect::<Result<Vec<_>>>()?;
+        let weights = (0..FOLDS).into_par_iter().map(cancel::inherited(of_fold));
+        let weights = weights.collect::<Result<Vec<_>>>()?;
         let held_out = |(clip, &fold): (&Vec<f32>, &usize)| {
             Matrix::new(&views.join(clip), views.width())
                 .times(Matrix::new(&weights[fold], self.outputs))
@@ -167,7 +174,7 @@ impl Sample<'_> {
         Ok(Trial { views, prior, logits, temperature, loss })
     }
 
-    /// Cross-entropy, with Platt's targets: n clips that are all right promise only (n + 1)/(n + 2).
+    /// Cross-entropy with Platt's smoothed targets: n correct clips justify only (n + 1)/(n + 2).
     fn loss(&self, logits: &[Vec<f32>], temperature: f32) -> f32 {
         let doubt = (logits.len() as f32 + 2.0).recip();
         let of_clip = |(logits, targets): (&Vec<f32>, &[f32])| {
@@ -178,18 +185,24 @@ impl Sample<'_> {
         logits.iter().zip(self.targets.chunks_exact(self.outputs)).map(of_clip).sum()
     }
 
-    /// Each class's mean look. One that has no clip in use gets that of all the clips.
-    fn looks(&self, views: &Views, classes: usize, is_used: impl Fn(usize) -> bool) -> Vec<f32> {
+    /// Each class's mean embedding. A class with no clip in use gets the mean of all the clips.
+    fn prototypes(
+        &self,
+        views: &Views,
+        classes: usize,
+        is_used: impl Fn(usize) -> bool,
+    ) -> Vec<f32> {
         let width = views.mean_look().len();
-        let mut looks =
+        let mut prototypes =
             Vec::from_iter(views.mean_look().iter().map(|value| 1e-3 * value)).repeat(classes);
         for clip in (0..self.clips.len()).filter(|&clip| is_used(clip)) {
-            let shares = looks.chunks_exact_mut(width).zip(&self.targets[clip * self.outputs..]);
+            let shares =
+                prototypes.chunks_exact_mut(width).zip(&self.targets[clip * self.outputs..]);
             for (look, &share) in shares.filter(|class| *class.1 > 0.0) {
                 add_scaled(look, share, &self.clips[clip][..width]);
             }
         }
-        unit_length(looks, width)
+        unit_length(prototypes, width)
     }
 
     fn weights(
@@ -210,9 +223,9 @@ impl Sample<'_> {
     }
 }
 
-/// From the `signs` of the held-out clips that are right.
-fn familiar(signs: &[Signs]) -> Option<Familiar> {
-    if signs.len() < FEWEST_FAMILIAR {
+/// Fits the rejection threshold to the correctly classified held-out clips.
+fn familiar(indicators: &[Indicators]) -> Option<Familiar> {
+    if indicators.len() < FEWEST_FAMILIAR {
         return None;
     }
     let moments = |values: &[f32]| {
@@ -220,17 +233,18 @@ fn familiar(signs: &[Signs]) -> Option<Familiar> {
         let squares: f32 = values.iter().map(|value| (value - mean).powi(2)).sum();
         (mean, (squares / (values.len() - 1) as f32).sqrt())
     };
-    let of_signs =
-        [0, 1, 2].map(|sign| moments(&Vec::from_iter(signs.iter().map(|own| own[sign]))));
+    let moments_of = [0, 1, 2]
+        .map(|indicator| moments(&Vec::from_iter(indicators.iter().map(|own| own[indicator]))));
     let mut familiar = Familiar {
-        means: of_signs.map(|own| own.0),
-        deviations: [0, 1, 2].map(|sign| of_signs[sign].1.max(LEAST_DEVIATIONS[sign])),
+        means: moments_of.map(|own| own.0),
+        deviations: [0, 1, 2]
+            .map(|indicator| moments_of[indicator].1.max(LEAST_DEVIATIONS[indicator])),
         threshold: 0.0,
     };
-    let mut scores = Vec::from_iter(signs.iter().map(|own| familiar.score(own)));
+    let mut scores = Vec::from_iter(indicators.iter().map(|own| familiar.score(own)));
     scores.sort_by(f32::total_cmp);
     let (count, deviation) = (scores.len() as f32, moments(&scores).1.max(1.0));
-    let quantile = scores[(DOUBTED * count) as usize].min(-1.5 * deviation);
+    let quantile = scores[(REJECTED * count) as usize].min(-1.5 * deviation);
     familiar.threshold = quantile - CAUTION / count * deviation;
     Some(familiar)
 }

@@ -1,4 +1,4 @@
-//! The vector that the classifier reads of a clip: how it looks on the whole, and how it changes.
+//! The classifier's input: three *views* of a clip's frame embeddings, for appearance and change.
 
 use base::Result;
 use nn::kernels::{add_scaled, dot, sum_rows, unit_length};
@@ -6,33 +6,33 @@ use serde::{Deserialize, Serialize};
 
 use crate::encoders::features::FeatureStore;
 
-/// The length of each view in the joined vector: the mean of the frames, their linear trend over
-/// time, and their spread.
+/// The length of each view in the joined vector: the frames' mean, their linear trend over time,
+/// and their standard deviation.
 const LENGTHS: [f32; 3] = [1.0, 0.7, 0.5];
 /// A constant last value, through which the classifier learns how common each class is.
 const BIAS: f32 = 0.3;
 /// Frames that differ by less than this, in squared length, are one picture.
 const STILL: f32 = 1e-8;
 
-/// A clip's mean, trend and spread, one after another. A still has zeros for the last two.
+/// A clip's three views, concatenated. A still has zeros for the last two.
 pub(crate) fn of_clip(store: &FeatureStore, row: usize) -> Result<Vec<f32>> {
     let width = store.backbone.frame_width;
     let frames = unit_length(store.frames(row)?, width);
     let count = (frames.len() / width) as f32;
     let mean = Vec::from_iter(sum_rows(&frames, width).iter().map(|sum| sum / count));
-    let (mut trend, mut spread) = (vec![0.0; width], vec![0.0; width]);
+    let (mut trend, mut deviation) = (vec![0.0; width], vec![0.0; width]);
     for (time, frame) in frames.chunks_exact(width).enumerate() {
         let change = Vec::from_iter(frame.iter().zip(&mean).map(|(value, mean)| value - mean));
         add_scaled(&mut trend, time as f32 - (count - 1.0) / 2.0, &change);
-        spread.iter_mut().zip(&change).for_each(|(sum, change)| *sum += change * change / count);
+        deviation.iter_mut().zip(&change).for_each(|(sum, change)| *sum += change * change / count);
     }
-    let moves = spread.iter().sum::<f32>() > STILL;
-    spread.iter_mut().for_each(|variance| *variance = variance.sqrt());
-    let changes = if moves { [trend, spread].concat() } else { vec![0.0; 2 * width] };
+    let moves = deviation.iter().sum::<f32>() > STILL;
+    deviation.iter_mut().for_each(|variance| *variance = variance.sqrt());
+    let changes = if moves { [trend, deviation].concat() } else { vec![0.0; 2 * width] };
     Ok([unit_length(mean, width), changes].concat())
 }
 
-/// The first one or three views, each less the training clips' mean and at its own length.
+/// Joins the first view or all three, each centred and scaled to its entry of `LENGTHS`.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Views {
     width: usize,
@@ -53,9 +53,8 @@ impl Views {
     }
 
     pub(super) fn any_moves(clips: &[Vec<f32>]) -> bool {
-        clips
-            .iter()
-            .any(|clip| clip[clip.len() / LENGTHS.len()..].iter().any(|&value| value != 0.0))
+        let changes = clips.iter().flat_map(|clip| &clip[clip.len() / LENGTHS.len()..]);
+        changes.copied().any(|value| value != 0.0)
     }
 
     pub(super) fn sees_change(&self) -> bool {
@@ -67,7 +66,7 @@ impl Views {
         &self.means[..self.width]
     }
 
-    /// That of the joined vector.
+    /// The width of the joined vector.
     pub(super) fn width(&self) -> usize {
         self.means.len() + 1
     }
@@ -77,7 +76,7 @@ impl Views {
             && [1, LENGTHS.len()].map(|views| views * frame_width).contains(&self.means.len())
     }
 
-    /// Its first `width` values are the clip's look, at length 1.
+    /// The first `self.width` values of the result are the clip's centred mean, at length 1.
     pub(super) fn join(&self, clip: &[f32]) -> Vec<f32> {
         let mut joined = Vec::with_capacity(self.width());
         let views = clip.chunks_exact(self.width).zip(self.means.chunks_exact(self.width));

@@ -24,9 +24,9 @@ const FILE: &str = "steering.json";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ClipRules {
     pub(crate) banned: Vec<Fact>,
-    /// Words and runs of words, whatever they mean.
+    /// Words and phrases, banned by their spelling.
     banned_words: Vec<String>,
-    /// A concept must be named. A root or a link must be, where its head's concepts are.
+    /// A concept must be named. A root or a link must be stated if its head's concepts are named.
     pub(crate) pinned: Vec<Fact>,
     /// If there are any, they are the clip's only sentences.
     pub(crate) sentences: Vec<String>,
@@ -35,26 +35,22 @@ pub(crate) struct ClipRules {
 /// The rules that a model obeys.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Steering {
-    /// The first holds for every clip that has none of its own.
+    /// The distinct sets of rules. The first holds for every clip that has none of its own.
     pub(crate) directions: Vec<ClipRules>,
-    /// Clips that have their own, with its place. They are known by their features, since an id
-    /// may be reused, and a caption must not depend on it.
+    /// Clips with rules of their own, and the index of those in `directions`. Clips are recognised
+    /// by their features, since an id may be reused, and a caption must not depend on it.
     pub(crate) clips: Vec<(Sketch, usize)>,
-    /// For each class, the place of the directions that its new clips follow.
+    /// For each class, the index in `directions` of the rules that its new clips follow.
     #[serde(default)]
     pub(crate) classes: Vec<usize>,
-    /// What corrected sentences of any round have added to the vocabulary, in order.
+    /// The words that corrected sentences of any round have added to the vocabulary, in order.
     pub(crate) words: Vec<String>,
 }
 
 impl Default for Steering {
     fn default() -> Self {
-        Self {
-            directions: vec![ClipRules::default()],
-            clips: vec![],
-            classes: vec![],
-            words: vec![],
-        }
+        let directions = vec![ClipRules::default()];
+        Self { directions, clips: vec![], classes: vec![], words: vec![] }
     }
 }
 
@@ -65,17 +61,10 @@ impl Steering {
             return Ok(Self::default());
         }
         let steering: Self = storage::read_versioned(&path, VERSION)?;
-        let mut facts =
-            steering.directions.iter().flat_map(|own| own.banned.iter().chain(&own.pinned));
-        let mut places = steering
-            .clips
-            .iter()
-            .map(|clip| clip.1)
-            .chain(steering.classes.iter().copied())
-            .chain([0]);
-        if facts.all(|fact| fact.fits(graph))
-            && places.all(|place| place < steering.directions.len())
-        {
+        let Self { directions, clips, classes, .. } = &steering;
+        let mut facts = directions.iter().flat_map(|own| own.banned.iter().chain(&own.pinned));
+        let indices = clips.iter().map(|clip| clip.1).chain(classes.iter().copied());
+        if facts.all(|fact| fact.fits(graph)) && indices.max().unwrap_or(0) < directions.len() {
             return Ok(steering);
         }
         Err(storage::damaged(&path, "it does not fit the graph"))
@@ -85,16 +74,16 @@ impl Steering {
         storage::write_versioned(&folder.join(FILE), VERSION, self)
     }
 
-    /// The place of the directions for a new clip.
+    /// The index of the rules for a new clip.
     pub(crate) fn of_topic(&self, topic: &Topic) -> usize {
         let Topic::Classes(classes) = topic else { return 0 };
         classes.first().and_then(|&class| self.classes.get(class as usize)).copied().unwrap_or(0)
     }
 
-    /// The place of a training clip's own directions, if it is one that has them.
+    /// The index of a training clip's own rules, if the sketch matches a clip that has some.
     pub(crate) fn recognise(&self, sketch: &Sketch) -> Option<usize> {
         let known =
-            self.clips.iter().filter_map(|(own, place)| Some((own.mismatch(sketch)?, *place)));
+            self.clips.iter().filter_map(|(own, index)| Some((own.mismatch(sketch)?, *index)));
         known.min_by(|a, b| a.0.total_cmp(&b.0)).map(|nearest| nearest.1)
     }
 }
@@ -117,9 +106,8 @@ impl ClipRules {
     }
 
     pub(crate) fn pinned_links(&self) -> impl Iterator<Item = Triplet> {
-        self.pinned
-            .iter()
-            .filter_map(|fact| if let Fact::Link(link) = fact { Some(*link) } else { None })
+        let link = |fact: &Fact| if let Fact::Link(link) = fact { Some(*link) } else { None };
+        self.pinned.iter().filter_map(link)
     }
 
     pub(crate) fn has_bans(&self) -> bool {
@@ -142,23 +130,20 @@ impl ClipRules {
             return 0;
         }
         let statement = Statement::new(words, names);
+        let is_named = |concept| statement.states(Fact::Concept(concept));
         let applies = |fact: Fact| match fact {
             Fact::Concept(_) | Fact::Partners(..) => true,
-            Fact::Root(noun, verb) => {
-                [noun, verb].iter().all(|&part| statement.states(Fact::Concept(part)))
-            }
-            Fact::Link(Triplet { head: Head::Single(head), .. }) => {
-                statement.states(Fact::Concept(head))
-            }
-            Fact::Link(Triplet { head: Head::Pair(noun, verb), .. }) => {
-                statement.states(Fact::Root(noun, verb))
-            }
+            Fact::Root(noun, verb) => is_named(noun) && is_named(verb),
+            Fact::Link(link) => match link.head {
+                Head::Single(head) => is_named(head),
+                Head::Pair(noun, verb) => statement.states(Fact::Root(noun, verb)),
+            },
         };
         self.pinned.iter().filter(|&&fact| applies(fact) && !statement.states(fact)).count()
     }
 
     /// 0 for a sentence that obeys, the number of its unmet pins, or `None` if it breaks a ban.
-    pub(crate) fn faults(&self, sentence: &str, names: Names) -> Option<usize> {
+    pub(crate) fn violations(&self, sentence: &str, names: Names) -> Option<usize> {
         if !self.has_bans() && self.pinned.is_empty() {
             return Some(0);
         }
@@ -167,23 +152,19 @@ impl ClipRules {
     }
 
     /// Those of `items` whose sentences break no ban, and fail the fewest pins.
-    pub(crate) fn obedient<T>(
+    pub(crate) fn most_compliant<T>(
         &self,
         items: impl IntoIterator<Item = T>,
         sentence: impl Fn(&T) -> &str,
         names: Names,
     ) -> Vec<T> {
-        let judged: Vec<(usize, T)> = items
-            .into_iter()
-            .filter_map(|item| Some((self.faults(sentence(&item), names)?, item)))
-            .collect();
-        let fewest = judged.iter().map(|entry| entry.0).min();
-        judged.into_iter().filter(|entry| Some(entry.0) == fewest).map(|entry| entry.1).collect()
+        let count = |item: T| Some((self.violations(sentence(&item), names)?, item));
+        let counted = Vec::from_iter(items.into_iter().filter_map(count));
+        let fewest = counted.iter().map(|entry| entry.0).min();
+        counted.into_iter().filter(|entry| Some(entry.0) == fewest).map(|entry| entry.1).collect()
     }
 }
 
 fn lone_concepts(facts: &[Fact]) -> impl Iterator<Item = u32> {
-    facts
-        .iter()
-        .filter_map(|fact| if let Fact::Concept(concept) = fact { Some(*concept) } else { None })
+    facts.iter().filter_map(|fact| if let Fact::Concept(own) = fact { Some(*own) } else { None })
 }

@@ -1,4 +1,4 @@
-//! From the rules as written to each clip's directions.
+//! From the rules as the user wrote them to each clip's `ClipRules`.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use english::grammar::{present_participle, third_person};
 use super::ClipRules;
 use crate::inputs::ids::IdIndex;
 use crate::inputs::{Rule, RuleKind};
-use crate::knowledge::{Fact, Head, Names, marked_kind};
+use crate::knowledge::{Fact, Head, Names, Triplet, marked_kind};
 
 /// A training clip, as rules may name it.
 pub(crate) struct Target<'a> {
@@ -18,11 +18,11 @@ pub(crate) struct Target<'a> {
 }
 
 pub(crate) struct Resolved {
-    /// The first holds everywhere.
+    /// The distinct sets of rules. The first has those that hold for every clip.
     pub(crate) directions: Vec<ClipRules>,
-    /// For each clip, the place of its own.
+    /// For each clip, an index into `directions`.
     pub(crate) of_clips: Vec<usize>,
-    /// The same for the new clips of each class.
+    /// For each class, the index of the rules for its new clips.
     pub(crate) of_classes: Vec<usize>,
     /// Bans of words that neither the graph nor the captioner knows, which may be misspelt.
     pub(crate) idle: Vec<Fault>,
@@ -30,7 +30,7 @@ pub(crate) struct Resolved {
 
 #[derive(Debug)]
 pub(crate) struct Fault {
-    /// The rule's place in its list.
+    /// The rule's index in its list.
     pub(crate) rule: usize,
     pub(crate) problem: String,
 }
@@ -43,7 +43,8 @@ pub(crate) fn has_label<'a>(labels: impl IntoIterator<Item = &'a str>, wanted: &
     labels.into_iter().any(|label| letters(label).eq(letters(wanted)))
 }
 
-/// `classes` are labelled as clips are. `can_write` tells the captioner's words, and `most_words` is its limit.
+/// `classes` has each class's labels. `can_write` says whether a word is in the captioner's
+/// vocabulary, and `most_words` is its limit on length.
 pub(crate) fn resolve(
     rules: &[Rule],
     clips: &[Target],
@@ -51,70 +52,63 @@ pub(crate) fn resolve(
     names: Names,
     (can_write, most_words): (&dyn Fn(&str) -> bool, usize),
 ) -> Result<Resolved, Fault> {
-    let index = IdIndex::new(clips.iter().map(|clip| clip.id));
-    let (mut read, mut idle) = (Vec::new(), Vec::new());
+    let ids = IdIndex::new(clips.iter().map(|clip| clip.id));
+    let (mut parsed, mut idle) = (Vec::new(), Vec::new());
     let (mut everywhere, mut own) = (Vec::new(), vec![Vec::new(); clips.len() + classes.len()]);
     for (number, rule) in rules.iter().enumerate() {
-        let fault = |problem| Fault { rule: number, problem };
-        let directions = match rule.rule {
+        let error = |problem| Fault { rule: number, problem };
+        let effect = match rule.rule {
             RuleKind::Ban => ban(&rule.what, names),
             RuleKind::Pin => pin(rule, names),
             RuleKind::Sentence => sentence(&rule.what, most_words),
         };
-        let directions = directions.map_err(fault)?;
+        let effect = effect.map_err(error)?;
         let is_writable = |run: &String| run.split(' ').all(can_write);
-        if rule.rule == RuleKind::Ban
-            && directions.banned.is_empty()
-            && !directions.banned_words.iter().any(is_writable)
-        {
-            idle.extend(names.concepts(&rule.what).err().map(fault));
+        let is_idle = effect.banned.is_empty() && !effect.banned_words.iter().any(is_writable);
+        if rule.rule == RuleKind::Ban && is_idle {
+            idle.extend(names.concepts(&rule.what).err().map(error));
         }
-        read.push(directions);
-        match scope(rule, clips, &index).map_err(fault)? {
-            Some(places) => places.into_iter().for_each(|clip| own[clip].push(number)),
+        parsed.push(effect);
+        match scope(rule, clips, &ids).map_err(error)? {
+            Some(indices) => indices.into_iter().for_each(|clip| own[clip].push(number)),
             None => everywhere.push(number),
         }
+        let Some(label) = rule.label.as_ref().filter(|_| rule.clip.is_none()) else { continue };
         for (labels, own) in classes.iter().zip(&mut own[clips.len()..]) {
-            let label = rule.label.as_ref().filter(|_| rule.clip.is_none());
-            own.extend(
-                label.filter(|label| has_label(labels.iter().copied(), label)).map(|_| number),
-            );
+            own.extend(has_label(labels.iter().copied(), label).then_some(number));
         }
     }
-    let mut places: BTreeMap<&[usize], usize> = BTreeMap::from([(&[][..], 0)]);
-    let mut directions = vec![joined(&everywhere, &read, rules, names)?];
+    let mut indices: BTreeMap<&[usize], usize> = BTreeMap::from([(&[][..], 0)]);
+    let mut directions = vec![joined(&everywhere, &parsed, rules, names)?];
     for own in &own {
-        if !places.contains_key(&own[..]) {
-            places.insert(own, directions.len());
-            directions.push(joined(&[&everywhere[..], own].concat(), &read, rules, names)?);
+        if !indices.contains_key(&own[..]) {
+            indices.insert(own, directions.len());
+            directions.push(joined(&[&everywhere[..], own].concat(), &parsed, rules, names)?);
         }
     }
-    let mut of_clips = Vec::from_iter(own.iter().map(|own| places[&own[..]]));
+    let mut of_clips = Vec::from_iter(own.iter().map(|own| indices[&own[..]]));
     let of_classes = of_clips.split_off(clips.len());
     Ok(Resolved { directions, of_clips, of_classes, idle })
 }
 
 /// The clips that a rule is for; `None` for all.
-fn scope(rule: &Rule, clips: &[Target], index: &IdIndex) -> Result<Option<Vec<usize>>, String> {
+fn scope(rule: &Rule, clips: &[Target], ids: &IdIndex) -> Result<Option<Vec<usize>>, String> {
     if let Some(id) = &rule.clip {
         let unknown = || {
             let nearest = nearest(id, clips.iter().map(|clip| clip.id.as_str()));
             format!("no training clip has the id {}; the nearest is {nearest}", quoted(id))
         };
-        return Ok(Some(vec![index.find(id).ok_or_else(unknown)?]));
+        return Ok(Some(vec![ids.find(id).ok_or_else(unknown)?]));
     }
     let Some(label) = &rule.label else { return Ok(None) };
-    let places: Vec<usize> = (0..clips.len())
-        .filter(|&clip| has_label(clips[clip].labels.iter().copied(), label))
-        .collect();
-    if places.is_empty() {
+    let is_labelled = |&clip: &usize| has_label(clips[clip].labels.iter().copied(), label);
+    let indices: Vec<usize> = (0..clips.len()).filter(is_labelled).collect();
+    if indices.is_empty() {
         let nearest = nearest(label, clips.iter().flat_map(|clip| clip.labels.iter().copied()));
-        return Err(format!(
-            "no training clip has the label {}; the nearest is {nearest}",
-            quoted(label)
-        ));
+        let label = quoted(label);
+        return Err(format!("no training clip has the label {label}; the nearest is {nearest}"));
     }
-    Ok(Some(places))
+    Ok(Some(indices))
 }
 
 /// A bare word is banned as a noun, as a verb, in every inflection and within longer names.
@@ -146,17 +140,14 @@ fn ban(what: &str, names: Names) -> Result<ClipRules, String> {
     Ok(ClipRules { banned, banned_words, ..ClipRules::default() })
 }
 
-/// For some clips, a root or a link is said to be true of them, so its parts are pinned too.
+/// A root or a link that is pinned for certain clips is true of them, so its parts are pinned too.
 fn pin(rule: &Rule, names: Names) -> Result<ClipRules, String> {
-    let facts = names
-        .facts(&rule.what)
-        .map_err(|problem| problem + " (a corrected sentence may have any word)")?;
+    let hint = " (a corrected sentence may have any word)";
+    let facts = names.facts(&rule.what).map_err(|problem| problem + hint)?;
     let mut pinned = vec![facts[0]];
     if rule.clip.is_some() || rule.label.is_some() {
         pinned.extend(facts[0].concepts().into_iter().map(Fact::Concept));
-        if let Fact::Link(link) = facts[0]
-            && let Head::Pair(noun, verb) = link.head
-        {
+        if let Fact::Link(Triplet { head: Head::Pair(noun, verb), .. }) = facts[0] {
             pinned.push(Fact::Root(noun, verb));
         }
     }
@@ -174,34 +165,30 @@ fn sentence(what: &str, most_words: usize) -> Result<ClipRules, String> {
     Ok(ClipRules { sentences: vec![words.join(" ")], ..ClipRules::default() })
 }
 
-/// The rules of these `numbers` together, unless one pins what another bans.
+/// Merges the rules at `numbers`. It is an error if one pins what another bans.
 fn joined(
     numbers: &[usize],
-    read: &[ClipRules],
+    parsed: &[ClipRules],
     rules: &[Rule],
     names: Names,
 ) -> Result<ClipRules, Fault> {
     let mut all = ClipRules::default();
-    for own in numbers.iter().map(|&number| read[number].clone()) {
+    for own in numbers.iter().map(|&number| parsed[number].clone()) {
         all.banned.extend(own.banned);
         all.banned_words.extend(own.banned_words);
         all.pinned.extend(own.pinned);
         all.sentences.extend(own.sentences);
     }
-    for (&number, &fact) in numbers
-        .iter()
-        .flat_map(|number| read[*number].pinned.iter().map(move |fact| (number, fact)))
-    {
-        let parts: Vec<Fact> =
-            fact.concepts().into_iter().map(Fact::Concept).chain([fact]).collect();
-        if let Some(&ban) =
-            numbers.iter().find(|&&other| parts.iter().any(|&part| read[other].bans(part)))
-        {
-            let name = fact.name(&names.graph.entity_names(), &names.graph.relations);
+    for &number in numbers {
+        for &fact in &parsed[number].pinned {
+            let parts =
+                Vec::from_iter(fact.concepts().into_iter().map(Fact::Concept).chain([fact]));
+            let bans_a_part = |&&other: &&usize| parts.iter().any(|&part| parsed[other].bans(part));
+            let Some(&ban) = numbers.iter().find(bans_a_part) else { continue };
+            let pin = quoted(&fact.name(&names.graph.entity_names(), &names.graph.relations));
+            let ban = quoted(&rules[ban].what);
             let problem = format!(
-                "this pins {}, but the ban of {} holds for the same clips; remove one",
-                quoted(&name),
-                quoted(&rules[ban].what)
+                "this pins {pin}, but the ban of {ban} holds for the same clips; remove one"
             );
             return Err(Fault { rule: number, problem });
         }

@@ -6,7 +6,7 @@ use crate::knowledge::{Fact, Head, Names, OBJECT, Triplet};
 pub(super) struct Statement<'a> {
     names: Names<'a>,
     words: &'a [&'a str],
-    /// (place, concept)
+    /// (word index, concept)
     mentions: Vec<(usize, u32)>,
 }
 
@@ -39,8 +39,8 @@ impl<'a> Statement<'a> {
         const JOINERS: [&str; 5] = ["and", "of", "while", "as", "when"];
         let mut subjects: Vec<u32> = Vec::new();
         let (mut last, mut has_verb) = (0, false);
-        for &(place, concept) in &self.mentions {
-            let joiner = self.words[last..place].iter().rfind(|word| JOINERS.contains(word));
+        for &(index, concept) in &self.mentions {
+            let joiner = self.words[last..index].iter().rfind(|word| JOINERS.contains(word));
             if !self.names.graph.is_object(concept) {
                 if concept == verb && subjects.contains(&noun) {
                     return true;
@@ -51,7 +51,7 @@ impl<'a> Statement<'a> {
             } else if joiner.is_some_and(|&joiner| joiner != "of") {
                 (subjects, has_verb) = (vec![concept], false);
             }
-            last = place;
+            last = index;
         }
         false
     }
@@ -63,13 +63,13 @@ impl<'a> Statement<'a> {
             graph.relations[1..].iter().any(|relation| relation.rsplit(' ').next() == Some(word))
         };
         let wanted: Vec<&str> = graph.relations[relation as usize].split(' ').collect();
-        let heads = self.mentions.iter().enumerate().filter(|(_, mention)| mention.1 == head);
-        heads.into_iter().any(|(index, &(start, _))| {
+        let mut heads = self.mentions.iter().enumerate().filter(|(_, mention)| mention.1 == head);
+        heads.any(|(mention, &(start, _))| {
             let start = start + graph.concept(head).name.split(' ').count();
             let nouns =
-                self.mentions[index + 1..].iter().take_while(|next| graph.is_object(next.1));
-            nouns.filter(|next| next.1 == tail).any(|&(place, _)| {
-                let between = &self.words[start.min(place)..place];
+                self.mentions[mention + 1..].iter().take_while(|next| graph.is_object(next.1));
+            nouns.filter(|next| next.1 == tail).any(|&(index, _)| {
+                let between = &self.words[start.min(index)..index];
                 match between.iter().rposition(is_preposition) {
                     Some(last) => relation != OBJECT && between[..=last].ends_with(&wanted),
                     None => relation == OBJECT,

@@ -16,10 +16,10 @@ fn resolved(table: &str, names: Names) -> std::result::Result<Resolved, Fault> {
 }
 
 #[test]
-fn a_sentence_is_judged_by_what_it_states() {
+fn a_sentence_is_checked_by_what_it_states() {
     let graph = small_graph().0;
     let names = Names { graph: &graph, lexicon: &Lexicon::new(&graph) };
-    for (rule, sentence, faults) in [
+    for (rule, sentence, violations) in [
         ("ban,dog", "dogs run in the park", None),
         ("ban,dog", "a man is walking", Some(0)),
         ("ban,games", "a man is playing video games", None),
@@ -43,7 +43,11 @@ fn a_sentence_is_judged_by_what_it_states() {
         ("ban,man,b", "a man is walking", Some(0)),
     ] {
         let Resolved { directions, of_clips, .. } = resolved(rule, names).unwrap();
-        assert_eq!(directions[of_clips[0]].faults(sentence, names), faults, "{rule}: {sentence}");
+        assert_eq!(
+            directions[of_clips[0]].violations(sentence, names),
+            violations,
+            "{rule}: {sentence}"
+        );
     }
 }
 
@@ -58,10 +62,10 @@ fn rules_that_cannot_be_obeyed_are_named() {
         ("ban,dog,,walkdig", 0, "the nearest is \"WalkDog\""),
         ("sentence,a man is walking his dog,a", 0, "has 6 words"),
     ] {
-        let fault = resolved(table, names).err().unwrap();
-        assert!(fault.rule == rule && fault.problem.contains(expected), "{fault:?}");
+        let error = resolved(table, names).err().unwrap();
+        assert!(error.rule == rule && error.problem.contains(expected), "{error:?}");
     }
     assert!(resolved("ban,dog,b\npin,dog,a", names).is_ok());
     let idle = resolved("ban,old\nban,gitar", names).unwrap().idle;
-    assert_eq!(idle.iter().map(|fault| fault.rule).collect::<Vec<_>>(), [1]);
+    assert_eq!(idle.iter().map(|error| error.rule).collect::<Vec<_>>(), [1]);
 }

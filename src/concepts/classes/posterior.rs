@@ -1,12 +1,12 @@
-//! What the classifier believes of a clip, and what its caption may therefore be about.
+//! The classifier's posterior for a clip, and which class its caption must therefore name.
 
 use serde::{Deserialize, Serialize};
 
-/// A belief keeps so many classes.
+/// A posterior keeps this many classes.
 const KEPT: usize = 5;
-/// Two classes both fit if the second is this likely beside the first...
+/// Two classes both fit if the ratio of their probabilities is at least this...
 const CLOSE: f32 = 0.8;
-/// ...and one of them is right with this probability.
+/// ...and the sum of their probabilities at least this.
 const TOGETHER: f32 = 0.6;
 
 /// What a clip's sentences must name.
@@ -18,9 +18,9 @@ pub(crate) enum Topic {
     Open,
     /// One of these, and no other class. Never empty.
     Classes(Vec<u32>),
-    /// Two classes fit, so only what they share.
+    /// Two classes fit: name only what they share.
     Either(u32, u32),
-    /// No class fits, so none.
+    /// No class fits: name none.
     Unknown,
 }
 
@@ -34,7 +34,7 @@ impl Topic {
     }
 
     /// Whether training clips have such a topic, so that the decoder has learnt its sentences.
-    pub(crate) fn is_taught(&self) -> bool {
+    pub(crate) fn occurs_in_training(&self) -> bool {
         matches!(self, Self::Open | Self::Classes(_))
     }
 }
@@ -66,10 +66,8 @@ impl Posterior {
             _ => Topic::Classes(vec![ranked[0].0]),
         };
         let likeliest = ranked.into_iter().filter(is_class).take(KEPT);
-        Self {
-            topic,
-            likeliest: likeliest.map(|(class, own)| (class, own * familiarity)).collect(),
-        }
+        let likeliest = likeliest.map(|(class, own)| (class, own * familiarity)).collect();
+        Self { topic, likeliest }
     }
 
     pub(crate) fn topic(&self) -> Topic {
@@ -86,7 +84,7 @@ impl Posterior {
         self.likeliest().find(is_wanted).map_or(0.0, |entry| entry.1)
     }
 
-    /// Whether a stored belief is about so many classes.
+    /// Whether a stored posterior is valid for a model with this many classes.
     pub(crate) fn fits(&self, classes: usize) -> bool {
         let mut all = self.topic.classes().into_iter().chain(self.likeliest().map(|entry| entry.0));
         self.topic != Topic::Classes(vec![]) && all.all(|class| (class as usize) < classes)
