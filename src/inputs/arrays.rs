@@ -1,13 +1,14 @@
 //! Arrays of numbers as NumPy, safetensors and HDF5 store them.
 
+use std::fmt::Display;
+
 use base::quoted;
 use half::{bf16, f16};
 use safetensors::Dtype;
 
-/// The error is the cause and the fix, still without its file.
-type Parsed<T> = std::result::Result<T, String>;
+use super::Parsed;
 
-/// A little-endian type of number.
+/// A little-endian element type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
     I8,
@@ -52,7 +53,6 @@ impl Number {
     }
 }
 
-/// What a `.npy` file says of its values.
 pub(crate) struct NpyHeader {
     pub(crate) number: Number,
     pub(crate) shape: Vec<usize>,
@@ -62,13 +62,10 @@ pub(crate) struct NpyHeader {
 impl NpyHeader {
     /// Leaves `bytes` at the first value.
     pub(crate) fn read(bytes: &mut &[u8]) -> Parsed<Self> {
-        let fault = |cause: &dyn std::fmt::Display| {
-            format!(
-                "this is not a NumPy array of plain numbers ({cause}); write it with numpy.save"
-            )
-        };
-        check_header(bytes).map_err(|cause| fault(&cause))?;
-        let header = npyz::NpyHeader::from_reader(bytes).map_err(|cause| fault(&cause))?;
+        const PROBLEM: &str = "this is not a NumPy array of plain numbers";
+        let error = |cause: &dyn Display| format!("{PROBLEM} ({cause}); write it with numpy.save");
+        check_header(bytes).map_err(|cause| error(&cause))?;
+        let header = npyz::NpyHeader::from_reader(bytes).map_err(|cause| error(&cause))?;
         let number = match header.dtype().descr().trim_matches('\'') {
             "|i1" | "<i1" => Number::I8,
             "<f2" => Number::F16,
@@ -80,7 +77,7 @@ impl NpyHeader {
         Ok(Self { number, shape, is_fortran: header.order() != npyz::Order::C })
     }
 
-    /// The size of the values, unless it overflows.
+    /// The size of the values in bytes; `None` on overflow.
     pub(crate) fn bytes(&self) -> Option<usize> {
         self.shape.iter().try_fold(self.number.bytes(), |bytes, &size| bytes.checked_mul(size))
     }
@@ -96,7 +93,8 @@ impl NpyHeader {
     }
 }
 
-/// npyz allocates whatever length is stated, and its time doubles with each nested bracket.
+/// Guards npyz, which allocates any stated header length, and takes exponential time in the
+/// nesting.
 fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
     /// NumPy's own limit.
     const LONGEST: usize = 10_000;
@@ -108,10 +106,8 @@ fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
         _ => return Err("it is too short"),
     };
     let header = rest.get(..length as usize).filter(|header| header.len() <= LONGEST);
-    let brackets = header
-        .ok_or("its header is cut short or too long")?
-        .iter()
-        .filter(|byte| b"([{".contains(byte));
+    let header = header.ok_or("its header is cut short or too long")?;
+    let brackets = header.iter().filter(|byte| b"([{".contains(byte));
     if brackets.count() > 2 { Err("its type has fields") } else { Ok(()) }
 }
 
@@ -123,7 +119,7 @@ pub(crate) fn unknown_type(name: &str) -> String {
     )
 }
 
-/// Values with the last index running fastest.
+/// Values in row-major order.
 #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Array {
     pub(crate) shape: Vec<usize>,
@@ -141,15 +137,10 @@ impl Array {
         let NpyHeader { number, shape, is_fortran } = header;
         let mut values = number.decode(bytes);
         if is_fortran {
-            let stored_place = |place: usize| {
-                let digits = shape.iter().rev();
-                digits
-                    .fold((place, 0), |(rest, stored), size| {
-                        (rest / size, stored * size + rest % size)
-                    })
-                    .1
-            };
-            values = (0..values.len()).map(|place| values[stored_place(place)]).collect();
+            let add_axis =
+                |(rest, stored), size: &usize| (rest / size, stored * size + rest % size);
+            let stored_index = |index: usize| shape.iter().rev().fold((index, 0), add_axis).1;
+            values = (0..values.len()).map(|index| values[stored_index(index)]).collect();
         }
         Ok(Self { shape, values })
     }

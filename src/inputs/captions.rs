@@ -20,12 +20,12 @@ type Captions = BTreeMap<String, Vec<String>>;
 /// unless that is also the name of another image's file. [`score_files`](crate::Scores::of_files)
 /// finds it by either.
 pub fn read_captions(path: &Path) -> Result<BTreeMap<String, Vec<String>>> {
-    Ok(CaptionList::keyed_by_id(path)?.captions)
+    Ok(CaptionList::keyed_by_id(Records::read(path, Wanted::Captions, 1)?).captions)
 }
 
 /// Reads the forms of [`read_captions`], with exactly one caption a clip, which may be empty.
 pub fn read_hypotheses(path: &Path) -> Result<BTreeMap<String, String>> {
-    CaptionList::keyed_by_id(path)?.one_each()
+    CaptionList::keyed_by_id(Records::read(path, Wanted::Captions, 1)?).one_each()
 }
 
 /// A file's captions by clip.
@@ -47,10 +47,9 @@ impl CaptionList {
         Records::read(path, Wanted::Captions, 1).map(Self::from)
     }
 
-    fn keyed_by_id(path: &Path) -> Result<Self> {
-        let mut records = Records::read(path, Wanted::Captions, 1)?;
+    pub(super) fn keyed_by_id(mut records: Records) -> Self {
         records.prefer_ids();
-        Ok(records.into())
+        records.into()
     }
 
     fn group(&mut self) {
@@ -61,7 +60,7 @@ impl CaptionList {
         }
     }
 
-    /// Keeps the rows of one part, and returns the ids of the clips that are left without any.
+    /// Keeps the rows of one split, and returns the ids of the clips that are left without rows.
     pub(crate) fn keep(&mut self, part: Split) -> Vec<String> {
         self.change(|records| drop(records.keep(part)))
     }
@@ -75,7 +74,7 @@ impl CaptionList {
         self.change(|records| records.rows.retain(|row| !is_hidden(&row.clip)))
     }
 
-    /// Changes the records, and returns the ids of the clips that are left without any.
+    /// Changes the records, and returns the ids of the clips that are left without rows.
     pub(crate) fn change(&mut self, change: impl FnOnce(&mut Records)) -> Vec<String> {
         let before = std::mem::take(&mut self.captions).into_keys();
         change(&mut self.records);
@@ -83,12 +82,12 @@ impl CaptionList {
         before.filter(|id| !self.captions.contains_key(id)).collect()
     }
 
-    /// Gives every clip that is among `ids` its id there, however the file spells it.
+    /// Replaces the file's spelling of each clip by the clip's id in `ids`, if it is among them.
     pub(crate) fn respell(&mut self, index: &IdIndex, ids: &[String]) -> Result<()> {
         let found = self.records.locate(index, ids)?;
         for (row, found) in self.records.rows.iter_mut().zip(found) {
-            if let Some(Location::Clip(place)) = found {
-                row.clip = ClipName::whole(&ids[place]);
+            if let Some(Location::Clip(clip)) = found {
+                row.clip = ClipName::whole(&ids[clip]);
             }
         }
         self.group();
@@ -97,18 +96,12 @@ impl CaptionList {
 
     /// Refuses a clip that has several captions.
     pub(crate) fn one_each(self) -> Result<BTreeMap<String, String>> {
-        let only_caption = |(id, mut captions): (String, Vec<String>)| match captions.len() {
-            0 | 1 => Ok((id, captions.pop().unwrap_or_default())),
-            count => Err(Error::in_file(
-                &self.records.path,
-                format!(
-                    "clip {} has {count} captions; keep one a clip, and check that this is not the \
-                     file of references",
-                    quoted(&id)
-                ),
-            )),
-        };
-        self.captions.into_iter().map(only_caption).collect()
+        if let Some((id, captions)) = self.captions.iter().find(|entry| entry.1.len() > 1) {
+            let fix = "keep one a clip, and check that this is not the file of references";
+            let problem = format!("clip {} has {} captions; {fix}", quoted(id), captions.len());
+            return Err(Error::in_file(&self.records.path, problem));
+        }
+        Ok(self.captions.into_iter().map(|(id, captions)| (id, captions.concat())).collect())
     }
 }
 
@@ -143,17 +136,11 @@ mod tests {
     #[test]
     fn data_sets_spell_their_ids_and_parts_in_their_own_ways() {
         let msvd = "VideoID,Start,End,Language,Description\n-4w,5,15,English,\"a\nb, c\"\n-4w,5,15,German,d\n";
-        assert_eq!(
-            read_captions(file_with(msvd).path()).unwrap(),
-            [("-4w_5_15".into(), vec!["a\nb, c".into()])].into()
-        );
-        assert_eq!(
-            read_captions(file_with("1.jpg#0\ta\n1.jpg#1\tb\n").path()).unwrap()["1.jpg"],
-            ["a", "b"]
-        );
-        let mut list =
-            CaptionList::read(file_with("clip,text,split\na,x,train\nb,y,validate\n").path())
-                .unwrap();
+        let read = |text| read_captions(file_with(text).path()).unwrap();
+        assert_eq!(read(msvd), [("-4w_5_15".into(), vec!["a\nb, c".into()])].into());
+        assert_eq!(read("1.jpg#0\ta\n1.jpg#1\tb\n")["1.jpg"], ["a", "b"]);
+        let file = file_with("clip,text,split\na,x,train\nb,y,validate\n");
+        let mut list = CaptionList::read(file.path()).unwrap();
         assert_eq!((list.keep(Split::Validation), list.captions.len()), (vec!["a".into()], 1));
     }
 
@@ -169,31 +156,25 @@ mod tests {
             ("msvd-chinese.csv", "vid239.mp4", "一个小猫"),
             ("Flickr8k.token.txt", "1000268201_693b08cb0e.jpg", "A child in a pink"),
         ] {
-            assert!(
-                read_captions(&formats.join(name)).unwrap()[id][0].starts_with(first),
-                "{name}"
-            );
+            let captions = read_captions(&formats.join(name)).unwrap();
+            assert!(captions[id][0].starts_with(first), "{name}");
         }
         let mut list = CaptionList::read(&formats.join("msrvtt-videodatainfo.json")).unwrap();
-        assert!(
-            list.keep(Split::Train).contains(&"video6520".into())
-                && list.captions.contains_key("video24")
-        );
+        assert!(list.keep(Split::Train).contains(&"video6520".into()));
+        assert!(list.captions.contains_key("video24"));
     }
 
     #[test]
     fn a_hypothesis_may_be_empty_or_hold_a_line_break() {
         let read = |text| read_hypotheses(file_with(text).path()).unwrap();
-        assert_eq!(
-            read("a\tname, id, text\nb\tx, name, description\n")["b"],
-            "x, name, description"
-        );
+        let like_a_header = "a\tname, id, text\nb\tx, name, description\n";
+        assert_eq!(read(like_a_header)["b"], "x, name, description");
         assert_eq!(read("[a] b\t\n")["[a] b"], "");
         assert_eq!(read(r#"{"007": "a\ndog"}"#)["007"], "a\ndog");
     }
 
     #[test]
-    fn faults_are_named() {
+    fn errors_are_named() {
         for (text, expected) in [
             ("", "there are no captions"),
             (r#"{"a": "['x', 'y']"}"#, "looks like a list"),

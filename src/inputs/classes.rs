@@ -36,16 +36,14 @@ impl Classes {
         };
         let is_counted = entries.iter().all(|entry| entry.number.is_none());
         let mut names = BTreeMap::new();
-        for (Entry { line, number, name }, place) in entries.into_iter().zip(0..) {
-            let fault = |problem: String| Error::at_line(path, line, problem);
-            let number = number.or(is_counted.then_some(place)).filter(|_| !name.is_empty());
+        for (Entry { line, number, name }, index) in entries.into_iter().zip(0..) {
+            let error = |problem: String| Error::at_line(path, line, problem);
+            let number = number.or(is_counted.then_some(index)).filter(|_| !name.is_empty());
             let number = number
-                .ok_or_else(|| fault(format!("this class lacks its number or its name; {FORM}")))?;
+                .ok_or_else(|| error(format!("this class lacks its number or its name; {FORM}")))?;
             if let Some(other) = names.insert(number, composed(&name).into_owned()) {
-                return Err(fault(format!(
-                    "class {number} is already {}; give each number one name",
-                    quoted(&other)
-                )));
+                let known = format!("class {number} is already {}", quoted(&other));
+                return Err(error(format!("{known}; give each number one name")));
             }
         }
         if names.is_empty() {
@@ -60,15 +58,13 @@ impl Classes {
 }
 
 impl Records {
-    fn class_numbers(&self) -> BTreeSet<i64> {
-        self.rows
-            .iter()
-            .flat_map(|row| &row.texts)
-            .filter_map(|label| class_number(&label.text))
-            .collect()
+    /// Every label, with its line.
+    fn labels(&self) -> impl Iterator<Item = (Option<usize>, &str)> {
+        self.rows.iter().flat_map(|row| row.texts.iter().map(|label| (row.line, &*label.text)))
     }
 
-    /// A list's folders are its classes only if `classes` has their names. Else its numbers are.
+    /// A list such as `Folder/clip.avi 3` is labelled by its folders only if `classes` has all
+    /// their names. Otherwise the numbers become the labels.
     fn number_unknown_folders(&mut self, classes: &Classes) {
         let known = BTreeSet::from_iter(classes.names.values().map(|name| plain_name(name)));
         let mut folders =
@@ -86,7 +82,8 @@ impl Records {
     /// Gives each label that is a number its name.
     pub(crate) fn name_classes(&mut self, classes: &Classes) -> Result<()> {
         self.number_unknown_folders(classes);
-        let (used, file) = (self.class_numbers(), classes.path.display());
+        let used = BTreeSet::from_iter(self.labels().filter_map(|(_, label)| class_number(label)));
+        let file = classes.path.display();
         let (Some(&least), Some(&most)) = (used.first(), used.last()) else {
             self.notes.push(format!("its labels are names, so {file} is not needed"));
             return Ok(());
@@ -94,9 +91,8 @@ impl Records {
         let count = classes.names.len() as i64;
         let first = i64::from(classes.is_counted && least >= 1 && most == count);
         if first == 1 {
-            self.notes.push(format!(
-                "its classes run up to {count}, so the names in {file} are counted from 1"
-            ));
+            let reason = format!("its classes run up to {count}");
+            self.notes.push(format!("{reason}, so the names in {file} are counted from 1"));
         } else if classes.is_counted && least >= 1 {
             self.warnings.push(format!(
                 "it has no class 0, and the names in {file} are counted from 0; if they count from 1, write each one's number before it"
@@ -106,10 +102,8 @@ impl Records {
             for label in &mut row.texts {
                 let Some(number) = class_number(&label.text) else { continue };
                 let Some(name) = classes.names.get(&(number - first)) else {
-                    let problem = format!(
-                        "class {} has no name among the {count} in {file}; add it there",
-                        label.text
-                    );
+                    let missing = format!("class {} has no name", label.text);
+                    let problem = format!("{missing} among the {count} in {file}; add it there");
                     return Err(Error::at_line(&self.path, row.line, problem));
                 };
                 label.text.clone_from(name);
@@ -118,25 +112,14 @@ impl Records {
         Ok(())
     }
 
-    /// A caption cannot say "17". A few numbers among names, such as "1984", are names.
+    /// Refuses labels that are mostly numbers, since captions need words. A few, like "1984", pass.
     pub(crate) fn refuse_numbered_classes(&self) -> Result<()> {
-        let labels = || {
-            self.rows
-                .iter()
-                .flat_map(|row| row.texts.iter().map(move |label| (row.line, &label.text)))
-        };
-        let numbered = || labels().filter(|(_, label)| class_number(label).is_some());
-        match numbered().next().filter(|_| 2 * numbered().count() > labels().count()) {
-            Some((line, label)) => Err(Error::at_line(
-                &self.path,
-                line,
-                format!(
-                    "the labels are numbers, such as {}, and captions need words; give their names with --classes FILE, one a line",
-                    quoted(label)
-                ),
-            )),
-            None => Ok(()),
-        }
+        let numbered = || self.labels().filter(|(_, label)| class_number(label).is_some());
+        let are_most = 2 * numbered().count() > self.labels().count();
+        let Some((line, label)) = numbered().next().filter(|_| are_most) else { return Ok(()) };
+        let problem = format!("the labels are numbers, such as {}", quoted(label));
+        let fix = "give their names with --classes FILE, one a line";
+        Err(Error::at_line(&self.path, line, format!("{problem}, and captions need words; {fix}")))
     }
 }
 
@@ -168,16 +151,13 @@ mod tests {
             r#"{"id2label": {"0": "8 ball", "1": "row, slowly"}}"#,
             "item {\n  name: \"8 ball\"\n  id: 0\n}\nlabel {\n  name: \"row, slowly\"\n  label_id: 1\n}\n",
         ] {
-            assert_eq!(
-                read(text).unwrap(),
-                [(0, "8 ball".into()), (1, "row, slowly".into())],
-                "{text}"
-            );
+            let expected = [(0, "8 ball".into()), (1, "row, slowly".into())];
+            assert_eq!(read(text).unwrap(), expected, "{text}");
         }
     }
 
     #[test]
-    fn faults_name_their_line() {
+    fn errors_name_their_line() {
         for (text, expected) in [
             ("1 dog\n2 cat\nhorse\n", ":3: this class lacks its number"),
             ("1 dog\n1 cat\n", ":2: class 1 is already \"dog\""),

@@ -22,12 +22,9 @@ impl TextFile {
         let start = self.start();
         let first =
             start.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-        let is_named =
-            self.path().file_name().is_some_and(|name| name.to_string_lossy().contains(".conll"));
-        if is_named
-            || first
-                .is_some_and(|line| line.starts_with(['0', '1']) && line.split('\t').count() > 5)
-        {
+        let is_token = |line: &str| line.starts_with(['0', '1']) && line.split('\t').count() > 5;
+        let name = self.path().file_name().unwrap_or_default().to_string_lossy();
+        if name.contains(".conll") || first.is_some_and(is_token) {
             return CorpusForm::Conllu;
         }
         let has_captions = self.is_workbook() || records::holds_captions(self.path(), start);
@@ -38,13 +35,11 @@ impl TextFile {
     }
 
     pub(crate) fn captions(self) -> Result<CaptionList> {
-        let mut records = Records::of_file(self, Wanted::Captions)?;
-        records.prefer_ids();
-        Ok(records.into())
+        Records::of_file(self, Wanted::Captions).map(CaptionList::keyed_by_id)
     }
 
-    /// Each line that is not blank, with its number; but a paragraph that was broken into lines
-    /// comes as one.
+    /// Calls `each` with every non-blank line and its number; a hard-wrapped paragraph is joined
+    /// first.
     pub(crate) fn paragraphs(self, mut each: impl FnMut(usize, &str) -> Result<()>) -> Result<()> {
         let (mut block, mut is_list) = (Vec::<(usize, String)>::new(), false);
         let mut flush = |block: &mut Vec<(usize, String)>, is_list: bool| {
@@ -69,16 +64,15 @@ impl TextFile {
     }
 }
 
-/// It starts with a capital, ends with a stop, and only its last line is short. Some line
-/// goes on in lower case from one that has no stop.
+/// Whether `lines` are one hard-wrapped paragraph: it starts with a capital, ends with a stop, only
+/// its last line is short, and some line continues a sentence in lower case.
 fn is_wrapped(lines: &[&str]) -> bool {
     let has_stop =
         |line: &str| line.trim_end_matches(['"', '”', '\'', ')']).ends_with(['.', '!', '?']);
     let Some((last, others)) = lines.split_last() else { return false };
+    let continues = |pair: &[&str]| !has_stop(pair[0]) && pair[1].starts_with(char::is_lowercase);
     has_stop(last)
         && lines[0].chars().find(|letter| letter.is_alphabetic()).is_some_and(char::is_uppercase)
         && others.iter().all(|line| line.len() >= WRAPPED_LENGTH)
-        && lines
-            .windows(2)
-            .any(|pair| !has_stop(pair[0]) && pair[1].starts_with(char::is_lowercase))
+        && lines.windows(2).any(continues)
 }

@@ -1,4 +1,4 @@
-//! Bytes as UTF-8, and one spelling for accents.
+//! Decodes text of any encoding to UTF-8, and normalises accents.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
@@ -8,15 +8,8 @@ use encoding_rs::{Decoder, DecoderResult};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub(super) const SAVE_AS_UTF_8: &str = "save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet)";
-/// How much the library sees of a file, from about where it stops being ASCII.
+/// How many bytes the encoding is guessed from, starting near the first that is not ASCII.
 const SAMPLE_BYTES: u64 = 256 << 10;
-
-/// The library alone chooses the encoding: by a byte-order mark, or else by the content.
-fn decoder_for(sample: &[u8]) -> Decoder {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(sample, false);
-    detector.guess(None, Utf8Detection::Allow).new_decoder()
-}
 
 /// Streams text as UTF-8. Bytes that are invalid in its encoding are never replaced: reading gives
 /// all the text before them, and then an error of the kind `InvalidData`.
@@ -29,7 +22,7 @@ pub(super) struct Decoded {
 }
 
 impl Decoded {
-    /// It needs room for a whole character at each read, so read it through a `BufReader`.
+    /// Each read needs room for a whole character, so wrap the result in a `BufReader`.
     pub(super) fn new(bytes: impl BufRead + 'static) -> Self {
         Self { bytes: Box::new(bytes), decoder: None, is_malformed: false, has_ended: false }
     }
@@ -38,10 +31,13 @@ impl Decoded {
 impl Read for Decoded {
     fn read(&mut self, text: &mut [u8]) -> io::Result<usize> {
         if self.decoder.is_none() && !self.bytes.fill_buf()?.is_ascii() {
-            let (mut rest, mut sample) =
-                (std::mem::replace(&mut self.bytes, Box::new(io::empty())), Vec::new());
+            let mut rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+            let mut sample = Vec::new();
             rest.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample)?;
-            self.decoder = Some(decoder_for(&sample));
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(&sample, false);
+            // A byte-order mark overrides the guess.
+            self.decoder = Some(detector.guess(None, Utf8Detection::Allow).new_decoder());
             self.bytes = Box::new(io::Cursor::new(sample).chain(rest));
         }
         let Some(decoder) = &mut self.decoder else { return self.bytes.read(text) };
@@ -65,7 +61,7 @@ impl Read for Decoded {
     }
 }
 
-/// With each accent joined to its letter. macOS keeps them apart, in names of files too.
+/// Unicode NFC. macOS stores accents apart from their letters, also in file names.
 pub(crate) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
 }

@@ -2,14 +2,14 @@
 
 mod index;
 mod locating;
-mod stretches;
+mod segments;
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 pub(crate) use index::IdIndex;
 pub(crate) use locating::{ClipName, Location};
-pub(crate) use stretches::{Timing, split_stretch_id};
+pub(crate) use segments::{Timing, split_stretch_id};
 
 #[rustfmt::skip]
 pub(crate) const VIDEO_ENDINGS: &[&str] = &[
@@ -30,25 +30,28 @@ pub(crate) fn has_ending(path: &Path, endings: &[&str]) -> bool {
 
 /// `clip.avi` is `clip`, and `clip.1` stays.
 pub(crate) fn without_media_ending(id: &str) -> &str {
-    let is_media =
-        [VIDEO_ENDINGS, IMAGE_ENDINGS].iter().any(|endings| has_ending(id.as_ref(), endings));
+    let is_media = has_ending(id.as_ref(), VIDEO_ENDINGS) || has_ending(id.as_ref(), IMAGE_ENDINGS);
     id.rsplit_once('.').filter(|_| is_media).map_or(id, |(stem, _)| stem)
 }
 
-/// The id of each distinct (path, whether it is a folder): a file's stem or a folder's name. Where
-/// ids clash, they gain their endings if their folder is the same, and else their folders' names.
+pub(super) fn is_media_file(name: &str) -> bool {
+    without_media_ending(name) != name
+}
+
+/// An id for each (path, whether it is a folder): the file's stem or the folder's name. Clashing
+/// ids gain their endings if they are in one folder, and otherwise the names of their parent
+/// folders.
 pub(crate) fn distinct_ids(paths: &[(PathBuf, bool)]) -> Vec<String> {
     let stem = |(path, is_folder): &(PathBuf, bool)| {
         if *is_folder { path.clone() } else { path.with_extension("") }
     };
     let stems: Vec<PathBuf> = paths.iter().map(stem).collect();
     let stem_counts = counts(&stems);
-    let whole = stems
-        .iter()
-        .zip(paths)
-        .map(|(stem, path)| if stem_counts[stem] > 1 { &path.0 } else { stem });
-    let parts: Vec<Vec<String>> =
-        whole.map(|path| path.components().filter_map(printable).collect()).collect();
+    let parts_of = |(stem, (path, _)): (&PathBuf, &(PathBuf, bool))| {
+        let path = if stem_counts[stem] > 1 { path } else { stem };
+        Vec::from_iter(path.components().filter_map(printable))
+    };
+    let parts = Vec::from_iter(stems.iter().zip(paths).map(parts_of));
     let mut ids = vec![String::new(); paths.len()];
     let mut clashing: Vec<usize> = (0..paths.len()).collect();
     for depth in 1..=parts.iter().map(Vec::len).max().unwrap_or(0) {
@@ -82,18 +85,8 @@ mod tests {
 
     #[test]
     fn ids_grow_only_as_far_as_they_must() {
-        let paths = [
-            "/x/a.mp4",
-            "/x/a.avi",
-            "/x/b.1.mp4",
-            "/p/x/c.mp4",
-            "/q/x/c.mp4",
-            "/x/d\te.png",
-            "/x/d\ne.png",
-        ];
-        assert_eq!(
-            distinct_ids(&paths.map(|path| (path.into(), false))),
-            ["a.mp4", "a.avi", "b.1", "p/x/c", "q/x/c", "x/d e#1", "x/d e#2"]
-        );
+        let paths = "/x/a.mp4 /x/a.avi /x/b.1.mp4 /p/x/c.mp4 /q/x/c.mp4 /x/d\te.png /x/d\ne.png";
+        let ids = distinct_ids(&Vec::from_iter(paths.split(' ').map(|path| (path.into(), false))));
+        assert_eq!(ids, ["a.mp4", "a.avi", "b.1", "p/x/c", "q/x/c", "x/d e#1", "x/d e#2"]);
     }
 }

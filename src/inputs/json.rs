@@ -18,7 +18,8 @@ pub(super) enum Json {
     Null,
 }
 
-/// An id may start with a bracket too, but then a separator comes before any quote.
+/// Whether text looks like JSON. A table's first id may start with a bracket too, but then a
+/// delimiter comes before any quote.
 pub(super) fn is_json(text: &str) -> bool {
     let text = text.trim_start();
     let after_brackets = text.trim_start_matches(|c: char| "[]{}".contains(c) || c.is_whitespace());

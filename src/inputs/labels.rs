@@ -6,10 +6,10 @@ use std::{fmt, io};
 use base::{Result, quoted};
 use serde::{Deserialize, Serialize};
 
-use super::Split;
 use super::ids::ClipName;
 use super::records::{Record, Records, Text, Wanted, split_labels};
 use super::table::write_table;
+use super::{Parsed, Split};
 
 /// Whether a concept is a thing or something done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -22,16 +22,12 @@ pub enum ConceptKind {
 }
 
 impl ConceptKind {
-    /// The error is the cause and the fix, still without its file.
-    pub(super) fn named(name: &str) -> std::result::Result<Self, String> {
+    pub(super) fn named(name: &str) -> Parsed<Self> {
+        let fix = "write object, action or nothing, and separate several labels with |";
         match name.to_lowercase().as_str() {
             "object" | "noun" => Ok(Self::Object),
             "action" | "verb" => Ok(Self::Action),
-            _ => Err(format!(
-                "the kind {} is unknown; write object, action or nothing, and separate several \
-                 labels with |",
-                quoted(name)
-            )),
+            _ => Err(format!("the kind {} is unknown; {fix}", quoted(name))),
         }
     }
 }
@@ -65,7 +61,7 @@ pub(crate) struct LabelList {
 }
 
 impl LabelList {
-    /// `folder` stands for their file in messages.
+    /// Messages about the records name `folder` in place of a file.
     pub(crate) fn into_records(self, folder: &Path) -> Records {
         let labelled = self.labels.into_iter().map(|Label { clip, text, kind }| Record {
             clip: ClipName::whole(clip),
@@ -141,7 +137,7 @@ mod tests {
     }
 
     #[test]
-    fn faults_name_their_line() {
+    fn errors_name_their_line() {
         for (table, expected) in [
             ("clip,label\n\n\n,dog\n", ":4: the row names no clip"),
             ("a,dog\nb,dog,cat\n", ":2: the kind \"cat\""),

@@ -5,16 +5,15 @@ use std::path::Path;
 
 use base::{Error, Result, quoted};
 
-use super::CorpusForm;
 use super::table::tab_cells;
-use super::text::{TextFile, for_each_line};
-use crate::inputs::stream_conllu;
+use super::text::TextFile;
+use super::{CorpusForm, Split, composed, stream_conllu};
 
 /// Reads clip ids, one a line, in file order. A repeated id is refused.
 pub fn read_ids(path: &Path) -> Result<Vec<String>> {
     let mut ids = Vec::new();
     let mut first_lines = HashMap::new();
-    for_each_line(path, |number, line| {
+    TextFile::open(path)?.lines(|number, line| {
         let problem = match &tab_cells(line.trim())[..] {
             [] => return Ok(()),
             [id] => match first_lines.insert(id.to_string(), number) {
@@ -36,13 +35,13 @@ pub fn read_sentences(path: &Path) -> Result<Vec<String>> {
     let (file, mut sentences) = (TextFile::open(path)?, Vec::new());
     let mut add = |text: &str| {
         let text = text.trim();
-        sentences.extend((!text.is_empty()).then(|| super::composed(text).into_owned()));
+        sentences.extend((!text.is_empty()).then(|| composed(text).into_owned()));
     };
     match file.corpus_form() {
         CorpusForm::Conllu => stream_conllu(file, |sentence| add(&sentence.text()))?,
         CorpusForm::Captions => {
             let mut list = file.captions()?;
-            list.keep(super::Split::Train);
+            list.keep(Split::Train);
             list.captions.values().flatten().for_each(|caption| add(caption));
         }
         CorpusForm::Plain => file.sentence_lines(|_, line| {

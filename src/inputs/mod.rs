@@ -1,4 +1,5 @@
-//! The files and media that users bring. All text is read through `text`, and labels and captions through `records`.
+//! Reads the files and media that users bring. All text is read through `text`, and all labels and
+//! captions through `records`.
 
 pub(crate) mod arrays;
 mod captions;
@@ -41,3 +42,6 @@ pub(crate) use table::{guarded, write_figures, write_table};
 pub(crate) use text::{TextFile, read_text};
 pub(crate) use triplets::{TripletFile, read_triplets};
 pub(crate) use vectors::read_word_vectors;
+
+/// The error is a message with the cause and the fix, to which the caller adds the file and line.
+type Parsed<T> = Result<T, String>;

@@ -12,7 +12,7 @@ pub(crate) struct Parallel {
     pub(crate) one_sided: Vec<usize>,
 }
 
-/// Blank lines keep their places, but for those at the end of a file.
+/// Reads the pivot's file and the target's. Blank lines count in the alignment, except at the end.
 pub(crate) fn read_parallel(paths: [&Path; 2]) -> Result<Parallel> {
     let has_words = |line: &String| line.contains(char::is_alphanumeric);
     let mut sides = [Vec::new(), Vec::new()];
@@ -30,16 +30,15 @@ pub(crate) fn read_parallel(paths: [&Path; 2]) -> Result<Parallel> {
     }
     let ([pivot, target], [first, second]) = (sides, paths.map(Path::display));
     if pivot.len() != target.len() {
-        return Err(Error::Invalid(format!(
-            "{first} has {} lines, but {second} has {}; each line of one must translate the same line of the other",
-            pivot.len(),
-            target.len()
-        )));
+        let counts =
+            format!("{first} has {} lines, but {second} has {}", pivot.len(), target.len());
+        let rule = "each line of one must translate the same line of the other";
+        return Err(Error::Invalid(format!("{counts}; {rule}")));
     }
     if pivot == target {
-        return Err(Error::Invalid(format!(
-            "{first} and {second} hold the same text; give a file for each language"
-        )));
+        let problem =
+            format!("{first} and {second} hold the same text; give a file for each language");
+        return Err(Error::Invalid(problem));
     }
     let mut parallel = Parallel { pairs: vec![], one_sided: vec![] };
     for (pair, line) in pivot.into_iter().zip(target).map(<[String; 2]>::from).zip(1..) {
@@ -50,9 +49,8 @@ pub(crate) fn read_parallel(paths: [&Path; 2]) -> Result<Parallel> {
         }
     }
     if parallel.pairs.is_empty() {
-        return Err(Error::Invalid(format!(
-            "no line has words in both {first} and {second}; line them up"
-        )));
+        let problem = format!("no line has words in both {first} and {second}; line them up");
+        return Err(Error::Invalid(problem));
     }
     Ok(parallel)
 }

@@ -12,8 +12,8 @@ use crate::inputs::{CorpusForm, Split, TextFile, composed};
 
 /// Sentences that are parsed at once, on all threads.
 const BATCH: usize = 4096;
-/// A long corpus whose start is not English is refused after so many words, unparsed beyond them.
-const EARLY_VERDICT_WORDS: usize = 20_000;
+/// The language is first checked after so many words, so that a wrong corpus is refused early.
+const EARLY_CHECK_WORDS: usize = 20_000;
 
 /// The model trained on UD English EWT and model-labelled captions, loaded at first use.
 pub(crate) fn built_in_parser() -> &'static Parser {
@@ -57,7 +57,7 @@ impl<'a> Parsing<'a> {
         parsing.flush()
     }
 
-    /// The same with the built-in parser. Text that is not English is refused.
+    /// [`Self::run`] with the built-in parser. Text that is not English is refused.
     pub(crate) fn english(
         path: &Path,
         mut each: impl FnMut(Sentence),
@@ -67,7 +67,7 @@ impl<'a> Parsing<'a> {
         let mut each = |sentence: Sentence| {
             check.add(&sentence.text());
             each(sentence);
-            if is_checked || check.judged_words() < EARLY_VERDICT_WORDS {
+            if is_checked || check.judged_words() < EARLY_CHECK_WORDS {
                 return Ok(());
             }
             is_checked = true;
@@ -79,10 +79,9 @@ impl<'a> Parsing<'a> {
 
     pub(crate) fn add(&mut self, line: Option<usize>, sentence: &str) -> Result<()> {
         // A word has at least one byte, so short sentences need not be counted.
-        if sentence.len() > MAX_SENTENCE_WORDS && Parser::count_words(sentence) > MAX_SENTENCE_WORDS
-        {
-            let problem =
-                format!("a sentence is over the limit of {MAX_SENTENCE_WORDS} words; split it");
+        let limit = MAX_SENTENCE_WORDS;
+        if sentence.len() > limit && Parser::count_words(sentence) > limit {
+            let problem = format!("a sentence is over the limit of {limit} words; split it");
             return Err(Error::at_line(self.path, line, problem));
         }
         self.waiting.push(composed(sentence).into());
@@ -91,19 +90,15 @@ impl<'a> Parsing<'a> {
 
     pub(crate) fn add_paragraphs(&mut self, file: TextFile) -> Result<()> {
         file.paragraphs(|line, text| {
-            split_sentences(text)
-                .into_iter()
-                .try_for_each(|sentence| self.add(Some(line), sentence))
+            split_sentences(text).into_iter().try_for_each(|text| self.add(Some(line), text))
         })
     }
 
     fn flush(&mut self) -> Result<()> {
         let (parser, waiting) = (self.parser, std::mem::take(&mut self.waiting));
         let parsed: Vec<_> = waiting.into_par_iter().map(|text| parser.parse(&text)).collect();
-        parsed
-            .into_iter()
-            .filter(|sentence| !sentence.tokens.is_empty())
-            .try_for_each(&mut self.each)
+        let mut sentences = parsed.into_iter().filter(|sentence| !sentence.tokens.is_empty());
+        sentences.try_for_each(&mut self.each)
     }
 }
 
@@ -158,9 +153,8 @@ mod tests {
 
     fn texts(content: &str) -> Result<Vec<String>> {
         let (file, mut texts) = (file_with(content), Vec::new());
-        read_corpus(TextFile::open(file.path())?, &|id| id == "own", |sentence| {
-            texts.push(sentence.text())
-        })?;
+        let add = |sentence: Sentence| texts.push(sentence.text());
+        read_corpus(TextFile::open(file.path())?, &|id| id == "own", add)?;
         Ok(texts)
     }
 
@@ -197,7 +191,7 @@ mod tests {
              3\tläuft\t_\tVERB\t_\t_\t0\troot\t_\t_\n",
             &half,
         ] {
-            let message = texts(content).map_or_else(|fault| fault.to_string(), |_| String::new());
+            let message = texts(content).map_or_else(|error| error.to_string(), |_| String::new());
             assert!(message.contains("this text is not English"), "{content}: {message}");
         }
     }
@@ -206,9 +200,8 @@ mod tests {
     #[ignore = "needs CAPSPROUT_DATA"]
     fn the_valid_format_cases_of_universal_dependencies_are_read() {
         let folder = base::testing::research_data("treebank/format-cases");
-        let entries = folder.read_dir().unwrap();
         let mut count = 0;
-        for path in entries.map(|entry| entry.unwrap().path()) {
+        for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
             if path.extension().is_some_and(|extension| extension == "conllu") {
                 read_conllu(&path, |_| count += 1).unwrap();
             }
@@ -246,9 +239,8 @@ mod tests {
     fn lines_of_captions_are_never_joined_and_a_long_one_is_named() {
         let lines = ["[music] a man is singing a song on a large stage", "a crowd cheers."];
         assert_eq!(texts(&lines.join("\n")).unwrap(), lines);
-        assert!(
-            texts("1.jpg,a dog\n2.jpg,a cat\n").unwrap_err().to_string().contains("id<TAB>text")
-        );
+        let message = texts("1.jpg,a dog\n2.jpg,a cat\n").unwrap_err().to_string();
+        assert!(message.contains("id<TAB>text"), "{message}");
         let message = texts(&format!("a dog\n{}", "word ".repeat(1001))).unwrap_err().to_string();
         assert!(message.contains(":2: a sentence is over the limit"), "{message}");
     }

@@ -13,10 +13,10 @@ pub(crate) fn read_phrases(file: TextFile) -> Result<Vec<(usize, [String; 2])>> 
     let path = file.path().to_owned();
     let rows = typed_rows(file, |row| columns(row).is_some())?;
     let header = rows.iter().find_map(|row| Some((row, columns(row)?)));
-    let (top, places, width) =
-        header.map_or((0, [0, 1], 2), |(row, places)| (row.line, places, row.cells.len()));
+    let (top, positions, width) =
+        header.map_or((0, [0, 1], 2), |(row, positions)| (row.line, positions, row.cells.len()));
     let entry = |row: &Row| {
-        let cells = places.map(|place| composed(unguarded(row.cell(place))).into_owned());
+        let cells = positions.map(|column| composed(unguarded(row.cell(column))).into_owned());
         if row.cells.len() > width || cells.iter().any(String::is_empty) {
             let found = quoted(&row.cells.join("\t"));
             return Err(Error::at_line(&path, row.line, format!("found {found}; {FORM}")));

@@ -5,10 +5,10 @@ use std::path::Path;
 use base::{Error, Result, quoted};
 use serde::{Deserialize, Serialize};
 
-use super::composed;
 use super::records::clip_column;
 use super::table::{Row, column_named, typed_rows, unguarded};
 use super::text::TextFile;
+use super::{Parsed, composed};
 
 const HEADER: [&str; 4] = ["rule", "what", "clip", "label"];
 const FORM: &str = "write rows of rule,what,clip,label, such as ban,guitar";
@@ -21,7 +21,7 @@ pub(crate) enum RuleKind {
     Sentence,
 }
 
-/// With neither a clip nor a label, it holds for all clips.
+/// A steering rule. With neither a clip nor a label, it holds for all clips.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Rule {
     pub(crate) rule: RuleKind,
@@ -30,28 +30,26 @@ pub(crate) struct Rule {
     pub(crate) label: Option<String>,
 }
 
-/// Each rule with its line. A file that has none is no error: it lifts the earlier ones.
+/// Each rule with its line. A file without rules is valid: it cancels a run's earlier rules.
 pub(crate) fn read_rules(path: &Path) -> Result<Vec<(usize, Rule)>> {
     let rows = typed_rows(TextFile::open(path)?, |row| columns(row).is_some())?;
     let header_line = rows.iter().find(|row| columns(row).is_some()).map_or(0, |row| row.line);
     let is_title =
         |row: &Row| row.line < header_line && row.cells.iter().all(|cell| kind(cell).is_err());
-    let (mut places, mut width, mut rules) = ([0, 1, 2, 3].map(Some), HEADER.len(), Vec::new());
+    let (mut positions, mut width, mut rules) = ([0, 1, 2, 3].map(Some), HEADER.len(), Vec::new());
     for row in rows {
-        let fault = |problem: String| Error::at_line(path, row.line, problem);
+        let error = |problem: String| Error::at_line(path, row.line, problem);
         if let Some(named) = columns(&row) {
             // A misspelt "clip" must not make a clip's rules hold for all.
             let is_unread =
-                |place: &usize| !named.contains(&Some(*place)) && !is_note(row.cell(*place));
-            if let Some(place) = (0..row.cells.len()).find(is_unread) {
-                return Err(fault(format!(
-                    "the column {} is unknown; name them rule, what, clip, label and note",
-                    quoted(row.cell(place))
-                )));
+                |column: &usize| !named.contains(&Some(*column)) && !is_note(row.cell(*column));
+            if let Some(column) = (0..row.cells.len()).find(is_unread) {
+                let problem = format!("the column {} is unknown", quoted(row.cell(column)));
+                return Err(error(problem + "; name them rule, what, clip, label and note"));
             }
-            (places, width) = (named, row.cells.len());
+            (positions, width) = (named, row.cells.len());
         } else if !is_title(&row) {
-            rules.push((row.line, rule(&row, places, width).map_err(fault)?));
+            rules.push((row.line, rule(&row, positions, width).map_err(error)?));
         }
     }
     Ok(rules)
@@ -67,7 +65,7 @@ fn columns(header: &Row) -> Option<[Option<usize>; 4]> {
     Some([Some(rule), Some(what), clip_column(&header.cells), named(&["label"])])
 }
 
-fn kind(name: &str) -> std::result::Result<RuleKind, String> {
+fn kind(name: &str) -> Parsed<RuleKind> {
     match name.to_lowercase().as_str() {
         "ban" => Ok(RuleKind::Ban),
         "pin" => Ok(RuleKind::Pin),
@@ -76,8 +74,8 @@ fn kind(name: &str) -> std::result::Result<RuleKind, String> {
     }
 }
 
-fn rule(row: &Row, places: [Option<usize>; 4], width: usize) -> std::result::Result<Rule, String> {
-    let cells = places.map(|place| place.map_or("", |place| unguarded(row.cell(place))));
+fn rule(row: &Row, positions: [Option<usize>; 4], width: usize) -> Parsed<Rule> {
+    let cells = positions.map(|column| column.map_or("", |column| unguarded(row.cell(column))));
     let [name, what, clip, label] = cells;
     let (rule, filled) = (kind(name)?, |cell: &str| (!cell.is_empty()).then(|| cell.to_owned()));
     let problem = if cells.iter().any(|cell| cell.contains('\n')) {
@@ -91,12 +89,8 @@ fn rule(row: &Row, places: [Option<usize>; 4], width: usize) -> std::result::Res
     } else if rule == RuleKind::Sentence && clip.is_empty() && label.is_empty() {
         "a sentence needs the clip, or the label, that it describes"
     } else {
-        return Ok(Rule {
-            rule,
-            what: composed(what).into(),
-            clip: filled(clip),
-            label: filled(&composed(label)),
-        });
+        let (clip, label) = (filled(clip), filled(&composed(label)));
+        return Ok(Rule { rule, what: composed(what).into(), clip, label });
     };
     Err(problem.into())
 }
@@ -112,14 +106,10 @@ mod tests {
 
     #[test]
     fn every_layout_gives_the_same_rules() {
+        let (clip, label) = (Some("007".into()), Some("dog".into()));
         let expected = [
-            Rule { rule: RuleKind::Ban, what: "cat".into(), clip: None, label: Some("dog".into()) },
-            Rule {
-                rule: RuleKind::Sentence,
-                what: "Look, a dog".into(),
-                clip: Some("007".into()),
-                label: None,
-            },
+            Rule { rule: RuleKind::Ban, what: "cat".into(), clip: None, label },
+            Rule { rule: RuleKind::Sentence, what: "Look, a dog".into(), clip, label: None },
         ];
         for table in [
             "rule,what,clip,label\nban,cat,,dog\nsentence,\"Look, a dog\",'007\n",
@@ -132,7 +122,7 @@ mod tests {
     }
 
     #[test]
-    fn faults_name_their_line() {
+    fn errors_name_their_line() {
         for (table, expected) in [
             ("# first\nban,cat\nforbid,dog", ":3: the rule \"forbid\" is not"),
             ("rule,what,klip\nban,cat,a", ":1: the column \"klip\" is unknown"),

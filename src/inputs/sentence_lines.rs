@@ -1,17 +1,15 @@
 //! Sentences, one a line, also as a spreadsheet saves a column of them.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use base::{Error, Result};
 
 use super::Split;
 use super::records::clip_column;
-use super::table::{HEADER_SEARCH_ROWS, Row, column_named};
+use super::table::{DELIMITERS, HEADER_SEARCH_ROWS, Row, column_named, count_filled, quoted_cell};
 use super::text::TextFile;
 use super::workbook::read_sheets;
 
-const DELIMITERS: [u8; 3] = *b"\t;,";
 const SENTENCE_HEADERS: &[&str] =
     &["sentence", "sentences", "text", "caption", "captions", "description"];
 const SPLIT_HEADERS: &[&str] = &["split", "subset", "set", "partition"];
@@ -24,7 +22,7 @@ struct Table {
 }
 
 impl TextFile {
-    /// Whether it is a table with a column of sentences, and none of clips.
+    /// Whether the file is a table with a column of sentences, and no column of clips.
     pub(super) fn is_table_of_sentences(&self) -> bool {
         if self.is_workbook() {
             let Ok(rows) = rows_of_workbook(self.path()) else { return false };
@@ -36,8 +34,8 @@ impl TextFile {
         Table::of(&self.first_lines()).is_some_and(|table| clip_column(&table.header).is_none())
     }
 
-    /// Each line's sentence, with its number. A header and the lines above it come as blank ones,
-    /// and so do rows that are marked for validation or testing.
+    /// Calls `each` with every line's number and sentence. The header, the lines above it, and the
+    /// validation and test rows are passed as empty, so that parallel files stay aligned.
     pub(crate) fn sentence_lines(
         self,
         mut each: impl FnMut(usize, &str) -> Result<()>,
@@ -58,11 +56,11 @@ impl TextFile {
         });
         self.lines(|number, line| {
             let line = line.trim().trim_end_matches(&padding[..]);
-            each(number, &quoted_cell(line).filter(|_| has_cells).unwrap_or(line.into()))
+            each(number, quoted_cell(line).filter(|_| has_cells).as_deref().unwrap_or(line))
         })
     }
 
-    /// Those of its start that are whole and not blank.
+    /// The whole, non-blank lines at the start of the file.
     fn first_lines(&self) -> Vec<&str> {
         let start = self.start().rsplit_once('\n').map_or("", |split| split.0);
         let lines = start.lines().map(|line| line.trim_matches([' ', '\u{feff}']));
@@ -72,18 +70,18 @@ impl TextFile {
 
 impl Table {
     fn of(lines: &[&str]) -> Option<Self> {
-        let places = (0..lines.len().min(HEADER_SEARCH_ROWS))
-            .flat_map(|place| DELIMITERS.map(|delimiter| (place, delimiter)));
-        places.into_iter().find_map(|(place, delimiter)| {
-            let header = cells(lines[place], delimiter);
+        let indices = (0..lines.len().min(HEADER_SEARCH_ROWS))
+            .flat_map(|index| DELIMITERS.map(|delimiter| (index, delimiter)));
+        indices.into_iter().find_map(|(index, delimiter)| {
+            let header = cells(lines[index], delimiter);
             let column = column_named(&header, SENTENCE_HEADERS)?;
             // A line of tags may hold the word "text", but the lines around it differ in width.
-            let filled = |cells: &[String]| cells.iter().filter(|cell| !cell.is_empty()).count();
-            let is_title = |line: &&str| filled(&cells(line, delimiter)) < filled(&header);
-            let below = lines[place + 1..].iter().take(HEADER_SEARCH_ROWS);
+            let is_title =
+                |line: &&str| count_filled(&cells(line, delimiter)) < count_filled(&header);
+            let below = lines[index + 1..].iter().take(HEADER_SEARCH_ROWS);
             let fitting = below.clone().filter(|line| cells(line, delimiter).len() == header.len());
             let is_header = header.iter().all(|name| name.split(' ').count() <= 3)
-                && lines[..place].iter().all(is_title)
+                && lines[..index].iter().all(is_title)
                 && match &header[..] {
                     // ",text" and "text," have cells, which another delimiter finds.
                     [only] => !only.contains([',', ';', '\t']),
@@ -104,7 +102,7 @@ impl Table {
                 return each(number, "");
             }
             if self.header.len() == 1 {
-                return each(number, &quoted_cell(line.trim()).unwrap_or(line.into()));
+                return each(number, quoted_cell(line.trim()).as_deref().unwrap_or(line));
             }
             let is_blank = row.iter().all(String::is_empty);
             let problem = if row.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
@@ -162,12 +160,6 @@ fn cells(line: &str, delimiter: u8) -> Vec<String> {
     reader.delimiter(delimiter).has_headers(false).trim(csv::Trim::All).buffer_capacity(256);
     let record = reader.from_reader(line.as_bytes()).into_records().flatten().next();
     record.iter().flatten().map(String::from).collect()
-}
-
-/// The text of a line that is one cell in quotes.
-fn quoted_cell(line: &str) -> Option<Cow<'_, str>> {
-    let inner = line.strip_prefix('"')?.strip_suffix('"')?;
-    (!inner.replace("\"\"", "").contains('"')).then(|| inner.replace("\"\"", "\"").into())
 }
 
 #[cfg(test)]

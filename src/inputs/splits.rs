@@ -1,6 +1,5 @@
-//! The parts of a data set, as tables and folders name them.
+//! Training, validation and test splits, as tables and folders name them.
 
-/// A part of a data set.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Split {
     Train,
@@ -20,10 +19,10 @@ impl Split {
         }
     }
 
-    /// Also `val_1` and `test-dev`. Karpathy's `restval` is trained on.
+    /// Like `of_folder`, but also takes `test-dev` and `holdout`. Karpathy's `restval` is training
+    /// data.
     pub(super) fn of_cell(cell: &str) -> Option<Self> {
-        let letters: String =
-            cell.chars().filter(|letter| letter.is_alphabetic()).collect::<String>().to_lowercase();
+        let letters = cell.replace(|letter: char| !letter.is_alphabetic(), "").to_lowercase();
         match letters.as_str() {
             "restval" | "trainval" => Some(Self::Train),
             "testdev" | "teststd" | "publictest" | "privatetest" | "testpublic" | "testprivate"
@@ -32,14 +31,13 @@ impl Split {
         }
     }
 
-    /// Also `train_256` and `test-videos`, but not `train_station`.
+    /// Like `named`, but also takes `train_256` and `test-videos`, though not `train_station`.
     pub(crate) fn of_folder(name: &str) -> Option<Self> {
         let mut words =
             name.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty());
-        let says_nothing = |word: &str| {
-            ["set", "data", "videos", "clips", "frames", "images"].contains(&&*word.to_lowercase())
-        };
-        Self::named(words.next()?).filter(|_| words.all(says_nothing))
+        const FILLERS: [&str; 6] = ["set", "data", "videos", "clips", "frames", "images"];
+        let is_filler = |word: &str| FILLERS.contains(&&*word.to_lowercase());
+        Self::named(words.next()?).filter(|_| words.all(is_filler))
     }
 }
 

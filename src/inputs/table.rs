@@ -1,4 +1,4 @@
-//! Cells as spreadsheets save them, and as they must be written to survive one.
+//! Reads delimited text as spreadsheets save it, and writes CSV that a spreadsheet will not alter.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -7,11 +7,11 @@ use std::path::Path;
 
 use base::{Error, Result};
 
-use super::ids::without_media_ending;
+use super::ids::is_media_file;
 use super::text::TextFile;
 use super::workbook::read_sheets;
 
-const DELIMITERS: [u8; 3] = *b"\t;,";
+pub(super) const DELIMITERS: [u8; 3] = *b"\t;,";
 pub(super) const HEADER_SEARCH_ROWS: usize = 20;
 
 /// A row that has at least one filled cell. Cells are trimmed; empty ones at the end are cut.
@@ -34,6 +34,10 @@ impl Row {
     }
 }
 
+pub(super) fn count_filled(cells: &[String]) -> usize {
+    cells.iter().filter(|cell| !cell.is_empty()).count()
+}
+
 /// The column headed by the earliest of `names`, ignoring case, spaces and punctuation.
 pub(super) fn column_named(header: &[impl AsRef<str>], names: &[&str]) -> Option<usize> {
     names.iter().find_map(|name| header.iter().position(|cell| plain_name(cell.as_ref()) == *name))
@@ -44,16 +48,14 @@ pub(super) fn plain_name(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
 }
 
-pub(super) fn rows<'a>(
-    path: &'a Path,
-    text: &'a str,
-    delimiter: u8,
-) -> impl Iterator<Item = Result<Row>> + 'a {
-    let rows: Box<dyn Iterator<Item = Result<Row>>> = match delimiter {
+pub(super) type Rows<'a> = Box<dyn Iterator<Item = Result<Row>> + 'a>;
+
+pub(super) fn rows<'a>(path: &'a Path, text: &'a str, delimiter: u8) -> Rows<'a> {
+    let rows: Rows = match delimiter {
         b'\t' => Box::new(tab_rows(text).map(Ok)),
-        _ => Box::new(csv_rows(path, text, delimiter)),
+        _ => csv_rows(path, text, delimiter),
     };
-    rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
+    Box::new(rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty())))
 }
 
 /// The rows of a small table that people type, or keep in a workbook, less comments after `#`.
@@ -64,23 +66,18 @@ pub(super) fn typed_rows(file: TextFile, is_header: impl Fn(&Row) -> bool) -> Re
         let rows = read_sheets(path)?.into_iter().flat_map(|sheet| sheet.rows);
         return Ok(rows.filter(|row| !is_comment(row.cell(0))).collect());
     }
-    // Comments go before the table is read, since they may hold a stray quote.
+    // Comments are removed before the table is parsed, since they may hold a stray quote.
     let text = file.text()?;
-    let lines: Vec<&str> =
-        text.lines().map(|line| if is_comment(line) { "" } else { line }).collect();
+    let lines = Vec::from_iter(text.lines().map(|line| if is_comment(line) { "" } else { line }));
     let text = lines.join("\n") + "\n";
     let (delimiter, _) = find_layout(path, &text, is_header)?;
     rows(path, &text, delimiter).collect()
 }
 
-fn csv_rows<'a>(
-    path: &'a Path,
-    text: &'a str,
-    delimiter: u8,
-) -> impl Iterator<Item = Result<Row>> + 'a {
+fn csv_rows<'a>(path: &'a Path, text: &'a str, delimiter: u8) -> Rows<'a> {
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true);
-    builder.from_reader(text.as_bytes()).into_records().map(move |record| {
+    Box::new(builder.from_reader(text.as_bytes()).into_records().map(move |record| {
         let record = record.map_err(|cause| Error::in_file(path, cause.to_string()))?;
         // A record's position is that of the blank lines before it.
         let (byte, line) = record.position().map_or((0, 1), |at| (at.byte(), at.line()));
@@ -93,7 +90,7 @@ fn csv_rows<'a>(
             return Err(Error::at_line(path, line, problem));
         }
         Ok(Row::new(line, record.iter().map(|cell| unquoted(cell).into()).collect()))
-    })
+    }))
 }
 
 /// The csv crate lets an open quote run on. A cell may hold a line break only if `source`, the
@@ -101,10 +98,8 @@ fn csv_rows<'a>(
 fn has_open_quote(record: &csv::StringRecord, source: &str, delimiter: char) -> bool {
     let longest = 2 * record.as_slice().len() + 3 * record.len();
     let source = &source[..source.floor_char_boundary(longest)];
-    let is_id = |cell: &str| {
-        without_media_ending(cell) != cell
-            || (!cell.contains(' ') && cell.contains(char::is_numeric))
-    };
+    let is_id =
+        |id: &str| is_media_file(id) || (!id.contains(' ') && id.contains(char::is_numeric));
     let is_row = |line: &str| {
         let cells: Vec<&str> = line.split(delimiter).collect();
         // In a sentence, a space follows the comma.
@@ -147,13 +142,13 @@ fn tab_rows(text: &str) -> impl Iterator<Item = Row> {
     })
 }
 
-/// The delimiter that shows a header, with that header; or else the one that splits most rows.
+/// The delimiter that reveals a header, with that header; or else the one that splits most rows.
 pub(super) fn find_layout(
     path: &Path,
     text: &str,
     is_header: impl Fn(&Row) -> bool,
 ) -> Result<(u8, Option<Row>)> {
-    let (mut counts, mut fault) = (Vec::new(), None);
+    let (mut counts, mut error) = (Vec::new(), None);
     for delimiter in DELIMITERS {
         let mut split_rows = 0;
         for row in rows(path, text, delimiter).take(HEADER_SEARCH_ROWS) {
@@ -161,21 +156,22 @@ pub(super) fn find_layout(
                 Ok(row) if is_header(&row) => return Ok((delimiter, Some(row))),
                 Ok(row) => split_rows += usize::from(row.width > 1),
                 // It may be the delimiter that is wrong.
-                Err(cause) => fault = Some(cause),
+                Err(cause) => error = Some(cause),
             }
         }
-        // Of equals a tab wins, and then the earliest: in `a,dog;cat` the labels hold the other.
-        let place = if delimiter == b'\t' { Some(0) } else { text.find(char::from(delimiter)) };
-        counts.push((split_rows, Reverse(place), delimiter));
+        // On a tie a tab wins, and then the earliest: in `a,dog;cat` the semicolon separates
+        // labels.
+        let first_at = if delimiter == b'\t' { Some(0) } else { text.find(char::from(delimiter)) };
+        counts.push((split_rows, Reverse(first_at), delimiter));
     }
-    // Without a header, a bar more likely separates labels.
-    if let Some(header) = rows(path, text, b'|').take(HEADER_SEARCH_ROWS).flatten().find(is_header)
-    {
+    // `|` is a delimiter only if it reveals a header; otherwise it more likely separates labels.
+    let with_bars = rows(path, text, b'|').take(HEADER_SEARCH_ROWS).flatten().find(is_header);
+    if let Some(header) = with_bars {
         return Ok((b'|', Some(header)));
     }
-    match (counts.into_iter().max(), fault) {
+    match (counts.into_iter().max(), error) {
         (Some((1.., _, delimiter)), _) => Ok((delimiter, None)),
-        (_, Some(fault)) => Err(fault),
+        (_, Some(error)) => Err(error),
         _ => Ok((b',', None)),
     }
 }
@@ -189,12 +185,13 @@ pub(super) fn tab_cells(line: &str) -> Vec<Cow<'_, str>> {
 /// A cell without its padding, or the quotes that a spreadsheet put around all of it.
 pub(super) fn unquoted(cell: &str) -> Cow<'_, str> {
     let cell = cell.trim();
-    match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(inner) if !inner.replace("\"\"", "").contains('"') => {
-            inner.trim().replace("\"\"", "\"").into()
-        }
-        _ => cell.into(),
-    }
+    quoted_cell(cell).map_or(cell.into(), |inner| inner.trim().to_owned().into())
+}
+
+/// The text inside a cell that is wholly in quotes.
+pub(super) fn quoted_cell(cell: &str) -> Option<String> {
+    let inner = cell.strip_prefix('"')?.strip_suffix('"')?;
+    (!inner.replace("\"\"", "").contains('"')).then(|| inner.replace("\"\"", "\""))
 }
 
 /// Writes CSV whose cells are all [`guarded`].
@@ -203,14 +200,11 @@ pub(crate) fn write_table<const WIDTH: usize>(
     rows: impl IntoIterator<Item = [String; WIDTH]>,
     out: impl io::Write,
 ) -> io::Result<()> {
-    write_figures(
-        header,
-        rows.into_iter().map(|row| row.map(|cell| guarded(&cell).into_owned())),
-        out,
-    )
+    let rows = rows.into_iter().map(|row| row.map(|cell| guarded(&cell).into_owned()));
+    write_figures(header, rows, out)
 }
 
-/// Writes CSV whose cells are our own, and may be read as numbers.
+/// Writes CSV without [`guarded`], for cells that we made and a spreadsheet may read as numbers.
 pub(crate) fn write_figures<const WIDTH: usize>(
     header: [&str; WIDTH],
     rows: impl IntoIterator<Item = [String; WIDTH]>,
@@ -240,7 +234,7 @@ pub(super) fn unguarded(cell: &str) -> &str {
 }
 
 fn needs_guard(value: &str) -> bool {
-    // Looking past apostrophes keeps a value that has its own apart from a guarded one.
+    // A value such as `'=a` is guarded too, so that `unguarded` cannot strip its own apostrophe.
     let value = value.trim_start_matches('\'').trim_start();
     let is_number = value.starts_with(|c: char| c.is_ascii_digit()) && value.parse::<f64>().is_ok();
     let is_short_integer = value.parse::<u32>().is_ok_and(|number| number.to_string() == value);

@@ -1,4 +1,4 @@
-//! The one way that text files are read: gzip, encodings and line endings end here.
+//! Reads every text file, and hides gzip, encodings and line endings from the callers.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -17,20 +17,13 @@ const MAX_TEXT_BYTES: usize = 512 * MEBIBYTE;
 /// How much of a file is looked at to tell its form.
 const START_BYTES: u64 = 32 << 10;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-/// Past so many bytes, gzip may expand at most so many times. Text shrinks by 3 to 20 times.
-const MAX_EXPANSION: (u64, u64) = (64 << 20, 100);
-/// How a zip archive starts, and so the workbooks and documents of today.
+/// Past `SMALL_BYTES`, gzip may expand at most so many times. Text compresses 3 to 20 times.
+const MAX_EXPANSION: u64 = 100;
+const SMALL_BYTES: u64 = 64 << 20;
+/// The first bytes of a zip archive, and so of xlsx and docx files.
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
-/// How those of before 2007 start.
+/// The first bytes of xls and doc files.
 const OLD_OFFICE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
-
-/// Streams a file's lines, numbered from 1 and without their endings, until `each` fails.
-pub(crate) fn for_each_line(
-    path: &Path,
-    each: impl FnMut(usize, &str) -> Result<()>,
-) -> Result<()> {
-    TextFile::open(path)?.lines(each)
-}
 
 /// A whole file, each line ending in `\n`. One line may fill it, as is usual for JSON.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
@@ -59,44 +52,34 @@ impl TextFile {
             return Ok(Self { path: path.into(), start, reader, is_gzip, is_workbook: true });
         }
         let (mut reader, mut bytes) = (BufReader::new(Decoded::new(bytes)), Vec::new());
-        match reader.by_ref().take(START_BYTES).read_to_end(&mut bytes) {
-            // Invalid bytes are reported again when the lines are read, with their line's number.
-            Err(cause) if cause.kind() != io::ErrorKind::InvalidData => {
-                return Err(unreadable(path, 1, is_gzip, cause));
-            }
-            _ => {}
+        // Invalid bytes are reported later, when the lines are read and their number is known.
+        if let Err(cause) = reader.by_ref().take(START_BYTES).read_to_end(&mut bytes)
+            && cause.kind() != io::ErrorKind::InvalidData
+        {
+            return Err(unreadable(path, 1, is_gzip, cause));
         }
         // Excel's hint of the delimiter becomes a blank line.
         if let [b's', b'e', b'p', b'=', b',' | b';' | b'\t', b'\r' | b'\n', ..] = bytes[..] {
             bytes.drain(..5);
         }
         let start = String::from_utf8_lossy(&bytes).replace('\r', "\n");
-        Ok(Self {
-            path: path.into(),
-            start,
-            reader: Box::new(io::Cursor::new(bytes).chain(reader)),
-            is_gzip,
-            is_workbook: false,
-        })
+        let reader = Box::new(io::Cursor::new(bytes).chain(reader));
+        Ok(Self { path: path.into(), start, reader, is_gzip, is_workbook: false })
     }
 
     /// Built-in text, which messages call `name`.
     pub(crate) fn built_in(name: &str, text: &'static str) -> Self {
         let start = text.lines().next().unwrap_or_default().into();
-        Self {
-            path: name.into(),
-            start,
-            reader: Box::new(text.as_bytes()),
-            is_gzip: false,
-            is_workbook: false,
-        }
+        let reader = Box::new(text.as_bytes());
+        Self { path: name.into(), start, reader, is_gzip: false, is_workbook: false }
     }
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Whether it may be an xlsx workbook. Such a file has no start, and reading its text fails.
+    /// Whether the file may be an xlsx workbook. If so, `start` is empty and reading its text
+    /// fails.
     pub(super) fn is_workbook(&self) -> bool {
         self.is_workbook
     }
@@ -105,6 +88,7 @@ impl TextFile {
         &self.start
     }
 
+    /// Streams the lines, numbered from 1 and without their endings, until `each` fails.
     pub(crate) fn lines(self, each: impl FnMut(usize, &str) -> Result<()>) -> Result<()> {
         stream_lines(self, MAX_LINE_BYTES, each)
     }
@@ -114,9 +98,8 @@ impl TextFile {
         stream_lines(self, MAX_TEXT_BYTES, |_, line| {
             if text.len() + line.len() > MAX_TEXT_BYTES {
                 let limit = MAX_TEXT_BYTES / MEBIBYTE;
-                let problem =
-                    format!("the text is over the limit of {limit} MiB; use a part of it");
-                return Err(Error::in_file(&path, problem));
+                let problem = format!("the text is over the limit of {limit} MiB");
+                return Err(Error::in_file(&path, problem + "; use a part of it"));
             }
             text.push_str(line);
             text.push('\n');
@@ -127,25 +110,18 @@ impl TextFile {
 }
 
 fn not_text(path: &Path) -> Error {
-    let problem =
-        format!("this is a workbook, a document or an archive, not text; {SAVE_AS_UTF_8}");
-    Error::in_file(path, problem)
+    let problem = "this is a workbook, a document or an archive, not text";
+    Error::in_file(path, format!("{problem}; {SAVE_AS_UTF_8}"))
 }
 
 fn unreadable(path: &Path, line: usize, is_gzip: bool, cause: io::Error) -> Error {
-    if cause.kind() == io::ErrorKind::FileTooLarge {
-        Error::in_file(path, cause.to_string())
-    } else if cause.kind() == io::ErrorKind::InvalidData {
-        Error::at_line(path, line, cause.to_string())
-    } else if is_gzip {
-        Error::at_line(
-            path,
-            line,
-            format!("the gzip data is damaged ({cause}); copy the file again"),
-        )
-    } else {
-        Error::io(path)(cause)
-    }
+    let problem = match cause.kind() {
+        io::ErrorKind::FileTooLarge => return Error::in_file(path, cause.to_string()),
+        io::ErrorKind::InvalidData => cause.to_string(),
+        _ if is_gzip => format!("the gzip data is damaged ({cause}); copy the file again"),
+        _ => return Error::io(path)(cause),
+    };
+    Error::at_line(path, line, problem)
 }
 
 fn stream_lines(
@@ -161,8 +137,8 @@ fn stream_lines(
     let mut number = 1;
     let mut after_carriage_return = false;
     loop {
-        let fault = move |cause| unreadable(path, number, is_gzip, cause);
-        let buffer = reader.fill_buf().map_err(fault)?;
+        let error = move |cause| unreadable(path, number, is_gzip, cause);
+        let buffer = reader.fill_buf().map_err(error)?;
         if buffer.is_empty() && line.is_empty() {
             return Ok(());
         }
@@ -185,10 +161,8 @@ fn stream_lines(
             continue;
         }
         let Some(text) = str::from_utf8(&line).ok().filter(|text| !text.contains('\0')) else {
-            let problem = format!(
-                "this is not text, or is UTF-16 without a byte-order mark; {SAVE_AS_UTF_8}"
-            );
-            return Err(Error::at_line(path, number, problem));
+            let problem = "this is not text, or is UTF-16 without a byte-order mark";
+            return Err(Error::at_line(path, number, format!("{problem}; {SAVE_AS_UTF_8}")));
         };
         // Joining files leaves byte-order marks at the start of later lines.
         each(number, text.trim_start_matches('\u{feff}'))?;
@@ -200,28 +174,27 @@ fn stream_lines(
 /// A file's bytes, and whether it is gzipped.
 pub(super) fn decompressed(path: &Path) -> io::Result<(Box<dyn Read>, bool)> {
     let mut file = BufReader::new(File::open(path)?);
-    let is_gzip = file.fill_buf()?.starts_with(&GZIP_MAGIC);
-    Ok((
-        if is_gzip {
-            Box::new(Gunzipped(MultiGzDecoder::new(file.take(u64::MAX)), 0))
-        } else {
-            Box::new(file)
-        },
-        is_gzip,
-    ))
+    if !file.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        return Ok((Box::new(file), false));
+    }
+    let decoder = MultiGzDecoder::new(file.take(u64::MAX));
+    Ok((Box::new(Gunzipped { decoder, unpacked: 0 }), true))
 }
 
-/// With the count of the bytes that it has given. `Take` counts those that it has used.
-struct Gunzipped(MultiGzDecoder<io::Take<BufReader<File>>>, u64);
+/// A gzip stream that refuses to expand without bound. `Take` counts the packed bytes.
+struct Gunzipped {
+    decoder: MultiGzDecoder<io::Take<BufReader<File>>>,
+    unpacked: u64,
+}
 
 impl Read for Gunzipped {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (count, (free, times)) = (self.0.read(buffer)?, MAX_EXPANSION);
-        self.1 += count as u64;
-        if self.1 > free.max(times * (u64::MAX - self.0.get_ref().limit())) {
-            let problem = format!(
-                "it expands over the limit of {times} times; if that is right, unpack it first"
-            );
+        let count = self.decoder.read(buffer)?;
+        self.unpacked += count as u64;
+        let packed = u64::MAX - self.decoder.get_ref().limit();
+        if self.unpacked > SMALL_BYTES.max(MAX_EXPANSION * packed) {
+            let fix = "if that is right, unpack it first";
+            let problem = format!("it expands over the limit of {MAX_EXPANSION} times; {fix}");
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
         }
         Ok(count)

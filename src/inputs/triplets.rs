@@ -6,29 +6,16 @@ use std::path::Path;
 use base::{Error, Result, quoted};
 
 use super::composed;
-use super::table::{HEADER_SEARCH_ROWS, Row, rows, tab_cells, unguarded};
+use super::table::{HEADER_SEARCH_ROWS, Row, Rows, count_filled, rows, tab_cells, unguarded};
 use super::text::read_text;
 
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 const ROLES: [&str; 3] = ["head", "relation", "tail"];
 /// What a header may call each role.
-const NAMES: [&[&str]; 3] = [
-    &["head", "h", "subject", "subj", "s", "source", "src", "from", "entity1", "e1", "node1"],
-    &[
-        "relation",
-        "relationship",
-        "rel",
-        "r",
-        "predicate",
-        "pred",
-        "p",
-        "property",
-        "edge",
-        "verb",
-        "type",
-        "label",
-    ],
-    &["tail", "t", "object", "obj", "o", "target", "dst", "to", "entity2", "e2", "node2"],
+const NAMES: [&str; 3] = [
+    "head h subject subj s source src from entity1 e1 node1",
+    "relation relationship rel r predicate pred p property edge verb type label",
+    "tail t object obj o target dst to entity2 e2 node2",
 ];
 /// What may follow a name, as in `head_entity`.
 const SUFFIXES: [&str; 7] = ["", "name", "label", "entity", "node", "type", "id"];
@@ -38,7 +25,7 @@ const SUFFIXES: [&str; 7] = ["", "name", "label", "entity", "node", "type", "id"
 pub(crate) struct TripletFile {
     /// Head, relation and tail.
     pub(crate) triplets: Vec<[String; 3]>,
-    /// The columns of those three, if a header names them.
+    /// The columns of head, relation and tail, if a header names them.
     pub(crate) columns: Option<[usize; 3]>,
 }
 
@@ -51,8 +38,7 @@ pub(crate) fn read_triplets(path: &Path) -> Result<TripletFile> {
     for row in rows_of(path, &text, delimiter) {
         let row = row?;
         // Files that were joined repeat their header.
-        if header.as_ref().is_some_and(|header| row.line < header.line || row.cells == header.cells)
-        {
+        if header.as_ref().is_some_and(|top| row.line < top.line || row.cells == top.cells) {
             continue;
         }
         let cells = columns.unwrap_or([0, 1, 2]).map(|column| row.cell(column));
@@ -78,13 +64,9 @@ pub(crate) fn read_triplets(path: &Path) -> Result<TripletFile> {
 }
 
 /// With tabs, a quote never spans lines, since names in public graphs hold stray ones.
-fn rows_of<'a>(
-    path: &'a Path,
-    text: &'a str,
-    delimiter: u8,
-) -> Box<dyn Iterator<Item = Result<Row>> + 'a> {
+fn rows_of<'a>(path: &'a Path, text: &'a str, delimiter: u8) -> Rows<'a> {
     if delimiter != b'\t' {
-        return Box::new(rows(path, text, delimiter));
+        return rows(path, text, delimiter);
     }
     let rows = text.lines().zip(1..).map(|(text, line)| {
         Row::new(line, tab_cells(text).into_iter().map(Cow::into_owned).collect())
@@ -92,8 +74,8 @@ fn rows_of<'a>(
     Box::new(rows.filter(|row| !row.cells.is_empty()).map(Ok))
 }
 
-/// The delimiter that shows a header, with that header; or else the one that gives the most
-/// rows of three cells. Only a title, which is no triplet, may stand above a header.
+/// The delimiter that reveals a header, with that header; or else the one that gives the most rows
+/// of three cells. Only rows of fewer cells, such as a title, may stand above a header.
 fn layout(path: &Path, text: &str) -> (u8, Option<Row>) {
     let mut best = (0, b'\t');
     for delimiter in DELIMITERS {
@@ -102,8 +84,7 @@ fn layout(path: &Path, text: &str) -> (u8, Option<Row>) {
             if whole_rows == 0 && columns_of(&row).is_some() {
                 return (delimiter, Some(row));
             }
-            whole_rows +=
-                usize::from(row.cells.iter().filter(|cell| !cell.is_empty()).count() >= 3);
+            whole_rows += usize::from(count_filled(&row.cells) >= 3);
         }
         if whole_rows > best.0 {
             best = (whole_rows, delimiter);
@@ -118,7 +99,7 @@ fn columns_of(row: &Row) -> Option<[usize; 3]> {
     let cells: Vec<String> = row.cells.iter().map(plain).collect();
     let [head, relation, tail] = NAMES.map(|names| {
         // A single letter takes no suffix: "r" and "id" would make "rid".
-        let mut spellings = names.iter().flat_map(|name| {
+        let mut spellings = names.split(' ').flat_map(|name| {
             let suffixes = if name.len() > 1 { &SUFFIXES[..] } else { &SUFFIXES[..1] };
             suffixes.iter().map(move |suffix| format!("{name}{suffix}"))
         });

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use base::{Error, Result, quoted};
 
+use super::Parsed;
 use super::arrays::Number;
-use super::text::{decompressed, for_each_line};
+use super::text::{TextFile, decompressed};
 
 const MAX_WORD_BYTES: u64 = 4096;
 const MAX_WIDTH: usize = 1 << 16;
@@ -31,9 +32,8 @@ pub(crate) fn read_word_vectors(path: &Path, wanted: impl Fn(&str) -> bool) -> R
         let first_values = start.iter().skip_while(|&&byte| byte != b' ').take(4 * width + 1);
         // In text, the first line's values are printable, and there are enough of them.
         let line: Vec<u8> = first_values.copied().take_while(|&byte| byte != b'\n').collect();
-        if line.len() < 2 * width
-            || !line.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
-        {
+        let is_printable = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+        if line.len() < 2 * width || !line.iter().all(is_printable) {
             return read_binary(path, file, count, width, wanted);
         }
     }
@@ -50,22 +50,20 @@ fn read_binary(
 ) -> Result<Vectors> {
     let (mut vectors, mut word, mut values) = (Vectors::new(), Vec::new(), vec![0; 4 * width]);
     for number in 1..=count {
-        let fault = |cause: &str| {
-            Error::in_file(
-                path,
-                format!("binary vector {number} of {count} {cause}; copy the file again"),
-            )
+        let error = |cause: &str| {
+            let problem = format!("binary vector {number} of {count} {cause}; copy the file again");
+            Error::in_file(path, problem)
         };
         word.clear();
         let read = file.by_ref().take(MAX_WORD_BYTES).read_until(b' ', &mut word);
         if read.and_then(|_| file.read_exact(&mut values)).is_err() || !word.ends_with(b" ") {
-            return Err(fault("is missing or cut short"));
+            return Err(error("is missing or cut short"));
         }
         let word = String::from_utf8_lossy(word.trim_ascii());
         if wanted(&word) {
             let vector = Number::F32.decode(&values);
             if !vector.iter().all(|value| value.is_finite()) {
-                return Err(fault("is not finite"));
+                return Err(error("is not finite"));
             }
             vectors.entry(word.into()).or_insert(vector);
         }
@@ -79,7 +77,7 @@ fn read_lines(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vectors> {
     let mut vectors = BTreeMap::new();
     let (mut promised, mut width) = (None, None);
     let mut count = 0;
-    for_each_line(path, |number, line| {
+    TextFile::open(path)?.lines(|number, line| {
         // Only ASCII spaces separate: fastText has words that are no-break spaces.
         let fields: Vec<&str> = line.split_ascii_whitespace().collect();
         if fields.is_empty() {
@@ -91,15 +89,15 @@ fn read_lines(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vectors> {
             (promised, width) = (Some(words), Some(values));
             return Ok(());
         }
-        let fault = |problem| Error::at_line(path, number, problem);
+        let error = |problem| Error::at_line(path, number, problem);
         let (word, values) =
-            split_word(&fields, *width.get_or_insert(fields.len() - 1)).map_err(fault)?;
+            split_word(&fields, *width.get_or_insert(fields.len() - 1)).map_err(error)?;
         let is_wanted = wanted(&word);
         // The first line is always parsed, so that a file of another kind is noticed.
         if is_wanted || count == 0 {
-            let vector = parse_values(values).map_err(fault)?;
+            let vector = parse_values(values).map_err(error)?;
             if vectors.get(&word).is_some_and(|earlier| *earlier != vector) {
-                return Err(fault(format!("{} has two vectors; keep one", quoted(&word))));
+                return Err(error(format!("{} has two vectors; keep one", quoted(&word))));
             }
             if is_wanted {
                 vectors.insert(word, vector);
@@ -119,10 +117,7 @@ fn read_lines(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vectors> {
     Err(Error::in_file(path, problem))
 }
 
-fn split_word<'a>(
-    fields: &'a [&'a str],
-    width: usize,
-) -> std::result::Result<(String, &'a [&'a str]), String> {
+fn split_word<'a>(fields: &'a [&'a str], width: usize) -> Parsed<(String, &'a [&'a str])> {
     if width == 0 {
         return Err("there are no values; write a word and its values, with spaces between".into());
     }
@@ -135,7 +130,7 @@ fn split_word<'a>(
     Ok((word.join(" "), values))
 }
 
-fn parse_values(values: &[&str]) -> std::result::Result<Vec<f32>, String> {
+fn parse_values(values: &[&str]) -> Parsed<Vec<f32>> {
     let parse = |value: &&str| {
         value.parse().ok().filter(|number: &f32| number.is_finite()).ok_or_else(|| {
             format!("{} is not a finite number such as -0.25; correct the line", quoted(value))
@@ -158,33 +153,24 @@ mod tests {
         let expected = BTreeMap::from([("dog".into(), vec![0.5, -1.0])]);
         assert_eq!(read(b"cat 1 2\n. . . 3 4\ndog 0.5 -1\n").unwrap(), expected);
         assert_eq!(read(b"2 2\ncat 1 2 \ndog 5e-1 -1 \n").unwrap(), expected);
-        assert_eq!(
-            read(b"2 2\ncat \0\0 \n\0\0\0\0\ndog \0\0\0\x3f\0\0\x80\xbf").unwrap(),
-            expected
-        );
+        let binary = b"2 2\ncat \0\0 \n\0\0\0\0\ndog \0\0\0\x3f\0\0\x80\xbf";
+        assert_eq!(read(binary).unwrap(), expected);
     }
 
     #[test]
     #[ignore = "needs CAPSPROUT_DATA"]
     fn the_tools_own_files_are_read() {
         let folder = base::testing::research_data("formats/vectors");
-        for (name, words) in [
-            ("word2vec.bin", 2747),
-            ("word2vec.txt", 20),
-            ("glove.txt", 76),
-            ("fasttext.vec", 1762),
-        ] {
+        let names = ["word2vec.bin", "word2vec.txt", "glove.txt", "fasttext.vec"];
+        for (name, words) in names.into_iter().zip([2747, 20, 76, 1762]) {
             let vectors = read_word_vectors(&folder.join(name), |_| true).unwrap();
-            assert!(
-                vectors.len() == words && vectors.values().all(|vector| vector.len() >= 10),
-                "{name}: {}",
-                vectors.len()
-            );
+            assert_eq!(vectors.len(), words, "{name}");
+            assert!(vectors.values().all(|vector| vector.len() >= 10), "{name}");
         }
     }
 
     #[test]
-    fn faults_are_named() {
+    fn errors_are_named() {
         for (bytes, expected) in [
             (&b"cat 1 2\ndog 1\n"[..], ":2: expected 2 values, found 1"),
             (b"cat 1 2\ndog 1 2 3\n", ":2: expected 2 values, found 3"),

@@ -25,9 +25,8 @@ pub(super) fn read_sheets(path: &Path) -> Result<Vec<Sheet>> {
         return Err(Error::in_file(path, problem));
     }
     let unreadable = |cause: XlsxError| {
-        let problem =
-            format!("this cannot be read as an xlsx workbook ({cause}); save it as xlsx or CSV");
-        Error::in_file(path, problem)
+        let problem = format!("this cannot be read as an xlsx workbook ({cause})");
+        Error::in_file(path, problem + "; save it as xlsx or CSV")
     };
     let mut workbook: Xlsx<_> = open_workbook(path).map_err(unreadable)?;
     let shown = workbook.sheets_metadata().iter().filter(|sheet| {
@@ -44,9 +43,8 @@ pub(super) fn read_sheets(path: &Path) -> Result<Vec<Sheet>> {
                 continue;
             }
             if column >= MAX_COLUMNS {
-                let problem =
-                    format!("the row is over the limit of {MAX_COLUMNS} columns; remove some");
-                return Err(Error::at_line(path, line, problem));
+                let problem = format!("the row is over the limit of {MAX_COLUMNS} columns");
+                return Err(Error::at_line(path, line, problem + "; remove some"));
             }
             let mut row = rows.pop_if(|row| row.line == line).unwrap_or(Row::new(line, vec![]));
             row.width = row.width.max(column + 1);

@@ -24,6 +24,10 @@ const NAMES: &[&str] = &[
     "category",
     "action",
 ];
+/// Headers of a file that has one column.
+const LIST_HEADERS: &[&str] = &["name", "label", "labels", "class", "classes", "classname"];
+/// The keys under which a JSON document may keep its classes.
+const COLLECTIONS: [&str; 5] = ["id2label", "categories", "classes", "labels", "names"];
 const SEPARATORS: [char; 5] = [' ', '\t', ',', ';', ':'];
 
 /// A class with its line, and its number if the file states one.
@@ -34,15 +38,14 @@ pub(super) struct Entry {
 }
 
 pub(super) fn of_text(path: &Path, text: &str) -> Result<Vec<Entry>> {
+    /// A block of a `.pbtxt` file, and the name and the number in it.
     static BLOCK: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [r"(?m)^\s*\w+\s*\{[^}]*\}", r#"\bname:\s*["'](.*)["']"#, r"id:\s*(\d+)"]
             .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
     });
     if is_json(text) && text.contains('"') {
-        return Ok(Json::parse(path, text)?
-            .iter()
-            .flat_map(|(line, json)| of_json(*line, json))
-            .collect());
+        let values = Json::parse(path, text)?;
+        return Ok(values.iter().flat_map(|(line, json)| of_json(*line, json)).collect());
     }
     let [block, name, number] = &*BLOCK;
     let blocks = block.find_iter(text).filter_map(|block| {
@@ -68,26 +71,19 @@ fn of_json(line: usize, json: &Json) -> Vec<Entry> {
         number: number.as_deref().and_then(class_number),
         name: name.unwrap_or_default(),
     };
-    if let Some(inner) = ["id2label", "categories", "classes", "labels", "names"]
-        .iter()
-        .find_map(|key| json.get(key))
-    {
+    if let Some(inner) = COLLECTIONS.iter().find_map(|key| json.get(key)) {
         return of_json(line, inner);
     }
     if let Json::List(items) = json {
         let field =
             |item: &Json, keys: &[&str]| keys.iter().find_map(|key| item.get(key)?.as_cell());
-        return items
-            .iter()
-            .map(|item| entry(field(item, NUMBERS), item.as_cell().or(field(item, NAMES))))
-            .collect();
+        let of_item =
+            |item: &Json| entry(field(item, NUMBERS), item.as_cell().or(field(item, NAMES)));
+        return items.iter().map(of_item).collect();
     }
-    let pair = |(key, value): &(String, Json)| match (
-        class_number(key),
-        value.items().last().and_then(Json::as_cell),
-    ) {
-        (Some(_), name) => entry(Some(key.clone()), name),
-        (None, number) => entry(number, Some(key.clone())),
+    let pair = |(key, value): &(String, Json)| {
+        let (own, cell) = (Some(key.clone()), value.items().last().and_then(Json::as_cell));
+        if class_number(key).is_some() { entry(own, cell) } else { entry(cell, own) }
     };
     json.entries().iter().map(pair).collect()
 }
@@ -102,21 +98,17 @@ fn columns(header: &Row) -> Option<(usize, usize)> {
 }
 
 pub(super) fn of_rows(rows: Vec<Row>) -> Vec<Entry> {
-    if let Some((place, (number, name))) =
-        rows.iter().enumerate().find_map(|(place, row)| Some((place, columns(row)?)))
-    {
+    let header = rows.iter().enumerate().find_map(|(index, row)| Some((index, columns(row)?)));
+    if let Some((index, (number, name))) = header {
         let entry = |row: &Row| Entry {
             line: row.line,
             number: class_number(row.cell(number)),
             name: row.cell(name).into(),
         };
-        return rows[place + 1..].iter().map(entry).collect();
+        return rows[index + 1..].iter().map(entry).collect();
     }
     let mut lines = Vec::from_iter(rows.iter().map(|row| (row.line, row.cells.join("\t"))));
-    if lines.first().is_some_and(|(_, first)| {
-        column_named(&[first], &["name", "label", "labels", "class", "classes", "classname"])
-            .is_some()
-    }) {
+    if lines.first().is_some_and(|(_, first)| column_named(&[first], LIST_HEADERS).is_some()) {
         lines.remove(0);
     }
     let tidy = |name: &str| unquoted(name.trim_matches(SEPARATORS)).into_owned();
@@ -129,25 +121,18 @@ pub(super) fn of_rows(rows: Vec<Row>) -> Vec<Entry> {
             };
             let number =
                 parts.and_then(|(number, _)| class_number(unquoted(number).trim_end_matches('.')));
-            Entry {
-                line: *line,
-                number,
-                name: tidy(parts.filter(|_| number.is_some()).map_or(text, |parts| parts.1)),
-            }
+            let name = parts.filter(|_| number.is_some()).map_or(text, |parts| parts.1);
+            Entry { line: *line, number, name: tidy(name) }
         };
         Vec::from_iter(lines.iter().map(entry))
     };
     // Some names start or end with a number ("8 ball", "level 1"), but not most, and not all alike.
     let is_numbered = |entries: &Vec<Entry>| {
-        let names = BTreeSet::from_iter(
-            entries.iter().filter(|entry| entry.number.is_some()).map(|entry| &entry.name),
-        );
-        2 * names.len() > entries.len()
+        let with_number = entries.iter().filter(|entry| entry.number.is_some());
+        2 * BTreeSet::from_iter(with_number.map(|entry| &entry.name)).len() > entries.len()
     };
-    [true, false].map(numbered).into_iter().find(is_numbered).unwrap_or_else(|| {
-        lines
-            .iter()
-            .map(|(line, text)| Entry { line: *line, number: None, name: tidy(text) })
-            .collect()
-    })
+    let entries = [true, false].map(numbered).into_iter().find(is_numbered);
+    let unnumbered =
+        |(line, text): (usize, String)| Entry { line, number: None, name: tidy(&text) };
+    entries.unwrap_or_else(|| lines.into_iter().map(unnumbered).collect())
 }

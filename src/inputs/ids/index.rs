@@ -3,27 +3,27 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::stretches::{Timing, split_stretch_id};
+use super::segments::{Timing, split_stretch_id};
 use super::without_media_ending;
 use crate::inputs::composed;
 
-/// ActivityNet's files and captions have it before a YouTube id, and its labels do not.
+/// ActivityNet's files and captions have this prefix before a YouTube id, and its labels do not.
 const ACTIVITY_NET_PREFIX: &str = "v_";
 
-/// Each clip's place among the ids that the index was made of.
+/// Maps a spelling of a clip to the clip's index in the list of ids that was given to `new`.
 #[derive(Clone)]
 pub(crate) struct IdIndex {
     clips: Names,
-    /// The videos that some of the clips are stretches of.
+    /// The videos that some of the clips are segments of.
     videos: Names,
-    /// For each of those videos, its stretches and their places.
-    stretches: Vec<BTreeMap<Timing, usize>>,
+    /// For each of `videos`, the clip index of each of its segments.
+    segments: Vec<BTreeMap<Timing, usize>>,
 }
 
 #[derive(Clone, Default)]
 struct Names {
     exact: BTreeMap<String, usize>,
-    /// `None` where two clips have the same.
+    /// Shortened spellings of the ids; `None` where two clips share one.
     short: BTreeMap<String, Option<usize>>,
     /// The folder of each clip's file, as far as it is known, and all those folders.
     folders: BTreeMap<usize, String>,
@@ -33,19 +33,19 @@ struct Names {
 impl IdIndex {
     pub(crate) fn new<'a>(ids: impl IntoIterator<Item = &'a String>) -> Self {
         let mut clips = Names::default();
-        let mut stretches: BTreeMap<&str, BTreeMap<Timing, usize>> = BTreeMap::new();
-        for (place, id) in ids.into_iter().enumerate() {
-            clips.add(id, place);
+        let mut segments: BTreeMap<&str, BTreeMap<Timing, usize>> = BTreeMap::new();
+        for (index, id) in ids.into_iter().enumerate() {
+            clips.add(id, index);
             if let Some((video, timing)) = split_stretch_id(id) {
-                stretches.entry(video).or_default().insert(timing, place);
+                segments.entry(video).or_default().insert(timing, index);
             }
         }
         let mut videos = Names::default();
-        stretches.keys().enumerate().for_each(|(place, video)| videos.add(video, place));
-        Self { clips, videos, stretches: stretches.into_values().collect() }
+        segments.keys().enumerate().for_each(|(index, video)| videos.add(video, index));
+        Self { clips, videos, segments: segments.into_values().collect() }
     }
 
-    /// Told the clips' files by id, it will not take `walk/1.avi` for `run/1.avi`.
+    /// Adds each clip's file, by id, so that `walk/1.avi` is not taken for `run/1.avi`.
     pub(crate) fn with_files<'a>(
         mut self,
         files: impl Iterator<Item = (&'a str, &'a Path)>,
@@ -68,30 +68,29 @@ impl IdIndex {
         })
     }
 
-    /// The places of the clips that are stretches of this video.
+    /// The indices of the clips that are segments of this video.
     pub(crate) fn stretches_of(&self, video: &str) -> Option<&BTreeMap<Timing, usize>> {
-        self.videos.find(video).map(|video| &self.stretches[video])
+        self.videos.find(video).map(|video| &self.segments[video])
     }
 }
 
 impl Names {
-    fn add(&mut self, id: &str, place: usize) {
-        self.exact.insert(id.into(), place);
+    fn add(&mut self, id: &str, index: usize) {
+        self.exact.insert(id.into(), index);
         let path = composed(without_media_ending(id)).replace('\\', "/");
         let bare = [without_kinetics_times(&path), path.strip_prefix(ACTIVITY_NET_PREFIX)];
         for form in tails(&path).chain(bare.into_iter().flatten()).filter(|form| *form != id) {
-            let found = self.short.entry(form.into()).or_insert(Some(place));
-            *found = found.filter(|&other| other == place);
+            let found = self.short.entry(form.into()).or_insert(Some(index));
+            *found = found.filter(|&other| other == index);
         }
     }
 
     fn add_file(&mut self, id: &str, path: &Path) {
-        if let Some((&place, name)) =
-            self.exact.get(id).zip(path.parent().and_then(Path::file_name))
-        {
+        let folder = path.parent().and_then(Path::file_name);
+        if let Some((&index, name)) = self.exact.get(id).zip(folder) {
             let folder = composed(&name.to_string_lossy()).into_owned();
             self.known_folders.insert(folder.clone());
-            self.folders.insert(place, folder);
+            self.folders.insert(index, folder);
         }
     }
 
@@ -139,9 +138,8 @@ fn file_of_address(address: &str) -> Option<String> {
         _ => address,
     };
     let uploaded = path.rsplit_once('/').filter(|(folder, _)| folder.contains("upload"));
-    let original = uploaded.and_then(|(_, name)| name.split_once('-')).filter(|(prefix, _)| {
-        prefix.len() == 8 && prefix.bytes().all(|byte| byte.is_ascii_hexdigit())
-    });
+    let is_hash = |text: &str| text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let original = uploaded.and_then(|(_, name)| name.split_once('-')).filter(|own| is_hash(own.0));
     let mut parts = original.map_or(path, |(_, name)| name).split('%');
     let mut bytes = parts.next()?.as_bytes().to_vec();
     for part in parts {
@@ -156,7 +154,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn addresses_and_stretches_find_their_clips() {
+    fn addresses_and_segments_find_their_clips() {
         let index = IdIndex::new(&["my yard", "tape@1-2.5", "tape@3-4"].map(String::from));
         for (spelling, expected) in [
             ("/data/upload/2/0a1b2c3d-my%20yard.mp4", Some(0)),
@@ -175,10 +173,8 @@ mod tests {
     fn a_missing_clip_is_not_found_in_another_classs_folder() {
         let files = [("1", Path::new("run/1.avi")), ("2", Path::new("walk/2.avi"))];
         let index = IdIndex::new(&["1".into(), "2".into()]).with_files(files.into_iter());
-        assert_eq!(
-            ["run/1.avi", "walk/1.avi", "videos/1.avi"].map(|id| index.find(id)),
-            [Some(0), None, Some(0)]
-        );
+        let found = ["run/1.avi", "walk/1.avi", "videos/1.avi"].map(|id| index.find(id));
+        assert_eq!(found, [Some(0), None, Some(0)]);
     }
 
     #[test]

@@ -3,32 +3,31 @@
 /// Cells along one side of the fine grid, and of the coarse one.
 const FINE: usize = 32;
 const COARSE: usize = 8;
-/// Pixels that vary more than this are a texture. All levels are out of 255.
-const MOST_NOISE: f32 = 12.0;
+/// A picture whose standard deviation is above this is a texture. All levels are out of 255.
+const MAX_NOISE: f32 = 12.0;
 /// A cell may always be this far from the mean, since codecs leave blocks.
 const CODEC_ERROR: f32 = 6.0;
 
 /// Whether RGB `pixels`, in rows of `width`, are one flat colour.
 ///
 /// Noise averages out over larger cells and is spread evenly. A dark scene does not average out,
-/// and a small thing on a plain ground makes its own cell stand out from all the others.
+/// and a small thing on a plain background makes its own cell stand out from all the others.
 pub(super) fn is_flat(pixels: &[u8], width: usize) -> bool {
     (0..3).all(|channel| {
         let values = Vec::from_iter(pixels.iter().skip(channel).step_by(3).map(|&v| f32::from(v)));
-        if Deviation::of(&values).typical > MOST_NOISE {
+        if Deviation::of(&values).standard > MAX_NOISE {
             return false;
         }
         let [fine, coarse] =
             [FINE, COARSE].map(|cells| Deviation::of(&cell_means(&values, width, cells)));
-        coarse.typical <= 1.0 + 0.35 * fine.typical
-            && fine.largest <= CODEC_ERROR.max(7.0 * fine.typical)
+        coarse.standard <= 1.0 + 0.35 * fine.standard
+            && fine.largest <= CODEC_ERROR.max(7.0 * fine.standard)
     })
 }
 
-/// How far values lie from their mean.
+/// How far values lie from their mean: the standard deviation, and the largest distance.
 struct Deviation {
-    /// The root mean square.
-    typical: f32,
+    standard: f32,
     largest: f32,
 }
 
@@ -38,7 +37,7 @@ impl Deviation {
         let mean = values.iter().sum::<f32>() / count;
         let distances = values.iter().map(|value| (value - mean).abs());
         let squares: f32 = distances.clone().map(|distance| distance * distance).sum();
-        Self { typical: (squares / count).sqrt(), largest: distances.fold(0.0, f32::max) }
+        Self { standard: (squares / count).sqrt(), largest: distances.fold(0.0, f32::max) }
     }
 }
 
@@ -65,19 +64,15 @@ mod tests {
         let mut generator = base::random::stream(0, "noise", 0);
         let mut noisy =
             |value: u8| value.saturating_add_signed(generator.random_range(-noise..=noise));
-        is_flat(
-            &image::RgbImage::from_fn(224, 224, |x, y| colour(x, y).map(&mut noisy).into()),
-            224,
-        )
+        let image = image::RgbImage::from_fn(224, 224, |x, y| colour(x, y).map(&mut noisy).into());
+        is_flat(&image, 224)
     }
 
     #[test]
     fn a_flat_colour_is_blank_with_or_without_noise() {
         for colour in [[0; 3], [255; 3], [128; 3], [0, 0, 255]] {
-            assert!(
-                [0, 3, 15].iter().all(|&noise| is_flat_with(noise, |_, _| colour)),
-                "{colour:?}"
-            );
+            let is_blank = |noise| is_flat_with(noise, |_, _| colour);
+            assert!([0, 3, 15].into_iter().all(is_blank), "{colour:?}");
         }
     }
 
@@ -85,10 +80,8 @@ mod tests {
     fn a_dark_scene_a_small_thing_and_a_fine_texture_are_not() {
         for noise in [0, 3] {
             assert!(!is_flat_with(noise, |x, y| [if x / 50 % 2 == y / 70 % 2 { 4 } else { 12 }; 3]));
-            assert!(!is_flat_with(
-                noise,
-                |x, y| [if (x / 3, y / 3) == (9, 30) { 90 } else { 230 }; 3]
-            ));
+            let dot = |x: u32, y: u32| [if (x / 3, y / 3) == (9, 30) { 90 } else { 230 }; 3];
+            assert!(!is_flat_with(noise, dot));
             assert!(!is_flat_with(noise, |x, y| [if (x + y) % 2 == 0 { 100 } else { 150 }; 3]));
         }
     }

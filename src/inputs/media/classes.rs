@@ -6,7 +6,7 @@ use super::Clip;
 use crate::inputs::{Label, LabelList, Split};
 
 /// Which level of folders names the classes, and which clips are for training.
-pub(super) struct Classes<'a> {
+pub(super) struct ClassFolders<'a> {
     pub(super) level: usize,
     pub(super) training: Vec<&'a Clip>,
     held_out: Vec<&'a Clip>,
@@ -15,7 +15,7 @@ pub(super) struct Classes<'a> {
 /// A clip's class is its folder on the first level where the clips' folders differ. Where those
 /// are a data set's splits, the search goes on in `train`, and the other clips are held out.
 pub(crate) fn folder_labels(clips: &[Clip]) -> LabelList {
-    let Classes { level, training, held_out } = Classes::of(clips);
+    let ClassFolders { level, training, held_out } = ClassFolders::of(clips);
     let label = |clip: &Clip| {
         Some(Label { clip: clip.id.clone(), text: clip.folders.get(level)?.clone(), kind: None })
     };
@@ -25,7 +25,7 @@ pub(crate) fn folder_labels(clips: &[Clip]) -> LabelList {
     }
 }
 
-impl<'a> Classes<'a> {
+impl<'a> ClassFolders<'a> {
     pub(super) fn of(clips: &'a [Clip]) -> Self {
         let (mut training, mut held_out, mut level) = (Vec::from_iter(clips), Vec::new(), 0);
         loop {
@@ -69,16 +69,15 @@ fn training_folders<'a>(folders: &Folders<'a>) -> BTreeSet<&'a str> {
     let splits = folders.keys().filter(|name| Split::of_folder(name).is_some()).count();
     let is_training = |(name, classes): &(&&str, &BTreeSet<&str>)| {
         let others = || folders.iter().filter(|other| other.0 != *name);
-        // A split of any name has the classes of `train` again. Classes that are all divided alike
-        // are usually many.
+        // A sibling of any name is a split if it repeats the classes of `train`. Classes that all
+        // have the same subfolders look like that too, but are usually more than four.
         let is_repeated = folders.len() <= 4
             && classes.len() > 1
             && others().any(|(_, own)| 2 * own.intersection(classes).count() > own.len());
+        let is_alone = folders.len() == 1 && !classes.is_empty();
         // A class may be called "train" too, but not beside "test".
         match Split::of_folder(name) {
-            Some(Split::Train) => {
-                splits > 1 || is_repeated || folders.len() == 1 && !classes.is_empty()
-            }
+            Some(Split::Train) => splits > 1 || is_repeated || is_alone,
             Some(_) => false,
             None => !classes.is_empty() && others().any(|other| are_twins(name, other.0)),
         }

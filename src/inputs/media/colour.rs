@@ -39,7 +39,6 @@ impl Colour {
         }
     }
 
-    /// What to ask of ffmpeg.
     pub(super) fn pixel_format(self) -> &'static str {
         match self {
             Self::Plain => "rgb24",
@@ -60,28 +59,29 @@ impl Colour {
     pub(super) fn to_rgb(self, bytes: Vec<u8>) -> Vec<u8> {
         match self {
             Self::Plain => bytes,
-            Self::Transparent => over_ground(&bytes),
+            Self::Transparent => over_background(&bytes),
             Self::Hlg => tone_mapped(&bytes, hlg_nits),
             Self::Pq => tone_mapped(&bytes, pq_nits),
         }
     }
 }
 
-/// Lays RGBA pixels over white or, if what they draw is nearly white, over black.
-pub(super) fn over_ground(rgba: &[u8]) -> Vec<u8> {
+/// Composites RGBA pixels over white or, if what they draw is nearly white, over black.
+pub(super) fn over_background(rgba: &[u8]) -> Vec<u8> {
     let pixels = rgba.as_chunks::<4>().0.iter().map(|pixel| pixel.map(u64::from));
     let (light, cover) =
         pixels.clone().fold((0, 0), |(light, cover), [red, green, blue, alpha]| {
             (light + alpha * (2 * red + 7 * green + blue) / 10, cover + alpha)
         });
-    let ground = if light > LIGHT * cover { 0 } else { 255 };
+    let background = if light > LIGHT * cover { 0 } else { 255 };
     let blend = |[red, green, blue, alpha]: [u64; 4]| {
-        [red, green, blue].map(|value| ((value * alpha + ground * (255 - alpha) + 127) / 255) as u8)
+        [red, green, blue]
+            .map(|value| ((value * alpha + background * (255 - alpha) + 127) / 255) as u8)
     };
     pixels.flat_map(blend).collect()
 }
 
-/// Done here, since many builds of ffmpeg lack the filter for it.
+/// Tone-maps HDR to SDR. Many builds of ffmpeg lack the filter for this.
 fn tone_mapped(rgb48: &[u8], nits: fn([u16; 3]) -> [f32; 3]) -> Vec<u8> {
     let map = |pixel: &[[u8; 2]; 3]| {
         let wide = nits(pixel.map(u16::from_be_bytes));
@@ -99,7 +99,7 @@ fn dot(first: [f32; 3], second: [f32; 3]) -> f32 {
     first.iter().zip(second).map(|(one, other)| one * other).sum()
 }
 
-/// A curve from 0 to 1, for every 16-bit signal.
+/// A lookup table of `curve`, whose domain is 0 to 1, for every 16-bit signal.
 fn table(curve: fn(f32) -> f32) -> Vec<f32> {
     (0..=u16::MAX).map(|signal| curve(f32::from(signal) / f32::from(u16::MAX))).collect()
 }

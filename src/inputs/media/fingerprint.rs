@@ -7,18 +7,18 @@ use std::path::{Path, PathBuf};
 use base::{Error, Result};
 
 use super::sampling::middle;
-use super::{Clip, stretch_id};
+use super::{Clip, segment_id};
 use crate::job::storage;
 
 const BLOCK_BYTES: u64 = 16 << 10;
 /// How many blocks are read from the inside of a video.
 const INNER_BLOCKS: usize = 8;
 
-/// Two digests of a clip. Stores and runs have always held the first, so it cannot change.
+/// Two digests of a clip. Feature stores and runs hold `ends`, so its formula must not change.
 pub(crate) struct Fingerprints {
     /// Of the size, start and end of its first and last file.
     pub(crate) ends: String,
-    /// Of what lies between.
+    /// Of samples from the rest of its content.
     pub(crate) inside: String,
 }
 
@@ -34,10 +34,10 @@ impl Clip {
         for path in [&files[0], &files[files.len() - 1]] {
             let size = size_of_file(path)?;
             sample.extend(size.to_le_bytes());
-            read_blocks(path, [0, size.saturating_sub(BLOCK_BYTES)], &mut sample)?;
+            read_blocks(path, &[0, size.saturating_sub(BLOCK_BYTES)], &mut sample)?;
         }
         if let Some(seconds) = self.seconds() {
-            sample.extend(stretch_id("", &seconds).bytes());
+            sample.extend(segment_id("", &seconds).bytes());
         }
         Ok(digest(&sample))
     }
@@ -49,16 +49,16 @@ impl Clip {
         if self.needs_ffmpeg() {
             let size = size_of_file(&self.path)? as usize;
             let starts = (0..INNER_BLOCKS).map(|block| middle(block, INNER_BLOCKS, size) as u64);
-            return read_blocks(&self.path, starts, &mut sample).map(|()| digest(&sample));
+            read_blocks(&self.path, &Vec::from_iter(starts), &mut sample)?;
+            return Ok(digest(&sample));
         }
         let keys = Vec::from_iter((0..count).map(|span| middle(span, count, files.len())));
         for (frame, path) in files.iter().enumerate() {
             sample.extend(size_of_file(path)?.to_le_bytes());
             if keys.iter().any(|key| key.abs_diff(frame) <= 1) {
                 let mut checksum = crc32c::Crc32cWriter::new(io::sink());
-                let copied =
-                    File::open(path).and_then(|mut file| io::copy(&mut file, &mut checksum));
-                copied.map_err(Error::io(path))?;
+                let mut file = File::open(path).map_err(Error::io(path))?;
+                io::copy(&mut file, &mut checksum).map_err(Error::io(path))?;
                 sample.extend(checksum.crc32c().to_le_bytes());
             }
         }
@@ -85,17 +85,13 @@ fn size_of_file(path: &Path) -> Result<u64> {
     Ok(fs::metadata(path).map_err(Error::io(path))?.len())
 }
 
-fn read_blocks(
-    path: &Path,
-    starts: impl IntoIterator<Item = u64>,
-    into: &mut Vec<u8>,
-) -> Result<()> {
+fn read_blocks(path: &Path, starts: &[u64], into: &mut Vec<u8>) -> Result<()> {
     let mut file = File::open(path).map_err(Error::io(path))?;
-    let read = |start| {
+    let read = |&start: &u64| {
         file.seek(SeekFrom::Start(start))?;
         file.by_ref().take(BLOCK_BYTES).read_to_end(into).map(drop)
     };
-    starts.into_iter().try_for_each(read).map_err(Error::io(path))
+    starts.iter().try_for_each(read).map_err(Error::io(path))
 }
 
 fn digest(sample: &[u8]) -> String {

@@ -17,9 +17,9 @@ pub(super) fn frames_among(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     paths
 }
 
-/// Leaves out the pictures of optical flow that data sets keep beside their frames, and says
-/// whether there were any. They are series of their own: `flow_x_` and `flow_y_` or, beside one
-/// other series, `flow_`, `x_` and `y_`, or `u_` and `v_`.
+/// Removes the images of optical flow that data sets keep beside their frames, and returns whether
+/// there were any. They form series of their own: `flow_x_` and `flow_y_` or, beside one other
+/// series, `flow_`, `x_` and `y_`, or `u_` and `v_`.
 pub(super) fn remove_flow(paths: &mut Vec<PathBuf>) -> bool {
     let series_of = |path: &PathBuf| {
         let (series, number) = numbered(path);
@@ -59,10 +59,9 @@ pub(super) fn frame_numbers(frames: &[PathBuf]) -> Vec<u64> {
 /// Whether images have one name with a running number, and one size.
 pub(super) fn are_numbered(images: &[PathBuf]) -> bool {
     let names: Vec<_> = images.iter().map(|path| numbered(path)).collect();
-    let step = |pair: &[(String, Option<u64>)]| {
-        pair[1].1?.checked_sub(pair[0].1?).filter(|_| pair[0].0 == pair[1].0)
-    };
-    let steps: Vec<u64> = names.windows(2).map(step).collect::<Option<_>>().unwrap_or_default();
+    let pairs = names.iter().zip(names.iter().skip(1));
+    let steps = pairs.map(|(one, next)| next.1?.checked_sub(one.1?).filter(|_| one.0 == next.0));
+    let steps: Vec<u64> = steps.collect::<Option<_>>().unwrap_or_default();
     // A few frames may be missing; ids that only happen to be numbers are far less even.
     let is_even = |least: &u64| {
         *least > 0 && 2 * steps.iter().filter(|&step| step == least).count() > steps.len()

@@ -7,11 +7,11 @@ use image::RgbImage;
 
 use super::sampling::{self, Frames, Part, SMALL, Sample, Sampling, Shape};
 use super::video::Video;
-use super::{Clip, images, is_filled};
+use super::{Clip, images, require_content};
 
 /// With more frames than this to decode for each sample, seeking is faster.
 const SEEK_DISTANCE: usize = 200;
-/// About so many pictures of one video's stretches are decoded together.
+/// About so many pictures of one video's segments are decoded together.
 const PICTURES_A_GROUP: usize = 64;
 
 impl Clip {
@@ -21,7 +21,7 @@ impl Clip {
         self.sample(Sampling { count, has_neighbours: false, shape }).map(Frames::from)
     }
 
-    /// The same, each between a frame just before it and one just after.
+    /// Like [`Self::frames`], with each frame between one just before it and one just after.
     pub(crate) fn frames_with_neighbours(&self, count: usize, side: usize) -> Result<Frames> {
         let shape = Shape::Square(side as u32);
         self.sample(Sampling { count, has_neighbours: true, shape }).map(Frames::from)
@@ -46,7 +46,7 @@ impl Clip {
         video.sound(&self.seconds().unwrap_or(0.0..video.timeline.end), &moments, samples)
     }
 
-    /// Reads it through as cheaply as its form allows, to find what `frames` would.
+    /// Fails where [`Self::frames`] would, at the least cost that the clip's form allows.
     pub(crate) fn probe(&self) -> Result<()> {
         if self.needs_ffmpeg() {
             return self.video().map(drop);
@@ -57,7 +57,7 @@ impl Clip {
     }
 
     pub(super) fn video(&self) -> Result<Arc<Video>> {
-        is_filled(&self.path)?;
+        require_content(&self.path)?;
         match &self.window {
             Some(window) => window.video.get(&self.path),
             None => Video::probe(&self.path).map(Arc::new),
@@ -79,15 +79,13 @@ impl Clip {
     }
 }
 
-/// Splits clips into runs that [`sample_group`] reads together: some stretches of one video or
+/// Splits clips into runs that [`sample_group`] reads together: some segments of one video or
 /// folder, or else one clip.
 pub(crate) fn groups<'a, 'c>(clips: &'a [&'c Clip], count: usize) -> Vec<&'a [&'c Clip]> {
     let share_file =
-        |one: &&Clip, next: &&Clip| one.is_stretch() && next.is_stretch() && one.path == next.path;
-    clips
-        .chunk_by(share_file)
-        .flat_map(|run| run.chunks(PICTURES_A_GROUP.div_ceil(count)))
-        .collect()
+        |one: &&Clip, next: &&Clip| one.is_segment() && next.is_segment() && one.path == next.path;
+    let runs = clips.chunk_by(share_file);
+    runs.flat_map(|run| run.chunks(PICTURES_A_GROUP.div_ceil(count))).collect()
 }
 
 /// What [`Clip::frames`] samples, for each clip of one of the [`groups`].
@@ -95,8 +93,8 @@ pub(crate) fn sample_group(group: &[&Clip], count: usize, side: usize) -> Vec<Re
     let sampling = Sampling { count, has_neighbours: false, shape: Shape::Square(side as u32) };
     match sample_together(group, sampling) {
         Ok(samples) => samples.into_iter().map(Ok).collect(),
-        Err(fault) if group.len() == 1 => vec![Err(fault)],
-        // A damaged place should cost only the stretches that lie there.
+        Err(error) if group.len() == 1 => vec![Err(error)],
+        // Damage to the file should fail only the segments that it lies in.
         Err(_) => group.iter().map(|clip| clip.sample(sampling)).collect(),
     }
 }
@@ -126,11 +124,9 @@ fn sample_together(clips: &[&Clip], sampling: Sampling) -> Result<Vec<Sample>> {
 fn sample_video(video: &Video, clips: &[&Clip], sampling: Sampling) -> Result<Vec<Sample>> {
     let attempt = |video: &Video| {
         let is_short =
-            !clips[0].is_stretch() && video.timeline.frames <= SEEK_DISTANCE * sampling.count;
-        let read = |frames: &[usize], shape| match is_short {
-            true => video.read_through(frames, shape),
-            false => video.read(frames, shape),
-        };
+            !clips[0].is_segment() && video.timeline.frames <= SEEK_DISTANCE * sampling.count;
+        let reader = if is_short { Video::read_through } else { Video::read };
+        let read = |frames: &[usize], shape| reader(video, frames, shape);
         let parts = Vec::from_iter(clips.iter().map(|clip| clip.part_of(video)));
         sampling::sample(&parts, sampling, &read)
     };

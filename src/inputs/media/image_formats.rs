@@ -15,11 +15,11 @@ pub(super) fn has_cut_box(bytes: &[u8]) -> bool {
     let mut rest = bytes.get(4..8).filter(|name| name == b"ftyp").map_or(&[][..], |_| bytes);
     while let Some((length, after)) = rest.split_first_chunk() {
         let length = match u32::from_be_bytes(*length) {
-            // The length follows the name.
-            1 => after
-                .get(4..)
-                .and_then(<[u8]>::first_chunk)
-                .map_or(u64::MAX, |long| u64::from_be_bytes(*long)),
+            // A 64-bit length follows the box's type.
+            1 => match after.get(4..).and_then(<[u8]>::first_chunk) {
+                Some(long) => u64::from_be_bytes(*long),
+                None => u64::MAX,
+            },
             ..8 => return false,
             length => length.into(),
         };

@@ -12,7 +12,7 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, ImageResult, Rg
 
 use super::sampling::Shape;
 use super::video::Video;
-use super::{colour, ffmpeg, image_formats, is_filled};
+use super::{colour, ffmpeg, image_formats, require_content};
 
 pub(super) const MAX_PIXELS: u64 = 120_000_000;
 
@@ -29,12 +29,11 @@ impl Frame {
     pub fn from_rgb(width: u32, height: u32, bytes: Vec<u8>) -> Result<Self> {
         let length = bytes.len();
         let is_whole = |image: &RgbImage| length > 0 && length == 3 * image.pixels().len();
-        let image = RgbImage::from_raw(width, height, bytes).filter(is_whole).ok_or_else(|| {
-            Error::Invalid(format!(
-                "{length} bytes are no frame of {width} × {height}; give three bytes a pixel"
-            ))
-        })?;
-        Ok(Self(image.into()))
+        let image = RgbImage::from_raw(width, height, bytes).filter(is_whole);
+        image.map(|image| Self(image.into())).ok_or_else(|| {
+            let problem = format!("{length} bytes are no frame of {width} × {height}");
+            Error::Invalid(problem + "; give three bytes a pixel")
+        })
     }
 
     pub(super) fn picture(&self, shape: Shape) -> RgbImage {
@@ -42,7 +41,7 @@ impl Frame {
     }
 }
 
-/// Upright, and over a plain ground if it is transparent.
+/// An image file, turned upright, scaled, and over a plain background if it is transparent.
 pub(super) fn picture(path: &Path, shape: Shape) -> Result<RgbImage> {
     let mut decoder = match decoder(path) {
         Ok(decoder) => decoder,
@@ -50,21 +49,20 @@ pub(super) fn picture(path: &Path, shape: Shape) -> Result<RgbImage> {
     };
     let (width, height) = decoder.dimensions();
     if u64::from(width) * u64::from(height) > MAX_PIXELS {
-        let problem =
-            format!("{width} × {height} is over the limit of {MAX_PIXELS} pixels; scale it down");
-        return Err(Error::in_file(path, problem));
+        let problem = format!("{width} × {height} is over the limit of {MAX_PIXELS} pixels");
+        return Err(Error::in_file(path, problem + "; scale it down"));
     }
     if is_cut_jpeg(path)? {
         return Err(cut_short(path));
     }
-    // Damaged notes on the orientation are no reason to lose the image.
+    // Damaged EXIF data is no reason to lose the image.
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let image = match DynamicImage::from_decoder(decoder) {
         Ok(image) => opaque(image),
         Err(cause) => return undecoded(path, cause, shape),
     };
     let mut image = DynamicImage::from(scaled(image, shape));
-    // It is turned after it is scaled, when it is small.
+    // Rotating is cheaper after scaling.
     image.apply_orientation(orientation);
     Ok(image.into_rgb8())
 }
@@ -93,15 +91,16 @@ fn opaque(image: DynamicImage) -> RgbImage {
     if !image.has_alpha() {
         return image.into_rgb8();
     }
-    RgbImage::from_raw(width, height, colour::over_ground(&image.into_rgba8())).unwrap_or_default()
+    RgbImage::from_raw(width, height, colour::over_background(&image.into_rgba8()))
+        .unwrap_or_default()
 }
 
 fn cut_short(path: &Path) -> Error {
     Error::in_file(path, "the image is cut short; copy it again, or remove it")
 }
 
-/// The decoder fills the missing part of a JPEG in without a word. Some cameras only leave out the
-/// last marker; such a picture is the same whatever bytes follow it.
+/// Whether a JPEG is truncated, which the decoder hides by filling in the rest. Some cameras omit
+/// only the end marker; such a file decodes alike whatever bytes are appended.
 fn is_cut_jpeg(path: &Path) -> Result<bool> {
     let format = ImageReader::open(path).and_then(ImageReader::with_guessed_format);
     if format.map_err(Error::io(path))?.format() != Some(image::ImageFormat::Jpeg) {
@@ -122,26 +121,23 @@ fn is_cut_jpeg(path: &Path) -> Result<bool> {
 
 /// Gives a file that the `image` crate refused to ffmpeg, if its format is the reason.
 fn undecoded(path: &Path, cause: ImageError, shape: Shape) -> Result<RgbImage> {
-    is_filled(path)?;
+    require_content(path)?;
     let bytes = fs::read(path).map_err(Error::io(path))?;
     let format = match (image_formats::for_ffmpeg(&bytes), &cause) {
         (Some(_), _) if image_formats::has_cut_box(&bytes) => return Err(cut_short(path)),
         (Some(format), _) => format,
         (None, ImageError::Unsupported(_)) if image::guess_format(&bytes).is_ok() => "such",
         (None, ImageError::Limits(_)) => {
-            return Err(Error::in_file(
-                path,
-                format!("the image is too large ({cause}); scale it down"),
-            ));
+            let problem = format!("the image is too large ({cause}); scale it down");
+            return Err(Error::in_file(path, problem));
         }
         (None, _) => {
             let cause = match cause {
                 ImageError::Unsupported(_) => "it is in no known format".into(),
                 cause => cause.to_string(),
             };
-            let problem =
-                format!("the image cannot be read ({cause}); copy it again, or remove it");
-            return Err(Error::in_file(path, problem));
+            let problem = format!("the image cannot be read ({cause})");
+            return Err(Error::in_file(path, problem + "; copy it again, or remove it"));
         }
     };
     let reason = match ffmpeg::require().map(|()| through_ffmpeg(path, shape)) {
@@ -150,10 +146,8 @@ fn undecoded(path: &Path, cause: ImageError, shape: Shape) -> Result<RgbImage> {
         Ok(_) => "this version cannot read this one; install a newer ffmpeg",
         Err(_) => "it did not start; install it",
     };
-    let problem = format!(
-        "{format} images are read by ffmpeg, and {reason}, or convert the image to JPEG or PNG"
-    );
-    Err(Error::in_file(path, problem))
+    let problem = format!("{format} images are read by ffmpeg, and {reason}");
+    Err(Error::in_file(path, problem + ", or convert the image to JPEG or PNG"))
 }
 
 fn through_ffmpeg(path: &Path, shape: Shape) -> Result<Option<RgbImage>> {
@@ -164,11 +158,10 @@ fn through_ffmpeg(path: &Path, shape: Shape) -> Result<Option<RgbImage>> {
     // A phone's photo is a grid of tiles. Given no stream, ffmpeg joins them or else takes one.
     let options = ["-frames:v", "1", "-pix_fmt", "bgr24", "-c:v", "bmp", "-f", "image2pipe"];
     let mut bytes = Vec::new();
-    let ran = ffmpeg::Call::new(path)
-        .output(&options)
-        .run(|output| output.take(4 * MAX_PIXELS).read_to_end(&mut bytes))?;
-    let whole =
-        ran.filter(|(_, log)| log.joins_tiles).and_then(|_| image::load_from_memory(&bytes).ok());
+    let call = ffmpeg::Call::new(path).output(&options);
+    let ran = call.run(|output| output.take(4 * MAX_PIXELS).read_to_end(&mut bytes))?;
+    let is_joined = ran.is_some_and(|(_, log)| log.joins_tiles);
+    let whole = is_joined.then(|| image::load_from_memory(&bytes).ok()).flatten();
     Ok(whole.map(|image| scaled(image.into_rgb8(), shape)))
 }
 
@@ -195,11 +188,11 @@ mod tests {
     #[test]
     fn a_drawing_on_a_clear_ground_shows() {
         let file = tempfile::Builder::new().suffix(".png").tempfile().unwrap();
-        for (ink, ground) in [(0, 255), (120, 255), (255, 0)] {
+        for (ink, background) in [(0, 255), (120, 255), (255, 0)] {
             let pixel = |x, _| [ink, ink, ink, if x < 8 { 255 } else { 0 }].into();
             image::RgbaImage::from_fn(16, 16, pixel).save(file.path()).unwrap();
             let found = picture(file.path(), Shape::Square(16)).unwrap();
-            assert_eq!((found[(0, 0)].0, found[(15, 0)].0), ([ink; 3], [ground; 3]));
+            assert_eq!((found[(0, 0)].0, found[(15, 0)].0), ([ink; 3], [background; 3]));
         }
     }
 
@@ -209,7 +202,7 @@ mod tests {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/tiles.heic");
         match picture(&path, Shape::Square(8)) {
             Ok(whole) => assert!(whole[(0, 0)][0] > 240 && whole[(7, 7)][2] > 240),
-            Err(fault) => assert!(fault.to_string().contains("HEIC images are read by ffmpeg")),
+            Err(error) => assert!(error.to_string().contains("HEIC images are read by ffmpeg")),
         }
     }
 
@@ -219,20 +212,19 @@ mod tests {
             RgbImage::from_fn(96, 96, |x, y| [(x * y) as u8, (9 * x) as u8, y as u8].into());
         let mut bytes = Vec::new();
         let mut encoder = JpegEncoder::new(&mut bytes);
-        // As a camera's thumbnail has, these notes have an end marker of their own.
+        // This EXIF data has an end marker of its own, as it would with a camera's thumbnail.
         encoder.set_exif_metadata(b"II*\0\xff\xd9".to_vec()).unwrap();
         image.write_with_encoder(encoder).unwrap();
-        let fault = |bytes: &[u8]| {
-            let file = tempfile::NamedTempFile::new().unwrap();
-            fs::write(file.path(), bytes).unwrap();
-            picture(file.path(), Shape::Square(8)).err().map(|fault| fault.to_string())
+        let error = |bytes: &[u8]| {
+            let file = base::testing::file_with(bytes);
+            picture(file.path(), Shape::Square(8)).err().map(|error| error.to_string())
         };
         let half = &bytes[..bytes.len() / 2];
         for cut in [half, &[half, &[0; 999]].concat(), &bytes[..bytes.len() - 40]] {
-            assert!(fault(cut).unwrap().contains("cut short"));
+            assert!(error(cut).unwrap().contains("cut short"));
         }
         for whole in [&bytes, &bytes[..bytes.len() - 2], &[&bytes[..], b"a video"].concat()] {
-            assert_eq!(fault(whole), None);
+            assert_eq!(error(whole), None);
         }
     }
 }

@@ -12,7 +12,7 @@ mod image_formats;
 mod images;
 mod prefetch;
 mod sampling;
-mod stretch;
+mod segment;
 mod video;
 
 use std::fs;
@@ -32,7 +32,7 @@ pub(crate) use frames::{groups, sample_group};
 pub use images::Frame;
 pub(crate) use prefetch::prefetched;
 pub(crate) use sampling::Frames;
-pub(crate) use stretch::{SharedVideo, Span, Window};
+pub(crate) use segment::{SharedVideo, Span, Window};
 pub(crate) use video::SAMPLE_RATE;
 
 settings! {
@@ -61,12 +61,12 @@ pub(crate) type Picture = Vec<u8>;
 pub(crate) struct Clip {
     pub(crate) id: String,
     pub(crate) path: PathBuf,
-    /// The folders between the one that was named and the clip.
+    /// The folders between the one that the user named and the clip.
     pub(crate) folders: Vec<String>,
     pub(crate) is_folder: bool,
-    /// The part of a video that it is, if not the whole.
+    /// The segment of the video, if the clip is not all of it.
     pub(crate) window: Option<Window>,
-    /// The frames of a folder that it is, if not all.
+    /// The range of the folder's frames, if the clip is not all of them.
     pub(crate) part: Option<Range<usize>>,
     /// Its frames, if they were given in memory. It then has no path.
     pub(crate) given: Vec<Frame>,
@@ -76,12 +76,12 @@ pub(crate) struct Clip {
 #[derive(Clone)]
 pub(crate) struct Footage {
     pub(crate) clip: Clip,
-    /// What it must still be, if a store named it.
+    /// The fingerprint that the file must still have, if a feature store named the file.
     pub(crate) fingerprint: Option<String>,
 }
 
 impl Clip {
-    /// Whether it is a video, or a stretch of one.
+    /// Whether it is a video, or a segment of one.
     pub(crate) fn needs_ffmpeg(&self) -> bool {
         !self.is_folder && !self.is_still() && self.given.is_empty()
     }
@@ -93,7 +93,7 @@ impl Clip {
     /// Its file, or all the frames in its folder. Never empty.
     fn files(&self) -> Result<Vec<PathBuf>> {
         if !self.is_folder {
-            return is_filled(&self.path).map(|()| vec![self.path.clone()]);
+            return require_content(&self.path).map(|()| vec![self.path.clone()]);
         }
         let files = frame_folders::frames_among(entries(&self.path)?);
         if files.is_empty() {
@@ -104,18 +104,17 @@ impl Clip {
 }
 
 /// `VIDEO@START-END`, in seconds rounded to the millisecond.
-pub(crate) fn stretch_id(video_id: &str, seconds: &Range<f64>) -> String {
+pub(crate) fn segment_id(video_id: &str, seconds: &Range<f64>) -> String {
     let [start, end] = [seconds.start, seconds.end].map(|time| (1000.0 * time).round() / 1000.0);
     format!("{video_id}@{start}-{end}")
 }
 
-fn is_filled(path: &Path) -> Result<()> {
+fn require_content(path: &Path) -> Result<()> {
     let metadata = fs::metadata(path).map_err(Error::io(path))?;
-    match metadata.len() {
-        _ if !metadata.is_file() => {
-            Err(Error::in_file(path, "this is a pipe or a device; name a file"))
-        }
-        0 => Err(Error::in_file(path, "the file is empty; copy it again, or remove it")),
-        _ => Ok(()),
-    }
+    let problem = match metadata.len() {
+        _ if !metadata.is_file() => "this is a pipe or a device; name a file",
+        0 => "the file is empty; copy it again, or remove it",
+        _ => return Ok(()),
+    };
+    Err(Error::in_file(path, problem))
 }

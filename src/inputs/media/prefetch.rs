@@ -35,17 +35,10 @@ mod tests {
     #[test]
     fn results_keep_their_order_and_work_stops_with_the_consumer() {
         let (items, made): (Vec<usize>, _) = ((0..100).collect(), AtomicUsize::new(0));
-        assert_eq!(
-            prefetched(&items, 3, 1, |&item| item, |results| results.collect::<Vec<_>>()),
-            items
-        );
-        prefetched(
-            &items,
-            3,
-            1,
-            |_| made.fetch_add(1, Ordering::Relaxed),
-            |results| results.next(),
-        );
+        let all = prefetched(&items, 3, 1, |&item| item, |results| results.collect::<Vec<_>>());
+        assert_eq!(all, items);
+        let count = |_: &usize| made.fetch_add(1, Ordering::Relaxed);
+        prefetched(&items, 3, 1, count, |results| results.next());
         assert!(made.into_inner() <= 1 + 3 * 2);
     }
 }

@@ -33,17 +33,19 @@ pub(super) struct Sampling {
 /// A clip's sampled frames. One with fewer frames than were asked for repeats some.
 pub(crate) struct Frames {
     pub(crate) pictures: Vec<Picture>,
-    /// For each sample, its picture.
+    /// For each sampled frame, its index in `pictures`.
     pub(crate) order: Vec<usize>,
 }
 
-/// The same with the pictures' sizes, and with what was learnt while they were chosen.
+/// [`Frames`] whose pictures keep their sizes, with the times and blankness of the key frames.
 pub(crate) struct Sample {
     pub(super) pictures: Vec<RgbImage>,
     order: Vec<usize>,
     /// The time of each key frame, if it is from a video.
     pub(super) moments: Vec<f64>,
-    /// Every key frame is one flat colour.
+    /// For each key frame, whether it is one flat colour.
+    blanks: Vec<bool>,
+    /// Every key frame is blank.
     pub(crate) is_blank: bool,
 }
 
@@ -67,12 +69,12 @@ struct Key {
     moment: f64,
 }
 
-/// Gives the pictures of frames that are in order; `None` if they are not where they should be.
-pub(super) type Reader<'a> = &'a dyn Fn(&[usize], Shape) -> Result<Option<Vec<RgbImage>>>;
+/// Decodes frames, given in ascending order; `None` if the video does not match its timeline.
+pub(super) type Decode<'a> = &'a dyn Fn(&[usize], Shape) -> Result<Option<Vec<RgbImage>>>;
 
 impl Part<'_> {
     /// The middles of `count` equal spans.
-    fn spread(&self, count: usize) -> Vec<Key> {
+    fn key_frames(&self, count: usize) -> Vec<Key> {
         let key = |span: usize| {
             let counted = self.frames.start + middle(span, count, self.frames.len());
             let Some((timeline, seconds)) = &self.timing else {
@@ -110,45 +112,40 @@ pub(super) fn middle(span: usize, count: usize, items: usize) -> usize {
 pub(super) fn sample(
     parts: &[Part],
     sampling: Sampling,
-    read: Reader,
+    read: Decode,
 ) -> Result<Option<Vec<Sample>>> {
     let count = sampling.count;
-    let plans = Vec::from_iter(parts.iter().map(|part| (part, part.spread(count))));
-    let Some(first) = take(&plans, sampling, read)? else { return Ok(None) };
+    let plans = Vec::from_iter(parts.iter().map(|part| (part, part.key_frames(count))));
+    let Some(mut samples) = take(&plans, sampling, read)? else { return Ok(None) };
     let has_blank =
-        |place: &usize| parts[*place].frames.len() > 1 && first[*place].1.contains(&true);
-    let places = Vec::from_iter((0..parts.len()).filter(has_blank));
-    let mut samples = Vec::from_iter(first.into_iter().map(|taken| taken.0));
+        |&part: &usize| parts[part].frames.len() > 1 && samples[part].blanks.contains(&true);
+    let with_blanks = Vec::from_iter((0..parts.len()).filter(has_blank));
 
     // Where a frame was blank, the sample is spread again, over the frames that show something.
     let search = Sampling { count: SEARCHED.max(2 * count), has_neighbours: false, shape: SMALL };
-    let plans =
-        Vec::from_iter(places.iter().map(|&one| (&parts[one], parts[one].spread(search.count))));
+    let plan = |&part: &usize| (&parts[part], parts[part].key_frames(search.count));
+    let plans = Vec::from_iter(with_blanks.iter().map(plan));
     let Some(searched) = take(&plans, search, read)? else { return Ok(None) };
     let (mut changed, mut respread) = (Vec::new(), Vec::new());
-    for ((place, (part, keys)), (_, blanks)) in places.into_iter().zip(plans).zip(searched) {
-        let shown = Vec::from_iter(keys.into_iter().zip(blanks).filter(|key| !key.1));
+    for ((index, (part, keys)), found) in with_blanks.into_iter().zip(plans).zip(searched) {
+        let shown = Vec::from_iter(keys.into_iter().zip(found.blanks).filter(|key| !key.1));
         if !shown.is_empty() {
             let key = |span| shown[middle(span, count, shown.len())].0;
-            changed.push(place);
+            changed.push(index);
             respread.push((part, (0..count).map(key).collect()));
         }
     }
     let Some(again) = take(&respread, sampling, read)? else { return Ok(None) };
-    changed.into_iter().zip(again).for_each(|(place, taken)| samples[place] = taken.0);
+    changed.into_iter().zip(again).for_each(|(index, sample)| samples[index] = sample);
     Ok(Some(samples))
 }
 
-/// A sample, and for each of its key frames whether it is blank.
-type Taken = (Sample, Vec<bool>);
+/// A part, and the key frames to take from it.
+type Plan<'a> = (&'a Part<'a>, Vec<Key>);
 
-/// Reads the key frames that are planned for each part.
-fn take(
-    plans: &[(&Part, Vec<Key>)],
-    sampling: Sampling,
-    read: Reader,
-) -> Result<Option<Vec<Taken>>> {
-    let frames_of = |(part, keys): &(&Part, Vec<Key>)| -> Vec<usize> {
+/// Decodes the key frames that are planned for each part.
+fn take(plans: &[Plan], sampling: Sampling, read: Decode) -> Result<Option<Vec<Sample>>> {
+    let frames_of = |(part, keys): &Plan| -> Vec<usize> {
         match sampling.has_neighbours {
             true => keys.iter().flat_map(|key| part.around(key.frame)).collect(),
             false => keys.iter().map(|key| key.frame).collect(),
@@ -156,20 +153,20 @@ fn take(
     };
     let all = distinct(plans.iter().flat_map(frames_of).collect());
     let Some(pictures) = read(&all, sampling.shape)? else { return Ok(None) };
-    let place = |frames: &[usize], frame: usize| frames.partition_point(|&other| other < frame);
-    let picture = |frame: usize| &pictures[place(&all, frame)];
+    let index = |frames: &[usize], frame: usize| frames.partition_point(|&other| other < frame);
+    let picture = |frame: usize| &pictures[index(&all, frame)];
     let is_flat =
         |key: &Key| blank::is_flat(picture(key.frame), picture(key.frame).width() as usize);
-    let taken = |plan: &(&Part, Vec<Key>)| {
+    let taken = |plan: &Plan| {
         let (frames, blanks) = (frames_of(plan), Vec::from_iter(plan.1.iter().map(is_flat)));
         let own = distinct(frames.clone());
-        let sample = Sample {
+        Sample {
             pictures: own.iter().map(|&frame| picture(frame).clone()).collect(),
-            order: frames.into_iter().map(|frame| place(&own, frame)).collect(),
+            order: frames.into_iter().map(|frame| index(&own, frame)).collect(),
             moments: plan.1.iter().map(|key| key.moment).collect(),
             is_blank: !blanks.contains(&false),
-        };
-        (sample, blanks)
+            blanks,
+        }
     };
     Ok(Some(plans.iter().map(taken).collect()))
 }
@@ -185,17 +182,12 @@ mod tests {
     use super::*;
 
     /// Each picture states its number, and the first `blanks` are flat.
-    fn sampled(
-        frames: usize,
-        blanks: usize,
-        count: usize,
-        has_neighbours: bool,
-    ) -> (Vec<u8>, Vec<usize>) {
+    fn sampled(frames: usize, blanks: usize, count: usize, around: bool) -> (Vec<u8>, Vec<usize>) {
         let picture = |&frame: &usize| {
             let other = if frame < blanks { frame as u8 } else { 255 };
             RgbImage::from_fn(2, 2, |x, _| [if x == 0 { frame as u8 } else { other }; 3].into())
         };
-        let sampling = Sampling { count, has_neighbours, shape: SMALL };
+        let sampling = Sampling { count, has_neighbours: around, shape: SMALL };
         let read = |frames: &[usize], _| Ok(Some(frames.iter().map(picture).collect()));
         let found = sample(&[Part { frames: 0..frames, timing: None }], sampling, &read);
         let Sample { pictures, order, is_blank, .. } = found.unwrap().unwrap().remove(0);

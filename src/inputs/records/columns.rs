@@ -11,7 +11,8 @@ use super::{Origin, Parsed, Table, Wanted};
 use crate::inputs::table::{Row, column_named, plain_name};
 use crate::inputs::{ConceptKind, Split};
 
-/// In JSON, where keys may differ from record to record, a list's first filled column counts.
+/// Each `Vec` lists the candidates for a role, as named in `names`. A row uses the first that it
+/// fills, since JSON keys may differ from record to record.
 pub(super) struct Columns {
     pub(super) files: Vec<usize>,
     pub(super) clips: Vec<usize>,
@@ -38,12 +39,8 @@ pub(super) enum CutFiles {
 #[derive(Clone, Copy)]
 pub(super) enum SplitColumn {
     Named(usize),
-    /// True or false, as in `is_valid`.
-    Flag {
-        column: usize,
-        if_true: Split,
-        if_false: Split,
-    },
+    /// A true or false column, such as `is_valid`, and the split that true stands for.
+    Flag(usize, Split),
 }
 
 impl Table {
@@ -109,8 +106,7 @@ impl Columns {
         let flag = |column: usize| {
             let name = plain_name(&table.header[column]);
             let if_true = Split::named(name.strip_prefix("is")?.trim_end_matches("img"))?;
-            let if_false = if if_true == Split::Train { Split::Test } else { Split::Train };
-            Some(SplitColumn::Flag { column, if_true, if_false })
+            Some(SplitColumn::Flag(column, if_true))
         };
         (named.or_else(|| others().find(holds_only_parts)).map(SplitColumn::Named))
             .or_else(|| others().find_map(flag))
@@ -129,7 +125,7 @@ impl Columns {
             } else if looks_like_split(name) {
                 "if it is the split, name it `split`, and write train, val or test"
             } else if !is_timed && times::looks_like_time(name) {
-                "if rows are stretches of a video, name their times `start` and `end`"
+                "if rows are segments of a video, name their times `start` and `end`"
             } else {
                 return None;
             };
@@ -139,23 +135,21 @@ impl Columns {
     }
 }
 
-/// A column of names beats one of numbers, and a filled column an empty one.
+/// The groups of columns to read texts from. Names beat class numbers, and filled columns empty
+/// ones.
 fn best_texts(table: &Table, wanted: Wanted) -> Vec<Vec<usize>> {
     let mut groups = text_columns(&table.header, wanted);
     let is_name = |cell: &str| split_labels(cell).iter().any(|label| class_number(label).is_none());
     let is_free_text = |group: &[usize]| plain_name(&table.header[group[0]]) == "text";
+    let is_empty = |group: &[usize]| group.iter().all(|&own| table.values(own).next().is_none());
+    let has_names = |group: &[usize]| group.iter().any(|&own| table.values(own).any(is_name));
     if wanted != Wanted::Captions {
-        groups.sort_by_cached_key(|group| {
-            let mut cells = group.iter().flat_map(|&column| table.values(column)).peekable();
-            (cells.peek().is_none(), !cells.any(is_name), is_free_text(group))
-        });
-    }
-    let has_names =
-        |group: &[usize]| group.iter().flat_map(|&column| table.values(column)).any(is_name);
-    if let Some(best) = groups.first().filter(|best| wanted != Wanted::Captions && !has_names(best))
-        && let Some(column) = names_beside_numbers(table, best[0])
-    {
-        return vec![vec![column]];
+        groups
+            .sort_by_cached_key(|group| (is_empty(group), !has_names(group), is_free_text(group)));
+        let numbers = groups.first().filter(|best| !has_names(best));
+        if let Some(column) = numbers.and_then(|best| names_beside_numbers(table, best[0])) {
+            return vec![vec![column]];
+        }
     }
     let is_json = matches!(table.origin, Origin::Json | Origin::JsonLines);
     // Beside labels, a `text` is a caption.
@@ -164,23 +158,22 @@ fn best_texts(table: &Table, wanted: Wanted) -> Vec<Vec<usize>> {
     groups
 }
 
-/// A column `name` names the classes if another names the clips, and it goes one to one with the
-/// classes' `numbers`, of which some repeat.
+/// The column `name`, if it holds class names: another column names the clips, and it corresponds
+/// one to one with the column of class `numbers`, of which some repeat.
 fn names_beside_numbers(table: &Table, numbers: usize) -> Option<usize> {
-    let column =
-        table.column(&["name"]).filter(|&name| names::clip_column(&table.header) != Some(name))?;
-    let count = |columns: [usize; 2]| {
-        BTreeSet::from_iter(table.rows.iter().map(|row| columns.map(|column| row.cell(column))))
-            .len()
+    let clips = names::clip_column(&table.header);
+    let name = table.column(&["name"]).filter(|&name| clips != Some(name))?;
+    let count = |first: usize, second: usize| {
+        BTreeSet::from_iter(table.rows.iter().map(|row| (row.cell(first), row.cell(second)))).len()
     };
-    let pairs = count([numbers, column]);
-    (pairs < table.rows.len() && [numbers, column].iter().all(|&own| count([own; 2]) == pairs))
-        .then_some(column)
+    let pairs = count(numbers, name);
+    let is_one_to_one = count(numbers, numbers) == pairs && count(name, name) == pairs;
+    (pairs < table.rows.len() && is_one_to_one).then_some(name)
 }
 
 impl SplitColumn {
     fn column(self) -> usize {
-        let (Self::Named(column) | Self::Flag { column, .. }) = self;
+        let (Self::Named(column) | Self::Flag(column, _)) = self;
         column
     }
 
@@ -189,14 +182,14 @@ impl SplitColumn {
         let (split, expected) = match self {
             _ if cell.is_empty() => return Ok(None),
             Self::Named(_) => (Split::of_cell(cell), "train, val or test"),
-            Self::Flag { if_true, if_false, .. } => match cell.to_lowercase().as_str() {
+            Self::Flag(_, if_true) => match cell.to_lowercase().as_str() {
                 "true" | "yes" | "1" => (Some(if_true), ""),
-                "false" | "no" | "0" => (Some(if_false), ""),
+                "false" | "no" | "0" if if_true == Split::Train => (Some(Split::Test), ""),
+                "false" | "no" | "0" => (Some(Split::Train), ""),
                 _ => (None, "true or false"),
             },
         };
-        split
-            .map(Some)
-            .ok_or_else(|| format!("the split {} is unknown; write {expected}", quoted(cell)))
+        let unknown = || format!("the split {} is unknown; write {expected}", quoted(cell));
+        split.map(Some).ok_or_else(unknown)
     }
 }

@@ -5,19 +5,12 @@ use std::path::Path;
 
 use base::{Result, quoted};
 
-use super::names::{self, clip_column, text_columns, text_rank};
+use super::names::{self, COLLECTIONS, clip_column, text_columns, text_rank};
 use super::nesting::{Field, Flattening, fields_of, names_a_clip};
 use super::{Origin, Parsed, Table, Wanted, times};
 use crate::inputs::Split;
 use crate::inputs::json::Json;
 use crate::inputs::table::plain_name;
-
-/// The keys under which documents keep their records, the preferred first.
-#[rustfmt::skip]
-const COLLECTIONS: [&str; 12] = [
-    "annotations", "sentences", "database", "results", "images", "videos", "clips", "segments",
-    "data", "items", "records", "rows",
-];
 
 pub(super) fn read(path: &Path, text: &str, wanted: Wanted) -> Result<Table> {
     let (values, mut flat) = (Json::parse(path, text)?, Flattening::new(wanted));
@@ -25,13 +18,13 @@ pub(super) fn read(path: &Path, text: &str, wanted: Wanted) -> Result<Table> {
         [(_, document)] => (Origin::Json, add_document(&mut flat, document)),
         lines => {
             let add = |(line, record): &(usize, Json)| {
-                flat.place = *line;
+                flat.line = *line;
                 flat.add(record, &[])
             };
             (Origin::JsonLines, lines.iter().try_for_each(add))
         }
     };
-    outcome.map_err(|problem| origin.fault(path, flat.place.max(1), problem))?;
+    outcome.map_err(|problem| origin.error(path, flat.line.max(1), problem))?;
     Ok(flat.into_table(origin))
 }
 
@@ -48,10 +41,10 @@ pub(super) fn with_cells_unpacked(path: &Path, table: Table, wanted: Wanted) -> 
             let records = holds_records(cell).then(|| serde_json::from_str(cell).ok());
             records.flatten().unwrap_or_else(|| Json::Text(cell.clone()))
         };
-        let record =
-            Json::Object(table.header.iter().cloned().zip(row.cells.iter().map(value)).collect());
-        flat.place = row.line;
-        flat.add(&record, &[]).map_err(|problem| table.origin.fault(path, row.line, problem))?;
+        let entries = table.header.iter().cloned().zip(row.cells.iter().map(value));
+        let record = Json::Object(entries.collect());
+        flat.line = row.line;
+        flat.add(&record, &[]).map_err(|problem| table.origin.error(path, row.line, problem))?;
     }
     Ok(flat.into_table(Origin::JsonLines))
 }
@@ -60,11 +53,7 @@ pub(super) fn with_cells_unpacked(path: &Path, table: Table, wanted: Wanted) -> 
 fn is_collection(value: &Json) -> bool {
     match value {
         Json::List(records) => records.first().is_some_and(names_a_clip),
-        Json::Object(entries) => entries.iter().any(|(key, _)| {
-            [Wanted::Labels, Wanted::Captions]
-                .iter()
-                .all(|&wanted| text_rank(key, wanted).is_none())
-        }),
+        Json::Object(entries) => entries.iter().any(|(key, _)| !names::is_text(key)),
         _ => false,
     }
 }
@@ -83,9 +72,8 @@ fn records_of_columns(document: &Json, wanted: Wanted) -> Option<Json> {
     let columns: Vec<Vec<&Json>> =
         document.entries().iter().map(|entry| cells(&entry.1)).collect::<Option<_>>()?;
     let record = |row: usize| {
-        let entries =
-            keys.iter().zip(&columns).map(|(&key, cells)| (key.clone(), cells[row].clone()));
-        Json::Object(entries.collect())
+        let cells = columns.iter().map(|cells| cells[row].clone());
+        Json::Object(keys.iter().copied().cloned().zip(cells).collect())
     };
     let count = columns[clip].len();
     let is_table = columns.iter().all(|cells| cells.len() == count)
@@ -108,12 +96,11 @@ fn add_document(flat: &mut Flattening, document: &Json) -> Parsed<()> {
     let collection =
         COLLECTIONS.iter().find_map(|name| document.get(name).filter(|value| is_collection(value)));
     let keys = Vec::from_iter(entries.iter().map(|entry| &entry.0));
-    let is_clip = |(key, value): &(String, Json)| {
-        names::is_clip(&plain_name(key)) && value.as_cell().is_some()
-    };
+    let mut cells = entries.iter().filter(|(_, value)| value.as_cell().is_some());
+    let has_clip = cells.any(|(key, _)| names::is_clip(&plain_name(key)));
     let has_text = !text_columns(&keys, flat.wanted).is_empty();
     let has_records = entries.iter().any(|(key, _)| COLLECTIONS.contains(&&*plain_name(key)));
-    let is_record = (entries.iter().any(is_clip) && (has_text || has_records))
+    let is_record = (has_clip && (has_text || has_records))
         || (collection.is_none() && has_text && clip_column(&keys).is_some());
     let clips = ["images", "videos"].iter().find_map(|name| document.get(name));
     match (collection, clips) {
@@ -128,19 +115,17 @@ fn add_document(flat: &mut Flattening, document: &Json) -> Parsed<()> {
 fn add_collection(flat: &mut Flattening, collection: &Json, outer: &[Field]) -> Parsed<()> {
     let Json::Object(entries) = collection else {
         return collection.items().iter().try_for_each(|record| {
-            flat.place += 1;
+            flat.line += 1;
             flat.add(record, outer)
         });
     };
     for (id, value) in entries {
-        flat.place += 1;
+        flat.line += 1;
         let outer = [outer, &[Field::new("video_id", id.trim())]].concat();
         let noun = flat.wanted.noun();
         if value.items().is_empty() && flat.wanted == Wanted::Captions {
-            return Err(format!(
-                "clip {} has an empty list; add a caption or remove it",
-                quoted(id)
-            ));
+            let id = quoted(id);
+            return Err(format!("clip {id} has an empty list; add a caption or remove it"));
         }
         let (records, texts): (Vec<&Json>, Vec<&Json>) =
             value.items().iter().partition(|item| item.is_object());
@@ -149,15 +134,13 @@ fn add_collection(flat: &mut Flattening, collection: &Json, outer: &[Field]) -> 
             Json::Text(text) => Some(text.trim().into()),
             _ => item.as_cell().filter(|_| flat.wanted != Wanted::Captions),
         };
-        let texts: Vec<String> =
-            texts.iter().map(text).collect::<Option<_>>().ok_or_else(|| {
-                format!("a {noun} of clip {} is not text; {}", quoted(id), flat.wanted.forms())
-            })?;
-        if !texts.is_empty() {
-            let is_list = matches!(value, Json::List(_));
-            flat.add_row(
-                &[outer, vec![Field { key: noun.into(), values: texts, is_list }]].concat(),
-            )?;
+        let Some(values) = texts.iter().map(text).collect::<Option<Vec<String>>>() else {
+            let forms = flat.wanted.forms();
+            return Err(format!("a {noun} of clip {} is not text; {forms}", quoted(id)));
+        };
+        if !values.is_empty() {
+            let field = Field { key: noun.into(), values, is_list: matches!(value, Json::List(_)) };
+            flat.add_row(&[outer, vec![field]].concat())?;
         }
     }
     Ok(())
@@ -172,7 +155,7 @@ fn add_joined(
 ) -> Parsed<()> {
     let cell = |record: &Json, name: &str| record.get(name)?.as_cell();
     let mut by_id: HashMap<String, Vec<Field>> = HashMap::new();
-    for (clip, place) in clips.iter().zip(1..) {
+    for (clip, index) in clips.iter().zip(1..) {
         let Some(id) = ["videoid", "imageid", "id"].iter().find_map(|name| cell(clip, name)) else {
             continue;
         };
@@ -188,18 +171,16 @@ fn add_joined(
         };
         let fields = Vec::from_iter(fields_of(clip).into_iter().filter(is_passed_on));
         if by_id.insert(id.clone(), fields.clone()).is_some_and(|other| other != fields) {
-            flat.place = place;
-            return Err(format!(
-                "two different images or videos have the id {}; give each its own",
-                quoted(&id)
-            ));
+            flat.line = index;
+            let problem = format!("two different images or videos have the id {}", quoted(&id));
+            return Err(problem + "; give each its own");
         }
     }
     let categories = categories.map_or(&[][..], Json::items).iter();
     let class_names: HashMap<String, String> =
         categories.filter_map(|class| cell(class, "id").zip(cell(class, "name"))).collect();
     for record in records {
-        flat.place += 1;
+        flat.line += 1;
         let id = ["imageid", "videoid"].iter().find_map(|name| cell(record, name));
         let mut outer = id.and_then(|id| by_id.get(&id)).cloned().unwrap_or_default();
         // Our own exports state each image's clip, which is all that is needed to find it.

@@ -1,5 +1,4 @@
-//! Labels or captions in a folder: a data set's lists, a `metadata` table, or a `.txt` for each
-//! clip.
+//! Labels or captions in a folder: a data set's lists, a `metadata` table, or a `.txt` per clip.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,9 +7,9 @@ use base::{Error, Result};
 
 use super::label_cells::split_labels;
 use super::{Record, Records, Text, Wanted};
-use crate::inputs::ids::{ClipName, has_ending, without_media_ending};
+use crate::inputs::Split;
+use crate::inputs::ids::{ClipName, has_ending, is_media_file};
 use crate::inputs::text::{TextFile, read_text};
-use crate::inputs::{Split, composed};
 
 /// What Hugging Face's data sets call the table beside their files.
 const METADATA: [&str; 2] = ["metadata.jsonl", "metadata.csv"];
@@ -31,8 +30,8 @@ pub(crate) fn record_files(path: &Path, split: usize) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Whether a folder holds only clips and files, and most clips have a `.txt` beside them. It must
-/// hold words, as the boxes of detection tools are kept in the same way.
+/// Whether a folder has no subfolders, and most of its clips have a `.txt` (a sidecar) beside them.
+/// Some sidecar must hold words, since detection tools keep their boxes in the same way.
 pub(crate) fn has_sidecars(folder: &Path) -> bool {
     let files = entries(folder).unwrap_or_default();
     let clips = files.iter().filter(|path| clip_stem(path).is_some()).count();
@@ -48,7 +47,7 @@ fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-/// In order, less hidden ones.
+/// A folder's entries, sorted, without hidden ones.
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = folder.read_dir().map_err(Error::io(folder))?.flatten().map(|entry| entry.path());
     let mut paths: Vec<PathBuf> = entries.filter(|path| !name_of(path).starts_with('.')).collect();
@@ -66,9 +65,8 @@ fn contents(folder: &Path, split: usize) -> Result<Contents> {
     if !lists.is_empty() {
         return Ok(Contents::Lists(lists));
     }
-    let has_other_lists =
-        !named(&files, &|name| name.contains("_test_split") || name.starts_with("trainlist"))
-            .is_empty();
+    let is_list = |name: &str| name.contains("_test_split") || name.starts_with("trainlist");
+    let has_other_lists = !named(&files, &is_list).is_empty();
     for _ in 0..MAX_DEPTH {
         let folders: Vec<PathBuf> = files.extract_if(.., |path| path.is_dir()).collect();
         for folder in folders {
@@ -76,23 +74,21 @@ fn contents(folder: &Path, split: usize) -> Result<Contents> {
         }
     }
     files.sort();
-    match (named(&files, &|name| METADATA.contains(&name)), sidecars(&files)) {
-        (tables, _) if !tables.is_empty() => Ok(Contents::Lists(tables)),
-        (_, sidecars) if !sidecars.is_empty() && !has_other_lists => {
-            Ok(Contents::Sidecars(sidecars))
-        }
-        _ => Err(Error::in_file(
-            folder,
-            format!(
-                "this folder has no .txt for each clip, no metadata.jsonl, no CLASS{hmdb} and no {ucf}; name a file"
-            ),
-        )),
+    let tables = named(&files, &|name| METADATA.contains(&name));
+    if !tables.is_empty() {
+        return Ok(Contents::Lists(tables));
     }
+    let sidecars = sidecars(&files);
+    if !sidecars.is_empty() && !has_other_lists {
+        return Ok(Contents::Sidecars(sidecars));
+    }
+    let lacks = format!("no .txt for each clip, no metadata.jsonl, no CLASS{hmdb} and no {ucf}");
+    Err(Error::in_file(folder, format!("this folder has {lacks}; name a file")))
 }
 
 /// The path of a video or an image, without its ending.
 fn clip_stem(path: &Path) -> Option<PathBuf> {
-    (without_media_ending(name_of(path)) != name_of(path)).then(|| path.with_extension(""))
+    is_media_file(name_of(path)).then(|| path.with_extension(""))
 }
 
 /// The `.txt` files that are named after a clip beside them; all of them if there are no clips.
@@ -141,7 +137,7 @@ fn sidecar(path: &Path, wanted: Wanted) -> Result<Record> {
     });
     Ok(Record {
         clip: ClipName::whole(path.file_stem().unwrap_or_default().to_string_lossy()),
-        texts: texts.map(|text| Text { text: composed(&text).into(), kind: None }).collect(),
+        texts: texts.map(|text| Text::new(&text, None)).collect(),
         ..Record::default()
     })
 }

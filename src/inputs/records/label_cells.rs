@@ -12,7 +12,8 @@ const JOINING_WORDS: [&str; 16] = [
     "is", "are", "causing", "revealing",
 ];
 /// The most words of each label in a list with commas, and in one with semicolons.
-const MOST_WORDS: [usize; 2] = [3, 8];
+const MAX_WORDS_WITH_COMMAS: usize = 3;
+const MAX_WORDS_WITH_SEMICOLONS: usize = 8;
 
 /// The labels of a cell. `|` always separates them; a comma or a semicolon only between short
 /// names, and never in brackets. The items of a list such as `["a, b"]` are taken as they are.
@@ -21,10 +22,9 @@ pub(in crate::inputs) fn split_labels(cell: &str) -> Vec<String> {
         return vec![];
     }
     list_items(cell).unwrap_or_else(|| {
-        let [commas, semicolons] = MOST_WORDS;
         (pieces(cell, |letter, _| matches!(letter, '|' | '\n')).into_iter())
-            .flat_map(|piece| names_between(piece, ';', semicolons))
-            .flat_map(|piece| names_between(piece, ',', commas))
+            .flat_map(|piece| names_between(piece, ';', MAX_WORDS_WITH_SEMICOLONS))
+            .flat_map(|piece| names_between(piece, ',', MAX_WORDS_WITH_COMMAS))
             .flat_map(|piece| pieces(piece, |letter, after| letter == '#' && after.is_alphabetic()))
             .flat_map(|piece| {
                 let numbers = piece.split([' ', '#']).filter(|word| !word.is_empty());
@@ -36,17 +36,17 @@ pub(in crate::inputs) fn split_labels(cell: &str) -> Vec<String> {
     })
 }
 
-/// The filled pieces between the separators that are outside brackets. The test is given a letter
-/// and the next one.
+/// The non-empty pieces between separators outside brackets. `is_separator` also sees the next
+/// letter.
 fn pieces(text: &str, is_separator: impl Fn(char, char) -> bool) -> Vec<&str> {
     let (mut pieces, mut start, mut depth) = (Vec::new(), 0, 0usize);
-    for ((place, letter), after) in text.char_indices().zip(text.chars().skip(1).chain([' '])) {
+    for ((offset, letter), after) in text.char_indices().zip(text.chars().skip(1).chain([' '])) {
         match letter {
             '(' | '[' => depth += 1,
             ')' | ']' => depth = depth.saturating_sub(1),
             _ if depth == 0 && is_separator(letter, after) => {
-                pieces.push(text[start..place].trim());
-                start = place + letter.len_utf8();
+                pieces.push(text[start..offset].trim());
+                start = offset + letter.len_utf8();
             }
             _ => {}
         }
@@ -84,13 +84,8 @@ fn list_items(cell: &str) -> Option<Vec<String>> {
         items.push(item.into());
         rest = after.trim_start_matches([',', ' ']);
     }
-    Some(
-        items
-            .iter()
-            .map(|item| item.trim().into())
-            .filter(|item: &String| !item.is_empty())
-            .collect(),
-    )
+    let items = items.iter().map(|item| item.trim()).filter(|item| !item.is_empty());
+    Some(items.map(String::from).collect())
 }
 
 /// The number of a class that has no name: `17`, `17.0`, or a code such as Charades' `c017`.

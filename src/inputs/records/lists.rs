@@ -1,5 +1,4 @@
-//! Lists of clips whose columns are separated by spaces: HMDB51's, UCF101's, MMAction2's and
-//! Charades-STA's.
+//! Space-separated lists of clips: HMDB51's, UCF101's, MMAction2's and Charades-STA's.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,9 +7,9 @@ use base::{Error, Result, quoted};
 
 use super::time_cells::is_seconds;
 use super::{Origin, Record, Table, Text};
-use crate::inputs::ids::{ClipName, without_media_ending};
+use crate::inputs::Split;
+use crate::inputs::ids::{ClipName, is_media_file};
 use crate::inputs::table::{HEADER_SEARCH_ROWS, Row};
-use crate::inputs::{Split, composed};
 
 /// A line of `path [number]...`.
 struct Entry<'a> {
@@ -21,20 +20,19 @@ struct Entry<'a> {
 /// `None` if the text is no such list.
 pub(super) fn read(path: &Path, text: &str) -> Option<Result<Vec<Record>>> {
     let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
-    let fault = |line: &str, number, form: &str| {
+    let error = |line: &str, number, form: &str| {
         Error::at_line(path, number, format!("found {}; write {form}", quoted(line)))
     };
     if let Some(class) = hmdb_class(path) {
         let form = "a clip's file, a space, and 1 to train on it, or 0 or 2";
         let record =
-            |(line, number)| hmdb_record(line, class).ok_or_else(|| fault(line, number, form));
+            |(line, number)| hmdb_record(line, class).ok_or_else(|| error(line, number, form));
         return Some(lines.map(record).collect());
     }
     // In a table, what follows the separator may look like a path, or end in a number.
+    let is_numbered_file = |entry: Entry| is_media_file(entry.clip) && !entry.numbers.is_empty();
     let is_entry = |line: &str| {
-        entry(line).is_some_and(|entry| {
-            !line.contains([',', ';', '\t']) || (is_file(entry.clip) && !entry.numbers.is_empty())
-        })
+        entry(line).is_some_and(|entry| !line.contains([',', ';', '\t']) || is_numbered_file(entry))
     };
     let first = lines.clone().take(HEADER_SEARCH_ROWS);
     if 2 * first.clone().filter(|(line, _)| is_entry(line)).count() <= first.count() {
@@ -42,40 +40,35 @@ pub(super) fn read(path: &Path, text: &str) -> Option<Result<Vec<Record>>> {
     }
     let form = "Class/clip.avi, or a clip's file, a space and its class's number";
     let entries = lines
-        .map(|(line, number)| Ok((entry(line).ok_or_else(|| fault(line, number, form))?, number)));
-    Some(entries.collect::<Result<Vec<_>>>().map(|entries| {
-        let by_folder = folders_are_classes(entries.iter().map(|(entry, _)| entry));
-        let record = |(entry, line): &(Entry, usize)| {
-            let labels =
-                if by_folder { Vec::from_iter(entry.folder()) } else { entry.numbers.clone() };
-            let text = |label| Text { text: composed(label).into(), kind: None };
-            let texts = labels.into_iter().map(text).collect();
-            let folder_number =
-                entry.numbers.first().filter(|_| by_folder).map(|&number| number.into());
-            Record {
-                clip: ClipName::whole(entry.clip),
-                split: None,
-                texts,
-                line: Some(*line),
-                folder_number,
-            }
-        };
-        entries.iter().map(record).collect()
-    }))
+        .map(|(line, number)| Ok((entry(line).ok_or_else(|| error(line, number, form))?, number)));
+    Some(entries.collect::<Result<Vec<_>>>().map(|entries| records_of(&entries)))
 }
 
-/// Charades-STA's `VIDEO START END##caption`, if the first line is so.
+/// From entries and their lines. The labels are the clips' folders, or else their numbers.
+fn records_of(entries: &[(Entry, usize)]) -> Vec<Record> {
+    let by_folder = folders_are_classes(entries.iter().map(|(entry, _)| entry));
+    let record = |(entry, line): &(Entry, usize)| {
+        let labels = if by_folder { Vec::from_iter(entry.folder()) } else { entry.numbers.clone() };
+        let texts = labels.into_iter().map(|label| Text::new(label, None)).collect();
+        let folder_number = entry.numbers.first().filter(|_| by_folder).map(|&text| text.into());
+        let clip = ClipName::whole(entry.clip);
+        Record { clip, split: None, texts, line: Some(*line), folder_number }
+    };
+    entries.iter().map(record).collect()
+}
+
+/// Lines of Charades-STA's `VIDEO START END##caption`; `None` if the first line has another form.
 pub(super) fn timed_sentences(text: &str) -> Option<Table> {
     let cells = |line: &str| {
-        let (stretch, caption) = line.split_once("##")?;
-        let [video, start, end] = Vec::from_iter(stretch.split_whitespace())[..] else {
+        let (segment, caption) = line.split_once("##")?;
+        let [video, start, end] = Vec::from_iter(segment.split_whitespace())[..] else {
             return None;
         };
         is_seconds(start).then(|| [video, start, end, caption.trim()].map(String::from).to_vec())
     };
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     cells(lines.clone().next()?.0)?;
-    // Any other line is refused for its times.
+    // A line of another form fills the time cells too, so that reading them reports it.
     let row = |(line, number): (&str, usize)| {
         Row::new(number, cells(line).unwrap_or_else(|| vec![line.trim().into(); 3]))
     };
@@ -105,10 +98,6 @@ fn hmdb_record(line: &str, class: &str) -> Option<Record> {
     })
 }
 
-fn is_file(clip: &str) -> bool {
-    without_media_ending(clip) != clip
-}
-
 fn entry(line: &str) -> Option<Entry<'_>> {
     let mut entry = Entry { clip: line, numbers: vec![] };
     while let Some((rest, number)) = entry.clip.rsplit_once(' ')
@@ -118,12 +107,12 @@ fn entry(line: &str) -> Option<Entry<'_>> {
         entry.numbers.push(number);
     }
     // A folder of frames is followed by its number of frames, and then by its classes.
-    if !is_file(entry.clip) && entry.numbers.len() > 1 {
+    if !is_media_file(entry.clip) && entry.numbers.len() > 1 {
         entry.numbers.pop();
     }
     entry.numbers.reverse();
-    (!entry.numbers.is_empty() || (is_file(entry.clip) && entry.folder().is_some()))
-        .then_some(entry)
+    let is_in_folder = is_media_file(entry.clip) && entry.folder().is_some();
+    (!entry.numbers.is_empty() || is_in_folder).then_some(entry)
 }
 
 impl Entry<'_> {

@@ -1,6 +1,7 @@
-//! The one reader of labels and captions. Every container (CSV, TSV, xlsx, JSON, JSON Lines) is
-//! first made a `Table`, and `reading` turns any table into records. So column names, splits and
-//! times mean the same everywhere.
+//! Reads labels and captions. Every container (CSV, TSV, xlsx, JSON, JSON Lines) first becomes a
+//! `Table`, and `reading` turns any table into records, so that column names, splits and times mean
+//! the same everywhere. A new container is a function that makes a `Table`, and a branch in
+//! `Records::add_file`. A new name for a column or a JSON key is an entry in `names`.
 
 mod columns;
 mod documents;
@@ -24,22 +25,19 @@ use super::ids::{ClipName, IdIndex, Location, without_media_ending};
 use super::json::is_json;
 use super::table::Row;
 use super::text::TextFile;
-use super::{ConceptKind, Split};
+use super::{ConceptKind, Parsed, Split, composed};
 use crate::job::Events;
 pub(crate) use folders::{has_sidecars, record_files};
 pub(super) use label_cells::{class_number, split_labels};
 pub(super) use names::clip_column;
 pub(super) use sheets::holds_captions;
 
-/// The error is the cause and the fix, still without its file.
-type Parsed<T> = std::result::Result<T, String>;
-
 /// What a file is read for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Wanted {
     Labels,
     Captions,
-    /// Clips or stretches, with their labels if the file has any.
+    /// Clips or segments, with their labels if the file has any.
     Clips,
 }
 
@@ -61,6 +59,12 @@ pub(crate) struct Text {
     pub(crate) kind: Option<ConceptKind>,
 }
 
+impl Text {
+    fn new(text: &str, kind: Option<ConceptKind>) -> Self {
+        Self { text: composed(text).into(), kind }
+    }
+}
+
 /// A file's records, in its order.
 #[derive(Clone, Default)]
 pub(crate) struct Records {
@@ -69,7 +73,7 @@ pub(crate) struct Records {
     /// What was left out or guessed, for the user to check.
     pub(crate) warnings: Vec<String>,
     pub(crate) notes: Vec<String>,
-    /// Kinetics gives each part a file of its own, and any of them may be trained on.
+    /// Kinetics has a file for each split, and any of those files may be trained on.
     is_kinetics: bool,
 }
 
@@ -108,13 +112,10 @@ impl Wanted {
 }
 
 impl Origin {
-    fn fault(&self, path: &Path, row: usize, problem: impl AsRef<str>) -> Error {
-        let problem = problem.as_ref();
+    fn error(&self, path: &Path, row: usize, problem: String) -> Error {
         match self {
             Self::Text | Self::JsonLines => Error::at_line(path, row, problem),
-            Self::Sheet(name) => {
-                Error::at_line(path, row, format!("in the sheet {name:?}, {problem}"))
-            }
+            Self::Sheet(id) => Error::at_line(path, row, format!("in the sheet {id:?}, {problem}")),
             Self::Json => Error::in_file(path, format!("in item {row}, {problem}")),
         }
     }
@@ -167,8 +168,8 @@ impl Records {
         Ok(self)
     }
 
-    /// Keeps the rows of one part, and returns the others. A file that marks no row serves as any
-    /// part; in one that does, unmarked rows count as training rows.
+    /// Keeps the rows of one split, and returns the others. A file that marks no row serves as any
+    /// split; in one that marks some, unmarked rows count as training rows.
     pub(crate) fn keep(&mut self, part: Split) -> Vec<Record> {
         let has = |part| self.rows.iter().any(|row| row.split == Some(part));
         if self.rows.iter().all(|row| row.split.is_none())
@@ -179,14 +180,13 @@ impl Records {
         self.rows.extract_if(.., |row| row.split.unwrap_or(Split::Train) != part).collect()
     }
 
-    /// The same, but a part without rows is refused.
+    /// Like [`Self::keep`], but a split without rows is refused.
     pub(crate) fn keep_some(&mut self, part: Split) -> Result<Vec<Record>> {
         let others = self.keep(part);
         let name = if part == Split::Train { "training" } else { "validation" };
         if self.rows.is_empty() {
-            let problem =
-                format!("its split marks no clip for {name}; mark some, or name another file");
-            return Err(Error::in_file(&self.path, problem));
+            let problem = format!("its split marks no clip for {name}");
+            return Err(Error::in_file(&self.path, problem + "; mark some, or name another file"));
         }
         if self.rows.iter().any(|row| row.split.is_some_and(|own| own != part)) {
             self.notes
@@ -204,8 +204,8 @@ impl Records {
         index.locate(&names, ids).map_err(|problem| Error::in_file(&self.path, problem))
     }
 
-    /// Names each clip by the id that stands beside its file's name, as COCO results do. It does
-    /// not if ids are shared or are other rows' files, since they would then find the wrong clip.
+    /// Names each clip by its `alias` instead of its file, as COCO results do; unless an alias is
+    /// shared or is the name of another row's file, since it would then find the wrong clip.
     pub(super) fn prefer_ids(&mut self) {
         let mut files = std::collections::BTreeMap::new();
         let is_ambiguous = self.rows.iter().any(|Record { clip, .. }| {

@@ -1,5 +1,4 @@
-//! The names that columns and JSON keys go by, as `plain_name` spells them. Each list has its
-//! preferred names first.
+//! The names that columns and JSON keys go by, as `plain_name` spells them, the preferred first.
 
 use super::Wanted;
 use crate::inputs::table::{column_named, plain_name};
@@ -48,6 +47,16 @@ pub(super) const KINDS: &[&str] = &["kind", "labelkind", "labeltype"];
 pub(super) const VAGUE_KINDS: &[&str] = &["type", "pos"];
 pub(super) const SPLITS: &[&str] = &["split", "partition", "subset", "set"];
 
+/// The JSON keys under which documents keep their records.
+#[rustfmt::skip]
+pub(super) const COLLECTIONS: &[&str] = &[
+    "annotations", "sentences", "database", "results", "images", "videos", "clips", "segments",
+    "data", "items", "records", "rows",
+];
+/// The JSON keys of nested records, besides the names of labels, captions and times.
+pub(super) const NESTS: &[&str] =
+    &["annotations", "annotation", "result", "events", "clips", "timeline", "ranges"];
+
 /// The column that names a row's clip.
 pub(in crate::inputs) fn clip_column(header: &[impl AsRef<str>]) -> Option<usize> {
     [CLIPS, VIDEOS, FILES, VAGUE_IDS].into_iter().find_map(|names| column_named(header, names))
@@ -58,25 +67,30 @@ pub(super) fn is_clip(name: &str) -> bool {
     [FILES, CLIPS, VIDEOS].iter().any(|names| names.contains(&name))
 }
 
-/// How good a column is for the wanted text; 0 is best. Columns that differ only by a number, as
-/// `caption` and `caption 2` do, have the same rank.
+/// The rank of a column's name for the wanted text; 0 is best. Names that differ only by a number,
+/// as `caption` and `caption 2` do, have the same rank.
 pub(super) fn text_rank(name: &str, wanted: Wanted) -> Option<usize> {
     let name = plain_name(name);
     let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    let place = |names: &[&str]| names.iter().position(|known| *known == name);
+    let index = |names: &[&str]| names.iter().position(|known| *known == name);
     match wanted {
-        Wanted::Captions => place(CAPTIONS),
+        Wanted::Captions => index(CAPTIONS),
         _ if VERBS.contains(&name) || NOUNS.contains(&name) => Some(LABELS.len()),
         Wanted::Labels if name == "text" => Some(usize::MAX),
-        _ => place(LABELS).or_else(|| Some(LABELS.len() + 1 + compound_rank(name)?)),
+        _ => index(LABELS).or_else(|| Some(LABELS.len() + 1 + compound_rank(name)?)),
     }
+}
+
+/// Whether a column or a key of this name holds labels or captions.
+pub(super) fn is_text(name: &str) -> bool {
+    text_rank(name, Wanted::Labels).or(text_rank(name, Wanted::Captions)).is_some()
 }
 
 fn compound_rank(name: &str) -> Option<usize> {
     let endings = || NAME_ENDINGS.iter().chain(NUMBER_ENDINGS);
-    let rank = |(place, stem): (usize, &&str)| {
+    let rank = |(index, stem): (usize, &&str)| {
         let rest = name.strip_prefix(stem)?;
-        Some(endings().position(|ending| *ending == rest)? * LABEL_STEMS.len() + place)
+        Some(endings().position(|ending| *ending == rest)? * LABEL_STEMS.len() + index)
     };
     // These number the rows.
     let is_serial = ["eventid", "eventindex", "eventnumber"].contains(&name);
@@ -86,9 +100,8 @@ fn compound_rank(name: &str) -> Option<usize> {
 
 /// The columns that may hold the wanted text, in groups of one rank, the best first.
 pub(super) fn text_columns(header: &[impl AsRef<str>], wanted: Wanted) -> Vec<Vec<usize>> {
-    let rank =
-        |(column, name): (usize, &_)| Some((text_rank(AsRef::as_ref(name), wanted)?, column));
-    let mut ranked: Vec<(usize, usize)> = header.iter().enumerate().filter_map(rank).collect();
+    let ranks = header.iter().map(|name| text_rank(name.as_ref(), wanted)).zip(0..);
+    let mut ranked = Vec::from_iter(ranks.filter_map(|(rank, column)| Some((rank?, column))));
     ranked.sort_unstable();
     let groups = ranked.chunk_by(|first, second| first.0 == second.0);
     groups.map(|group| group.iter().map(|entry| entry.1).collect()).collect()

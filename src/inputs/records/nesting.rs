@@ -9,9 +9,6 @@ use crate::inputs::table::{Row, plain_name};
 const MAX_KEYS: usize = 256;
 /// Objects whose keys count as their parent's. Label Studio has both.
 const WRAPPERS: [&str; 2] = ["data", "value"];
-/// Keys of nested records, besides the names of labels, captions and times.
-const NESTS: [&str; 7] =
-    ["annotations", "annotation", "result", "events", "clips", "timeline", "ranges"];
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Field {
@@ -20,10 +17,11 @@ pub(super) struct Field {
     pub(super) is_list: bool,
 }
 
+/// A table that is being built from JSON records.
 pub(super) struct Flattening {
     pub(super) wanted: Wanted,
     /// The line or the number of the record that is being read.
-    pub(super) place: usize,
+    pub(super) line: usize,
     header: Vec<String>,
     rows: Vec<Row>,
 }
@@ -67,7 +65,7 @@ pub(super) fn names_a_clip(record: &Json) -> bool {
 
 impl Flattening {
     pub(super) fn new(wanted: Wanted) -> Self {
-        Self { wanted, place: 0, header: vec![], rows: vec![] }
+        Self { wanted, line: 0, header: vec![], rows: vec![] }
     }
 
     pub(super) fn into_table(self, origin: Origin) -> Table {
@@ -97,12 +95,8 @@ impl Flattening {
             if !value.items().iter().any(Json::is_object) {
                 continue;
             }
-            let is_text = |wanted| text_rank(key, wanted).is_some();
-            if NESTS.contains(&&*plain_name(key))
-                || is_text(Wanted::Labels)
-                || is_text(Wanted::Captions)
-                || times::is_time(key)
-            {
+            let is_nest = names::NESTS.contains(&&*plain_name(key));
+            if is_nest || names::is_text(key) || times::is_time(key) {
                 value.items().iter().try_for_each(|inner| self.add_inner(key, inner, fields))?;
             }
         }
@@ -118,11 +112,10 @@ impl Flattening {
             match (key, field.key.as_str()) {
                 // Label Studio counts frames from 1, and includes the last.
                 ("ranges", "start") => {
-                    let frame = field.values[0].parse::<u64>().map(|frame| frame.saturating_sub(1));
-                    *field = Field::new(
-                        "start_frame",
-                        frame.map_or(field.values[0].clone(), |frame| frame.to_string()),
-                    );
+                    let cell = &field.values[0];
+                    let frame =
+                        cell.parse::<u64>().map(|frame| frame.saturating_sub(1).to_string());
+                    *field = Field::new("start_frame", frame.unwrap_or(cell.clone()));
                 }
                 ("ranges", "end") => field.key = "end_frame".into(),
                 (_, "name") if text_rank(key, Wanted::Clips).is_some() => field.key = key.into(),
@@ -132,8 +125,8 @@ impl Flattening {
         let has_text = |wanted| own.iter().any(|field| field.is_text(wanted));
         let is_timed = own.iter().any(|field| times::is_time(&field.key));
         // The times of a label must not be given to the whole clip's caption, nor the reverse.
-        let is_other = self.wanted != Wanted::Clips
-            && (has_text(Wanted::Labels) || has_text(Wanted::Captions));
+        let has_any_text = own.iter().any(|field| names::is_text(&field.key));
+        let is_other = self.wanted != Wanted::Clips && has_any_text;
         let is_row = has_text(self.wanted) || (is_timed && !is_other);
         let fields = self.inherit(own, outer);
         if !self.add_nested(record, &fields)? && is_row {
@@ -169,19 +162,16 @@ impl Flattening {
 
     /// ActivityNet keeps a list of `timestamps` beside a list of `sentences`.
     fn add_timed_texts(&mut self, spans: &[Json], fields: &[Field]) -> Parsed<()> {
-        for (place, span) in spans.iter().enumerate() {
+        for (index, span) in spans.iter().enumerate() {
             let mut row = fields.to_vec();
-            for field in row.iter_mut().filter(|field| field.is_list && field.is_text(self.wanted))
-            {
-                if field.values.len() == spans.len() {
-                    field.values = vec![field.values.swap_remove(place)];
-                } else if spans.len() > 1 {
-                    return Err(format!(
-                        "there are {} pairs of times but {} {}s; give each its own pair",
-                        spans.len(),
-                        field.values.len(),
-                        self.wanted.noun()
-                    ));
+            let wanted = self.wanted;
+            for field in row.iter_mut().filter(|field| field.is_list && field.is_text(wanted)) {
+                let (pairs, texts, noun) = (spans.len(), field.values.len(), wanted.noun());
+                if texts == pairs {
+                    field.values = vec![field.values.swap_remove(index)];
+                } else if pairs > 1 {
+                    let problem = format!("there are {pairs} pairs of times but {texts} {noun}s");
+                    return Err(problem + "; give each its own pair");
                 }
             }
             let values = span.items().iter().filter_map(Json::as_cell).collect();
@@ -205,12 +195,12 @@ impl Flattening {
         let keys = Vec::from_iter(fields.iter().map(|field| &field.key));
         match text_columns(&keys, self.wanted).first().filter(|_| are_captions) {
             Some(best) => {
-                for caption in best.iter().flat_map(|&place| &fields[place].values) {
+                for caption in best.iter().flat_map(|&index| &fields[index].values) {
                     self.set(&mut cells, "caption", caption.clone())?;
-                    self.rows.push(Row::new(self.place, cells.clone()));
+                    self.rows.push(Row::new(self.line, cells.clone()));
                 }
             }
-            None => self.rows.push(Row::new(self.place, cells)),
+            None => self.rows.push(Row::new(self.line, cells)),
         }
         Ok(())
     }
@@ -219,9 +209,8 @@ impl Flattening {
         let known = self.header.iter().position(|other| other.eq_ignore_ascii_case(key));
         let column = known.unwrap_or(self.header.len());
         if column == MAX_KEYS {
-            return Err(format!(
-                "the records have over the limit of {MAX_KEYS} different keys; remove some"
-            ));
+            let problem = format!("the records have over the limit of {MAX_KEYS} different keys");
+            return Err(problem + "; remove some");
         }
         self.header.extend(known.is_none().then(|| key.to_owned()));
         cells.resize(cells.len().max(column + 1), String::new());

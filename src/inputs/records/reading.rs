@@ -8,78 +8,75 @@ use super::columns::{Columns, CutFiles};
 use super::label_cells::{split_labels, timed_labels};
 use super::names::{NOUNS, VERBS, clip_column};
 use super::{Origin, Parsed, Record, Records, Table, Text, Wanted, documents};
-use crate::inputs::ids::{ClipName, Timing, split_stretch_id};
+use crate::inputs::ids::{ClipName, Timing, is_media_file, split_stretch_id};
 use crate::inputs::table::{Row, plain_name, unguarded};
-use crate::inputs::{ConceptKind, Split, composed};
+use crate::inputs::{ConceptKind, Split};
 
 /// Published data sets have a few rows that end before they start. Up to one in so many is left
 /// out; more mean that the columns are not what they seem.
-const ROWS_PER_BAD_STRETCH: usize = 100;
+const ROWS_PER_BAD_SEGMENT: usize = 100;
 
-struct Reading<'a> {
+struct RowReader<'a> {
     table: &'a Table,
     columns: Columns,
     wanted: Wanted,
     /// Charades joins a clip's captions with semicolons.
     is_charades: bool,
     /// The first cell that was read as several labels.
-    split_cell: Option<&'a str>,
+    multi_label_cell: Option<&'a str>,
 }
 
 impl Records {
     pub(super) fn add_table(&mut self, path: &Path, table: Table, wanted: Wanted) -> Result<()> {
         let table = documents::with_cells_unpacked(path, table, wanted)?;
         let Some(first) = table.rows.first().map(|row| row.line) else { return Ok(()) };
-        let fault = |line: usize, problem: String| table.origin.fault(path, line, problem);
-        let columns = Columns::of(&table, wanted).map_err(|problem| fault(first, problem))?;
+        let error = |line: usize, problem: String| table.origin.error(path, line, problem);
+        let columns = Columns::of(&table, wanted).map_err(|problem| error(first, problem))?;
         if clip_column(&table.header).is_none() {
-            return Err(fault(first, lacking("clip", &table.header)));
+            return Err(error(first, lacking("clip", &table.header)));
         }
         if columns.texts.is_empty() && wanted != Wanted::Clips {
-            return Err(fault(first, lacking(wanted.noun(), &table.header)));
+            return Err(error(first, lacking(wanted.noun(), &table.header)));
         }
         self.warnings.extend(columns.unread(&table));
         self.warnings.extend(columns.times.as_ref().and_then(|times| times.warning(&table)));
         if columns.cut_files == Some(CutFiles::Kinetics) {
-            self.notes.push(
-                "Kinetics' files are taken to be cut at its times; for whole videos, name the columns `start` and `end`".into(),
-            );
+            self.is_kinetics = true;
+            let fix = "for whole videos, name the columns `start` and `end`";
+            self.notes.push(format!("Kinetics' files are taken to be cut at its times; {fix}"));
         }
-        self.is_kinetics |= columns.cut_files == Some(CutFiles::Kinetics);
         let rows = self.in_english(&table.rows, columns.language);
         let is_charades = table.column(&["script"]).and(table.column(&["descriptions"])).is_some();
-        let mut reading = Reading { table: &table, columns, wanted, is_charades, split_cell: None };
+        let mut reader =
+            RowReader { table: &table, columns, wanted, is_charades, multi_label_cell: None };
         let mut records = Vec::new();
         for row in rows {
-            reading.add(row, &mut records).map_err(|problem| fault(row.line, problem))?;
+            reader.add(row, &mut records).map_err(|problem| error(row.line, problem))?;
         }
 
         let is_backwards = |record: &mut Record| record.clip.timing.is_some_and(Timing::is_empty);
         let backwards: Vec<Record> = records.extract_if(.., is_backwards).collect();
         if let Some(record) = backwards.first() {
-            let problem =
-                format!("the stretch {} does not end after it starts", quoted(&record.clip.key()));
+            let id = quoted(&record.clip.key());
+            let problem = format!("the segment {id} does not end after it starts");
             let line = record.line.unwrap_or(first);
-            if backwards.len() * ROWS_PER_BAD_STRETCH > records.len() {
-                return Err(fault(line, problem + "; correct its times"));
+            if backwards.len() * ROWS_PER_BAD_SEGMENT > records.len() {
+                return Err(error(line, problem + "; correct its times"));
             }
             let count = backwards.len();
-            self.warnings.push(format!("left out {count} rows, such as {}", fault(line, problem)));
+            self.warnings.push(format!("left out {count} rows, such as {}", error(line, problem)));
         }
         let unmarked = records.iter().filter(|record| record.split.is_none());
         let unmarked = Vec::from_iter(unmarked.map(|record| &record.clip.id));
         if !unmarked.is_empty() && unmarked.len() < records.len() {
-            let (count, ids) = (unmarked.len(), examples(&unmarked));
-            self.warnings
-                .push(format!("{count} rows have no split, and count as training rows ({ids})"));
+            let problem = format!("{} rows have no split", unmarked.len());
+            let ids = examples(&unmarked);
+            self.warnings.push(format!("{problem}, and count as training rows ({ids})"));
         }
-        if let Some(cell) =
-            reading.split_cell.filter(|cell| cell.contains(',') && !cell.starts_with('['))
-        {
-            self.notes.push(format!(
-                "cells such as {} are read as several labels; to keep a name whole, write it as [\"a, b\"]",
-                quoted(cell)
-            ));
+        let has_commas = |cell: &&str| cell.contains(',') && !cell.starts_with('[');
+        if let Some(cell) = reader.multi_label_cell.filter(has_commas).map(quoted) {
+            let fix = r#"to keep a name whole, write it as ["a, b"]"#;
+            self.notes.push(format!("cells such as {cell} are read as several labels; {fix}"));
         }
         for record in &mut records {
             record.line = record.line.filter(|_| table.origin != Origin::Json);
@@ -112,7 +109,7 @@ pub(super) fn lacking(column: &str, header: &[String]) -> String {
     format!("there is no {column} among the fields ({}); name one `{column}`", examples(header))
 }
 
-impl<'a> Reading<'a> {
+impl<'a> RowReader<'a> {
     fn add(&mut self, row: &'a Row, records: &mut Vec<Record>) -> Parsed<()> {
         let mut record = Record {
             clip: self.clip(row)?,
@@ -130,7 +127,7 @@ impl<'a> Reading<'a> {
                 continue;
             }
             let kind = self.kind(row, column)?;
-            let text = |label: &str| Text { text: composed(label).into(), kind };
+            let text = |label: &str| Text::new(label, kind);
             if let Some(labels) = timed_labels(cell).filter(|_| record.clip.timing.is_none()) {
                 records.extend(labels.into_iter().map(|(label, timing)| Record {
                     clip: ClipName { timing: Some(timing), ..record.clip.clone() },
@@ -141,7 +138,8 @@ impl<'a> Reading<'a> {
                 record.texts.push(text(cell));
             } else {
                 let labels = split_labels(cell);
-                self.split_cell = self.split_cell.or(Some(cell).filter(|_| labels.len() > 1));
+                self.multi_label_cell =
+                    self.multi_label_cell.or(Some(cell).filter(|_| labels.len() > 1));
                 record.texts.extend(labels.iter().map(|label| text(label)));
             }
         }
@@ -176,9 +174,9 @@ impl<'a> Reading<'a> {
             return Err("the clip's cell runs past the line; remove the line break".into());
         }
         let is_number = self.columns.coco_number.is_some_and(|column| row.cell(column) == name);
-        let stretch = split_stretch_id(name).filter(|_| timing.is_some());
+        let segment = split_stretch_id(name).filter(|_| timing.is_some());
         let mut clip = ClipName {
-            id: stretch.map_or(name, |(video, _)| video).into(),
+            id: segment.map_or(name, |(video, _)| video).into(),
             alias: id.filter(|&id| is_number || id != name).map(String::from),
             timing,
             cut_id: cut_id.map(String::from),
@@ -187,11 +185,10 @@ impl<'a> Reading<'a> {
         match self.columns.cut_files {
             Some(CutFiles::Msvd) => clip.id = format!("{name}_{}_{}", time("start"), time("end")),
             Some(CutFiles::Kinetics) if file.is_none() => {
-                if let [Ok(start), Ok(end)] =
-                    ["timestart", "timeend"].map(|name| time(name).parse::<u32>())
-                {
-                    (clip.id, clip.alias) =
-                        (format!("{name}_{start:06}_{end:06}"), Some(name.into()));
+                let times = ["timestart", "timeend"].map(|name| time(name).parse::<u32>());
+                if let [Ok(start), Ok(end)] = times {
+                    clip.id = format!("{name}_{start:06}_{end:06}");
+                    clip.alias = Some(name.into());
                 }
             }
             _ => clip.id.truncate(without_flickr_number(&clip.id).len()),
@@ -210,24 +207,20 @@ impl<'a> Reading<'a> {
     fn captions(&self, cell: &str, clip: &ClipName) -> Parsed<Vec<Text>> {
         let inside_brackets = cell.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
         if inside_brackets.is_some_and(|inside| inside.trim_start().starts_with(['"', '\''])) {
+            let (id, fix) = (quoted(&clip.id), "store a JSON list, or one caption a line");
             return Err(format!(
-                "the caption of clip {} is one string that looks like a list; store a JSON list, \
-                 or one caption a line",
-                quoted(&clip.id)
+                "the caption of clip {id} is one string that looks like a list; {fix}"
             ));
         }
         let captions = cell.split(|letter| self.is_charades && letter == ';').map(str::trim);
-        let text = |caption| Text { text: composed(caption).into(), kind: None };
+        let text = |caption| Text::new(caption, None);
         Ok(captions.filter(|caption| !caption.is_empty()).map(text).collect())
     }
 }
 
 /// Flickr numbers an image's captions: `1000.jpg#0`. One of its images is `2258277193.jpg.1`.
 fn without_flickr_number(id: &str) -> &str {
-    let is_file = |name: &str| {
-        let name = name.trim_end_matches(".1");
-        crate::inputs::ids::without_media_ending(name) != name
-    };
+    let is_file = |name: &str| is_media_file(name.trim_end_matches(".1"));
     id.rsplit_once('#')
         .filter(|(name, number)| is_file(name) && number.parse::<u32>().is_ok())
         .map_or(id, |split| split.0)

@@ -5,14 +5,14 @@ use std::path::Path;
 use base::{Error, Result, quoted};
 
 use super::label_cells::class_number;
-use super::names::{self, clip_column, text_columns, text_rank};
+use super::names::{self, clip_column, text_columns};
 use super::reading::lacking;
 use super::time_cells::is_seconds;
-use super::{Origin, Table, Wanted, times};
-use crate::inputs::ids::without_media_ending;
+use super::{Origin, Parsed, Table, Wanted, times};
+use crate::inputs::ids::is_media_file;
 use crate::inputs::json::is_json;
 use crate::inputs::table::{
-    HEADER_SEARCH_ROWS, Row, column_named, find_layout, plain_name, rows, tab_cells,
+    HEADER_SEARCH_ROWS, Row, column_named, count_filled, find_layout, plain_name, rows, tab_cells,
 };
 use crate::inputs::workbook::{Sheet, read_sheets};
 use crate::inputs::{ConceptKind, Split};
@@ -32,10 +32,8 @@ pub(super) fn of_text(path: &Path, text: &str, wanted: Wanted) -> Result<Table> 
     let (mut delimiter, header) = find_layout(path, text, |row| is_header(row, wanted))?;
     // Sentences hold commas, so captions without a header are separated by tabs.
     let first = rows(path, text, delimiter).flatten().find(|row| row.width > 1);
-    if wanted == Wanted::Captions
-        && header.is_none()
-        && !first.is_some_and(|row| is_partial_header(&row))
-    {
+    let has_header = header.is_some() || first.is_some_and(|row| is_partial_header(&row));
+    if wanted == Wanted::Captions && !has_header {
         delimiter = b'\t';
     }
     table(path, rows(path, text, delimiter).collect::<Result<_>>()?, Origin::Text, wanted)
@@ -55,13 +53,10 @@ pub(super) fn of_workbook(
     if sheets.is_empty() && !others.is_empty() {
         sheets.push(others.remove(0));
     }
-    warnings.extend(others.iter().map(|sheet| {
-        format!(
-            "the sheet {} is not used, as it has no header with `clip` and `{}`",
-            quoted(&sheet.name),
-            wanted.noun()
-        )
-    }));
+    let reason = format!("it has no header with `clip` and `{}`", wanted.noun());
+    let unused =
+        |sheet: &Sheet| format!("the sheet {} is not used, as {reason}", quoted(&sheet.name));
+    warnings.extend(others.iter().map(unused));
     let table = |Sheet { name, rows }| table(path, rows, Origin::Sheet(name), wanted);
     sheets.into_iter().map(table).collect()
 }
@@ -74,62 +69,55 @@ fn is_partial_header(row: &Row) -> bool {
 }
 
 fn table(path: &Path, mut rows: Vec<Row>, origin: Origin, wanted: Wanted) -> Result<Table> {
-    let fault = |row: &Row, problem: String| origin.fault(path, row.line, problem);
+    let error = |row: &Row, problem: String| origin.error(path, row.line, problem);
     let first = rows.iter().position(|row| row.cells.len() > 1);
-    let place = (rows.iter().take(HEADER_SEARCH_ROWS).position(|row| is_header(row, wanted)))
+    let index = (rows.iter().take(HEADER_SEARCH_ROWS).position(|row| is_header(row, wanted)))
         .or(first.filter(|&first| first < HEADER_SEARCH_ROWS && is_partial_header(&rows[first])));
-    let (header, width, advice) = match place {
-        Some(place) => {
-            let body = rows.split_off(place + 1);
-            let top = rows.remove(place);
-            let header = completed(&top, wanted).map_err(|problem| fault(&top, problem))?;
-            let is_data = |row: &&Row| {
-                let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
-                filled(row) >= filled(&top) && !row.cell(0).ends_with(':')
-            };
+    let (header, width, advice) = match index {
+        Some(index) => {
+            let body = rows.split_off(index + 1);
+            let top = rows.remove(index);
+            let header = completed(&top, wanted).map_err(|problem| error(&top, problem))?;
+            let filled = count_filled(&top.cells);
+            let is_data =
+                |row: &&Row| count_filled(&row.cells) >= filled && !row.cell(0).ends_with(':');
             if let Some(row) = rows.iter().find(is_data) {
-                return Err(fault(row, "this row is above the header; move or remove it".into()));
+                return Err(error(row, "this row is above the header; move or remove it".into()));
             }
             rows = body;
             // Joined files repeat their header.
             rows.retain(|row| row.cells != top.cells);
             let width = if origin == Origin::Text { top.width } else { usize::MAX };
-            (
-                header,
-                width,
-                "put quotes, with no space before them, around a cell that holds the separator",
-            )
+            let advice =
+                "put quotes, with no space before them, around a cell that holds the separator";
+            (header, width, advice)
         }
         None => {
-            let is_text = origin == Origin::Text;
-            if let Some(row) =
-                rows.iter().find(|row| is_text && row.width == 1 && wanted != Wanted::Clips)
-            {
-                let problem =
-                    format!("found {}, which is one cell; {}", quoted(row.cell(0)), wanted.forms());
-                return Err(fault(row, problem));
+            let needs_two = origin == Origin::Text && wanted != Wanted::Clips;
+            if let Some(row) = rows.iter().find(|row| needs_two && row.width == 1) {
+                let (cell, forms) = (quoted(row.cell(0)), wanted.forms());
+                return Err(error(row, format!("found {cell}, which is one cell; {forms}")));
             }
-            let header =
-                Vec::from_iter(implied_header(&rows, wanted).iter().map(|&name| name.into()));
-            let width = header.len();
-            (header, width, "add a header that names the columns, such as clip,label,split")
+            let names = implied_header(&rows, wanted);
+            let header = Vec::from_iter(names.iter().map(|&name| name.into()));
+            (header, names.len(), "add a header that names the columns, such as clip,label,split")
         }
     };
     if let Some(row) = rows.iter().find(|row| row.cells.len() > width) {
         let found = row.cells.len();
-        return Err(fault(row, format!("expected at most {width} cells, found {found}; {advice}")));
+        return Err(error(row, format!("expected at most {width} cells, found {found}; {advice}")));
     }
     Ok(Table { header, rows, origin })
 }
 
-/// The header's names. If only one column could be the clip's, it is.
-fn completed(row: &Row, wanted: Wanted) -> std::result::Result<Vec<String>, String> {
+/// The header's names. If none names the clip and only one is unknown, that one becomes `clip`.
+fn completed(row: &Row, wanted: Wanted) -> Parsed<Vec<String>> {
     let mut header = row.cells.clone();
     if text_columns(&header, wanted).is_empty() && wanted != Wanted::Clips {
         return Err(lacking(wanted.noun(), &header));
     }
     let is_known = |name: &str| {
-        [Wanted::Labels, Wanted::Captions].iter().any(|&wanted| text_rank(name, wanted).is_some())
+        names::is_text(name)
             || column_named(&[name], names::KINDS).is_some()
             || names::looks_like_split(name)
             || times::is_time(name)
@@ -154,8 +142,8 @@ fn implied_header(rows: &[Row], wanted: Wanted) -> Vec<&'static str> {
     if wanted != Wanted::Captions && holds(1..2, &is_seconds) && holds(2..6, &is_fraction) {
         return AVA_COLUMNS.into();
     }
-    let is_class_number = |cell: &str| class_number(cell).is_some();
-    let is_class_name = |cell: &str| {
+    let is_number = |cell: &str| class_number(cell).is_some();
+    let is_name = |cell: &str| {
         cell.contains(char::is_alphabetic)
             && ConceptKind::named(cell).is_err()
             && Split::of_cell(cell).is_none()
@@ -165,10 +153,10 @@ fn implied_header(rows: &[Row], wanted: Wanted) -> Vec<&'static str> {
             vec!["clip", text, "start", "end"]
         }
         text if holds(1..3, &is_seconds) => vec!["clip", "start", "end", text],
-        "label" if holds(1..2, &is_class_number) && holds(2..3, &is_class_name) => {
+        "label" if holds(1..2, &is_number) && holds(2..3, &is_name) => {
             vec!["clip", "class_id", "label"]
         }
-        "label" if holds(1..2, &is_class_name) && holds(2..3, &is_class_number) => {
+        "label" if holds(1..2, &is_name) && holds(2..3, &is_number) => {
             vec!["clip", "label", "class_id"]
         }
         text => vec!["clip", text],
@@ -181,7 +169,7 @@ fn implied_header(rows: &[Row], wanted: Wanted) -> Vec<&'static str> {
     header
 }
 
-/// The number of the line that wraps a table or JSON in a code fence or a comment, and what follows.
+/// If the text opens with a code fence, or a comment before JSON: that line's number, and the rest.
 fn wrapping(text: &str) -> Option<(usize, &str)> {
     let start = text.trim_start();
     let (first, rest) = start.split_once('\n')?;
@@ -190,26 +178,22 @@ fn wrapping(text: &str) -> Option<(usize, &str)> {
 }
 
 pub(super) fn refuse_wrapping(path: &Path, text: &str) -> Result<()> {
-    wrapping(text).map_or(Ok(()), |(line, _)| {
-        let problem = "this line is a code fence or a comment, and not data; remove such lines";
-        Err(Error::at_line(path, line, problem))
-    })
+    let problem = "this line is a code fence or a comment, and not data; remove such lines";
+    wrapping(text).map_or(Ok(()), |(line, _)| Err(Error::at_line(path, line, problem)))
 }
 
-/// Whether a file that starts so holds captions by clip, and not bare sentences.
+/// Whether a file with this `start` holds captions by clip, and not bare sentences.
 pub(in crate::inputs) fn holds_captions(path: &Path, start: &str) -> bool {
     let start = wrapping(start).map_or(start, |(_, rest)| rest);
     // "[music] a man sings" is a sentence.
-    let opens_with_key = start
-        .trim_start_matches(|letter: char| "[{".contains(letter) || letter.is_whitespace())
-        .starts_with('"');
+    let is_opening = |letter: char| "[{".contains(letter) || letter.is_whitespace();
+    let opens_with_key = start.trim_start_matches(is_opening).starts_with('"');
     // An id is one word, or a file's name. A table with commas and no header is refused later,
     // rather than read as sentences that start oddly.
+    let is_code = |id: &str| !id.contains(' ') && id.contains(char::is_numeric);
     let has_id = |line: &&str| match &tab_cells(line)[..] {
-        [id, _, ..] => !id.is_empty() && (!id.contains(' ') || without_media_ending(id) != id),
-        _ => line
-            .split_once([',', ';'])
-            .is_some_and(|(id, _)| !id.contains(' ') && id.contains(char::is_numeric)),
+        [id, _, ..] => !id.is_empty() && (!id.contains(' ') || is_media_file(id)),
+        _ => line.split_once([',', ';']).is_some_and(|(id, _)| is_code(id)),
     };
     let lines = start.lines().filter(|line| !line.trim().is_empty()).take(HEADER_SEARCH_ROWS);
     // Sentences have commas too, but a header's cells are names, and it is near the top.

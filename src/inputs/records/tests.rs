@@ -66,10 +66,8 @@ pub(in crate::inputs) fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     }
     let root = link(1, "officeDocument", "xl/workbook.xml");
     add("_rels/.rels", format!("<Relationships>{root}</Relationships>"));
-    add(
-        "xl/workbook.xml",
-        format!(r#"<workbook xmlns:r="{schema}"><sheets>{names}</sheets></workbook>"#),
-    );
+    let book = format!(r#"<workbook xmlns:r="{schema}"><sheets>{names}</sheets></workbook>"#);
+    add("xl/workbook.xml", book);
     add("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
     let styles = r#"<cellXfs><xf numFmtId="0"/><xf numFmtId="21"/></cellXfs>"#;
     add("xl/styles.xml", format!("<styleSheet>{styles}</styleSheet>"));
@@ -82,9 +80,8 @@ fn in_every_container(table: &str) -> Vec<Vec<u8>> {
     let joined = |delimiter: &str, quote: &str| -> String {
         let cell =
             |cell: &String| format!("{quote}{}{quote}", cell.replace('"', &format!("\"{quote}")));
-        rows.iter()
-            .map(|row| Vec::from_iter(row.cells.iter().map(cell)).join(delimiter) + "\r\n")
-            .collect()
+        let line = |row: &Row| Vec::from_iter(row.cells.iter().map(cell)).join(delimiter) + "\r\n";
+        rows.iter().map(line).collect()
     };
     let record = |row: &Row| {
         let value = |cell: &String| serde_json::from_str(cell).unwrap_or(Value::from(&**cell));
@@ -130,8 +127,8 @@ fn only_training_rows_are_kept_whatever_the_column_is_called() {
 fn a_column_like_a_split_or_a_time_is_read_refused_or_named() {
     assert_refused("clip,label,split\na,dog,0\nb,cat,1\n", Wanted::Labels, ":2: the split \"0\"");
     assert_refused("clip,label,set\na,dog,train\nb,cat,tset\n", Wanted::Labels, ":3: the split");
-    assert_refused("clip,label,start\na,dog,3\n", Wanted::Labels, "a stretch needs two");
-    assert_refused("clip,label,time\na,dog,3\na,cat,9\n", Wanted::Labels, "a stretch needs two");
+    assert_refused("clip,label,start\na,dog,3\n", Wanted::Labels, "a segment needs two");
+    assert_refused("clip,label,time\na,dog,3\na,cat,9\n", Wanted::Labels, "a segment needs two");
     for name in ["fold", "set", "upload_time"] {
         for content in in_every_container(&format!("clip,label,{name}\na,dog,1\nb,cat,2\n")) {
             let warnings = read(content, Wanted::Labels).unwrap().warnings;
@@ -145,11 +142,8 @@ fn a_clip_may_have_several_labels_or_captions() {
     let table = "file_name,tags\na.mp4,dog|ball\nb.mp4,cat;sofa\nc.mp4,\"cow, field\"\nd.mp4,\"[\"\"boy\"\",\"\"bike\"\"]\"\n";
     let expected = "a.mp4=dog+ball; b.mp4=cat+sofa; c.mp4=cow+field; d.mp4=boy+bike";
     assert_everywhere(table, Wanted::Labels, expected);
-    assert_everywhere(
-        "clip,label 1,label 2\na,dog,ball\nb,cat\n",
-        Wanted::Labels,
-        "a=dog+ball; b=cat",
-    );
+    let numbered = "clip,label 1,label 2\na,dog,ball\nb,cat\n";
+    assert_everywhere(numbered, Wanted::Labels, "a=dog+ball; b=cat");
     for content in in_every_container("video,caption,caption 2,caption 3\na,x,y,z\nb,u,,w\n") {
         let captions = crate::inputs::read_captions(file_with(content).path()).unwrap();
         assert_eq!(Vec::from_iter(captions.values().map(|all| all.concat())), ["xyz", "uw"]);
@@ -177,8 +171,6 @@ fn a_stray_quote_never_swallows_rows() {
         assert_refused(table, Wanted::Captions, ":3: a quote opens");
     }
     assert_eq!(training("a\t\"big dog\nb\tcat\n", Wanted::Captions), "a=\"big dog; b=cat");
-    assert_eq!(
-        training("clip,caption\na,\"dog\nthen, cat\"\n", Wanted::Captions),
-        "a=dog\nthen, cat"
-    );
+    let closed = "clip,caption\na,\"dog\nthen, cat\"\n";
+    assert_eq!(training(closed, Wanted::Captions), "a=dog\nthen, cat");
 }

@@ -18,7 +18,7 @@ static WITH_UNITS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// A timecode counts, whatever its rate.
+/// Whether a cell is a time. A timecode is accepted at any frame rate.
 pub(super) fn is_seconds(cell: &str) -> bool {
     seconds(cell, 1.0, Some(1.0)).is_ok()
 }
@@ -41,14 +41,14 @@ pub(super) fn frame(cell: &str) -> Parsed<f64> {
     // In `1,000` and `1.000` the mark may separate thousands.
     let is_plain =
         !cell.contains(',') && cell.rsplit_once('.').is_none_or(|parts| parts.1.len() != 3);
-    number(cell).filter(|frame| is_plain && frame.fract() == 0.0).ok_or_else(|| {
-        format!("{} is not the number of a frame; write a whole number, as 1500", quoted(cell))
-    })
+    let frame = number(cell).filter(|frame| is_plain && frame.fract() == 0.0);
+    let fix = "write a whole number, as 1500";
+    frame.ok_or_else(|| format!("{} is not the number of a frame; {fix}", quoted(cell)))
 }
 
 /// A bare number is so many times `unit` seconds. A timecode's last part is frames, at `rate`.
 pub(super) fn seconds(cell: &str, unit: f64, rate: Option<f64>) -> Parsed<f64> {
-    let fault = |problem: &str| format!("{} {problem}", quoted(cell));
+    let error = |problem: &str| format!("{} {problem}", quoted(cell));
     let sixties = |parts: &[&str]| {
         let mut numbers = parts.iter().map(|part| number(part));
         let first = numbers.next()??;
@@ -60,9 +60,8 @@ pub(super) fn seconds(cell: &str, unit: f64, rate: Option<f64>) -> Parsed<f64> {
     let parts: Vec<&str> = cell.split([':', ';']).collect();
     let time = match (&parts[..], rate) {
         ([bare], _) if bare.split_once(',').is_some_and(may_be_thousands) => {
-            return Err(fault(
-                "could have a decimal comma or one for thousands; write it with a point, or without the comma",
-            ));
+            let fix = "write it with a point, or without the comma";
+            return Err(error(&format!("could have a decimal comma or one for thousands; {fix}")));
         }
         ([bare], _) => number(bare).map(|number| number * unit).or_else(|| with_units(bare)),
         ([_, _] | [_, _, _], _) => sixties(&parts),
@@ -70,19 +69,18 @@ pub(super) fn seconds(cell: &str, unit: f64, rate: Option<f64>) -> Parsed<f64> {
             sixties(&parts[..3]).zip(number(frames)).map(|(whole, frames)| whole + frames / rate)
         }
         ([_, _, _, _], None) => {
-            return Err(fault("is a timecode, whose last part counts frames; add a column `fps`"));
+            return Err(error("is a timecode, whose last part counts frames; add a column `fps`"));
         }
         _ => None,
     };
-    time.ok_or_else(|| fault("is not a time within a video; write seconds, as 75.5, or 1:15.5"))
+    time.ok_or_else(|| error("is not a time within a video; write seconds, as 75.5, or 1:15.5"))
 }
 
 /// `90s`, `1m30s` or `500 ms`.
 fn with_units(cell: &str) -> Option<f64> {
     let text = cell.to_lowercase().replace(' ', "").replace(',', ".");
     let found = WITH_UNITS.captures(&text).filter(|_| !text.is_empty())?;
-    let parts = found.iter().skip(1).zip([3600.0, 60.0, 1.0, 1e-3]);
-    parts
-        .map(|(part, unit)| part.map_or(Some(0.0), |part| Some(number(part.as_str())? * unit)))
-        .sum()
+    let parts =
+        found.iter().skip(1).map(|part| part.map_or(Some(0.0), |part| number(part.as_str())));
+    parts.zip([3600.0, 60.0, 1.0, 1e-3]).map(|(part, unit)| Some(part? * unit)).sum()
 }

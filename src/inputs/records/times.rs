@@ -21,7 +21,7 @@ pub(super) const SPANS: &[&str] = &[
     "interval", "range", "timerange", "middleframetimestamp", "second", "seconds", "frame",
 ];
 
-/// A plain name such as `start`, `timeend`, `stopframe` or `starttimems`.
+/// Matches the `plain_name` of a column such as `start`, `timeend`, `stopframe` or `starttimems`.
 static EDGE: LazyLock<Regex> = LazyLock::new(|| {
     let filler = "time|timestamp|timecode|ts|tc|t|at|pos|point|index|idx|number|no|h{0,2}m{1,2}ss";
     let unit = "s|secs?|seconds?|ms|msec|millis|milliseconds?|mins?|minutes?|frames?|f";
@@ -40,6 +40,7 @@ enum Role {
     Duration,
 }
 
+/// A column that holds a segment's start, end or duration.
 #[derive(Clone, Copy)]
 struct Edge {
     column: usize,
@@ -72,39 +73,27 @@ fn edge(column: usize, name: &str) -> Option<Edge> {
         "duration" | "length" => Role::Duration,
         _ => Role::End,
     };
-    let unit = match found.name("after").or(found.name("before")).map_or("s", |unit| unit.as_str())
-    {
-        unit if unit.starts_with('f') => None,
-        unit if unit.starts_with("min") => Some(60.0),
-        unit if unit.starts_with('m') => Some(1e-3),
+    let unit = match found.name("after").or(found.name("before")).map(|unit| unit.as_str()) {
+        Some(unit) if unit.starts_with('f') => None,
+        Some(unit) if unit.starts_with("min") => Some(60.0),
+        Some(unit) if unit.starts_with('m') => Some(1e-3),
         _ => Some(1.0),
     };
     let is_vague = ["from", "to", "in", "out", "offset"].contains(&&found["edge"]);
     Some(Edge { column, role, unit, is_vague })
 }
 
-/// Whether a column or a key of this name may say where a stretch lies.
+/// Whether a column or a key of this name may say where a segment lies.
 pub(super) fn is_time(name: &str) -> bool {
     SPANS.contains(&&*plain_name(name))
         || edge(0, name).is_some_and(|edge| edge.role != Role::Duration)
 }
 
 pub(super) fn looks_like_time(name: &str) -> bool {
-    const WORDS: [&str; 10] = [
-        "start",
-        "begin",
-        "end",
-        "stop",
-        "onset",
-        "offset",
-        "time",
-        "timestamp",
-        "timecode",
-        "frame",
-    ];
+    const WORDS: &str = "start begin end stop onset offset time timestamp timecode frame";
+    let is_time_word = |word: &String| WORDS.split(' ').any(|known| known == word);
     // Label Studio's `lead_time` is how long the labelling took.
-    plain_name(name) != "leadtime"
-        && (is_time(name) || words(name).iter().any(|word| WORDS.contains(&word.as_str())))
+    plain_name(name) != "leadtime" && (is_time(name) || words(name).iter().any(is_time_word))
 }
 
 impl TimeColumns {
@@ -143,13 +132,13 @@ impl TimeColumns {
         let lone = edges.iter().find(|edge| edge.role != Role::Duration && !edge.is_vague);
         let lone =
             lone.map(|edge| edge.column).filter(|&column| first(column).is_some_and(is_seconds));
-        match lone.or(moment.filter(|&column| varies_within_a_clip(table, column))) {
-            Some(column) => Err(format!(
-                "the column {} holds times, but a stretch needs two; name them `start` and `end`, or remove the column to use whole clips",
-                quoted(&table.header[column])
-            )),
-            None => Ok(None),
-        }
+        let Some(column) = lone.or(moment.filter(|&column| varies_within_a_clip(table, column)))
+        else {
+            return Ok(None);
+        };
+        let name = quoted(&table.header[column]);
+        let fix = "name them `start` and `end`, or remove the column to use whole clips";
+        Err(format!("the column {name} holds times, but a segment needs two; {fix}"))
     }
 
     /// A spreadsheet takes a typed 1:15 for an hour and a quarter, and saves it as 1:15:00.
@@ -170,15 +159,14 @@ impl TimeColumns {
         let rate = self.frame_rate.and_then(|column| number(row.cell(column)));
         let rate = rate.filter(|&rate| rate > 0.0);
         let seconds = |cell: &str, unit: f64| seconds(cell, unit, rate);
+        let is_empty = |column: usize| row.cell(column).is_empty();
         let range = match self.layout {
-            Layout::Span(column) | Layout::KeyFrame(column) if row.cell(column).is_empty() => {
-                return Ok(None);
-            }
+            Layout::Span(column) | Layout::KeyFrame(column) if is_empty(column) => return Ok(None),
             Layout::Span(column) => {
                 let cell = row.cell(column);
-                let [start, end] = ends(cell).ok_or_else(|| {
-                    format!("{} is not a start and an end; write them as 0:03-0:09", quoted(cell))
-                })?;
+                let problem = "is not a start and an end; write them as 0:03-0:09";
+                let [start, end] =
+                    ends(cell).ok_or_else(|| format!("{} {problem}", quoted(cell)))?;
                 seconds(start, 1.0)?..seconds(end, 1.0)?
             }
             Layout::KeyFrame(column) => {
@@ -186,7 +174,7 @@ impl TimeColumns {
                 (moment - KEY_FRAME_REACH).max(0.0)..moment + KEY_FRAME_REACH
             }
             Layout::Edges(ref pairs) => {
-                let filled = pairs.iter().find(|pair| !row.cell(pair[0].column).is_empty());
+                let filled = pairs.iter().find(|pair| !is_empty(pair[0].column));
                 let [start, end] = *filled.unwrap_or(&pairs[0]);
                 let cells = [row.cell(start.column), row.cell(end.column)];
                 match cells.map(str::is_empty) {
@@ -218,12 +206,8 @@ impl TimeColumns {
 
 /// Rows of one clip at different moments cannot all be about the whole clip.
 fn varies_within_a_clip(table: &Table, column: usize) -> bool {
+    let Some(clip) = clip_column(&table.header) else { return false };
     let mut moments = HashMap::new();
-    clip_column(&table.header).is_some_and(|clip| {
-        let differs = |row: &Row| {
-            *moments.entry(row.cell(clip).to_owned()).or_insert(row.cell(column).to_owned())
-                != row.cell(column)
-        };
-        table.rows.iter().any(differs)
-    })
+    let mut pairs = table.rows.iter().map(|row| (row.cell(clip), row.cell(column)));
+    pairs.any(|(clip, moment)| *moments.entry(clip).or_insert(moment) != moment)
 }

@@ -11,7 +11,8 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn error_of(bytes: &[u8]) -> String {
-    for_each_line(file_with(bytes).path(), |_, _| Ok(())).unwrap_err().to_string()
+    let file = file_with(bytes);
+    TextFile::open(file.path()).and_then(|file| file.lines(|_, _| Ok(()))).unwrap_err().to_string()
 }
 
 #[test]
@@ -59,7 +60,7 @@ fn a_line_ending_split_between_two_reads_is_one_ending() {
 }
 
 #[test]
-fn faults_name_their_line() {
+fn errors_name_their_line() {
     let marked = b"\xef\xbb\xbfcaf\xc3\xa9\r\ncaf\xe9\r\n";
     assert!(error_of(marked).contains(":2: this line is not UTF-8"));
     assert!(error_of(&gzip(marked)).contains(":2: this line is not UTF-8"));

@@ -1,4 +1,4 @@
-//! What ffmpeg says while it works: facts about the file, the times of frames, and faults.
+//! Parses ffmpeg's log: facts about the file, the times of frames, and errors.
 
 use std::io::{BufRead, Read};
 use std::process::ExitStatus;
@@ -7,7 +7,7 @@ use crate::inputs::media::images::MAX_PIXELS;
 
 /// The longest line that is read whole, and about how much of the last warnings is kept.
 const KEPT_BYTES: usize = 4096;
-/// What ffmpeg says when the file itself is at fault.
+/// What ffmpeg says when the file itself is damaged.
 const DAMAGE: [&str; 6] = [
     "Invalid data found",
     "End of file",
@@ -39,12 +39,8 @@ impl Log {
     /// Drains `stream`, which would block ffmpeg if it were left.
     pub(super) fn read(mut stream: impl BufRead) -> Self {
         let (mut log, mut line) = (Self::default(), Vec::new());
-        while stream
-            .by_ref()
-            .take(KEPT_BYTES as u64)
-            .read_until(b'\n', &mut line)
-            .is_ok_and(|n| n > 0)
-        {
+        let limit = KEPT_BYTES as u64;
+        while stream.by_ref().take(limit).read_until(b'\n', &mut line).is_ok_and(|n| n > 0) {
             log.add(String::from_utf8_lossy(&line).trim_end());
             line.clear();
         }
@@ -103,10 +99,8 @@ impl Log {
         } else if says(&DAMAGE) {
             format!("ffmpeg cannot read it ({cause}); copy it again, or remove it")
         } else {
-            format!(
-                "ffmpeg failed ({cause}), and the file may be sound; try another version of \
-                 ffmpeg, or report this to capsprout"
-            )
+            let fix = "try another version of ffmpeg, or report this to capsprout";
+            format!("ffmpeg failed ({cause}), and the file may be sound; {fix}")
         }
     }
 }

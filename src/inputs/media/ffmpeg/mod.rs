@@ -16,8 +16,8 @@ use super::images::MAX_PIXELS;
 use crate::job::cancel;
 pub(super) use log::Log;
 
-/// The longest that one call may take.
-const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// The longest that one call may take, in seconds.
+const TIME_LIMIT: u64 = 600;
 /// How often a running call looks for Ctrl-C.
 const POLL: Duration = Duration::from_millis(100);
 /// The first video stream that is no cover picture.
@@ -55,11 +55,9 @@ pub(super) fn timing_option() -> &'static str {
 }
 
 fn not_started(cause: io::Error) -> Error {
-    Error::Invalid(format!(
-        "videos need ffmpeg, which did not start ({cause}); install it with `sudo apt install \
-         ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`, or set CAPSPROUT_FFMPEG to \
-         its path"
-    ))
+    let ways = "`sudo apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`";
+    let fix = format!("install it with {ways}, or set CAPSPROUT_FFMPEG to its path");
+    Error::Invalid(format!("videos need ffmpeg, which did not start ({cause}); {fix}"))
 }
 
 /// One call of ffmpeg on one file.
@@ -138,7 +136,7 @@ impl<'a> Call<'a> {
         };
         let (outcome, log) = std::thread::scope(|scope| {
             if let Some((mut bytes, mut input)) = feed.zip(child.stdin.take()) {
-                // ffmpeg closes the pipe when it has its frames, which is no fault.
+                // ffmpeg closes the pipe when it has its frames, which is not an error.
                 scope.spawn(move || drop(io::copy(&mut bytes, &mut input)));
             }
             let (sender, receiver) = mpsc::channel();
@@ -155,12 +153,9 @@ impl<'a> Call<'a> {
             // Ctrl-C reaches ffmpeg too, so neither its output nor its failure means anything.
             _ if cancel::is_asked() => return Err(Error::Interrupted),
             Some(Ok(result)) if status.success() => return Ok(Some((result, log))),
-            None => format!(
-                "decoding is over the limit of {} seconds; cut the clip",
-                TIME_LIMIT.as_secs()
-            ),
-            Some(Err(cause)) => {
-                format!("ffmpeg's output makes no sense ({cause}); install ffmpeg again")
+            None => format!("decoding is over the limit of {TIME_LIMIT} seconds; cut the clip"),
+            Some(Err(why)) => {
+                format!("ffmpeg's output makes no sense ({why}); install ffmpeg again")
             }
             _ if log.warnings.contains("matches no streams") => return Ok(None),
             _ => log.explain(status),
@@ -188,7 +183,7 @@ impl Drop for Piped {
 /// `None` at the time limit, or on Ctrl-C.
 fn wait<T>(receiver: &Receiver<T>) -> Option<T> {
     let start = Instant::now();
-    while start.elapsed() < TIME_LIMIT && !cancel::is_asked() {
+    while start.elapsed().as_secs() < TIME_LIMIT && !cancel::is_asked() {
         match receiver.recv_timeout(POLL) {
             Err(RecvTimeoutError::Timeout) => {}
             other => return other.ok(),

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::likeness::look_like_frames;
 use crate::inputs::Split;
-use crate::inputs::media::classes::Classes;
+use crate::inputs::media::classes::ClassFolders;
 use crate::inputs::media::{Clip, frame_folders};
 use crate::job::Events;
 
@@ -17,13 +17,14 @@ use crate::job::Events;
 const VOTERS: usize = 5;
 const MAJORITY: f32 = 0.8;
 
-/// The folders among `clips` still have their own names as the last of their `folders`.
+/// Replaces each folder of stills by a clip for each image. A folder's `folders` still ends with
+/// its own name.
 pub(super) fn decide(
     clips: Vec<Clip>,
     has_classes: bool,
     events: &mut Events,
 ) -> Result<Vec<Clip>> {
-    let classes = Classes::of(&clips);
+    let classes = ClassFolders::of(&clips);
     let names: BTreeSet<_> =
         classes.training.iter().filter_map(|clip| clip.folders.get(classes.level)).collect();
     let class_depth = (names.len() > 1).then_some(classes.level + 1);
@@ -65,20 +66,14 @@ pub(super) fn decide(
             decided.push(clip);
         }
     }
-    for (names, reading, otherwise) in [
-        (of_frames, "a clip each", "separate pictures, set clips.image_folders=stills"),
-        (
-            of_photos,
-            "separate pictures, since they look unlike",
-            "frames, set clips.image_folders=frames",
-        ),
-    ] {
+    let mut note = |names: Vec<String>, read_as: &str, otherwise: &str| {
         if !names.is_empty() {
-            let (count, names) = (names.len(), examples(&names));
-            events.note(format!(
-                "{count} folders of numbered images are read as {reading} ({names}); if they are {otherwise}"
-            ));
+            let what = format!("{} folders of numbered images are read as {read_as}", names.len());
+            events.note(format!("{what} ({}); if they are {otherwise}", examples(&names)));
         }
-    }
+    };
+    note(of_frames, "a clip each", "separate pictures, set clips.image_folders=stills");
+    let as_photos = "separate pictures, since they look unlike";
+    note(of_photos, as_photos, "frames, set clips.image_folders=frames");
     Ok(decided)
 }

@@ -31,6 +31,8 @@ const ADDED_NAMES: [&str; 18] = [
     "Network Trash Folder", "Temporary Items", "__MACOSX", "PaxHeader", "Thumbs.db", "desktop.ini",
 ];
 
+const ARCHIVE_ENDINGS: &[&str] = &["rar", "zip", "tar", "gz", "tgz", "7z"];
+
 #[derive(Default)]
 struct Search {
     /// A folder that may be one clip is listed as one, until all have been seen.
@@ -39,7 +41,7 @@ struct Search {
     thumbnails: Vec<PathBuf>,
     flow: Vec<PathBuf>,
     others: Vec<PathBuf>,
-    /// The folders being searched, without their links, so that a loop of links ends.
+    /// The canonical paths of the folders being searched, so that a loop of links ends.
     trail: Vec<PathBuf>,
 }
 
@@ -58,10 +60,7 @@ pub(crate) fn find_clips(
             search.add(path, &[], false);
         }
         if search.clips.len() == before {
-            let is_packed = search
-                .others
-                .iter()
-                .any(|path| has_ending(path, &["rar", "zip", "tar", "gz", "tgz", "7z"]));
+            let is_packed = search.others.iter().any(|path| has_ending(path, ARCHIVE_ENDINGS));
             let fix =
                 if is_packed { "unpack its archives first" } else { "name a folder of clips" };
             return Err(Error::in_file(path, format!("there is no video or image here; {fix}")));
@@ -79,26 +78,21 @@ pub(crate) fn find_clips(
     clips.iter_mut().zip(distinct_ids(&named)).for_each(|(clip, id)| clip.id = id);
 
     thumbnails.retain(|path| !seen.contains(&absolute(path)));
-    for (paths, what, fix) in [
-        (others, "files are neither videos nor images, and are not used", ""),
-        (flow, "folders hold pictures of optical flow, which are not used", ""),
-        (
-            thumbnails,
-            "images have the name of a video beside them, and are taken for its thumbnail",
-            "; to use one, rename it or name its file",
-        ),
-    ] {
-        let names: Vec<_> =
-            paths.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
+    let mut note = |paths: Vec<PathBuf>, what: &str, fix: &str| {
+        let names = paths.iter().filter_map(|path| path.file_name());
+        let names = Vec::from_iter(names.map(|name| name.to_string_lossy()));
         if !names.is_empty() {
-            let (count, names) = (names.len(), examples(&names));
-            events.note(format!("{count} {what} ({names}){fix}"));
+            events.note(format!("{} {what} ({}){fix}", names.len(), examples(&names)));
         }
-    }
+    };
+    note(others, "files are neither videos nor images, and are not used", "");
+    note(flow, "folders hold pictures of optical flow, which are not used", "");
+    let what = "images have the name of a video beside them, and are taken for its thumbnail";
+    note(thumbnails, what, "; to use one, rename it or name its file");
     Ok(clips)
 }
 
-/// A link keeps its own name, which its id comes from.
+/// Links are not resolved, since a clip's id comes from the link's own name.
 fn absolute(path: &Path) -> PathBuf {
     let whole =
         if path.file_name().is_some() { std::path::absolute(path) } else { path.canonicalize() };
@@ -110,29 +104,20 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let listed = fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
     let is_shown = |entry: &fs::DirEntry| {
         let name = entry.file_name();
-        ![".", "PaxHeaders"]
-            .iter()
-            .any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+        let has_prefix = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
+        !(has_prefix(".") || has_prefix("PaxHeaders"))
             && !ADDED_NAMES.iter().any(|added| name.eq_ignore_ascii_case(added))
     };
-    let mut paths: Vec<PathBuf> = listed
-        .map_err(Error::io(folder))?
-        .into_iter()
-        .filter(is_shown)
-        .map(|entry| entry.path())
-        .collect();
+    let shown = listed.map_err(Error::io(folder))?.into_iter().filter(is_shown);
+    let mut paths = Vec::from_iter(shown.map(|entry| entry.path()));
     paths.sort();
     Ok(paths)
 }
 
 impl Search {
     fn add(&mut self, path: &Path, folders: &[String], is_folder: bool) {
-        self.clips.push(Clip {
-            path: path.into(),
-            folders: folders.into(),
-            is_folder,
-            ..Clip::default()
-        });
+        let (path, folders) = (path.into(), folders.into());
+        self.clips.push(Clip { path, folders, is_folder, ..Clip::default() });
     }
 
     /// `names` lead from the named folder to this one.

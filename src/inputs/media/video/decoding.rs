@@ -10,13 +10,13 @@ use crate::inputs::media::colour::Colour;
 use crate::inputs::media::ffmpeg::{self, Call};
 use crate::inputs::media::sampling::Shape;
 
-/// Timestamps in the filters count these in a second.
+/// The filters' time base, in ticks per second.
 const TICKS: f64 = 1e6;
 
 /// Which pictures to keep. The lists are in order, and not empty.
 pub(super) enum Choice {
-    /// By their place among the pictures that the pass decodes.
-    Places(Vec<usize>),
+    /// By their index among the pictures that the pass decodes.
+    Indices(Vec<usize>),
     /// The first picture at or after each of the timestamps. The pass stops at `end`.
     Timestamps { from: Vec<f64>, end: f64 },
 }
@@ -31,10 +31,10 @@ impl Choice {
     fn filters(&self) -> (String, usize) {
         let ticks = |seconds: &f64| (seconds * TICKS).floor() as i64;
         match self {
-            Self::Places(places) => {
-                let places = Vec::from_iter(places.iter().map(|&place| place as i64));
-                let select = search("n", &places, &|place| format!("eq(n,{place})"));
-                (format!("select='{select}'"), places.len())
+            Self::Indices(indices) => {
+                let indices = Vec::from_iter(indices.iter().map(|&index| index as i64));
+                let select = search("n", &indices, &|index| format!("eq(n,{index})"));
+                (format!("select='{select}'"), indices.len())
             }
             Self::Timestamps { from, end } => {
                 let is_first = |from| format!("gte(pts,{from})*not(gte(prev_selected_pts,{from}))");
@@ -80,17 +80,10 @@ impl Video {
             let pictures = std::iter::from_fn(|| read_picture(output, self.colour).transpose());
             pictures.take(most).collect::<io::Result<Vec<_>>>()
         };
-        let (pictures, log) = call
-            // Filters that start again at a change of size would lose their count of frames.
-            .input(&["-reinit_filter", "0"])
-            .output(&[
-                "-map",
-                ffmpeg::VIDEO,
-                "-vf",
-                &filters,
-                ffmpeg::timing_option(),
-                "passthrough",
-            ])
+        // Filters that start again at a change of size would lose their count of frames.
+        let (pictures, log) = (call.input(&["-reinit_filter", "0"]))
+            .output(&["-map", ffmpeg::VIDEO, "-vf", &filters])
+            .output(&[ffmpeg::timing_option(), "passthrough"])
             .output(&["-frames:v", &most.to_string(), "-c:v", "pam", "-f", "image2pipe"])
             .run(read)?
             .unwrap_or_default();

@@ -34,13 +34,13 @@ pub(super) struct Video {
     /// Of one frame.
     pixels: u64,
     colour: Colour,
-    /// The packets say when they are shown, and not only when they are decoded.
-    states_times: bool,
+    /// The packets have presentation timestamps (PTS), and not only decoding timestamps (DTS).
+    has_pts: bool,
     /// Its clock has no jumps, so ffmpeg can leave the timestamps as they are.
     keeps_clock: bool,
     /// It is only one tile of a larger picture.
     pub(super) is_tile: bool,
-    /// If it does not state times: how much later ffmpeg stamps a picture than its packet.
+    /// Without PTS: how much later ffmpeg stamps a picture than its packet.
     lag: OnceLock<f64>,
     recounted: OnceLock<Box<Video>>,
 }
@@ -52,9 +52,9 @@ enum Access {
     Indexed,
     /// Seeking lands on any packet, as in a transport stream, so it must aim before the keyframe.
     Searched,
-    /// A raw stream of this format has no timestamps to seek by, so we skip bytes ourselves.
-    Raw { format: String, first_packet: std::ops::Range<u64> },
-    /// The clock jumps, so a time names no place. Earlier packets are read, but not decoded.
+    /// A raw stream has no timestamps to seek by, so bytes are skipped. `head` is its first packet.
+    Raw { format: String, head: std::ops::Range<u64> },
+    /// The clock jumps, so a timestamp is ambiguous. Earlier packets are read, but not decoded.
     Skipped,
     /// Only by counting pictures from the start.
     Counted,
@@ -63,7 +63,7 @@ enum Access {
 #[derive(Debug)]
 struct Keyframe {
     frame: usize,
-    /// The file's timestamp for decoding it.
+    /// Its DTS, in seconds.
     decoded: f64,
     /// How many bytes of packets come before it.
     offset: u64,
@@ -84,9 +84,9 @@ impl Video {
             listing = Listing::of_packets(path, false)?;
             origin = first_timestamp(&listing) - first;
         }
-        let states_times =
+        let has_pts =
             listing.log.format != "avi" && listing.packets.iter().all(|one| one.shown.is_some());
-        let time = clock(&listing, states_times, first);
+        let time = clock(&listing, has_pts, first);
         let timeline = timeline(&listing, &time).ok_or_else(|| no_frames(path))?;
         let (mut keyframes, mut offset) = (Vec::<Keyframe>::new(), 0);
         for packet in &listing.packets {
@@ -105,8 +105,8 @@ impl Video {
                 // ffmpeg does not list what comes before the first keyframe.
                 let start =
                     fs::metadata(path).map_err(Error::io(path))?.len().saturating_sub(offset);
-                let first_packet = start..start + u64::from(listing.packets[0].bytes);
-                Access::Raw { format: format.into(), first_packet }
+                let head = start..start + u64::from(listing.packets[0].bytes);
+                Access::Raw { format: format.into(), head }
             }
             _ => Access::Searched,
         };
@@ -118,7 +118,7 @@ impl Video {
             keyframes,
             pixels: listing.pixels,
             colour: Colour::of_stream(&listing.log.video),
-            states_times,
+            has_pts,
             keeps_clock,
             is_tile: listing.log.has_tiles,
             lag: OnceLock::new(),
@@ -133,7 +133,7 @@ impl Video {
             return Ok(known);
         }
         let listing = Listing::of_pictures(&self.path, self.keeps_clock)?;
-        let first = match self.states_times && self.keeps_clock {
+        let first = match self.has_pts && self.keeps_clock {
             true => first_timestamp(&listing) - self.origin,
             false => self.timeline.time(0),
         };
@@ -151,9 +151,9 @@ impl Video {
     }
 }
 
-/// That of the first frame which is shown.
+/// The timestamp of the first frame that is shown.
 fn first_timestamp(listing: &Listing) -> f64 {
-    let mut shown = listing.packets.iter().filter(|packet| packet.is_shown());
+    let mut shown = listing.shown();
     match shown.next() {
         Some(Packet { shown: Some(first), .. }) => {
             shown.filter_map(|packet| packet.shown).fold(*first, f64::min)
@@ -163,18 +163,15 @@ fn first_timestamp(listing: &Listing) -> f64 {
     }
 }
 
-/// Gives each packet its time, such that the earliest frame comes at `first`. Where packets do not
-/// state times, the nth frame is shown as long after the first as the nth packet is decoded.
-fn clock(listing: &Listing, states_times: bool, first: f64) -> impl Fn(&Packet) -> f64 + use<> {
-    let stamp =
-        move |packet: &Packet| packet.shown.filter(|_| states_times).unwrap_or(packet.decoded);
-    let shown = listing.packets.iter().filter(|packet| packet.is_shown());
-    let earliest = shown.map(stamp).fold(f64::INFINITY, f64::min);
+/// Gives each packet its time, such that the earliest frame comes at `first`. Without PTS, the nth
+/// frame is shown as long after the first as the nth packet is decoded.
+fn clock(listing: &Listing, has_pts: bool, first: f64) -> impl Fn(&Packet) -> f64 + use<> {
+    let stamp = move |packet: &Packet| packet.shown.filter(|_| has_pts).unwrap_or(packet.decoded);
+    let earliest = listing.shown().map(stamp).fold(f64::INFINITY, f64::min);
     move |packet| stamp(packet) - earliest + first
 }
 
 fn timeline(listing: &Listing, time: &impl Fn(&Packet) -> f64) -> Option<Timeline> {
-    let shown = listing.packets.iter().filter(|packet| packet.is_shown());
-    let last = shown.clone().max_by(|one, other| time(one).total_cmp(&time(other)))?;
-    Timeline::new(shown.map(time).collect(), last.duration)
+    let last = listing.shown().max_by(|one, other| time(one).total_cmp(&time(other)))?;
+    Timeline::new(listing.shown().map(time).collect(), last.duration)
 }

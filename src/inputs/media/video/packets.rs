@@ -18,7 +18,7 @@ const LONGEST_GAP: f64 = 10.0;
 /// A clock that went back shows as packets of equal times. Fewer than this are only a glitch.
 const LONGEST_STALL: usize = 8;
 
-/// Times are the file's own timestamps, in seconds.
+/// Times are the file's own timestamps, in seconds: `decoded` is the DTS, and `shown` the PTS.
 pub(super) struct Packet {
     pub(super) decoded: f64,
     /// AVI files and raw streams do not say.
@@ -31,10 +31,6 @@ pub(super) struct Packet {
 impl Packet {
     pub(super) fn is_key(&self) -> bool {
         self.flags & KEY != 0
-    }
-
-    pub(super) fn is_shown(&self) -> bool {
-        self.flags & DISCARD == 0
     }
 }
 
@@ -59,6 +55,10 @@ impl Listing {
         let timing = ffmpeg::timing_option();
         let options = ["-vf", "scale=2:2", timing, "passthrough", "-enc_time_base", "1/90000"];
         Self::read(path, keeps_clock, &options)
+    }
+
+    pub(super) fn shown(&self) -> impl Iterator<Item = &Packet> {
+        self.packets.iter().filter(|packet| packet.flags & DISCARD == 0)
     }
 
     /// Whether the clock jumps, as where transport streams were joined end to end.
@@ -107,20 +107,18 @@ impl Listing {
                 listing.pixels = u64::from(width) * u64::from(height);
             } else if !line.starts_with('#') {
                 let fields: Vec<&str> = line.split(',').map(str::trim).collect();
-                // The least number stands for an unknown time.
+                // `i64::MIN` stands for an unknown time.
                 let [decoded, shown, duration, bytes] = [1, 2, 3, 4].map(|column| {
                     fields.get(column)?.parse::<i64>().ok().filter(|&number| number != i64::MIN)
                 });
-                let flags = fields
-                    .iter()
-                    .find_map(|field| u32::from_str_radix(field.strip_prefix("F=0x")?, 16).ok());
+                let hex = |field: &&str| u32::from_str_radix(field.strip_prefix("F=0x")?, 16).ok();
                 listing.last_ticks = decoded.or(shown).unwrap_or(listing.last_ticks);
                 listing.packets.push(Packet {
                     decoded: tick * listing.last_ticks as f64,
                     shown: shown.map(|ticks| tick * ticks as f64),
                     duration: tick * duration.unwrap_or(0) as f64,
                     bytes: bytes.unwrap_or(0) as u32,
-                    flags: flags.unwrap_or(KEY),
+                    flags: fields.iter().find_map(hex).unwrap_or(KEY),
                 });
             }
         }

@@ -28,23 +28,22 @@ type Found = Result<Option<Vec<RgbImage>>>;
 impl Video {
     /// The pictures of `frames`, which are in order. Frames that lie close share a pass.
     pub(in crate::inputs::media) fn read(&self, frames: &[usize], shape: Shape) -> Found {
-        let worth_skipping = (PIXELS_A_START / self.pixels.max(1)).min(500) as usize;
+        let min_skip = (PIXELS_A_START / self.pixels.max(1)).min(500) as usize;
         let shares_pass = |&frame: &usize, &next: &usize| {
             let skips_to = self.keyframes_up_to(next).last().map_or(0, |key| key.frame);
-            self.access == Access::Counted || skips_to <= frame + worth_skipping
+            self.access == Access::Counted || skips_to <= frame + min_skip
         };
         let passes = frames.chunk_by(shares_pass).flat_map(|pass| pass.chunks(FRAMES_A_PASS));
         joined(passes.map(|frames| match &self.access {
             Access::Counted => self.count(frames, shape),
-            Access::Raw { format, first_packet } => {
-                self.read_raw(frames, format, first_packet, shape)
-            }
+            Access::Raw { format, head } => self.read_raw(frames, format, head, shape),
             Access::Skipped => self.skip(frames, shape),
             Access::Indexed | Access::Searched => self.seek(frames, shape),
         }))
     }
 
-    /// The same by counting from the start, which is the fastest way through a short clip.
+    /// Like [`Self::read`], but counts from the start, which is the fastest way through a short
+    /// clip.
     pub(in crate::inputs::media) fn read_through(&self, frames: &[usize], shape: Shape) -> Found {
         joined(frames.chunks(FRAMES_A_PASS).map(|frames| self.count(frames, shape)))
     }
@@ -58,7 +57,7 @@ impl Video {
     }
 
     fn count(&self, frames: &[usize], shape: Shape) -> Found {
-        let decoded = self.decode(self.call(), &Choice::Places(frames.into()), shape)?;
+        let decoded = self.decode(self.call(), &Choice::Indices(frames.into()), shape)?;
         let is_astray = |(found, &frame): (&Decoded, &usize)| {
             (found.timestamp - self.timestamp(frame)).abs() > TOLERANCE
         };
@@ -88,9 +87,10 @@ impl Video {
             head.truncate(head.windows(4).position(is_slice).unwrap_or(0));
             (call, extra) = (call.input(&["-flags2", "+showall"]), 0);
         }
-        let places = Choice::Places(frames.iter().map(|frame| extra + frame - key.frame).collect());
+        let indices =
+            Choice::Indices(frames.iter().map(|frame| extra + frame - key.frame).collect());
         let call = call.feed(format, io::Cursor::new(head).chain(rest));
-        Ok(all_of(self.decode(call, &places, shape)?, frames))
+        Ok(all_of(self.decode(call, &indices, shape)?, frames))
     }
 
     /// One ffmpeg copies the packets from a keyframe on, and another decodes them.
@@ -149,10 +149,10 @@ impl Video {
     /// A decoder holds some pictures back to reorder them. Where packets state no times, ffmpeg
     /// gives each picture the time of the packet that let it out.
     fn lag(&self) -> Result<f64> {
-        if self.states_times || self.lag.get().is_some() {
+        if self.has_pts || self.lag.get().is_some() {
             return Ok(self.lag.get().copied().unwrap_or(0.0));
         }
-        let first = self.decode(self.call(), &Choice::Places(vec![0]), Shape::Square(16))?;
+        let first = self.decode(self.call(), &Choice::Indices(vec![0]), Shape::Square(16))?;
         let lag = first.first().map(|first| first.timestamp - self.timestamp(0));
         Ok(*self.lag.get_or_init(|| lag.filter(|lag| lag.is_finite()).unwrap_or(0.0)))
     }

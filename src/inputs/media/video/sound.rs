@@ -29,10 +29,10 @@ impl Video {
             let (mut sound, mut bytes, mut time) = (vec![0.0; firsts.len() * samples], [0; 2], 0);
             while output.read_exact(&mut bytes).is_ok() {
                 let begun = firsts.partition_point(|&first| first <= time);
-                for piece in (0..begun).rev().take_while(|&one| time - firsts[one] < samples as i64)
-                {
-                    sound[piece * samples + (time - firsts[piece]) as usize] =
-                        f32::from(i16::from_le_bytes(bytes)) / 32768.0;
+                let level = f32::from(i16::from_le_bytes(bytes)) / 32768.0;
+                let is_running = |&piece: &usize| time - firsts[piece] < samples as i64;
+                for piece in (0..begun).rev().take_while(is_running) {
+                    sound[piece * samples + (time - firsts[piece]) as usize] = level;
                 }
                 time += 1;
             }

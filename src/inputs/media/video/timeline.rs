@@ -17,13 +17,10 @@ pub(in crate::inputs::media) struct Timeline {
     pub(in crate::inputs::media) end: f64,
 }
 
+/// A constant rate needs no list, so the timelines of a whole archive fit in memory.
 #[derive(Debug)]
 enum Times {
-    /// A constant rate needs no list, so the timelines of a whole archive fit in memory.
-    Even {
-        first: f64,
-        step: f64,
-    },
+    Even { first: f64, step: f64 },
     Listed(Vec<f64>),
 }
 
@@ -36,11 +33,8 @@ impl Timeline {
         let is_even = (times.iter().enumerate())
             .all(|(frame, time)| (first + step * frame as f64 - time).abs() < 0.001);
         let times = if is_even { Times::Even { first, step } } else { Times::Listed(times) };
-        Some(Self {
-            frames,
-            times,
-            end: last + if last_duration > 0.0 { last_duration } else { step },
-        })
+        let end = last + if last_duration > 0.0 { last_duration } else { step };
+        Some(Self { frames, times, end })
     }
 
     /// When a frame begins. For one past the last, that is the end.
@@ -90,7 +84,7 @@ impl Timeline {
         if shown.contains(&time) { counted } else { self.showing_at(time) }
     }
 
-    /// Stretches of `seconds`, with no gaps between them. A stretch in which no frame begins, or a
+    /// Segments of `seconds`, with no gaps between them. A segment in which no frame begins, or a
     /// last one of under half the length, joins the one before.
     pub(in crate::inputs::media) fn windows(&self, seconds: f64) -> Vec<Range<f64>> {
         let start_of = |frame| ((self.time(frame).max(0.0) + ROUNDING) / seconds).floor() * seconds;
@@ -121,10 +115,8 @@ mod tests {
     fn a_frame_that_stays_is_the_frame_of_all_its_time() {
         let timeline = Timeline::new(vec![0.0, 0.1, 0.2, 9.0], 1.0).unwrap();
         assert_eq!(timeline.frames_within(&(3.0..5.0)), 2..3);
-        assert_eq!(
-            [(5.0, 1), (0.25, 1), (9.5, 2)].map(|(time, n)| timeline.frame_for(time, n)),
-            [2, 1, 3]
-        );
+        let found = [(5.0, 1), (0.25, 1), (9.5, 2)].map(|(time, n)| timeline.frame_for(time, n));
+        assert_eq!(found, [2, 1, 3]);
     }
 
     #[test]

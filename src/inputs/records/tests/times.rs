@@ -1,7 +1,7 @@
 use super::*;
 
 #[test]
-fn seconds_clock_times_and_frames_give_the_same_stretch() {
+fn seconds_clock_times_and_frames_give_the_same_segment() {
     for (header, cells) in [
         ("start,end", "62.5,75"),
         ("Start Time,End Time", "1:02.5,1:15"),
@@ -40,7 +40,7 @@ fn a_spreadsheets_clock_times_are_read_and_doubted_if_they_lack_seconds() {
 #[test]
 fn a_bad_time_names_its_line() {
     for (cells, expected) in [
-        ("5,3", "the stretch \"b@5-3\" does not end after it starts"),
+        ("5,3", "the segment \"b@5-3\" does not end after it starts"),
         ("5,", "the row has a start but no end"),
         ("-1,3", "\"-1\" is not a time"),
         ("2024-05-01,2024-05-02", "\"2024-05-01\" is not a time"),

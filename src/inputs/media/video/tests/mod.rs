@@ -7,7 +7,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::*;
-use crate::inputs::media::{Clip, ffmpeg};
+use crate::inputs::media::{Clip, ffmpeg, sample_group};
 
 /// A file that ffmpeg makes from a generated source, in a folder that lasts as long as the pair.
 fn made(name: &str, options: &str) -> (PathBuf, TempDir) {
@@ -41,10 +41,8 @@ fn packets_without_pictures_do_not_count() {
     // As in HMDB51, whose files have a packet more than they have frames.
     let folder = base::testing::research_data("clips/hmdb51/golf");
     let path = folder.read_dir().unwrap().next().unwrap().unwrap().path();
-    if ffmpeg::require().is_ok() {
-        assert_eq!(Video::probe(&path).unwrap().timeline.frames, 90);
-        assert_eq!(clip(&path).frames(128, 8).unwrap().pictures.len(), 89);
-    }
+    assert_eq!(Video::probe(&path).unwrap().timeline.frames, 90);
+    assert_eq!(clip(&path).frames(128, 8).unwrap().pictures.len(), 89);
 }
 
 #[test]
@@ -78,10 +76,8 @@ fn a_playlist_opens_no_other_file_and_no_address() {
             std::fs::write(&path, &content).unwrap();
             let message = clip(&path).frames(1, 8).err().unwrap().to_string();
             // Newer ffmpegs do not take HLS under another ending for a playlist at all.
-            assert!(
-                message.contains("a playlist") || message.contains("Invalid data"),
-                "{message}"
-            );
+            let is_refused = message.contains("a playlist") || message.contains("Invalid data");
+            assert!(is_refused, "{message}");
         }
     }
     assert!(server.accept().is_err() && clip(&real).frames(1, 8).is_ok());
@@ -100,21 +96,20 @@ fn broken_clips_are_named_with_their_cause() {
     ] {
         let (path, _folder) = made(name, &options);
         let bytes = std::fs::read(&path).unwrap();
-        let fault = |more: usize| {
+        let error = |more: usize| {
             std::fs::write(&path, &bytes[..bytes.len() * 2 / 3 + more]).unwrap();
             clip(&path).frames(4, 8).err()
         };
         // A cut exactly between two packets may pass for the end.
-        let message = fault(0).or_else(|| fault(3)).unwrap().to_string();
+        let message = error(0).or_else(|| error(3)).unwrap().to_string();
         assert!(message.contains(expected) && message.contains(name), "{message}");
     }
 }
 
 /// The mean distance between the values of two pictures.
 fn distance(first: &[u8], second: &[u8]) -> f32 {
-    let sum: f32 =
-        first.iter().zip(second).map(|(one, other)| f32::from(one.abs_diff(*other))).sum();
-    sum / first.len() as f32
+    let distances = first.iter().zip(second).map(|(one, other)| f32::from(one.abs_diff(*other)));
+    distances.sum::<f32>() / first.len() as f32
 }
 
 #[test]
@@ -127,15 +122,12 @@ fn a_blank_lead_is_passed_over_and_a_blank_clip_is_noticed() {
     let found = clip(&path).frames(4, 32).unwrap().pictures;
     assert!(found.len() == 4 && found.iter().all(|one| distance(one, &expected) < 4.0));
     let thumbnails = [&clip(&path), &bars].map(|clip| clip.first_sample(4, 32).unwrap());
-    assert!(
-        thumbnails[0].dimensions() == (32, 24) && distance(&thumbnails[0], &thumbnails[1]) < 4.0
-    );
+    assert_eq!(thumbnails[0].dimensions(), (32, 24));
+    assert!(distance(&thumbnails[0], &thumbnails[1]) < 4.0);
 
     let noisy = "-f lavfi -i color=blue:s=320x240:d=0.4,noise=alls=10:allf=t";
     let blue = clip(&convert(folder.path(), noisy, "blue.mp4"));
-    let is_blank = |clip: &Clip| {
-        crate::inputs::media::sample_group(&[clip], 4, 224).remove(0).unwrap().is_blank
-    };
+    let is_blank = |clip: &Clip| sample_group(&[clip], 4, 224).remove(0).unwrap().is_blank;
     assert!(is_blank(&blue) && !is_blank(&clip(&path)));
 }
 

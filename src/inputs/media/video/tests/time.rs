@@ -1,7 +1,7 @@
-//! Frames, windows, stretches and sound, on videos whose pictures and sound state their own time.
+//! Frames, windows, segments and sound, on videos whose pictures and sound state their own time.
 
 use super::*;
-use crate::inputs::media::{Frames, SAMPLE_RATE, Span, groups, sample_group};
+use crate::inputs::media::{Frames, SAMPLE_RATE, Span, groups};
 
 /// H.264 as encoders usually make it: with B-frames, and ten seconds between keyframes.
 const H264: &str = "-c:v libx264 -preset veryfast -x264-params b-adapt=0:scenecut=0:keyint=250";
@@ -25,7 +25,7 @@ fn numbers(clip: &Clip, count: usize) -> Vec<usize> {
     stated(clip.frames(count, 48).unwrap())
 }
 
-fn stretch(path: &Path, span: Span) -> Clip {
+fn segment(path: &Path, span: Span) -> Clip {
     clip(path).stretches(&[span]).unwrap().remove(0).unwrap()
 }
 
@@ -97,7 +97,7 @@ fn frames_that_an_edit_list_hides_do_not_count() {
     let cut = convert(folder.path(), "-ss 9 -i g.mp4 -c copy", "cut.mp4");
     assert_windows(&cut, 225, 4);
     assert_eq!(numbers(&clip(&cut), 4), [350, 600, 850, 1100]);
-    assert_eq!(numbers(&stretch(&cut, Span::Frames(0..2)), 2), [225, 226]);
+    assert_eq!(numbers(&segment(&cut, Span::Frames(0..2)), 2), [225, 226]);
 }
 
 #[test]
@@ -133,17 +133,14 @@ fn a_raw_stream_is_not_decoded_from_its_start_for_each_window() {
 #[ignore = "needs ffmpeg"]
 fn frames_of_a_variable_rate_are_spread_over_time() {
     // Every frame for two seconds, and then one a second.
-    let uneven = format!(
-        "{},select=lt(n\\,50)+not(mod(n\\,25)) {} passthrough",
-        clock(18).replace("d=18", "d=18.04"),
-        ffmpeg::timing_option()
-    );
+    let (source, timing) = (clock(18).replace("d=18", "d=18.04"), ffmpeg::timing_option());
+    let uneven = format!("{source},select=lt(n\\,50)+not(mod(n\\,25)) {timing} passthrough");
     for name in ["a.mp4", "a.mkv"] {
         let (path, _folder) = made(name, &format!("{uneven} -bf 0"));
         assert_eq!(numbers(&clip(&path), 4)[..2], [50, 150], "{name}");
         assert!(numbers(&clip(&path), 4)[3] >= 375, "{name}");
-        assert_eq!(numbers(&stretch(&path, Span::Seconds(7.2..7.8)), 2), [175, 175], "{name}");
-        let around = stretch(&path, Span::Seconds(0.0..2.0)).frames_with_neighbours(1, 48);
+        assert_eq!(numbers(&segment(&path, Span::Seconds(7.2..7.8)), 2), [175, 175], "{name}");
+        let around = segment(&path, Span::Seconds(0.0..2.0)).frames_with_neighbours(1, 48);
         let [before, key, after] = stated(around.unwrap())[..] else { panic!() };
         assert!(key == 25 && (22..25).contains(&before) && (26..=28).contains(&after));
     }
@@ -163,7 +160,7 @@ fn any_number_of_frames_can_be_taken() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn stretches_are_clamped_named_and_read_together() {
+fn segments_are_clamped_named_and_read_together() {
     let (path, _folder) = made("a.mp4", &format!("{} {H264}", clock(40)));
     let spans = [
         Span::Seconds(1.0..3.0),
@@ -172,15 +169,13 @@ fn stretches_are_clamped_named_and_read_together() {
         Span::Seconds(41.0..42.0),
         Span::Frames(1000..1001),
     ];
-    let mut stretches = clip(&path).stretches(&spans).unwrap();
-    for outside in stretches.split_off(3) {
+    let mut segments = clip(&path).stretches(&spans).unwrap();
+    for outside in segments.split_off(3) {
         assert!(outside.unwrap_err().to_string().contains("there is no"));
     }
-    let clips = Vec::from_iter(stretches.iter().flatten());
-    assert_eq!(
-        Vec::from_iter(clips.iter().map(|clip| &*clip.id)),
-        ["v@1-3", "v@2-2.16", "v@38-40.5"]
-    );
+    let clips = Vec::from_iter(segments.iter().flatten());
+    let ids = Vec::from_iter(clips.iter().map(|clip| &*clip.id));
+    assert_eq!(ids, ["v@1-3", "v@2-2.16", "v@38-40.5"]);
     assert!((clips[2].seconds().unwrap().end - 40.0).abs() < 1e-6);
     assert_ne!(clips[0].fingerprint().unwrap(), clips[1].fingerprint().unwrap());
     let [group] = groups(&clips, 2)[..] else { panic!() };
@@ -202,10 +197,8 @@ fn sound_and_pictures_keep_their_times_when_either_track_starts_late() {
     let both = format!("{} -f lavfi -i {ramp} {H264} -c:a pcm_s16le", clock(20));
     let (_, folder) = made("a.mkv", &both);
     let is_near = |found: Vec<f32>, expected: &[f32]| {
-        assert!(
-            found.iter().zip(expected).all(|(one, other)| (one - other).abs() <= 1.0),
-            "{found:?}"
-        );
+        let mut pairs = found.iter().zip(expected);
+        assert!(pairs.all(|(one, other)| (one - other).abs() <= 1.0), "{found:?}");
     };
     for (ending, codec) in [("mkv", "copy"), ("mov", "copy"), ("ts", "mp2")] {
         let late = |video: u8, sound: u8| {
@@ -215,9 +208,9 @@ fn sound_and_pictures_keep_their_times_when_either_track_starts_late() {
         };
         let late_sound = late(0, 4);
         is_near(heard(&clip(&late_sound), 4), &[0.0, 35.0, 85.0, 135.0]);
-        is_near(heard(&stretch(&late_sound, Span::Seconds(12.0..16.0)), 2), &[90.0, 110.0]);
+        is_near(heard(&segment(&late_sound, Span::Seconds(12.0..16.0)), 2), &[90.0, 110.0]);
         let late_pictures = late(4, 0);
-        let part = stretch(&late_pictures, Span::Seconds(12.0..16.0));
+        let part = segment(&late_pictures, Span::Seconds(12.0..16.0));
         is_near(heard(&part, 2), &[130.0, 150.0]);
         is_near(numbers(&part, 2).iter().map(|&frame| frame as f32).collect(), &[225.0, 275.0]);
         is_near(heard(&clip(&late_pictures), 4)[..3].into(), &[65.0, 115.0, 165.0]);

@@ -1,4 +1,4 @@
-//! Parts of a video or of a folder of frames, each a clip of its own.
+//! Segments of a video or of a folder of frames, each a clip of its own.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use base::{Error, Result};
 
 use super::video::{Timeline, Video};
-use super::{Clip, ffmpeg, frame_folders, is_filled, stretch_id};
+use super::{Clip, ffmpeg, frame_folders, require_content, segment_id};
 use crate::job::cancel;
 
 /// Which part of a clip is meant. The end is not included.
@@ -18,14 +18,14 @@ pub(crate) enum Span {
     Frames(Range<u64>),
 }
 
-/// A stretch of a video.
+/// A segment of a video.
 #[derive(Clone, Debug)]
 pub(crate) struct Window {
     pub(crate) seconds: Range<f64>,
     pub(crate) video: SharedVideo,
 }
 
-/// Lets the stretches of a video share one probe of it, made when the first needs it.
+/// Lets the segments of a video share one probe of it, made when the first needs it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SharedVideo(Arc<Mutex<Option<Arc<Video>>>>);
 
@@ -49,18 +49,18 @@ impl Clip {
         }
         if self.is_folder {
             let numbers = frame_folders::frame_numbers(&self.files()?);
-            return Ok(spans.iter().map(|span| self.stretch_of_folder(span, &numbers)).collect());
+            return Ok(spans.iter().map(|span| self.segment_of_folder(span, &numbers)).collect());
         }
         let (shared, video) = open(&self.path)?;
-        let stretch = |span: &Span| {
+        let segment = |span: &Span| {
             let (asked, seconds) = self.seconds_of(span, &video.timeline)?;
             let window = Some(Window { seconds, video: shared.clone() });
-            Ok(Self { id: stretch_id(&self.id, &asked), window, ..self.clone() })
+            Ok(Self { id: segment_id(&self.id, &asked), window, ..self.clone() })
         };
-        Ok(spans.iter().map(stretch).collect())
+        Ok(spans.iter().map(segment).collect())
     }
 
-    /// A video's stretches of so many seconds, with their numbers as ids.
+    /// A video's segments of so many seconds, with their numbers as ids.
     pub(crate) fn windows(path: &Path, seconds: f64) -> Result<Vec<Self>> {
         let whole = Self { path: path.into(), is_folder: path.is_dir(), ..Self::default() };
         if !whole.needs_ffmpeg() {
@@ -76,12 +76,12 @@ impl Clip {
         Ok(video.timeline.windows(seconds).into_iter().enumerate().map(clip).collect())
     }
 
-    /// When it is shown in its video, if it is a stretch of one.
+    /// The clip's start and end in its video, if it is a segment of one.
     pub(crate) fn seconds(&self) -> Option<Range<f64>> {
         self.window.as_ref().map(|window| window.seconds.clone())
     }
 
-    pub(crate) fn is_stretch(&self) -> bool {
+    pub(crate) fn is_segment(&self) -> bool {
         self.window.is_some() || self.part.is_some()
     }
 
@@ -94,7 +94,7 @@ impl Clip {
         Ok(own)
     }
 
-    /// The seconds that a span asks for, and those of them that the video has.
+    /// The seconds that a span asks for, and those seconds clamped to the video.
     fn seconds_of(&self, span: &Span, timeline: &Timeline) -> Result<(Range<f64>, Range<f64>)> {
         let asked = match span {
             Span::Seconds(seconds) => seconds.clone(),
@@ -107,43 +107,40 @@ impl Clip {
         };
         let (first, end) = (timeline.time(0).max(0.0), timeline.end);
         if asked.is_empty() || asked.end <= first || asked.start >= end {
-            let problem = format!(
-                "there is no picture from {} to {} seconds, as the video runs from {first:.3} to \
-                 {end:.3}; correct the times",
-                asked.start, asked.end
-            );
-            return Err(Error::in_file(&self.path, problem));
+            let problem =
+                format!("there is no picture from {} to {} seconds", asked.start, asked.end);
+            let reason =
+                format!("as the video runs from {first:.3} to {end:.3}; correct the times");
+            return Err(Error::in_file(&self.path, format!("{problem}, {reason}")));
         }
         Ok((asked.clone(), asked.start.max(0.0)..asked.end.min(end)))
     }
 
-    fn stretch_of_folder(&self, span: &Span, numbers: &[u64]) -> Result<Self> {
+    fn segment_of_folder(&self, span: &Span, numbers: &[u64]) -> Result<Self> {
         let Span::Frames(asked) = span else {
             let problem =
                 "a folder of frames has no times in seconds; give start_frame and end_frame";
             return Err(Error::in_file(&self.path, problem));
         };
-        let place = |frame: u64| numbers.partition_point(|&number| number < frame);
-        let part = place(asked.start)..place(asked.end);
+        let index = |frame: u64| numbers.partition_point(|&number| number < frame);
+        let part = index(asked.start)..index(asked.end);
         if part.is_empty() {
             let end = numbers[numbers.len() - 1].saturating_add(1);
             return Err(self.no_such_frames(asked, numbers[0]..end));
         }
-        let id = stretch_id(&self.id, &(asked.start as f64..asked.end as f64));
+        let id = segment_id(&self.id, &(asked.start as f64..asked.end as f64));
         Ok(Self { id, part: Some(part), ..self.clone() })
     }
 
     fn no_such_frames(&self, asked: &Range<u64>, present: Range<u64>) -> Error {
-        let problem = format!(
-            "there is no frame from {} to {}, as its frames run from {} to {}; correct the numbers",
-            asked.start, asked.end, present.start, present.end
-        );
-        Error::in_file(&self.path, problem)
+        let problem = format!("there is no frame from {} to {}", asked.start, asked.end);
+        let reason = format!("its frames run from {} to {}", present.start, present.end);
+        Error::in_file(&self.path, format!("{problem}, as {reason}; correct the numbers"))
     }
 }
 
 fn open(path: &Path) -> Result<(SharedVideo, Arc<Video>)> {
-    is_filled(path)?;
+    require_content(path)?;
     ffmpeg::require()?;
     let shared = SharedVideo::default();
     shared.get(path).map(|video| (shared, video))

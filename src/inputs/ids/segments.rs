@@ -1,23 +1,16 @@
-//! Stretches of a video: their times, and ids such as `tape@1.5-4`.
+//! Segments of a video: their times, and ids such as `tape@1.5-4`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-/// Where a stretch lies in its video. The end is not part of it.
+/// Where a segment lies in its video. The end is exclusive, and frames are counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Timing {
-    Milliseconds {
-        start: u64,
-        end: u64,
-    },
-    /// Counted from 0.
-    Frames {
-        start: u64,
-        end: u64,
-    },
+    Milliseconds { start: u64, end: u64 },
+    Frames { start: u64, end: u64 },
 }
 
-/// The video and the times in a stretch's id.
+/// The video and the times in a segment's id.
 pub(crate) fn split_stretch_id(id: &str) -> Option<(&str, Timing)> {
     let (video, times) = id.rsplit_once('@')?;
     let (start, end) = times.split_once('-')?;
@@ -57,22 +50,22 @@ impl Timing {
     }
 }
 
-/// Pairs one video's rows that are timed in frames with its `known` stretches, which are in
-/// seconds, without the video. The frame rate is the one under which most rows are known; it must
-/// fit over half of the rows or of the stretches, and better than any other.
+/// Matches one video's frame-timed `rows` to its `known` segments, which are in seconds, without
+/// opening the video. The frame rate is the one that matches the most rows; it must match over half
+/// of the rows or of the segments, and more than any other rate.
 pub(super) fn match_frames(
     rows: &BTreeSet<Timing>,
     known: &BTreeMap<Timing, usize>,
 ) -> BTreeMap<Timing, usize> {
-    /// Rates are proposed by this many rows, in case some were never extracted.
-    const PROPOSERS: usize = 8;
+    /// Candidate rates come from this many rows, since some rows may never have been extracted.
+    const CANDIDATE_ROWS: usize = 8;
     let frames = |timing: &Timing| match *timing {
         Timing::Frames { start, end } => Some((*timing, start as f64..end as f64)),
         Timing::Milliseconds { .. } => None,
     };
     let rows: Vec<(Timing, Range<f64>)> = rows.iter().filter_map(frames).collect();
     let known: Vec<(Range<f64>, usize)> =
-        known.iter().filter_map(|(timing, &place)| Some((timing.seconds()?, place))).collect();
+        known.iter().filter_map(|(timing, &index)| Some((timing.seconds()?, index))).collect();
     let last_end = known.iter().map(|(seconds, _)| seconds.end).fold(0.0, f64::max);
     let fits = |seconds: f64, frame: f64, rate: f64| (seconds * rate - frame).abs() < 0.5;
     let pairs_at = |rate: f64| -> BTreeMap<Timing, usize> {
@@ -89,13 +82,13 @@ pub(super) fn match_frames(
         };
         rows.iter().filter_map(pair).collect()
     };
-    // The stretches of a folder of frames have frames in their ids.
+    // The segments of a folder of frames have frames in their ids.
     let unchanged = pairs_at(1.0);
     if unchanged.len() == rows.len() {
         return unchanged;
     }
     let mut proposals = BTreeSet::new();
-    for (_, frames) in rows.iter().rev().step_by(rows.len().div_ceil(PROPOSERS).max(1)) {
+    for (_, frames) in rows.iter().rev().step_by(rows.len().div_ceil(CANDIDATE_ROWS).max(1)) {
         for (seconds, _) in &known {
             let rate = frames.end / seconds.end;
             if fits(seconds.start, frames.start, rate) {
@@ -125,15 +118,15 @@ mod tests {
     }
 
     #[test]
-    fn frames_find_their_stretches_at_the_one_rate_that_fits() {
-        let places = |rows: &[(u64, u64)], known: &[Range<f64>]| {
+    fn frames_find_their_segments_at_the_one_rate_that_fits() {
+        let indices = |rows: &[(u64, u64)], known: &[Range<f64>]| {
             let rows = rows.iter().map(|&(start, end)| Timing::Frames { start, end }).collect();
             let known = known.iter().map(Timing::of_seconds).zip(0..).collect();
             Vec::from_iter(match_frames(&rows, &known).into_values())
         };
         let known = [0.0..1.001, 1.001..2.002, 2.002..4.004, 5.005..6.0];
-        assert_eq!(places(&[(0, 30), (60, 120), (150, 900)], &known), [0, 2, 3]);
-        // At 30 frames a second it is the second stretch, and at 15 the third.
-        assert!(places(&[(30, 60)], &known).is_empty());
+        assert_eq!(indices(&[(0, 30), (60, 120), (150, 900)], &known), [0, 2, 3]);
+        // At 30 frames a second it is the second segment, and at 15 the third.
+        assert!(indices(&[(30, 60)], &known).is_empty());
     }
 }
