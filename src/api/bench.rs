@@ -15,7 +15,7 @@ use crate::run::Config;
 use crate::{captioner, knowledge};
 
 impl Workload {
-    /// Reads the files of `parse` and `score` in `folder`, and writes the tensors there.
+    /// `folder` holds the inputs of `parse` and `score`, and receives the workload's tensors.
     pub fn new(name: &str, folder: &Path, device: Device) -> Result<Self> {
         let device = &device.open()?;
         let workload = match name {
@@ -42,7 +42,7 @@ fn siglip(precision: &str, device: &candle_core::Device) -> Result<Workload> {
     let tower =
         Pretrained::find(settings, SIGLIP, events)?.clip_encoder(settings.grid, device, events)?;
     let (side, count) = (tower.side(), if device.is_cpu() { 8 } else { settings.batch });
-    let value = |place: usize| (place / 3 % side * (place % 3 + 1) + place / side / 2) as u8;
+    let value = |index: usize| (index / 3 % side * (index % 3 + 1) + index / side / 2) as u8;
     let pixels = Vec::from_iter((0..count * side * side * 3).map(value));
     let pictures = Tensor::from_slice(&pixels, (count, side, side, 3), &candle_core::Device::Cpu)?;
     let pictures_of_clip = Vec::from_iter(pixels.chunks(side * side * 3).map(Vec::from));

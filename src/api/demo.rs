@@ -26,8 +26,8 @@ pub(super) fn train(
     let inputs = Inputs { steering: inputs.steering.clone(), ..demo::inputs(files) };
     let mut run = run::train(config, &inputs, || Ok(folder), device, events)?;
     if config.0.demo.spanish {
-        let ((language, texts), config) =
-            (demo::spanish(files)?, run.config.clone().with_memory_settings_of(config));
+        let (language, texts) = demo::spanish(files)?;
+        let config = run.config.clone().with_memory_settings_of(config);
         run.has_changed |=
             run::add_language(&run.folder.history, language, &config, &texts, device, events)?.1;
     }

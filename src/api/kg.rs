@@ -24,10 +24,8 @@ pub fn build(
         path.exists() && !(path.ends_with(name) && out.join(GRAPH_FILE).exists())
     });
     if has_other_triplets || LinkModel::is_in(out) {
-        return Err(Error::in_file(
-            out,
-            "this folder holds other triplets or a trained model; choose another folder",
-        ));
+        let problem = "this folder holds other triplets or a trained model; choose another folder";
+        return Err(Error::in_file(out, problem));
     }
     splits::check_unedited(out, config.0.seed)?;
     let mut events = config.warning(&mut on_event);
@@ -36,7 +34,7 @@ pub fn build(
 }
 
 /// Trains RotatE on a graph folder, by the config's `links` settings, into the folder `out`.
-/// If `out` holds this very model, nothing is done, and if unfinished, training goes on.
+/// If `out` holds this very model, nothing is done, and if unfinished, training resumes.
 pub fn train(
     graph: &Path,
     out: &Path,
@@ -45,14 +43,13 @@ pub fn train(
     mut on_event: impl FnMut(&Event),
 ) -> Result<()> {
     let mut events = config.warning(&mut on_event);
-    let (set, settings, seed) =
-        (Splits::read(graph)?.numbered(), &config.0.links.for_ranking(), config.0.seed);
+    let set = Splits::read(graph)?.numbered();
+    let (settings, seed) = (&config.0.links.for_ranking(), config.0.seed);
     if LinkModel::is_in(out) {
         if !LinkModel::load(out)?.was_trained_on(&set, settings, seed) {
-            return Err(Error::in_file(
-                out,
-                "this folder holds a model of other triplets or settings; choose another folder",
-            ));
+            let problem =
+                "this folder holds a model of other triplets or settings; choose another folder";
+            return Err(Error::in_file(out, problem));
         }
         events.note("this model is already trained");
         return Ok(());
@@ -64,7 +61,7 @@ pub fn train(
     }
     let device = device.open()?;
     std::fs::create_dir_all(out).map_err(Error::io(out))?;
-    // Its counts and spellings let the model answer questions in words.
+    // The graph's counts and spellings let the model answer questions in words.
     if graph.join(GRAPH_FILE).exists() {
         Graph::load(graph)?;
         let stored = given.unwrap_or_default();

@@ -13,7 +13,7 @@ use crate::run::Config;
 
 impl Label {
     /// [`draw_labels`] for the training rows of a file of `captions`. The labels have no split,
-    /// so those of other rows would be trained on.
+    /// so labels drawn from validation or test rows would leak into training.
     pub fn draw_from(
         captions: &Path,
         corpus: &[PathBuf],
@@ -47,29 +47,23 @@ pub fn draw_labels(
             .flat_map(|caption| lexicon.concepts(&metrics::tokenize(caption)))
             .filter(|&concept| !(config.0.labels.draw_actions && graph.is_object(concept)))
             .collect();
-        match mentions
-            .choose(&mut random::stream(config.0.seed, &format!("label of {clip}"), 0))
-            .map(|&number| graph.concept(number))
+        let mut generator = random::stream(config.0.seed, &format!("label of {clip}"), 0);
+        if let Some(concept) = mentions.choose(&mut generator).map(|&number| graph.concept(number))
         {
-            Some(concept) => labels.push(Label {
-                clip: clip.clone(),
-                text: concept.name.clone(),
-                kind: Some(concept.kind),
-            }),
-            None => unlabelled.push(clip),
+            let (text, kind) = (concept.name.clone(), Some(concept.kind));
+            labels.push(Label { clip: clip.clone(), text, kind });
+        } else {
+            unlabelled.push(clip);
         }
     }
     if labels.is_empty() {
-        return Err(Error::Invalid(
-            "no caption has a noun or a verb of the corpus; use a corpus of like sentences".into(),
-        ));
+        let problem = "no caption has a noun or a verb of the corpus; use a corpus of similar text";
+        return Err(Error::Invalid(problem.into()));
     }
     if !unlabelled.is_empty() {
-        events.warn(format!(
-            "{} clips got no label, as their captions have no concept of the corpus ({})",
-            unlabelled.len(),
-            examples(&unlabelled)
-        ));
+        let (count, examples) = (unlabelled.len(), examples(&unlabelled));
+        let cause = "their captions have no concept of the corpus";
+        events.warn(format!("{count} clips got no label, as {cause} ({examples})"));
     }
     Ok(labels)
 }

@@ -47,12 +47,10 @@ pub fn parse(corpus: &Path, options: &ParseOptions, mut out: impl Write) -> Resu
             printed
         }
         form => Parsing::run(parser, corpus, &mut print, |parsing| match form {
-            CorpusForm::Captions => file
-                .captions()?
-                .captions
-                .values()
-                .flatten()
-                .try_for_each(|caption| parsing.add(None, caption)),
+            CorpusForm::Captions => {
+                let captions = file.captions()?.captions;
+                captions.values().flatten().try_for_each(|caption| parsing.add(None, caption))
+            }
             _ if options.paragraphs => parsing.add_paragraphs(file),
             _ => file.sentence_lines(|number, line| parsing.add(Some(number), line)),
         }),
@@ -67,13 +65,11 @@ pub fn train(
     seed: u64,
     mut on_event: impl FnMut(&Event),
 ) -> Result<()> {
-    let (sentences, mut events, mut has_begun) =
-        (read_treebank(treebank)?, Events(&mut on_event), false);
+    let sentences = read_treebank(treebank)?;
+    let (mut events, mut has_begun) = (Events(&mut on_event), false);
     if out.exists() && with_model(Some(out), |_| Ok(())).is_err() {
-        return Err(Error::in_file(
-            out,
-            "this is not a parser's model, so it is not replaced; choose another name",
-        ));
+        let problem = "this is not a parser's model, so it is not replaced; choose another name";
+        return Err(Error::in_file(out, problem));
     }
     let mut captions = Vec::new();
     parse_conllu("captions-train.en.conllu".as_ref(), CAPTIONS, |tree| captions.push(tree))?;
@@ -104,7 +100,6 @@ fn read_treebank(path: &Path) -> Result<Vec<Sentence>> {
 fn with_model<T>(model: Option<&Path>, job: impl FnOnce(&Parser) -> Result<T>) -> Result<T> {
     let Some(path) = model else { return job(built_in_parser()) };
     let parser = Parser::from_bytes(&std::fs::read(path).map_err(Error::io(path))?);
-    job(&parser.ok_or_else(|| {
-        storage::damaged(path, "it is no parser's model of this release's format")
-    })?)
+    let damaged = || storage::damaged(path, "it is no parser's model of this release's format");
+    job(&parser.ok_or_else(damaged)?)
 }

@@ -1,4 +1,4 @@
-//! Scores captions whose ids may be spelt otherwise than those of their references.
+//! Scores captions whose ids may be spelt differently from their references' ids.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -53,19 +53,18 @@ pub fn score_files(hypotheses: &Path, references: &Path, options: &ScoreOptions)
         let others = references.change(|records| {
             records.rows.retain(|row| row.split.is_none() || scored.contains(&row.split))
         });
-        notes.extend((!others.is_empty()).then(|| {
-            format!(
-                "Left out the references of {} clips in splits that have no caption.",
-                others.len()
-            )
-        }));
+        if let count @ 1.. = others.len() {
+            let clips = format!("{count} clips in splits that have no caption");
+            notes.push(format!("Left out the references of {clips}."));
+        }
     }
     let mut scores = score(&hypotheses, &references.captions, options)?;
     scores.notes.splice(..0, notes);
     Ok(scores)
 }
 
-/// Respells the file that knows more of its clips in the way of the other.
+/// Rewrites one file's ids in the other's form. The references are rewritten, unless only the
+/// hypotheses have aliases or frame ranges to match by.
 fn agree_on_ids(hypotheses: &mut CaptionList, references: &mut CaptionList) -> Result<()> {
     // COCO results give only an image's number, which must not be taken for a file's name.
     if hypotheses.records.rows.iter().all(|row| row.clip.alias.as_ref() == Some(&row.clip.id)) {
@@ -75,13 +74,13 @@ fn agree_on_ids(hypotheses: &mut CaptionList, references: &mut CaptionList) -> R
             }
         });
     }
-    let knows_more = |list: &CaptionList| {
+    let has_aliases = |list: &CaptionList| {
         list.records.rows.iter().any(|row| {
             row.clip.alias.as_ref().is_some_and(|alias| *alias != row.clip.id)
                 || matches!(row.clip.timing, Some(Timing::Frames { .. }))
         })
     };
-    let (fixed, respelt) = match knows_more(hypotheses) && !knows_more(references) {
+    let (fixed, respelt) = match has_aliases(hypotheses) && !has_aliases(references) {
         true => (references, hypotheses),
         false => (hypotheses, references),
     };

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-/// A caption for a stretch of a video.
+/// A caption for a segment of a video.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Cue {
@@ -10,14 +10,14 @@ pub struct Cue {
     pub start: f64,
     /// In seconds.
     pub end: f64,
-    /// What happens in that time. If it is empty, as for a blank stretch, subtitles leave it out.
+    /// What happens in that time. If it is empty, as for a blank segment, subtitles leave it out.
     pub caption: String,
 }
 
 /// The text of a `.vtt` file.
 pub fn webvtt(cues: &[Cue]) -> String {
     let mut text = String::from("WEBVTT\n");
-    for cue in spoken(cues) {
+    for cue in captioned(cues) {
         let caption = cue.caption.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let _ = write!(text, "\n{}\n{caption}\n", times(cue, '.'));
     }
@@ -27,7 +27,7 @@ pub fn webvtt(cues: &[Cue]) -> String {
 /// The text of an `.srt` file.
 pub fn srt(cues: &[Cue]) -> String {
     let mut text = String::new();
-    for (cue, number) in spoken(cues).zip(1..) {
+    for (cue, number) in captioned(cues).zip(1..) {
         // SubRip has no escapes, so what players would take for markup becomes a look-alike.
         let plain = |letter| match letter {
             '<' => '‹',
@@ -42,7 +42,7 @@ pub fn srt(cues: &[Cue]) -> String {
     text
 }
 
-fn spoken(cues: &[Cue]) -> impl Iterator<Item = &Cue> {
+fn captioned(cues: &[Cue]) -> impl Iterator<Item = &Cue> {
     cues.iter().filter(|cue| !cue.caption.is_empty())
 }
 

@@ -42,14 +42,14 @@ pub struct Transferred {
     pub language: String,
     /// CIDEr of direct captions on the validation references, scaled by 100.
     pub validation_cider: Option<f64>,
-    /// The same for the pipeline.
+    /// CIDEr of the pipeline, which captions and then translates.
     pub pipeline_cider: Option<f64>,
     /// The run's `report.html`, unless it could not be written.
     #[serde(skip)]
     pub report: Option<PathBuf>,
 }
 
-/// Trains a captioner into the folder `out`. If `out` holds this run unfinished, it goes on from
+/// Trains a captioner into the folder `out`. If `out` holds this run unfinished, it resumes from
 /// its last save; if finished, nothing is done unless there are new
 /// [steering](Inputs::steering) rules. It ends by writing the run's [`report`](crate::report()).
 ///
@@ -84,9 +84,9 @@ pub fn train(
     })
 }
 
-/// Teaches a trained run to caption in another `language`, by the seed and the sections `mce`,
+/// Adds a `language` to a trained run, using the seed and the sections `mce`,
 /// `translator` and `injection` of `config`, which is usually [the run's](Config::of_run). Called
-/// again, it goes on from its last save, or does nothing if the language is finished. The
+/// again, it resumes from its last save, or does nothing if the language is finished. The
 /// run's model and its other languages stay as they are.
 ///
 /// # Errors
@@ -124,15 +124,15 @@ fn report_of(
         return Ok(Some(path));
     }
     let is_written = ranks::lead(|| {
-        match footage()
-            .and_then(|footage| report::write(history, &|id| footage.get(id).cloned(), events))
-        {
+        let write = |footage: BTreeMap<String, Footage>| {
+            report::write(history, &|id| footage.get(id).cloned(), events)
+        };
+        match footage().and_then(write) {
             Ok(_) => Ok(true),
             Err(Error::Interrupted) => Err(Error::Interrupted),
-            Err(fault) => {
-                events.warn(format!(
-                    "there is no new report; `capsprout report` tries again: {fault}"
-                ));
+            Err(error) => {
+                let advice = "`capsprout report` tries again";
+                events.warn(format!("there is no new report; {advice}: {error}"));
                 Ok(false)
             }
         }

@@ -10,7 +10,7 @@ use capsprout::{
 use clap::{Args, ValueEnum, value_parser};
 
 use super::options::{BackboneOption, DeviceOption, UsageError, apply_change};
-use super::{progress, remember_skipped, write_json};
+use super::{fail_if_skipped, progress, write_json};
 
 #[derive(Args)]
 pub(super) struct Caption {
@@ -25,13 +25,13 @@ pub(super) struct Caption {
     /// The ids to caption, one a line [default: every clip of the store]
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
-    /// The clips' labels, which their captions will agree with: a file, or "folders"
+    /// The clips' labels, to condition their captions on: a file, or "folders"
     #[arg(long, value_name = "FILE|folders", conflicts_with_all = ["explain", "window"])]
     labels: Option<PathBuf>,
     /// Names for the numbered classes of --labels
     #[arg(long, value_name = "FILE", requires = "labels")]
     classes: Option<PathBuf>,
-    /// Caption the stretches that this table lists by video, start and end
+    /// Caption the segments that this table lists by video, start and end
     #[arg(long, value_name = "FILE", conflicts_with_all = ["explain", "window", "labels"])]
     segments: Option<PathBuf>,
     /// Print {id: caption} instead of a line of id, tab and caption for each clip
@@ -40,10 +40,10 @@ pub(super) struct Caption {
     /// A language that `capsprout transfer` added [default: the run's own]
     #[arg(long, value_name = "LANG", conflicts_with = "explain")]
     language: Option<String>,
-    /// Caption in the run's own language and translate that, instead of writing directly
+    /// Caption in the run's own language and translate that, instead of decoding in the new language
     #[arg(long, requires = "language")]
     pipeline: bool,
-    /// The width of the search [default: the run's]
+    /// The beam width [default: the run's]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
     beam: Option<u8>,
     /// The fewest words of a caption [default: the run's]
@@ -58,13 +58,13 @@ pub(super) struct Caption {
     /// Show each clip's concepts, attention, roots and trees, and why each edge is there
     #[arg(long, conflicts_with_all = ["n_best", "window"])]
     explain: bool,
-    /// Caption each stretch of this length of one video, and print subtitles
+    /// Caption one video in segments of this length, and print subtitles
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with_all = ["features", "n_best"])]
     window: Option<f64>,
     /// How to print the captions [default with --window: vtt]
     #[arg(long, conflicts_with_all = ["json", "explain", "n_best"])]
     format: Option<Format>,
-    /// Change the search or how files are found, as clips.image_folders=stills
+    /// Change a setting of the beam search or of how files are found, as clips.image_folders=stills
     #[arg(long, value_name = "SECTION.KEY=VALUE")]
     set: Vec<String>,
     #[command(flatten)]
@@ -106,11 +106,11 @@ impl Caption {
             } else {
                 write!(out, "{explanation}")?
             }
-            return remember_skipped(explanation.skipped());
+            return fail_if_skipped(explanation.skipped());
         }
         let captioned = model.caption_with(clips, &options, events)?;
         self.print(&captioned, out)?;
-        remember_skipped(&captioned.skipped)
+        fail_if_skipped(&captioned.skipped)
     }
 
     fn known_labels(&self) -> KnownLabels {
@@ -127,7 +127,7 @@ impl Caption {
             "--window takes one video; caption the others in turn"
         } else if self.format.is_some_and(|format| format != Format::Jsonl) && self.window.is_none()
         {
-            "subtitles are of stretches of a video; add --window SECONDS"
+            "subtitles need timed segments of a video; add --window SECONDS"
         } else if exceeds(self.min_words, self.max_words) {
             "--min-words is over --max-words"
         } else if exceeds(self.n_best, self.beam) {

@@ -12,7 +12,7 @@ use super::{progress, write_json};
 pub(super) struct Check {
     #[command(flatten)]
     run: RunOptions,
-    /// The run folder, to learn whether training would begin, go on or be refused
+    /// The run folder, to learn whether training would start, resume or be refused
     #[arg(long, value_name = "RUN")]
     out: Option<PathBuf>,
     /// Print the report as JSON, with every training clip as it was understood
@@ -34,8 +34,8 @@ impl Check {
         }
         match check.unreadable() {
             [] => Ok(()),
-            faults @ [first, ..] => {
-                anyhow::bail!("{} clips cannot be read; the first: {first}", faults.len())
+            errors @ [first, ..] => {
+                anyhow::bail!("{} clips cannot be read; the first: {first}", errors.len())
             }
         }
     }

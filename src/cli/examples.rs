@@ -37,7 +37,8 @@ const EXAMPLES: &[&str] = &[
     "completions zsh",
 ];
 
-/// `path` is the command as it is typed. The whole program shows only the first example.
+/// Adds examples to the help of `command`, which is typed as `path`, and to its subcommands'. The
+/// top-level help shows only the first example.
 pub(super) fn added_to(command: clap::Command, path: &str) -> clap::Command {
     let all = EXAMPLES.iter().map(|example| format!("capsprout {example}"));
     let own = all.filter(|example| format!("{example} ").starts_with(&format!("{path} ")));
@@ -55,7 +56,7 @@ mod tests {
 
     #[test]
     fn every_command_has_an_example_and_every_example_is_a_command() {
-        let mut commands = vec![crate::cli::grammar()];
+        let mut commands = vec![crate::cli::command_line()];
         for example in EXAMPLES {
             let words = ["capsprout"].into_iter().chain(example.split(' '));
             commands[0].clone().try_get_matches_from(words).unwrap();

@@ -7,23 +7,23 @@ use capsprout::Inputs;
 use clap::Args;
 
 use super::options::{BackboneOption, DeviceOption, Overrides};
-use super::{progress, remember_skipped, write_json};
+use super::{fail_if_skipped, progress, write_json};
 
 #[derive(Args)]
 pub(super) struct Extract {
     /// Videos, images or folders of them; or npy, npz, HDF5 or safetensors files to import
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    /// The feature store to begin or add to
+    /// The feature store to create or add to
     #[arg(long, value_name = "STORE")]
     out: PathBuf,
-    /// Extract only the clips that these labels name; a timed row is a stretch of its video
+    /// Extract only the clips that these labels name; a timed row is a segment of its video
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
-    /// The same for captions
+    /// Extract only the clips that these captions name
     #[arg(long, value_name = "FILE")]
     captions: Option<PathBuf>,
-    /// The same for validation references
+    /// Extract only the clips that these validation references name
     #[arg(long, value_name = "REFS")]
     val: Option<PathBuf>,
     /// The config whose `backbone` and `clips` settings to use
@@ -55,12 +55,12 @@ impl Extract {
             write_json(out, &outcome)?;
         } else {
             let (added, present, skipped) = (outcome.added, outcome.present, outcome.skipped.len());
+            let store = self.out.display();
             writeln!(
                 out,
-                "{}: {added} clips added, {present} already there, {skipped} skipped",
-                self.out.display()
+                "{store}: {added} clips added, {present} already there, {skipped} skipped"
             )?;
         }
-        remember_skipped(&outcome.skipped)
+        fail_if_skipped(&outcome.skipped)
     }
 }

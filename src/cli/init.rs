@@ -1,6 +1,5 @@
 //! `capsprout init`
 
-use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -21,13 +20,12 @@ pub(super) struct Init {
 impl Init {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let (config, name) = (capsprout::suggest_config(&self.dir)?, self.out.display());
-        // An empty one is what a shell makes for `init DIR > capsprout.toml`.
+        // An empty file is what a shell makes for `init DIR > capsprout.toml`.
         let has_other =
             std::fs::read(&self.out).is_ok_and(|old| !old.is_empty() && old != config.as_bytes());
         ensure!(!has_other, "{name} already exists; remove it, or name another file with --out");
-        let written =
-            File::create(&self.out).and_then(|mut file| file.write_all(config.as_bytes()));
-        written.map_err(|cause| anyhow!("{name}: {cause}; name another file with --out"))?;
+        let advice = |cause| anyhow!("{name}: {cause}; name another file with --out");
+        std::fs::write(&self.out, &config).map_err(advice)?;
         progress::say(&format!("wrote {name}; next: capsprout check {name}"));
         Ok(out.write_all(config.as_bytes())?)
     }

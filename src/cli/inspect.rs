@@ -58,7 +58,7 @@ pub(super) struct Report {
 pub(super) struct Export {
     /// A run folder
     run: PathBuf,
-    /// The iteration whose training sentences to print [default: the kept one]
+    /// The iteration whose pseudo sentences to print [default: the kept one]
     #[arg(long, value_name = "N")]
     iteration: Option<usize>,
     /// The most sentences of a clip, the best first [default: all]

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::kg::{self, Answer, Format, Question};
+use capsprout::kg::{self, Answer, Format, Question, Ranking};
 use clap::{Subcommand, ValueEnum};
 
 use super::options::{DeviceOption, Overrides};
@@ -22,7 +22,7 @@ pub(super) enum Kg {
         #[command(flatten)]
         overrides: Overrides,
     },
-    /// Train RotatE on a folder's train.txt, keeping what does best on its valid.txt
+    /// Train RotatE on a folder's train.txt, keeping the weights that do best on its valid.txt
     Train {
         /// A graph folder
         dir: PathBuf,
@@ -34,7 +34,7 @@ pub(super) enum Kg {
         #[command(flatten)]
         device: DeviceOption,
     },
-    /// Rank a folder's test.txt, with filtering
+    /// Print filtered MRR and Hits@k on a folder's test.txt
     Eval {
         /// A model folder
         model: PathBuf,
@@ -89,31 +89,21 @@ impl Kg {
             Self::Build { corpus, out, overrides } => {
                 kg::build(&corpus, &out, &overrides.apply(None)?, progress::reporter())?
             }
-            Self::Train { dir, out, overrides, device } => kg::train(
-                &dir,
-                &out,
-                &overrides.apply(None)?,
-                device.chosen(),
-                progress::reporter(),
-            )?,
+            Self::Train { dir, out, overrides, device } => {
+                let config = overrides.apply(None)?;
+                kg::train(&dir, &out, &config, device.chosen(), progress::reporter())?
+            }
             Self::Eval { model, dir, json: true } => write_json(out, &kg::evaluate(&model, &dir)?)?,
             Self::Eval { model, dir, .. } => {
-                let ranking = kg::evaluate(&model, &dir)?;
-                let rows = [
-                    ("mrr", ranking.mrr),
-                    ("hits1", ranking.hits1),
-                    ("hits3", ranking.hits3),
-                    ("hits10", ranking.hits10),
-                ];
+                let Ranking { mrr, hits1, hits3, hits10, .. } = kg::evaluate(&model, &dir)?;
+                let rows = [("mrr", mrr), ("hits1", hits1), ("hits3", hits3), ("hits10", hits10)];
                 rows.iter().try_for_each(|(name, figure)| writeln!(out, "{name:<7}{figure:.3}"))?;
             }
             Self::Query { dir, question, head, relation, top, json } => {
                 let tails =
                     head.zip(relation).map(|(head, relation)| Question::Tails { head, relation });
-                let mut answers = kg::query(
-                    &dir,
-                    &tails.unwrap_or(Question::Words(question.unwrap_or_default())),
-                )?;
+                let question = tails.unwrap_or(Question::Words(question.unwrap_or_default()));
+                let mut answers = kg::query(&dir, &question)?;
                 answers.truncate(top);
                 if json { write_json(out, &answers)? } else { write_answers(out, &answers)? }
             }
@@ -138,11 +128,8 @@ fn write_answers(out: &mut dyn Write, answers: &[Answer]) -> anyhow::Result<()> 
     writeln!(out, "{:>6} {:>6}  answer", "count", "score")?;
     for Answer { text, count, score, .. } in answers {
         let count = count.map_or("-".into(), |count| count.to_string());
-        writeln!(
-            out,
-            "{count:>6} {:>6}  {text}",
-            score.map_or("-".into(), |score| format!("{score:.2}"))
-        )?;
+        let score = score.map_or("-".into(), |score| format!("{score:.2}"));
+        writeln!(out, "{count:>6} {score:>6}  {text}")?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! What a long job's process needs: a way to stop it, and the other ranks.
+//! Signal handling and MPI set-up for long jobs.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -8,13 +8,14 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::progress::say;
 
-/// As a shell gives for Ctrl-C.
+/// The exit status that shells use for Ctrl-C.
 pub(super) const INTERRUPTED: u8 = 130;
-/// Some stages, such as a download, have no step to end. Any moment is safe to exit at.
+/// How long a job gets to save before the process exits anyway, which is safe at any moment. Some
+/// stages, such as a download, never check for an interrupt.
 const TIME_TO_SAVE: Duration = Duration::from_secs(15);
 const TIME_FOR_THE_LEADER: Duration = Duration::from_secs(2);
 
-/// Ctrl-C and SIGTERM make the job save and stop. Another, a second later, ends it at once.
+/// Ctrl-C and SIGTERM make the job save and stop. A second signal, over a second later, exits at once.
 pub(super) fn save_on_signals() {
     static IS_ASKED: AtomicBool = AtomicBool::new(false);
     let ask = || {
@@ -43,8 +44,8 @@ pub(super) fn save_on_signals() {
     });
 }
 
-/// An exit from the middle of a job runs no destructors, so these would stay. The library begins
-/// their names with `capsprout-` and the id of its process.
+/// An exit from the middle of a job runs no destructors, so temporary feature stores would stay.
+/// The library begins their names with `capsprout-` and the id of its process.
 fn remove_temporary_stores() {
     let prefix = format!("capsprout-{}-", std::process::id());
     for entry in std::fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
@@ -54,21 +55,22 @@ fn remove_temporary_stores() {
     }
 }
 
-/// Without MPI, a launcher's processes may each have a job of their own.
+/// Joins the other ranks. A build without MPI only warns, since a launcher's processes may be
+/// independent jobs.
 pub(super) fn join() -> capsprout::Result<Option<Ranks>> {
-    Ranks::join().or_else(|fault| {
+    Ranks::join().or_else(|error| {
         if cfg!(feature = "mpi") {
-            return Err(fault);
+            return Err(error);
         }
-        say(&format!("warning: this process works alone: {fault}"));
+        say(&format!("warning: this process works alone: {error}"));
         Ok(None)
     })
 }
 
-/// Most errors strike every rank, and then the leader alone should tell of it.
-pub(super) fn end_all(ranks: &Ranks, complain: impl FnOnce() -> u8) -> ! {
+/// Aborts all ranks. Most errors occur on every rank, so the others wait for the leader to print first.
+pub(super) fn end_all(ranks: &Ranks, print_error: impl FnOnce() -> u8) -> ! {
     if !ranks.is_leader() {
         std::thread::sleep(TIME_FOR_THE_LEADER);
     }
-    ranks.abort(complain())
+    ranks.abort(print_error())
 }

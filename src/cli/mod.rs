@@ -46,19 +46,19 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Train a captioner, or go on with an unfinished run
+    /// Train a captioner, or resume an unfinished run
     Train(train::Train),
-    /// Teach a trained run another language, with no captions in it
+    /// Add a language to a trained run, without captions in that language
     Transfer(transfer::Transfer),
     /// Caption clips with a trained run
     Caption(caption::Caption),
-    /// Show how a run's sentences grew, what changed, and what to fix
+    /// Show how a run's pseudo sentences were derived, what changed, and what to fix
     Inspect(inspect::Inspect),
-    /// Write RUN/report.html, which shows the same in a browser
+    /// Write RUN/report.html, which shows a run in a browser
     Report(inspect::Report),
     /// Print a run's pseudo sentences as COCO captions
     Export(inspect::Export),
-    /// Copy the part of a run that captions, for sharing
+    /// Copy the part of a run that captioning needs, for sharing
     Pack(pack::Pack),
     /// Read a run's inputs, and say what is wrong or odd and what it will cost
     Check(check::Check),
@@ -75,7 +75,7 @@ enum Command {
     Score(score::Score),
     /// Write a page on which people compare two systems' captions, blind
     Rate(rate::Rate),
-    /// Count the ratings that such a page saved
+    /// Count the ratings saved from a page of `rate`
     Tally(rate::Tally),
     /// Draw one weak label a clip from its captions, as CSV
     Labels(labels::Labels),
@@ -96,13 +96,13 @@ enum Command {
     },
 }
 
-fn grammar() -> clap::Command {
+fn command_line() -> clap::Command {
     examples::added_to(Arguments::command(), "capsprout")
 }
 
 pub(crate) fn main() -> ExitCode {
-    let arguments =
-        Arguments::from_arg_matches(&grammar().get_matches()).unwrap_or_else(|error| error.exit());
+    let arguments = Arguments::from_arg_matches(&command_line().get_matches())
+        .unwrap_or_else(|error| error.exit());
     // SAFETY: no other thread exists yet.
     unsafe {
         // candle's own pool spins while it waits, and would take cores from rayon's.
@@ -110,24 +110,22 @@ pub(crate) fn main() -> ExitCode {
         // Without this, candle counts the cores again for every matrix product.
         if arguments.threads.is_some() || std::env::var_os("RAYON_NUM_THREADS").is_none() {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
-            std::env::set_var(
-                "RAYON_NUM_THREADS",
-                arguments.threads.map_or(cores, usize::from).to_string(),
-            );
+            let threads = arguments.threads.map_or(cores, usize::from);
+            std::env::set_var("RAYON_NUM_THREADS", threads.to_string());
         }
     }
-    let is_shared =
+    let is_distributed =
         matches!(arguments.command, Command::Train(_) | Command::Transfer(_) | Command::Extract(_));
     let leaves_files = matches!(
         arguments.command,
         Command::Kg(kg::Kg::Train { .. }) | Command::Caption(_) | Command::Report(_)
     );
-    if is_shared || leaves_files {
+    if is_distributed || leaves_files {
         long_jobs::save_on_signals();
     }
-    let ranks = match if is_shared { long_jobs::join() } else { Ok(None) } {
+    let ranks = match if is_distributed { long_jobs::join() } else { Ok(None) } {
         Ok(ranks) => ranks,
-        Err(error) => return ExitCode::from(complain(&error.into())),
+        Err(error) => return ExitCode::from(print_error(&error.into())),
     };
     let is_leader = ranks.as_ref().is_none_or(Ranks::is_leader);
     progress::show(match (is_leader, arguments.quiet) {
@@ -135,23 +133,21 @@ pub(crate) fn main() -> ExitCode {
         (_, true) => Shown::Warnings,
         _ => Shown::All,
     });
-    let mut out = io::BufWriter::<Box<dyn Write>>::new(if is_leader {
-        Box::new(io::stdout().lock())
-    } else {
-        Box::new(io::sink())
-    });
+    let out: Box<dyn Write> =
+        if is_leader { Box::new(io::stdout().lock()) } else { Box::new(io::sink()) };
+    let mut out = io::BufWriter::new(out);
     let outcome = run(arguments.command, &mut out);
     // Results come before the error that some of them are missing.
     let flushed = out.flush();
     let Err(error) = outcome.and(flushed.map_err(Into::into)) else { return ExitCode::SUCCESS };
     match ranks {
-        Some(ranks) => long_jobs::end_all(&ranks, || complain(&error)),
-        None => ExitCode::from(complain(&error)),
+        Some(ranks) => long_jobs::end_all(&ranks, || print_error(&error)),
+        None => ExitCode::from(print_error(&error)),
     }
 }
 
 /// Says what went wrong, and returns the exit status.
-fn complain(error: &anyhow::Error) -> u8 {
+fn print_error(error: &anyhow::Error) -> u8 {
     let cause = match error.downcast_ref() {
         Some(Error::Interrupted) => {
             progress::say(&error.to_string());
@@ -188,28 +184,25 @@ fn run(command: Command, out: &mut dyn Write) -> anyhow::Result<()> {
         Command::Kg(command) => command.run(out),
         Command::Config { config, overrides } => {
             let config = overrides.apply(config.as_deref())?;
-            config
-                .warnings()
-                .iter()
-                .for_each(|warning| progress::say(&format!("warning: {warning}")));
+            for warning in config.warnings() {
+                progress::say(&format!("warning: {warning}"));
+            }
             Ok(write!(out, "{}", config.to_toml())?)
         }
         Command::Completions { shell } => {
             // clap_complete panics if it cannot write.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut grammar(), "capsprout", &mut script);
+            clap_complete::generate(shell, &mut command_line(), "capsprout", &mut script);
             Ok(out.write_all(&script)?)
         }
     }
 }
 
-/// Work goes on past a clip that cannot be read, but the exit status tells of it.
-fn remember_skipped(skipped: &[String]) -> anyhow::Result<()> {
+/// Jobs skip unreadable clips and finish, but the exit status must still show a failure.
+fn fail_if_skipped(skipped: &[String]) -> anyhow::Result<()> {
     let Some(first) = skipped.first() else { return Ok(()) };
-    anyhow::bail!(
-        "{} clips could not be read, and the rest are done; the first: {first}",
-        skipped.len()
-    )
+    let count = skipped.len();
+    anyhow::bail!("{count} clips could not be read, and the rest are done; the first: {first}")
 }
 
 fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> anyhow::Result<()> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use capsprout::{Config, Device, Inputs};
 use clap::{ArgGroup, Args};
 
-/// A fault in the command line that clap cannot see. The exit status is 2.
+/// An error in the command line that clap cannot see. The exit status is 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(super) struct UsageError(pub(super) String);
@@ -45,7 +45,7 @@ pub(super) struct BackboneOption {
     backbone: Option<String>,
 }
 
-/// A hub's name, or a folder's whole path, which a run can still find from another working folder.
+/// A hub name as given, or a folder's absolute path, so that a run finds it from any working folder.
 pub(super) fn model_name(named: &str) -> String {
     let folder = Path::new(named).canonicalize().ok().filter(|path| path.is_dir());
     folder.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(named.into())
@@ -87,10 +87,10 @@ pub(super) struct RunOptions {
     /// Sentences in the style that you want; may be repeated [default: the captions, or `shipped`]
     #[arg(long, value_name = "FILE")]
     corpus: Vec<PathBuf>,
-    /// References that choose when to stop and which iteration to keep
+    /// Validation references, which decide when to stop and which iteration to keep
     #[arg(long, value_name = "REFS")]
     val: Option<PathBuf>,
-    /// A table of rule,what,clip,label that bans, pins and corrects; a finished run trains on to obey it
+    /// A table of rule,what,clip,label with bans, pins and corrections; a finished run trains further with them
     #[arg(long, value_name = "FILE")]
     steer: Option<PathBuf>,
     #[command(flatten)]

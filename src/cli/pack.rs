@@ -18,10 +18,8 @@ pub(super) struct Pack {
 impl Pack {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         Model::load(&self.run, Device::Cpu)?.pack(&self.out)?;
-        Ok(writeln!(
-            out,
-            "{} now captions on its own. It holds the corpus's sentences, so share it only where you may share those.",
-            self.out.display()
-        )?)
+        let caution =
+            "It holds the corpus's sentences, so share it only where you may share those.";
+        Ok(writeln!(out, "{} now captions on its own. {caution}", self.out.display())?)
     }
 }

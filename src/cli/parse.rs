@@ -67,9 +67,9 @@ impl ParserCommand {
                 }
                 let Accuracy { tags, lemmas, uas, las, .. } = accuracy;
                 let rows = [("tags", tags), ("lemmas", lemmas), ("UAS", uas), ("LAS", las)];
-                Ok(rows
-                    .iter()
-                    .try_for_each(|(name, figure)| writeln!(out, "{name:<7}{figure:>6.2}"))?)
+                rows.iter()
+                    .try_for_each(|(name, figure)| writeln!(out, "{name:<7}{figure:>6.2}"))?;
+                Ok(())
             }
         }
     }

@@ -34,7 +34,7 @@ fn is_shown(event: &Event) -> bool {
 
 /// Unlike `eprintln!`, does not panic if standard error is closed.
 pub(super) fn say(line: &str) {
-    // A file's text must not steer the terminal.
+    // Text from a file must not inject terminal commands.
     let line = line.replace(|letter: char| letter.is_control() && letter != '\n', " ");
     let _ = io::stderr().write_all((line + "\n").as_bytes());
 }
@@ -81,12 +81,12 @@ pub(super) fn describe(summary: &IterationSummary) -> String {
     }
     line.extend(summary.named.map(|share| format!(", {share:.1}% name their class")));
     let figures = [
-        ("agreement", summary.agreement),
+        ("MBR utility", summary.agreement),
         ("validation CIDEr", summary.validation_cider),
         ("best trees' CIDEr", summary.tree_cider),
     ];
-    line.extend(
-        figures.into_iter().filter_map(|(name, figure)| Some(format!(", {name} {:.1}", figure?))),
-    );
+    for (name, figure) in figures {
+        line.extend(figure.map(|figure| format!(", {name} {figure:.1}")));
+    }
     line
 }

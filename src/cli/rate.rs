@@ -12,7 +12,7 @@ use super::{progress, write_json};
 pub(super) struct Rate {
     /// One system's captions, as `caption --json` prints them
     first: PathBuf,
-    /// The other's
+    /// The other system's captions
     second: PathBuf,
     /// The clips' files; may be repeated. Without them, only fluency is asked about
     #[arg(long, value_name = "DIR")]
@@ -42,17 +42,9 @@ impl Rate {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let mut options = RatingOptions::default();
         (options.videos, options.clips, options.seed) = (self.videos, self.clips.into(), self.seed);
-        capsprout::rating_page(
-            [&self.first, &self.second],
-            &options,
-            &self.out,
-            progress::reporter(),
-        )?;
-        Ok(writeln!(
-            out,
-            "Open {}; `capsprout tally` counts the file that it saves.",
-            self.out.display()
-        )?)
+        let (systems, page) = ([&*self.first, &*self.second], self.out.display());
+        capsprout::rating_page(systems, &options, &self.out, progress::reporter())?;
+        Ok(writeln!(out, "Open {page}; `capsprout tally` counts the file that it saves.")?)
     }
 }
 
@@ -63,14 +55,10 @@ impl Tally {
             return write_json(out, &tally);
         }
         let [first, second] = tally.systems.each_ref().map(|name| name.escape_debug());
-        for (question, Preferences { wins, ties, p_value, .. }) in
-            [("fluency", tally.fluency), ("relevance", tally.relevance)]
-        {
-            writeln!(
-                out,
-                "{question}: {first} {}, {second} {}, neither {ties} (p = {p_value:.3})",
-                wins[0], wins[1]
-            )?;
+        for (question, answers) in [("fluency", tally.fluency), ("relevance", tally.relevance)] {
+            let Preferences { wins: [won, lost], ties, p_value, .. } = answers;
+            let counts = format!("{first} {won}, {second} {lost}, neither {ties}");
+            writeln!(out, "{question}: {counts} (p = {p_value:.3})")?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::options::{DeviceOption, RunOptions, UsageError};
-use super::{progress, remember_skipped, write_json};
+use super::{fail_if_skipped, progress, write_json};
 
 #[derive(Args)]
 pub(super) struct Train {
@@ -26,30 +26,22 @@ impl Train {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         let RunOptions { videos, features, labels, captions, .. } = &self.run;
         if (labels.is_some() || captions.is_some()) && videos.is_none() && features.is_none() {
-            return Err(UsageError(
-                "labels and captions need their clips; add --videos or --features".into(),
-            )
-            .into());
+            let problem = "labels and captions need their clips; add --videos or --features";
+            return Err(UsageError(problem.into()).into());
         }
         let (config, inputs) = self.run.resolve()?;
-        let outcome = capsprout::train(
-            &config,
-            &inputs,
-            &self.out,
-            self.device.chosen(),
-            progress::reporter(),
-        )?;
+        let device = self.device.chosen();
+        let outcome = capsprout::train(&config, &inputs, &self.out, device, progress::reporter())?;
         if self.json {
             write_json(out, &outcome)?;
-            return remember_skipped(&outcome.skipped);
+            return fail_if_skipped(&outcome.skipped);
         }
         if let Some(example) = &outcome.example {
             writeln!(out, "How one clip's sentence grew from its label:\n{example}")?;
         }
         writeln!(out, "Stopped because {}.", outcome.stopped_because)?;
-        for best in
-            outcome.iterations.iter().filter(|summary| summary.iteration == outcome.best_iteration)
-        {
+        let mut iterations = outcome.iterations.iter();
+        if let Some(best) = iterations.find(|summary| summary.iteration == outcome.best_iteration) {
             writeln!(out, "{} holds {}", self.out.display(), progress::describe(best))?;
         }
         if let Some(report) = &outcome.report {
@@ -59,6 +51,6 @@ impl Train {
             write!(out, "\n{}", classes.summary())?;
             writeln!(out, "`capsprout inspect {} --classes` lists them all.", self.out.display())?;
         }
-        remember_skipped(&outcome.skipped)
+        fail_if_skipped(&outcome.skipped)
     }
 }

@@ -50,12 +50,13 @@ pub(super) struct Transfer {
 
 impl Transfer {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
-        let is_open = |change: &&String| {
+        let is_allowed = |change: &&String| {
             change.starts_with("seed")
                 || SECTIONS.iter().any(|section| change.trim().starts_with(section))
         };
-        if let Some(change) = self.overrides.set.iter().find(|change| !is_open(change)) {
-            return Err(UsageError(format!("--set {change}: transfer takes only settings of [mce], [translator] and [injection]")).into());
+        if let Some(change) = self.overrides.set.iter().find(|change| !is_allowed(change)) {
+            let allowed = "transfer takes only settings of [mce], [translator] and [injection]";
+            return Err(UsageError(format!("--set {change}: {allowed}")).into());
         }
         let config =
             self.config.as_ref().map_or_else(|| Config::of_run(&self.run), Config::load)?;
@@ -65,14 +66,8 @@ impl Transfer {
         (inputs.parallel, inputs.target_text, inputs.validation) =
             (self.parallel.try_into().ok(), self.target_text, self.val);
         (inputs.features, inputs.captions) = (self.features, self.captions);
-        let outcome = capsprout::transfer(
-            &self.run,
-            &self.to,
-            &config,
-            &inputs,
-            self.device.chosen(),
-            progress::reporter(),
-        )?;
+        let (device, events) = (self.device.chosen(), progress::reporter());
+        let outcome = capsprout::transfer(&self.run, &self.to, &config, &inputs, device, events)?;
         if self.json {
             return write_json(out, &outcome);
         }

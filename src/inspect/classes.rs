@@ -6,17 +6,17 @@ use std::{fmt, io};
 use base::{Counter, Result};
 use serde::Serialize;
 
-use super::text::{columns, counted, harmless};
+use super::text::{counted, harmless, table};
 use crate::inputs::{guarded, write_figures};
 use crate::refine::HeldOut;
 use crate::run::{ClipHistory, History};
 
-/// The classes that a run's last words list, and the mistakes shown for each.
+/// How many classes the summary lists, and how many confusions each row shows.
 const WORST: usize = 5;
 const MISTAKES: usize = 3;
 
-/// How well a run names its classes. Each clip is judged by a classifier that saw neither it nor
-/// its near copies. It prints as a table, and serialises with every figure.
+/// How well a run names its classes. Each clip is scored by a classifier that saw neither the clip
+/// nor its near duplicates. It prints as a table, and serialises with every figure.
 #[derive(Clone, Debug, Serialize)]
 pub struct ClassTable {
     iteration: usize,
@@ -29,9 +29,9 @@ pub struct ClassTable {
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 struct Tally {
     clips: u32,
-    /// Those whose caption names their class.
+    /// The clips whose caption names their class.
     named: u32,
-    /// The same in percent.
+    /// `named` as a percentage of `clips`.
     share: f64,
 }
 
@@ -40,7 +40,7 @@ struct ClassRow {
     label: String,
     #[serde(flatten)]
     tally: Tally,
-    /// The commonest first.
+    /// The classes that wrong captions name, the commonest first.
     taken_for: Vec<Mistake>,
 }
 
@@ -70,11 +70,11 @@ impl ClassRow {
 impl ClassTable {
     /// `None` if the run has no classes, or the iteration no captions or no file.
     pub(crate) fn of(history: &History, iteration: usize) -> Result<Option<Self>> {
-        let held_out = |mut story: ClipHistory| story.0.pop()?.1.held_out;
+        let held_out = |mut clip: ClipHistory| clip.0.pop()?.1.held_out;
         let stored = Vec::from_iter(history.iteration(iteration).exists().then_some(iteration));
         let clips: Vec<HeldOut> = history.stories(&stored, |_| true, held_out)?;
-        let (mut total, mut by_class) =
-            (Tally::default(), BTreeMap::<_, (Tally, Counter<_>)>::new());
+        let mut total = Tally::default();
+        let mut by_class = BTreeMap::<_, (Tally, Counter<_>)>::new();
         for clip in &clips {
             total.add(clip.is_right());
             for class in &clip.classes {
@@ -98,35 +98,28 @@ impl ClassTable {
 
     /// The share of all clips, and the worst classes, in a few lines.
     pub fn summary(&self) -> String {
-        let faulty = self.classes.iter().take(WORST).filter(|row| !row.taken_for.is_empty());
-        let lines = Self::lines(faulty);
+        let confused = self.classes.iter().take(WORST).filter(|row| !row.taken_for.is_empty());
+        let lines = Self::lines(confused);
         let worst = if lines.is_empty() { "" } else { " The worst classes:" };
         harmless(&format_args!("{}{worst}\n{lines}", self.headline()))
     }
 
     fn headline(&self) -> String {
-        let Tally { clips, share, .. } = self.total;
-        format!(
-            "On {}, {share:.0}% of captions name their class.",
-            counted(clips as usize, "held-out clip")
-        )
+        let clips = counted(self.total.clips as usize, "held-out clip");
+        format!("On {clips}, {:.0}% of captions name their class.", self.total.share)
     }
 
     fn lines<'a>(classes: impl Iterator<Item = &'a ClassRow>) -> String {
         let cells = |row: &ClassRow| {
             let Tally { clips, named, share } = row.tally;
-            vec![
-                row.label.clone(),
-                format!("{named} of {clips}"),
-                format!("{share:.0}%"),
-                row.mistakes(MISTAKES),
-            ]
+            let (count, percent) = (format!("{named} of {clips}"), format!("{share:.0}%"));
+            vec![row.label.clone(), count, percent, row.mistakes(MISTAKES)]
         };
         let mut rows = Vec::from_iter(classes.map(cells));
         if !rows.is_empty() {
-            rows.insert(0, ["class", "named", "", "taken for"].map(String::from).to_vec());
+            rows.insert(0, ["class", "named", "", "confused with"].map(String::from).to_vec());
         }
-        columns(&rows, "<>><").iter().map(|line| format!("  {line}\n")).collect()
+        table(&rows, "<>><")
     }
 
     pub(super) fn write_csv(&self, out: impl io::Write) -> io::Result<()> {

@@ -13,7 +13,7 @@ use crate::inputs::{ConceptKind, write_table};
 use crate::refine::{ConceptRecord, Origin, RootRecord};
 use crate::trees::Ruling;
 
-/// The concepts of a kind, and the roots, that are shown. JSON has them all.
+/// How many concepts of each kind, and how many roots, are shown. JSON has them all.
 const SHOWN: usize = 6;
 const SHADES: [&str; 5] = ["· ", "░░", "▒▒", "▓▓", "██"];
 const LARGEST_GRID: usize = 8;
@@ -22,14 +22,15 @@ const LARGEST_GRID: usize = 8;
 pub(super) enum Detail {
     /// The best tree, and no attention or list of pseudo sentences.
     Brief,
-    /// The best tree, and what is new.
+    /// The best tree, and what is new since the previous iteration.
     Step,
+    /// Every tree and every pseudo sentence.
     Whole,
 }
 
 pub(super) struct Drawing<'a> {
     pub(super) trace: &'a Trace,
-    /// Whatever it shares with this one is left out.
+    /// The previous iteration's trace. Sections that have not changed are left out.
     pub(super) before: Option<&'a Trace>,
     pub(super) reasons: &'a BTreeMap<String, Reason>,
     pub(super) detail: Detail,
@@ -51,13 +52,9 @@ impl ClipTrace {
     pub(super) fn brief(&self) -> impl fmt::Display {
         fmt::from_fn(|out| {
             self.heading(out)?;
-            self.iterations.iter().try_for_each(|trace| {
-                write!(
-                    out,
-                    "{}",
-                    Drawing { trace, before: None, reasons: &self.reasons, detail: Detail::Brief }
-                )
-            })
+            let (reasons, detail) = (&self.reasons, Detail::Brief);
+            let draw = |trace| Drawing { trace, before: None, reasons, detail };
+            self.iterations.iter().try_for_each(|trace| write!(out, "{}", draw(trace)))
         })
     }
 
@@ -75,7 +72,7 @@ impl ClipTrace {
 
     pub(super) fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
         let row = |trace: &Trace| {
-            let taught = trace.sentences.iter().filter(|entry| !entry.withdrawn);
+            let used = trace.sentences.iter().filter(|entry| !entry.withdrawn);
             [
                 self.clip.clone(),
                 trace.iteration.unwrap_or_default().to_string(),
@@ -83,7 +80,7 @@ impl ClipTrace {
                 concepts(&trace.concepts, ConceptKind::Object),
                 concepts(&trace.concepts, ConceptKind::Action),
                 trace.trees.first().map_or(String::new(), |tree| tree.sentence.clone()),
-                taught.map(|entry| entry.lesson.sentence.as_str()).collect::<Vec<_>>().join("; "),
+                used.map(|entry| entry.pseudo.sentence.as_str()).collect::<Vec<_>>().join("; "),
                 trace.caption.clone().unwrap_or_default(),
             ]
         };
@@ -122,11 +119,8 @@ impl fmt::Display for Drawing<'_> {
         }
         let drawn = if detail == Detail::Whole { trace.trees.len() } else { 1 };
         for (tree, rank) in trace.trees.iter().take(drawn).zip(1..) {
-            section(
-                out,
-                &if rank == 1 { "best tree".into() } else { format!("tree {rank}") },
-                self.tree(tree),
-            )?;
+            let name = if rank == 1 { "best tree".into() } else { format!("tree {rank}") };
+            section(out, &name, self.tree(tree))?;
         }
         if detail != Detail::Brief {
             section(out, "sentences", self.sentences())?;
@@ -139,19 +133,15 @@ impl Drawing<'_> {
     fn tree(&self, tree: &Tree) -> Vec<String> {
         let mut rows = vec![vec![tree.root.concept.clone()]];
         self.branches(&tree.root, "", &mut rows);
-        std::iter::once(format!("{} (worth {:.2})", tree.sentence, tree.worth))
-            .chain(columns(&rows, "<>"))
-            .collect()
+        let title = format!("{} (score {:.2})", tree.sentence, tree.score);
+        std::iter::once(title).chain(columns(&rows, "<>")).collect()
     }
 
     fn branches(&self, node: &Node, indent: &str, rows: &mut Vec<Vec<String>>) {
-        for (place, child) in node.children.iter().enumerate() {
+        for (index, child) in node.children.iter().enumerate() {
             let Some(edge) = &child.edge else { continue };
-            let (corner, below) = if place + 1 == node.children.len() {
-                ("└─", "   ")
-            } else {
-                ("├─", "│  ")
-            };
+            let is_last = index + 1 == node.children.len();
+            let (corner, below) = if is_last { ("└─", "   ") } else { ("├─", "│  ") };
             rows.push(vec![
                 format!("{indent}{corner} {} → {}", edge.relation, child.concept),
                 edge.score.map_or(String::new(), |score| format!("{score:+.1}")),
@@ -162,33 +152,26 @@ impl Drawing<'_> {
     }
 
     fn sentences(&self) -> Vec<String> {
-        let is_old = |entry: &TrainingSentence| {
-            let mut earlier = self.before.into_iter().flat_map(|before| &before.sentences);
-            earlier.any(|old| {
-                (&old.lesson.sentence, old.withdrawn) == (&entry.lesson.sentence, entry.withdrawn)
-            })
+        let earlier = self.before.map_or(&[][..], |before| &before.sentences);
+        let is_old = |entry: &&TrainingSentence| {
+            let mut alike = earlier.iter().filter(|old| old.withdrawn == entry.withdrawn);
+            alike.any(|old| old.pseudo.sentence == entry.pseudo.sentence)
         };
-        let (old, new): (Vec<_>, Vec<_>) =
-            self.trace.sentences.iter().partition(|entry| is_old(entry));
-        let row = |entry: &TrainingSentence| {
-            let origin = match entry.lesson.source {
-                _ if entry.withdrawn => "withdrawn",
-                Origin::Tree => "tree",
-                Origin::Caption => "caption",
-                Origin::Corpus => "corpus",
-                Origin::Correction => {
-                    return vec!["corrected".into(), String::new(), entry.lesson.sentence.clone()];
-                }
+        let (old, new): (Vec<_>, Vec<_>) = self.trace.sentences.iter().partition(is_old);
+        let row = |TrainingSentence { pseudo, withdrawn, .. }: &TrainingSentence| {
+            let utility = format!("{:.2}", pseudo.agreement);
+            let (origin, utility) = match pseudo.source {
+                _ if *withdrawn => ("withdrawn", utility),
+                Origin::Tree => ("tree", utility),
+                Origin::Caption => ("caption", utility),
+                Origin::Corpus => ("corpus", utility),
+                Origin::Correction => ("corrected", String::new()),
             };
-            vec![
-                origin.into(),
-                format!("{:.2}", entry.lesson.agreement),
-                entry.lesson.sentence.clone(),
-            ]
+            vec![origin.into(), utility, pseudo.sentence.clone()]
         };
         let mut lines = columns(&new.into_iter().map(row).collect::<Vec<_>>(), "");
         let kept = old.iter().filter(|entry| !entry.withdrawn).count();
-        lines.extend((kept > 0).then(|| format!("{} from before", counted(kept, "sentence"))));
+        lines.extend((kept > 0).then(|| format!("{} kept from before", counted(kept, "sentence"))));
         lines
     }
 }
@@ -197,7 +180,7 @@ fn why(edge: &Edge, Reason { basis, count, sentences }: &Reason) -> String {
     let times = if *count > 0 { format!("{count}× ") } else { String::new() };
     let basis = match basis {
         Basis::Corpus => format!("{times}in the corpus"),
-        Basis::OtherSubjects => format!("{times}of other subjects"),
+        Basis::OtherSubjects => format!("{times}with other subjects"),
         Basis::Label => "from a class's name".into(),
         Basis::Predicted if !edge.pinned => "not in the corpus; RotatE predicted it".into(),
         Basis::Predicted | Basis::Unseen => "not in the corpus".into(),
@@ -207,7 +190,7 @@ fn why(edge: &Edge, Reason { basis, count, sentences }: &Reason) -> String {
     format!("{}{basis}{example}", if edge.pinned { "pinned; " } else { "" })
 }
 
-/// The likeliest, and any that were given.
+/// The likeliest concepts of a kind, and any that are labels or pinned.
 fn concepts(all: &[ConceptRecord], kind: ConceptKind) -> String {
     let describe = |(rank, concept): (usize, &ConceptRecord)| {
         let note = match concept.source {
@@ -218,29 +201,22 @@ fn concepts(all: &[ConceptRecord], kind: ConceptKind) -> String {
         };
         Some(format!("{} {:.2}{note}", concept.name, concept.probability))
     };
-    all.iter()
-        .filter(|concept| concept.kind == kind)
-        .enumerate()
-        .filter_map(describe)
-        .collect::<Vec<_>>()
-        .join(", ")
+    let of_kind = all.iter().filter(|concept| concept.kind == kind);
+    Vec::from_iter(of_kind.enumerate().filter_map(describe)).join(", ")
 }
 
 fn roots(trace: &Trace) -> Vec<String> {
     let row = |root: &RootRecord| {
-        let prediction = match root.ruling {
+        let status = match root.ruling {
             Some(Ruling::Banned) => "banned",
             Some(Ruling::Pinned) => "pinned",
             None if root.from_caption => "kept from the caption",
             None if root.accepted => "accepted",
             None => "rejected",
         };
-        vec![
-            root.noun.iter().chain(&root.verb).map(String::as_str).collect::<Vec<_>>().join(" + "),
-            prediction.into(),
-            root.distance
-                .map_or(String::new(), |distance| format!("attention {distance:.2} apart")),
-        ]
+        let words = Vec::from_iter(root.noun.iter().chain(&root.verb).map(String::as_str));
+        let distance = root.distance.map(|distance| format!("attention distance {distance:.2}"));
+        vec![words.join(" + "), status.into(), distance.unwrap_or_default()]
     };
     columns(&trace.roots.iter().take(SHOWN).map(row).collect::<Vec<_>>(), "")
 }

@@ -12,7 +12,7 @@ use super::{Provenance, Reason};
 use crate::model::{CaptionModel, Prediction};
 use crate::refine::ClipRecord;
 
-/// How some clips came by their captions. It prints for people, and serialises as a map by id.
+/// How each clip's caption was derived. It prints for people, and serialises as a map by id.
 #[derive(Default, Serialize)]
 #[serde(transparent)]
 pub struct Explanation {
@@ -26,7 +26,7 @@ struct Explained {
     #[serde(flatten)]
     trace: Trace,
     reasons: BTreeMap<String, Reason>,
-    /// Steering has rules for this very clip.
+    /// Whether any steering rule names this clip.
     has_own_rules: bool,
     /// The class that the caption names.
     label: Option<String>,
@@ -54,45 +54,39 @@ impl Explanation {
         let trace = Trace::new(&ClipRecord::of_analysis(&analysis, &captions, model), provenance);
         let reasons = reasons(std::slice::from_ref(&trace), provenance);
         let posterior = model.classes.as_ref().zip(analysis.belief.as_ref());
-        let classes = posterior.iter().flat_map(|(classes, belief)| {
-            belief.likeliest().map(|(class, share)| (classes.label(class).to_owned(), share))
+        let classes = posterior.iter().flat_map(|(classes, posterior)| {
+            posterior.likeliest().map(|(class, share)| (classes.label(class).to_owned(), share))
         });
         let (classes, has_own_rules) = (classes.collect(), analysis.directions > 0);
-        self.clips.insert(
-            id.into(),
-            Explained { trace, reasons, has_own_rules, label, confidence, classes },
-        );
+        let explained = Explained { trace, reasons, has_own_rules, label, confidence, classes };
+        self.clips.insert(id.into(), explained);
+    }
+}
+
+impl fmt::Display for Explained {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { trace, reasons, label, classes, .. } = self;
+        if !classes.is_empty() {
+            let shown = classes.iter().map(|(label, share)| format!("{label} {share:.2}"));
+            let shown = Vec::from_iter(shown).join(", ");
+            let named = label.as_deref().unwrap_or("none");
+            section(out, "class", [format!("{named}; the likeliest are {shown}")])?;
+        }
+        if self.has_own_rules {
+            section(out, "steering", ["this clip has rules of its own".into()])?;
+        }
+        write!(out, "{}", Drawing { trace, before: None, reasons, detail: Detail::Whole })
     }
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let whole = fmt::from_fn(|out| {
-            self.clips.iter().enumerate().try_for_each(
-                |(place, (id, Explained { trace, reasons, has_own_rules, label, classes, .. }))| {
-                    out.write_str(if place == 0 { "" } else { "\n" })?;
-                    section(out, "clip", [id.clone()])?;
-                    let shown = classes.iter().map(|(label, share)| format!("{label} {share:.2}"));
-                    let (shown, named) =
-                        (Vec::from_iter(shown).join(", "), label.as_deref().unwrap_or("none"));
-                    section(
-                        out,
-                        "class",
-                        (!classes.is_empty())
-                            .then(|| format!("{named}; the likeliest are {shown}")),
-                    )?;
-                    section(
-                        out,
-                        "steering",
-                        has_own_rules.then(|| "this clip has rules of its own".into()),
-                    )?;
-                    write!(
-                        out,
-                        "{}",
-                        Drawing { trace, before: None, reasons, detail: Detail::Whole }
-                    )
-                },
-            )
+            self.clips.iter().enumerate().try_for_each(|(index, (id, explained))| {
+                out.write_str(if index == 0 { "" } else { "\n" })?;
+                section(out, "clip", [id.clone()])?;
+                write!(out, "{explained}")
+            })
         });
         out.write_str(&harmless(&whole))
     }

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::run::{ClipHistory, History};
 
 /// The pseudo sentences that an `iteration` trained on (by default, the kept one), as the JSON of
-/// a COCO captions file. Each clip has its best first, and at `most` so many.
+/// a COCO captions file. Each clip's sentences come best first, up to `most` of them.
 ///
 /// COCO's ids are numbers, so an image has its clip's id as `file_name` and as `clip`.
 ///
@@ -24,15 +24,13 @@ pub fn export_sentences(
     let iteration = super::chosen(&history, &history.progress()?.iterations, iteration)?;
     let stored = history.stored(iteration);
     if let Some(lost) = (2..iteration).find(|earlier| !stored.contains(earlier)) {
-        return Err(Error::in_file(
-            &history.iteration(lost),
-            "this file has some of the sentences; restore it from a copy",
-        ));
+        let problem = "this file has some of the sentences; restore it from a copy";
+        return Err(Error::in_file(&history.iteration(lost), problem));
     }
-    let of_clip = |story: ClipHistory| {
-        let mut sentences = story.taught(iteration);
+    let of_clip = |records: ClipHistory| {
+        let mut sentences = records.training_sentences(iteration);
         sentences.truncate(most.unwrap_or(usize::MAX));
-        (!sentences.is_empty()).then(|| (story.last().clip.clone(), sentences))
+        (!sentences.is_empty()).then(|| (records.last().clip.clone(), sentences))
     };
     let clips = history.stories(&stored, |_| true, of_clip)?;
     if clips.is_empty() {
@@ -41,25 +39,23 @@ pub fn export_sentences(
         );
         return Err(Error::in_file(&history.path, problem));
     }
-    let images = clips
-        .iter()
-        .zip(1..)
-        .map(|((clip, _), id): (_, u64)| json!({"id": id, "file_name": clip, "clip": clip}));
-    let sentences = clips.iter().zip(1u64..).flat_map(|((_, sentences), image)| {
-        sentences.iter().map(move |sentence| (image, sentence))
-    });
-    let annotations = sentences
-        .zip(1u64..)
-        .map(|((image, caption), id)| json!({"id": id, "image_id": image, "caption": caption}));
-    let metadata = format!(
+    let (mut images, mut annotations) = (Vec::new(), Vec::new());
+    for ((clip, sentences), image) in clips.iter().zip(1u64..) {
+        images.push(json!({"id": image, "file_name": clip, "clip": clip}));
+        for caption in sentences {
+            let id = annotations.len() + 1;
+            annotations.push(json!({"id": id, "image_id": image, "caption": caption}));
+        }
+    }
+    let description = format!(
         "Machine-made sentences from iteration {iteration} of a capsprout run; some are copied from its corpus"
     );
     let file = json!({
-        "info": {"description": metadata},
+        "info": {"description": description},
         "licenses": [],
         "type": "captions",
-        "images": images.collect::<Vec<_>>(),
-        "annotations": annotations.collect::<Vec<_>>(),
+        "images": images,
+        "annotations": annotations,
     });
     Ok(file.to_string())
 }

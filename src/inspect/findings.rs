@@ -1,4 +1,4 @@
-//! What to fix: thin labels, disbelieved labels and collapsed captions.
+//! What to fix: labels that the corpus barely covers, suspect labels and collapsed captions.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,24 +6,25 @@ use std::fmt;
 use base::Counter;
 use serde::Serialize;
 
-use super::text::{columns, counted};
+use super::text::{counted, table};
 use super::{Outline, Provenance};
 use crate::knowledge::Lexicon;
 
-/// A label that fewer corpus sentences name has too few ways to be said.
+/// A label is thin if fewer corpus sentences name it: trees have too few ways to word it.
 const THIN: u32 = 10;
-/// A label is disbelieved if the clip makes it this much less likely than the corpus does, as a
-/// logarithm: about a third.
-const DOUBT: f32 = -1.0;
-/// A caption has collapsed if it serves so many clips, and one in so many.
-const COLLAPSED: (usize, usize) = (8, 50);
-/// How many of each list are printed, and of a caption's labels.
+/// A label is suspect if its lift, log p(label | clip) − log p(label), is below this.
+const SUSPECT_LIFT: f32 = -1.0;
+/// A caption has collapsed if at least 8 clips share it, and at least one clip in 50.
+const COLLAPSED_CLIPS: usize = 8;
+const COLLAPSED_ONE_IN: usize = 50;
+/// How many rows of each list are printed, and how many of a caption's labels are kept.
 const SHOWN: usize = 5;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Findings {
     pub(crate) thin_labels: Vec<ThinLabel>,
-    pub(crate) disbelieved: Vec<Disbelief>,
+    #[serde(rename = "disbelieved")]
+    pub(crate) suspect_labels: Vec<SuspectLabel>,
     pub(crate) collapsed: Vec<Collapse>,
 }
 
@@ -35,12 +36,12 @@ pub(crate) struct ThinLabel {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Disbelief {
+pub(crate) struct SuspectLabel {
     pub(crate) clip: String,
     label: String,
     /// Without the bonus that a label gets.
     lift: f32,
-    /// The concept of the label's kind that the clip speaks for most.
+    /// The concept of the label's kind that best fits the clip.
     instead: Option<String>,
 }
 
@@ -48,7 +49,7 @@ pub(crate) struct Disbelief {
 pub(crate) struct Collapse {
     caption: String,
     clips: usize,
-    /// The commonest labels of its clips, and how many they have in all.
+    /// The commonest labels of its clips, and the number of distinct labels.
     labels: Vec<String>,
     distinct_labels: usize,
 }
@@ -57,7 +58,7 @@ impl Findings {
     pub(super) fn new(clips: &[Outline], provenance: &Provenance) -> Self {
         Self {
             thin_labels: thin_labels(clips, provenance),
-            disbelieved: disbelieved(clips),
+            suspect_labels: suspect_labels(clips),
             collapsed: collapsed(clips),
         }
     }
@@ -68,41 +69,33 @@ fn thin_labels(clips: &[Outline], provenance: &Provenance) -> Vec<ThinLabel> {
     let concepts = |sentence: &String| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>());
     let made: Counter<u32> = provenance.sources.made.iter().flat_map(concepts).collect();
     let labels: Counter<u32> =
-        clips.iter().flat_map(|clip| &clip.beliefs).map(|belief| belief.concept).collect();
+        clips.iter().flat_map(|clip| &clip.label_fits).map(|fit| fit.concept).collect();
     let thin = |(&label, clips): (&u32, u32)| {
-        // A rare analysis of a common word is counted only where the parser saw it.
-        let [spelt, parsed] = [
-            provenance.priors.counts[label as usize],
-            provenance.graph.concept_node(label).usage.count,
-        ];
-        let sentences =
-            spelt.saturating_sub(made.get(&label)).max(parsed.saturating_sub(2 * made.get(&label)));
-        (sentences < THIN).then(|| ThinLabel {
-            label: provenance.entities[label as usize].clone(),
-            sentences,
-            clips,
-        })
+        // Only the parser's count covers a common word in its rare part of speech.
+        // Sentences that were generated from class names count for neither.
+        let spelt = provenance.priors.counts[label as usize];
+        let parsed = provenance.graph.concept_node(label).usage.count;
+        let made = made.get(&label);
+        let sentences = spelt.saturating_sub(made).max(parsed.saturating_sub(2 * made));
+        let label = provenance.entities[label as usize].clone();
+        (sentences < THIN).then_some(ThinLabel { label, sentences, clips })
     };
     let mut found: Vec<ThinLabel> = labels.ranked().into_iter().filter_map(thin).collect();
     found.sort_by_key(|label| label.sentences / 3);
     found
 }
 
-fn disbelieved(clips: &[Outline]) -> Vec<Disbelief> {
-    let doubt = |clip: &Outline| {
-        let least = clip
-            .beliefs
-            .iter()
-            .min_by(|a, b| a.lift.total_cmp(&b.lift))
-            .filter(|belief| belief.lift < DOUBT)?;
-        Some(Disbelief {
+fn suspect_labels(clips: &[Outline]) -> Vec<SuspectLabel> {
+    let suspect = |clip: &Outline| {
+        let worst = clip.label_fits.iter().min_by(|a, b| a.lift.total_cmp(&b.lift))?;
+        (worst.lift < SUSPECT_LIFT).then(|| SuspectLabel {
             clip: clip.clip.clone(),
-            label: least.name.clone(),
-            lift: least.lift,
-            instead: least.rival.clone(),
+            label: worst.name.clone(),
+            lift: worst.lift,
+            instead: worst.rival.clone(),
         })
     };
-    let mut found: Vec<Disbelief> = clips.iter().filter_map(doubt).collect();
+    let mut found: Vec<SuspectLabel> = clips.iter().filter_map(suspect).collect();
     found.sort_by(|a, b| a.lift.total_cmp(&b.lift));
     found
 }
@@ -112,17 +105,13 @@ fn collapsed(clips: &[Outline]) -> Vec<Collapse> {
     for (caption, clip) in clips.iter().filter_map(|clip| Some((clip.caption.as_ref()?, clip))) {
         by_caption.entry(caption).or_default().push(clip);
     }
-    let least = COLLAPSED.0.max(clips.len().div_ceil(COLLAPSED.1));
+    let least = COLLAPSED_CLIPS.max(clips.len().div_ceil(COLLAPSED_ONE_IN));
     let collapse = |(caption, clips): (&String, Vec<&Outline>)| {
         let labels: Counter<&String> = clips.iter().flat_map(|clip| &clip.labels).collect();
         let ranked = labels.ranked();
-        let commonest = ranked.iter().take(SHOWN).map(|entry| (*entry.0).clone());
-        Collapse {
-            caption: caption.clone(),
-            clips: clips.len(),
-            labels: commonest.collect(),
-            distinct_labels: ranked.len(),
-        }
+        let labels = ranked.iter().take(SHOWN).map(|entry| (*entry.0).clone()).collect();
+        let (caption, distinct_labels) = (caption.clone(), ranked.len());
+        Collapse { caption, clips: clips.len(), labels, distinct_labels }
     };
     let mut found: Vec<Collapse> =
         by_caption.into_iter().filter(|entry| entry.1.len() >= least).map(collapse).collect();
@@ -132,50 +121,34 @@ fn collapsed(clips: &[Outline]) -> Vec<Collapse> {
 
 impl fmt::Display for Findings {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let thin = |thin: &ThinLabel| {
-            vec![
-                thin.label.clone(),
-                counted(thin.sentences as usize, "sentence"),
-                counted(thin.clips as usize, "clip"),
-            ]
-        };
-        let doubt = |doubt: &Disbelief| {
-            let instead =
-                doubt.instead.as_ref().map_or(String::new(), |rival| format!("looks like {rival}"));
-            vec![doubt.clip.clone(), doubt.label.clone(), instead]
-        };
-        let collapse =
-            |collapse: &Collapse| vec![counted(collapse.clips, "clip"), collapse.caption.clone()];
-        let lists: [(&str, &str, Vec<Vec<String>>); 3] = [
-            (
-                "Labels that the corpus barely covers",
-                "add sentences that name them",
-                self.thin_labels.iter().map(thin).collect(),
-            ),
-            (
-                "Clips whose label the model disbelieves",
-                "check them",
-                self.disbelieved.iter().map(doubt).collect(),
-            ),
-            (
-                "Captions that many clips share",
-                "add more varied sentences, or steer",
-                self.collapsed.iter().map(collapse).collect(),
-            ),
-        ];
-        if lists.iter().all(|list| list.2.is_empty()) {
-            return writeln!(
-                out,
-                "\nNo thin label, disbelieved label or collapsed caption was found."
-            );
+        if self.thin_labels.len() + self.suspect_labels.len() + self.collapsed.len() == 0 {
+            return writeln!(out, "\nNo rare label, suspect label or collapsed caption was found.");
         }
-        for (title, fix, rows) in lists.iter().filter(|list| !list.2.is_empty()) {
-            writeln!(out, "\n{title} ({}): {fix}", rows.len())?;
-            columns(&rows[..rows.len().min(SHOWN)], "")
-                .iter()
-                .try_for_each(|line| writeln!(out, "  {line}"))?;
-            out.write_str(if rows.len() > SHOWN { "  …\n" } else { "" })?;
-        }
-        Ok(())
+        let mut list = |title: &str, fix: &str, rows: Vec<Vec<String>>| {
+            if rows.is_empty() {
+                return Ok(());
+            }
+            let shown = table(&rows[..rows.len().min(SHOWN)], "");
+            let more = if rows.len() > SHOWN { "  …\n" } else { "" };
+            write!(out, "\n{title} ({}): {fix}\n{shown}{more}", rows.len())
+        };
+        let thin = self.thin_labels.iter().map(|thin| {
+            let sentences = counted(thin.sentences as usize, "sentence");
+            vec![thin.label.clone(), sentences, counted(thin.clips as usize, "clip")]
+        });
+        list(
+            "Labels that the corpus barely covers",
+            "add sentences that name them",
+            thin.collect(),
+        )?;
+        let suspect =
+            self.suspect_labels.iter().map(|SuspectLabel { clip, label, instead, .. }| {
+                let instead = instead.as_ref().map(|rival| format!("looks like {rival}"));
+                vec![clip.clone(), label.clone(), instead.unwrap_or_default()]
+            });
+        list("Clips that may be mislabelled", "check them", suspect.collect())?;
+        let row = |shared: &Collapse| vec![counted(shared.clips, "clip"), shared.caption.clone()];
+        let shared = self.collapsed.iter().map(row).collect();
+        list("Captions that many clips share", "add more varied sentences, or steer", shared)
     }
 }

@@ -6,7 +6,7 @@ use std::{fmt, io};
 use base::{Error, Result, nearest, quoted};
 use serde::Serialize;
 
-use super::text::{columns, counted, section};
+use super::text::{counted, section, table};
 use super::{Provenance, Query};
 use crate::inputs::write_table;
 use crate::knowledge::{Lexicon, Names, Term};
@@ -19,7 +19,7 @@ pub(super) struct Filter {
     label: Option<String>,
     /// A clip must have one of these, if there are any.
     concepts: Vec<Term>,
-    /// With a space at each end.
+    /// Padded with a space at each end, so that only whole words match.
     words: Option<String>,
 }
 
@@ -70,62 +70,57 @@ impl Filter {
         iteration: usize,
         provenance: &Provenance,
     ) -> Result<Self> {
-        let fault = |problem: String| Error::in_file(&history.path, problem);
+        let error = |problem: String| Error::in_file(&history.path, problem);
         if let Some(label) = &query.label {
-            let labels = |story: ClipHistory| {
-                Some(story.last().all_labels().map(str::to_owned).collect::<Vec<_>>())
+            let labels = |records: ClipHistory| {
+                Some(records.last().all_labels().map(str::to_owned).collect::<Vec<_>>())
             };
             let known: BTreeSet<String> =
                 history.stories(&[iteration], |_| true, labels)?.into_iter().flatten().collect();
             if !has_label(known.iter().map(String::as_str), label) {
                 let nearest = nearest(label, known.iter().map(String::as_str));
-                return Err(fault(format!(
-                    "no clip has the label {}; the nearest is {nearest}",
-                    quoted(label)
+                let label = quoted(label);
+                return Err(error(format!(
+                    "no clip has the label {label}; the nearest is {nearest}"
                 )));
             }
         }
         let graph = &provenance.graph;
         let named = |name: &String| Names { graph, lexicon: &Lexicon::new(graph) }.concepts(name);
-        let numbers = query.concept.as_ref().map_or(Ok(vec![]), named).map_err(fault)?;
-        let concepts = numbers
-            .into_iter()
-            .map(|number| graph.concept(number))
-            .map(|own| (own.kind, own.name.clone()));
+        let numbers = query.concept.as_ref().map_or(Ok(vec![]), named).map_err(error)?;
+        let concepts = numbers.into_iter().map(|number| graph.concept(number));
+        let concepts = concepts.map(|concept| (concept.kind, concept.name.clone()));
         let words =
             query.word.as_ref().map(|words| format!(" {} ", metrics::tokenize(words).join(" ")));
         Ok(Self { iteration, label: query.label.clone(), concepts: concepts.collect(), words })
     }
 
-    /// The clip as it was in an iteration, and whether it passes then.
-    fn row(&self, story: &ClipHistory, iteration: usize) -> Option<(Row, bool)> {
-        let record: &ClipRecord = story.record(iteration)?;
+    /// The clip as it was in an iteration, and whether it passes the filter then.
+    fn row(&self, records: &ClipHistory, iteration: usize) -> Option<(Row, bool)> {
+        let record: &ClipRecord = records.record(iteration)?;
         let named = record.named_concepts();
         let row = Row {
             clip: record.clip.clone(),
             labels: record.shown_labels().to_vec(),
             concepts: named.iter().map(|concept| concept.1.to_owned()).collect(),
             best_tree: record.trees.first().map(|tree| tree.sentence.clone()),
-            sentences: story.taught(iteration),
+            sentences: records.training_sentences(iteration),
             caption: record.caption.clone(),
         };
         let says = |words: &String| {
             row.sentences.iter().chain(&row.caption).any(|text| format!(" {text} ").contains(words))
         };
+        let is_named = |(kind, name): &Term| named.contains(&(*kind, name.as_str()));
         let passes = self.label.as_ref().is_none_or(|label| has_label(record.all_labels(), label))
-            && (self.concepts.is_empty()
-                || self
-                    .concepts
-                    .iter()
-                    .any(|(kind, name)| named.contains(&(*kind, name.as_str()))))
+            && (self.concepts.is_empty() || self.concepts.iter().any(is_named))
             && self.words.as_ref().is_none_or(says);
         Some((row, passes))
     }
 }
 
 impl Listing {
-    pub(super) fn row(story: &ClipHistory, filter: &Filter) -> Option<Row> {
-        filter.row(story, filter.iteration).and_then(|(row, passes)| passes.then_some(row))
+    pub(super) fn row(records: &ClipHistory, filter: &Filter) -> Option<Row> {
+        filter.row(records, filter.iteration).and_then(|(row, passes)| passes.then_some(row))
     }
 
     pub(super) fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
@@ -151,15 +146,10 @@ impl fmt::Display for Listing {
         writeln!(out, "{} in iteration {}", counted(self.clips.len(), "clip"), self.iteration)?;
         let cells = |row: &Row| {
             let concepts = || Vec::from_iter(row.concepts.iter().cloned()).join(", ");
-            vec![
-                row.clip.clone(),
-                row.labels.join(", "),
-                row.caption.clone().unwrap_or_else(concepts),
-            ]
+            let text = row.caption.clone().unwrap_or_else(concepts);
+            vec![row.clip.clone(), row.labels.join(", "), text]
         };
-        columns(&self.clips.iter().map(cells).collect::<Vec<_>>(), "")
-            .iter()
-            .try_for_each(|line| writeln!(out, "  {line}"))
+        out.write_str(&table(&Vec::from_iter(self.clips.iter().map(cells)), ""))
     }
 }
 
@@ -170,16 +160,12 @@ impl Changes {
         Self { from, to, compared, clips }
     }
 
-    /// If the clip passes the filter before or after.
-    pub(super) fn of_clip(story: &ClipHistory, since: usize, filter: &Filter) -> Option<Change> {
+    /// `None` unless the clip passes the filter in one of the two iterations.
+    pub(super) fn of_clip(records: &ClipHistory, since: usize, filter: &Filter) -> Option<Change> {
         let ((old, passed), (new, passes)) =
-            filter.row(story, since).zip(filter.row(story, filter.iteration))?;
+            filter.row(records, since).zip(filter.row(records, filter.iteration))?;
         let only_in = |own: &Row, other: &Row| -> Vec<String> {
-            own.sentences
-                .iter()
-                .filter(|sentence| !other.sentences.contains(sentence))
-                .cloned()
-                .collect()
+            own.sentences.iter().filter(|text| !other.sentences.contains(text)).cloned().collect()
         };
         (passed || passes).then(|| Change {
             concepts_gained: new.concepts.difference(&old.concepts).cloned().collect(),
@@ -221,26 +207,19 @@ impl Changes {
 }
 
 impl Change {
-    /// By section, as in a diff.
+    /// The sections that changed, each as the lines of a diff.
     fn lines(&self) -> Vec<(&'static str, Vec<String>)> {
         let signed = |lost: &[String], gained: &[String]| -> Vec<String> {
-            lost.iter()
-                .map(|text| format!("- {text}"))
-                .chain(gained.iter().map(|text| format!("+ {text}")))
-                .collect()
+            let lost = lost.iter().map(|text| format!("- {text}"));
+            lost.chain(gained.iter().map(|text| format!("+ {text}"))).collect()
         };
         let replaced = |old: &Option<String>, new: &Option<String>| {
             if old == new { vec![] } else { signed(old.as_slice(), new.as_slice()) }
         };
         let line = |names: &[String]| Some(names.join(", ")).filter(|line| !line.is_empty());
+        let (lost, gained) = (line(&self.concepts_lost), line(&self.concepts_gained));
         let mut sections = vec![
-            (
-                "concepts",
-                signed(
-                    line(&self.concepts_lost).as_slice(),
-                    line(&self.concepts_gained).as_slice(),
-                ),
-            ),
+            ("concepts", signed(lost.as_slice(), gained.as_slice())),
             ("best tree", replaced(&self.best_tree_before, &self.best_tree)),
             ("sentences", signed(&self.sentences_withdrawn, &self.sentences_added)),
             ("caption", replaced(&self.caption_before, &self.caption)),
@@ -253,30 +232,19 @@ impl Change {
 impl fmt::Display for Changes {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let total = |count: fn(&Change) -> usize| self.clips.iter().map(count).sum::<usize>();
-        writeln!(
-            out,
-            "From iteration {} to {}, of {}: {} and {} changed; {} added, {} withdrawn.",
-            self.from,
-            self.to,
-            counted(self.compared, "clip"),
-            counted(
-                total(|change| usize::from(change.caption != change.caption_before)),
-                "caption"
-            ),
-            counted(
-                total(|change| usize::from(change.best_tree != change.best_tree_before)),
-                "best tree"
-            ),
-            counted(total(|change| change.sentences_added.len()), "sentence"),
-            total(|change| change.sentences_withdrawn.len()),
-        )?;
+        let captions = total(|change| usize::from(change.caption != change.caption_before));
+        let trees = total(|change| usize::from(change.best_tree != change.best_tree_before));
+        let (captions, trees) = (counted(captions, "caption"), counted(trees, "best tree"));
+        let added = counted(total(|change| change.sentences_added.len()), "pseudo sentence");
+        let withdrawn = total(|change| change.sentences_withdrawn.len());
+        let clips = counted(self.compared, "clip");
+        write!(out, "From iteration {} to {}, of {clips}: ", self.from, self.to)?;
+        writeln!(out, "{captions} and {trees} changed; {added} added, {withdrawn} withdrawn.")?;
         self.clips.iter().try_for_each(|change| {
-            let labels = if change.labels.is_empty() {
-                String::new()
-            } else {
-                format!(" ({})", change.labels.join(", "))
-            };
-            writeln!(out, "\n{}{labels}", change.clip)?;
+            match change.labels.as_slice() {
+                [] => writeln!(out, "\n{}", change.clip)?,
+                labels => writeln!(out, "\n{} ({})", change.clip, labels.join(", "))?,
+            }
             change.lines().into_iter().try_for_each(|(name, lines)| section(out, name, lines))
         })
     }

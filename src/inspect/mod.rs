@@ -1,4 +1,4 @@
-//! Looking into a run: how each sentence grew, what changed, and what to fix.
+//! Looking into a run: how each sentence was derived, what changed, and what to fix.
 
 mod classes;
 mod drawing;
@@ -31,7 +31,7 @@ pub(crate) use overview::{Outline, Overview};
 pub(crate) use provenance::{Provenance, Reason};
 pub(crate) use trace::{ClipTrace, Trace};
 
-/// What to look at. The default is the run at a overview.
+/// What to look at. The default is an overview of the run.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Query {
@@ -45,7 +45,7 @@ pub struct Query {
     pub label: Option<String>,
     /// Lists the clips whose labels or trees have this concept.
     pub concept: Option<String>,
-    /// Lists the clips whose caption or pseudo sentences have this word, or run of words.
+    /// Lists the clips whose caption or pseudo sentences have this word, or phrase.
     pub word: Option<String>,
     /// Lists the clips, even without a filter.
     pub list: bool,
@@ -83,12 +83,9 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
     let history = History::open(run.as_ref())?;
     let progress = history.progress()?;
     if *query == Query::default() {
-        let provenance = (!progress.iterations.is_empty())
-            .then(|| Provenance::load(&history.model()))
-            .transpose()?;
-        return Ok(Inspection(View::Overview(
-            Overview::new(&history, progress, provenance.as_ref())?.0,
-        )));
+        let provenance = Provenance::of_run(&history, &progress)?;
+        let (overview, _) = Overview::new(&history, progress, provenance.as_ref())?;
+        return Ok(Inspection(View::Overview(overview)));
     }
     let follows_all = query.clip.is_some() || query.since.is_some();
     let named = query.iteration.or(follows_all.then_some(progress.iterations.len()));
@@ -100,43 +97,35 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
             "this run has no classes: its labels are tags, or an earlier release trained it; `capsprout check` says how labels are read"
         };
         let table = ClassTable::of(&history, last)?;
-        return table
-            .map(|table| Inspection(View::Classes(table)))
-            .ok_or_else(|| Error::in_file(&history.path, problem));
+        let table = table.ok_or_else(|| Error::in_file(&history.path, problem))?;
+        return Ok(Inspection(View::Classes(table)));
     }
     let (iterations, provenance) = (history.stored(last), Provenance::load(&history.model())?);
     let id = query.clip.as_ref().map(|id| find_clip(&history, last, id)).transpose()?;
     let wanted = |clip: &str| id.as_ref().is_none_or(|id| id == clip);
     let filter = Filter::new(query, &history, last, &provenance)?;
-    let view =
-        if let Some(since) = query.since {
-            if chosen(&history, &progress.iterations, Some(since))? >= last {
-                return Err(Error::Invalid(format!(
-                    "iteration {since} is not before {last}; name an earlier one"
-                )));
-            }
-            let change = |story: ClipHistory| Changes::of_clip(&story, since, &filter);
-            View::Changes(Changes::new(since, last, history.stories(&iterations, wanted, change)?))
-        } else if id.is_some() {
-            let shown = query.iteration.map_or(iterations.clone(), |iteration| vec![iteration]);
-            let trace = |story: ClipHistory| Some(ClipTrace::new(&story, &shown, &provenance));
-            let found = history.stories(&iterations, wanted, trace)?.pop();
-            View::Clip(found.ok_or_else(|| {
-                Error::in_file(&history.path, "its records have changed; try again")
-            })?)
-        } else {
-            let row = |story: ClipHistory| Listing::row(&story, &filter);
-            View::Listing(Listing {
-                iteration: last,
-                clips: history.stories(&iterations, wanted, row)?,
-            })
-        };
+    let view = if let Some(since) = query.since {
+        if chosen(&history, &progress.iterations, Some(since))? >= last {
+            let problem = format!("iteration {since} is not before {last}; name an earlier one");
+            return Err(Error::Invalid(problem));
+        }
+        let change = |clip: ClipHistory| Changes::of_clip(&clip, since, &filter);
+        View::Changes(Changes::new(since, last, history.stories(&iterations, wanted, change)?))
+    } else if id.is_some() {
+        let shown = query.iteration.map_or(iterations.clone(), |iteration| vec![iteration]);
+        let trace = |clip: ClipHistory| Some(ClipTrace::new(&clip, &shown, &provenance));
+        let changed = || Error::in_file(&history.path, "its records have changed; try again");
+        View::Clip(history.stories(&iterations, wanted, trace)?.pop().ok_or_else(changed)?)
+    } else {
+        let clips = history.stories(&iterations, wanted, |clip| Listing::row(&clip, &filter))?;
+        View::Listing(Listing { iteration: last, clips })
+    };
     Ok(Inspection(view))
 }
 
 impl Inspection {
-    /// Writes a row for each iteration of the run or of one clip, or for each clip or class of a list. A
-    /// cell that a spreadsheet would take for a formula gets a leading apostrophe.
+    /// Writes a row for each iteration of the run or of one clip, or for each clip or class of a
+    /// list. A cell that a spreadsheet would take for a formula gets a leading apostrophe.
     pub fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
         match &self.0 {
             View::Overview(overview) => overview.write_csv(out),
@@ -161,19 +150,20 @@ impl fmt::Display for Inspection {
     }
 }
 
-/// How the first labelled clip's sentence grew in an iteration, if its file is there.
+/// A brief trace of the first labelled clip in an iteration, if that iteration's file exists.
 pub(crate) fn example(history: &History, iteration: usize) -> Result<Option<String>> {
     if !history.iteration(iteration).exists() {
         return Ok(None);
     }
-    let labelled =
-        |story: ClipHistory| (!story.last().labels.is_empty()).then(|| story.last().clip.clone());
+    let labelled = |records: ClipHistory| {
+        (!records.last().labels.is_empty()).then(|| records.last().clip.clone())
+    };
     let Some(id) = history.stories(&[iteration], |_| true, labelled)?.into_iter().next() else {
         return Ok(None);
     };
     let provenance = Provenance::load(&history.model())?;
-    let brief = |story: ClipHistory| {
-        Some(text::harmless(&ClipTrace::new(&story, &[iteration], &provenance).brief()))
+    let brief = |records: ClipHistory| {
+        Some(text::harmless(&ClipTrace::new(&records, &[iteration], &provenance).brief()))
     };
     Ok(history.stories(&[iteration], |clip| clip == id, brief)?.pop())
 }
@@ -217,5 +207,5 @@ fn find_clip(history: &History, iteration: usize, id: &str) -> Result<String> {
         );
         Error::in_file(&history.path, problem)
     };
-    IdIndex::new(&ids).find(id).map(|place| ids[place].clone()).ok_or_else(unknown)
+    IdIndex::new(&ids).find(id).map(|index| ids[index].clone()).ok_or_else(unknown)
 }

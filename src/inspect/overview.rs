@@ -1,4 +1,4 @@
-//! The run at a overview.
+//! An overview of a run: its iterations' figures, and what to fix.
 
 use std::collections::BTreeSet;
 use std::{fmt, io};
@@ -7,10 +7,10 @@ use base::Result;
 use serde::Serialize;
 
 use super::findings::Findings;
-use super::text::{columns, counted};
+use super::text::{counted, table};
 use super::{Provenance, kept_iteration};
 use crate::concepts::{ConceptSettings, Source};
-use crate::inputs::Rule;
+use crate::inputs::{Rule, write_figures};
 use crate::job::IterationSummary;
 use crate::refine::{ClipRecord, ConceptRecord, best_iteration};
 use crate::run::{ClipHistory, Config, History, Progress, Stage, last_stage, now};
@@ -19,11 +19,11 @@ use crate::run::{ClipHistory, Config, History, Progress, Stage, last_stage, now}
 pub(crate) struct Overview {
     finished: bool,
     stopped_because: Option<String>,
-    /// Of a run that is training, or was stopped.
+    /// Only for an unfinished run.
     pub(crate) last_stage: Option<Stage>,
     pub(crate) iterations: Vec<IterationSummary>,
     best_iteration: Option<usize>,
-    /// The iteration whose records the rest is about.
+    /// The iteration that the fields below describe.
     pub(crate) described_iteration: Option<usize>,
     clips: usize,
     labelled_clips: usize,
@@ -32,45 +32,44 @@ pub(crate) struct Overview {
     pub(crate) to_fix: Findings,
 }
 
-/// What one record says, in short.
+/// A summary of one clip's record.
 #[derive(Serialize)]
 pub(crate) struct Outline {
     pub(crate) clip: String,
-    /// As written, if that is known.
+    /// As the user wrote them, if that was recorded.
     pub(super) labels: Vec<String>,
     pub(super) caption: Option<String>,
     concepts: BTreeSet<String>,
     #[serde(skip)]
-    pub(super) beliefs: Vec<Posterior>,
+    pub(super) label_fits: Vec<LabelFit>,
 }
 
-/// What the models make of one of a clip's labels.
-pub(super) struct Posterior {
+/// How well one of a clip's labels fits it, by the concept models.
+pub(super) struct LabelFit {
     pub(super) concept: u32,
     pub(super) name: String,
     pub(super) lift: f32,
+    /// The best-fitting other concept of the label's kind.
     pub(super) rival: Option<String>,
 }
 
 impl Overview {
-    /// With an outline of each clip. There is a `provenance` once an iteration has ended.
+    /// Also returns an outline of each clip, which needs the `provenance`.
     pub(crate) fn new(
         history: &History,
         progress: Progress,
         provenance: Option<&Provenance>,
     ) -> Result<(Self, Vec<Outline>)> {
-        let (stored, kept) =
-            (history.stored(progress.iterations.len()), kept_iteration(&progress.iterations));
+        let stored = history.stored(progress.iterations.len());
+        let kept = kept_iteration(&progress.iterations);
         let described_iteration =
             if stored.contains(&kept) { Some(kept) } else { stored.last().copied() };
         let (mut clips, mut to_fix) = (Vec::new(), Findings::default());
         if let Some((iteration, provenance)) = described_iteration.zip(provenance) {
             let settings = Config::of_run(&history.path)?.0.concepts;
-            clips = history.stories(
-                &[iteration],
-                |_| true,
-                |story: ClipHistory| Some(Outline::new(story.last(), provenance, &settings)),
-            )?;
+            let outline =
+                |clip: ClipHistory| Some(Outline::new(clip.last(), provenance, &settings));
+            clips = history.stories(&[iteration], |_| true, outline)?;
             to_fix = Findings::new(&clips, provenance);
         }
         let finished = progress.stopped_because.is_some();
@@ -104,16 +103,13 @@ impl Overview {
             "kept",
             "named",
         ];
-        crate::inputs::write_figures(
-            header,
-            self.iterations.iter().map(|summary| self.row(summary)),
-            out,
-        )
+        write_figures(header, self.iterations.iter().map(|summary| self.row(summary)), out)
     }
 
     fn row(&self, summary: &IterationSummary) -> [String; 10] {
         let figure =
             |figure: Option<f64>| figure.map_or(String::new(), |figure| format!("{figure:.1}"));
+        let is_kept = self.best_iteration == Some(summary.iteration);
         [
             summary.iteration.to_string(),
             format!("{:.3}", summary.loss),
@@ -123,11 +119,7 @@ impl Overview {
             figure(summary.validation_cider),
             figure(summary.tree_cider),
             if summary.round > 0 { summary.round.to_string() } else { String::new() },
-            if self.best_iteration == Some(summary.iteration) {
-                "kept".into()
-            } else {
-                String::new()
-            },
+            if is_kept { "kept".into() } else { String::new() },
             figure(summary.named),
         ]
     }
@@ -135,16 +127,14 @@ impl Overview {
 
 impl Outline {
     fn new(record: &ClipRecord, provenance: &Provenance, settings: &ConceptSettings) -> Self {
-        let belief = |label: &ConceptRecord| {
+        let fit = |label: &ConceptRecord| {
             let concept = provenance.number(label.kind, &label.name)?;
-            let rivals = record
-                .concepts
-                .iter()
-                .filter(|other| other.kind == label.kind && other.source == Source::Model);
+            let of_kind = record.concepts.iter().filter(|other| other.kind == label.kind);
+            let rivals = of_kind.filter(|other| other.source == Source::Model);
             // Probability alone would always name "man", and lift alone something rare.
             let weight = |other: &ConceptRecord| other.probability * other.lift;
             let rival = rivals.max_by(|a, b| weight(a).total_cmp(&weight(b)));
-            Some(Posterior {
+            Some(LabelFit {
                 concept,
                 name: label.name.clone(),
                 lift: label.lift - settings.bonus(concept, &provenance.priors.classes),
@@ -156,12 +146,8 @@ impl Outline {
             clip: record.clip.clone(),
             labels: record.shown_labels().to_vec(),
             caption: record.caption.clone(),
-            concepts: record
-                .named_concepts()
-                .into_iter()
-                .map(|concept| concept.1.to_owned())
-                .collect(),
-            beliefs: labels.filter_map(belief).collect(),
+            concepts: record.named_concepts().iter().map(|concept| concept.1.to_owned()).collect(),
+            label_fits: labels.filter_map(fit).collect(),
         }
     }
 }
@@ -171,11 +157,9 @@ impl fmt::Display for Overview {
         match (&self.stopped_because, &self.last_stage) {
             (Some(reason), _) => writeln!(out, "Finished, because {reason}.")?,
             (None, Some(Stage { name, time })) => {
-                let (seconds, minute) = (now().as_secs().saturating_sub(*time) as usize, 60);
-                let age = if seconds < 2 * minute {
-                    counted(seconds, "second")
-                } else {
-                    counted(seconds / minute, "minute")
+                let age = match now().as_secs().saturating_sub(*time) as usize {
+                    seconds @ ..120 => counted(seconds, "second"),
+                    seconds => counted(seconds / 60, "minute"),
                 };
                 writeln!(out, "Unfinished. Its last stage began {age} ago: {name}.")?;
             }
@@ -185,15 +169,10 @@ impl fmt::Display for Overview {
             return writeln!(out, "No iteration has ended yet.");
         }
         if let Some(iteration) = self.described_iteration {
-            let (clips, captions) = (
-                counted(self.clips, "training clip"),
-                counted(self.distinct_captions, "distinct caption"),
-            );
-            writeln!(
-                out,
-                "{clips}, {} of them labelled, with {captions} in iteration {iteration}.",
-                self.labelled_clips
-            )?;
+            let (clips, labelled) = (counted(self.clips, "training clip"), self.labelled_clips);
+            let captions = counted(self.distinct_captions, "distinct caption");
+            write!(out, "{clips}, {labelled} of them labelled, ")?;
+            writeln!(out, "with {captions} in iteration {iteration}.")?;
         }
         if !self.steering.is_empty() {
             writeln!(out, "Steered by {}.", counted(self.steering.len(), "rule"))?;
@@ -205,7 +184,7 @@ impl fmt::Display for Overview {
             "loss",
             "sentences",
             "new",
-            "agreement",
+            "MBR utility",
             "CIDEr",
             "trees' CIDEr",
             "round",
@@ -216,8 +195,7 @@ impl fmt::Display for Overview {
             if rows.iter().any(|row| !row[column].is_empty()) { name.into() } else { String::new() }
         };
         rows.insert(0, header.into_iter().enumerate().map(title).collect());
-        writeln!(out)?;
-        columns(&rows, ">>>>>>>><>").iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+        write!(out, "\n{}", table(&rows, ">>>>>>>><>"))?;
         self.described_iteration.map_or(Ok(()), |_| write!(out, "{}", self.to_fix))
     }
 }

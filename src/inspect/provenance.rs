@@ -10,10 +10,11 @@ use crate::concepts::Priors;
 use crate::inputs::ConceptKind;
 use crate::knowledge::{Fact, Graph, Head, Sources, Term};
 use crate::model::ModelMetadata;
+use crate::run::{History, Progress};
 
 pub(crate) struct Provenance {
     pub(crate) graph: Graph,
-    /// As in facts' names.
+    /// Each concept's name as facts spell it: "dog", "to run".
     pub(crate) entities: Vec<String>,
     pub(super) sources: Sources,
     pub(super) priors: Priors,
@@ -23,7 +24,7 @@ pub(crate) struct Provenance {
 #[derive(Clone, Serialize)]
 pub(crate) struct Reason<Sentence = String> {
     pub(crate) basis: Basis,
-    /// How often the corpus has it, where that is counted.
+    /// How often the corpus has the edge; 0 for joined subjects, which are not counted.
     pub(crate) count: u32,
     pub(crate) sentences: Vec<Sentence>,
 }
@@ -34,9 +35,9 @@ pub(crate) enum Basis {
     Corpus,
     /// The corpus has the link from this verb, but not with this subject.
     OtherSubjects,
-    /// Only sentences that were made from a class's name have it.
+    /// Only sentences generated from a class's name have the edge.
     Label,
-    /// The corpus lacks it, and RotatE's score is above 0.
+    /// The corpus lacks the edge, and RotatE's score is above 0.
     Predicted,
     Unseen,
 }
@@ -46,6 +47,11 @@ impl Provenance {
         let (ModelMetadata { priors, .. }, graph) = ModelMetadata::load(model)?;
         let (entities, numbers) = (graph.entity_names(), graph.numbers());
         Ok(Self { sources: Sources::load(model)?, graph, entities, priors, numbers })
+    }
+
+    /// `None` until the run's first iteration has ended.
+    pub(super) fn of_run(history: &History, progress: &Progress) -> Result<Option<Self>> {
+        (!progress.iterations.is_empty()).then(|| Self::load(&history.model())).transpose()
     }
 
     pub(super) fn number(&self, kind: ConceptKind, name: &str) -> Option<u32> {

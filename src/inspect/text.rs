@@ -4,7 +4,7 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-/// With control characters spelt out, so that a label cannot give the terminal orders.
+/// Escapes control characters, so that a label cannot inject terminal commands.
 pub(super) fn harmless(view: &dyn fmt::Display) -> String {
     let mut text = String::new();
     for letter in view.to_string().chars() {
@@ -17,7 +17,7 @@ pub(super) fn harmless(view: &dyn fmt::Display) -> String {
     text
 }
 
-/// A line for each row, with its cells in columns. A `>` in `aligned` puts its column to the right.
+/// A line for each row, with its cells in columns. A `>` in `aligned` right-aligns its column.
 pub(super) fn columns(rows: &[Vec<String>], aligned: &str) -> Vec<String> {
     // One long id must not push every row's text off the screen.
     const WIDEST: usize = 48;
@@ -40,7 +40,12 @@ pub(super) fn columns(rows: &[Vec<String>], aligned: &str) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-/// Lines with a name before the first.
+/// [`columns`] as indented text.
+pub(super) fn table(rows: &[Vec<String>], aligned: &str) -> String {
+    columns(rows, aligned).iter().map(|line| format!("  {line}\n")).collect()
+}
+
+/// Writes `lines` with `name` in the margin of the first. Without lines, writes nothing.
 pub(super) fn section(
     out: &mut fmt::Formatter,
     name: &str,

@@ -1,4 +1,4 @@
-//! One clip's records, with each tree as nodes and edges, and the sentences gathered so far.
+//! One clip's records, with each tree as nodes and edges, and the pseudo sentences so far.
 
 use std::collections::BTreeMap;
 
@@ -38,7 +38,8 @@ pub(crate) struct Trace {
 #[derive(Serialize)]
 pub(super) struct Tree {
     pub(super) sentence: String,
-    pub(super) worth: f32,
+    #[serde(rename = "worth")]
+    pub(super) score: f32,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) details: Vec<String>,
     /// The verb, or else the noun.
@@ -49,7 +50,7 @@ pub(super) struct Tree {
 pub(super) struct Node {
     pub(super) concept: String,
     pub(super) kind: ConceptKind,
-    /// From its parent.
+    /// The edge from its parent; `None` for the root.
     #[serde(flatten)]
     pub(super) edge: Option<Edge>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -61,7 +62,7 @@ pub(super) struct Edge {
     pub(super) relation: String,
     #[serde(rename = "fact")]
     pub(super) name: String,
-    /// None if the graph lacks its parts, as only a damaged record's would be.
+    /// `None` if the graph lacks its concepts or relation, which happens only in a damaged record.
     #[serde(skip)]
     fact: Option<Fact>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,10 +74,10 @@ pub(super) struct Edge {
 #[derive(Clone, Serialize)]
 pub(super) struct TrainingSentence {
     #[serde(flatten)]
-    pub(super) lesson: PseudoSentence,
-    /// The iteration that first gave it.
+    pub(super) pseudo: PseudoSentence,
+    /// The iteration that first produced it.
     pub(super) since: usize,
-    /// Steering keeps it from being taught.
+    /// Steering excludes it from training.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) withdrawn: bool,
 }
@@ -90,42 +91,41 @@ impl ClipHistory {
         self.0.iter().find(|step| step.0 == iteration).map(|step| &step.1)
     }
 
-    /// All that the clip has been given up to an iteration. Corrections last only while in force.
+    /// The clip's pseudo sentences up to an iteration. A correction lapses with its rule.
     pub(super) fn sentences(&self, iteration: usize) -> Vec<TrainingSentence> {
         let mut sentences: Vec<TrainingSentence> = Vec::new();
         let withdrawn = self.record(iteration).map_or(&[][..], |record| &record.withdrawn);
         for &(since, ref record) in self.0.iter().filter(|step| step.0 <= iteration) {
-            for lesson in record.pseudo_sentences.clone() {
-                match sentences.iter_mut().find(|known| known.lesson.sentence == lesson.sentence) {
-                    Some(known) if lesson.source == Origin::Correction => known.lesson = lesson,
+            for pseudo in record.pseudo_sentences.clone() {
+                match sentences.iter_mut().find(|known| known.pseudo.sentence == pseudo.sentence) {
+                    Some(known) if pseudo.source == Origin::Correction => known.pseudo = pseudo,
                     Some(_) => {}
-                    None => sentences.push(TrainingSentence { lesson, since, withdrawn: false }),
+                    None => sentences.push(TrainingSentence { pseudo, since, withdrawn: false }),
                 }
             }
         }
-        let current =
-            self.record(iteration).map_or(vec![], |record| record.pseudo_sentences.clone());
-        for TrainingSentence { lesson, withdrawn: is_withdrawn, .. } in &mut sentences {
-            let has_lapsed = lesson.source == Origin::Correction
-                && current.iter().all(|now| now.sentence != lesson.sentence);
-            *is_withdrawn = has_lapsed || withdrawn.contains(&lesson.sentence);
+        let current = self.record(iteration).map_or(&[][..], |record| &record.pseudo_sentences);
+        for TrainingSentence { pseudo, withdrawn: is_withdrawn, .. } in &mut sentences {
+            let has_lapsed = pseudo.source == Origin::Correction
+                && current.iter().all(|now| now.sentence != pseudo.sentence);
+            *is_withdrawn = has_lapsed || withdrawn.contains(&pseudo.sentence);
         }
-        // Corrections, then the likeliest to be drawn.
+        // Corrections first, then by MBR utility, and withdrawn sentences last.
         let rank =
-            |entry: &TrainingSentence| (entry.withdrawn, entry.lesson.source != Origin::Correction);
+            |entry: &TrainingSentence| (entry.withdrawn, entry.pseudo.source != Origin::Correction);
         sentences.sort_by(|a, b| {
-            rank(a).cmp(&rank(b)).then(b.lesson.agreement.total_cmp(&a.lesson.agreement))
+            rank(a).cmp(&rank(b)).then(b.pseudo.agreement.total_cmp(&a.pseudo.agreement))
         });
         sentences
     }
 
     /// The sentences that an iteration trained on, the best first.
-    pub(super) fn taught(&self, iteration: usize) -> Vec<String> {
+    pub(super) fn training_sentences(&self, iteration: usize) -> Vec<String> {
         let all = self.sentences(iteration).into_iter();
-        all.filter(|entry| !entry.withdrawn).map(|entry| entry.lesson.sentence).collect()
+        all.filter(|entry| !entry.withdrawn).map(|entry| entry.pseudo.sentence).collect()
     }
 
-    pub(crate) fn accounts(&self, shown: &[usize], provenance: &Provenance) -> Vec<Trace> {
+    pub(crate) fn traces(&self, shown: &[usize], provenance: &Provenance) -> Vec<Trace> {
         let steps = self.0.iter().filter(|step| shown.contains(&step.0));
         let trace = |(iteration, record): &(usize, ClipRecord)| Trace {
             iteration: Some(*iteration),
@@ -137,8 +137,8 @@ impl ClipHistory {
 }
 
 impl ClipTrace {
-    pub(super) fn new(story: &ClipHistory, shown: &[usize], provenance: &Provenance) -> Self {
-        let (last, iterations) = (story.last(), story.accounts(shown, provenance));
+    pub(super) fn new(records: &ClipHistory, shown: &[usize], provenance: &Provenance) -> Self {
+        let (last, iterations) = (records.last(), records.traces(shown, provenance));
         Self {
             clip: last.clip.clone(),
             labels: last.labels.clone(),
@@ -149,22 +149,19 @@ impl ClipTrace {
     }
 }
 
-pub(super) fn reasons(accounts: &[Trace], provenance: &Provenance) -> BTreeMap<String, Reason> {
-    let facts = accounts.iter().flat_map(Trace::facts);
+pub(super) fn reasons(traces: &[Trace], provenance: &Provenance) -> BTreeMap<String, Reason> {
+    let facts = traces.iter().flat_map(Trace::facts);
     facts.map(|(fact, score)| (provenance.name(fact), provenance.reason(fact, score))).collect()
 }
 
 impl Trace {
     pub(super) fn new(record: &ClipRecord, provenance: &Provenance) -> Self {
+        let tree = |tree| Tree::new(tree, &record.roots, provenance);
         Self {
             iteration: None,
             concepts: record.concepts.clone(),
             roots: record.roots.clone(),
-            trees: record
-                .trees
-                .iter()
-                .map(|tree| Tree::new(tree, &record.roots, provenance))
-                .collect(),
+            trees: record.trees.iter().map(tree).collect(),
             sentences: vec![],
             caption: record.caption.clone(),
             runners_up: record.runners_up.clone(),
@@ -186,46 +183,30 @@ impl Tree {
             Node::new(name, Object, noun.map(Head::Single), &tree.noun_links, provenance)
         });
         if let Some((subject, name)) = subject.as_mut().zip(tree.partner.as_ref()) {
-            let fact = noun
-                .zip(number(Object, &tree.partner))
-                .map(|(noun, partner)| Fact::Partners(noun, partner));
-            let edge = Some(Edge::new("and", fact, provenance));
-            subject
-                .children
-                .insert(0, Node { edge, ..Node::new(name, Object, None, &[], provenance) });
+            let pair = noun.zip(number(Object, &tree.partner));
+            let fact = pair.map(|(noun, partner)| Fact::Partners(noun, partner));
+            let mut partner = Node::new(name, Object, None, &[], provenance);
+            partner.edge = Some(Edge::new("and", fact, provenance));
+            subject.children.insert(0, partner);
         }
         let root = match (&tree.verb, subject) {
             (None, Some(subject)) => subject,
             (name, subject) => {
                 let head =
                     verb.map(|verb| noun.map_or(Head::Single(verb), |noun| Head::Pair(noun, verb)));
-                let mut root = Node::new(
-                    name.as_deref().unwrap_or_default(),
-                    Action,
-                    head,
-                    &tree.verb_links,
-                    provenance,
-                );
+                let concept = name.as_deref().unwrap_or_default();
+                let mut root = Node::new(concept, Action, head, &tree.verb_links, provenance);
                 let pinned = roots.iter().any(|root| {
                     (&root.noun, &root.verb) == (&tree.noun, name) && root.ruling.is_some()
                 });
-                let edge = Edge::new(
-                    "subject",
-                    noun.zip(verb).map(|(noun, verb)| Fact::Root(noun, verb)),
-                    provenance,
-                );
-                let subject =
-                    subject.map(|subject| Node { edge: Some(Edge { pinned, ..edge }), ..subject });
-                root.children.splice(..0, subject);
+                let fact = noun.zip(verb).map(|(noun, verb)| Fact::Root(noun, verb));
+                let edge = Some(Edge { pinned, ..Edge::new("subject", fact, provenance) });
+                root.children.splice(..0, subject.map(|subject| Node { edge, ..subject }));
                 root
             }
         };
-        Self {
-            sentence: tree.sentence.clone(),
-            worth: tree.worth,
-            details: tree.details.clone(),
-            root,
-        }
+        let (sentence, details) = (tree.sentence.clone(), tree.details.clone());
+        Self { sentence, score: tree.worth, details, root }
     }
 }
 
@@ -244,26 +225,18 @@ impl Node {
             let fact = || {
                 Some(Fact::Link(Triplet { head: head?, relation: relation? as u32, tail: tail? }))
             };
-            let edge = Edge {
-                score: Some(link.score),
-                pinned: link.pinned,
-                ..Edge::new(&link.relation, fact(), provenance)
-            };
-            Self {
-                edge: Some(edge),
-                ..Self::new(&link.tail, Object, tail.map(Head::Single), &link.links, provenance)
-            }
+            let edge = Edge::new(&link.relation, fact(), provenance);
+            let edge = Some(Edge { score: Some(link.score), pinned: link.pinned, ..edge });
+            let node =
+                Self::new(&link.tail, Object, tail.map(Head::Single), &link.links, provenance);
+            Self { edge, ..node }
         };
-        Self {
-            concept: concept.into(),
-            kind,
-            edge: None,
-            children: links.iter().map(child).collect(),
-        }
+        let children = links.iter().map(child).collect();
+        Self { concept: concept.into(), kind, edge: None, children }
     }
 
-    /// It and all below it.
-    pub(super) fn all(&self) -> Vec<&Self> {
+    /// This node and its descendants.
+    fn all(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.children.iter().flat_map(Self::all)).collect()
     }
 }

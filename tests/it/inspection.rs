@@ -32,12 +32,12 @@ fn a_clip_is_followed_through_its_iterations_with_a_reason_for_each_edge() {
     let mut given = Vec::new();
     for iteration in 1..=3 {
         let record = workspace.records(&format!("run/iterations/{iteration}.jsonl")).swap_remove(7);
-        let account = &clip["iterations"][iteration - 1];
-        assert!(["concepts", "roots", "caption"].iter().all(|&key| account[key] == record[key]));
-        assert_eq!(texts(&account["trees"], "sentence"), texts(&record["trees"], "sentence"));
+        let trace = &clip["iterations"][iteration - 1];
+        assert!(["concepts", "roots", "caption"].iter().all(|&key| trace[key] == record[key]));
+        assert_eq!(texts(&trace["trees"], "sentence"), texts(&record["trees"], "sentence"));
         assert_eq!(record["concepts"][0]["attention"].as_array().unwrap().len(), 16);
         given.extend(texts(&record["lessons"], "sentence").into_iter().map(str::to_owned));
-        let sentences = texts(&account["sentences"], "sentence");
+        let sentences = texts(&trace["sentences"], "sentence");
         assert!(
             given
                 .iter()
@@ -188,8 +188,8 @@ fn a_run_is_read_while_it_trains() {
         if let Event::Stage { name, .. } = event
             && ["reading the inputs", "iteration 2: captioning"].contains(&name.as_str())
         {
-            let glance = capsprout::inspect(&run, &Query::default()).unwrap().to_string();
-            assert!(glance.starts_with("Unfinished") && glance.contains(name), "{glance}");
+            let overview = capsprout::inspect(&run, &Query::default()).unwrap().to_string();
+            assert!(overview.starts_with("Unfinished") && overview.contains(name), "{overview}");
             assert!(capsprout::report(&run, &[], |_| {}).unwrap().exists());
             seen.push(
                 workspace.command("inspect run --clip train0").output().unwrap().status.success(),
@@ -225,7 +225,7 @@ fn a_new_clip_is_explained_with_the_caption_that_it_gets() {
         );
         assert!(drawn.contains(clip["trees"][0]["sentence"].as_str().unwrap()));
     }
-    assert!(["attention", "apart", "in the corpus"].iter().all(|part| drawn.contains(part)));
+    assert!(["attention", "distance", "in the corpus"].iter().all(|part| drawn.contains(part)));
 }
 
 #[test]

@@ -50,7 +50,7 @@ def search_open_and_step_by_keyboard(page):
 
 
 def the_label_is_text(page):
-    expect(page.locator(".story-head .chip", has_text="onerror")).to_have_text(label)
+    expect(page.locator(".view-head .chip", has_text="onerror")).to_have_text(label)
     assert page.locator("img:not([src^='data:']), [onerror]").count() == 0
     assert page.title().endswith("capsprout")
 

@@ -11,13 +11,13 @@ def opened(path):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         expect.set_options(timeout=30_000)
-        faults, requests = [], []
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
+        errors, requests = [], []
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
         try:
             yield page
         finally:
-            assert not faults, faults
+            assert not errors, errors
         assert {url for url in requests if not url.startswith("data:")} == {path.as_uri()}, requests

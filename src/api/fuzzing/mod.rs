@@ -1,5 +1,5 @@
-//! What `fuzz/` feeds with bytes, and the tests here with seeded mutations. An error is a right
-//! answer; a panic, a broken property or an allocation out of all measure is not.
+//! Fuzz targets, for `fuzz/` and for the mutation test here. A target may return an error, but must
+//! not panic, break a property or allocate without bound.
 
 mod stored;
 #[cfg(test)]
@@ -58,14 +58,11 @@ fn assert_survives_writing(sentences: &[Sentence]) {
     let mut text = String::new();
     sentences.iter().for_each(|sentence| sentence.write_conllu(&mut text));
     let heads = |sentences: &[Sentence]| {
-        Vec::from_iter(
-            sentences.iter().flat_map(|sentence| &sentence.tokens).map(|token| token.head),
-        )
+        let tokens = sentences.iter().flat_map(|sentence| &sentence.tokens);
+        Vec::from_iter(tokens.map(|token| token.head))
     };
-    assert_eq!(
-        heads(&sentences_of(&file("again.conllu", text.as_bytes())).unwrap()),
-        heads(sentences)
-    );
+    let again = sentences_of(&file("again.conllu", text.as_bytes())).unwrap();
+    assert_eq!(heads(&again), heads(sentences));
 }
 
 /// Any trees that are read must also give clauses and a graph.
@@ -127,11 +124,8 @@ fn array_seeds() -> Vec<Vec<u8>> {
 /// The metrics' tokenizer gives whole words, and the parser's loses no letter and leads to a tree.
 fn tokenizer(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    assert!(
-        metrics::tokenize(&text)
-            .iter()
-            .all(|word| !word.is_empty() && !word.contains([' ', '\n', '\t']))
-    );
+    let words = metrics::tokenize(&text);
+    assert!(words.iter().all(|word| !word.is_empty() && !word.contains([' ', '\n', '\t'])));
     for language in ["de", "zh"] {
         assert!(!metrics::words_of(&text, &language.parse().unwrap()).contains("  "));
     }

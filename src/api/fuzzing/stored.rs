@@ -17,17 +17,17 @@ const RUNS: [(&str, &str); 3] = [
     ("stopped-v2", "store-v1"),
 ];
 
-/// The place of its run, its path in the scratch folder, and its bytes.
+/// For each file of those runs: the index of its run, its path in the scratch folder, and its bytes.
 static FILES: LazyLock<Vec<(usize, String, Vec<u8>)>> = LazyLock::new(|| {
     let (fixtures, mut files) = (Path::new(ROOT).join("tests/fixtures"), Vec::new());
-    for (place, (run, features)) in RUNS.into_iter().enumerate() {
+    for (index, (run, features)) in RUNS.into_iter().enumerate() {
         let mut waiting: Vec<PathBuf> = vec![fixtures.join(run), fixtures.join(features)];
         while let Some(path) = waiting.pop() {
             if path.is_dir() {
                 waiting.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
             } else if path.extension().is_some_and(|ending| ending != "png" && ending != "tsv") {
                 let name = path.strip_prefix(&fixtures).unwrap().to_string_lossy().into();
-                files.push((place, name, fs::read(path).unwrap()));
+                files.push((index, name, fs::read(path).unwrap()));
             }
         }
     }
@@ -46,15 +46,15 @@ thread_local! {
 /// The first byte chooses the file.
 pub(super) fn run(bytes: &[u8]) {
     let Some((&choice, content)) = bytes.split_first() else { return };
-    let (place, name, whole) = &FILES[usize::from(choice) % FILES.len()];
+    let (index, name, whole) = &FILES[usize::from(choice) % FILES.len()];
     let (run, features) =
-        FOLDER.with(|folder| (folder.join(RUNS[*place].0), folder.join(RUNS[*place].1)));
+        FOLDER.with(|folder| (folder.join(RUNS[*index].0), folder.join(RUNS[*index].1)));
     file(name, content);
     let captioned = caption(&run, &features);
     assert!(captioned.is_ok() || content != whole, "{name}: {captioned:?}");
     for since in [None, Some(1)] {
-        let _ = crate::inspect(&run, &Query { since, ..Query::default() })
-            .map(|found| found.to_string());
+        let query = Query { since, ..Query::default() };
+        let _ = crate::inspect(&run, &query).map(|found| found.to_string());
     }
     let _ = crate::export_sentences(&run, None, None);
     let _ = crate::kg::query(&run, &Question::Words("where does a dog jump?".into()));

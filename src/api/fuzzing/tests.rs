@@ -6,26 +6,13 @@ use rand::seq::IndexedRandom;
 
 use super::*;
 
-const PIECES: [&[u8]; 14] = [
-    b"0",
-    b"-1",
-    b"99",
-    b"4294967295",
-    b"1e39",
-    b"nan",
-    b"\0",
-    b"\n",
-    b"\t",
-    b"\"",
-    b",",
-    b"[]",
-    b"\xff",
-    b"\xc3\xa9",
-];
+/// Separated by `|`.
+const PIECES: &[u8] = b"0|-1|99|4294967295|1e39|nan|\0|\n|\t|\"|,|[]|\xff|\xc3\xa9";
 
-/// A few stretches, often a number, are replaced, repeated or removed.
+/// One or two runs of bytes, often a number, are replaced, repeated or removed.
 fn mutated(seed: &[u8], generator: &mut Generator) -> Vec<u8> {
     let mut bytes = seed.to_vec();
+    let pieces = Vec::from_iter(PIECES.split(|&byte| byte == b'|'));
     for _ in 0..generator.random_range(1..3) {
         let mut start = generator.random_range(0..=bytes.len());
         let mut end = bytes.len().min(start + generator.random_range(0..4));
@@ -36,7 +23,7 @@ fn mutated(seed: &[u8], generator: &mut Generator) -> Vec<u8> {
         let piece = match generator.random_range(0..5) {
             0 => bytes[start..end].repeat(generator.random_range(0..3)),
             1 => Vec::from_iter((start..end).map(|_| generator.random::<u8>())),
-            _ => PIECES.choose(generator).unwrap().to_vec(),
+            _ => pieces.choose(generator).unwrap().to_vec(),
         };
         bytes.splice(start..end, piece);
     }

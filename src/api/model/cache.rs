@@ -19,7 +19,7 @@ impl<T: ?Sized> Default for Cache<T> {
 impl<T: ?Sized> Cache<T> {
     pub(super) fn get(&self, key: String, load: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
         let values = || self.values.lock().unwrap_or_else(PoisonError::into_inner);
-        // Threads wait for one load, unless they are rayon's: loading needs those, and would deadlock.
+        // Threads share one load. Rayon's must not wait: loading needs them, and would deadlock.
         let must_wait = !values().contains_key(&key) && rayon::current_thread_index().is_none();
         let _turn = must_wait.then(|| self.loading.lock());
         let known = values().get(&key).cloned();

@@ -23,14 +23,20 @@ type Sink<'a> = &'a mut dyn FnMut(&str, Option<&Clip>, Prediction);
 pub(super) struct Call<'a> {
     pub(super) loaded: &'a Loaded,
     pub(super) options: &'a CaptionOptions,
-    /// The run's, as the options change them.
+    /// The run's settings, with the options applied.
     pub(super) settings: Settings,
     search: Search,
-    /// An added language, with its searches for the direct route and for the pipeline.
-    target: Option<(Arc<TargetDecoder>, [Search; 2])>,
+    target: Option<Target>,
 }
 
-/// What is said once, after the last batch.
+/// An added language, with the search of each route.
+struct Target {
+    decoder: Arc<TargetDecoder>,
+    direct: Search,
+    pipeline: Search,
+}
+
+/// Gathered over the batches, for notes and warnings after the last.
 #[derive(Default)]
 struct Remarks {
     blank: Vec<String>,
@@ -52,26 +58,31 @@ impl<'a> Call<'a> {
             let named =
                 if options.has("translator.model") { &*settings.translator.model } else { "" };
             let decoder = loaded.language(&language, named, events)?;
-            let [direct, pipeline] = [Route::Direct, Route::Pipeline].map(|route| {
+            let search = |route| {
                 let mut own = settings.clone();
                 own.captioner = decoder.settings(model, route);
                 options.applied_to(own).map(|own| own.captioner.search(false))
-            });
-            target = Some((decoder, [direct?, pipeline?]));
+            };
+            let (direct, pipeline) = (search(Route::Direct)?, search(Route::Pipeline)?);
+            target = Some(Target { decoder, direct, pipeline });
         }
         let search = settings.captioner.search(model.text.is_some());
         Ok(Self { loaded, options, settings, search, target })
     }
 
     pub(super) fn beam(&self) -> usize {
-        let route = usize::from(self.options.route == Route::Pipeline);
-        self.target.as_ref().map_or(self.search.beam, |(_, searches)| searches[route].beam)
+        match &self.target {
+            Some(target) if self.options.route == Route::Pipeline => target.pipeline.beam,
+            Some(target) => target.direct.beam,
+            None => self.search.beam,
+        }
     }
 
-    /// Those that its captions depend on, besides the frames.
+    /// The feature streams, besides the frames, that the captions depend on.
     pub(super) fn streams(&self) -> &[StreamKind] {
         let direct = self.target.as_ref().filter(|_| self.options.route == Route::Direct);
-        direct.map_or(&self.loaded.model.metadata.streams, |target| &target.0.metadata.streams)
+        direct
+            .map_or(&self.loaded.model.metadata.streams, |target| &target.decoder.metadata.streams)
     }
 
     /// Passes each prediction to `each`, and returns a message for each clip that cannot be read.
@@ -94,14 +105,14 @@ impl<'a> Call<'a> {
             }
             _ => self.of_media(self.find(clips, events)?, &mut remarks, events, each),
         })?;
-        if let (Clips::Windows(..), Some(fault)) = (clips, skipped.first()) {
-            return Err(Error::Invalid(fault.clone()));
+        if let (Clips::Windows(..), Some(error)) = (clips, skipped.first()) {
+            return Err(Error::Invalid(error.clone()));
         }
         let streams = self.streams().iter().map(|kind| kind.model.stream_name());
         for stream in streams.filter(|stream| !remarks.streams.contains(stream)) {
-            events.note(format!(
-                "these clips are captioned without the {stream} that the model can use"
-            ));
+            let note =
+                format!("these clips are captioned without the {stream} that the model can use");
+            events.note(note);
         }
         if !remarks.blank.is_empty() {
             let (count, examples) = (remarks.blank.len(), examples(&remarks.blank));
@@ -126,12 +137,12 @@ impl<'a> Call<'a> {
                 "a window cannot last {seconds} seconds; give {SHORTEST_WINDOW} or more"
             )),
             Clips::Frames(clips) if !clips.iter().any(Vec::is_empty) => {
-                let clip = |(given, number): (&Vec<_>, usize)| Clip {
+                let clip = |(given, number): (Vec<_>, usize)| Clip {
                     id: number.to_string(),
-                    given: given.clone(),
+                    given,
                     ..Clip::default()
                 };
-                Ok(Known::unlabelled(clips.iter().zip(0..).map(clip).collect()))
+                Ok(Known::unlabelled(clips.iter().cloned().zip(0..).map(clip).collect()))
             }
             _ => refuse("a clip has no frames; give each at least one".into()),
         }
@@ -144,15 +155,14 @@ impl<'a> Call<'a> {
         events: &mut Events,
         each: Sink,
     ) -> Result<Vec<String>> {
-        let (given, encoders) =
-            (self.loaded.model.given(&labels, events)?, self.encoders(&clips, events)?);
+        let given = self.loaded.model.given(&labels, events)?;
+        let encoders = self.encoders(&clips, events)?;
         events.stage("captioning", clips.len());
         for (batch, before) in clips.chunks(BATCH).zip((0..).step_by(BATCH)) {
             if let Some(features) = encoders.encode(batch, &mut skipped, events)? {
                 let ids = Vec::from_iter(features.ids().iter().zip(0..));
-                for ((id, _), found) in
-                    ids.iter().zip(self.of_batch(&features, &ids, &given, remarks)?)
-                {
+                let predictions = self.of_batch(&features, &ids, &given, remarks)?;
+                for ((id, _), found) in ids.iter().zip(predictions) {
                     each(id, batch.iter().find(|clip| clip.id == **id), found);
                 }
             }
@@ -174,10 +184,8 @@ impl<'a> Call<'a> {
             self.options.labels.of_store(features, ids, &self.settings, events)?;
         let (given, own) = (model.given(&labels, events)?, &model.metadata.backbone.name);
         if model.source(features)?.store.backbone.name != *own {
-            events.warn(format!(
-                "{} names no backbone, and is taken to be from {own}",
-                path.display()
-            ));
+            let store = path.display();
+            events.warn(format!("{store} names no backbone, and is taken to be from {own}"));
         }
         let missing = Vec::from_iter(clips.iter().filter(|id| features.row(id).is_none()));
         if !missing.is_empty() {
@@ -195,7 +203,7 @@ impl<'a> Call<'a> {
         Ok(skipped)
     }
 
-    /// For each id, with its row.
+    /// A prediction for each (id, row of `features`).
     fn of_batch(
         &self,
         features: &FeatureStore,
@@ -206,14 +214,15 @@ impl<'a> Call<'a> {
         let (model, source) = (&self.loaded.model, self.loaded.model.source(features)?);
         let streams = self.streams().iter().filter(|kind| kind.is_in(features));
         remarks.streams.extend(streams.map(|kind| kind.model.stream_name()));
-        let shown = ids.iter().filter(|clip| !model.is_blank(source, clip.1));
-        let shown =
-            Vec::from_iter(shown.map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing))));
+        let visible = ids.iter().filter(|clip| !model.is_blank(source, clip.1));
+        let visible = Vec::from_iter(
+            visible.map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing))),
+        );
         let mut found = match &self.target {
-            _ if shown.is_empty() => vec![],
-            Some((target, searches)) => self.in_added_language(target, searches, source, &shown)?,
+            _ if visible.is_empty() => vec![],
+            Some(target) => self.in_added_language(target, source, &visible)?,
             None => {
-                let mut all = model.predict(source, &shown, &self.search)?;
+                let mut all = model.predict(source, &visible, &self.search)?;
                 let found = all.iter_mut().flat_map(|prediction| &mut prediction.candidates);
                 found.for_each(|found| found.caption = model.written(&found.caption));
                 all
@@ -228,40 +237,34 @@ impl<'a> Call<'a> {
         cancel::check().map(|()| ids.iter().map(next).collect())
     }
 
-    /// The direct route sees only the clip, and has learnt only the training clips' sentences. So a
+    /// The direct route sees only the clip, and knows only the training clips' sentences. So a
     /// clip whose label is given, or that is of no class, has its caption translated.
     fn in_added_language(
         &self,
-        target: &TargetDecoder,
-        [direct, pipeline]: &[Search; 2],
+        Target { decoder, direct, pipeline }: &Target,
         source: ClipSource,
         clips: &[(usize, &Given)],
     ) -> Result<Vec<Prediction>> {
         let model = &self.loaded.model;
-        let is_free = |clip: &(usize, &Given)| {
+        let is_direct = |clip: &(usize, &Given)| {
             self.options.route == Route::Direct && matches!(clip.1, Given::Nothing)
         };
-        if model.classes.is_none() && clips.iter().all(is_free) {
+        if model.classes.is_none() && clips.iter().all(is_direct) {
             let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
-            let found = target.direct(model, source, &rows, direct)?.into_iter();
-            return Ok(found
-                .map(|candidates| Prediction::without_class(candidates, None))
-                .collect());
+            let found = decoder.direct(model, source, &rows, direct)?.into_iter();
+            let found = found.map(|candidates| Prediction::without_class(candidates, None));
+            return Ok(found.collect());
         }
         let mut all = model.predict(source, clips, &self.search)?;
         let (injected, translated): (Vec<usize>, Vec<usize>) =
             (0..clips.len()).partition(|&index| {
-                is_free(&clips[index]) && (model.classes.is_none() || all[index].label.is_some())
+                is_direct(&clips[index]) && (model.classes.is_none() || all[index].label.is_some())
             });
         let rows = Vec::from_iter(injected.iter().map(|&index| clips[index].0));
         let captions = translated.iter().map(|&index| all[index].candidates[0].caption.clone());
-        let found = [
-            target.direct(model, source, &rows, direct)?,
-            target.translate(&Vec::from_iter(captions), pipeline)?,
-        ];
-        for (index, candidates) in
-            injected.into_iter().chain(translated).zip(found.into_iter().flatten())
-        {
+        let mut found = decoder.direct(model, source, &rows, direct)?;
+        found.extend(decoder.translate(&Vec::from_iter(captions), pipeline)?);
+        for (index, candidates) in injected.into_iter().chain(translated).zip(found) {
             all[index].candidates = candidates;
         }
         Ok(all)

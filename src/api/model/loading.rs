@@ -19,7 +19,7 @@ impl Loaded {
         [own].iter().chain(&LanguageFolder::all(&self.run)).map(Language::to_string).collect()
     }
 
-    /// `translator`, unless it is empty, says where a pretrained one is now.
+    /// `translator`, unless it is empty, overrides the location of a pretrained translator.
     pub(super) fn language(
         &self,
         language: &Language,
@@ -31,8 +31,12 @@ impl Loaded {
             if folder.is_finished() {
                 return folder.load(&self.model, translator, events).map(Arc::new);
             }
-            let fix = if folder.is_begun() { "finish it by its".into() } else { format!("it has {}; add it with", self.languages().join(", ")) };
-            let problem = format!("this run cannot caption in {language} yet: {fix} `capsprout transfer --to {language}`");
+            let command = format!("`capsprout transfer --to {language}`");
+            let fix = match folder.is_begun() {
+                true => format!("finish it by its {command}"),
+                false => format!("it has {}; add it with {command}", self.languages().join(", ")),
+            };
+            let problem = format!("this run cannot caption in {language} yet: {fix}");
             Err(Error::in_file(&self.run, problem))
         })
     }
@@ -66,11 +70,8 @@ impl Call<'_> {
             if let Some(model) = stream.pretrained().filter(|&model| Some(model) != named) {
                 check_unasked(model, "--set streams.audio")?;
             }
-            streams.push(
-                self.loaded
-                    .streams
-                    .get(format!("{stream:?}"), || stream.load(device, events).map(Arc::new))?,
-            );
+            let load = || stream.load(device, events).map(Arc::new);
+            streams.push(self.loaded.streams.get(format!("{stream:?}"), load)?);
         }
         let usual = if own.name == pixels::NAME { pixels::FRAMES } else { settings.clips.frames };
         let frames = model.metadata.sampled_frames.unwrap_or(usual);

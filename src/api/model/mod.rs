@@ -43,7 +43,7 @@ pub use results::{CaptionRow, Captioned};
 pub struct Model {
     /// Shared by its clones.
     loaded: Arc<Loaded>,
-    /// For the methods that take none.
+    /// For the methods that take no options.
     options: CaptionOptions,
 }
 
@@ -60,7 +60,7 @@ impl Model {
     /// Opens the best iteration so far of a run folder.
     pub fn load(run: impl AsRef<Path>, device: Device) -> Result<Self> {
         let (run, mut config) = (run.as_ref().to_owned(), Config::of_run(run)?);
-        // On another machine the backbone's folder may be gone, and its name must serve.
+        // On another machine the backbone's folder may be gone, so the backbone is found by name.
         if !Path::new(&config.0.backbone.model).is_dir() {
             config.0.backbone.model.clear();
         }
@@ -71,7 +71,7 @@ impl Model {
     }
 
     /// Captions clips, through the backbone and the frame sampling that the model was trained with.
-    /// A clip's caption does not depend on its id or on the other clips. That of a blank one is empty.
+    /// A clip's caption does not depend on its id or on the other clips. A blank clip's is empty.
     ///
     /// # Errors
     ///
@@ -83,16 +83,16 @@ impl Model {
         options: &CaptionOptions,
         mut on_event: impl FnMut(&Event),
     ) -> Result<Captioned> {
-        let (mut all, events) =
-            (Captioned::default(), &mut self.loaded.config.warning(&mut on_event));
+        let mut all = Captioned::default();
+        let events = &mut self.loaded.config.warning(&mut on_event);
         let call = Call::new(&self.loaded, options, events)?;
         all.skipped =
             call.predict(clips, events, &mut |id, clip, found| all.add(id, clip, found))?;
         Ok(all)
     }
 
-    /// The same in the run's own language, with each clip's concepts, attention, roots and trees,
-    /// and the reason for each edge.
+    /// Captions clips in the run's own language, with each clip's concepts, attention, roots and
+    /// trees, and the reason for each edge.
     pub fn explain_with(
         &self,
         clips: Clips,
@@ -101,8 +101,8 @@ impl Model {
     ) -> Result<Explanation> {
         let Loaded { run, config, model, .. } = &*self.loaded;
         let (mut all, events) = (Explanation::default(), &mut config.warning(&mut on_event));
-        let (provenance, mut options) =
-            (Provenance::load(&run.join(MODEL_FOLDER))?, options.clone());
+        let provenance = Provenance::load(&run.join(MODEL_FOLDER))?;
+        let mut options = options.clone();
         options.language = None;
         let call = Call::new(&self.loaded, &options, events)?;
         all.skipped = call
@@ -128,9 +128,9 @@ impl Model {
 }
 
 /// Shorthands, which use the options that [`set`](Self::set) and [`speak`](Self::speak) gave this
-/// handle. Those change no clone of it.
+/// handle. Its clones keep their own options.
 impl Model {
-    /// Those options.
+    /// This handle's options.
     pub fn options(&self) -> &CaptionOptions {
         &self.options
     }
@@ -154,7 +154,7 @@ impl Model {
         Ok(())
     }
 
-    /// The width of the search, and so the most candidates that a clip has.
+    /// The beam width, and so the most candidates that a clip has.
     pub fn beam(&self) -> usize {
         let call = Call::new(&self.loaded, &self.options, &mut Events(&mut |_| {}));
         call.map_or(self.loaded.model.search().beam, |call| call.beam())
@@ -170,7 +170,7 @@ impl Model {
         Ok(self.caption_with(Clips::Stored(features, Some(ids)), &self.options, on_event)?.captions)
     }
 
-    /// All that the search found for each of those clips, the best first.
+    /// The beam's candidates for each stored clip that `ids` names, the best first.
     pub fn candidates(
         &self,
         features: &FeatureStore,

@@ -11,7 +11,7 @@ use crate::run::config::Settings;
 use crate::run::{Config, KnownLabels};
 use crate::transfer::Route;
 
-/// The settings that training leaves open.
+/// The settings that can still change after training.
 const OPEN_SETTINGS: [&str; 10] = [
     "translator.model",
     "streams.audio",
@@ -25,13 +25,13 @@ const OPEN_SETTINGS: [&str; 10] = [
     "captioner.guided",
 ];
 
-/// The clips to caption. One that cannot be read stops nothing, unless it is a window.
+/// The clips to caption. An unreadable clip is skipped, but an unreadable window is an error.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum Clips<'a> {
     /// Videos, images, folders of frames, and folders of any of those.
     Files(&'a [PathBuf]),
-    /// Each stretch of so many seconds of one video. A last one of under half that length joins
+    /// One video, in segments of so many seconds. A last segment of under half that length joins
     /// the one before.
     Windows(&'a Path, f64),
     /// The clips of a store that these ids name, or else all.
@@ -48,7 +48,7 @@ pub struct CaptionOptions {
     pub language: Option<String>,
     /// How captions reach a language that was added.
     pub route: Route,
-    /// The labels of files or of stored clips, which their captions will agree with.
+    /// The labels of files or of stored clips, to condition their captions on.
     pub labels: KnownLabels,
     changes: BTreeMap<String, String>,
 }
@@ -61,9 +61,8 @@ impl CaptionOptions {
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         if !OPEN_SETTINGS.contains(&key) {
             let open = OPEN_SETTINGS.join(", ");
-            return Err(Error::Invalid(format!(
-                "cannot set {key}: a trained model takes only {open}"
-            )));
+            let problem = format!("cannot set {key}: a trained model takes only {open}");
+            return Err(Error::Invalid(problem));
         }
         Config::default().set(key, value)?;
         self.changes.insert(key.into(), value.into());

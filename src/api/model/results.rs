@@ -12,7 +12,7 @@ use crate::model::{Candidate, Prediction};
 pub struct Captioned {
     /// By id. A file's id is its stem, with its folder's name before it if two would be equal.
     pub captions: BTreeMap<String, String>,
-    /// By id, all that the search found, as [`Model::candidates`](super::Model::candidates) gives them.
+    /// By id, the beam's candidates, as [`Model::candidates`](super::Model::candidates) gives them.
     pub candidates: BTreeMap<String, Vec<Candidate>>,
     /// Each clip's caption with its class and confidence, in the order in which the clips were found.
     pub rows: Vec<CaptionRow>,
@@ -35,10 +35,10 @@ pub struct CaptionRow {
     /// From 0 to 1: the probability that the label is right, or without one, that the likeliest
     /// class is. A model without classes gives its decoder's mean probability of a word.
     pub confidence: f64,
-    /// In seconds, for a stretch of a video.
+    /// Where a segment of a video starts, in seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<f64>,
-    /// The same.
+    /// Where it ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end: Option<f64>,
 }
@@ -48,11 +48,10 @@ impl Captioned {
         let (caption, seconds) = (&prediction.candidates[0].caption, clip.and_then(Clip::seconds));
         self.captions.insert(id.into(), caption.clone());
         self.candidates.insert(id.into(), prediction.candidates.clone());
+        let file = clip.filter(|clip| clip.given.is_empty());
         self.rows.push(CaptionRow {
             id: id.into(),
-            path: clip
-                .filter(|clip| clip.given.is_empty())
-                .map(|clip| clip.path.to_string_lossy().into()),
+            path: file.map(|clip| clip.path.to_string_lossy().into()),
             caption: caption.clone(),
             label: prediction.label.clone(),
             confidence: (f64::from(prediction.confidence) * 1e4).round() / 1e4,
@@ -61,7 +60,7 @@ impl Captioned {
         });
     }
 
-    /// The rows of stretches, as subtitles.
+    /// The rows of segments, as subtitles.
     pub fn cues(&self) -> Vec<Cue> {
         let cue = |row: &CaptionRow| {
             Some(Cue { start: row.start?, end: row.end?, caption: row.caption.clone() })

@@ -52,7 +52,8 @@ impl Default for RatingOptions {
     }
 }
 
-/// Who wrote what. The page holds it packed, never shows it, and copies it into the saved file.
+/// Which system wrote each caption. The page holds this packed, never shows it, and
+/// copies it into the saved file.
 #[derive(Serialize, Deserialize)]
 struct Key {
     systems: [String; 2],
@@ -88,21 +89,19 @@ pub fn rating_page(
 ) -> Result<()> {
     let (events, out) = (&mut Events(&mut on_event), out.as_ref());
     if out.extension().is_none_or(|ending| ending != "html") {
-        return Err(Error::in_file(
-            out,
-            "the page's name must end in .html, for a browser to open it",
-        ));
+        let problem = "the page's name must end in .html, for a browser to open it";
+        return Err(Error::in_file(out, problem));
     }
     let [first, second] = [read_hypotheses(systems[0])?, read_hypotheses(systems[1])?];
     let mut ids: Vec<&String> = first.keys().filter(|id| second.contains_key(*id)).collect();
     let shared = ids.len();
     ids.retain(|id| first[*id] != second[*id]);
-    let agreement =
+    let overlap =
         format!("the files share {shared} clips, and their captions differ for {}", ids.len());
     if ids.is_empty() || options.clips == 0 {
-        return Err(Error::Invalid(format!("{agreement}, so there is nothing to compare")));
+        return Err(Error::Invalid(format!("{overlap}, so there is nothing to compare")));
     }
-    events.note(agreement);
+    events.note(overlap);
     let clips = files_of(&ids, &options.videos)?;
     let index = IdIndex::new(clips.iter().map(|clip| &clip.id));
     let lacking: Vec<&String> =
@@ -122,13 +121,13 @@ pub fn rating_page(
     let swapped: BTreeMap<String, bool> =
         ids.iter().map(|&id| (id.clone(), generator.random())).collect();
     let pictures: Vec<_> =
-        ids.par_iter().map(|id| index.find(id).map(|place| picture(&clips[place]))).collect();
+        ids.par_iter().map(|id| index.find(id).map(|found| picture(&clips[found]))).collect();
     let mut items = Vec::new();
     for (id, picture) in ids.into_iter().zip(pictures) {
         let mut captions = [first[id].as_str(), &second[id]];
         captions.rotate_left(usize::from(swapped[id]));
         let picture = picture.and_then(|found| {
-            found.map_err(|fault| events.warn(format!("no picture of {fault}"))).ok()
+            found.map_err(|error| events.warn(format!("no picture of {error}"))).ok()
         });
         items.push(Item { clip: id, captions, picture });
     }
@@ -136,7 +135,7 @@ pub fn rating_page(
     storage::write(out, |file| PAGE.write(&Sheet { version: VERSION, key, items }, &[], file))
 }
 
-/// The `ids` tell whether a folder of numbered images is one clip or many.
+/// The clips in `videos`. A folder of numbered images is one clip, unless no id then matches.
 fn files_of(ids: &[&String], videos: &[PathBuf]) -> Result<Vec<Clip>> {
     if videos.is_empty() {
         return Ok(vec![]);
@@ -145,17 +144,14 @@ fn files_of(ids: &[&String], videos: &[PathBuf]) -> Result<Vec<Clip>> {
         find_clips(videos, Layout { image_folders, has_classes: false }, &mut Events(&mut |_| {}))
     };
     let mut clips = find(ImageFolders::Auto)?;
-    clips.extend(stretches_of(ids, &clips));
+    clips.extend(segments_of(ids, &clips));
     let index = IdIndex::new(clips.iter().map(|clip| &clip.id));
-    if ids.iter().any(|id| index.find(id).is_some()) {
-        Ok(clips)
-    } else {
-        find(ImageFolders::Stills)
-    }
+    let has_match = ids.iter().any(|id| index.find(id).is_some());
+    if has_match { Ok(clips) } else { find(ImageFolders::Stills) }
 }
 
-/// The stretches of `videos` that ids such as `tape@3-9` name, as far as they can be read.
-fn stretches_of(ids: &[&String], videos: &[Clip]) -> Vec<Clip> {
+/// The segments of `videos` that ids such as `tape@3-9` name, as far as they can be read.
+fn segments_of(ids: &[&String], videos: &[Clip]) -> Vec<Clip> {
     let index = IdIndex::new(videos.iter().map(|clip| &clip.id));
     let mut spans: BTreeMap<usize, Vec<Span>> = BTreeMap::new();
     for (video, timing) in ids.iter().filter_map(|id| split_stretch_id(id)) {
@@ -163,8 +159,8 @@ fn stretches_of(ids: &[&String], videos: &[Clip]) -> Vec<Clip> {
             spans.entry(video).or_default().push(Span::Seconds(seconds));
         }
     }
-    let stretches = spans.iter().flat_map(|(&video, spans)| videos[video].stretches(spans));
-    stretches.flatten().flatten().collect()
+    let segments = spans.iter().flat_map(|(&video, spans)| videos[video].stretches(spans));
+    segments.flatten().flatten().collect()
 }
 
 /// A still, or some frames side by side.

@@ -1,4 +1,4 @@
-// One clip at a time, with two captions and no word of who wrote them.
+// One clip at a time, with two captions whose systems are hidden.
 
 const { version, key, items } = JSON.parse(document.getElementById("index-data").textContent);
 const QUESTIONS = [
@@ -18,12 +18,10 @@ function remembered() {
 }
 
 const ratings = remembered() ?? items.map(({ clip }) => ({ clip }));
-const questionsOf = (place) => QUESTIONS.slice(0, items[place].picture ? 2 : 1);
-const isRated = (place) => questionsOf(place).every(([name]) => ratings[place][name]);
-let current = Math.max(
-  0,
-  items.findIndex((_, place) => !isRated(place)),
-);
+const questionsOf = (index) => QUESTIONS.slice(0, items[index].picture ? 2 : 1);
+const isRated = (index) => questionsOf(index).every(([name]) => ratings[index][name]);
+const firstUnrated = items.findIndex((_, index) => !isRated(index));
+let current = Math.max(0, firstUnrated);
 
 function answer(name, value) {
   ratings[current][name] = value;
@@ -41,27 +39,18 @@ function save() {
 }
 
 function question([name, text, keys]) {
-  const button = ([value, label], place) =>
-    html(
-      "button.button",
-      {
-        id: `${name}-${value}`,
-        "aria-pressed": ratings[current][name] === value,
-        onclick: () => answer(name, value),
-      },
-      label,
-      html("kbd", keys[place]),
-    );
-  return html(
-    "div.question",
-    { role: "group", "aria-label": text },
-    html("h2", text),
-    html("div.row", Object.entries(ANSWERS).map(button)),
-  );
+  const button = ([value, label], index) => {
+    const onclick = () => answer(name, value);
+    const isChosen = ratings[current][name] === value;
+    const attributes = { id: `${name}-${value}`, "aria-pressed": isChosen, onclick };
+    return html("button.button", attributes, label, html("kbd", keys[index]));
+  };
+  const buttons = html("div.row", Object.entries(ANSWERS).map(button));
+  return html("div.question", { role: "group", "aria-label": text }, html("h2", text), buttons);
 }
 
-function show(place) {
-  current = Math.min(items.length - 1, Math.max(0, place));
+function show(index) {
+  current = Math.min(items.length - 1, Math.max(0, index));
   const [{ picture, captions }, focused] = [items[current], document.activeElement.id];
   const done = items.filter((_, other) => isRated(other)).length;
   const caption = (text, side) =>

@@ -32,8 +32,19 @@ pub struct Preferences {
     pub wins: [usize; 2],
     /// How often neither was.
     pub ties: usize,
-    /// The chance of so uneven wins between equal systems, if the answers are independent.
+    /// The two-sided sign test of the wins, which takes the answers to be independent.
     pub p_value: f64,
+}
+
+impl Preferences {
+    /// `is_flipped` says that the second system was on the left.
+    fn add(&mut self, answer: Option<Answer>, is_flipped: bool) {
+        match answer {
+            Some(Answer::Same) => self.ties += 1,
+            Some(side) => self.wins[usize::from((side == Answer::Right) ^ is_flipped)] += 1,
+            None => {}
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -61,39 +72,27 @@ enum Answer {
 ///
 /// # Errors
 ///
-/// If a file is no such file, or compares other systems than the first.
+/// If a file was not saved by such a page, or compares other systems than the first.
 pub fn tally(files: &[PathBuf]) -> Result<Tally> {
     let mut tally = Tally::default();
-    for (place, path) in files.iter().enumerate() {
+    for (index, path) in files.iter().enumerate() {
         let Saved { key, ratings } = storage::read_versioned(path, VERSION)?;
         let Key { systems, swapped } =
             unpacked(&key).ok_or_else(|| storage::damaged(path, "its key cannot be read"))?;
-        if place == 0 {
+        if index == 0 {
             tally.systems.clone_from(&systems);
         }
         let is_reversed = systems != tally.systems;
         if is_reversed && !systems.iter().rev().eq(&tally.systems) {
-            return Err(Error::in_file(
-                path,
-                "these ratings are of other systems than the first file's; tally them apart",
-            ));
+            let problem =
+                "these ratings are of other systems than the first file's; tally them separately";
+            return Err(Error::in_file(path, problem));
         }
         for Rating { clip, fluency, relevance } in ratings {
-            let is_swapped = swapped.get(&clip).ok_or_else(|| {
-                storage::damaged(path, "it rates a clip that its page did not have")
-            })?;
-            for (answer, counts) in
-                [(fluency, &mut tally.fluency), (relevance, &mut tally.relevance)]
-            {
-                match answer {
-                    Some(Answer::Same) => counts.ties += 1,
-                    Some(side) => {
-                        counts.wins
-                            [usize::from((side == Answer::Right) ^ is_swapped ^ is_reversed)] += 1
-                    }
-                    None => {}
-                }
-            }
+            let unknown = || storage::damaged(path, "it rates a clip that its page did not have");
+            let is_flipped = swapped.get(&clip).ok_or_else(unknown)? ^ is_reversed;
+            tally.fluency.add(fluency, is_flipped);
+            tally.relevance.add(relevance, is_flipped);
         }
     }
     for counts in [&mut tally.fluency, &mut tally.relevance] {
@@ -107,7 +106,7 @@ fn unpacked(key: &str) -> Option<Key> {
     serde_json::from_reader(flate2::read::GzDecoder::new(&bytes[..]).take(MOST_KEY_BYTES)).ok()
 }
 
-/// Twice the lower tail of a binomial of even odds, summed from its terms' logarithms.
+/// 2 P(X ≤ the fewer wins) for X ~ Binomial(all wins, ½). Terms are kept as logarithms.
 fn sign_test([first, second]: [usize; 2]) -> f64 {
     let all = (first + second) as f64;
     let (mut log_term, mut tail) = (-all * std::f64::consts::LN_2, 0.0);

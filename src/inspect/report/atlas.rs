@@ -11,7 +11,7 @@ use super::map;
 use crate::inspect::{Provenance, Reason};
 use crate::knowledge::{Fact, Head, LinkModel};
 
-/// Of those that lead to a concept, and of those that leave it.
+/// The most incoming edges of a concept, and the most outgoing.
 const EDGES_A_SIDE: usize = 12;
 const MOST_CONCEPTS: usize = 4000;
 const MOST_MAPPED: usize = 1000;
@@ -20,7 +20,7 @@ const MOST_MAPPED: usize = 1000;
 pub(super) struct Atlas {
     /// The commonest first.
     concepts: Vec<Concept>,
-    /// By the name of their fact, with places in `sentences`.
+    /// By the name of their fact, with indices into `sentences`.
     reasons: BTreeMap<String, Reason<usize>>,
     sentences: Vec<String>,
 }
@@ -29,6 +29,7 @@ pub(super) struct Atlas {
 struct Concept {
     name: String,
     count: u32,
+    /// Its position on the t-SNE map.
     place: Option<[f32; 2]>,
     incoming: Vec<Neighbour>,
     outgoing: Vec<Neighbour>,
@@ -50,8 +51,8 @@ impl Atlas {
         mut facts: BTreeMap<Fact, Option<f32>>,
         model: &Path,
     ) -> Result<Self> {
-        let (graph, links) =
-            (&provenance.graph, LinkModel::load_for(&provenance.graph, model)?.scorer()?);
+        let graph = &provenance.graph;
+        let links = LinkModel::load_for(graph, model)?.scorer()?;
         // (count, fact, from, relation, to)
         let roots = graph.nodes().filter_map(|node| match node.head {
             Head::Pair(noun, verb) => {
@@ -61,13 +62,8 @@ impl Atlas {
         });
         let edges = graph.edges().filter_map(|edge| {
             let (Head::Single(head), link) = (edge.triplet.head, edge.triplet) else { return None };
-            Some((
-                edge.count,
-                Fact::Link(link),
-                head,
-                graph.relations[link.relation as usize].as_str(),
-                link.tail,
-            ))
+            let relation = graph.relations[link.relation as usize].as_str();
+            Some((edge.count, Fact::Link(link), head, relation, link.tail))
         });
         let mut edges: Vec<_> = roots.chain(edges).collect();
         edges.sort_by_key(|edge| (Reverse(edge.0), edge.1));
@@ -78,11 +74,11 @@ impl Atlas {
         order.truncate(MOST_CONCEPTS);
         let embeddings: Vec<Vec<f32>> =
             order.iter().take(MOST_MAPPED).map(|&concept| links.embedding(concept)).collect();
-        let places = map::places(&embeddings);
+        let positions = map::positions(&embeddings);
         let concept = |(rank, &number): (usize, &u32)| Concept {
             name: provenance.entities[number as usize].clone(),
             count: count(number),
-            place: places.get(rank).copied(),
+            place: positions.get(rank).copied(),
             incoming: vec![],
             outgoing: vec![],
         };
@@ -90,26 +86,18 @@ impl Atlas {
         let ranks: BTreeMap<u32, usize> = order.iter().copied().zip(0..).collect();
         for (count, fact, from, relation, to) in edges {
             for (own, other, leaves) in [(from, to, true), (to, from, false)] {
-                let Some(concept) = ranks.get(&own).map(|&rank| &mut concepts[rank]) else {
-                    continue;
-                };
-                let side = if leaves { &mut concept.outgoing } else { &mut concept.incoming };
+                let Some(&rank) = ranks.get(&own) else { continue };
+                let Concept { incoming, outgoing, .. } = &mut concepts[rank];
+                let side = if leaves { outgoing } else { incoming };
                 if side.len() < EDGES_A_SIDE {
-                    let score = if let Fact::Link(link) = fact {
-                        Some((links.score(link) * 10.0).round() / 10.0)
-                    } else {
-                        None
+                    let score = match fact {
+                        Fact::Link(link) => Some((links.score(link) * 10.0).round() / 10.0),
+                        _ => None,
                     };
-                    let (concept, relation) =
-                        (provenance.entities[other as usize].clone(), relation.into());
-                    side.push(Neighbour {
-                        concept,
-                        relation,
-                        fact: provenance.name(fact),
-                        count,
-                        score,
-                    });
                     facts.insert(fact, score);
+                    let concept = provenance.entities[other as usize].clone();
+                    let (relation, fact) = (relation.into(), provenance.name(fact));
+                    side.push(Neighbour { concept, relation, fact, count, score });
                 }
             }
         }
@@ -119,16 +107,16 @@ impl Atlas {
     }
 
     fn add_reasons(&mut self, facts: BTreeMap<Fact, Option<f32>>, provenance: &Provenance) {
-        let mut places = BTreeMap::new();
+        let mut indices = BTreeMap::new();
         for (fact, score) in facts {
             let Reason { basis, count, sentences } = provenance.reason(fact, score);
-            let place = |sentence: String| {
-                *places.entry(sentence).or_insert_with_key(|sentence| {
+            let index = |sentence: String| {
+                *indices.entry(sentence).or_insert_with_key(|sentence| {
                     self.sentences.push(sentence.clone());
                     self.sentences.len() - 1
                 })
             };
-            let sentences = sentences.into_iter().map(place).collect();
+            let sentences = sentences.into_iter().map(index).collect();
             self.reasons.insert(provenance.name(fact), Reason { basis, count, sentences });
         }
     }

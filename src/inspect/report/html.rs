@@ -1,5 +1,5 @@
 //! Puts a page's style, script and data into one file. Users' text is only ever in the data,
-//! which the script shows as text; the page's policy forbids all else, and any request.
+//! which the script shows as text; the Content-Security-Policy forbids other code and any request.
 
 use std::io::{self, Write};
 
@@ -25,7 +25,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/chart.js"),
     include_str!("page/tree.js"),
     include_str!("page/overview.js"),
-    include_str!("page/story.js"),
+    include_str!("page/trace.js"),
     include_str!("page/clips.js"),
     include_str!("page/graph.js"),
     include_str!("page/fixes.js"),
@@ -41,7 +41,7 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    /// Its script finds the `index` as JSON, and each of the `blocks` of base64 by its name.
+    /// Embeds `index` as JSON and each block of base64, in elements with the id `NAME-data`.
     pub(crate) fn write(
         &self,
         index: &impl Serialize,

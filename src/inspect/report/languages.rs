@@ -16,7 +16,7 @@ pub(super) struct LanguageView {
     /// CIDEr of the direct route, and of the pipeline.
     validation: Option<[f64; 2]>,
     clips: Vec<Shown>,
-    /// For each clip in turn: its visual, its injected and its text embedding.
+    /// On the t-SNE map, for each clip in turn: its visual, its injected and its text embedding.
     places: Vec<[f32; 2]>,
 }
 
@@ -28,12 +28,8 @@ impl LanguageView {
             let mut vectors: Vec<Vec<f32>> = embeddings.into_iter().flatten().collect();
             let width = vectors.iter().map(Vec::len).max().unwrap_or(0).max(1);
             vectors.iter_mut().for_each(|vector| vector.resize(width, 0.0));
-            Ok(Self {
-                language,
-                validation: folder.metadata()?.validation,
-                clips,
-                places: map::places(&vectors),
-            })
+            let validation = folder.metadata()?.validation;
+            Ok(Self { language, validation, clips, places: map::positions(&vectors) })
         };
         LanguageFolder::all(run).into_iter().map(view).collect()
     }

@@ -13,8 +13,7 @@ use base::Result;
 use serde::Serialize;
 
 use crate::inputs::ids::IdIndex;
-pub(crate) use crate::inputs::media::Footage;
-use crate::inputs::media::{Layout, find_clips};
+use crate::inputs::media::{Footage, Layout, find_clips};
 use crate::inspect::{Outline, Overview, Provenance, Trace};
 use crate::job::{Event, Events, storage};
 use crate::knowledge::Fact;
@@ -26,11 +25,11 @@ use thumbnails::Thumbnails;
 pub(crate) use thumbnails::jpeg;
 
 pub(crate) const REPORT_FILE: &str = "report.html";
-/// For the clips' stories and pictures. The graph and the page take up to three more megabytes.
+/// For the clips' traces and pictures. The graph and the page take up to three more megabytes.
 const BUDGET_BYTES: usize = 19_000_000;
 const MOST_CLIPS: usize = 5000;
 const MOST_ITERATIONS: usize = 24;
-/// Of each list of what to fix.
+/// The most rows in each list of what to fix.
 const MOST_FINDINGS: usize = 200;
 
 /// What the page reads at once. All else is unpacked when it is shown.
@@ -49,7 +48,8 @@ struct Index {
 
 /// One clip, as the page stores it.
 struct Entry {
-    story: String,
+    /// Its trace in each shown iteration, [`packed`].
+    traces: String,
     facts: BTreeMap<Fact, Option<f32>>,
 }
 
@@ -72,8 +72,8 @@ pub fn report(
         let image_folders = Config::of_run(&history.path)?.0.clips.image_folders;
         clips = find_clips(videos, Layout { image_folders, has_classes: false }, events)?;
     }
-    let (index, found) =
-        (IdIndex::new(clips.iter().map(|clip| &clip.id)), std::cell::Cell::new(false));
+    let index = IdIndex::new(clips.iter().map(|clip| &clip.id));
+    let found = std::cell::Cell::new(false);
     let footage = |id: &str| {
         let clip = clips[index.find(id)?].clone();
         found.set(true);
@@ -95,33 +95,31 @@ pub(crate) fn write(
     events: &mut Events,
 ) -> Result<PathBuf> {
     let progress = history.progress()?;
-    let provenance = (!progress.iterations.is_empty())
-        .then(|| Provenance::load(&history.model()))
-        .transpose()?;
+    let provenance = Provenance::of_run(history, &progress)?;
     let (mut run, mut clips) = Overview::new(history, progress, provenance.as_ref())?;
     let to_fix = &mut run.to_fix;
-    let findings = [to_fix.thin_labels.len(), to_fix.disbelieved.len(), to_fix.collapsed.len()];
+    let findings = [to_fix.thin_labels.len(), to_fix.suspect_labels.len(), to_fix.collapsed.len()];
     to_fix.thin_labels.truncate(MOST_FINDINGS);
-    to_fix.disbelieved.truncate(MOST_FINDINGS);
+    to_fix.suspect_labels.truncate(MOST_FINDINGS);
     let stored = history.stored(run.iterations.len());
     let shown_iterations = thinned(&stored, run.described_iteration);
 
     let flagged: BTreeSet<&str> =
-        run.to_fix.disbelieved.iter().map(|doubt| doubt.clip.as_str()).collect();
+        run.to_fix.suspect_labels.iter().map(|suspect| suspect.clip.as_str()).collect();
     let candidates = by_priority(clips.iter().map(|clip| clip.clip.as_str()), &flagged);
     let thumbnails = Thumbnails::gather(history, &candidates, footage, events)?;
     events.stage("writing the report", 0);
     let (mut entries, mut atlas) = (BTreeMap::new(), Atlas::default());
     if let Some(provenance) = &provenance {
         let wanted = BTreeSet::from_iter(candidates.iter().copied());
-        let entry = |story: ClipHistory| {
-            let accounts = story.accounts(&shown_iterations, provenance);
-            let facts = accounts.iter().flat_map(Trace::facts).collect();
-            Some((story.last().clip.clone(), Entry { story: packed(&accounts), facts }))
+        let entry = |records: ClipHistory| {
+            let traces = records.traces(&shown_iterations, provenance);
+            let facts = traces.iter().flat_map(Trace::facts).collect();
+            Some((records.last().clip.clone(), Entry { traces: packed(&traces), facts }))
         };
         entries.extend(history.stories(&stored, |id| wanted.contains(id), entry)?);
         let size = |id: &str| {
-            entries.get(id).map_or(0, |entry: &Entry| entry.story.len()) + thumbnails.of(id).len()
+            entries.get(id).map_or(0, |entry: &Entry| entry.traces.len()) + thumbnails.of(id).len()
         };
         let fitting = within(&candidates, size, BUDGET_BYTES);
         entries.retain(|id, _| fitting.contains(id.as_str()));
@@ -129,36 +127,28 @@ pub(crate) fn write(
         atlas = Atlas::new(provenance, facts, &history.model())?;
     }
     clips.retain(|clip| entries.contains_key(&clip.clip));
-    let stories: Vec<&str> = clips.iter().map(|clip| entries[&clip.clip].story.as_str()).collect();
+    let traces: Vec<&str> = clips.iter().map(|clip| entries[&clip.clip].traces.as_str()).collect();
     let pictures: Vec<&str> = clips.iter().map(|clip| thumbnails.of(&clip.clip)).collect();
-    let languages = LanguageView::all(&history.path).unwrap_or_else(|fault| {
-        events.warn(format!("the report goes without the added languages: {fault}"));
+    let languages = LanguageView::all(&history.path).unwrap_or_else(|error| {
+        events.warn(format!("the report goes without the added languages: {error}"));
         vec![]
     });
-    let index = Index {
-        run,
-        findings,
-        shown_iterations,
-        shown_clips: clips,
-        frames: thumbnails.frames,
-        languages,
-    };
-    let (atlas, stories, pictures) = (packed(&atlas), stories.join("\n"), pictures.join("\n"));
-    let blocks = [("atlas", &*atlas), ("stories", &stories), ("pictures", &pictures)];
+    let frames = thumbnails.frames;
+    let index = Index { run, findings, shown_iterations, shown_clips: clips, frames, languages };
+    let (atlas, traces, pictures) = (packed(&atlas), traces.join("\n"), pictures.join("\n"));
+    let blocks = [("atlas", &*atlas), ("stories", &traces), ("pictures", &pictures)];
     let path = history.path.join(REPORT_FILE);
     storage::write(&path, |file| REPORT.write(&index, &blocks, file)).map(|()| path)
 }
 
-/// Evenly spread, with the first, the last and the `kept`.
+/// At most [`MOST_ITERATIONS`], evenly spaced, including the first, the last and the `kept` one.
 fn thinned(iterations: &[usize], kept: Option<usize>) -> Vec<usize> {
     let stride = iterations.len().div_ceil(MOST_ITERATIONS - 2).max(1);
     let ends = iterations.last().into_iter().chain(&kept);
-    BTreeSet::from_iter(iterations.iter().step_by(stride).chain(ends).copied())
-        .into_iter()
-        .collect()
+    Vec::from_iter(BTreeSet::from_iter(iterations.iter().step_by(stride).chain(ends).copied()))
 }
 
-/// The `flagged` first, and then by a lot that depends on the id alone.
+/// The `flagged` ids first, then the others by their hash, which gives a stable random sample.
 fn by_priority<'a>(ids: impl Iterator<Item = &'a str>, flagged: &BTreeSet<&str>) -> Vec<&'a str> {
     let mut ids: Vec<&str> = ids.collect();
     ids.sort_by_cached_key(|id| (!flagged.contains(id), storage::hash(id.as_bytes())));
@@ -194,8 +184,7 @@ mod tests {
     fn many_iterations_are_thinned_but_the_kept_one_stays() {
         assert_eq!(thinned(&[1, 2, 3], Some(2)), [1, 2, 3]);
         let shown = thinned(&Vec::from_iter(1..=100), Some(43));
-        assert!(
-            shown.len() <= MOST_ITERATIONS && [1, 43, 100].iter().all(|kept| shown.contains(kept))
-        );
+        assert!(shown.len() <= MOST_ITERATIONS);
+        assert!([1, 43, 100].iter().all(|kept| shown.contains(kept)));
     }
 }

@@ -34,7 +34,8 @@ pub(super) struct Thumbnails {
 }
 
 impl Thumbnails {
-    /// For the first of `ids` that have a picture or a file. A clip that cannot be read stops nothing.
+    /// The stored thumbnails, plus new ones for the first `ids` that have a file. An unreadable clip
+    /// only causes a warning.
     pub(super) fn gather(
         history: &History,
         ids: &[&str],
@@ -51,15 +52,13 @@ impl Thumbnails {
                 demo::film(id, settings.seed).write_to(&mut bytes, ImageFormat::Png).ok()?;
                 Some(((*id).to_owned(), BASE64_STANDARD.encode(bytes.into_inner())))
             };
-            return Ok(Self {
-                pictures: ids.par_iter().filter_map(draw).collect(),
-                frames: pixels::FRAMES,
-            });
+            let pictures = ids.par_iter().filter_map(draw).collect();
+            return Ok(Self { pictures, frames: pixels::FRAMES });
         }
         let path = history.path.join(FILE);
         let mut kept =
             if path.exists() { storage::read_versioned(&path, VERSION)? } else { Self::default() };
-        // They go into the page as they are.
+        // They go into the page unescaped, so anything but base64 is dropped.
         kept.pictures.retain(|_, picture| BASE64_STANDARD.decode(picture).is_ok());
         kept.frames = 1;
         let files = ids.iter().filter_map(|&id| Some((id, footage(id)?))).take(MOST);
@@ -67,23 +66,21 @@ impl Thumbnails {
         if missing.is_empty() {
             return Ok(kept);
         }
-        let frames = ModelMetadata::load(&history.model())?
-            .0
-            .sampled_frames
-            .unwrap_or(settings.clips.frames);
+        let (metadata, _) = ModelMetadata::load(&history.model())?;
+        let frames = metadata.sampled_frames.unwrap_or(settings.clips.frames);
         let made = in_batches("making thumbnails", &missing, events, |batch| {
             let draw = cancel::inherited(|footage: &Footage| footage.thumbnail(frames));
             Ok(batch.par_iter().map(|(id, footage)| (*id, draw(footage))).collect())
         })?;
-        let mut faults = Vec::new();
+        let mut errors = Vec::new();
         for (id, picture) in made {
             match picture {
                 Ok(picture) => drop(kept.pictures.insert(id.into(), picture)),
-                Err(fault) => faults.push(fault),
+                Err(error) => errors.push(error),
             }
         }
-        if let Some(first) = faults.first() {
-            events.warn(format!("{} clips get no thumbnail; the first: {first}", faults.len()));
+        if let Some(first) = errors.first() {
+            events.warn(format!("{} clips get no thumbnail; the first: {first}", errors.len()));
         }
         storage::write_versioned(&path, VERSION, &kept).map(|()| kept)
     }
@@ -98,10 +95,8 @@ impl Footage {
     fn thumbnail(&self, frames: usize) -> Result<String> {
         let Self { clip, fingerprint } = self;
         if fingerprint.is_some() && *fingerprint != Some(clip.fingerprint()?) {
-            return Err(Error::in_file(
-                &clip.path,
-                "it has changed since its features were extracted",
-            ));
+            let problem = "it has changed since its features were extracted";
+            return Err(Error::in_file(&clip.path, problem));
         }
         jpeg(&clip.first_sample(frames, SIDE)?, clip)
     }

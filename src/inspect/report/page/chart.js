@@ -7,10 +7,10 @@ function ticks(low, high) {
   const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
   const first = Math.floor(low / step);
   const count = Math.max(1, Math.ceil(high / step) - first) + 1;
-  return Array.from({ length: count }, (_, place) => (first + place) * step);
+  return Array.from({ length: count }, (_, index) => (first + index) * step);
 }
 
-// Each series is [name, tone, its value in an iteration or null].
+// Each series is [name, colour class, function from an iteration's summary to a value or null].
 function chart(title, about, allSeries) {
   const pointsOf = (value) =>
     run.iterations.map((own) => [own.iteration, value(own)]).filter((point) => point[1] !== null);
@@ -35,48 +35,24 @@ function chart(title, about, allSeries) {
   const mark = ({ iteration }) =>
     (iteration - 1) % Math.ceil(last / 10) === 0 &&
     svg("text", { x: x(iteration), y: bottom + 18, "text-anchor": "middle" }, iteration);
-  const line = ({ name, tone, points }) =>
-    svg(
-      `g.series.${tone}`,
-      svg("path", {
-        d: `M${points.map(([iteration, value]) => `${x(iteration)} ${y(value)}`).join("L")}`,
-      }),
-      points.map(([iteration, value]) =>
-        svg(
-          "circle",
-          { cx: x(iteration), cy: y(value), r: 3.5 },
-          svg("title", `${name}: ${number(value)}`),
-        ),
-      ),
-    );
+  const line = ({ name, tone, points }) => {
+    const corners = points.map(([iteration, value]) => `${x(iteration)} ${y(value)}`);
+    const dot = ([iteration, value]) => {
+      const tooltip = svg("title", `${name}: ${number(value)}`);
+      return svg("circle", { cx: x(iteration), cy: y(value), r: 3.5 }, tooltip);
+    };
+    return svg(`g.series.${tone}`, svg("path", { d: `M${corners.join("L")}` }), points.map(dot));
+  };
   const width = Math.min(pitch, 28);
-  const kept =
-    run.best_iteration &&
-    svg("rect.kept", {
-      x: x(run.best_iteration) - width / 2,
-      y: 0,
-      width,
-      height: bottom + 26,
-      rx: 6,
-    });
+  const band = { x: x(run.best_iteration) - width / 2, y: 0, width, height: bottom + 26, rx: 6 };
+  const kept = run.best_iteration ? svg("rect.kept", band) : null;
+  const label = `${title} by iteration; the table below has the figures`;
+  const box = { viewBox: "0 0 360 188", role: "img", "aria-label": label };
+  const keys = series.map(({ name, tone }) => html(`span.key.${tone}`, name));
   return html(
     "figure.card.stack.tight",
     html("figcaption", html("h2", title), html("p.soft.small", about)),
-    svg(
-      "svg.chart",
-      {
-        viewBox: "0 0 360 188",
-        role: "img",
-        "aria-label": `${title} by iteration; the table below has the figures`,
-      },
-      kept || null,
-      levels.map(level),
-      run.iterations.map(mark),
-      series.map(line),
-    ),
-    html(
-      "p.row.small.soft",
-      series.map(({ name, tone }) => html(`span.key.${tone}`, name)),
-    ),
+    svg("svg.chart", box, kept, levels.map(level), run.iterations.map(mark), series.map(line)),
+    html("p.row.small.soft", keys),
   );
 }

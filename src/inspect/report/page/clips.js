@@ -3,37 +3,27 @@
 const PAGE = 60;
 
 function entry(clip, tag = "a.entry") {
-  const text = html(
-    "div",
-    html("p.sentence", clip.caption ?? clip.concepts.join(", ")),
-    html(
-      "p.soft.small",
-      clip.labels.length > 0 && [html("b", clip.labels.join(", ")), " · "],
-      clip.clip,
-    ),
-  );
+  const labels = clip.labels.length > 0 && [html("b", clip.labels.join(", ")), " · "];
+  const sentence = html("p.sentence", clip.caption ?? clip.concepts.join(", "));
+  const text = html("div", sentence, html("p.soft.small", labels, clip.clip));
   return html(tag, { href: link("clips", clip.clip) }, picture(clip), text);
 }
 
-// Every word must be in a clip's id, labels, concepts or caption. In quotes, it is a whole caption.
+// Every word must be in a clip's id, labels, concepts or caption. Quotes match a whole caption.
 function matching(query) {
   const caption = query.match(/^"(.*)"$/)?.[1];
   if (caption) return clips.filter((clip) => clip.caption === caption);
   const plain = (text) => text.toLowerCase().replaceAll("_", " ");
   const words = plain(query).split(/\s+/).filter(Boolean);
-  const textOf = (clip) =>
-    (clip.text ??= plain(
-      [clip.clip, ...clip.labels, ...clip.concepts, clip.caption ?? ""].join(" "),
-    ));
+  const fields = (clip) => [clip.clip, ...clip.labels, ...clip.concepts, clip.caption ?? ""];
+  const textOf = (clip) => (clip.text ??= plain(fields(clip).join(" ")));
   return clips.filter((clip) => words.every((word) => textOf(clip).includes(word)));
 }
 
 const browser = once(() => {
-  const [list, tally, story] = [
-    html("ul.entries"),
-    html("p.soft.small", { role: "status" }),
-    html("article.story.stack"),
-  ];
+  const list = html("ul.entries");
+  const tally = html("p.soft.small", { role: "status" });
+  const detail = html("article.detail.stack");
   const state = { found: clips, open: null, iteration: null };
   const links = () => [...list.querySelectorAll("a")];
   // Tab passes over the list in one step, and the arrow keys move within it.
@@ -81,51 +71,38 @@ const browser = once(() => {
     "aria-label": "Search the clips",
     oninput: () => search(input.value),
   });
-  const element = html(
-    "div.browser",
-    html("div.finder", { onkeydown }, input, tally, samplingNotice(), list),
-    story,
-  );
+  const finder = html("div.finder", { onkeydown }, input, tally, samplingNotice(), list);
+  const element = html("div.browser", finder, detail);
   search("");
-  return { element, input, story, state, search, mark };
+  return { element, input, detail, state, search, mark };
 });
 
-// Loads what is needed, and returns what shows it.
+const backLink = () => html("a.back", { href: link("clips") }, "← All clips");
+
+function missingClip(id) {
+  const command = html("code", "capsprout inspect --clip");
+  const advice = ["This page does not hold that clip. ", command, " shows any."];
+  return [backLink(), html("p.notice", id === undefined ? "There is no clip to show." : advice)];
+}
+
+// Loads the clip's traces, and returns a function that renders the view.
 async function clipsView(id, wanted) {
-  const { element, story, state, mark } = browser();
-  const clip =
-    id === undefined
-      ? state.found.includes(state.open)
-        ? state.open
-        : state.found[0]
-      : clipsById.get(id);
-  const [accounts, atlas] = clip ? await Promise.all([storyOf(clip), loadAtlas()]) : [];
+  const { element, detail, state, mark } = browser();
+  const current = state.found.includes(state.open) ? state.open : state.found[0];
+  const clip = id === undefined ? current : clipsById.get(id);
+  const [traces, atlas] = clip ? await Promise.all([tracesOf(clip), loadAtlas()]) : [];
   return () => {
     const iteration = run.shown_iterations.includes(Number(wanted))
       ? Number(wanted)
       : run.described_iteration;
-    const wasStepping = story.querySelector(".stepper")?.contains(document.activeElement);
+    const wasStepping = detail.querySelector(".stepper")?.contains(document.activeElement);
     if (clip !== state.open) scrollTo(0, 0);
     Object.assign(state, { open: clip, iteration });
-    story.replaceChildren();
-    const absent =
-      id === undefined
-        ? "There is no clip to show."
-        : [
-            "This page does not hold that clip. ",
-            html("code", "capsprout inspect --clip"),
-            " shows any.",
-          ];
-    fill(
-      story,
-      {},
-      clip
-        ? storyView(clip, accounts, iteration, atlas)
-        : [html("a.back", { href: link("clips") }, "← All clips"), html("p.notice", absent)],
-    );
+    detail.replaceChildren();
+    fill(detail, {}, clip ? traceView(clip, traces, iteration, atlas) : missingClip(id));
     element.classList.toggle("open", id !== undefined);
     mark();
-    if (wasStepping) story.querySelector(".stepper [aria-current]")?.focus({ preventScroll: true });
+    if (wasStepping) detail.querySelector(".stepper [aria-current]")?.focus({ preventScroll: true });
     return element;
   };
 }

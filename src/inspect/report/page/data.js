@@ -3,7 +3,7 @@
 const block = (name) => document.getElementById(`${name}-data`).textContent;
 const run = JSON.parse(block("index"));
 const clips = run.shown_clips;
-const clipsById = new Map(clips.map((clip, place) => [clip.clip, Object.assign(clip, { place })]));
+const clipsById = new Map(clips.map((clip, index) => [clip.clip, Object.assign(clip, { index })]));
 
 function once(make) {
   let value;
@@ -12,14 +12,14 @@ function once(make) {
 
 async function unpack(base64) {
   const text = atob(base64);
-  const bytes = new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
+  const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).json();
 }
 
-const stories = once(() => block("stories").split("\n"));
+const packedTraces = once(() => block("stories").split("\n"));
 const pictures = once(() => block("pictures").split("\n"));
-const storyOf = (clip) => unpack(stories()[clip.place]);
+const tracesOf = (clip) => unpack(packedTraces()[clip.index]);
 
 const loadAtlas = once(async () => {
   const { concepts, reasons, sentences } = await unpack(block("atlas"));
@@ -29,7 +29,7 @@ const loadAtlas = once(async () => {
 
 // Null if the clip has none.
 function picture(clip) {
-  const data = pictures()[clip.place];
+  const data = pictures()[clip.index];
   if (!data) return null;
   const [tag, type] = run.frames > 1 ? ["div.picture.film", "png"] : ["div.picture", "jpeg"];
   return html(tag, html("img", { src: `data:image/${type};base64,${data}`, alt: "" }));
@@ -48,11 +48,6 @@ function samplingNotice() {
     );
   }
   if (!notes.length) return null;
-  return html(
-    "p.notice.small",
-    notes.join(" "),
-    " ",
-    html("code", "capsprout inspect"),
-    " reaches the rest.",
-  );
+  const command = html("code", "capsprout inspect");
+  return html("p.notice.small", notes.join(" "), " ", command, " shows the rest.");
 }

@@ -34,16 +34,17 @@ function bar(share) {
 }
 
 function table(tag, header, rows) {
-  const cells = (name, row) =>
-    html(
-      "tr",
-      row.map((cell) => html(name, cell)),
-    );
-  const body = html(
-    "tbody",
-    rows.map((row) => cells("td", row)),
-  );
-  return html("div.scroll", html(tag, html("thead", cells("th", header)), body));
+  const cells = (name, row) => row.map((cell) => html(name, cell));
+  const body = rows.map((row) => html("tr", cells("td", row)));
+  const head = html("thead", html("tr", cells("th", header)));
+  return html("div.scroll", html(tag, head, html("tbody", body)));
+}
+
+const heading = (title, about) => html("div", html("h2", title), html("p.soft.small", about));
+
+function tile(figure, name, href) {
+  const content = [html("strong", figure), html("span.soft.small", name)];
+  return html(href ? "a.card.tile" : "div.card.tile", { href }, content);
 }
 
 // Of the buttons in `group`, only `button` stays pressed.

@@ -1,21 +1,12 @@
 // What to fix, and the steering rules gathered so far.
 
 function findingCard({ title, about, total, header, rows }) {
-  const heading = html(
-    "div",
-    html("h2", `${title} `, html("span.chip", number(total))),
-    html("p.soft.small", total ? about : "None was found."),
-  );
+  const count = html("span.chip", number(total));
+  const head = heading([`${title} `, count], total ? about : "None was found.");
   const list = rows.length > 0 && folded(rows, 8, (shown) => table("table", header, shown));
-  const cut =
-    rows.length < total &&
-    html(
-      "p.soft.small",
-      `These are the worst ${rows.length}; `,
-      html("code", "capsprout inspect --json"),
-      " lists all.",
-    );
-  return html("section.card.stack", heading, list, cut);
+  const command = html("code", "capsprout inspect --json");
+  const cut = html("p.soft.small", `These are the worst ${rows.length}; `, command, " lists all.");
+  return html("section.card.stack", head, list, rows.length < total && cut);
 }
 
 function fixView() {
@@ -36,9 +27,9 @@ function fixView() {
       ]),
     },
     {
-      title: "Clips whose label the model disbelieves",
+      title: "Clips that may be mislabelled",
       about:
-        "These look less like their label than an average clip does. The label may be wrong, or hard to see.",
+        "These look less like their label than an average clip does: lift is log p(label | clip) − log p(label). The label may be wrong, or hard to see.",
       header: ["Clip", "Label", "Looks like", "Lift"],
       rows: disbelieved.map(({ clip, label, instead, lift }) => [
         clipLink(clip),
@@ -48,9 +39,9 @@ function fixView() {
       ]),
     },
     {
-      title: "Captions that have collapsed",
+      title: "Captions that many clips share",
       about:
-        "One sentence serves many clips. Add more varied sentences to the corpus, or correct a few of these clips.",
+        "The captioner has collapsed onto these. Add more varied sentences to the corpus, or correct a few of these clips.",
       header: ["Caption", "Clips", "Their labels"],
       rows: collapsed.map((own) => [
         html("a.sentence", { href: link("search", `"${own.caption}"`) }, own.caption),
@@ -61,17 +52,11 @@ function fixView() {
   ];
   const about = run.described_iteration
     ? `In iteration ${run.described_iteration}, over all ${counted(run.clips, "clip")}.`
-    : "There are no records to judge yet.";
+    : "There are no records yet.";
+  const cards = findings.map((own, index) => findingCard({ ...own, total: run.findings[index] }));
   return html(
     "div.stack",
     html("div.lead.stack.tight", html("h1", "What to fix"), html("p.soft", about)),
-    html(
-      "div.atlas",
-      html(
-        "div.stack",
-        findings.map((finding, place) => findingCard({ ...finding, total: run.findings[place] })),
-      ),
-      steeringCard(),
-    ),
+    html("div.atlas", html("div.stack", cards), steeringCard()),
   );
 }

@@ -1,6 +1,6 @@
 // The graph around a concept, and the map of RotatE's embeddings.
 
-// Curves from the middle of one side to each row of a list on the other.
+// Curves between the central concept and each row of a list. `leaves` is true for outgoing edges.
 function fan(edges, leaves, most) {
   const curve = ({ count }, row) => {
     const [from, to] = leaves ? [edges.length / 2, row + 0.5] : [row + 0.5, edges.length / 2];
@@ -27,13 +27,11 @@ function neighbourhood(concept, why) {
       why.show(edge);
     };
     const label = `Why ${edge.fact.replaceAll(" > ", ", ")}`;
+    const href = link("graph", edge.concept);
+    const attributes = { onclick, "aria-pressed": edge === first, "aria-label": label };
     const parts = [
-      html(`a.${kindOf(edge.concept)}`, { href: link("graph", edge.concept) }, edge.concept),
-      html(
-        "button.chip",
-        { onclick, "aria-pressed": edge === first, "aria-label": label },
-        `${edge.relation} · ${number(edge.count)}`,
-      ),
+      html(`a.${kindOf(edge.concept)}`, { href }, edge.concept),
+      html("button.chip", attributes, `${edge.relation} · ${number(edge.count)}`),
     ];
     return html("li", leaves ? parts.reverse() : parts);
   };
@@ -79,10 +77,9 @@ function embeddingMap(here, mapped, near) {
   const name = (concept) => {
     const [left, y] = point(concept);
     const [x, length] = [left + radius(concept) + 3, 7.2 * concept.name.length + 12];
-    if (
-      taken.some((box) => Math.abs(box.y - y) < 17 && x < box.x + box.length && box.x < x + length)
-    )
-      return null;
+    const overlaps = (box) =>
+      Math.abs(box.y - y) < 17 && x < box.x + box.length && box.x < x + length;
+    if (taken.some(overlaps)) return null;
     taken.push({ x, y, length });
     return svg(`text.${emphasis(concept)}`, { x, y: y + 4 }, concept.name);
   };
@@ -112,79 +109,52 @@ function conceptLookup(atlas) {
     if (found) location.assign(link("graph", found.name));
     else toast(`This page has no concept “${wanted}”`);
   };
-  const options = html(
-    "datalist",
-    { id: "concepts" },
-    atlas.concepts.map(({ name }) => html("option", { value: name })),
-  );
+  const names = atlas.concepts.map(({ name }) => html("option", { value: name }));
+  const options = html("datalist", { id: "concepts" }, names);
   return html("form.lookup", { onsubmit }, input, options, html("button.button", "Show"));
+}
+
+function edgesCard(here, word, atlas) {
+  const why = whyPanel(atlas);
+  const about = "With how often the corpus has each. Choose a count to see the sentences behind it.";
+  const onclick = () => addRule("ban", kindOf(here.name) === "action" ? here.name : `the ${word}`);
+  return html(
+    "section.card.stack",
+    heading("Its commonest edges", about),
+    html("div.atlas", neighbourhood(here, why), why.panel),
+    html("div.row", html("button.button", { onclick }, `Ban “${here.name}” everywhere`)),
+  );
+}
+
+function mapCard(here, atlas) {
+  const mapped = atlas.concepts.filter((concept) => concept.place);
+  if (!mapped.length) return null;
+  const near = nearestOnMap(here, mapped);
+  const about = [
+    `The ${number(mapped.length)} commonest concepts, by t-SNE of RotatE's vectors. `,
+    "Neighbours have similar links; large distances mean little.",
+  ];
+  const legend = html(
+    "p.row.small.soft",
+    html("span.key.object", "objects"),
+    html("span.key.action", "actions"),
+    near.length > 0 && html("span", `· near ${here.name}:`),
+    near.map((other) => html("a.chip", { href: link("graph", other.name) }, other.name)),
+  );
+  const map = embeddingMap(here, mapped, near);
+  return html("section.card.stack", heading("Map of the embeddings", about), legend, map);
 }
 
 function graphView(atlas, name) {
   const here = name === undefined ? atlas.concepts[0] : atlas.byName.get(name);
-  if (!here)
-    return html(
-      "div.stack",
-      html("p.notice", "This page does not hold that part of the graph."),
-      conceptLookup(atlas),
-    );
-  const why = whyPanel(atlas);
-  const mapped = atlas.concepts.filter((concept) => concept.place);
-  const near = nearestOnMap(here, mapped);
+  if (!here) {
+    const notice = html("p.notice", "This page does not hold that part of the graph.");
+    return html("div.stack", notice, conceptLookup(atlas));
+  }
   const word = here.name.replace(/^to /, "");
-  const about = [
-    `The corpus uses it ${counted(here.count, "time")}. `,
-    html("a", { href: link("search", word) }, "Find its clips"),
-  ];
-  return html(
-    "div.stack",
-    html(
-      "div.story-head",
-      html("div", html("h1", here.name), html("p.soft", about)),
-      conceptLookup(atlas),
-    ),
-    html(
-      "section.card.stack",
-      html(
-        "div",
-        html("h2", "Its commonest edges"),
-        html(
-          "p.soft.small",
-          "With how often the corpus has each. Choose a count to see the sentences behind it.",
-        ),
-      ),
-      html("div.atlas", neighbourhood(here, why), why.panel),
-      html(
-        "div.row",
-        html(
-          "button.button",
-          {
-            onclick: () =>
-              addRule("ban", kindOf(here.name) === "action" ? here.name : `the ${word}`),
-          },
-          `Ban “${here.name}” everywhere`,
-        ),
-      ),
-    ),
-    mapped.length > 0 &&
-      html(
-        "section.card.stack",
-        html(
-          "div",
-          html("h2", "Map of the embeddings"),
-          html(
-            "p.soft.small",
-            `The ${number(mapped.length)} commonest concepts, by t-SNE of RotatE's vectors. Near ones take like links; far distances mean little.`,
-          ),
-        ),
-        html(
-          "p.row.small.soft",
-          html("span.key.object", "objects"),
-          html("span.key.action", "actions"),
-          near.length > 0 && html("span", `· near ${here.name}:`),
-          near.map((other) => html("a.chip", { href: link("graph", other.name) }, other.name)),
-        ),
-        embeddingMap(here, mapped, near),
-      ),
-  );
+  const search = html("a", { href: link("search", word) }, "Find its clips");
+  const about = html("p.soft", `The corpus uses it ${counted(here.count, "time")}. `, search);
+  const title = html("div", html("h1", here.name), about);
+  const head = html("div.view-head", title, conceptLookup(atlas));
+  return html("div.stack", head, edgesCard(here, word, atlas), mapCard(here, atlas));
 }

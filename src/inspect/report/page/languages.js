@@ -17,32 +17,23 @@ function languageName(tag) {
 function injectionMap({ clips: shown, places }) {
   const width = Math.min(1300, document.documentElement.clientWidth - 70);
   const height = Math.min(420, width);
-  const dot = ([x, y], place) => {
-    const [[tone, name], clip] = [SPACES[place % 3], shown[Math.floor(place / 3)]];
+  const dot = ([x, y], index) => {
+    const [[tone, name], clip] = [SPACES[index % 3], shown[Math.floor(index / 3)]];
     const at = { cx: 10 + x * (width - 20), cy: 10 + y * (height - 20), r: 4 };
     return svg(`circle.${tone}`, at, svg("title", `${clip?.clip}, ${name}: ${clip?.direct}`));
   };
   const label = "A map of visual, injected and text embeddings";
+  const about = [
+    "By t-SNE. Each clip has a point before injection, one after it, and one for its sentence. ",
+    "Training through the decoder may move the injected points to wherever they decode best.",
+  ];
+  const keys = SPACES.map(([tone, name]) => html(`span.key.${tone}`, name));
+  const box = { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label };
   return html(
     "section.card.stack",
-    html(
-      "div",
-      html("h2", "From pictures into the translator's space"),
-      html(
-        "p.soft.small",
-        "By t-SNE. Each clip has a point before injection, one after it, and one for its sentence. ",
-        "Training through the decoder may move the injected points to wherever it reads them best.",
-      ),
-    ),
-    html(
-      "p.row.small.soft",
-      SPACES.map(([tone, name]) => html(`span.key.${tone}`, name)),
-    ),
-    svg(
-      "svg.map",
-      { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
-      places.map(dot),
-    ),
+    heading("From pictures into the translator's space", about),
+    html("p.row.small.soft", keys),
+    svg("svg.map", box, places.map(dot)),
   );
 }
 
@@ -69,29 +60,22 @@ function languagesView(tag) {
       { href: link("languages", language), "aria-current": language === own.language || null },
       languageName(language),
     );
-  const tile = (name, place) =>
-    html(
-      "div.card.tile",
-      html("strong", own.validation[place].toFixed(1)),
-      html("span.soft.small", `validation CIDEr, ${name}`),
-    );
+  const score = (name, route) =>
+    tile(own.validation[route].toFixed(1), `validation CIDEr, ${name}`);
+  const rows = own.clips.map((clip) => routes(own.language, clip));
   return html(
     "div.stack",
     html(
-      "div.story-head.lead",
+      "div.view-head.lead",
       html("h1", `${languageName(own.language)}, with no caption to learn from`),
       run.languages.length > 1 && html("div.stepper", run.languages.map(choice)),
     ),
-    own.validation && html("div.tiles", ["injected", "pipeline"].map(tile)),
+    own.validation && html("div.tiles", ["injected", "pipeline"].map(score)),
     own.places.length > 0 && injectionMap(own),
     html(
       "section.card.stack.tight",
       html("h2", `Both routes, for ${counted(own.clips.length, "training clip")}`),
-      folded(
-        own.clips.map((clip) => routes(own.language, clip)),
-        12,
-        (items) => html("ul.routes", items),
-      ),
+      folded(rows, 12, (items) => html("ul.routes", items)),
     ),
   );
 }

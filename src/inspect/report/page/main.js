@@ -12,7 +12,7 @@ function decoded(part) {
   }
 }
 
-// The view's name, and what makes its element.
+// Returns the view's name, and a function that renders it.
 async function prepare([view, ...rest]) {
   switch (view) {
     case "search":

@@ -3,10 +3,11 @@
 function headline(summary) {
   if (!run.iterations.length) return "No iteration has ended yet";
   if (!summary?.sentences) return `${counted(run.clips, "clip")}, and no sentence yet`;
-  const sentences = counted(summary.sentences, "sentence");
-  return run.labelled_clips === run.clips
-    ? `${counted(run.clips, "labelled clip")} grew ${sentences}`
-    : `${counted(run.clips, "clip")} taught ${sentences}`;
+  const [clip, sentence] =
+    run.labelled_clips === run.clips
+      ? ["labelled clip", "pseudo sentence"]
+      : ["clip", "training sentence"];
+  return `${counted(run.clips, clip)} gave ${counted(summary.sentences, sentence)}`;
 }
 
 function status() {
@@ -14,7 +15,7 @@ function status() {
     ? ` Iteration ${run.best_iteration} of ${run.iterations.length} is kept.`
     : "";
   const steered = run.steering.length
-    ? ` It obeys ${counted(run.steering.length, "steering rule")}.`
+    ? ` It follows ${counted(run.steering.length, "steering rule")}.`
     : "";
   const state = run.finished
     ? `The run stopped because ${run.stopped_because}.`
@@ -23,17 +24,11 @@ function status() {
 }
 
 function tiles(summary) {
-  const tile = (figure, name, href) =>
-    html(
-      href ? "a.card.tile" : "div.card.tile",
-      { href },
-      html("strong", figure),
-      html("span.soft.small", name),
-    );
   const [score, scoreName] =
     summary.validation_cider === null
-      ? [summary.agreement, "agreement"]
+      ? [summary.agreement, "MBR utility"]
       : [summary.validation_cider, "validation CIDEr"];
+  const findings = run.findings.reduce((total, count) => total + count);
   return html(
     "div.tiles",
     summary.named !== null &&
@@ -41,11 +36,7 @@ function tiles(summary) {
     score !== null && tile(score.toFixed(1), scoreName),
     tile(number(run.clips), "training clips", link("clips")),
     tile(number(run.distinct_captions), "distinct captions"),
-    tile(
-      number(run.findings.reduce((total, count) => total + count)),
-      "things to look at",
-      link("fix"),
-    ),
+    tile(number(findings), "things to look at", link("fix")),
   );
 }
 
@@ -57,13 +48,13 @@ function charts() {
         ["captioner", "leaf", (summary) => summary.validation_cider],
         ["best tree alone", "object", (summary) => summary.tree_cider],
       ])
-    : chart("Agreement", "CIDEr against the sentences that suit each clip.", [
+    : chart("MBR utility", "CIDEr against each clip's retrieved sentences.", [
         ["captioner", "leaf", (summary) => summary.agreement],
       ]);
   return html(
     "div.spread",
     quality,
-    chart("Loss", "The mean of each iteration's last pass.", [
+    chart("Loss", "The mean of each iteration's last epoch.", [
       ["captioner", "leaf", withCaptioner("loss")],
       ["concept models", "action", (summary) => (summary.iteration === 1 ? summary.loss : null)],
     ]),
@@ -80,7 +71,7 @@ function iterationTable() {
     ["Sentences", "sentences", 0],
     ["New", "new_sentences", 0],
     ["Named their class, %", "named", 1],
-    ["Agreement", "agreement", 1],
+    ["MBR utility", "agreement", 1],
     ["CIDEr", "validation_cider", 1],
     ["Trees' CIDEr", "tree_cider", 1],
   ].filter(([, key]) => run.iterations.some((summary) => summary[key] !== null));
@@ -95,37 +86,26 @@ function iterationTable() {
     ],
     ...columns.map(([, key, digits]) => figure(summary[key], digits)),
   ];
-  return html(
-    "section.card",
-    table(
-      "table.numbers",
-      ["Iteration", ...columns.map((column) => column[0])],
-      run.iterations.map(row),
-    ),
-  );
+  const header = ["Iteration", ...columns.map((column) => column[0])];
+  return html("section.card", table("table.numbers", header, run.iterations.map(row)));
 }
 
 function overviewView() {
   const summary = run.iterations[(run.described_iteration ?? run.iterations.length) - 1];
-  const lead = html(
-    "div.lead.stack.tight",
-    html("h1", headline(summary)),
-    html("p.soft", status()),
-  );
+  const title = html("h1", headline(summary));
+  const lead = html("div.lead.stack.tight", title, html("p.soft", status()));
   if (!summary) return lead;
   const stride = Math.max(1, Math.floor(clips.length / 8));
-  const examples = clips.filter((_, place) => place % stride === 0).slice(0, 8);
+  const examples = clips.filter((_, index) => index % stride === 0).slice(0, 8);
+  const cards = examples.map((clip) => entry(clip, "a.entry.card"));
   return html(
     "div.stack",
     lead,
     samplingNotice(),
     tiles(summary),
     charts(),
-    examples.length > 0 && html("h2.lead", "Open a clip to see its sentences grow"),
-    html(
-      "div.spread",
-      examples.map((clip) => entry(clip, "a.entry.card")),
-    ),
+    examples.length > 0 && html("h2.lead", "Open a clip to see how its sentences were derived"),
+    html("div.spread", cards),
     html("h2.lead", "Every iteration"),
     iterationTable(),
   );

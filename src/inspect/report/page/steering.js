@@ -26,7 +26,7 @@ function ruleButtons(what, clip) {
 
 function steeringFile() {
   const cell = (value) => {
-    // A spreadsheet would run such a cell as a formula; the reader removes the apostrophe.
+    // A spreadsheet would run such a cell as a formula; capsprout removes the apostrophe.
     const text = /^'*\s*[=+\-@]/.test(value ?? "") ? `'${value}` : (value ?? "");
     return /[",\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   };
@@ -41,22 +41,20 @@ function steeringCard() {
     const href = URL.createObjectURL(new Blob([steeringFile()], { type: "text/csv" }));
     html("a", { href, download: "steering.csv" }).click();
   };
-  const remove = (place) => () => {
-    rules.splice(place, 1);
+  const remove = (index) => () => {
+    rules.splice(index, 1);
     const next = steeringCard();
     card.replaceWith(next);
     next.focus();
   };
-  const row = ({ rule, what, clip, label }, place) => [
-    html("span.chip.figure", rule),
-    what,
-    clip ?? (label ? `label ${label}` : "all clips"),
-    html(
-      "button.more.figure",
-      { onclick: remove(place), "aria-label": `Remove: ${rule} ${what}` },
-      "Remove",
-    ),
-  ];
+  const row = ({ rule, what, clip, label }, index) => {
+    const attributes = { onclick: remove(index), "aria-label": `Remove: ${rule} ${what}` };
+    const button = html("button.more.figure", attributes, "Remove");
+    const scope = clip ?? (label ? `label ${label}` : "all clips");
+    return [html("span.chip.figure", rule), what, scope, button];
+  };
+  const button = html("button.button.primary", { onclick: download }, "Download steering.csv");
+  const option = html("code", "--steer steering.csv");
   const card = html(
     "section.card.stack",
     { tabindex: -1 },
@@ -67,16 +65,8 @@ function steeringCard() {
     ),
     rules.length > 0 && table("table", ["Rule", "What", "For", ""], rules.map(row)),
     (rules.length > 0 || run.steering.length > 0) && [
-      html(
-        "div.row",
-        html("button.button.primary", { onclick: download }, "Download steering.csv"),
-      ),
-      html(
-        "p.soft",
-        "Then repeat the run's training command with ",
-        html("code", "--steer steering.csv"),
-        ".",
-      ),
+      html("div.row", button),
+      html("p.soft", "Then repeat the run's training command with ", option, "."),
     ],
   );
   return card;

@@ -8,19 +8,13 @@ const edgeLabel = (node) =>
 const nodeWidth = (node) => 9 * node.concept.length + 28;
 const labelWidth = (node) => 7.2 * edgeLabel(node).length + 20;
 
-// Gives each node the width that it and all above it need.
+// Gives each node the width of its subtree; `above` is the total width of its children.
 function measure(node, depth) {
   const children = (node.children ?? []).map((child) => measure(child, depth + 1));
   const above = children.reduce((total, child) => total + child.width, 0);
   const width = Math.max(above, nodeWidth(node) + 36, depth ? labelWidth(node) + 36 : 0);
-  return {
-    node,
-    depth,
-    children,
-    above,
-    width,
-    height: Math.max(depth, ...children.map((child) => child.height)),
-  };
+  const height = Math.max(depth, ...children.map((child) => child.height));
+  return { node, depth, children, above, width, height };
 }
 
 function pill(x, y, width, height, text) {
@@ -30,7 +24,7 @@ function pill(x, y, width, height, text) {
   ];
 }
 
-// `onEdge` gets the node that a chosen edge leads to; at first, the most doubtful.
+// `onEdge` gets the node that the chosen edge leads to. The least supported edge is chosen first.
 function drawTree(root, atlas, onEdge) {
   const whole = measure(root, 0);
   const y = (depth) => (whole.height - depth) * LEVEL_HEIGHT + NODE_HEIGHT / 2 + 2;

@@ -2,7 +2,7 @@
 
 const isGuess = (reason) => reason?.basis === "predicted" || reason?.basis === "unseen";
 
-function verdict({ basis, count }, { pinned, score }) {
+function evidence({ basis, count }, { pinned, score }) {
   const times = count === 1 ? "once" : `${number(count)} times`;
   const isLink = score !== undefined && score !== null;
   switch (basis) {
@@ -25,17 +25,15 @@ function verdict({ basis, count }, { pinned, score }) {
 // Rules can be made for the `clip`, if there is one.
 function explainEdge(panel, edge, atlas, clip) {
   const reason = atlas.reasons.get(edge.fact) ?? { basis: "unseen", count: 0, sentences: [] };
-  const belief = edge.score > 0 ? "likely" : "unlikely";
+  const rating = edge.score > 0 ? "likely" : "unlikely";
+  const sources = reason.sentences.map((index) => html("li.sentence", atlas.sentences[index]));
   fill(panel, {}, [
     html("h3", "Why this edge"),
     html("p", html("strong", edge.fact.replaceAll(" > ", " → "))),
-    html("p", edge.pinned && "You pinned it. ", verdict(reason, edge)),
-    html(
-      "ul.stack.tight",
-      reason.sentences.map((place) => html("li.sentence", atlas.sentences[place])),
-    ),
+    html("p", edge.pinned && "You pinned it. ", evidence(reason, edge)),
+    html("ul.stack.tight", sources),
     typeof edge.score === "number" &&
-      html("p.soft.small", `RotatE scores it ${signed(edge.score)}: ${belief}.`),
+      html("p.soft.small", `RotatE scores it ${signed(edge.score)}: ${rating}.`),
     edge.relation !== "and" && ruleButtons(edge.fact, clip),
   ]);
 }
