@@ -1,15 +1,17 @@
 //! The decoders' benchmarks. `benches/peers/` has the same models in PyTorch.
 
+use std::ops::Range;
+
 use base::{Result, random};
 use candle_core::Device;
 use nn::matrix::Matrix;
 use nn::transformer::{Role, Stack, StackSizes};
 use nn::{
-    Algorithm, Dropout, NamedTensors, Optimiser, OptimiserSettings, Parameters, even_part,
-    shard_size, spans_of,
+    Algorithm, Dropout, NamedTensors, Optimiser, OptimiserSettings, Parameters, Sequences,
+    even_part, shard_size,
 };
 
-use super::decoder::{Decoder, Layout, Sizes};
+use super::decoder::{Decoder, Layout, Memory, Sizes};
 use super::{CaptionerSettings, Guide, SENTENCES_A_SHARD, Search, TransformerDecoder, search};
 use crate::job::BATCH;
 use crate::job::workload::{Workload, drawn, named};
@@ -34,39 +36,31 @@ fn clips(count: usize, sizes: Sizes, device: &Device) -> Result<NamedTensors> {
     made.snapshot()
 }
 
-fn memory(
-    decoder: &Decoder,
-    clips: &NamedTensors,
-    part: std::ops::Range<usize>,
-) -> Result<super::decoder::Memory> {
+fn memory(decoder: &Decoder, clips: &NamedTensors, part: Range<usize>) -> Result<Memory> {
     let global = clips["global"].narrow(0, part.start, part.len())?;
     let features = clips["features"].narrow(0, part.start * FEATURES, part.len() * FEATURES)?;
-    decoder.remember(&global, features, spans_of(vec![FEATURES; part.len()]))
+    decoder.memory(&global, Sequences::of_length(features, FEATURES)?)
 }
 
 pub(crate) fn step(device: &Device) -> Result<Workload> {
     let mut parameters = Parameters::new(0, device);
-    let (decoder, clips) =
-        (Decoder::new(&mut parameters, STEP_SIZES)?, clips(SENTENCES, STEP_SIZES, device)?);
+    let decoder = Decoder::new(&mut parameters, STEP_SIZES)?;
+    let clips = clips(SENTENCES, STEP_SIZES, device)?;
     let words = drawn("words", [SENTENCES, WORDS - 1], STEP_SIZES.vocabulary);
     let tensors = clips.clone().into_iter().chain([named("words", &words)?]).collect();
     let settings = OptimiserSettings { algorithm: Algorithm::Rmsprop, l2: 0.0, clip: 0.0 };
     let shards = SENTENCES.div_ceil(shard_size(SENTENCES_A_SHARD, device));
-    Workload::training(
-        &parameters,
-        Optimiser::new(&[&parameters], settings)?,
-        tensors,
-        move |optimiser, _| {
-            optimiser.step_over(&vec![1.0; shards], 1e-4, |shard| {
-                let part = even_part(SENTENCES, shard, shards);
-                let layout = Layout::new((0..).zip(words[part.clone()].to_vec()).collect());
-                decoder.loss(&memory(&decoder, &clips, part)?, &layout, &mut Dropout::off())
-            })
-        },
-    )
+    let optimiser = Optimiser::new(&[&parameters], settings)?;
+    Workload::training(&parameters, optimiser, tensors, move |optimiser, _| {
+        optimiser.step_over(&vec![1.0; shards], 1e-4, |shard| {
+            let part = even_part(SENTENCES, shard, shards);
+            let layout = Layout::new((0..).zip(words[part.clone()].to_vec()).collect());
+            decoder.loss(&memory(&decoder, &clips, part)?, &layout, &mut Dropout::off())
+        })
+    })
 }
 
-/// The matrix products of that step, with their operands at hand in the best order.
+/// Only the matrix products of [`step`], with their operands ready: a lower bound on its time.
 pub(crate) fn products() -> Workload {
     let Sizes { vocabulary, embedding, global, feature, hidden, attention } = STEP_SIZES;
     let (gates, all) = (4 * hidden, SENTENCES * WORDS);
@@ -114,13 +108,8 @@ pub(crate) fn beam(device: &Device) -> Result<Workload> {
         for first in (0..CLIPS).step_by(BATCH) {
             let part = first..CLIPS.min(first + BATCH);
             let memory = memory(&decoder, &clips, part.clone())?;
-            let found = search(
-                &mut *decoder.stepper(&memory)?,
-                part.len(),
-                &settings,
-                &rules,
-                Guide::NONE,
-            )?;
+            let mut stepper = decoder.stepper(&memory)?;
+            let found = search(&mut *stepper, part.len(), &settings, &rules, Guide::NONE)?;
             best.extend(found.iter().map(|beam| beam[0].log_probability));
         }
         Ok(best)
@@ -133,8 +122,8 @@ pub(crate) fn transformer_step(device: &Device) -> Result<Workload> {
     const PIECES: usize = 15;
     // Those of the default translator.
     let (subwords, width, hidden, heads, layers, batch, dropout) = (4000, 128, 384, 4, 2, 64, 0.1);
-    let (mut parameters, sizes) =
-        (Parameters::new(0, device), StackSizes { width, hidden, heads, layers });
+    let sizes = StackSizes { width, hidden, heads, layers };
+    let mut parameters = Parameters::new(0, device);
     let table = parameters.embeddings("encoder.embedding", subwords, width)?;
     let encoder = Stack::new(&mut parameters, "encoder", sizes, Role::Encoder)?;
     let decoder = TransformerDecoder::new(&mut parameters, subwords, sizes)?;
@@ -142,22 +131,15 @@ pub(crate) fn transformer_step(device: &Device) -> Result<Workload> {
         ["sources", "targets"].map(|side| drawn(side, [batch, PIECES], subwords));
     let tensors = NamedTensors::from([named("sources", &sources)?, named("targets", &targets)?]);
     let shards = batch.div_ceil(shard_size(SENTENCES_A_SHARD, device));
-    Workload::training(
-        &parameters,
-        Optimiser::adam(&[&parameters], 1.0)?,
-        tensors,
-        move |optimiser, is_timed| {
-            optimiser.step_over(&vec![1.0; shards], 1e-3, |shard| {
-                let (part, mut generator) =
-                    (even_part(batch, shard, shards), random::stream(0, "dropout", shard));
-                let dropout = &mut Dropout::during(is_timed.then_some(&mut generator), dropout);
-                let memory = encoder.forward(
-                    &encoder.embed(&table, &sources[part.clone()])?,
-                    None,
-                    dropout,
-                )?;
-                decoder.loss(&memory, &targets[part], dropout)
-            })
-        },
-    )
+    let optimiser = Optimiser::adam(&[&parameters], 1.0)?;
+    Workload::training(&parameters, optimiser, tensors, move |optimiser, is_timed| {
+        optimiser.step_over(&vec![1.0; shards], 1e-3, |shard| {
+            let part = even_part(batch, shard, shards);
+            let mut generator = random::stream(0, "dropout", shard);
+            let dropout = &mut Dropout::during(is_timed.then_some(&mut generator), dropout);
+            let embedded = encoder.embed(&table, &sources[part.clone()])?;
+            let memory = encoder.forward(&embedded, None, dropout)?;
+            decoder.loss(&memory, &targets[part], dropout)
+        })
+    })
 }

@@ -2,6 +2,8 @@
 //! message for the head, a new relation and a message for the tail. A node averages its messages,
 //! and a second MLP gives its new vector.
 
+use std::iter::repeat_n;
+
 use base::Result;
 use candle_core::{DType, Tensor};
 use nn::{Linear, Parameters, rows};
@@ -49,10 +51,9 @@ impl Gcn {
         let ends = [heads, tails].concat();
         let mut degrees = vec![0f32; count];
         ends.iter().for_each(|&node| degrees[node as usize] += 1.0);
-        let shares = degrees
-            .iter()
-            .flat_map(|degree| std::iter::repeat_n(degree.max(1.0).recip(), self.hidden));
-        let shares = Tensor::from_vec(shares.collect(), (count, self.hidden), &device)?;
+        let (width, hidden) = (self.width, self.hidden);
+        let shares = degrees.iter().flat_map(|degree| repeat_n(degree.max(1.0).recip(), hidden));
+        let shares = Tensor::from_vec(shares.collect(), (count, hidden), &device)?;
         let ends = Tensor::new(ends, &device)?;
         let edges = |nodes: &Tensor, relations: &Tensor| {
             Tensor::cat(&[&rows(nodes, heads)?, relations, &rows(nodes, tails)?], 1)
@@ -62,14 +63,11 @@ impl Gcn {
         for layer in &self.layers {
             let output = apply(&layer.edge, &edges(&nodes, &relations)?)?;
             let part = |start: usize, width: usize| output.narrow(1, start, width)?.contiguous();
-            let messages = Tensor::cat(
-                &[part(0, self.hidden)?, part(self.hidden + self.width, self.hidden)?],
-                0,
-            )?;
-            let totals = Tensor::zeros((count, self.hidden), DType::F32, &device)?
-                .index_add(&ends, &messages, 0)?;
+            let messages = Tensor::cat(&[part(0, hidden)?, part(hidden + width, hidden)?], 0)?;
+            let totals = Tensor::zeros((count, hidden), DType::F32, &device)?;
+            let totals = totals.index_add(&ends, &messages, 0)?;
             nodes = apply(&layer.node, &(totals * &shares)?)?;
-            relations = part(self.hidden, self.width)?;
+            relations = part(hidden, width)?;
         }
         Ok(edges(&nodes, &relations)?.contiguous()?)
     }

@@ -1,4 +1,4 @@
-//! The multimodal collaborative encoder. A clip's concepts V_T ask each of its streams V_i:
+//! The multimodal collaborative encoder. A clip's concepts V_T attend to each of its streams V_i:
 //! V′ = norm(V_T + dropout(Σ γ_i ⊙ A_i)), with A_i = Attention(V_T, V_i) and γ_i = σ([V_T; A_i]·W_i).
 
 use base::Result;
@@ -15,9 +15,9 @@ use crate::job::settings;
 settings! {
     /// The encoder of a clip's streams, for other languages and for captioner.encoder = "streams".
     MceSettings {
-        /// Let the concepts attend to the other streams. If not, the streams lie side by side.
+        /// Let the concepts attend to the other streams. If not, the streams are concatenated.
         enabled: bool = true;
-        /// The concepts read for a clip, and so the rows of the result.
+        /// How many of a clip's top concepts are used, and so the rows of the result.
         concepts: usize = 8, 1..=64;
         /// The width to which every stream is projected.
         width: usize = 256, 1..=4096;
@@ -27,13 +27,13 @@ settings! {
 }
 
 impl MceSettings {
-    /// Of the streams, and of what the concepts find in them. A narrow encoder overfits less.
+    /// The dropout of the inputs and of the attention's output. A narrow encoder overfits less.
     pub(crate) fn dropout(&self) -> f32 {
         if self.width <= 64 { 0.1 } else { 0.3 }
     }
 }
 
-/// A concept's lift and its probability.
+/// A concept's scalar features: its lift, log p(concept | clip) − log p(concept), and probability.
 const CUES: usize = 2;
 
 /// A clip's top concepts with their cues: objects, and then actions.
@@ -49,22 +49,22 @@ pub(crate) struct StreamInputs {
 pub(crate) struct Mce {
     settings: MceSettings,
     concepts: Linear,
-    /// (concepts, width): tells the rows apart.
+    /// (concepts, width): a learnt position embedding for each rank.
     ranks: Tensor,
     regions: Linear,
-    /// The key frames', and then those of the model's other streams.
+    /// A projection for the key frames, and then one for each other stream.
     streams: Vec<Linear>,
-    /// The attention and the gate of each of those.
-    askers: Vec<(MultiHead, Linear)>,
+    /// The attention and the gate of each stream.
+    attentions: Vec<(MultiHead, Linear)>,
     norm: Norm,
 }
 
 impl TopConcepts {
     /// `kept` is never empty. A clip with too few repeats them.
     pub(crate) fn new(kept: &[Kept], objects: usize, settings: &MceSettings) -> Self {
-        let (things, actions) =
+        let (nouns, actions) =
             kept.split_at(kept.partition_point(|kept| (kept.concept as usize) < objects));
-        let kinds = [things, actions].map(|kind| if kind.is_empty() { kept } else { kind });
+        let kinds = [nouns, actions].map(|kind| if kind.is_empty() { kept } else { kind });
         let of_actions = 3 * settings.concepts / 8;
         let chosen = (kinds[0].iter().cycle().take(settings.concepts - of_actions))
             .chain(kinds[1].iter().cycle().take(of_actions));
@@ -94,15 +94,15 @@ impl Mce {
         widths: &StreamWidths,
         settings: &MceSettings,
     ) -> Result<Self> {
-        let (width, mut streams, mut askers) = (settings.width, Vec::new(), Vec::new());
+        let (width, mut streams, mut attentions) = (settings.width, Vec::new(), Vec::new());
         let others = widths.others.iter().map(|(stream, width)| (stream.name(), *width));
         for (name, inputs) in [("image", widths.frame)].into_iter().chain(others) {
             streams.push(Linear::new(parameters, &format!("mce.{name}"), inputs, width)?);
             if settings.enabled {
-                askers.push((
-                    MultiHead::new(parameters, &format!("mce.{name}"), width, settings.heads)?,
-                    Linear::new(parameters, &format!("mce.{name}.gate"), 2 * width, width)?,
-                ));
+                let attention =
+                    MultiHead::new(parameters, &format!("mce.{name}"), width, settings.heads)?;
+                let gate = Linear::new(parameters, &format!("mce.{name}.gate"), 2 * width, width)?;
+                attentions.push((attention, gate));
             }
         }
         Ok(Self {
@@ -112,7 +112,7 @@ impl Mce {
             norm: Norm::new(parameters, "mce", width)?,
             settings: settings.clone(),
             streams,
-            askers,
+            attentions,
         })
     }
 
@@ -140,18 +140,16 @@ impl Mce {
             (self.concepts.forward(&dropout.apply(concepts)?)? + rows(&self.ranks, &ranks)?)?;
         let text = Sequences::of_length(text, count)?;
         if !self.settings.enabled {
-            let all = Sequences::joined(&Vec::from_iter(
-                [text].into_iter().chain(streams.into_iter().flatten()),
-            ))?;
+            let parts = [text].into_iter().chain(streams.into_iter().flatten());
+            let all = Sequences::joined(&Vec::from_iter(parts))?;
             return Ok(all.with(self.norm.centred(&all.rows)?));
         }
         let mut total = text.rows.zeros_like()?;
-        for ((attention, gate), stream) in self.askers.iter().zip(streams) {
+        for ((attention, gate), stream) in self.attentions.iter().zip(streams) {
             let Some(stream) = stream else { continue };
             let found = attention.forward(&text, &stream)?;
-            let gate =
-                candle_nn::ops::sigmoid(&gate.forward(&Tensor::cat(&[&text.rows, &found], 1)?)?)?;
-            total = (total + (gate * found)?)?;
+            let logits = gate.forward(&Tensor::cat(&[&text.rows, &found], 1)?)?;
+            total = (total + (candle_nn::ops::sigmoid(&logits)? * found)?)?;
         }
         Ok(text.with(self.norm.centred(&(dropout.apply(&total)? + &text.rows)?)?))
     }

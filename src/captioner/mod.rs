@@ -1,5 +1,5 @@
-//! The captioner: a GCN reads a clip's trees, and a top-down LSTM writes the sentence. The MCE can
-//! take the place of the one, and a Transformer of the other.
+//! The captioner: a GCN encodes a clip's trees, and a top-down LSTM decodes the sentence. The
+//! multimodal encoder (MCE) can replace the GCN, and a Transformer can replace the LSTM.
 
 mod beam;
 #[cfg(feature = "bench")]
@@ -14,8 +14,8 @@ mod tests;
 mod transformer;
 mod vocabulary;
 
-use base::Result;
 use base::random::Generator;
+use base::{Error, Result};
 use candle_core::{Device, Tensor};
 use english::grammar::leaves_hanging;
 use english::language::Language;
@@ -43,7 +43,7 @@ settings! {
         encoder: EncoderKind = EncoderKind::Gcn;
         /// "lstm" or "transformer".
         decoder: DecoderKind = DecoderKind::Lstm;
-        /// The GCN's layers. With 0, the decoder reads the nodes as they start.
+        /// The GCN's layers. With 0, the decoder reads the initial node vectors.
         graph_layers: usize = 1, 0..=32;
         /// The width of nodes and relations.
         graph_width: usize = 64, 1..=4096;
@@ -63,15 +63,15 @@ settings! {
         dropout: f32 = 0.3, 0.0..=0.95;
         /// The dropout of the frame vector and of the nodes' inputs.
         feature_dropout: f32 = 0.3, 0.0..=0.95;
-        /// The width of the beam. 0 for 5, or 20 with a text tower, whose pool chooses
-        /// among them better.
+        /// The width of the beam. 0 for 5, or 20 with a text tower, whose retrieved sentences
+        /// rerank a wide beam better.
         beam: usize = 0, 0..=100;
         /// Finished captions are compared by log-probability / length to this power.
         length_penalty: f32 = 0.7, 0.0..=2.0;
-        /// To choose among the beam's captions, their agreement with the clip's pool is added to
-        /// their scores with this weight.
+        /// To choose among the beam's captions, their MBR utility against the clip's retrieved
+        /// sentences is added to their scores with this weight.
         pool_weight: f32 = 2.0, 0.0..=1000.0;
-        /// Let that agreement steer the search at every word, and not only choose at its end.
+        /// Let that utility steer the search at every word, and not only choose at its end.
         guided: bool = false;
         /// The fewest words of a caption.
         min_words: usize = 1, 1..=200;
@@ -97,23 +97,18 @@ pub(crate) enum DecoderKind {
 impl CaptionerSettings {
     pub(crate) fn search(&self, has_text_encoder: bool) -> Search {
         let Self { beam, length_penalty, pool_weight, guided, min_words, max_words, .. } = *self;
-        let beam = if beam > 0 {
-            beam
-        } else if has_text_encoder {
-            20
-        } else {
-            5
-        };
+        let default_beam = if has_text_encoder { 20 } else { 5 };
+        let beam = if beam > 0 { beam } else { default_beam };
         Search { beam, length_penalty, mbr_weight: pool_weight, guided, min_words, max_words }
     }
 }
 
-/// What one thread takes of a training step. Fewer would spend their time reading the weights.
+/// Sentences per thread in a training step. With fewer, loading the weights would dominate.
 pub(crate) const SENTENCES_A_SHARD: usize = 40;
 
 /// The standard deviation of the frame vector and the edge features as the LSTMs get them. Both are
 /// wide, and at 1 they would drown the last word.
-const INPUT_SPREAD: f64 = 0.3;
+const INPUT_STD: f64 = 0.3;
 
 /// The sizes of what the captioner reads.
 pub(crate) struct InputSizes {
@@ -154,7 +149,7 @@ enum AnyDecoder {
     Transformer(TransformerDecoder, [Linear; 2]),
 }
 
-/// A vector for each clip, and its features.
+/// A global vector for each clip, and the features that the decoder attends to.
 type Encoding = (Tensor, Sequences);
 
 impl Captioner {
@@ -178,16 +173,11 @@ impl Captioner {
                 (AnyEncoder::Streams(encoder), mce.width, mce.width)
             }
         };
+        let words = vocabulary.len();
         let decoder = match settings.decoder {
             DecoderKind::Lstm => {
-                let sizes = Sizes {
-                    vocabulary: vocabulary.len(),
-                    embedding,
-                    global,
-                    feature,
-                    hidden,
-                    attention,
-                };
+                let sizes =
+                    Sizes { vocabulary: words, embedding, global, feature, hidden, attention };
                 let decoder = Decoder::new(&mut parameters, sizes)?;
                 // A decoder that must first learn how common each word is does so by saturating its cells.
                 parameters.set("decoder.output.bias", vocabulary.log_counts())?;
@@ -195,18 +185,16 @@ impl Captioner {
             }
             DecoderKind::Transformer => {
                 let sizes = StackSizes { width: hidden, hidden: 2 * hidden, heads, layers };
-                let decoder = TransformerDecoder::new(&mut parameters, vocabulary.len(), sizes)?;
+                let decoder = TransformerDecoder::new(&mut parameters, words, sizes)?;
                 let mut layer = |name, inputs| Linear::new(&mut parameters, name, inputs, hidden);
-                AnyDecoder::Transformer(
-                    decoder,
-                    [layer("memory.global", global)?, layer("memory.features", feature)?],
-                )
+                let layers = [layer("memory.global", global)?, layer("memory.features", feature)?];
+                AnyDecoder::Transformer(decoder, layers)
             }
         };
         Ok(Self { parameters, settings: settings.clone(), vocabulary, encoder, decoder })
     }
 
-    /// The mean of −log p over the words of `sentences`, each with its clip's place in the batch.
+    /// The mean of −log p over the words of `sentences`, each with its clip's index in the batch.
     pub(crate) fn loss(
         &self,
         inputs: &Inputs,
@@ -220,24 +208,21 @@ impl Captioner {
         let sentences = sentences.iter().map(encode);
         match &self.decoder {
             AnyDecoder::Lstm(decoder) => {
-                let memory = decoder.remember(&global, features.rows, features.spans)?;
+                let memory = decoder.memory(&global, features)?;
                 let dropout = &mut Dropout::new(self.settings.dropout, generator);
                 decoder.loss(&memory, &Layout::new(sentences.collect()), dropout)
             }
             AnyDecoder::Transformer(decoder, layers) => {
                 let (clips, sentences): (Vec<u32>, Vec<_>) = sentences.unzip();
-                // It drops out after each of its parts, where the LSTM does so twice in all.
+                // A lower rate: dropout follows every sublayer here, but the LSTM has it only twice.
                 let dropout = &mut Dropout::new(self.settings.dropout / 3.0, generator);
-                decoder.loss(
-                    &memory_of(layers, (global, features))?.select(clips),
-                    &sentences,
-                    dropout,
-                )
+                let memory = memory_of(layers, &global, &features)?.select(clips);
+                decoder.loss(&memory, &sentences, dropout)
             }
         }
     }
 
-    /// Gives `search` the decoder, ready for a batch, and the batch's size.
+    /// Encodes a batch, and calls `search` with its decoder and its number of clips.
     fn with_stepper<T>(
         &self,
         inputs: &Inputs,
@@ -247,11 +232,11 @@ impl Captioner {
         let clips = features.spans.len();
         match &self.decoder {
             AnyDecoder::Lstm(decoder) => {
-                let memory = decoder.remember(&global, features.rows, features.spans)?;
+                let memory = decoder.memory(&global, features)?;
                 search(&mut *decoder.stepper(&memory)?, clips)
             }
             AnyDecoder::Transformer(decoder, layers) => {
-                search(&mut decoder.stepper(&memory_of(layers, (global, features))?)?, clips)
+                search(&mut decoder.stepper(&memory_of(layers, &global, &features)?)?, clips)
             }
         }
     }
@@ -283,17 +268,17 @@ impl Captioner {
         let encode =
             |&(clip, sentence): &(u32, &str)| (clip, self.vocabulary.encode(sentence).collect());
         let encoded: Vec<(u32, Vec<u32>)> = sentences.iter().map(encode).collect();
-        let totals = self.with_stepper(inputs, |stepper, _| beam::follow(stepper, &encoded))?;
-        let found = |(&(_, sentence), log_probability): (&(u32, &str), f32)| Found {
-            score: log_probability
-                / (sentence.split(' ').count() as f32 + 1.0).powf(search.length_penalty),
-            words: sentence.to_owned(),
-            log_probability,
+        let totals =
+            self.with_stepper(inputs, |stepper, _| beam::force_decode(stepper, &encoded))?;
+        let found = |(&(_, sentence), log_probability): (&(u32, &str), f32)| {
+            let length = sentence.split(' ').count() as f32 + 1.0;
+            let score = log_probability / length.powf(search.length_penalty);
+            Found { words: sentence.to_owned(), log_probability, score }
         };
         Ok(sentences.iter().zip(totals).map(found).collect())
     }
 
-    /// Words that were added to the vocabulary after `weights` were saved keep their first values.
+    /// Words that were added to the vocabulary after `weights` were saved keep their initial values.
     pub(crate) fn restore(&self, weights: &NamedTensors) -> Result<()> {
         const WORD_AXES: [(&str, usize); 3] =
             [("decoder.embedding", 0), ("decoder.output.weight", 1), ("decoder.output.bias", 0)];
@@ -320,21 +305,17 @@ impl Captioner {
             }
             (AnyEncoder::Streams(mce), Inputs::Streams(inputs)) => {
                 let encoded = mce.forward(inputs, training)?;
-                let features = encoded.with((&encoded.rows * INPUT_SPREAD)?);
+                let features = encoded.with((&encoded.rows * INPUT_STD)?);
                 Ok((features.resampled(1)?.rows, features))
             }
-            _ => {
-                Err(base::Error::Compute("the captioner was given another encoder's inputs".into()))
-            }
+            _ => Err(Error::Compute("the captioner was given another encoder's inputs".into())),
         }
     }
 }
 
-fn memory_of(
-    [of_global, of_features]: &[Linear; 2],
-    (global, features): Encoding,
-) -> Result<Sequences> {
-    let project = |layer: &Linear, rows: &Tensor| layer.forward(&(rows / INPUT_SPREAD)?);
-    let global = Sequences::of_length(project(of_global, &global)?, 1)?;
-    Ok(Sequences::joined(&[global, features.with(project(of_features, &features.rows)?)])?)
+/// The Transformer's memory: each clip's global vector, and then its features.
+fn memory_of(layers: &[Linear; 2], global: &Tensor, features: &Sequences) -> Result<Sequences> {
+    let project = |layer: &Linear, rows: &Tensor| layer.forward(&(rows / INPUT_STD)?);
+    let global = Sequences::of_length(project(&layers[0], global)?, 1)?;
+    Ok(Sequences::joined(&[global, features.with(project(&layers[1], &features.rows)?)])?)
 }

@@ -11,7 +11,8 @@ const IN_CLIP: u32 = 0;
 const SUBJECT: u32 = 1;
 pub(super) const EXTRA_RELATIONS: u32 = 2;
 
-/// A node's lift, its probability, the share of trees that have it, and whether the best has it.
+/// A node's scalar features: its lift (a log-likelihood ratio), its probability, the share of
+/// trees that have it, and whether the best tree has it.
 pub(super) const CUES: usize = 4;
 
 #[derive(Clone, Default)]
@@ -43,22 +44,14 @@ impl Scene {
         for (rank, ChosenTree { tree, .. }) in trees.iter().enumerate() {
             let concepts = tree.concepts();
             for kept in kept.iter().filter(|kept| concepts.contains(&kept.concept)) {
-                let first_cues = [
-                    kept.lift.clamp(-4.0, 8.0),
-                    10.0 * kept.probability.min(0.5),
-                    0.0,
-                    2.0 * f32::from(rank == 0),
-                ];
+                let (lift, probability) = (kept.lift.clamp(-4.0, 8.0), kept.probability.min(0.5));
+                let first_cues = [lift, 10.0 * probability, 0.0, 2.0 * f32::from(rank == 0)];
                 scene.nodes.entry(kept.concept).or_insert(first_cues)[2] += 2.0 * share;
             }
-            let subjects = tree
-                .noun
-                .into_iter()
-                .chain(tree.partner)
-                .filter_map(|noun| Some([noun, SUBJECT, tree.verb?]));
-            let links = tree
-                .links()
-                .into_iter()
+            let nouns = tree.noun.into_iter().chain(tree.partner);
+            let subjects = nouns.filter_map(|noun| Some([noun, SUBJECT, tree.verb?]));
+            let links = tree.links().into_iter();
+            let links = links
                 .map(|(head, link)| [head.parts().1, link.relation + EXTRA_RELATIONS, link.tail]);
             subjects.chain(links).for_each(|edge| *scene.edges.entry(edge).or_default() += share);
         }
@@ -68,26 +61,19 @@ impl Scene {
 
 impl SceneBatch {
     pub(crate) fn new(scenes: &[Scene]) -> Self {
-        let mut nodes: Vec<(u32, u32)> = scenes
-            .iter()
-            .zip(0..)
-            .flat_map(|(scene, clip)| scene.nodes.keys().map(move |&concept| (concept, clip)))
-            .collect();
+        let mut nodes: Vec<(u32, u32)> = Vec::new();
+        for (scene, clip) in scenes.iter().zip(0..) {
+            nodes.extend(scene.nodes.keys().map(|&concept| (concept, clip)));
+        }
         nodes.sort_unstable();
-        let mut batch = Self {
-            concepts: nodes.iter().map(|&(concept, clip)| (clip, concept)).collect(),
-            cues: nodes
-                .iter()
-                .map(|(concept, clip)| scenes[*clip as usize].nodes[concept])
-                .collect(),
-            ..Self::default()
-        };
+        let concepts = nodes.iter().map(|&(concept, clip)| (clip, concept)).collect();
+        let cues = nodes.iter().map(|(concept, clip)| scenes[*clip as usize].nodes[concept]);
+        let mut batch = Self { concepts, cues: cues.collect(), ..Self::default() };
         for (scene, clip) in scenes.iter().zip(0..) {
             let node = |concept: u32| nodes.partition_point(|&node| node < (concept, clip)) as u32;
             let start = batch.heads.len();
-            let own = scene
-                .edges
-                .iter()
+            let edges = scene.edges.iter();
+            let own = edges
                 .map(|(&[head, relation, tail], &share)| (node(head), relation, node(tail), share));
             // Without an edge, a node would get no messages and become a constant.
             let to_clip = scene.nodes.iter().map(|(&concept, cues)| {

@@ -6,7 +6,7 @@ use nn::{Dropout, Linear, Parameters, Sequences, rows};
 
 use super::gcn::Gcn;
 use super::scene::{CUES, EXTRA_RELATIONS};
-use super::{CaptionerSettings, Encoding, INPUT_SPREAD, InputSizes, SceneBatch};
+use super::{CaptionerSettings, Encoding, INPUT_STD, InputSizes, SceneBatch};
 
 pub(super) struct SceneEncoder {
     concept_node: Linear,
@@ -23,21 +23,11 @@ impl SceneEncoder {
         inputs: &InputSizes,
         settings: &CaptionerSettings,
     ) -> Result<Self> {
-        let (width, relations) =
-            (settings.graph_width, inputs.relations + EXTRA_RELATIONS as usize);
+        let (width, node, frame) = (settings.graph_width, inputs.node + CUES, inputs.streams.frame);
+        let relations = inputs.relations + EXTRA_RELATIONS as usize;
         Ok(Self {
-            concept_node: Linear::with_relu(
-                parameters,
-                "scene.concept_node",
-                inputs.node + CUES,
-                width,
-            )?,
-            clip_node: Linear::with_relu(
-                parameters,
-                "scene.clip_node",
-                inputs.streams.frame,
-                width,
-            )?,
+            concept_node: Linear::with_relu(parameters, "scene.concept_node", node, width)?,
+            clip_node: Linear::with_relu(parameters, "scene.clip_node", frame, width)?,
             relations: parameters.uniform("scene.relations", (relations, width), 1.0)?,
             support: parameters.uniform("scene.support", (1, width), 1.0)?,
             gcn: Gcn::new(parameters, settings.graph_layers, width, settings.graph_hidden)?,
@@ -52,7 +42,7 @@ impl SceneEncoder {
         dropout: &mut Dropout,
     ) -> Result<Encoding> {
         let device = frames.device();
-        let frames = dropout.apply(&(frames * (INPUT_SPREAD * (frames.dim(1)? as f64).sqrt()))?)?;
+        let frames = dropout.apply(&(frames * (INPUT_STD * (frames.dim(1)? as f64).sqrt()))?)?;
         let cues =
             Tensor::from_slice(scenes.cues.as_flattened(), (scenes.cues.len(), CUES), device)?;
         let concepts =
@@ -66,9 +56,9 @@ impl SceneEncoder {
     }
 }
 
-/// Gives each row mean 0 and a fixed spread. Otherwise the GCN's output, all positive, grows until
+/// Gives each row mean 0 and a fixed deviation. Otherwise the GCN's output, all positive, grows until
 /// it holds the LSTM's gates open, and the decoder learns nothing but word frequencies.
 fn standardised(features: &Tensor) -> candle_core::Result<Tensor> {
     let centred = features.broadcast_sub(&features.mean_keepdim(1)?)?;
-    centred.broadcast_div(&((centred.sqr()?.mean_keepdim(1)? + 1e-6)?.sqrt()? / INPUT_SPREAD)?)
+    centred.broadcast_div(&((centred.sqr()?.mean_keepdim(1)? + 1e-6)?.sqrt()? / INPUT_STD)?)
 }

@@ -51,11 +51,8 @@ fn inputs(captioner: &Captioner, clips: &[usize]) -> Inputs {
 /// Only their sound tells the clips apart, and the last has none.
 fn streams(clips: &[usize]) -> Inputs {
     let alike = |name, width| {
-        Sequences::of_length(
-            reference_tensor(name, &[2, width]).repeat((clips.len(), 1)).unwrap(),
-            2,
-        )
-        .unwrap()
+        let rows = reference_tensor(name, &[2, width]).repeat((clips.len(), 1)).unwrap();
+        Sequences::of_length(rows, 2).unwrap()
     };
     let sound = Sequences { rows: reference_tensor("sound", &[5, 4]), spans: spans_of([3, 2, 0]) };
     let others = vec![Some(sound.select(clips.iter().map(|&clip| clip as u32)))];
@@ -78,17 +75,13 @@ fn scenes(clips: &[usize]) -> Inputs {
         SceneBatch::new(&clips.iter().map(|&clip| scenes[clip].clone()).collect::<Vec<_>>());
     let concepts: Vec<u32> = scenes.concepts.iter().map(|pair| pair.1).collect();
     let nodes = rows(&(reference_tensor("nodes", &[4, 6]) * 3.0).unwrap(), &concepts).unwrap();
-    Inputs::Scenes {
-        scenes,
-        frames: reference_tensor("frame", &[1, 2]).repeat((clips.len(), 1)).unwrap(),
-        nodes,
-    }
+    let frames = reference_tensor("frame", &[1, 2]).repeat((clips.len(), 1)).unwrap();
+    Inputs::Scenes { scenes, frames, nodes }
 }
 
 fn loss(captioner: &Captioner) -> Tensor {
-    captioner
-        .loss(&inputs(captioner, &[0, 1, 2]), &SENTENCES, &mut random::stream(1, "", 0))
-        .unwrap()
+    let inputs = inputs(captioner, &[0, 1, 2]);
+    captioner.loss(&inputs, &SENTENCES, &mut random::stream(1, "", 0)).unwrap()
 }
 
 #[test]
@@ -125,21 +118,16 @@ fn learn_save_and_load(kind: Kind) {
     let path = folder.path().join("weights");
     storage::write_tensors(&path, trained.parameters.snapshot().unwrap()).unwrap();
     loaded.parameters.restore(&storage::read_tensors(&path).unwrap()).unwrap();
+    let search = loaded.settings.search(false);
     for clips in [&[0, 1, 2][..], &[2, 1], &[0]] {
-        assert_eq!(
-            loaded
-                .captions(&inputs(&loaded, clips), &loaded.settings.search(false), Guide::NONE)
-                .unwrap()
-                .iter()
-                .map(|beam| &beam[0].words)
-                .collect::<Vec<_>>(),
-            clips.iter().map(|&clip| SENTENCES[clip].1).collect::<Vec<_>>()
-        );
+        let beams = loaded.captions(&inputs(&loaded, clips), &search, Guide::NONE).unwrap();
+        let best = Vec::from_iter(beams.iter().map(|beam| &beam[0].words));
+        assert_eq!(best, Vec::from_iter(clips.iter().map(|&clip| SENTENCES[clip].1)));
     }
 }
 
 #[test]
-fn a_dictated_sentence_scores_as_the_search_found() {
+fn forced_decoding_gives_the_scores_that_the_search_found() {
     let (captioner, inputs) = (captioner(KINDS[0], 1), scenes(&[0, 1]));
     let search = Search { max_words: 4, ..captioner.settings.search(false) };
     let found = captioner.captions(&inputs, &search, Guide::NONE).unwrap();
@@ -147,10 +135,7 @@ fn a_dictated_sentence_scores_as_the_search_found() {
         found.iter().zip(0..).flat_map(|(beam, clip)| beam.iter().map(move |found| (clip, found)))
     };
     let sentences: Vec<_> = all().map(|(clip, found)| (clip, found.words.as_str())).collect();
-    let dictated = captioner.force_decode(&inputs, &sentences, &search).unwrap();
-    assert_close(
-        &dictated.iter().map(|found| found.score).collect::<Vec<_>>(),
-        &all().map(|(_, found)| found.score).collect::<Vec<_>>(),
-        "scores",
-    );
+    let forced = captioner.force_decode(&inputs, &sentences, &search).unwrap();
+    let scores = Vec::from_iter(forced.iter().map(|found| found.score));
+    assert_close(&scores, &Vec::from_iter(all().map(|(_, found)| found.score)), "scores");
 }

@@ -1,4 +1,4 @@
-//! A Transformer that writes a sentence from a memory of any length.
+//! A Transformer that decodes a sentence from a memory of any length.
 
 use base::Result;
 use candle_core::{Device, Tensor};
@@ -12,9 +12,9 @@ const SMOOTHING: f32 = 0.1;
 
 pub(crate) struct TransformerDecoder {
     pub(crate) stack: Stack,
-    /// (words, width): what it reads for each word.
+    /// (words, width): the input embeddings.
     pub(crate) embedding: Tensor,
-    /// The same, to score the next word by. One trained here shares the two.
+    /// The output embeddings. They are tied to the input's, except in a pretrained model.
     pub(crate) output: Tensor,
 }
 
@@ -61,11 +61,8 @@ impl Stepper for Search<'_> {
 
     fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> Result<Tensor> {
         let TransformerDecoder { stack, embedding, output } = self.decoder;
-        let embedded = stack.placed(
-            embedding.index_select(words, 0)?,
-            self.cache.length,
-            &vec![0; clips.len()],
-        )?;
+        let embedded = embedding.index_select(words, 0)?;
+        let embedded = stack.with_positions(embedded, self.cache.length, &vec![0; clips.len()])?;
         let states = stack.step(&mut self.cache, embedded, parents, clips)?;
         Ok(states.detach().matmul(&output.detach().t()?)?)
     }
@@ -86,10 +83,12 @@ mod tests {
         let rows = parameters.uniform("memory", (5, 8), 1.0).unwrap();
         let memory = Sequences { rows, spans: vec![0..2, 2..5] };
         let mut search = decoder.stepper(&memory).unwrap();
-        let mut step = |rows| with_logits(&mut search, rows, |rows| rows.concat()).unwrap();
-        step([&[0, 0], &[0, 0], &[0, 1]]);
-        step([&[0, 1, 1], &[2, 3, 4], &[0, 1, 1]]);
-        let stepped = step([&[2], &[5], &[1]]);
+        let mut step = |parents: &[u32], words: &[u32], clips: &[u32]| {
+            with_logits(&mut search, parents, words, clips, |rows| rows.concat()).unwrap()
+        };
+        step(&[0, 0], &[0, 0], &[0, 1]);
+        step(&[0, 1, 1], &[2, 3, 4], &[0, 1, 1]);
+        let stepped = step(&[2], &[5], &[1]);
 
         let embedded = decoder.stack.embed(&decoder.embedding, &[vec![0, 4, 5]]).unwrap();
         let states =

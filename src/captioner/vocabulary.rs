@@ -1,4 +1,4 @@
-//! The words that the decoder can write.
+//! The words that the decoder can produce, and their numbers (token ids).
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ pub(crate) const CORPUS_WORDS: usize = 1500;
 pub(crate) const MIN_WORD_COUNT: u32 = 5;
 /// Starts and ends a sentence.
 pub(crate) const BOUNDARY: u32 = 0;
-/// Stands for any other word in training, and is never written.
+/// Stands for any other word in training, and is never decoded.
 pub(super) const UNKNOWN: u32 = 1;
 pub(super) const FIRST_WORD: u32 = 2;
 
@@ -18,7 +18,7 @@ pub(super) const FIRST_WORD: u32 = 2;
 pub(crate) struct Vocabulary {
     /// Sorted, and numbered from [`FIRST_WORD`].
     words: Vec<String>,
-    /// How often each number occurs in sentences like those to be learnt.
+    /// How often each number occurs in a sample of text like the training sentences.
     counts: Vec<u32>,
     /// The words of corrected sentences, numbered after the others.
     #[serde(skip)]
@@ -35,10 +35,8 @@ impl Vocabulary {
         let vocabulary = Self { words, counts: vec![], added: vec![] };
         let mut counts = vec![0; vocabulary.len()];
         for sentence in sentences {
-            vocabulary
-                .encode(sentence)
-                .chain([BOUNDARY])
-                .for_each(|word| counts[word as usize] += 1);
+            let numbers = vocabulary.encode(sentence).chain([BOUNDARY]);
+            numbers.for_each(|word| counts[word as usize] += 1);
         }
         Self { counts, ..vocabulary }
     }
@@ -65,7 +63,7 @@ impl Vocabulary {
     pub(crate) fn number(&self, word: &str) -> Option<u32> {
         let sorted = self.words.binary_search_by(|known| known.as_str().cmp(word)).ok();
         let added = || Some(self.words.len() + self.added.iter().position(|known| known == word)?);
-        sorted.or_else(added).map(|place| place as u32 + FIRST_WORD)
+        sorted.or_else(added).map(|index| index as u32 + FIRST_WORD)
     }
 
     /// The word of each number, if it stands for one.
@@ -74,8 +72,8 @@ impl Vocabulary {
     }
 
     pub(crate) fn word(&self, number: u32) -> &str {
-        let place = (number - FIRST_WORD) as usize;
-        self.words.get(place).unwrap_or_else(|| &self.added[place - self.words.len()])
+        let index = (number - FIRST_WORD) as usize;
+        self.words.get(index).unwrap_or_else(|| &self.added[index - self.words.len()])
     }
 
     pub(super) fn decode(&self, words: &[u32]) -> String {

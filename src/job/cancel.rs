@@ -59,18 +59,19 @@ pub(crate) fn inherited<I, T>(work: impl Fn(I) -> T) -> impl Fn(I) -> T {
     move |item| obeying(handle.clone(), || work(item))
 }
 
-/// For work that should stop early, and leave it to its caller to [`check`].
+/// Whether the job was cancelled. For work that stops early, and whose caller then calls [`check`].
 pub(crate) fn is_asked() -> bool {
     CURRENT.with_borrow(|handle| {
         handle.as_ref().map_or(&IS_INTERRUPTED, |handle| &handle.0).load(Ordering::Relaxed)
     })
 }
 
+/// Fails with [`Error::Interrupted`] if the job was cancelled.
 pub(crate) fn check() -> Result<()> {
     if !is_asked() {
         return Ok(());
     }
-    // An interruption ends one job, and the next begins afresh.
+    // A job without a handle clears the global flag, so that an interruption ends only one job.
     IS_INTERRUPTED.fetch_and(CURRENT.with_borrow(Option::is_some), Ordering::Relaxed);
     Err(Error::Interrupted)
 }

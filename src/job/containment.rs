@@ -1,8 +1,9 @@
-//! A folder may come from a stranger, so nothing in it may lead outside.
+//! A run folder may be untrusted, so no link in it may lead outside.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
 
@@ -13,9 +14,7 @@ pub(crate) fn check(folder: &Path, is_used: impl Fn(&str) -> bool) -> Result<()>
     let entries = |inner: &Path| {
         Ok(fs::read_dir(inner).map_err(Error::io(inner))?.flatten().map(|entry| entry.path()))
     };
-    let is_used = |path: &std::path::PathBuf| {
-        path.file_name().and_then(|name| name.to_str()).is_some_and(&is_used)
-    };
+    let is_used = |path: &PathBuf| path.file_name().and_then(OsStr::to_str).is_some_and(&is_used);
     let listed: Result<_> = entries(folder);
     let (mut waiting, mut seen) = (Vec::from_iter(listed?.filter(is_used)), BTreeSet::new());
     while let Some(path) = waiting.pop() {

@@ -23,7 +23,7 @@ impl Device {
     pub(crate) fn open(self) -> Result<candle_core::Device> {
         let number = match (self, nn::gpu::count()) {
             (Self::Cpu, _) | (Self::Auto, 0) => return Ok(candle_core::Device::Cpu),
-            (Self::Auto, gpus) => crate::job::ranks::place_on_machine() % gpus,
+            (Self::Auto, gpus) => crate::job::ranks::local_rank() % gpus,
             (Self::Cuda(number), _) => number,
         };
         nn::gpu::open(number).map_err(|cause| {

@@ -49,13 +49,13 @@ pub struct IterationSummary {
     pub loss: f32,
     /// How many sentences the captioner trained on.
     pub sentences: usize,
-    /// How many of them their clip had never had before.
+    /// How many of those sentences were new to their clip.
     pub new_sentences: usize,
     /// CIDEr on the validation references, scaled by 100.
     pub validation_cider: Option<f64>,
-    /// The same for the sentence of each validation clip's best tree, without the captioner.
+    /// CIDEr of the sentence of each validation clip's best tree, without the captioner.
     pub tree_cider: Option<f64>,
-    /// How well captions agree with the corpus sentences that suit their clips (or with a
+    /// The captions' MBR utility against their clips' retrieved sentences (or against a
     /// clip's own training captions), on CIDEr's scale. It needs no references.
     pub agreement: Option<f64>,
     /// The percentage of held-out clips whose caption names their class, if the labels are classes.

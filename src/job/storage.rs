@@ -19,7 +19,7 @@ const UNFINISHED: &str = "unfinished";
 const LOCK_FILE: &str = ".lock";
 const CHECKSUM: &str = "crc32c";
 
-/// Refuses a folder that has files, but not the `marker` of such `content`.
+/// Refuses a folder that has files but lacks the file `marker`. The error names it as `content`.
 pub(crate) fn check_claimable(folder: &Path, marker: &str, content: &str) -> Result<()> {
     if !folder.exists() || folder.join(marker).exists() {
         return Ok(());
@@ -73,8 +73,8 @@ fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()
             .and_then(|()| make(&draft))
             .and_then(|()| File::options().write(true).open(&draft)?.sync_all())
             .and_then(|()| fs::rename(&draft, path));
-        // Neither can make it worse: the one frees a full disk, and the other, where the system
-        // has it, makes the new name outlast a power cut.
+        // Both are best effort: removing the draft frees a full disk, and syncing the folder makes
+        // the rename survive a power cut.
         let _ = if made.is_err() {
             fs::remove_file(&draft)
         } else {
@@ -150,14 +150,12 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> R
     serde_json::from_slice(&bytes).map_err(|cause| damaged(path, cause))
 }
 
-/// With a checksum of the values in its metadata.
+/// Writes safetensors, with a checksum of the values in its metadata.
 pub(crate) fn write_tensors(path: &Path, tensors: NamedTensors) -> Result<()> {
     replace(path, |draft| {
         let metadata = HashMap::from([(CHECKSUM.to_owned(), checksum(&tensors))]);
-        fs::write(
-            draft,
-            safetensors::serialize(&tensors, Some(metadata)).map_err(io::Error::other)?,
-        )
+        let bytes = safetensors::serialize(&tensors, Some(metadata)).map_err(io::Error::other)?;
+        fs::write(draft, bytes)
     })
 }
 
@@ -166,12 +164,11 @@ pub(crate) fn read_tensors(path: &Path) -> Result<NamedTensors> {
     let (_, header) = SafeTensors::read_metadata(&bytes).map_err(|cause| damaged(path, cause))?;
     let tensors = candle_core::safetensors::load_buffer(&bytes, &candle_core::Device::Cpu);
     let tensors = tensors.map_err(|cause| damaged(path, cause))?.into_iter().collect();
-    match header.metadata().as_ref().and_then(|metadata| metadata.get(CHECKSUM)) {
-        Some(stated) if *stated != checksum(&tensors) => {
-            Err(damaged(path, "its checksum is wrong"))
-        }
-        _ => Ok(tensors),
+    let stated = header.metadata().as_ref().and_then(|metadata| metadata.get(CHECKSUM));
+    if stated.is_some_and(|stated| *stated != checksum(&tensors)) {
+        return Err(damaged(path, "its checksum is wrong"));
     }
+    Ok(tensors)
 }
 
 fn checksum(tensors: &NamedTensors) -> String {
@@ -180,13 +177,11 @@ fn checksum(tensors: &NamedTensors) -> String {
 }
 
 pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::in_file(
-        path,
-        format!("the file is damaged ({cause}); restore it from a copy, or make it again"),
-    )
+    let fix = "restore it from a copy, or make it again";
+    Error::in_file(path, format!("the file is damaged ({cause}); {fix}"))
 }
 
-/// The way from `folder` to `target`, so that the two can be moved together. Both must be
+/// The path from `folder` to `target`, so that the two can be moved together. Both must be
 /// canonical. If they share only the root, the target keeps its absolute path.
 pub(crate) fn relative_path(target: &Path, folder: &Path) -> PathBuf {
     let mut shared = folder.ancestors().filter(|above| above.parent().is_some()).enumerate();
@@ -212,10 +207,9 @@ pub(crate) fn digest_files(paths: &[PathBuf]) -> Result<String> {
     let mut hasher = Sha256::new();
     for path in paths {
         if !fs::metadata(path).map_err(Error::io(path))?.is_file() {
-            return Err(Error::in_file(
-                path,
-                "this is a folder or a pipe; name a file, which a resumed run can read again",
-            ));
+            let problem =
+                "this is a folder or a pipe; name a file, which a resumed run can read again";
+            return Err(Error::in_file(path, problem));
         }
         let mut file =
             BufReader::with_capacity(1 << 20, File::open(path).map_err(Error::io(path))?);
@@ -251,10 +245,8 @@ mod tests {
             ("/home/store", "../../store"),
             ("/data/store", "/data/store"),
         ] {
-            assert_eq!(
-                relative_path(target.as_ref(), "/home/runs/a".as_ref()),
-                Path::new(expected)
-            );
+            let relative = relative_path(target.as_ref(), "/home/runs/a".as_ref());
+            assert_eq!(relative, Path::new(expected));
         }
     }
 }

@@ -5,7 +5,7 @@ use candle_core::Tensor;
 use nn::{NamedTensors, Optimiser, Parameters};
 use rand::Rng;
 
-/// Work to be timed, once the peer has given the same numbers for it.
+/// Work to be timed, once the peer (the same model in PyTorch) has given the same numbers for it.
 pub struct Workload {
     /// What the peer must give too.
     pub numbers: Vec<f32>,

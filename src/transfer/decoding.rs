@@ -26,7 +26,7 @@ pub enum Route {
     Pipeline,
 }
 
-/// An added language.
+/// The models that caption in one target language.
 pub(crate) struct TargetDecoder {
     pub(crate) metadata: LanguageMetadata,
     pub(crate) translator: Translator,
@@ -41,13 +41,8 @@ impl TargetDecoder {
         let (beam, length_penalty) =
             if route == Route::Direct { (own.beam, 1.0) } else { (PIPELINE_BEAM, 0.6) };
         let (pool_weight, max_words) = (own.pool_weight, MAX_WORDS);
-        CaptionerSettings {
-            beam,
-            length_penalty,
-            pool_weight,
-            max_words,
-            ..model.settings.captioner.clone()
-        }
+        let run = model.settings.captioner.clone();
+        CaptionerSettings { beam, length_penalty, pool_weight, max_words, ..run }
     }
 
     /// Each clip's best caption, by the language's own search.
@@ -78,7 +73,7 @@ impl TargetDecoder {
         Ok(self.translator.translate(&captions, search)?.into_iter().map(candidates).collect())
     }
 
-    /// By visual injection, with no sentence in the run's language in between.
+    /// Captions by visual injection, with no sentence in the run's language in between.
     pub(crate) fn direct(
         &self,
         model: &CaptionModel,
@@ -92,15 +87,13 @@ impl TargetDecoder {
             let inputs = injector.inputs(model, source, rows.iter().copied().zip(&concepts))?;
             let memory = injector.inject(&injector.encode(&inputs, None)?)?;
             let mut beams = translator.decode(injector.decoder(translator), &memory, search)?;
-            if let Some(retriever) =
-                retriever.as_ref().filter(|_| search.mbr_weight > 0.0 && search.beam > 1)
-            {
-                for (beam, retrieved) in
-                    beams.iter_mut().zip(retriever.retrieve(&source.batch(rows)?.frames)?)
-                {
+            let reranks = search.mbr_weight > 0.0 && search.beam > 1;
+            if let Some(retriever) = retriever.as_ref().filter(|_| reranks) {
+                let retrieved = retriever.retrieve(&source.batch(rows)?.frames)?;
+                for (beam, retrieved) in beams.iter_mut().zip(retrieved) {
                     for found in beam.iter_mut() {
-                        found.score += search.mbr_weight
-                            * retrieved.utility(&words_of(&found.words, &metadata.language));
+                        let words = words_of(&found.words, &metadata.language);
+                        found.score += search.mbr_weight * retrieved.utility(&words);
                     }
                     beam.sort_by(|a, b| b.score.total_cmp(&a.score));
                 }

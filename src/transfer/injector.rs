@@ -10,7 +10,7 @@ use crate::captioner::{Mce, MceSettings, StreamInputs, TopConcepts, TransformerD
 use crate::encoders::features::{ClipSource, StreamKind, StreamWidths};
 use crate::model::CaptionModel;
 
-/// max(0, x·W + b)·W′ + b′, twice as wide inside. VIM, TIM and both discriminators are such.
+/// max(0, x·W + b)·W′ + b′, twice as wide inside. The form of VIM, TIM and the discriminators.
 pub(super) struct Mlp(Linear, Linear);
 
 pub(crate) struct Injector {
@@ -19,7 +19,7 @@ pub(crate) struct Injector {
     slots: usize,
     pub(super) mce: (Parameters, Mce),
     pub(super) vim: (Parameters, Mlp),
-    /// A copy of the translator's, if it is tuned.
+    /// A copy of the translator's decoder, if that is fine-tuned.
     pub(super) decoder: Option<(Parameters, TransformerDecoder)>,
 }
 
@@ -42,7 +42,7 @@ impl Mlp {
 }
 
 impl Injector {
-    /// Untrained, but for its decoder.
+    /// The MCE and VIM start untrained. The decoder starts from the translator's weights.
     pub(crate) fn new(
         model: &CaptionModel,
         translator: &Translator,
@@ -71,10 +71,8 @@ impl Injector {
     }
 
     pub(super) fn parameters(&self) -> Vec<&Parameters> {
-        [&self.mce.0, &self.vim.0]
-            .into_iter()
-            .chain(self.decoder.as_ref().map(|own| &own.0))
-            .collect()
+        let decoder = self.decoder.as_ref().map(|(parameters, _)| parameters);
+        [&self.mce.0, &self.vim.0].into_iter().chain(decoder).collect()
     }
 
     pub(crate) fn weights(&self) -> Result<NamedTensors> {
@@ -106,7 +104,7 @@ impl Injector {
         StreamInputs::new(concepts, &model.concepts, streams, source.device)
     }
 
-    /// V′, with a row for each slot.
+    /// The MCE's output V′, with a row for each slot.
     pub(super) fn encode(
         &self,
         inputs: &StreamInputs,

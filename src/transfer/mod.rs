@@ -1,8 +1,8 @@
 //! Captions in another language without paired data (UVC-VI).
 //!
-//! A translator is trained on parallel text, and sums each sentence up in a few slots. The visual
-//! injection module (VIM) learns to fill those slots from a clip, so that the translator's decoder
-//! captions it with no sentence in between.
+//! A translator is trained on parallel text, and pools each sentence into a few vectors, its slots.
+//! The visual injection module (VIM) learns to fill those slots from a clip, so that the
+//! translator's decoder captions the clip with no sentence in between.
 
 mod alignment;
 mod decoding;
@@ -49,13 +49,13 @@ settings! {
         /// The width of its states. Its other sizes and the learning rates follow: up to 64 is a
         /// tiny model, and over 256 is Transformer-base.
         width: usize = 128, 2..=4096;
-        /// The vectors in which it sums up a sentence, and which a clip must fill.
+        /// The vectors into which it pools a sentence, and which a clip must fill.
         slots: usize = 8, 1..=64;
-        /// The spread of the noise on the slots in training, so that near misses can be read.
+        /// The standard deviation of the noise on the slots in training, so that inexact slots decode well.
         noise: f32 = 0.3, 0.0..=10.0;
-        /// Passes over the parallel text.
+        /// Epochs over the parallel text.
         epochs: usize = 8, 1..=10_000;
-        /// With little text, passes are added to reach this many steps. Each stage of
+        /// With little text, epochs are added to reach this many steps. Each stage of
         /// injection gets up to 200 of them.
         min_steps: usize = 1000, 0..=10_000_000;
         /// Sentences in a step.
@@ -70,21 +70,21 @@ settings! {
         sentences: usize = 5, 1..=1000;
         /// Clips in a step.
         batch: usize = 16, 1..=8192;
-        /// Passes of the L1 loss between a clip's injected slots and its sentences'.
+        /// Epochs of the L1 loss between a clip's injected slots and its sentences'.
         pseudo_epochs: usize = 2, 0..=10_000;
-        /// Passes that add the adversarial and cycle losses.
+        /// Epochs that add the adversarial and cycle losses.
         adversarial_epochs: usize = 1, 0..=10_000;
         /// The weight of the cycle loss beside the adversarial losses. With 0 there is no TIM.
         cycle: f32 = 10.0, 0.0..=1000.0;
-        /// Passes of the loss through the decoder, on translations of each clip's sentences.
+        /// Epochs of the loss through the decoder, on translations of each clip's sentences.
         decoder_epochs: usize = 6, 0..=10_000;
-        /// In those passes, sentences are drawn by their agreement with the clip's pool and translations, to this power.
+        /// In those epochs, sentences are drawn by their MBR utility to this power.
         preference: f32 = 2.0, 0.0..=16.0;
-        /// In those passes, train the MCE too, and a copy of the decoder unless it is pretrained.
+        /// In those epochs, train the MCE too, and a copy of the decoder unless it is pretrained.
         tune: bool = true;
-        /// How many typical sentences of its pool a clip learns, besides its translations.
+        /// How many of its retrieved target sentences a clip trains on, besides its translations.
         native_sentences: usize = 5, 0..=100;
-        /// The weight of agreement with that pool in the choice among the beam's captions.
+        /// The weight of the MBR utility against the retrieved sentences when the beam is reranked.
         pool_weight: f32 = 10.0, 0.0..=1000.0;
         /// The width of the beam.
         beam: usize = 16, 1..=100;
@@ -106,6 +106,7 @@ pub(crate) struct LanguageMetadata {
     /// The SHA-256 of each input, by its role.
     pub(crate) inputs: BTreeMap<String, String>,
     pub(crate) streams: Vec<StreamKind>,
+    /// Whether the language has a [`TargetRetriever`].
     pub(crate) has_pool: bool,
     /// CIDEr on the validation references: directly, and by the pipeline.
     pub(crate) validation: Option<[f64; 2]>,

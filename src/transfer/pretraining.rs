@@ -1,4 +1,4 @@
-//! Gives a run that has no MCE one, by training a captioner with it in the run's own language.
+//! Pretrains an MCE for a run that has none, as the encoder of a captioner in the run's language.
 
 use base::Result;
 use base::random::{self, Generator};
@@ -13,7 +13,7 @@ const LEARNING_RATE: f32 = 0.002;
 pub(super) const SHARD: usize = 8;
 
 impl InjectionData<'_> {
-    /// A stage of so many passes over the clips.
+    /// A stage of `epochs` epochs over the clips.
     pub(super) fn stage<'a>(
         &'a self,
         id: StageId,
@@ -22,14 +22,11 @@ impl InjectionData<'_> {
     ) -> Stage<'a> {
         let (settings, seed) = (&self.metadata.settings.injection, self.metadata.settings.seed);
         let steps_of_epoch = self.clips.len().div_ceil(settings.batch);
+        let min_steps = self.metadata.settings.translator.recipe().injection_steps;
         Stage {
             id,
             seed,
-            steps: enough(
-                epochs,
-                steps_of_epoch,
-                self.metadata.settings.translator.recipe().injection_steps,
-            ),
+            steps: enough(epochs, steps_of_epoch, min_steps),
             steps_of_epoch,
             models,
             judge: None,
@@ -44,11 +41,8 @@ impl InjectionData<'_> {
         injector: &Injector,
         clips: impl IntoIterator<Item = &'a InjectionClip>,
     ) -> Result<crate::captioner::StreamInputs> {
-        injector.inputs(
-            self.model,
-            self.source,
-            clips.into_iter().map(|clip| (clip.row, &clip.concepts)),
-        )
+        let clips = clips.into_iter().map(|clip| (clip.row, &clip.concepts));
+        injector.inputs(self.model, self.source, clips)
     }
 }
 
@@ -65,14 +59,8 @@ pub(crate) fn train_encoder(
     };
     let sizes = model.metadata.input_sizes(&injector.streams, &model.graph, &model.concepts)?;
     let vocabulary = model.captioner.vocabulary.clone();
-    let captioner = Captioner::new(
-        vocabulary,
-        &sizes,
-        &kinds,
-        &settings.mce,
-        settings.seed,
-        data.source.device,
-    )?;
+    let (seed, device) = (settings.seed, data.source.device);
+    let captioner = Captioner::new(vocabulary, &sizes, &kinds, &settings.mce, seed, device)?;
     let models = [&captioner.parameters];
     let stage = data.stage(StageId::Mce, settings.translator.recipe().encoder_epochs, &models);
     let plan = |generator: &mut _| random::shuffled(data.clips, generator);

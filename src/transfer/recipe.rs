@@ -4,7 +4,7 @@ use nn::transformer::StackSizes;
 
 use super::{InjectionSettings, TranslatorSettings};
 
-/// Unpaired target sentences that the translator rebuilds from a noised copy, for each pair.
+/// Unpaired target sentences used for denoising, per parallel pair.
 pub(crate) const DENOISED_PER_PAIR: f32 = 0.25;
 /// The beam with which a caption is translated.
 pub(crate) const PIPELINE_BEAM: usize = 5;
@@ -35,14 +35,8 @@ impl TranslatorSettings {
             _ => (4, 8, 6, 16_000, 0.1, [0.0007, 0.0002, 0.001], 10),
         };
         let sizes = StackSizes { width, hidden: widening * width, heads, layers };
-        Recipe {
-            sizes,
-            subwords,
-            dropout,
-            rates,
-            encoder_epochs,
-            injection_steps: self.min_steps.min(200),
-        }
+        let injection_steps = self.min_steps.min(200);
+        Recipe { sizes, subwords, dropout, rates, encoder_epochs, injection_steps }
     }
 }
 

@@ -18,43 +18,44 @@ use crate::retrieval::{Estimates, Retrieved, SentenceIndex, neighbours};
 const SENTENCES_FILE: &str = "sentences.txt";
 const VECTORS_FILE: &str = "sentences.safetensors";
 const HUBNESS: &str = "crowding";
-/// Each clip scores them all.
-const MOST_MEMBERS: usize = 100_000;
+/// The most sentences to retrieve from. Each clip scores them all.
+const MAX_CANDIDATES: usize = 100_000;
 /// Words that begin alike are mostly forms of one word.
 const STEM_LETTERS: usize = 5;
 
 pub(crate) struct TargetRetriever {
-    /// The members, and then the anchors, as they are scored.
+    /// The candidates, and then the anchors, tokenised as for the metrics.
     lines: Vec<String>,
     vectors: NamedTensors,
     estimates: Estimates,
     discounts: Vec<f32>,
     pub(super) index: SentenceIndex,
-    /// The members as they were written. They are needed only for lessons, and are not stored.
+    /// Each candidate's original text. It is needed only for training, and is not stored.
     spellings: FxHashMap<String, String>,
     sharpness: f32,
 }
 
-/// What places a sentence: its words' stems or, in a language without spaces, its words and characters.
-fn cues(lines: &[String], language: &Language) -> Vec<String> {
+/// The tokens whose vectors sum to a sentence's: stems, plus characters in a language without spaces.
+fn tokens(lines: &[String], language: &Language) -> Vec<String> {
     let of_line = |line: &String| {
-        let mut cues = String::with_capacity(line.len());
+        let mut tokens = String::with_capacity(line.len());
         for word in line.split(' ') {
-            cues.extend(word.chars().take(STEM_LETTERS).chain([' ']));
+            tokens.extend(word.chars().take(STEM_LETTERS).chain([' ']));
             if language.is_unspaced() {
-                cues.extend(word.chars().flat_map(|letter| [letter, ' ']));
+                tokens.extend(word.chars().flat_map(|letter| [letter, ' ']));
             }
         }
-        cues.pop();
-        cues
+        tokens.pop();
+        tokens
     };
     lines.par_iter().map(of_line).collect()
 }
 
 impl TargetRetriever {
-    /// The `anchors` have known vectors. `None` if they share no word.
+    /// Fits word vectors to the `anchors`, sentences whose vectors are `known`, and so estimates
+    /// those of the `candidates`. `None` if the anchors share no word.
     pub(super) fn fit(
-        members: Vec<String>,
+        candidates: Vec<String>,
         anchors: Vec<String>,
         known: &[f32],
         data: &InjectionData,
@@ -62,29 +63,22 @@ impl TargetRetriever {
         let InjectionData { model, source, metadata, .. } = *data;
         let rows = Vec::from_iter(data.clips.iter().map(|clip| clip.row));
         let (language, width) = (&metadata.language, model.metadata.backbone.frame_width);
-        let stride = members.len().div_ceil(MOST_MEMBERS).max(1);
-        let members: Vec<String> = members.into_iter().step_by(stride).collect();
+        let stride = candidates.len().div_ceil(MAX_CANDIDATES).max(1);
+        let candidates: Vec<String> = candidates.into_iter().step_by(stride).collect();
         let lines: Vec<String> =
-            members.par_iter().chain(&anchors).map(|text| words_of(text, language)).collect();
-        let (cues, numbers) =
-            (cues(&lines, language), Vec::from_iter(members.len() as u32..lines.len() as u32));
-        let mut vectors = Estimates::fit(&cues, &numbers, known, width)?;
-        let Some(estimates) = Estimates::load(&vectors, &cues, width, source.device) else {
+            candidates.par_iter().chain(&anchors).map(|text| words_of(text, language)).collect();
+        let tokens = tokens(&lines, language);
+        let numbers = Vec::from_iter(candidates.len() as u32..lines.len() as u32);
+        let mut vectors = Estimates::fit(&tokens, &numbers, known, width)?;
+        let Some(estimates) = Estimates::load(&vectors, &tokens, width, source.device) else {
             return Ok(None);
         };
-        let logits = |rows| {
-            estimates.cosines(
-                &source.batch(rows)?.frames,
-                model.settings.text.sharpness,
-                members.len(),
-            )
-        };
-        vectors.insert(
-            HUBNESS.into(),
-            Tensor::new(neighbours::hubness(rows.chunks(BATCH).map(logits))?, &Device::Cpu)?,
-        );
-        let spellings = lines.iter().cloned().zip(members).collect();
-        Ok(Self::new(lines, vectors, model, metadata).map(|pool| Self { spellings, ..pool }))
+        let (sharpness, count) = (model.settings.text.sharpness, candidates.len());
+        let logits = |rows| estimates.cosines(&source.batch(rows)?.frames, sharpness, count);
+        let hubness = neighbours::hubness(rows.chunks(BATCH).map(logits))?;
+        vectors.insert(HUBNESS.into(), Tensor::new(hubness, &Device::Cpu)?);
+        let spellings = lines.iter().cloned().zip(candidates).collect();
+        Ok(Self::new(lines, vectors, model, metadata).map(|new| Self { spellings, ..new }))
     }
 
     /// `None` if the sizes do not fit.
@@ -96,10 +90,18 @@ impl TargetRetriever {
     ) -> Option<Self> {
         let (settings, width) = (&model.settings, model.metadata.backbone.frame_width);
         let hubness: Vec<f32> = vectors.get(HUBNESS)?.to_vec1().ok()?;
-        let members = lines.get(..hubness.len()).filter(|members| !members.is_empty())?.to_vec();
+        let candidates =
+            lines.get(..hubness.len()).filter(|candidates| !candidates.is_empty())?.to_vec();
         let (estimates, index) = rayon::join(
-            || Estimates::load(&vectors, &cues(&lines, &metadata.language), width, model.device()),
-            || SentenceIndex::without_concepts(members, settings.trees.retrieval()),
+            || {
+                Estimates::load(
+                    &vectors,
+                    &tokens(&lines, &metadata.language),
+                    width,
+                    model.device(),
+                )
+            },
+            || SentenceIndex::without_concepts(candidates, settings.trees.retrieval()),
         );
         Some(Self {
             estimates: estimates?,
@@ -129,19 +131,15 @@ impl TargetRetriever {
             .ok_or_else(|| storage::damaged(&path, "its sizes do not fit the sentences"))
     }
 
-    /// The pool of each clip of `frames`.
+    /// The retrieved sentences of each clip of `frames`.
     pub(super) fn retrieve(&self, frames: &Tensor) -> Result<Vec<Retrieved<'_>>> {
-        let pool = |mut weights: Vec<f32>| {
+        let retrieve = |mut weights: Vec<f32>| {
             neighbours::weigh(&mut weights, &self.discounts);
-            self.index
-                .retrieve(&[], &neighbours::nearest((0..).zip(weights), RETRIEVED_TARGETS, 1.0))
+            let nearest = neighbours::nearest((0..).zip(weights), RETRIEVED_TARGETS, 1.0);
+            self.index.retrieve(&[], &nearest)
         };
-        Ok(self
-            .estimates
-            .cosines(frames, self.sharpness, self.discounts.len())?
-            .into_par_iter()
-            .map(pool)
-            .collect())
+        let logits = self.estimates.cosines(frames, self.sharpness, self.discounts.len())?;
+        Ok(logits.into_par_iter().map(retrieve).collect())
     }
 
     pub(super) fn spelt<'a>(&'a self, words: &'a str) -> &'a str {

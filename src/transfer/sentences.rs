@@ -1,4 +1,4 @@
-//! What each training clip is taught, in the run's language and in the target.
+//! Each clip's training sentences, in the run's language and in the target.
 
 use base::Result;
 use metrics::words_of;
@@ -12,10 +12,11 @@ use crate::encoders::features::ClipSource;
 use crate::job::{Checkpoints, Events, StageId};
 use crate::model::CaptionModel;
 use crate::refine::weight;
+use crate::retrieval::Retrieved;
 
-/// Of a pool's typical sentences, a clip's translations choose among this many times as many.
+/// Retrieved candidates per native sentence, before reranking by the clip's translations.
 const CANDIDATES: usize = 6;
-/// The most sentences that are translated to place the target's words among the frames.
+/// The most anchors: translated sentences with known vectors in the frames' embedding space.
 const MOST_ANCHORS: usize = 20_000;
 
 /// A training clip.
@@ -53,16 +54,13 @@ impl Translator {
         let beam = if self.sizes().is_some() { 2 } else { 1 };
         let search = Search { beam, length_penalty: 1.0, max_words: 60, ..Default::default() };
         let best = checkpoints.in_batches(stage, &distinct, events, |batch| {
-            Ok(self
-                .translate(batch, &search)?
-                .into_iter()
-                .map(|mut found| found.swap_remove(0).words)
-                .collect())
+            let beams = self.translate(batch, &search)?;
+            Ok(beams.into_iter().map(|mut found| found.swap_remove(0).words).collect())
         })?;
-        let place = |sentence: &str| {
+        let index = |sentence: &str| {
             distinct.partition_point(|other| (other.len(), *other) < (sentence.len(), sentence))
         };
-        Ok(sentences.iter().map(|sentence| best[place(sentence)].clone()).collect())
+        Ok(sentences.iter().map(|sentence| best[index(sentence)].clone()).collect())
     }
 }
 
@@ -75,18 +73,14 @@ impl InjectionData<'_> {
     ) -> Result<Vec<Vec<String>>> {
         let all: Vec<&str> =
             self.clips.iter().flat_map(|clip| &clip.sentences).map(String::as_str).collect();
-        let mut translated = translator
-            .translate_all(StageId::ClipTranslations, self.checkpoints, &all, events)?
-            .into_iter();
-        Ok(self
-            .clips
-            .iter()
-            .map(|clip| translated.by_ref().take(clip.sentences.len()).collect())
-            .collect())
+        let stage = StageId::ClipTranslations;
+        let mut rest = translator.translate_all(stage, self.checkpoints, &all, events)?.into_iter();
+        let of_clip = |clip: &InjectionClip| rest.by_ref().take(clip.sentences.len()).collect();
+        Ok(self.clips.iter().map(of_clip).collect())
     }
 
-    /// Target sentences are placed among the frames by their words. Those learn their places from
-    /// translations of the sentences that the text tower embedded or, without one, of the clips'.
+    /// Fits the retriever. Its anchors are translations of the sentences that the text encoder
+    /// embedded or, without a text encoder, each clip's translations with its frame vector.
     pub(crate) fn retriever(
         &self,
         translator: &Translator,
@@ -99,100 +93,82 @@ impl InjectionData<'_> {
         let (anchors, vectors) = match &model.text {
             Some(text) => {
                 let (numbers, vectors) = text.sample()?;
-                let sample = numbers
-                    .iter()
-                    .take(MOST_ANCHORS)
-                    .map(|&number| model.corpus.sentences[number as usize].as_str());
-                let sample: Vec<&str> = sample.collect();
-                (
-                    translator.translate_all(
-                        StageId::CorpusTranslations,
-                        self.checkpoints,
-                        &sample,
-                        events,
-                    )?,
-                    vectors[..sample.len() * width].to_vec(),
-                )
+                let sentence = |&number: &u32| model.corpus.sentences[number as usize].as_str();
+                let sample = Vec::from_iter(numbers.iter().take(MOST_ANCHORS).map(sentence));
+                let stage = StageId::CorpusTranslations;
+                let anchors = translator.translate_all(stage, self.checkpoints, &sample, events)?;
+                (anchors, vectors[..sample.len() * width].to_vec())
             }
             None => {
                 let (mut anchors, mut vectors) = (Vec::new(), Vec::new());
                 let stride =
                     translations.iter().map(Vec::len).sum::<usize>().div_ceil(MOST_ANCHORS);
                 for (&row, own) in rows.iter().zip(translations).step_by(stride) {
-                    vectors.extend(
-                        unit_length(values(&self.source.batch(&[row])?.frames)?, width)
-                            .repeat(own.len()),
-                    );
+                    let frame = unit_length(values(&self.source.batch(&[row])?.frames)?, width);
+                    vectors.extend(frame.repeat(own.len()));
                     anchors.extend_from_slice(own);
                 }
                 (anchors, vectors)
             }
         };
-        events.stage("placing the target language's sentences", 0);
-        let paired = || texts.pairs.iter().map(|pair| pair[1].clone()).collect();
-        let members = [texts.unpaired.clone()]
-            .into_iter()
-            .chain([paired(), anchors.clone()])
-            .find(|all| !all.is_empty());
-        TargetRetriever::fit(members.unwrap_or_default(), anchors, &vectors, self)
+        events.stage("embedding the target language's sentences", 0);
+        let paired = texts.pairs.iter().map(|pair| pair[1].clone()).collect();
+        let sources = [texts.unpaired.clone(), paired, anchors.clone()];
+        let candidates = sources.into_iter().find(|sentences| !sentences.is_empty());
+        TargetRetriever::fit(candidates.unwrap_or_default(), anchors, &vectors, self)
     }
 
     pub(crate) fn target_sentences(
         &self,
         translator: &Translator,
-        pool: Option<&TargetRetriever>,
+        retriever: Option<&TargetRetriever>,
         translations: &[Vec<String>],
         events: &mut Events,
     ) -> Result<TargetSentences> {
         let (settings, language) = (&self.metadata.settings.injection, &self.metadata.language);
-        let encoded = |(sentence, weight): (&str, f32)| {
-            Ok((translator.target.encode(&language.tidy(sentence))?, weight))
-        };
-        let clips: Vec<(&InjectionClip, &Vec<String>)> =
-            self.clips.iter().zip(translations).collect();
-        let lessons =
-            self.checkpoints.in_batches(StageId::TargetSentences, &clips, events, |batch| {
-                let Some(target) = pool.filter(|_| settings.native_sentences > 0) else {
-                    return batch
-                        .iter()
-                        .map(|clip| clip.1.iter().map(|text| encoded((text, 1.0))).collect())
-                        .collect();
-                };
-                let rows: Vec<usize> = batch.iter().map(|clip| clip.0.row).collect();
-                let of_clip = |(pool, (_, translations)): (_, &(_, &Vec<String>))| {
-                    let pool: crate::retrieval::Retrieved = pool;
-                    let own: Vec<String> =
-                        translations.iter().map(|text| words_of(text, language)).collect();
-                    let (of_own, among_own) =
-                        (target.index.references_of(&own), target.index.consensus(&own));
-                    let typical =
-                        pool.typical(CANDIDATES * settings.native_sentences, |_| true).into_iter();
-                    let mut native: Vec<(&str, f32)> = typical
-                        .map(|(words, agreement)| {
-                            (target.spelt(words), agreement + of_own.utility(words) / 2.0)
-                        })
-                        .collect();
-                    native.sort_by(|a, b| b.1.total_cmp(&a.1));
-                    native.truncate(settings.native_sentences);
-                    // Translations share their translator's habits, so they agree more than people's sentences do.
-                    let translated = translations.iter().zip(&own).zip(among_own);
-                    let translated = translated.map(|((text, words), among)| {
-                        (text.as_str(), pool.utility(words) + among / 4.0)
-                    });
-                    translated
-                        .chain(native)
-                        .map(|(text, agreement)| {
-                            encoded((text, weight(agreement, settings.preference)))
-                        })
-                        .collect()
-                };
-                target
-                    .retrieve(&self.source.batch(&rows)?.frames)?
-                    .into_par_iter()
-                    .zip(batch)
-                    .map(of_clip)
+        let encode =
+            |text: &str, weight: f32| Ok((translator.target.encode(&language.tidy(text))?, weight));
+        let clips = Vec::from_iter(self.clips.iter().map(|clip| clip.row).zip(translations));
+        let stage = StageId::TargetSentences;
+        let sentences = self.checkpoints.in_batches(stage, &clips, events, |batch| {
+            let Some(retriever) = retriever.filter(|_| settings.native_sentences > 0) else {
+                let unweighted =
+                    |texts: &[String]| texts.iter().map(|text| encode(text, 1.0)).collect();
+                return batch.iter().map(|clip| unweighted(clip.1)).collect();
+            };
+            let rows = Vec::from_iter(batch.iter().map(|clip| clip.0));
+            let retrieved = retriever.retrieve(&self.source.batch(&rows)?.frames)?;
+            let of_clip = |(retrieved, clip): (Retrieved, &(usize, &Vec<String>))| {
+                let scored = self.scored_sentences(retriever, &retrieved, clip.1).into_iter();
+                scored
+                    .map(|(text, score)| encode(&text, weight(score, settings.preference)))
                     .collect()
-            })?;
-        Ok(TargetSentences(lessons))
+            };
+            retrieved.into_par_iter().zip(batch).map(of_clip).collect()
+        })?;
+        Ok(TargetSentences(sentences))
+    }
+
+    /// A clip's translations, and then its best retrieved sentences, each with its MBR utility.
+    fn scored_sentences(
+        &self,
+        retriever: &TargetRetriever,
+        retrieved: &Retrieved,
+        translations: &[String],
+    ) -> Vec<(String, f32)> {
+        let (language, count) =
+            (&self.metadata.language, self.metadata.settings.injection.native_sentences);
+        let own = Vec::from_iter(translations.iter().map(|text| words_of(text, language)));
+        let references = retriever.index.references_of(&own);
+        let mut native: Vec<(String, f32)> = Vec::new();
+        for (words, utility) in retrieved.typical(CANDIDATES * count, |_| true) {
+            native.push((retriever.spelt(words).into(), utility + references.utility(words) / 2.0));
+        }
+        native.sort_by(|a, b| b.1.total_cmp(&a.1));
+        native.truncate(count);
+        // Translations share their translator's habits, so they agree more than people's sentences do.
+        let consensus = own.iter().zip(retriever.index.consensus(&own));
+        let scores = consensus.map(|(words, consensus)| retrieved.utility(words) + consensus / 4.0);
+        translations.iter().cloned().zip(scores).chain(native).collect()
     }
 }

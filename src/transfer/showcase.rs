@@ -15,7 +15,7 @@ const MOST_CLIPS: usize = 200;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Showcase {
     pub(crate) clips: Vec<Shown>,
-    /// For each clip, the mean row of V′, of VIM(V′) and of T₁, the last two in the translator's space.
+    /// For each clip, the mean row of its encoding V′, of VIM(V′), and of its best sentence's slots.
     pub(crate) embeddings: Vec<[Vec<f32>; 3]>,
 }
 
@@ -46,19 +46,14 @@ impl Showcase {
         let encoded = injector.encode(&data.inputs(injector, clips.iter().copied())?, None)?;
         let sentences: Vec<&str> = clips.iter().map(|clip| clip.sentences[0].as_str()).collect();
         let means = |rows: &candle_core::Tensor| {
-            rows.detach()
-                .reshape((clips.len(), (), rows.dim(1)?))?
-                .mean(1)?
-                .round_to(2)?
-                .to_vec2::<f32>()
+            let by_clip = rows.detach().reshape((clips.len(), (), rows.dim(1)?))?;
+            by_clip.mean(1)?.round_to(2)?.to_vec2::<f32>()
         };
         let (visual, injected) = (means(&encoded.rows)?, means(&injector.inject(&encoded)?.rows)?);
-        let all =
-            visual.into_iter().zip(injected).zip(means(&target.translator.embed(&sentences)?)?);
-        Ok(Self {
-            clips: shown.collect(),
-            embeddings: all.map(|((visual, injected), text)| [visual, injected, text]).collect(),
-        })
+        let textual = means(&target.translator.embed(&sentences)?)?;
+        let all = visual.into_iter().zip(injected).zip(textual);
+        let embeddings = all.map(|((visual, injected), text)| [visual, injected, text]).collect();
+        Ok(Self { clips: shown.collect(), embeddings })
     }
 
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {

@@ -10,7 +10,7 @@ use tokenizers::{AddedToken, Tokenizer};
 use crate::captioner::BOUNDARY;
 use crate::job::storage;
 
-/// Byte pairs that stay within a word or a mark, and remember the space before them.
+/// BPE that never merges across words or punctuation, and marks a preceding space with ▁.
 const UNTRAINED: &str = r#"{
     "normalizer": {"type": "NFC"},
     "pre_tokenizer": {"type": "Sequence", "pretokenizers": [
@@ -59,10 +59,8 @@ impl Subwords {
 
     pub(super) fn load(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(Error::io(path))?;
-        Ok(Self::new(
-            Tokenizer::from_bytes(bytes).map_err(|cause| storage::damaged(path, cause))?,
-            0,
-        ))
+        let tokenizer = Tokenizer::from_bytes(bytes).map_err(|cause| storage::damaged(path, cause));
+        Ok(Self::new(tokenizer?, 0))
     }
 
     pub(super) fn len(&self) -> usize {
@@ -85,10 +83,8 @@ impl Subwords {
     }
 
     pub(super) fn decode(&self, numbers: &[u32]) -> String {
-        String::from_iter(numbers.iter().map(|&number| self.piece(number)))
-            .replace(SPACE, " ")
-            .trim()
-            .into()
+        let text = String::from_iter(numbers.iter().map(|&number| self.piece(number)));
+        text.replace(SPACE, " ").trim().into()
     }
 }
 

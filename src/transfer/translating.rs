@@ -1,4 +1,4 @@
-//! Trains the translator: on pairs, and on rebuilding unpaired target sentences through its slots.
+//! Trains the translator: on pairs, and on denoising unpaired target sentences through its slots.
 
 use base::random::{self, Generator};
 use base::{Error, Result};
@@ -17,19 +17,19 @@ use crate::job::{Checkpoints, Events, Stage, StageId, enough};
 
 /// The share of pairs that the decoder must translate from the slots alone.
 const SLOTS_ALONE: f64 = 0.4;
-/// A damaged copy lacks this share of its subwords, and the rest move by less than so many places.
+/// Noising drops this share of the subwords, and moves the rest by less than `MOVED` positions.
 const DROPPED: f64 = 0.2;
 const MOVED: f32 = 3.0;
 
 /// The text that a language is learnt from.
 #[derive(Default)]
 pub(crate) struct Texts {
-    /// As the run's captioner writes, and as the target language is.
+    /// The source, normalised like the run's captions, and its translation.
     pub(crate) pairs: Vec<[String; 2]>,
     pub(crate) unpaired: Vec<String>,
 }
 
-/// With no `source`, the target is rebuilt.
+/// With no `source`, the target is reconstructed from a noised copy.
 pub(super) struct Example {
     pub(super) source: Option<Vec<u32>>,
     pub(super) target: Vec<u32>,
@@ -53,9 +53,9 @@ impl Translator {
         ];
         let translator = Self::untrained(languages, subwords, settings, seed, device)?;
         let (pairs, unpaired) = translator.examples(texts, events)?;
-        let rebuilt =
+        let denoised =
             if unpaired.is_empty() { 0 } else { (DENOISED_PER_PAIR * pairs.len() as f32) as usize };
-        let steps_of_epoch = (pairs.len() + rebuilt).div_ceil(settings.batch);
+        let steps_of_epoch = (pairs.len() + denoised).div_ceil(settings.batch);
         let stage = Stage {
             id: StageId::Translator,
             seed,
@@ -68,7 +68,7 @@ impl Translator {
             checkpoints,
         };
         let plan = |generator: &mut Generator| {
-            let drawn = Vec::from_iter((0..rebuilt).filter_map(|_| unpaired.choose(generator)));
+            let drawn = Vec::from_iter((0..denoised).filter_map(|_| unpaired.choose(generator)));
             random::shuffled(pairs.iter().chain(drawn), generator)
         };
         let optimiser = &mut Optimiser::adam(stage.models, 1.0)?;
@@ -76,35 +76,21 @@ impl Translator {
             let loss = |shard: &[&Example], generator: &mut Generator| {
                 translator.loss(shard, settings, generator)
             };
-            step.descend(
-                optimiser,
-                step.rate(recipe.rates[0]),
-                batch,
-                SENTENCES_A_SHARD,
-                |_| 1.0,
-                loss,
-            )
+            let rate = step.rate(recipe.rates[0]);
+            step.descend(optimiser, rate, batch, SENTENCES_A_SHARD, |_| 1.0, loss)
         })?;
         Ok(translator)
     }
 
     fn examples(&self, texts: &Texts, events: &mut Events) -> Result<(Vec<Example>, Vec<Example>)> {
         let example = |source: Option<&String>, target: &String| {
-            Ok(Example {
-                source: source.map(|source| self.read(source)).transpose()?,
-                target: self.target.encode(target)?,
-            })
+            let source = source.map(|source| self.tokenise(source)).transpose()?;
+            Ok(Example { source, target: self.target.encode(target)? })
         };
-        let mut pairs = texts
-            .pairs
-            .par_iter()
-            .map(|[source, target]| example(Some(source), target))
-            .collect::<Result<Vec<_>>>()?;
-        let mut unpaired = texts
-            .unpaired
-            .par_iter()
-            .map(|target| example(None, target))
-            .collect::<Result<Vec<_>>>()?;
+        let pairs = texts.pairs.par_iter().map(|[source, target]| example(Some(source), target));
+        let mut pairs = pairs.collect::<Result<Vec<_>>>()?;
+        let unpaired = texts.unpaired.par_iter().map(|target| example(None, target));
+        let mut unpaired = unpaired.collect::<Result<Vec<_>>>()?;
         let fits = |example: &Example| {
             example.source.iter().chain([&example.target]).all(|side| side.len() <= MOST_PIECES)
         };
@@ -117,9 +103,8 @@ impl Translator {
         }
         let long = texts.pairs.len() + texts.unpaired.len() - pairs.len() - unpaired.len();
         if long > 0 {
-            events.note(format!(
-                "the translator passes over {long} lines of more than {MOST_PIECES} subwords"
-            ));
+            events
+                .note(format!("the translator skips {long} lines of over {MOST_PIECES} subwords"));
         }
         Ok((pairs, unpaired))
     }
@@ -131,16 +116,14 @@ impl Translator {
         generator: &mut Generator,
     ) -> Result<Tensor> {
         let dropout = settings.recipe().dropout;
-        let (pairs, rebuilt): (Vec<&Example>, Vec<&Example>) =
+        let (pairs, denoised): (Vec<&Example>, Vec<&Example>) =
             examples.iter().partition(|example| example.source.is_some());
         let sources: [Vec<Vec<u32>>; 2] = [
             pairs.iter().filter_map(|example| example.source.clone()).collect(),
-            rebuilt.iter().map(|example| damaged(&example.target, generator)).collect(),
+            denoised.iter().map(|example| noised(&example.target, generator)).collect(),
         ];
-        let parts = sources
-            .iter()
-            .zip([&self.table, &self.decoder.embedding])
-            .filter(|part| !part.0.is_empty());
+        let tables = [&self.table, &self.decoder.embedding];
+        let parts = sources.iter().zip(tables).filter(|(sentences, _)| !sentences.is_empty());
         let parts = parts.map(|(sentences, table)| Ok(self.encoder.embed(table, sentences)?.rows));
         let embedded = Sequences {
             rows: Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?,
@@ -149,27 +132,27 @@ impl Translator {
         let mut encoded =
             self.encoder.forward(&embedded, None, &mut Dropout::new(dropout, generator))?;
         let slots = self.summarise(&encoded, &mut Dropout::new(dropout, generator))?;
-        // Even on ±√3·noise, which has that spread.
+        // Uniform on ±√3·noise, whose standard deviation is `noise`.
         let noise = (0..slots.rows.elem_count())
             .map(|_| settings.noise * 3f32.sqrt() * generator.random_range(-1.0..1.0));
         let noise = Tensor::from_iter(noise, slots.rows.device())?.reshape(slots.rows.shape())?;
-        for (place, span) in encoded.spans.iter_mut().enumerate() {
-            if place >= pairs.len() || generator.random_bool(SLOTS_ALONE) {
+        for (index, span) in encoded.spans.iter_mut().enumerate() {
+            if index >= pairs.len() || generator.random_bool(SLOTS_ALONE) {
                 *span = 0..0;
             }
         }
         let memory = Sequences::joined(&[slots.with((&slots.rows + noise)?), encoded])?;
         let targets: Vec<&[u32]> =
-            pairs.iter().chain(&rebuilt).map(|example| &example.target[..]).collect();
+            pairs.iter().chain(&denoised).map(|example| &example.target[..]).collect();
         self.decoder.loss(&memory, &targets, &mut Dropout::new(dropout, generator))
     }
 }
 
-fn damaged(sentence: &[u32], generator: &mut Generator) -> Vec<u32> {
+fn noised(sentence: &[u32], generator: &mut Generator) -> Vec<u32> {
     let mut kept: Vec<(f32, u32)> = Vec::new();
-    for (place, &piece) in sentence.iter().enumerate() {
+    for (index, &piece) in sentence.iter().enumerate() {
         if !generator.random_bool(DROPPED) {
-            kept.push((place as f32 + generator.random_range(0.0..MOVED), piece));
+            kept.push((index as f32 + generator.random_range(0.0..MOVED), piece));
         }
     }
     kept.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -1,5 +1,5 @@
-//! A Transformer from the pivot language to the target, whose decoder can also write from a fixed
-//! number of slots that sum the sentence up.
+//! A Transformer from the pivot language to the target, whose decoder can also decode from a fixed
+//! number of slots: vectors that summarise the sentence.
 
 use std::path::Path;
 
@@ -23,7 +23,7 @@ const VERSION: u32 = 1;
 const METADATA_FILE: &str = "translator.json";
 const WEIGHTS_FILE: &str = "translator.safetensors";
 const SUBWORD_FILES: [&str; 2] = ["pivot-subwords.json", "target-subwords.json"];
-/// The longest sentence, in subwords, that is learnt, read or written.
+/// The longest sentence, in subwords, in training, encoding and decoding.
 pub(super) const MOST_PIECES: usize = 80;
 /// Sentences that one thread translates at a time.
 const GROUP: usize = 32;
@@ -49,12 +49,12 @@ pub(crate) struct Translator {
     pub(super) parameters: Parameters,
     pub(super) pivot: Subwords,
     pub(super) target: Subwords,
-    /// What a pretrained one needs before each sentence.
+    /// A pretrained model's task prefix.
     prompt: Option<String>,
     /// The pivot's embeddings.
     pub(super) table: Tensor,
     pub(super) encoder: Stack,
-    /// The slots' queries, and the layer with which they read a sentence. A pretrained one has none.
+    /// The slots' queries, and the layer in which they attend to a sentence. `None` if pretrained.
     summary: Option<(Tensor, Stack)>,
     pub(super) decoder: TransformerDecoder,
 }
@@ -75,16 +75,13 @@ impl Translator {
     fn of_sizes(
         metadata: TranslatorMetadata,
         sizes: StackSizes,
-        [pivot, target]: [Subwords; 2],
+        subwords: [Subwords; 2],
         mut parameters: Parameters,
     ) -> Result<Self> {
+        let [pivot, target] = subwords;
         let queries = parameters.uniform("summary.queries", (metadata.slots, sizes.width), 1.0)?;
-        let summary = Stack::new(
-            &mut parameters,
-            "summary",
-            StackSizes { layers: 1, ..sizes },
-            Role::Reader,
-        )?;
+        let one_layer = StackSizes { layers: 1, ..sizes };
+        let summary = Stack::new(&mut parameters, "summary", one_layer, Role::CrossAttending)?;
         Ok(Self {
             table: parameters.embeddings("encoder.embedding", pivot.len(), sizes.width)?,
             encoder: Stack::new(&mut parameters, "encoder", sizes, Role::Encoder)?,
@@ -114,21 +111,18 @@ impl Translator {
             Ok(stack)
         };
         let [encoder, decoder] = stacks;
-        let (encoder, decoder) =
-            (stack("encoder", encoder, Role::Encoder)?, stack("decoder", decoder, Role::Decoder)?);
+        let encoder = stack("encoder", encoder, Role::Encoder)?;
+        let decoder = stack("decoder", decoder, Role::Decoder)?;
         // T5's token 1 ends a sentence, and is our 0. Its decoder begins with its token 0.
         let [pivot, target] =
             [tokenizer.clone(), tokenizer].map(|tokenizer| Subwords::new(tokenizer, 1));
         let ids = |first: u32| Vec::from_iter([first].into_iter().chain(2..=target.len() as u32));
-        let (embedding, table) =
-            (rows(&table, &ids(0))?.to_device(device)?, rows(&table, &ids(1))?.to_device(device)?);
+        let embedding = rows(&table, &ids(0))?.to_device(device)?;
+        let table = rows(&table, &ids(1))?.to_device(device)?;
         let output = (&table / (table.dim(1)? as f64).sqrt())?;
+        let origin = Origin::Pretrained { model: model.into(), fingerprint };
         Ok(Self {
-            metadata: TranslatorMetadata {
-                languages,
-                slots,
-                origin: Origin::Pretrained { model: model.into(), fingerprint },
-            },
+            metadata: TranslatorMetadata { languages, slots, origin },
             parameters: Parameters::new(0, device),
             decoder: TransformerDecoder { stack: decoder, embedding, output },
             prompt: Some(prompt),
@@ -144,7 +138,7 @@ impl Translator {
         folder.join(METADATA_FILE).exists()
     }
 
-    /// A pretrained one is only named.
+    /// Of a pretrained model, only the name and fingerprint are saved.
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
         if self.sizes().is_some() {
             self.pivot.save(&folder.join(SUBWORD_FILES[0]))?;
@@ -154,7 +148,7 @@ impl Translator {
         storage::write_versioned(&folder.join(METADATA_FILE), VERSION, &self.metadata)
     }
 
-    /// `named`, unless it is empty, says where a pretrained one is now.
+    /// `named`, unless it is empty, overrides the saved location of a pretrained model.
     pub(crate) fn load(
         folder: &Path,
         named: &str,
@@ -179,21 +173,15 @@ impl Translator {
                     check_unasked(model, "--set translator.model")?;
                 }
                 let model = if named.is_empty() { model } else { named };
-                let found = Self::pretrained(
-                    model,
-                    metadata.languages.clone(),
-                    metadata.slots,
-                    device,
-                    events,
-                )?;
+                let languages = metadata.languages.clone();
+                let found = Self::pretrained(model, languages, metadata.slots, device, events)?;
                 if !matches!(&found.metadata.origin, Origin::Pretrained { fingerprint: own, .. } if own == fingerprint)
                 {
-                    return Err(Error::in_file(
-                        folder,
-                        format!(
-                            "{model} has other weights than this language was trained with; set translator.model to a folder with those"
-                        ),
-                    ));
+                    let problem = format!(
+                        "{model} has other weights than this language was trained with; \
+                         set translator.model to a folder with those"
+                    );
+                    return Err(Error::in_file(folder, problem));
                 }
                 Ok(found)
             }
@@ -220,25 +208,23 @@ impl Translator {
         }
     }
 
-    /// A sentence as the run's captioner writes them, ready for the encoder.
-    pub(super) fn read(&self, sentence: &str) -> Result<Vec<u32>> {
-        let prompted = self
-            .prompt
-            .as_ref()
-            .map(|prompt| prompt.clone() + &self.languages()[0].written(sentence));
+    /// The encoder's input for a sentence that is normalised like the run's captions.
+    pub(super) fn tokenise(&self, sentence: &str) -> Result<Vec<u32>> {
+        let pivot = &self.languages()[0];
+        let prompted = self.prompt.clone().map(|prompt| prompt + &pivot.written(sentence));
         let mut numbers = self.pivot.encode(prompted.as_deref().unwrap_or(sentence))?;
         numbers.truncate(MOST_PIECES);
         numbers.push(BOUNDARY);
         Ok(numbers)
     }
 
-    fn encode(&self, sentences: &[&str]) -> Result<Sequences> {
+    pub(super) fn encode(&self, sentences: &[&str]) -> Result<Sequences> {
         let numbers =
-            sentences.iter().map(|sentence| self.read(sentence)).collect::<Result<Vec<_>>>()?;
+            sentences.iter().map(|sentence| self.tokenise(sentence)).collect::<Result<Vec<_>>>()?;
         self.encoder.forward(&self.encoder.embed(&self.table, &numbers)?, None, &mut Dropout::off())
     }
 
-    /// The slots of encoded sentences. A pretrained one's are the means of equal stretches.
+    /// The slots of encoded sentences. For a pretrained model, the means of equal segments.
     pub(super) fn summarise(
         &self,
         encoded: &Sequences,
@@ -247,17 +233,13 @@ impl Translator {
         let Some((queries, layer)) = &self.summary else {
             return Ok(encoded.resampled(self.slots())?);
         };
-        let each = Vec::from_iter(
-            (0..self.slots() as u32).cycle().take(encoded.spans.len() * self.slots()),
-        );
-        layer.forward(
-            &Sequences::of_length(rows(queries, &each)?, self.slots())?,
-            Some(encoded),
-            dropout,
-        )
+        let slots = self.slots();
+        let indices = Vec::from_iter((0..slots as u32).cycle().take(encoded.spans.len() * slots));
+        let queries = Sequences::of_length(rows(queries, &indices)?, slots)?;
+        layer.forward(&queries, Some(encoded), dropout)
     }
 
-    /// T: (sentences · slots, width)
+    /// The sentences' slots: (sentences · slots, width)
     pub(super) fn embed(&self, sentences: &[&str]) -> Result<Tensor> {
         Ok(self.summarise(&self.encode(sentences)?, &mut Dropout::off())?.rows.detach())
     }
@@ -271,20 +253,18 @@ impl Translator {
         let of_group = |group: &[&str]| {
             let mut memory = self.encode(group)?;
             if self.summary.is_some() {
-                memory =
-                    Sequences::joined(&[self.summarise(&memory, &mut Dropout::off())?, memory])?;
+                let slots = self.summarise(&memory, &mut Dropout::off())?;
+                memory = Sequences::joined(&[slots, memory])?;
             }
             self.decode(&self.decoder, &memory, search)
         };
-        let groups = sentences
-            .par_chunks(nn::shard_size(GROUP, self.table.device()))
-            .with_max_len(1)
-            .map(of_group);
+        let group_size = nn::shard_size(GROUP, self.table.device());
+        let groups = sentences.par_chunks(group_size).with_max_len(1).map(of_group);
         Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    /// What a `decoder` of its target's subwords finds for each memory, the best first, as people
-    /// read it. In a language without spaces, a subword counts as a word.
+    /// Beam search with a `decoder` of the target's subwords: each memory's distinct sentences,
+    /// detokenised, the best first. In a language without spaces, a subword counts as a word.
     pub(super) fn decode(
         &self,
         decoder: &TransformerDecoder,
@@ -298,26 +278,15 @@ impl Translator {
             least_words: search.min_words,
             most_words: search.max_words,
         };
-        let rules = Rules {
-            can_end: vec![true; target.len()],
-            least: 1,
-            most: MOST_PIECES,
-            subwords: Some(subwords),
-        };
+        let can_end = vec![true; target.len()];
+        let rules = Rules { can_end, least: 1, most: MOST_PIECES, subwords: Some(subwords) };
         let unguided = Search { guided: false, ..*search };
-        let beams = captioner::search(
-            &mut decoder.stepper(memory)?,
-            memory.spans.len(),
-            &unguided,
-            &rules,
-            Guide::NONE,
-        )?;
+        let (stepper, clips) = (&mut decoder.stepper(memory)?, memory.spans.len());
+        let beams = captioner::search(stepper, clips, &unguided, &rules, Guide::NONE)?;
         let spelt = |beam: Vec<Found<Vec<u32>>>| {
             let mut distinct: Vec<Found<String>> = Vec::new();
-            for found in beam
-                .into_iter()
-                .map(|found| found.map(|pieces| language.written(&target.decode(&pieces))))
-            {
+            for found in beam {
+                let found = found.map(|pieces| language.written(&target.decode(&pieces)));
                 if distinct.iter().all(|other| other.words != found.words) {
                     distinct.push(found);
                 }

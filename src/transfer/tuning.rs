@@ -1,4 +1,4 @@
-//! Trains the injector through the decoder, to write each clip's sentences in the target language.
+//! Trains the injector through the decoder, on each clip's sentences in the target language.
 
 use base::Result;
 use base::random::{self, Generator};
@@ -8,12 +8,12 @@ use nn::{Dropout, Optimiser};
 use super::pretraining::SHARD;
 use super::{InjectionData, Injector, TargetSentences, Translator};
 use crate::captioner::StreamInputs;
-use crate::job::{Events, Judge, Stage, StageId};
+use crate::job::{Events, Stage, StageId, Validator};
 
 const DROPOUT: f32 = 0.1;
 
 impl Injector {
-    /// Each sentence has its clip's place in the batch. Unless it `tunes`, only VIM learns.
+    /// Each sentence has its clip's index in the batch. Unless it `tunes`, only VIM learns.
     pub(super) fn loss(
         &self,
         translator: &Translator,
@@ -36,38 +36,28 @@ pub(crate) fn tune(
     data: &InjectionData,
     injector: &Injector,
     translator: &Translator,
-    TargetSentences(lessons): &TargetSentences,
-    judge: Judge,
+    targets: &TargetSentences,
+    validate: Validator,
     events: &mut Events,
 ) -> Result<()> {
     let settings = &data.metadata.settings.injection;
     let models = if settings.tune { injector.parameters() } else { vec![&injector.vim.0] };
-    let stage = Stage {
-        judge: Some(judge),
-        ..data.stage(StageId::TargetDecoder, settings.decoder_epochs, &models)
-    };
-    let plan = |generator: &mut _| random::shuffled(data.clips.iter().zip(lessons), generator);
-    let (optimiser, rate) =
-        (&mut Optimiser::adam(&models, 1.0)?, data.metadata.settings.translator.recipe().rates[2]);
+    let stage = data.stage(StageId::TargetDecoder, settings.decoder_epochs, &models);
+    let stage = Stage { judge: Some(validate), ..stage };
+    let plan = |generator: &mut _| random::shuffled(data.clips.iter().zip(&targets.0), generator);
+    let optimiser = &mut Optimiser::adam(&models, 1.0)?;
+    let rate = data.metadata.settings.translator.recipe().rates[2];
     stage.run([optimiser], events, plan, |batch, step, [optimiser]| {
-        step.descend(
-            optimiser,
-            step.rate(rate),
-            batch,
-            SHARD,
-            |_| 1.0,
-            |clips, generator| {
-                let mut sentences = Vec::new();
-                for ((_, own), index) in clips.iter().zip(0..) {
-                    sentences.extend(
-                        random::draw(own, settings.draws(), generator)
-                            .map(|pieces| (index, pieces)),
-                    );
-                }
-                let inputs = data.inputs(injector, clips.iter().map(|clip| clip.0))?;
-                injector.loss(translator, &inputs, &sentences, settings.tune, generator)
-            },
-        )
+        let equal = |_: &[_]| 1.0;
+        step.descend(optimiser, step.rate(rate), batch, SHARD, equal, |clips, generator| {
+            let mut sentences = Vec::new();
+            for ((_, own), index) in clips.iter().zip(0..) {
+                let drawn = random::draw(own, settings.draws(), generator);
+                sentences.extend(drawn.map(|pieces| (index, pieces)));
+            }
+            let inputs = data.inputs(injector, clips.iter().map(|clip| clip.0))?;
+            injector.loss(translator, &inputs, &sentences, settings.tune, generator)
+        })
     })?;
     Ok(())
 }

@@ -1,16 +1,16 @@
 // Multi-head attention within sequences: a warp for each head of each query.
 
-// A query's view. `views` has, for each query, its first key, how many it sees, and its own
-// position among them. `biases` has 2·reach + 1 values for each head.
-struct Gaze {
+// One head of one query. `views` has, for each query, its first key, how many keys it sees, and its
+// own position among them. `biases` has 2·reach + 1 values for each head.
+struct HeadAttention {
     const float *query, *keys, *biases;
     size_t start, first_key;
     u32 width, size, count;
     int position, reach;
     Normaliser normaliser;
 
-    __device__ Gaze(u32 heads, u32 size, u32 reach, const u32 *views, const float *biases,
-                    const float *queries, const float *keys)
+    __device__ HeadAttention(u32 heads, u32 size, u32 reach, const u32 *views, const float *biases,
+                             const float *queries, const float *keys)
         : width(heads * size), size(size), reach(reach) {
         const u32 head = own_row() % heads, *view = views + 3 * (own_row() / heads);
         start = own_row() * size;
@@ -38,10 +38,10 @@ struct Gaze {
 KERNEL(attend, u32 rows, u32 heads, u32 size, u32 reach, const u32 *views, const float *biases,
        const float *queries, const float *keys, const float *values, float *output) {
     if (own_row() >= rows) return;
-    Gaze gaze(heads, size, reach, views, biases, queries, keys);
-    for (u32 key = 0; key < gaze.count; key++) {
-        float weight = gaze.weight(key);
-        FOR_LANE(place, size) output[gaze.start + place] += weight * values[gaze.key_start(key) + place];
+    HeadAttention attention(heads, size, reach, views, biases, queries, keys);
+    for (u32 key = 0; key < attention.count; key++) {
+        float weight = attention.weight(key);
+        FOR_LANE(column, size) output[attention.start + column] += weight * values[attention.key_start(key) + column];
     }
 }
 
@@ -51,17 +51,17 @@ KERNEL(attend_backward, u32 rows, u32 heads, u32 size, u32 reach, const u32 *vie
        const float *output, const float *upstream, float *of_queries, float *of_keys,
        float *of_values) {
     if (own_row() >= rows) return;
-    Gaze gaze(heads, size, reach, views, biases, queries, keys);
-    const float *of_output = upstream + gaze.start;
-    float mean = warp_dot(of_output, output + gaze.start, size);
-    for (u32 key = 0; key < gaze.count; key++) {
-        size_t start = gaze.key_start(key);
-        float weight = gaze.weight(key);
+    HeadAttention attention(heads, size, reach, views, biases, queries, keys);
+    const float *of_output = upstream + attention.start;
+    float mean = warp_dot(of_output, output + attention.start, size);
+    for (u32 key = 0; key < attention.count; key++) {
+        size_t start = attention.key_start(key);
+        float weight = attention.weight(key);
         float of_product = weight * (warp_dot(of_output, values + start, size) - mean) / sqrtf(size);
-        FOR_LANE(place, size) {
-            of_queries[gaze.start + place] += of_product * keys[start + place];
-            atomicAdd(of_keys + start + place, of_product * gaze.query[place]);
-            atomicAdd(of_values + start + place, weight * of_output[place]);
+        FOR_LANE(column, size) {
+            of_queries[attention.start + column] += of_product * keys[start + column];
+            atomicAdd(of_keys + start + column, of_product * attention.query[column]);
+            atomicAdd(of_values + start + column, weight * of_output[column]);
         }
     }
 }

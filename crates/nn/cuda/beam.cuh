@@ -2,25 +2,25 @@
 // A sentence is a row of `most + 1` numbers.
 
 constexpr u32 BOUNDARY = 0, UNKNOWN = 1, NO_WORD = 0xffffffff;
-// The bits of a word's traits.
+// The bit flags in `traits`, which has an entry for each word.
 constexpr u32 CAN_END = 1, STARTS_WORD = 2;
 
 // `Rules::permits` in src/captioner/beam/rules.rs. Without subwords, `most_words` is 0.
 struct Rules {
-    const u32 *said, *traits;
+    const u32 *prefix, *traits;
     u32 length, least, most, least_words, most_words, words;
 
     __device__ bool permits(u32 next) const {
         if (next == UNKNOWN) return false;
         if (next == BOUNDARY) {
-            return length >= least && length > 0 && traits[said[length - 1]] & CAN_END &&
+            return length >= least && length > 0 && traits[prefix[length - 1]] & CAN_END &&
                    (most_words == 0 || words >= least_words || length >= most);
         }
         if (length >= most || (length + 1 == most && !(traits[next] & CAN_END))) return false;
         if (most_words == 0) return true;
         for (u32 end = 3; end < length; end++) {
-            bool repeats = said[end] == next;
-            for (u32 back = 1; back <= 3; back++) repeats &= said[end - back] == said[length - back];
+            bool repeats = prefix[end] == next;
+            for (u32 back = 1; back <= 3; back++) repeats &= prefix[end - back] == prefix[length - back];
             if (repeats) return false;
         }
         return length == 0 || words < most_words || !(traits[next] & STARTS_WORD);
@@ -38,7 +38,7 @@ KERNEL(best_words, u32 rows, u32 beam, u32 vocabulary, u32 length, u32 least, u3
     size_t row = own_row();
     if (row >= rows || row % beam >= live[row / beam]) return;
     Rules rules{sentences + row * (most + 1), traits, length, least, most, least_words, most_words, 1};
-    for (u32 place = 1; place < length; place++) rules.words += (traits[rules.said[place]] & STARTS_WORD) != 0;
+    for (u32 index = 1; index < length; index++) rules.words += (traits[rules.prefix[index]] & STARTS_WORD) != 0;
     const float *own = logits + row * vocabulary;
     float base = totals[row] - warp_normaliser(own, vocabulary), last_logit = INFINITY;
     u32 last_word = 0;
@@ -69,8 +69,8 @@ KERNEL(best_words, u32 rows, u32 beam, u32 vocabulary, u32 length, u32 least, u3
     }
 }
 
-// Merges a clip's rows' lists. What ends joins the clip's `ended` sentences, which narrows its
-// beam, and the rest are its new rows. `taken` and all that is new start at zero.
+// Merges the best next words of a clip's rows. Finished sentences join `ended`, which narrows the
+// beam, and the rest become its new rows. `taken` and the `new_` arrays start at zero.
 KERNEL(extend_beams, u32 clips, u32 beam, u32 length, u32 most, const u32 *sentences,
        const u32 *next_words, const float *next_totals, u32 *taken, u32 *live, u32 *ended,
        u32 *ended_sentences, float *ended_totals, u32 *new_sentences, float *new_totals,
@@ -94,7 +94,7 @@ KERNEL(extend_beams, u32 clips, u32 beam, u32 length, u32 most, const u32 *sente
         bool ends = word == BOUNDARY;
         size_t row = first + (ends ? ended[clip]++ : going++);
         u32 *sentence = (ends ? ended_sentences : new_sentences) + row * (most + 1);
-        for (u32 place = 0; place < length; place++) sentence[place] = sentences[(size_t)parent * (most + 1) + place];
+        for (u32 index = 0; index < length; index++) sentence[index] = sentences[(size_t)parent * (most + 1) + index];
         sentence[length] = word;
         (ends ? ended_totals : new_totals)[row] = next_totals[best];
         if (!ends) {

@@ -15,7 +15,7 @@ KERNEL(lstm, u32 count, u32 hidden, u32 added_stride, const float *added, const 
     state[at] = output * tanhf(cell[at]);
 }
 
-// Replaces the gates with their gradient, and `of_cell` with the last step's. Uses `of_state` up.
+// Replaces the gates with their gradient, and `of_cell` with the last step's. Zeroes `of_state`.
 KERNEL(lstm_backward, u32 count, u32 hidden, const float *last_cell, const float *cell,
        float *gates, float *of_state, float *of_cell) {
     size_t at = own_element();
@@ -39,25 +39,25 @@ KERNEL(add_columns, u32 count, u32 width, u32 stride, u32 first, const float *so
 }
 
 // One row's query, and its clip's features from `first` up to `end`.
-struct Weighing {
+struct AdditiveAttention {
     const float *query, *keys, *relevance;
     u32 width, first, end;
     Normaliser normaliser;
 
-    __device__ Weighing(u32 width, const u32 *spans, const float *queries, const float *keys,
-                        const float *relevance)
+    __device__ AdditiveAttention(u32 width, const u32 *spans, const float *queries, const float *keys,
+                                 const float *relevance)
         : query(queries + own_row() * width), keys(keys), relevance(relevance), width(width),
           first(spans[2 * own_row()]), end(spans[2 * own_row() + 1]) {
         for (size_t feature = first; feature < end; feature++) normaliser.add(logit(feature));
     }
 
-    __device__ float match(size_t feature, u32 place) const {
-        return tanhf(keys[feature * width + place] + query[place]);
+    __device__ float match(size_t feature, u32 column) const {
+        return tanhf(keys[feature * width + column] + query[column]);
     }
 
     __device__ float logit(size_t feature) const {
         float total = 0;
-        FOR_LANE(place, width) total += relevance[place] * match(feature, place);
+        FOR_LANE(column, width) total += relevance[column] * match(feature, column);
         return warp_sum(total);
     }
 
@@ -69,33 +69,33 @@ KERNEL(weigh, u32 rows, u32 attention, u32 width, const u32 *spans, const float 
        const float *keys, const float *relevance, const float *features, float *weighted) {
     size_t row = own_row();
     if (row >= rows) return;
-    Weighing own(attention, spans, queries, keys, relevance);
+    AdditiveAttention own(attention, spans, queries, keys, relevance);
     for (size_t feature = own.first; feature < own.end; feature++) {
         float weight = own.weight(feature);
-        FOR_LANE(place, width) weighted[row * width + place] += weight * features[feature * width + place];
+        FOR_LANE(column, width) weighted[row * width + column] += weight * features[feature * width + column];
     }
 }
 
 // The weighted features and their gradients are the first columns of rows `stride` apart.
-KERNEL(weigh_backward, u32 rows, u32 attention, u32 width, const u32 *spans, const float *queries,
-       const float *keys, const float *relevance, const float *features, u32 stride,
+KERNEL(weigh_backward, u32 rows, u32 attention, u32 width, u32 stride, const u32 *spans,
+       const float *queries, const float *keys, const float *relevance, const float *features,
        const float *inputs, const float *of_inputs, float *of_queries, float *of_keys,
        float *of_relevance, float *of_features) {
     size_t row = own_row();
     if (row >= rows) return;
-    Weighing own(attention, spans, queries, keys, relevance);
+    AdditiveAttention own(attention, spans, queries, keys, relevance);
     const float *of_weighted = of_inputs + row * stride;
     float mean = warp_dot(inputs + row * stride, of_weighted, width);
     for (size_t feature = own.first; feature < own.end; feature++) {
         float weight = own.weight(feature);
         float of_logit = weight * (warp_dot(features + feature * width, of_weighted, width) - mean);
-        FOR_LANE(place, width) atomicAdd(of_features + feature * width + place, weight * of_weighted[place]);
-        FOR_LANE(place, attention) {
-            float match = own.match(feature, place);
-            float gradient = of_logit * relevance[place] * (1 - match * match);
-            of_queries[row * attention + place] += gradient;
-            atomicAdd(of_keys + feature * attention + place, gradient);
-            atomicAdd(of_relevance + place, of_logit * match);
+        FOR_LANE(column, width) atomicAdd(of_features + feature * width + column, weight * of_weighted[column]);
+        FOR_LANE(column, attention) {
+            float match = own.match(feature, column);
+            float gradient = of_logit * relevance[column] * (1 - match * match);
+            of_queries[row * attention + column] += gradient;
+            atomicAdd(of_keys + feature * attention + column, gradient);
+            atomicAdd(of_relevance + column, of_logit * match);
         }
     }
 }

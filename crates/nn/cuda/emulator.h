@@ -55,19 +55,19 @@ template <class T> T __shfl_xor_sync(unsigned, T value, unsigned apart) {
 
 inline void atomicAdd(float *total, float value) { *total += value; }
 
-// The letters by which src/nn/gpu names its arguments' types.
+// The letters by which ../src/gpu names its arguments' types.
 constexpr char letter(unsigned) { return 'u'; }
 constexpr char letter(float) { return 'f'; }
 constexpr char letter(const unsigned *) { return 'U'; }
 constexpr char letter(const float *) { return 'F'; }
 
-template <class... Types, size_t... places>
-const char *launch(void (*kernel)(Types...), std::index_sequence<places...>, unsigned blocks,
+template <class... Types, size_t... indices>
+const char *launch(void (*kernel)(Types...), std::index_sequence<indices...>, unsigned blocks,
                    unsigned threads, const char *letters, void **arguments) {
     if (std::string{letter(Types{})...} != letters) return "the arguments have other types";
     Warp own;
     warp = &own;
-    own.kernel = [=] { kernel(*static_cast<Types *>(arguments[places])...); };
+    own.kernel = [=] { kernel(*static_cast<Types *>(arguments[indices])...); };
     blockDim.x = threads;
     for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {
         for (unsigned first = 0; first < threads; first += Warp::LANES) {
@@ -77,12 +77,12 @@ const char *launch(void (*kernel)(Types...), std::index_sequence<places...>, uns
     return nullptr;
 }
 
-template <class... Types> auto places_of(void (*)(Types...)) { return std::index_sequence_for<Types...>(); }
+template <class... Types> auto indices_of(void (*)(Types...)) { return std::index_sequence_for<Types...>(); }
 
 #define KERNEL(name, ...)                                                                       \
     static void name(__VA_ARGS__);                                                              \
     extern "C" const char *emulate_##name(unsigned blocks, unsigned threads, const char *letters, \
                                           void **arguments) {                                   \
-        return launch(name, places_of(name), blocks, threads, letters, arguments);              \
+        return launch(name, indices_of(name), blocks, threads, letters, arguments);              \
     }                                                                                           \
     static void name(__VA_ARGS__)

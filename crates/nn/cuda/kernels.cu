@@ -1,4 +1,4 @@
-// Every kernel, as one module. src/nn/gpu launches them.
+// Every kernel, as one module. ../src/gpu launches them.
 
 #include "warp.cuh"
 

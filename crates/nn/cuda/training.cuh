@@ -1,6 +1,6 @@
 // Dropout, the loss and the optimiser.
 
-// As `mix` in src/nn/dropout.rs.
+// As `mix` in ../src/dropout.rs.
 __device__ inline u32 mix(u32 bits) {
     bits = (bits ^ bits >> 16) * 0x21f0aaad;
     bits = (bits ^ bits >> 15) * 0x735a2d97;
@@ -30,17 +30,17 @@ KERNEL(cross_entropy, u32 rows, u32 words, float smoothing, const u32 *targets, 
     if (lane() == 0) losses[row] = loss / rows;
 }
 
-// A sum for each stretch. With no atomic sum, every rank finds the very same norm.
-KERNEL(sum_squares, u32 rows, u32 stretch, u32 count, const float *values, float *sums) {
+// A sum for each chunk. With no atomic sum, every rank finds the very same norm.
+KERNEL(sum_squares, u32 rows, u32 chunk, u32 count, const float *values, float *sums) {
     size_t row = own_row();
     if (row >= rows) return;
-    const float *own = values + row * stretch;
-    size_t left = count - row * stretch;
-    float total = warp_dot(own, own, left < stretch ? left : stretch);
+    const float *own = values + row * chunk;
+    size_t left = count - row * chunk;
+    float total = warp_dot(own, own, left < chunk ? left : chunk);
     if (lane() == 0) sums[row] = total;
 }
 
-// `Update` in src/nn/optimiser/update.rs.
+// `Update` in ../src/optimiser/update.rs.
 KERNEL(descend, u32 count, float scale, float l2, float mean_decay, float square_decay, float rate,
        float square_correction, float epsilon, const float *gradients, float *moments,
        float *parameters) {

@@ -1,5 +1,5 @@
 // What all kernels share. Each gives either a thread to an element, or a warp to a row. Threads
-// meet only in shuffles and atomic sums, which is little enough for emulator.h to imitate.
+// interact only in shuffles and atomic sums, which is little enough for emulator.h to imitate.
 
 typedef unsigned int u32;
 
@@ -15,8 +15,8 @@ __device__ inline size_t own_element() { return (size_t)blockIdx.x * blockDim.x 
 __device__ inline size_t own_row() { return own_element() / LANES; }
 __device__ inline u32 lane() { return threadIdx.x % LANES; }
 
-// This lane's places in a row of some width.
-#define FOR_LANE(place, width) for (u32 place = lane(); place < (width); place += LANES)
+// This lane's columns in a row of some width.
+#define FOR_LANE(column, width) for (u32 column = lane(); column < (width); column += LANES)
 
 __device__ inline float warp_sum(float value) {
     for (u32 apart = LANES / 2; apart > 0; apart /= 2) {
@@ -34,20 +34,20 @@ __device__ inline float warp_max(float value) {
 
 __device__ inline float warp_dot(const float *left, const float *right, u32 width) {
     float total = 0;
-    FOR_LANE(place, width) total += left[place] * right[place];
+    FOR_LANE(column, width) total += left[column] * right[column];
     return warp_sum(total);
 }
 
 // log Σ exp
 __device__ inline float warp_normaliser(const float *logits, u32 width) {
     float largest = LOWEST, total = 0;
-    FOR_LANE(place, width) largest = fmaxf(largest, logits[place]);
+    FOR_LANE(column, width) largest = fmaxf(largest, logits[column]);
     largest = warp_max(largest);
-    FOR_LANE(place, width) total += expf(logits[place] - largest);
+    FOR_LANE(column, width) total += expf(logits[column] - largest);
     return largest + logf(warp_sum(total));
 }
 
-// The same, of scores that come one at a time.
+// An online softmax, for scores that come one at a time.
 struct Normaliser {
     float largest = LOWEST, total = 0;
 

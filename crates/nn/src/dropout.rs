@@ -1,4 +1,4 @@
-//! Dropout by a hash of each value's place, so that no mask is stored or sent to a GPU, and every
+//! Dropout by a hash of each value's index, so that no mask is stored or sent to a GPU, and every
 //! device drops the same values.
 
 use base::random::Generator;
@@ -12,7 +12,7 @@ use super::kernels::vectorised;
 /// Zeroes values at random while training, and scales the rest to keep the mean.
 pub struct Dropout<'a>(Option<(f32, &'a mut Generator)>);
 
-/// One draw of the values to drop. A gradient passes through it as the values did.
+/// One draw of the values to drop. The backward pass applies the same mask to the gradient.
 #[derive(Clone, Copy)]
 pub struct Mask {
     keys: [u32; 2],
@@ -47,7 +47,7 @@ impl<'a> Dropout<'a> {
     }
 }
 
-/// Every bit of the result depends on every bit given.
+/// An integer hash in which every output bit depends on every input bit.
 #[inline(always)]
 fn mix(mut bits: u32) -> u32 {
     bits = (bits ^ bits >> 16).wrapping_mul(0x21f0_aaad);
@@ -60,16 +60,13 @@ impl Mask {
         if self.threshold == 0 {
             return Ok(input.clone());
         }
-        let (input, device) = (input.contiguous()?, input.device());
-        if !gpu::is_used(device) {
+        let input = input.contiguous()?;
+        if !gpu::is_used(input.device()) {
             return input.apply_op1(self);
         }
         let (output, Self { keys, threshold, scale }) = (input.zeros_like()?, self);
-        gpu::for_elements(
-            ("dropout", device),
-            input.elem_count(),
-            &[&keys[0], &keys[1], &threshold, &scale, &input, &output],
-        )?;
+        let scalars: [&dyn gpu::Argument; 4] = [&keys[0], &keys[1], &threshold, &scale];
+        gpu::for_elements("dropout", input.elem_count(), &scalars, &[&input], &[&output])?;
         gpu::differentiable([&input, &output, &output], output.clone(), move |upstream| {
             Ok([Some(self.apply(upstream)?), None, None])
         })
@@ -80,8 +77,8 @@ impl Mask {
         vectorised(
             #[inline(always)]
             || {
-                for (place, value) in values.iter_mut().enumerate() {
-                    let draw = mix(mix((place as u32).wrapping_add(keys[0])) ^ keys[1]);
+                for (index, value) in values.iter_mut().enumerate() {
+                    let draw = mix(mix((index as u32).wrapping_add(keys[0])) ^ keys[1]);
                     *value *= if draw < threshold { 0.0 } else { scale };
                 }
             },

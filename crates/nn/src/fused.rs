@@ -22,7 +22,7 @@ pub fn slice<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> 
     }
 }
 
-/// Lends the values of tensors on the CPU, row by row. Contiguous ones are not copied.
+/// Calls `read` with the values of tensors on the CPU, row by row. Contiguous ones are not copied.
 pub fn with_values<const N: usize, T>(
     tensors: [&Tensor; N],
     read: impl FnOnce([&[f32]; N]) -> T,
@@ -39,29 +39,27 @@ pub fn with_values<const N: usize, T>(
     Ok(read(slices))
 }
 
-/// Lends the values of a contiguous tensor on the CPU, to be changed in place.
+/// Calls `change` on the values of a contiguous tensor on the CPU, in place.
 pub fn with_values_mut<T>(tensor: &Tensor, change: impl FnOnce(&mut [f32]) -> T) -> Result<T> {
-    let lent = Lent { change: Cell::new(Some(change)), result: Cell::new(None) };
-    tensor.inplace_op1(&lent)?;
-    lent.result
-        .take()
-        .ok_or_else(|| candle_core::Error::msg("only contiguous f32 values can be changed"))
+    let operation = InPlace { change: Cell::new(Some(change)), result: Cell::new(None) };
+    tensor.inplace_op1(&operation)?;
+    let problem = "only contiguous f32 values can be changed";
+    operation.result.take().ok_or_else(|| candle_core::Error::msg(problem))
 }
 
-struct Lent<Change, T> {
+struct InPlace<Change, T> {
     change: Cell<Option<Change>>,
     result: Cell<Option<T>>,
 }
 
-impl<Change: FnOnce(&mut [f32]) -> T, T> InplaceOp1 for Lent<Change, T> {
+impl<Change: FnOnce(&mut [f32]) -> T, T> InplaceOp1 for InPlace<Change, T> {
     fn name(&self) -> &'static str {
         "change-values"
     }
 
     fn cpu_fwd(&self, storage: &mut CpuStorage, layout: &Layout) -> Result<()> {
-        if let (CpuStorage::F32(values), Some((start, end))) =
-            (storage, layout.contiguous_offsets())
-        {
+        let offsets = layout.contiguous_offsets();
+        if let (CpuStorage::F32(values), Some((start, end))) = (storage, offsets) {
             self.result.set(self.change.take().map(|change| change(&mut values[start..end])));
         }
         Ok(())

@@ -38,7 +38,7 @@ pub fn tanh(x: f32) -> f32 {
     2.0 * sigmoid(2.0 * x) - 1.0
 }
 
-/// Sixteen running results, which the compiler may keep in vector registers.
+/// A fold with sixteen accumulators, which the compiler may keep in vector registers.
 #[inline(always)]
 fn reduce(values: &[f32], start: f32, combine: impl Fn(f32, f32) -> f32) -> f32 {
     let (blocks, rest) = values.as_chunks::<16>();
@@ -58,8 +58,8 @@ pub fn sum(values: &[f32]) -> f32 {
 
 #[inline(always)]
 pub fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let ((left, left_rest), (right, right_rest)) =
-        (left.as_chunks::<16>(), right.as_chunks::<16>());
+    let (left, left_rest) = left.as_chunks::<16>();
+    let (right, right_rest) = right.as_chunks::<16>();
     let mut lanes = [0.0; 16];
     for (left, right) in left.iter().zip(right) {
         for lane in 0..16 {
@@ -136,9 +136,9 @@ pub fn unit_length(mut vectors: Vec<f32>, width: usize) -> Vec<f32> {
 /// total += more
 pub fn add_on_threads(total: &mut [f32], more: &[f32]) {
     use rayon::prelude::*;
-    const STRETCH: usize = 1 << 14;
-    let stretches = total.par_chunks_mut(STRETCH).zip(more.par_chunks(STRETCH));
-    stretches.for_each(|(total, more)| add_scaled(total, 1.0, more));
+    const CHUNK: usize = 1 << 14;
+    let chunks = total.par_chunks_mut(CHUNK).zip(more.par_chunks(CHUNK));
+    chunks.for_each(|(total, more)| add_scaled(total, 1.0, more));
 }
 
 #[cfg(test)]

@@ -1,4 +1,7 @@
 //! Seeded layers, optimisers and fused operations: what candle lacks or does slowly.
+//!
+//! In backward passes, `of_x` is the gradient of the loss with respect to x, and `upstream` is the
+//! gradient with respect to the operation's output.
 
 pub mod attention;
 mod dropout;
@@ -34,7 +37,7 @@ pub fn rows(table: &Tensor, indices: &[u32]) -> candle_core::Result<Tensor> {
     table.index_select(&Tensor::new(indices, table.device())?, 0)
 }
 
-/// A learning rate that falls from `first` to nothing along half a cosine.
+/// A learning rate that falls from `first` to 0 along half a cosine.
 pub fn cosine_decay(first: f32, step: usize, steps: usize) -> f32 {
     first * 0.5 * (1.0 + (std::f32::consts::PI * step as f32 / steps as f32).cos())
 }
@@ -46,7 +49,7 @@ pub fn even_batches<T>(items: &[T], most: usize) -> impl Iterator<Item = &[T]> {
     (0..batches).map(move |batch| &items[even_part(items.len(), batch, batches)])
 }
 
-/// One of so many `parts` of 0..`length`, which are equal in size to within one.
+/// Range number `part` when 0..`length` is cut into `parts` ranges, equal in size to within one.
 pub fn even_part(length: usize, part: usize, parts: usize) -> std::ops::Range<usize> {
     part * length / parts..(part + 1) * length / parts
 }

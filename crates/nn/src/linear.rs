@@ -23,7 +23,7 @@ impl Linear {
         outputs: usize,
     ) -> Result<Self> {
         let weight = parameters.matrix(&format!("{name}.weight"), inputs, outputs)?;
-        Self::with_weight(parameters, name, weight, false)
+        Self::with_bias(parameters, name, weight)
     }
 
     pub fn without_bias(
@@ -33,11 +33,8 @@ impl Linear {
         outputs: usize,
     ) -> Result<Self> {
         let weight = parameters.matrix(&format!("{name}.weight"), inputs, outputs)?;
-        Ok(Self {
-            bias: Tensor::zeros(outputs, weight.dtype(), weight.device())?,
-            weight,
-            relu: false,
-        })
+        let bias = Tensor::zeros(outputs, weight.dtype(), weight.device())?;
+        Ok(Self { weight, bias, relu: false })
     }
 
     /// Starts with He's variance, 2/inputs, so that deep stacks keep their signal.
@@ -49,21 +46,16 @@ impl Linear {
     ) -> Result<Self> {
         let bound = (6.0 / inputs as f32).sqrt();
         let weight = parameters.uniform(&format!("{name}.weight"), (inputs, outputs), bound)?;
-        Self::with_weight(parameters, name, weight, true)
+        Self::with_bias(parameters, name, weight).map(Self::then_relu)
     }
 
     pub(crate) fn then_relu(self) -> Self {
         Self { relu: true, ..self }
     }
 
-    fn with_weight(
-        parameters: &mut Parameters,
-        name: &str,
-        weight: Tensor,
-        relu: bool,
-    ) -> Result<Self> {
+    fn with_bias(parameters: &mut Parameters, name: &str, weight: Tensor) -> Result<Self> {
         let bias = parameters.uniform(&format!("{name}.bias"), weight.dim(1)?, 0.0)?;
-        Ok(Self { weight, bias, relu })
+        Ok(Self { weight, bias, relu: false })
     }
 
     pub fn forward(&self, input: &Tensor) -> candle_core::Result<Tensor> {
@@ -80,7 +72,7 @@ impl Linear {
     }
 }
 
-/// Spares the gradients of constants, and candle's slow sum for the bias.
+/// Skips the gradients of constant inputs, and avoids candle's slow sum for the bias.
 struct Fused {
     relu: bool,
 }
@@ -125,10 +117,9 @@ impl CustomOp3 for Fused {
         let mut gradient = upstream.detach().contiguous()?;
         if self.relu {
             let passed = with_values([&gradient, output], |[gradient, output]| {
-                let pairs = gradient.iter().zip(output);
-                pairs
-                    .map(|(&gradient, &output)| if output > 0.0 { gradient } else { 0.0 })
-                    .collect()
+                let pass =
+                    |(&gradient, &output): (&f32, &f32)| if output > 0.0 { gradient } else { 0.0 };
+                gradient.iter().zip(output).map(pass).collect()
             })?;
             gradient = Tensor::from_vec::<_, f32>(passed, output.shape(), output.device())?;
         }
@@ -145,7 +136,7 @@ impl CustomOp3 for Fused {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{assert_same_loss_and_gradients, new_parameters};
+    use crate::testing::{assert_same_loss_and_gradients, new_parameters, wavy_sum};
 
     #[test]
     fn the_fused_layer_equals_the_plain_one() {
@@ -153,9 +144,8 @@ mod tests {
             let mut parameters = new_parameters();
             let layer = build(&mut parameters, "layer", 19, 7).unwrap();
             let input = parameters.uniform("input", (19, 5), 1.0).unwrap().t().unwrap();
-            let loss = |output: Tensor| output.sin().unwrap().sum_all().unwrap();
-            let (fused, plain) = (layer.forward(&input).unwrap(), layer.plain(&input).unwrap());
-            assert_same_loss_and_gradients(&parameters, &loss(fused), &loss(plain));
+            let [fused, plain] = [layer.forward(&input), layer.plain(&input)].map(wavy_sum);
+            assert_same_loss_and_gradients(&parameters, &fused, &plain);
         }
     }
 }

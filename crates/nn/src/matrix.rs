@@ -16,7 +16,7 @@ impl<'a> Matrix<'a> {
         Self { values, shape: (values.len() / width, width), strides: (width, 1) }
     }
 
-    /// Of this `shape`, with rows that start `stride` values apart.
+    /// A matrix of this `shape`, with rows that start `stride` values apart.
     pub fn strided(values: &'a [f32], shape: (usize, usize), stride: usize) -> Self {
         assert!(shape.0 == 0 || (shape.0 - 1) * stride + shape.1 <= values.len(), "too few values");
         Self { values, shape, strides: (stride, 1) }

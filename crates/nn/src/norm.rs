@@ -1,4 +1,4 @@
-//! y = gain ⊙ x / √(mean x² + ε), by rows. candle's own forms cut the gradient.
+//! RMSNorm: y = gain ⊙ x / √(mean x² + ε), by rows. candle's fused norms have no backward pass.
 
 use base::Result;
 use candle_core::{CpuStorage, CustomOp2, Layout, Shape, Tensor};
@@ -24,14 +24,14 @@ impl Norm {
         }
     }
 
-    /// Layer normalisation: each row loses its mean first.
+    /// Layer normalisation: subtracts each row's mean first.
     pub fn centred(&self, input: &Tensor) -> candle_core::Result<Tensor> {
         self.forward(&input.broadcast_sub(&input.mean_keepdim(1)?)?)
     }
 
     fn plain(&self, input: &Tensor) -> candle_core::Result<Tensor> {
-        let spread = (input.sqr()?.mean_keepdim(1)? + f64::from(EPSILON))?.sqrt()?;
-        input.broadcast_div(&spread)?.broadcast_mul(&self.0)
+        let rms = (input.sqr()?.mean_keepdim(1)? + f64::from(EPSILON))?.sqrt()?;
+        input.broadcast_div(&rms)?.broadcast_mul(&self.0)
     }
 }
 
@@ -86,9 +86,9 @@ impl CustomOp2 for Fused {
                 || {
                     for (of_row, (row, upstream)) in of_input.chunks_exact_mut(width).zip(rows) {
                         let scale = scale_of(row);
-                        for place in 0..width {
-                            of_row[place] = gain[place] * upstream[place];
-                            of_gain[place] += scale * row[place] * upstream[place];
+                        for column in 0..width {
+                            of_row[column] = gain[column] * upstream[column];
+                            of_gain[column] += scale * row[column] * upstream[column];
                         }
                         let shared = scale.powi(3) * dot(of_row, row) / width as f32;
                         for (gradient, value) in of_row.iter_mut().zip(row) {
@@ -106,15 +106,14 @@ impl CustomOp2 for Fused {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{assert_same_loss_and_gradients, new_parameters};
+    use crate::testing::{assert_same_loss_and_gradients, new_parameters, wavy_sum};
 
     #[test]
     fn the_fused_norm_equals_the_plain_one() {
         let mut parameters = new_parameters();
         let norm = Norm(parameters.uniform("gain", 19, 2.0).unwrap());
         let input = parameters.uniform("input", (5, 19), 3.0).unwrap();
-        let loss = |output: Tensor| output.sin().unwrap().sum_all().unwrap();
-        let (fused, plain) = (norm.forward(&input).unwrap(), norm.plain(&input).unwrap());
-        assert_same_loss_and_gradients(&parameters, &loss(fused), &loss(plain));
+        let [fused, plain] = [norm.forward(&input), norm.plain(&input)].map(wavy_sum);
+        assert_same_loss_and_gradients(&parameters, &fused, &plain);
     }
 }

@@ -4,6 +4,7 @@
 use pulp::{Arch, Simd, WithSimd, bytemuck};
 use rayon::prelude::*;
 
+use super::kernels::add_scaled;
 use super::matrix::Matrix;
 use super::prefetch::{Prefetcher, prefetch};
 
@@ -11,7 +12,7 @@ use super::prefetch::{Prefetcher, prefetch};
 /// the operands fill AVX2's sixteen registers; with four, AVX-512's thirty-two.
 const ROWS: usize = 6;
 /// The multiplications that are worth waking a thread for.
-const WORK_OF_A_THREAD: usize = 1 << 20;
+const MIN_THREAD_WORK: usize = 1 << 20;
 
 /// An (inputs, outputs) matrix, as panels of two or four vectors' worth of columns.
 pub struct Packed {
@@ -32,11 +33,10 @@ impl Packed {
         let ((inputs, outputs), width) = (matrix.shape(), arch.dispatch(PanelWidth));
         let mut panels = vec![0.0; outputs.next_multiple_of(width) * inputs + 16];
         let start = panels.as_ptr().align_offset(64).min(16);
-        let all =
-            panels[start..].par_chunks_exact_mut(inputs * width).take(outputs.div_ceil(width));
-        all.enumerate().with_min_len((1 << 16) / (inputs * width)).for_each(|(number, panel)| {
-            fill(panel, width, matrix, number * width);
-        });
+        let size = inputs * width;
+        let all = panels[start..].par_chunks_exact_mut(size).take(outputs.div_ceil(width));
+        let all = all.enumerate().with_min_len((1 << 16) / size);
+        all.for_each(|(number, panel)| fill(panel, width, matrix, number * width));
         Self { arch, inputs, outputs, panels, start }
     }
 
@@ -48,10 +48,9 @@ impl Packed {
 
     /// total += left · self. Threads share the columns out, so each reads its own panels alone.
     pub fn add_product(&self, left: &[f32], total: &mut [f32]) {
-        let threads =
-            rayon::current_num_threads().min(left.len() * self.outputs / WORK_OF_A_THREAD);
-        let columns =
-            self.outputs.div_ceil(threads.max(1)).next_multiple_of(self.arch.dispatch(PanelWidth));
+        let (work, width) = (left.len() * self.outputs, self.arch.dispatch(PanelWidth));
+        let threads = rayon::current_num_threads().min(work / MIN_THREAD_WORK);
+        let columns = self.outputs.div_ceil(threads.max(1)).next_multiple_of(width);
         let mut parts = Vec::from_iter((0..self.outputs).step_by(columns).map(|_| Vec::new()));
         for row in total.chunks_exact_mut(self.outputs) {
             parts.iter_mut().zip(row.chunks_mut(columns)).for_each(|(part, own)| part.push(own));
@@ -62,7 +61,7 @@ impl Packed {
         });
     }
 
-    /// The same on this thread, into rows that start `stride` values apart.
+    /// total += left · self, on this thread, into rows that start `stride` values apart.
     pub fn add_strided_product(&self, left: Matrix, total: &mut [f32], stride: usize) {
         let total =
             total.chunks_mut(stride).take(left.shape().0).map(|row| &mut row[..self.outputs]);
@@ -122,11 +121,9 @@ impl Product<'_> {
     fn add<S: Simd, const VECTORS: usize>(self, simd: S) {
         let Self { right, left, first_column, mut total } = self;
         let (inputs, width, rows) = (right.inputs, VECTORS * S::F32_LANES, total.len());
-        let panels =
-            right.panels[right.start + first_column * inputs..].chunks_exact(inputs * width);
-        for (panel, column) in
-            panels.zip((0..total.first().map_or(0, |row| row.len())).step_by(width))
-        {
+        let panels = &right.panels[right.start + first_column * inputs..];
+        let columns = (0..total.first().map_or(0, |row| row.len())).step_by(width);
+        for (panel, column) in panels.chunks_exact(inputs * width).zip(columns) {
             let panel = S::as_simd_f32s(panel).0.as_chunks::<VECTORS>().0;
             let ahead = &mut Prefetcher::after(panel, rows.div_ceil(ROWS) * inputs);
             for (total, first) in total.chunks_mut(ROWS).zip((0..).step_by(ROWS)) {
@@ -142,11 +139,7 @@ impl Product<'_> {
                     _ => block_product::<S, ROWS, VECTORS>(simd, block, panel, ahead),
                 };
                 for (total, sums) in total.iter_mut().zip(&sums) {
-                    super::kernels::add_scaled(
-                        &mut total[column..],
-                        1.0,
-                        bytemuck::cast_slice(sums),
-                    );
+                    add_scaled(&mut total[column..], 1.0, bytemuck::cast_slice(sums));
                 }
             }
         }
@@ -185,9 +178,8 @@ mod tests {
         let mut arches = vec![Arch::new(), Arch::Scalar];
         #[cfg(target_arch = "x86_64")]
         arches.extend(pulp::x86::V3::try_new().map(Arch::V3));
-        for (rows, inputs, outputs) in
-            [(1, 1, 1), (6, 5, 16), (9, 33, 17), (13, 8, 70), (61, 130, 300)]
-        {
+        let shapes = [(1, 1, 1), (6, 5, 16), (9, 33, 17), (13, 8, 70), (61, 130, 300)];
+        for (rows, inputs, outputs) in shapes {
             let (left, right) = (waves(rows * inputs), waves(inputs * outputs));
             for right in [Matrix::new(&right, outputs), Matrix::new(&right, inputs).transposed()] {
                 let mut expected = waves(rows * outputs);

@@ -9,11 +9,10 @@ use rand::Rng;
 /// Tensors as they are saved and loaded.
 pub type NamedTensors = BTreeMap<String, Tensor>;
 
-/// A model's parameters. Each starts from the seed and its own name, whatever the order of
-/// creation.
+/// A model's parameters. Initial values depend on the seed and the name, not on the order of creation.
 pub struct Parameters {
     variables: BTreeMap<String, Var>,
-    /// If set, these are given out as constants, and nothing is trained.
+    /// If set, parameters are these constants, and nothing is trained.
     fixed: Option<NamedTensors>,
     seed: u64,
     device: Device,

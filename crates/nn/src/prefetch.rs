@@ -4,14 +4,14 @@
 /// The bytes of a cache line.
 const LINE: usize = 64;
 
-/// Moves through `values` in even steps, and fetches what it passes into the second-level cache.
+/// Moves through memory in even steps, and fetches what it passes into the second-level cache.
 pub(super) struct Prefetcher {
     next: *const u8,
     stride: usize,
 }
 
 impl Prefetcher {
-    /// For the values that follow `current`, as many as it has, over so many `steps`.
+    /// Covers the block of the same size that follows `current`, in `steps` steps.
     #[inline(always)]
     pub(super) fn after<T>(current: &[T], steps: usize) -> Self {
         let stride = size_of_val(current).div_ceil(steps.max(1)).min(LINE);

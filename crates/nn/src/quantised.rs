@@ -1,6 +1,6 @@
 //! Products with frozen weights in 16-bit integers, which x86 multiplies twice as fast as f32.
 //!
-//! Each row and each column is scaled to a length of at most √2³¹. By Cauchy and Schwarz no sum
+//! Each row and each column is scaled to a length of at most √2³¹. By Cauchy–Schwarz no sum
 //! can then overflow, so the integers are exact, and every CPU gets the same result.
 
 use super::kernels::{dot, vectorised};
@@ -73,8 +73,8 @@ impl Rows {
 impl Quantised {
     /// `weights` has a row of `inputs` values for each output.
     pub fn new(weights: &[f32], inputs: usize, kernel: Kernel) -> Self {
-        let (Rows { pairs, scales }, half, width) =
-            (Rows::of(weights, inputs), inputs.div_ceil(2), kernel.width);
+        let Rows { pairs, scales } = Rows::of(weights, inputs);
+        let (half, width) = (inputs.div_ceil(2), kernel.width);
         let mut panels = vec![[0; 2]; scales.len().next_multiple_of(width) * half + 16];
         let start = panels.as_ptr().align_offset(64).min(16);
         for (output, row) in pairs.chunks_exact(half).enumerate() {
@@ -89,10 +89,9 @@ impl Quantised {
         let (rows, Kernel { width, multiply }) = (Rows::of(rows, self.inputs), self.kernel);
         let panels = self.panels[self.start..].chunks_exact(width * self.inputs.div_ceil(2));
         for (number, (pairs, scales)) in panels.zip(self.scales.chunks(width)).enumerate() {
+            let panel = Panel { pairs, scales, first_column: number * width };
             // SAFETY: only `Kernel::all` makes kernels, and only those that this CPU can run.
-            unsafe {
-                multiply(&rows, Panel { pairs, scales, first_column: number * width }, total)
-            };
+            unsafe { multiply(&rows, panel, total) };
         }
     }
 }
@@ -136,9 +135,8 @@ macro_rules! kernel {
                     unsafe { transmute::<[[$vector; $vectors]; ROWS], [[i32; WIDTH]; ROWS]>(sums) };
                 for (row, sums) in (first..count).zip(&sums) {
                     let (start, scale) = (row * stride + panel.first_column, rows.scales[row]);
-                    for ((total, &sum), column) in
-                        total[start..].iter_mut().zip(sums).zip(panel.scales)
-                    {
+                    let pairs = total[start..].iter_mut().zip(sums);
+                    for ((total, &sum), column) in pairs.zip(panel.scales) {
                         *total += sum as f32 * scale * column;
                     }
                 }
@@ -149,21 +147,21 @@ macro_rules! kernel {
 }
 
 impl Kernel {
-    /// Those that this CPU can run, the fastest first.
+    /// The kernels that this CPU can run, the fastest first.
     #[cfg(target_arch = "x86_64")]
     pub fn all() -> Vec<Self> {
         use std::arch::x86_64::*;
         use std::mem::transmute;
 
         use super::prefetch::{Prefetcher, prefetch};
-        // The compiler splits the form that wraps into two slower instructions; not so this one.
+        // The saturating form, because the compiler splits the wrapping one into two slower instructions.
         let vnni =
             kernel!("avx512f,avx512vnni", __m512i, 4, _mm512_set1_epi32, _mm512_dpwssds_epi32);
         let avx2 = kernel!("avx2", __m256i, 2, _mm256_set1_epi32, |sum, left, right| {
             _mm256_add_epi32(sum, _mm256_madd_epi16(left, right))
         });
         let has_vnni = is_x86_feature_detected!("avx512vnni");
-        // Beside AVX-512's f32, AVX2's integers gain nothing.
+        // AVX2's integers are no faster than AVX-512's f32.
         let gains =
             is_x86_feature_detected!("avx2") && (has_vnni || !is_x86_feature_detected!("avx512f"));
         has_vnni.then_some(vnni).into_iter().chain(gains.then_some(avx2)).collect()

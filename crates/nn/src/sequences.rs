@@ -36,13 +36,13 @@ impl Sequences {
         Self { rows, spans: self.spans.clone() }
     }
 
-    /// The sequences at `places`. No row is copied.
-    pub fn select(&self, places: impl IntoIterator<Item = u32>) -> Self {
-        let spans = places.into_iter().map(|place| self.spans[place as usize].clone());
+    /// The sequences at `indices`. No row is copied.
+    pub fn select(&self, indices: impl IntoIterator<Item = u32>) -> Self {
+        let spans = indices.into_iter().map(|index| self.spans[index as usize].clone());
         Self { rows: self.rows.clone(), spans: spans.collect() }
     }
 
-    /// Each sequence of the first part, followed by the same of the others.
+    /// Sequence i of the result is the concatenation of every part's sequence i.
     pub fn joined(parts: &[Self]) -> Result<Self> {
         let sizes = parts.iter().map(|part| part.rows.dim(0)).collect::<Result<Vec<_>>>()?;
         let (starts, mut order, mut lengths) = (spans_of(sizes), Vec::new(), Vec::new());
@@ -57,16 +57,15 @@ impl Sequences {
         Ok(Self { rows: rows(&all, &order)?, spans: spans_of(lengths) })
     }
 
-    /// Each sequence as the means of `length` equal stretches of it.
+    /// Each sequence as the means of `length` equal segments of it.
     pub fn resampled(&self, length: usize) -> Result<Self> {
         let all = self.rows.dim(0)?;
         let mut weights = vec![0f32; self.spans.len() * length * all];
         for (target, weights) in weights.chunks_exact_mut(all).enumerate() {
-            let (span, stretch) = (&self.spans[target / length], target % length);
+            let (span, segment) = (&self.spans[target / length], target % length);
             for (row, weight) in weights[span.clone()].iter_mut().enumerate() {
-                let overlap = ((row + 1) * length)
-                    .min((stretch + 1) * span.len())
-                    .saturating_sub((row * length).max(stretch * span.len()));
+                let end = ((row + 1) * length).min((segment + 1) * span.len());
+                let overlap = end.saturating_sub((row * length).max(segment * span.len()));
                 *weight = overlap as f32 / span.len() as f32;
             }
         }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use candle_core::{Device, Tensor};
+use candle_core::{Device, Tensor, Var};
 
 use super::fused::values;
 use super::{Optimiser, Parameters, cosine_decay};
@@ -12,7 +12,7 @@ thread_local! {
     static DEVICE: RefCell<Device> = const { RefCell::new(Device::Cpu) };
 }
 
-/// The CPU, except in the second turn of [`assert_same_on_a_gpu`].
+/// The CPU, except in the second run of [`assert_same_on_a_gpu`].
 pub fn device() -> Device {
     DEVICE.with_borrow(Device::clone)
 }
@@ -31,8 +31,8 @@ pub fn assert_same_on_a_gpu(work: impl Fn() -> Vec<Vec<f32>>) {
     #[cfg(not(feature = "cuda"))]
     let found = super::gpu::emulating(work);
     assert!(!expected.is_empty() && found.len() == expected.len());
-    for (place, (found, expected)) in found.iter().zip(&expected).enumerate() {
-        assert_close(found, expected, &format!("on the GPU, result {place}"));
+    for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
+        assert_close(found, expected, &format!("on the GPU, result {index}"));
     }
 }
 
@@ -44,7 +44,7 @@ pub fn waves(count: usize) -> Vec<f32> {
     (0..count).map(|index| (index as f32).sin()).collect()
 }
 
-/// A loss with another slope at each value.
+/// A loss with a different gradient at each value.
 pub fn wavy_sum(output: candle_core::Result<Tensor>) -> Tensor {
     output.unwrap().sin().unwrap().sum_all().unwrap()
 }
@@ -53,8 +53,8 @@ pub fn loss_and_gradients(parameters: &Parameters, loss: &Tensor) -> Vec<Vec<f32
     [values(loss).unwrap()].into_iter().chain(gradients(parameters, loss).into_values()).collect()
 }
 
-/// The rate falls, as in real training. At a constant one Adam leaps out of a minimum again, at a
-/// step that depends on how the CPU rounds.
+/// Trains to convergence. The rate falls, since at a constant rate Adam leaves the minimum again,
+/// at a step that depends on how the CPU rounds.
 pub fn overfit(parameters: &Parameters, rate: f32, loss: impl Fn() -> Tensor) {
     const STEPS: usize = 200;
     let mut optimiser = Optimiser::adam(&[parameters], 5.0).unwrap();
@@ -116,11 +116,9 @@ pub fn assert_same_loss_and_gradients(parameters: &Parameters, fast: &Tensor, pl
 
 fn gradients(parameters: &Parameters, loss: &Tensor) -> BTreeMap<String, Vec<f32>> {
     let store = loss.backward().unwrap();
-    let gradient = |name: &String, variable: &Tensor| {
-        values(store.get(variable).unwrap_or_else(|| panic!("{name} gets no gradient"))).unwrap()
+    let gradient = |(name, variable): (&String, &Var)| {
+        let gradient = store.get(variable).unwrap_or_else(|| panic!("{name} gets no gradient"));
+        (name.clone(), values(gradient).unwrap())
     };
-    parameters
-        .variables()
-        .map(|(name, variable)| (name.clone(), gradient(name, variable)))
-        .collect()
+    parameters.variables().map(gradient).collect()
 }

@@ -20,9 +20,9 @@ pub struct StackSizes {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Encoder,
-    /// Attends to a memory too.
-    Reader,
-    /// The same, and sees no later position.
+    /// Self-attention, and cross-attention to a memory.
+    CrossAttending,
+    /// Causal self-attention, and cross-attention to a memory.
     Decoder,
 }
 
@@ -35,31 +35,31 @@ pub struct MultiHead {
     output: Linear,
 }
 
-/// Rows as attention reads them.
-pub struct Keys {
+/// Rows projected to keys and values.
+pub struct KeyValues {
     keys: Tensor,
     values: Tensor,
 }
 
 struct Layer {
-    own: (Norm, MultiHead),
-    of_memory: Option<(Norm, MultiHead)>,
-    feed: (Norm, Linear, Linear),
+    self_attention: (Norm, MultiHead),
+    cross_attention: Option<(Norm, MultiHead)>,
+    feed_forward: (Norm, Linear, Linear),
 }
 
 pub struct Stack {
     role: Role,
     layers: Vec<Layer>,
     norm: Norm,
-    /// With one, rows need no positions added.
+    /// T5's relative position bias. Without it, sinusoidal positions are added to the input.
     pub bias: Option<Arc<DistanceBias>>,
 }
 
-/// What a decoder keeps between words. For each layer: the memory's keys, and its sentences' own.
+/// The key-value cache of each layer: for the memory, and for the words decoded so far.
 pub struct Cache {
-    memory: Vec<Option<Keys>>,
+    memory: Vec<Option<KeyValues>>,
     spans: Spans,
-    earlier: Vec<Keys>,
+    earlier: Vec<KeyValues>,
     pub length: usize,
 }
 
@@ -75,35 +75,25 @@ impl MultiHead {
                 "a width of {width} cannot be shared among {heads} heads; make it a multiple of them"
             )));
         }
-        let mut part =
-            |part| Linear::without_bias(parameters, &format!("{name}.{part}"), width, width);
-        Ok(Self {
-            heads,
-            query: part("query")?,
-            key: part("key")?,
-            value: part("value")?,
-            output: part("output")?,
-        })
+        let [query, key, value, output] = ["query", "key", "value", "output"]
+            .map(|part| Linear::without_bias(parameters, &format!("{name}.{part}"), width, width));
+        Ok(Self { heads, query: query?, key: key?, value: value?, output: output? })
     }
 
-    fn keys(&self, rows: &Tensor) -> Result<Keys> {
-        Ok(Keys { keys: self.key.forward(rows)?, values: self.value.forward(rows)? })
+    fn keys(&self, rows: &Tensor) -> Result<KeyValues> {
+        Ok(KeyValues { keys: self.key.forward(rows)?, values: self.value.forward(rows)? })
     }
 
     fn pattern(&self, queries: Spans, keys: Spans) -> Pattern {
         Pattern { heads: self.heads, queries, keys, causal: false, bias: None }
     }
 
-    fn attend(
-        &self,
-        rows: &Tensor,
-        Keys { keys, values }: &Keys,
-        pattern: &Pattern,
-    ) -> Result<Tensor> {
-        Ok(self.output.forward(&pattern.attend(&self.query.forward(rows)?, keys, values)?)?)
+    fn attend(&self, rows: &Tensor, memory: &KeyValues, pattern: &Pattern) -> Result<Tensor> {
+        let attended = pattern.attend(&self.query.forward(rows)?, &memory.keys, &memory.values)?;
+        Ok(self.output.forward(&attended)?)
     }
 
-    /// What each sequence of `queries` finds in the same of `memory`.
+    /// Sequence i of `queries` attends to sequence i of `memory`.
     pub fn forward(&self, queries: &Sequences, memory: &Sequences) -> Result<Tensor> {
         let pattern = self.pattern(queries.spans.clone(), memory.spans.clone());
         self.attend(&queries.rows, &self.keys(&memory.rows)?, &pattern)
@@ -115,37 +105,37 @@ impl Layer {
         let StackSizes { width, hidden, heads, .. } = sizes;
         let mut attention = |part: &str| -> Result<_> {
             let name = format!("{name}.{part}");
-            Ok((
-                Norm::new(parameters, &name, width)?,
-                MultiHead::new(parameters, &name, width, heads)?,
-            ))
+            let norm = Norm::new(parameters, &name, width)?;
+            Ok((norm, MultiHead::new(parameters, &name, width, heads)?))
         };
+        let self_attention = attention("own")?;
+        let cross_attention = (role != Role::Encoder).then(|| attention("memory")).transpose()?;
+        let norm = Norm::new(parameters, &format!("{name}.feed"), width)?;
+        let widen = Linear::without_bias(parameters, &format!("{name}.feed.widen"), width, hidden)?;
+        let narrow =
+            Linear::without_bias(parameters, &format!("{name}.feed.narrow"), hidden, width)?;
         Ok(Self {
-            own: attention("own")?,
-            of_memory: (role != Role::Encoder).then(|| attention("memory")).transpose()?,
-            feed: (
-                Norm::new(parameters, &format!("{name}.feed"), width)?,
-                Linear::without_bias(parameters, &format!("{name}.feed.widen"), width, hidden)?
-                    .then_relu(),
-                Linear::without_bias(parameters, &format!("{name}.feed.narrow"), hidden, width)?,
-            ),
+            self_attention,
+            cross_attention,
+            feed_forward: (norm, widen.then_relu(), narrow),
         })
     }
 
-    /// All that follows the layer's attention to its own rows.
-    fn finish(
+    /// Cross-attention, if the layer has it, and the feed-forward part.
+    fn after_self_attention(
         &self,
         mut rows: Tensor,
-        memory: Option<&Keys>,
-        spans: [&Spans; 2],
+        memory: Option<&KeyValues>,
+        spans: &Spans,
+        memory_spans: &Spans,
         dropout: &mut Dropout,
     ) -> Result<Tensor> {
-        if let Some(((norm, attention), keys)) = self.of_memory.as_ref().zip(memory) {
-            let pattern = attention.pattern(spans[0].clone(), spans[1].clone());
-            rows =
-                (dropout.apply(&attention.attend(&norm.forward(&rows)?, keys, &pattern)?)? + rows)?;
+        if let Some(((norm, attention), keys)) = self.cross_attention.as_ref().zip(memory) {
+            let pattern = attention.pattern(spans.clone(), memory_spans.clone());
+            let attended = attention.attend(&norm.forward(&rows)?, keys, &pattern)?;
+            rows = (dropout.apply(&attended)? + rows)?;
         }
-        let (norm, widen, narrow) = &self.feed;
+        let (norm, widen, narrow) = &self.feed_forward;
         Ok((dropout.apply(&narrow.forward(&widen.forward(&norm.forward(&rows)?)?)?)? + rows)?)
     }
 }
@@ -162,38 +152,43 @@ impl Stack {
         Ok(Self { role, layers, norm: Norm::new(parameters, name, sizes.width)?, bias: None })
     }
 
-    fn own_pattern(&self, attention: &MultiHead, queries: Spans, keys: Spans) -> Pattern {
-        Pattern {
-            causal: self.role == Role::Decoder,
-            bias: self.bias.clone(),
-            ..attention.pattern(queries, keys)
-        }
+    fn self_pattern(&self, attention: &MultiHead, queries: Spans, keys: Spans) -> Pattern {
+        let causal = self.role == Role::Decoder;
+        Pattern { causal, bias: self.bias.clone(), ..attention.pattern(queries, keys) }
     }
 
-    fn memory_keys(&self, memory: Option<&Sequences>) -> Result<Vec<Option<Keys>>> {
+    fn memory_keys(&self, memory: Option<&Sequences>) -> Result<Vec<Option<KeyValues>>> {
         let keys = |layer: &Layer| {
-            let both = layer.of_memory.as_ref().zip(memory);
+            let both = layer.cross_attention.as_ref().zip(memory);
             both.map(|((_, attention), memory)| attention.keys(&memory.rows)).transpose()
         };
         self.layers.iter().map(keys).collect()
     }
 
-    /// The rows of a table for some sentences, ready for this stack.
+    /// Looks the sentences' words up in `table`, and adds their positions.
     pub fn embed(&self, table: &Tensor, sentences: &[Vec<u32>]) -> Result<Sequences> {
         let spans = spans_of(sentences.iter().map(Vec::len));
-        let places = Vec::from_iter(spans.iter().flat_map(|span| 0..span.len() as u32));
-        Ok(Sequences { rows: self.placed(rows(table, &sentences.concat())?, 0, &places)?, spans })
+        let offsets = Vec::from_iter(spans.iter().flat_map(|span| 0..span.len() as u32));
+        Ok(Sequences {
+            rows: self.with_positions(rows(table, &sentences.concat())?, 0, &offsets)?,
+            spans,
+        })
     }
 
-    /// Embedded words, with their positions: `first` + their `places`.
-    pub fn placed(&self, embedded: Tensor, first: usize, places: &[u32]) -> Result<Tensor> {
+    /// Adds to row i the encoding of position `first + offsets[i]`, unless the stack has a bias.
+    pub fn with_positions(
+        &self,
+        embedded: Tensor,
+        first: usize,
+        offsets: &[u32],
+    ) -> Result<Tensor> {
         if self.bias.is_some() {
             return Ok(embedded);
         }
-        let (width, last) =
-            (embedded.dim(1)?, places.iter().max().map_or(0, |&last| last as usize));
+        let width = embedded.dim(1)?;
+        let last = offsets.iter().max().map_or(0, |&last| last as usize);
         let waves = sinusoids(first..first + last + 1, width);
-        let positions = rows(&Tensor::from_vec(waves, ((), width), embedded.device())?, places)?;
+        let positions = rows(&Tensor::from_vec(waves, ((), width), embedded.device())?, offsets)?;
         Ok(((embedded * (width as f64).sqrt())? + positions)?)
     }
 
@@ -204,13 +199,15 @@ impl Stack {
         dropout: &mut Dropout,
     ) -> Result<Sequences> {
         let (mut rows, spans) = (dropout.apply(&input.rows)?, &input.spans);
-        let both = [spans, memory.map_or(spans, |memory| &memory.spans)];
+        let memory_spans = memory.map_or(spans, |memory| &memory.spans);
         for (layer, memory) in self.layers.iter().zip(self.memory_keys(memory)?) {
-            let (normed, attention) = (layer.own.0.forward(&rows)?, &layer.own.1);
-            let pattern = self.own_pattern(attention, spans.clone(), spans.clone());
+            let (norm, attention) = &layer.self_attention;
+            let normed = norm.forward(&rows)?;
+            let pattern = self.self_pattern(attention, spans.clone(), spans.clone());
             let found = attention.attend(&normed, &attention.keys(&normed)?, &pattern)?;
+            rows = (dropout.apply(&found)? + rows)?;
             rows =
-                layer.finish((dropout.apply(&found)? + rows)?, memory.as_ref(), both, dropout)?;
+                layer.after_self_attention(rows, memory.as_ref(), spans, memory_spans, dropout)?;
         }
         Ok(input.with(self.norm.forward(&rows)?))
     }
@@ -230,32 +227,31 @@ impl Stack {
     ) -> Result<Tensor> {
         let ((count, width), length) = (input.dims2()?, cache.length);
         let groups = || memories.chunk_by(|a, b| a == b);
-        let readers = spans_of(groups().map(<[u32]>::len));
-        let read: Spans = groups().map(|group| cache.spans[group[0] as usize].clone()).collect();
+        let query_spans = spans_of(groups().map(<[u32]>::len));
+        let key_spans =
+            Vec::from_iter(groups().map(|group| cache.spans[group[0] as usize].clone()));
+        let (new_rows, all_rows) = (spans_of(vec![1; count]), spans_of(vec![length + 1; count]));
         let extended = |earlier: &Tensor, new: Tensor| {
             let kept = earlier.reshape(((), length * width))?.index_select(parents, 0)?;
             Tensor::cat(&[kept, new.detach()], 1)?.reshape(((), width))
         };
         let mut earlier = std::mem::take(&mut cache.earlier).into_iter();
         for (layer, memory) in self.layers.iter().zip(&cache.memory) {
-            let (normed, attention) = (layer.own.0.forward(&input)?, &layer.own.1);
-            let Keys { keys, values } = attention.keys(&normed)?;
+            let (norm, attention) = &layer.self_attention;
+            let normed = norm.forward(&input)?;
+            let KeyValues { keys, values } = attention.keys(&normed)?;
             let all = match earlier.next() {
-                Some(old) => Keys {
+                Some(old) => KeyValues {
                     keys: extended(&old.keys, keys)?,
                     values: extended(&old.values, values)?,
                 },
-                None => Keys { keys: keys.detach(), values: values.detach() },
+                None => KeyValues { keys: keys.detach(), values: values.detach() },
             };
-            let pattern = self.own_pattern(
-                attention,
-                spans_of(vec![1; count]),
-                spans_of(vec![length + 1; count]),
-            );
+            let pattern = self.self_pattern(attention, new_rows.clone(), all_rows.clone());
             let found = (attention.attend(&normed, &all, &pattern)? + input)?;
-            input = layer
-                .finish(found, memory.as_ref(), [&readers, &read], &mut Dropout::off())?
-                .detach();
+            let (memory, off) = (memory.as_ref(), &mut Dropout::off());
+            input =
+                layer.after_self_attention(found, memory, &query_spans, &key_spans, off)?.detach();
             cache.earlier.push(all);
         }
         cache.length += 1;
@@ -265,9 +261,9 @@ impl Stack {
 
 /// A row for each position p: sin and cos of p / 10000^(2i/width).
 fn sinusoids(positions: std::ops::Range<usize>, width: usize) -> Vec<f32> {
-    let value = |position: usize, place: usize| {
-        let angle = position as f32 / 1e4_f32.powf((place / 2 * 2) as f32 / width as f32);
-        if place.is_multiple_of(2) { angle.sin() } else { angle.cos() }
+    let value = |position: usize, column: usize| {
+        let angle = position as f32 / 1e4_f32.powf((column / 2 * 2) as f32 / width as f32);
+        if column.is_multiple_of(2) { angle.sin() } else { angle.cos() }
     };
-    positions.flat_map(|position| (0..width).map(move |place| value(position, place))).collect()
+    positions.flat_map(|position| (0..width).map(move |column| value(position, column))).collect()
 }

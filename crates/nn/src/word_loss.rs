@@ -1,4 +1,4 @@
-//! Scores a vocabulary by the products of states with its embeddings.
+//! Cross-entropy over a vocabulary, with logits = states · embeddingsᵀ.
 
 use candle_core::{Result, Tensor};
 use rayon::prelude::*;
@@ -8,7 +8,7 @@ use super::gpu;
 use super::kernels::{softmax, sum, vectorised};
 use super::matrix::Matrix;
 
-/// The mean cross-entropy, with a share `smoothing` of each target spread over all words.
+/// The mean cross-entropy, with label `smoothing`.
 pub fn word_loss(
     states: &Tensor,
     table: &Tensor,
@@ -37,37 +37,34 @@ pub fn word_loss(
     loss_with_gradients(loss, gradients.into_iter().flatten())
 }
 
-/// Returns that mean, and replaces the logits with its gradient.
+/// Returns the mean cross-entropy, and replaces the logits with its gradient.
 pub fn cross_entropy(logits: &mut [f32], targets: &[u32], smoothing: f32) -> f32 {
     let (words, share) = (logits.len() / targets.len(), (targets.len() as f32).recip());
     let even = smoothing / words as f32;
-    let losses =
-        logits.par_chunks_mut(words).zip(targets).with_min_len(16).map(|(row, &target)| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    let wanted = (1.0 - smoothing) * row[target as usize] + even * sum(row);
-                    let loss = softmax(row) - wanted;
-                    row[target as usize] -= 1.0 - smoothing;
-                    for value in row {
-                        *value = share * (*value - even);
-                    }
-                    loss
-                },
-            )
-        });
+    let rows = logits.par_chunks_mut(words).zip(targets).with_min_len(16);
+    let losses = rows.map(|(row, &target)| {
+        vectorised(
+            #[inline(always)]
+            || {
+                let wanted = (1.0 - smoothing) * row[target as usize] + even * sum(row);
+                let loss = softmax(row) - wanted;
+                row[target as usize] -= 1.0 - smoothing;
+                for value in row {
+                    *value = share * (*value - even);
+                }
+                loss
+            },
+        )
+    });
     // Summed in order, so that the threads' timing cannot change the result.
     losses.collect::<Vec<f32>>().iter().sum::<f32>() * share
 }
 
+/// Like [`cross_entropy`], it overwrites the logits.
 pub fn cross_entropy_on_gpu(logits: &Tensor, targets: &[u32], smoothing: f32) -> Result<Tensor> {
     let ((rows, words), device) = (logits.dims2()?, logits.device());
     let (targets, losses) = (Tensor::new(targets, device)?, gpu::zeros(rows, device)?);
-    gpu::for_rows(
-        ("cross_entropy", device),
-        rows,
-        &[&words, &smoothing, &targets, logits, &losses],
-    )?;
+    gpu::for_rows("cross_entropy", rows, &[&words, &smoothing], &[&targets], &[logits, &losses])?;
     losses.sum_all()
 }
 

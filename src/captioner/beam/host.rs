@@ -1,4 +1,4 @@
-//! Beam search that chooses each word on the CPU, where a guide can have its say.
+//! Beam search that chooses each word on the CPU, where a `Guide` can rescore or forbid it.
 
 use base::Result;
 use nn::kernels::{normaliser, vectorised};
@@ -8,9 +8,9 @@ use super::{Guide, Hypothesis, Rules, Stepper, with_logits};
 use crate::captioner::Search;
 use crate::captioner::vocabulary::BOUNDARY;
 
-/// The likeliest next words of a sentence, among which a guide chooses.
+/// A guided search rescores at least this many of each sentence's likeliest next words.
 const GUIDED_WORDS: usize = 8;
-/// Words that are passed over at once if none of them is likely enough.
+/// Logits are scanned in blocks of this size, and a block with no candidate is skipped whole.
 const BLOCK: usize = 32;
 
 pub(super) fn search(
@@ -24,51 +24,48 @@ pub(super) fn search(
     let mut finished: Vec<Vec<Hypothesis>> = vec![vec![]; clips];
     // The end of a sentence takes a step of its own.
     for _ in 0..=rules.most {
+        let last_word = |sentence: &Hypothesis| sentence.words.last().copied().unwrap_or(BOUNDARY);
         let rows = live.iter().zip(0..).flat_map(|(beam, clip)| {
-            beam.iter()
-                .map(move |own| (own.parent, own.words.last().copied().unwrap_or(BOUNDARY), clip))
+            beam.iter().map(move |sentence| (sentence.parent, last_word(sentence), clip))
         });
         let (parents, words, row_clips): (Vec<u32>, Vec<u32>, Vec<u32>) = rows.collect();
         if parents.is_empty() {
             break;
         }
-        with_logits(stepper, [&parents, &words, &row_clips], |rows| {
-            live.par_iter_mut().zip(&mut finished).enumerate().for_each(
-                |(clip, (beam, finished))| {
-                    let first = row_clips.partition_point(|&other| (other as usize) < clip);
-                    let rows = beam.iter().zip(rows[first..].iter().copied().zip(first as u32..));
-                    let may_follow = |words: &[u32], next: u32| {
-                        rules.permits(words, next)
-                            && (next == BOUNDARY
-                                || guide.permits.is_none_or(|permits| permits(clip, words, next)))
-                    };
-                    let width = settings.beam - finished.len();
-                    let best = if settings.guided {
-                        let tried = rows.flat_map(|row| {
-                            best_continuations(
-                                [row].into_iter(),
-                                GUIDED_WORDS.max(width / beam.len()),
-                                &may_follow,
-                            )
-                        });
-                        let mut tried: Vec<_> =
-                            tried.map(|next| (next.score(clip, settings, guide), next)).collect();
-                        tried.sort_by(|a, b| b.0.total_cmp(&a.0));
-                        tried.into_iter().take(width).map(|entry| entry.1).collect()
-                    } else {
-                        best_continuations(rows, width, &may_follow)
-                    };
-                    let (ended, going): (Vec<_>, Vec<_>) =
-                        best.into_iter().partition(|next| next.words.last() == Some(&BOUNDARY));
-                    finished.extend(ended);
-                    *beam = going;
-                },
-            );
+        with_logits(stepper, &parents, &words, &row_clips, |rows| {
+            let beams = live.par_iter_mut().zip(&mut finished).enumerate();
+            beams.for_each(|(clip, (beam, finished))| {
+                let first = row_clips.partition_point(|&other| (other as usize) < clip);
+                let rows = beam.iter().zip(rows[first..].iter().copied().zip(first as u32..));
+                let may_follow = |words: &[u32], next: u32| {
+                    let guide_permits =
+                        || guide.permits.is_none_or(|permits| permits(clip, words, next));
+                    rules.permits(words, next) && (next == BOUNDARY || guide_permits())
+                };
+                let width = settings.beam - finished.len();
+                let best = if settings.guided {
+                    let tried = rows.flat_map(|row| {
+                        let per_row = GUIDED_WORDS.max(width / beam.len());
+                        best_continuations([row].into_iter(), per_row, &may_follow)
+                    });
+                    let scored = tried.map(|next| (next.score(clip, settings, guide), next));
+                    let mut scored = Vec::from_iter(scored);
+                    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+                    scored.into_iter().take(width).map(|entry| entry.1).collect()
+                } else {
+                    best_continuations(rows, width, &may_follow)
+                };
+                let (ended, going): (Vec<_>, Vec<_>) =
+                    best.into_iter().partition(|next| next.words.last() == Some(&BOUNDARY));
+                finished.extend(ended);
+                *beam = going;
+            });
         })?;
     }
     Ok(finished)
 }
 
+/// The `width` likeliest one-word extensions. Each sentence comes with its logits and its row.
 fn best_continuations<'a, 'b>(
     beam: impl Iterator<Item = (&'a Hypothesis, (&'b [f32], u32))>,
     width: usize,
@@ -93,10 +90,8 @@ fn best_continuations<'a, 'b>(
                 let has_room =
                     best.len() < width || best.last().is_some_and(|worst| total > worst.0);
                 if has_room && may_follow(&hypothesis.words, word) {
-                    best.insert(
-                        best.partition_point(|entry| entry.0 >= total),
-                        (total, hypothesis, word, row),
-                    );
+                    let rank = best.partition_point(|entry| entry.0 >= total);
+                    best.insert(rank, (total, hypothesis, word, row));
                     best.truncate(width);
                 }
             }

@@ -15,15 +15,16 @@ use rayon::prelude::*;
 use super::vocabulary::BOUNDARY;
 pub(crate) use rules::{Rules, Search, SubwordRules};
 
-/// Says something of some words, for the clip at some place in the batch.
-type Judge<'a, Given, Prediction> = &'a (dyn Fn(usize, &[u32], Given) -> Prediction + Sync);
+/// A function of a clip's index in the batch, the words so far, and one more argument.
+type Callback<'a, Argument, Output> = &'a (dyn Fn(usize, &[u32], Argument) -> Output + Sync);
 
+/// Steers the search of each clip.
 #[derive(Clone, Copy)]
 pub(crate) struct Guide<'a> {
-    /// What is added to their score, given whether they are a whole sentence.
-    pub(crate) bonus: Judge<'a, bool, f32>,
-    /// Whether the given word may follow them.
-    pub(crate) permits: Option<Judge<'a, u32, bool>>,
+    /// Added to the score of some words. The flag says whether they are a whole sentence.
+    pub(crate) bonus: Callback<'a, bool, f32>,
+    /// Whether the given word may force_decode them.
+    pub(crate) permits: Option<Callback<'a, u32, bool>>,
 }
 
 impl Guide<'_> {
@@ -39,16 +40,17 @@ pub(crate) trait Stepper {
     fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> Result<Tensor>;
 }
 
-/// Takes a step from the host, and lends it each row's logits.
+/// Takes a step, and calls `read` with each row's logits on the CPU.
 pub(super) fn with_logits<T>(
     stepper: &mut dyn Stepper,
-    [parents, words, clips]: [&[u32]; 3],
+    parents: &[u32],
+    words: &[u32],
+    clips: &[u32],
     read: impl FnOnce(Vec<&[f32]>) -> T,
 ) -> Result<T> {
     let device = &stepper.device();
-    let logits =
-        stepper.step(&Tensor::new(parents, device)?, &Tensor::new(words, device)?, clips)?;
-    let logits = logits.to_device(&Device::Cpu)?;
+    let (parents, words) = (Tensor::new(parents, device)?, Tensor::new(words, device)?);
+    let logits = stepper.step(&parents, &words, clips)?.to_device(&Device::Cpu)?;
     Ok(with_values([&logits], |[all]| read(all.chunks_exact(all.len() / clips.len()).collect()))?)
 }
 
@@ -61,11 +63,8 @@ pub(crate) struct Found<Words> {
 
 impl<Words> Found<Words> {
     pub(crate) fn map<Other>(self, convert: impl FnOnce(Words) -> Other) -> Found<Other> {
-        Found {
-            words: convert(self.words),
-            log_probability: self.log_probability,
-            score: self.score,
-        }
+        let Self { words, log_probability, score } = self;
+        Found { words: convert(words), log_probability, score }
     }
 }
 
@@ -80,15 +79,15 @@ struct Hypothesis {
 impl Hypothesis {
     fn score(&self, clip: usize, settings: &Search, guide: Guide) -> f32 {
         let Self { words, log_probability, .. } = self;
-        let said = words.strip_suffix(&[BOUNDARY]).unwrap_or(words);
+        let prefix = words.strip_suffix(&[BOUNDARY]).unwrap_or(words);
         log_probability / (words.len() as f32).powf(settings.length_penalty)
-            + (guide.bonus)(clip, said, said.len() < words.len())
+            + (guide.bonus)(clip, prefix, prefix.len() < words.len())
     }
 }
 
 /// Each clip's sentences, the best first. There is at least one, and all keep to the `rules`. A
 /// beam narrows as its sentences end. The guide's bonus ranks whole sentences and, if the search is
-/// guided, their beginnings too.
+/// guided, their prefixes too.
 pub(crate) fn search(
     stepper: &mut dyn Stepper,
     clips: usize,
@@ -110,30 +109,27 @@ pub(crate) fn search(
         };
         let mut sentences: Vec<_> = finished.into_iter().map(found).collect();
         sentences.sort_by(|a, b| b.score.total_cmp(&a.score));
-        (!sentences.is_empty()).then_some(sentences).ok_or_else(|| {
-            Error::Invalid(
-                "the captioner knows no word that can end a caption; train it on whole sentences, or ban fewer words"
-                    .into(),
-            )
-        })
+        let problem = "the captioner knows no word that can end a caption; \
+                       train it on whole sentences, or ban fewer words";
+        (!sentences.is_empty()).then_some(sentences).ok_or_else(|| Error::Invalid(problem.into()))
     };
     finished.into_par_iter().enumerate().map(ranked).collect()
 }
 
-/// The log-probability of each sentence, which has its clip's place in the batch.
-pub(super) fn follow(stepper: &mut dyn Stepper, sentences: &[(u32, Vec<u32>)]) -> Result<Vec<f32>> {
+/// The log-probability of each (clip's index in the batch, sentence).
+pub(super) fn force_decode(
+    stepper: &mut dyn Stepper,
+    sentences: &[(u32, Vec<u32>)],
+) -> Result<Vec<f32>> {
     let clips: Vec<u32> = sentences.iter().map(|sentence| sentence.0).collect();
     let (mut parents, mut last) = (vec![0; clips.len()], vec![BOUNDARY; clips.len()]);
     let mut totals = vec![0.0; clips.len()];
-    for place in 0..=sentences.iter().map(|sentence| sentence.1.len()).max().unwrap_or(0) {
-        let next = Vec::from_iter(
-            sentences.iter().map(|own| own.1.get(place).copied().unwrap_or(BOUNDARY)),
-        );
-        with_logits(stepper, [&parents, &last, &clips], |rows| {
-            for (row, logits) in
-                rows.iter().enumerate().filter(|entry| place <= sentences[entry.0].1.len())
-            {
-                totals[row] += logits[next[row] as usize] - normaliser(logits);
+    for position in 0..=sentences.iter().map(|sentence| sentence.1.len()).max().unwrap_or(0) {
+        let word = |(_, words): &(u32, Vec<u32>)| words.get(position).copied().unwrap_or(BOUNDARY);
+        let next = Vec::from_iter(sentences.iter().map(word));
+        with_logits(stepper, &parents, &last, &clips, |rows| {
+            for row in (0..rows.len()).filter(|&row| position <= sentences[row].1.len()) {
+                totals[row] += rows[row][next[row] as usize] - normaliser(rows[row]);
             }
         })?;
         (parents, last) = ((0..clips.len() as u32).collect(), next);

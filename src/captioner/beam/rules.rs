@@ -1,5 +1,7 @@
 //! Which word may follow which, whatever the clip. `cuda/beam.cuh` has the same rules.
 
+use crate::captioner::vocabulary::{BOUNDARY, UNKNOWN};
+
 /// How captions are searched for. `CaptionerSettings` describes the fields.
 #[derive(Clone, Copy)]
 pub(crate) struct Search {
@@ -17,18 +19,16 @@ impl Default for Search {
     }
 }
 
-use crate::captioner::vocabulary::{BOUNDARY, UNKNOWN};
-
 pub(crate) struct Rules {
     /// For each word, whether a sentence can end with it.
     pub(crate) can_end: Vec<bool>,
-    /// The limits of a sentence's length.
+    /// The limits of a sentence's length, in tokens.
     pub(crate) least: usize,
     pub(crate) most: usize,
     pub(crate) subwords: Option<SubwordRules>,
 }
 
-/// For a decoder that writes pieces of words, and may go round in circles: no four pieces repeat.
+/// For a decoder of subwords. It can fall into loops, so no 4-gram of subwords may repeat.
 pub(crate) struct SubwordRules {
     pub(crate) starts_word: Vec<bool>,
     pub(crate) least_words: usize,
@@ -36,30 +36,28 @@ pub(crate) struct SubwordRules {
 }
 
 impl Rules {
-    /// For a decoder that writes whole words.
+    /// For a decoder of whole words.
     pub(crate) fn of_words(search: &Search, can_end: Vec<bool>) -> Self {
-        Self {
-            can_end,
-            least: search.min_words.min(search.max_words),
-            most: search.max_words,
-            subwords: None,
-        }
+        let most = search.max_words;
+        Self { can_end, least: search.min_words.min(most), most, subwords: None }
     }
 
-    pub(super) fn permits(&self, said: &[u32], next: u32) -> bool {
+    pub(super) fn permits(&self, prefix: &[u32], next: u32) -> bool {
         let can_end = |word: u32| self.can_end[word as usize];
         let fits = match next {
             UNKNOWN => false,
-            BOUNDARY => said.len() >= self.least && said.last().is_some_and(|&last| can_end(last)),
-            _ => said.len() + 1 < self.most || (said.len() < self.most && can_end(next)),
+            BOUNDARY => {
+                prefix.len() >= self.least && prefix.last().is_some_and(|&last| can_end(last))
+            }
+            _ => prefix.len() + 1 < self.most || (prefix.len() < self.most && can_end(next)),
         };
         let Some(subwords) = self.subwords.as_ref().filter(|_| fits) else { return fits };
         let starts_word = |piece: u32| subwords.starts_word[piece as usize];
-        let words = said.iter().skip(1).filter(|&&piece| starts_word(piece)).count() + 1;
+        let words = prefix.iter().skip(1).filter(|&&piece| starts_word(piece)).count() + 1;
         if next == BOUNDARY {
-            return words >= subwords.least_words || said.len() >= self.most;
+            return words >= subwords.least_words || prefix.len() >= self.most;
         }
-        let repeats = said.windows(4).any(|run| run[3] == next && said.ends_with(&run[..3]));
-        !repeats && (said.is_empty() || words < subwords.most_words || !starts_word(next))
+        let repeats = prefix.windows(4).any(|run| run[3] == next && prefix.ends_with(&run[..3]));
+        !repeats && (prefix.is_empty() || words < subwords.most_words || !starts_word(next))
     }
 }

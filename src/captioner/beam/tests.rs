@@ -18,8 +18,10 @@ impl Stepper for Bigrams {
     }
 }
 
-fn rules(settings: &Search, can_end: impl Fn(u32) -> bool) -> Rules {
-    Rules::of_words(settings, (0..4).map(can_end).collect())
+/// Searches with one table of bigrams for each clip. Any word can end a sentence.
+fn decode(tables: &[[[f32; 4]; 4]], settings: &Search, guide: Guide) -> Vec<Vec<Found<Vec<u32>>>> {
+    let rules = Rules::of_words(settings, vec![true; 4]);
+    search(&mut Bigrams(tables.to_vec()), tables.len(), settings, &rules, guide).unwrap()
 }
 
 /// Word 2 is the likelier start, but word 3 the likelier sentence.
@@ -29,14 +31,7 @@ const ENDLESS: [[f32; 4]; 4] = [[1e-9, 0.0, 0.6, 0.4]; 4];
 
 fn found(tables: &[[[f32; 4]; 4]], beam: usize) -> Vec<Vec<u32>> {
     let settings = Search { beam, max_words: 3, length_penalty: 0.0, ..Default::default() };
-    let clips = search(
-        &mut Bigrams(tables.to_vec()),
-        tables.len(),
-        &settings,
-        &rules(&settings, |_| true),
-        Guide::NONE,
-    )
-    .unwrap();
+    let clips = decode(tables, &settings, Guide::NONE);
     clips.into_iter().map(|mut sentences| sentences.remove(0).words).collect()
 }
 
@@ -56,14 +51,7 @@ fn a_beam_wider_than_the_vocabulary_or_without_an_end_still_gives_a_caption() {
 fn a_sentence_of_the_greatest_length_can_end() {
     let two_words = [[0.0, 0.0, 1.0, 0.0], [0.25; 4], [0.1, 0.0, 0.0, 0.9], [1.0, 0.0, 0.0, 0.0]];
     let settings = Search { max_words: 2, beam: 5, ..Default::default() };
-    let found = search(
-        &mut Bigrams(vec![two_words]),
-        1,
-        &settings,
-        &rules(&settings, |_| true),
-        Guide::NONE,
-    )
-    .unwrap();
+    let found = decode(&[two_words], &settings, Guide::NONE);
     assert_eq!(found[0][0].words, [2, 3]);
     assert!((found[0][0].log_probability - 0.9_f32.ln()).abs() < 1e-6);
 }
@@ -72,14 +60,7 @@ fn a_sentence_of_the_greatest_length_can_end() {
 fn a_word_that_is_not_permitted_is_never_written_for_that_clip() {
     let settings = Search { beam: 4, max_words: 3, ..Default::default() };
     let guide = Guide { permits: Some(&|clip, _, word| (clip, word) != (1, 3)), ..Guide::NONE };
-    let found = search(
-        &mut Bigrams(vec![GARDEN_PATH; 2]),
-        2,
-        &settings,
-        &rules(&settings, |_| true),
-        guide,
-    )
-    .unwrap();
+    let found = decode(&[GARDEN_PATH; 2], &settings, guide);
     let has_it = |clip: &Vec<Found<Vec<u32>>>| clip.iter().any(|found| found.words.contains(&3));
     assert_eq!(found.iter().map(has_it).collect::<Vec<_>>(), [true, false]);
 }
@@ -89,14 +70,8 @@ fn a_bonus_chooses_among_what_was_found_and_a_guided_search_finds_more() {
     let best = |guided, beam| {
         let settings = Search { beam, guided, max_words: 3, ..Default::default() };
         let bonus = |clip, words: &[u32], _| 9.0 * f32::from(clip == 1 && words[0] == 3);
-        let found = search(
-            &mut Bigrams(vec![ENDLESS; 2]),
-            2,
-            &settings,
-            &rules(&settings, |_| true),
-            Guide { bonus: &bonus, ..Guide::NONE },
-        );
-        found.unwrap().iter().map(|clip| clip[0].words[0]).collect::<Vec<_>>()
+        let found = decode(&[ENDLESS; 2], &settings, Guide { bonus: &bonus, ..Guide::NONE });
+        found.iter().map(|clip| clip[0].words[0]).collect::<Vec<_>>()
     };
     assert_eq!([best(false, 1), best(false, 8), best(true, 1)], [[2, 2], [2, 3], [2, 3]]);
 }
@@ -106,10 +81,8 @@ fn every_sentence_keeps_to_the_limits_and_none_is_left_hanging() {
     for (min_words, max_words, beam) in [(1, 1, 1), (2, 2, 3), (3, 6, 1), (3, 6, 8)] {
         let settings = Search { min_words, max_words, beam, ..Default::default() };
         let mut tables = Bigrams(vec![GARDEN_PATH, ENDLESS]);
-        for clip in
-            search(&mut tables, 2, &settings, &rules(&settings, |word| word != 2), Guide::NONE)
-                .unwrap()
-        {
+        let rules = Rules::of_words(&settings, vec![true, true, false, true]);
+        for clip in search(&mut tables, 2, &settings, &rules, Guide::NONE).unwrap() {
             assert!((1..=beam).contains(&clip.len()));
             for Found { words, .. } in clip {
                 assert!((min_words..=max_words).contains(&words.len()), "{words:?}");
@@ -141,7 +114,7 @@ impl Stepper for Mixer {
 
 #[test]
 fn a_gpu_finds_the_same_sentences_under_every_rule() {
-    // In the last, few pieces must fill a long sentence, and the beam is wider than they are.
+    // In the last case, five subwords must fill a long sentence, and the beam is wider than five.
     for (words, beam, least, most, word_limits) in [
         (41, 1, 1, 4, None),
         (41, 5, 3, 12, None),

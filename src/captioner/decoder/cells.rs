@@ -53,7 +53,7 @@ pub(super) fn lstm_backward(
     }
 }
 
-/// One clip's features, as one row's query sees them.
+/// Additive attention of one row's query over one clip's features.
 pub(super) struct Attention<'a> {
     pub(super) query: &'a [f32],
     pub(super) keys: &'a [f32],
@@ -89,9 +89,8 @@ impl Attention<'_> {
     /// Adds the weighted feature to `weighted`.
     #[inline(always)]
     pub(super) fn forward(&self, weighted: &mut [f32]) {
-        for (weight, feature) in
-            self.weigh().1.into_iter().zip(self.features.chunks_exact(weighted.len()))
-        {
+        let features = self.features.chunks_exact(weighted.len());
+        for (weight, feature) in self.weigh().1.into_iter().zip(features) {
             add_scaled(weighted, weight, feature);
         }
     }
@@ -107,11 +106,10 @@ impl Attention<'_> {
                 weight * (dot(&self.features[index * width..][..width], of_weighted) - mean);
             let matches = &matches[index * attention..][..attention];
             add_scaled(sums.relevance, of_logit, matches);
-            let targets =
-                sums.keys[index * attention..][..attention].iter_mut().zip(&mut *sums.query);
-            for ((of_key, of_query), (value, relevance)) in
-                targets.zip(matches.iter().zip(self.relevance))
-            {
+            let of_keys = &mut sums.keys[index * attention..][..attention];
+            let targets = of_keys.iter_mut().zip(&mut *sums.query);
+            let sources = matches.iter().zip(self.relevance);
+            for ((of_key, of_query), (value, relevance)) in targets.zip(sources) {
                 let gradient = of_logit * relevance * (1.0 - value * value);
                 *of_key += gradient;
                 *of_query += gradient;

@@ -13,7 +13,7 @@ use super::cells::{Attention, lstm};
 use super::{Decoder, Memory, Sizes};
 
 /// Rows that are worth waking a thread for.
-pub(super) const ROWS_OF_A_THREAD: usize = 16;
+pub(super) const MIN_THREAD_ROWS: usize = 16;
 
 /// The decoder's weights and a batch's memory, as slices.
 pub(super) struct Recurrence<'a> {
@@ -74,8 +74,8 @@ impl<'a> Recurrence<'a> {
         })
     }
 
-    /// Continues the first rows of `last`, or else zeros, by one word, whose share of the gates is
-    /// `gates`.
+    /// Takes one step from the first rows of `last`, or from a zero state. `gates` has the part of
+    /// the attention LSTM's gates that comes from the word and the global feature.
     pub(super) fn advance(&self, last: Option<&Step>, mut gates: Vec<f32>, clips: &[u32]) -> Step {
         let Sizes { hidden, feature, attention: query_width, .. } = self.sizes;
         let mut input = vec![0.0; clips.len() * 2 * hidden];
@@ -90,21 +90,17 @@ impl<'a> Recurrence<'a> {
         let queries = self.query.times(&attention.state);
 
         let mut input = vec![0.0; clips.len() * (feature + 2 * hidden)];
-        input
-            .par_chunks_mut(feature + 2 * hidden)
-            .enumerate()
-            .with_min_len(ROWS_OF_A_THREAD)
-            .for_each(|(index, input)| {
-                let (weighted, states) = input.split_at_mut(feature);
-                let view = self.attention(row(&queries, index, query_width), clips[index]);
-                vectorised(
-                    #[inline(always)]
-                    || view.forward(weighted),
-                );
-                states[..hidden].copy_from_slice(row(&attention.state, index, hidden));
-                states[hidden..]
-                    .copy_from_slice(&row(&attention.input, index, 2 * hidden)[..hidden]);
-            });
+        let rows = input.par_chunks_mut(feature + 2 * hidden).enumerate();
+        rows.with_min_len(MIN_THREAD_ROWS).for_each(|(index, input)| {
+            let (weighted, states) = input.split_at_mut(feature);
+            let view = self.attention(row(&queries, index, query_width), clips[index]);
+            vectorised(
+                #[inline(always)]
+                || view.forward(weighted),
+            );
+            states[..hidden].copy_from_slice(row(&attention.state, index, hidden));
+            states[hidden..].copy_from_slice(&row(&attention.input, index, 2 * hidden)[..hidden]);
+        });
         let mut gates = self.language_bias.repeat(clips.len());
         self.language_gates.add_product(&input, &mut gates);
         let language = self.layer(input, gates, last.map(|last| &last.language));
@@ -131,14 +127,13 @@ impl<'a> Recurrence<'a> {
             cell.par_chunks_mut(hidden),
             state.par_chunks_mut(hidden),
         );
-        rows.into_par_iter().with_min_len(ROWS_OF_A_THREAD).for_each(
-            |(gates, last_cell, cell, state)| {
-                vectorised(
-                    #[inline(always)]
-                    || lstm(gates, last_cell, cell, state),
-                );
-            },
-        );
+        let rows = rows.into_par_iter().with_min_len(MIN_THREAD_ROWS);
+        rows.for_each(|(gates, last_cell, cell, state)| {
+            vectorised(
+                #[inline(always)]
+                || lstm(gates, last_cell, cell, state),
+            );
+        });
         Layer { input, gates, last_cell, cell, state }
     }
 }

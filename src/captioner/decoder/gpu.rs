@@ -36,15 +36,12 @@ pub(super) struct Recurrence<'a> {
 }
 
 impl Step {
-    /// What `choose` takes of each part of the state.
+    /// The state, with `choose` selecting the rows of each part.
     fn state(&self, choose: impl Fn(&Tensor) -> Result<Tensor>) -> Result<State> {
         let Self { attention, language, .. } = self;
-        Ok([
-            choose(&attention.state)?,
-            choose(&attention.cell)?,
-            choose(&language.state)?,
-            choose(&language.cell)?,
-        ])
+        let parts = [&attention.state, &attention.cell, &language.state, &language.cell];
+        let [attention, attention_cell, language, language_cell] = parts.map(choose);
+        Ok([attention?, attention_cell?, language?, language_cell?])
     }
 }
 
@@ -70,43 +67,31 @@ impl<'a> Recurrence<'a> {
         let [last_attention, attention_cell, last_language, language_cell] = last;
         let input = Tensor::cat(&[&last_language, &last_attention], 1)?;
         let attention =
-            self.layer(input, &decoder.recurrent_gates, (gates, 4 * hidden), attention_cell)?;
+            self.layer(input, &decoder.recurrent_gates, gates, 4 * hidden, attention_cell)?;
         let queries = attention.state.matmul(&decoder.query.detach())?;
         let weighted = zeros((rows, feature), self.device)?;
-        gpu::for_rows(
-            ("weigh", self.device),
-            rows,
-            &[
-                &query_width,
-                &feature,
-                &spans,
-                &queries,
-                &memory.keys,
-                &decoder.relevance,
-                &memory.features,
-                &weighted,
-            ],
-        )?;
+        let inputs = [&spans, &queries, &memory.keys, &decoder.relevance, &memory.features];
+        gpu::for_rows("weigh", rows, &[&query_width, &feature], &inputs, &[&weighted])?;
         let input = Tensor::cat(&[&weighted, &attention.state, &last_language], 1)?;
         let gates = &decoder.language_gates;
-        let language = self.layer(input, &gates.weight, (&gates.bias, 0), language_cell)?;
+        let language = self.layer(input, &gates.weight, &gates.bias, 0, language_cell)?;
         Ok(Step { attention, spans, queries, language })
     }
 
+    /// One LSTM step with gates = input · weight + added. With a `stride` of 0, `added` is a bias.
     fn layer(
         &self,
         input: Tensor,
         weight: &Tensor,
-        (added, stride): (&Tensor, usize),
+        added: &Tensor,
+        stride: usize,
         last_cell: Tensor,
     ) -> Result<Layer> {
         let gates = input.matmul(&weight.detach())?;
         let (cell, state) = (last_cell.zeros_like()?, last_cell.zeros_like()?);
-        gpu::for_elements(
-            ("lstm", self.device),
-            cell.elem_count(),
-            &[&self.decoder.sizes.hidden, &stride, added, &last_cell, &gates, &cell, &state],
-        )?;
+        let (count, hidden) = (cell.elem_count(), self.decoder.sizes.hidden);
+        let outputs = [&gates, &cell, &state];
+        gpu::for_elements("lstm", count, &[&hidden, &stride], &[added, &last_cell], &outputs)?;
         Ok(Layer { input, gates, last_cell, cell, state })
     }
 
@@ -115,31 +100,21 @@ impl<'a> Recurrence<'a> {
         &self,
         layer: &Layer,
         weight: &Tensor,
-        [of_state, of_cell]: [&Tensor; 2],
+        of_state: &Tensor,
+        of_cell: &Tensor,
     ) -> Result<Tensor> {
-        gpu::for_elements(
-            ("lstm_backward", self.device),
-            layer.cell.elem_count(),
-            &[
-                &self.decoder.sizes.hidden,
-                &layer.last_cell,
-                &layer.cell,
-                &layer.gates,
-                of_state,
-                of_cell,
-            ],
-        )?;
+        let (count, hidden) = (layer.cell.elem_count(), self.decoder.sizes.hidden);
+        let (inputs, outputs) =
+            ([&layer.last_cell, &layer.cell], [&layer.gates, of_state, of_cell]);
+        gpu::for_elements("lstm_backward", count, &[&hidden], &inputs, &outputs)?;
         layer.gates.matmul(&weight.detach().t()?)
     }
 
-    /// Adds a state's worth of the columns of `source`, from `first` on, to the first rows of `total`.
+    /// Adds `hidden` columns of `source`, from `first` on, to the first rows of `total`.
     fn add(&self, total: &Tensor, source: &Tensor, first: usize) -> Result<()> {
         let ((rows, stride), hidden) = (source.dims2()?, self.decoder.sizes.hidden);
-        gpu::for_elements(
-            ("add_columns", self.device),
-            rows * hidden,
-            &[&hidden, &stride, &first, source, total],
-        )
+        let count = rows * hidden;
+        gpu::for_elements("add_columns", count, &[&hidden, &stride, &first], &[source], &[total])
     }
 
     /// Returns the gradients of the queries, the keys, the relevance and the features.
@@ -150,8 +125,8 @@ impl<'a> Recurrence<'a> {
         of_outputs: &Tensor,
     ) -> Result<[Tensor; 4]> {
         let Self { decoder, memory: Memory { keys, features, .. }, .. } = self;
-        let (Sizes { hidden, feature, attention, .. }, relevance) =
-            (decoder.sizes, &decoder.relevance);
+        let Sizes { hidden, feature, attention, .. } = decoder.sizes;
+        let Decoder { relevance, language_gates, recurrent_gates, .. } = decoder;
         let of_all_queries = zeros((sentences.inputs.len(), attention), self.device)?;
         let (of_keys, of_relevance, of_features) =
             (keys.zeros_like()?, relevance.zeros_like()?, features.zeros_like()?);
@@ -160,40 +135,19 @@ impl<'a> Recurrence<'a> {
         for (step, rows) in steps.iter().zip(&sentences.steps).rev() {
             let own_rows = |all: &Tensor| all.narrow(0, rows.start, rows.len());
             self.add(of_language, &own_rows(of_outputs)?, 0)?;
-            let of_input = self.layer_backward(
-                &step.language,
-                &decoder.language_gates.weight,
-                [of_language, of_language_cell],
-            )?;
+            let (layer, weight) = (&step.language, &language_gates.weight);
+            let of_input = self.layer_backward(layer, weight, of_language, of_language_cell)?;
             let of_queries = own_rows(&of_all_queries)?;
-            gpu::for_rows(
-                ("weigh_backward", self.device),
-                rows.len(),
-                &[
-                    &attention,
-                    &feature,
-                    &step.spans,
-                    &step.queries,
-                    keys,
-                    relevance,
-                    features,
-                    &of_input.dim(1)?,
-                    &step.language.input,
-                    &of_input,
-                    &of_queries,
-                    &of_keys,
-                    &of_relevance,
-                    &of_features,
-                ],
-            )?;
+            let sizes: [&dyn gpu::Argument; 3] = [&attention, &feature, &of_input.dim(1)?];
+            let inputs =
+                [&step.spans, &step.queries, keys, relevance, features, &layer.input, &of_input];
+            let outputs = [&of_queries, &of_keys, &of_relevance, &of_features];
+            gpu::for_rows("weigh_backward", rows.len(), &sizes, &inputs, &outputs)?;
             self.add(of_attention, &of_input, feature)?;
             self.add(of_language, &of_input, feature + hidden)?;
             self.add(of_attention, &of_queries.matmul(&decoder.query.detach().t()?)?, 0)?;
-            let of_input = self.layer_backward(
-                &step.attention,
-                &decoder.recurrent_gates,
-                [of_attention, of_attention_cell],
-            )?;
+            let (layer, weight) = (&step.attention, recurrent_gates);
+            let of_input = self.layer_backward(layer, weight, of_attention, of_attention_cell)?;
             self.add(of_language, &of_input, 0)?;
             self.add(of_attention, &of_input, hidden)?;
         }
@@ -232,24 +186,20 @@ pub(super) fn loss(
     let of_language_gates = stacked(|step| &step.language.gates)?;
     let of_weight =
         |inputs: fn(&Step) -> &Tensor, of_outputs| stacked(inputs)?.t()?.matmul(of_outputs);
-    gpu::loss_with_gradients(
-        loss,
-        [
-            (&output.weight, outputs.t()?.matmul(&of_logits)?),
-            (&output.bias, of_logits.sum(0)?),
-            (&language.weight, of_weight(|step| &step.language.input, &of_language_gates)?),
-            (&language.bias, of_language_gates.sum(0)?),
-            (&decoder.query, of_weight(|step| &step.attention.state, &of_queries)?),
-            (&decoder.relevance, of_relevance),
-            (
-                &decoder.recurrent_gates,
-                of_weight(|step| &step.attention.input, &of_attention_gates)?,
-            ),
-            (&memory.keys, of_keys),
-            (&memory.features, of_features),
-            (gates, of_attention_gates.clone()),
-        ],
-    )
+    let of_recurrent = of_weight(|step| &step.attention.input, &of_attention_gates)?;
+    let gradients = [
+        (&output.weight, outputs.t()?.matmul(&of_logits)?),
+        (&output.bias, of_logits.sum(0)?),
+        (&language.weight, of_weight(|step| &step.language.input, &of_language_gates)?),
+        (&language.bias, of_language_gates.sum(0)?),
+        (&decoder.query, of_weight(|step| &step.attention.state, &of_queries)?),
+        (&decoder.relevance, of_relevance),
+        (&decoder.recurrent_gates, of_recurrent),
+        (&memory.keys, of_keys),
+        (&memory.features, of_features),
+        (gates, of_attention_gates.clone()),
+    ];
+    gpu::loss_with_gradients(loss, gradients)
 }
 
 impl Stepper for Recurrence<'_> {

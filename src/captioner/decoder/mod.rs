@@ -5,7 +5,8 @@
 //! - the language LSTM reads [weighted feature; h], and its state predicts the next word.
 //!
 //! Whatever does not depend on the last step is computed here, once, for all steps. The
-//! recurrence has `fused` and `search` forms for the CPU, and one for the `gpu`; tests hold all to a `plain` one.
+//! recurrence is implemented for the CPU (`fused`, `search`) and the `gpu`; tests compare these
+//! with `plain`.
 
 mod backward;
 mod cells;
@@ -23,7 +24,7 @@ use std::ops::Range;
 use base::Result;
 use candle_core::Tensor;
 use nn::gpu::is_used;
-use nn::{Dropout, Linear, Parameters, rows};
+use nn::{Dropout, Linear, Parameters, Sequences, rows};
 
 use super::beam::Stepper;
 pub(super) use layout::Layout;
@@ -54,7 +55,7 @@ pub(super) struct Decoder {
     output: Linear,
 }
 
-/// What the decoder reads of a batch of clips.
+/// An encoded batch of clips, with the projections that do not depend on the words.
 pub(super) struct Memory {
     /// (clips, 4·hidden): the global feature's share of the attention LSTM's gates.
     gates: Tensor,
@@ -70,36 +71,25 @@ impl Decoder {
     pub(super) fn new(parameters: &mut Parameters, sizes: Sizes) -> Result<Self> {
         let Sizes { vocabulary, embedding, global, feature, hidden, attention } = sizes;
         let gates = 4 * hidden;
+        // Wide enough for a word to move the gates by about 1 from the first step.
+        let word_bound = 3.0 / (embedding as f32).sqrt();
+        let inputs = feature + 2 * hidden;
         Ok(Self {
             sizes,
             embedding: parameters.uniform("decoder.embedding", (vocabulary, embedding), 1.0)?,
-            // Wide enough for a word to move the gates by about 1 from the first step.
-            word_gates: parameters.uniform(
-                "decoder.word_gates",
-                (embedding, gates),
-                3.0 / (embedding as f32).sqrt(),
-            )?,
+            word_gates: parameters.uniform("decoder.word_gates", (embedding, gates), word_bound)?,
             global_gates: Linear::new(parameters, "decoder.global_gates", global, gates)?,
             recurrent_gates: parameters.matrix("decoder.recurrent_gates", 2 * hidden, gates)?,
             key: Linear::new(parameters, "decoder.key", feature, attention)?,
             query: parameters.matrix("decoder.query", hidden, attention)?,
             relevance: parameters.matrix("decoder.relevance", attention, 1)?,
-            language_gates: Linear::new(
-                parameters,
-                "decoder.language_gates",
-                feature + 2 * hidden,
-                gates,
-            )?,
+            language_gates: Linear::new(parameters, "decoder.language_gates", inputs, gates)?,
             output: Linear::new(parameters, "decoder.output", hidden, vocabulary)?,
         })
     }
 
-    pub(super) fn remember(
-        &self,
-        global: &Tensor,
-        features: Tensor,
-        spans: Vec<Range<usize>>,
-    ) -> Result<Memory> {
+    pub(super) fn memory(&self, global: &Tensor, features: Sequences) -> Result<Memory> {
+        let Sequences { rows: features, spans } = features;
         let (gates, keys) = (self.global_gates.forward(global)?, self.key.forward(&features)?);
         Ok(Memory { gates, keys, features, spans })
     }

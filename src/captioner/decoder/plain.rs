@@ -43,12 +43,12 @@ impl<'a> Recurrence<'a> {
     pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory) -> Result<Self> {
         let (clips, device) = (memory.spans.len(), memory.gates.device());
         let most = memory.spans.iter().map(|span| span.len()).max().unwrap_or(0);
-        let (indices, padding): (Vec<u32>, Vec<f32>) = (memory.spans.iter())
-            .flat_map(|span| {
-                (span.start..span.start + most)
-                    .map(|row| if row < span.end { (row as u32, 0.0) } else { (0, -1e9) })
-            })
-            .unzip();
+        let pad = |row, end| if row < end { (row as u32, 0.0) } else { (0, -1e9) };
+        let slots = memory
+            .spans
+            .iter()
+            .flat_map(|span| (span.start..).take(most).map(move |row| pad(row, span.end)));
+        let (indices, padding): (Vec<u32>, Vec<f32>) = slots.unzip();
         let padded = |table: &Tensor| rows(table, &indices)?.reshape((clips, most, ()));
         let zeros = Tensor::zeros((1, decoder.sizes.hidden), DType::F32, device)?;
         Ok(Self {

@@ -10,7 +10,7 @@ use nn::packed::Packed;
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
-use super::fused::{ROWS_OF_A_THREAD, packed, row};
+use super::fused::{MIN_THREAD_ROWS, packed, row};
 use super::{Decoder, Memory, Sizes};
 use crate::captioner::beam::Stepper;
 
@@ -42,14 +42,14 @@ struct Cells {
     cell: Vec<f32>,
 }
 
-/// The distinct `numbers`, and the place of each number among them.
+/// The distinct `numbers`, and the index of each number among them.
 fn distinct(numbers: &[u32]) -> (Vec<u32>, Vec<usize>) {
     let mut sorted = numbers.to_vec();
     sorted.sort_unstable();
     sorted.dedup();
-    let places =
+    let indices =
         numbers.iter().map(|number| sorted.partition_point(|other| other < number)).collect();
-    (sorted, places)
+    (sorted, indices)
 }
 
 fn rows_of(matrix: &[f32], indices: &[u32], width: usize) -> Vec<f32> {
@@ -95,10 +95,10 @@ impl Cells {
         hidden: usize,
         gates_of: impl Fn(usize, &mut [f32]) + Sync,
     ) -> Self {
-        let (mut state, mut cell) =
-            (vec![0.0; parents.len() * hidden], vec![0.0; parents.len() * hidden]);
+        let mut state = vec![0.0; parents.len() * hidden];
+        let mut cell = state.clone();
         let rows = state.par_chunks_mut(hidden).zip(cell.par_chunks_mut(hidden)).enumerate();
-        rows.with_min_len(ROWS_OF_A_THREAD).for_each_init(
+        rows.with_min_len(MIN_THREAD_ROWS).for_each_init(
             || vec![0.0; 4 * hidden],
             |gates, (index, (state, cell))| {
                 vectorised(
@@ -122,15 +122,16 @@ impl Stepper for Search<'_> {
     fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> base::Result<Tensor> {
         let Sizes { embedding, hidden, attention, .. } = self.decoder.sizes;
         let (width, parents) = (4 * hidden, parents.to_vec1()?);
-        let ((kept, of_parent), (said, of_word)) =
-            (distinct(&parents), distinct(&words.to_vec1()?));
-        let [last_language, last_attention] =
-            [&self.language, &self.attention].map(|cells| rows_of(&cells.state, &kept, hidden));
-        let embedded =
-            with_values([&self.decoder.embedding], |[table]| rows_of(table, &said, embedding))?;
+        let (distinct_parents, of_parent) = distinct(&parents);
+        let (distinct_words, of_word) = distinct(&words.to_vec1()?);
+        let last_language = rows_of(&self.language.state, &distinct_parents, hidden);
+        let last_attention = rows_of(&self.attention.state, &distinct_parents, hidden);
+        let embedded = with_values([&self.decoder.embedding], |[table]| {
+            rows_of(table, &distinct_words, embedding)
+        })?;
 
-        let (word_gates, mut carried) =
-            (self.word_gates.times(&embedded), self.recurrent_gates[0].times(&last_language));
+        let word_gates = self.word_gates.times(&embedded);
+        let mut carried = self.recurrent_gates[0].times(&last_language);
         self.recurrent_gates[1].add_product(&last_attention, &mut carried);
         self.attention = self.attention.advance(
             &parents,
@@ -143,11 +144,9 @@ impl Stepper for Search<'_> {
             },
         );
 
-        let (queries, own) = (
-            self.query.times(&self.attention.state),
-            self.language_gates[0].times(&self.attention.state),
-        );
-        let mut carried = self.language_bias.repeat(kept.len());
+        let queries = self.query.times(&self.attention.state);
+        let attention_gates = self.language_gates[0].times(&self.attention.state);
+        let mut carried = self.language_bias.repeat(distinct_parents.len());
         self.language_gates[1].add_product(&last_language, &mut carried);
         self.language = self.language.advance(
             &parents,
@@ -155,7 +154,7 @@ impl Stepper for Search<'_> {
             #[inline(always)]
             |index, gates| {
                 gates.copy_from_slice(row(&carried, of_parent[index], width));
-                add_scaled(gates, 1.0, row(&own, index, width));
+                add_scaled(gates, 1.0, row(&attention_gates, index, width));
                 let span = &self.spans[clips[index] as usize];
                 let view = Attention {
                     query: row(&queries, index, attention),

@@ -12,7 +12,8 @@ fn sentences() -> Layout {
 }
 
 fn memory(decoder: &Decoder, features: Tensor) -> Memory {
-    decoder.remember(&reference_tensor("global", &[2, 4]), features, vec![0..2, 2..5]).unwrap()
+    let features = Sequences { rows: features, spans: vec![0..2, 2..5] };
+    decoder.memory(&reference_tensor("global", &[2, 4]), features).unwrap()
 }
 
 #[test]
@@ -56,13 +57,11 @@ fn all_forms_search_alike_as_beams_split_and_cross_also_on_a_gpu() {
             [&[0, 0, 1], &[2, 3, 4], &[0, 0, 1]],
             [&[1, 0], &[5, 6], &[0, 0]],
         ];
-        let of_step = |step| {
-            let logits = with_logits(&mut *fused, step, |rows| rows.concat()).unwrap();
-            assert_close(
-                &logits,
-                &with_logits(&mut plain, step, |rows| rows.concat()).unwrap(),
-                "step",
-            );
+        let of_step = |[parents, words, clips]: [&[u32]; 3]| {
+            let logits =
+                with_logits(&mut *fused, parents, words, clips, |rows| rows.concat()).unwrap();
+            let expected = with_logits(&mut plain, parents, words, clips, |rows| rows.concat());
+            assert_close(&logits, &expected.unwrap(), "step");
             logits
         };
         steps.map(of_step).into()

@@ -28,7 +28,7 @@ thread_local! {
     static WORLD: RefCell<Option<Rc<World>>> = const { RefCell::new(None) };
 }
 
-/// This process's place among those that `mpirun` or `srun` started. While it lives,
+/// This process's rank among those that `mpirun` or `srun` started. While it lives,
 /// [`train`](crate::train), [`transfer`](crate::transfer()) and [`extract`](crate::extract) on this
 /// thread share their work with the same calls in the other processes.
 pub struct Ranks(Rc<World>);
@@ -83,10 +83,10 @@ pub(crate) fn is_leader() -> bool {
     rank() == 0
 }
 
-/// Among the ranks on this machine.
+/// This rank's index among the ranks on its machine.
 #[cfg(feature = "cuda")]
-pub(crate) fn place_on_machine() -> usize {
-    world().map_or(0, |world| world.place_on_machine())
+pub(crate) fn local_rank() -> usize {
+    world().map_or(0, |world| world.local_rank())
 }
 
 /// This rank's part of 0..`length`.
@@ -94,7 +94,7 @@ pub(crate) fn share(length: usize) -> Range<usize> {
     even_part(length, rank(), count())
 }
 
-/// Every rank's value, in their order.
+/// Every rank's value, in rank order.
 pub(crate) fn gather<T: Serialize + DeserializeOwned>(own: T) -> Result<Vec<T>> {
     let Some(world) = world() else { return Ok(vec![own]) };
     let garbled = |cause: &dyn std::fmt::Display| {
@@ -104,7 +104,7 @@ pub(crate) fn gather<T: Serialize + DeserializeOwned>(own: T) -> Result<Vec<T>> 
     all.iter().map(|bytes| rmp_serde::from_slice(bytes).map_err(|cause| garbled(&cause))).collect()
 }
 
-/// The leader's value, where machines could differ and all must decide alike.
+/// Broadcasts the leader's value, for decisions that must be the same on every machine.
 pub(crate) fn leaders<T: Serialize + DeserializeOwned>(own: T) -> Result<T> {
     Ok(gather(own)?.swap_remove(0))
 }
@@ -122,7 +122,7 @@ pub(crate) fn alone<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Has the leader do `work` alone, once all ranks have come this far. They go on when it is done.
+/// After a barrier, the leader does `work` alone, and every rank gets its result or its error.
 pub(crate) fn lead<T: Serialize + DeserializeOwned>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let Some(world) = world() else { return work() };
     world.wait_for_all();
@@ -130,7 +130,7 @@ pub(crate) fn lead<T: Serialize + DeserializeOwned>(work: impl FnOnce() -> Resul
     world.wait_for_all();
     match own {
         Some(Ok(value)) => leaders(Ok::<T, String>(value))?.map_err(Error::Invalid),
-        Some(Err(fault)) => leaders(Err::<T, _>(fault.to_string())).and(Err(fault)),
+        Some(Err(error)) => leaders(Err::<T, _>(error.to_string())).and(Err(error)),
         None => leaders(Err(String::new()))?.map_err(Error::Invalid),
     }
 }
@@ -140,7 +140,7 @@ pub(crate) fn own_turns<B>(batches: &[B]) -> impl Iterator<Item = &B> {
     batches.iter().skip(rank()).step_by(count())
 }
 
-/// One rank does the `work` of each batch, and all `take` its result, in the batches' order.
+/// Deals the batches' `work` out round-robin. Every rank calls `take` on every result, in order.
 pub(crate) fn in_turns<B, R: Serialize + DeserializeOwned>(
     batches: &[B],
     mut work: impl FnMut(&B) -> Result<R>,

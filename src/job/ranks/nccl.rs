@@ -16,7 +16,7 @@ fn failure(cause: impl std::fmt::Debug) -> Error {
 }
 
 impl Gpus {
-    /// Returns whether it could.
+    /// Returns false, and does nothing, if some rank has no GPU.
     pub(super) fn add_up(&self, tensor: &Tensor) -> Result<bool> {
         if self.0.get().is_none() {
             let _ = self.0.set(open(tensor.device())?);

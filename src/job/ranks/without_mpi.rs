@@ -22,7 +22,7 @@ impl World {
     }
 
     #[cfg(feature = "cuda")]
-    pub(super) fn place_on_machine(&self) -> usize {
+    pub(super) fn local_rank(&self) -> usize {
         match *self {}
     }
 

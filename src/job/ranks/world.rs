@@ -17,7 +17,7 @@ pub(super) struct World {
     #[cfg(feature = "nccl")]
     gpus: super::nccl::Gpus,
     #[cfg(feature = "cuda")]
-    place_on_machine: usize,
+    local_rank: usize,
     all: SimpleCommunicator,
     /// Dropped last, since that ends MPI.
     _universe: Universe,
@@ -39,7 +39,7 @@ impl World {
             #[cfg(feature = "nccl")]
             gpus: super::nccl::Gpus::default(),
             #[cfg(feature = "cuda")]
-            place_on_machine: all.split_shared(0).rank() as usize,
+            local_rank: all.split_shared(0).rank() as usize,
             all,
             _universe: universe,
         })
@@ -54,8 +54,8 @@ impl World {
     }
 
     #[cfg(feature = "cuda")]
-    pub(super) fn place_on_machine(&self) -> usize {
-        self.place_on_machine
+    pub(super) fn local_rank(&self) -> usize {
+        self.local_rank
     }
 
     pub(super) fn gather(&self, own: &[u8]) -> Vec<Vec<u8>> {
@@ -91,7 +91,7 @@ impl World {
         Ok(tensor.flatten_all()?.slice_set(&Tensor::new(sums, tensor.device())?, 0, 0)?)
     }
 
-    /// Asleep, since MPI's own wait would take a core from a leader on the same machine.
+    /// A barrier that sleeps, since MPI's busy wait would take a core from a leader on the same machine.
     pub(super) fn wait_for_all(&self) {
         let mut request = self.all.immediate_barrier();
         while let Err(pending) = request.test() {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A number is the iteration, counted from 1.
+/// A variant's single number is its iteration, counted from 1.
 #[derive(Clone, Copy)]
 pub(crate) enum StageId {
     RotatE,

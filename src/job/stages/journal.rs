@@ -9,10 +9,10 @@ use base::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{BATCH, Checkpoints, Pace, StageId};
+use super::{BATCH, Checkpoints, SaveTimer, StageId};
 use crate::job::{Events, ranks};
 
-/// A release whose results differ takes another number, and so does the stage again.
+/// Raise the version when a release changes the results, so that old journals are ignored.
 const EXTENSION: &str = "v1.batches";
 const HEADER_BYTES: u64 = 12;
 
@@ -39,19 +39,15 @@ impl Checkpoints {
             file.set_len(ends[..done].last().copied().unwrap_or(0)).map(|()| file)
         };
         let file = ranks::is_leader().then(open).transpose().map_err(Error::io(&path))?;
-        let mut pace = Pace::new();
-        ranks::in_turns(
-            &batches[done..],
-            |batch| map(batch),
-            |_, found| {
-                file.iter().try_for_each(|file| append(file, &found)).map_err(Error::io(&path))?;
-                results.extend(found);
-                events.progress(results.len(), None);
-                pace.keep(false, || {
-                    file.iter().try_for_each(File::sync_data).map_err(Error::io(&path))
-                })
-            },
-        )?;
+        let mut timer = SaveTimer::new();
+        let record = |_: &&[T], found: Vec<U>| {
+            file.iter().try_for_each(|file| append(file, &found)).map_err(Error::io(&path))?;
+            results.extend(found);
+            events.progress(results.len(), None);
+            let sync = || file.iter().try_for_each(File::sync_data).map_err(Error::io(&path));
+            timer.save_if_due(false, sync)
+        };
+        ranks::in_turns(&batches[done..], |batch| map(batch), record)?;
         Ok(results)
     }
 }
@@ -62,7 +58,7 @@ fn append(mut file: &File, results: &impl Serialize) -> io::Result<()> {
     file.write_all(&[&length.to_le_bytes()[..], &checksum.to_le_bytes(), &content].concat())
 }
 
-/// The results of the first batches, and where each of their records ends.
+/// The results in the intact records at the start of the file, and the offset at which each ends.
 fn read<T, U: DeserializeOwned>(path: &Path, batches: &[&[T]]) -> (Vec<U>, Vec<u64>) {
     let (mut results, mut ends, mut end) = (Vec::new(), Vec::new(), 0);
     let Ok(mut file) = File::open(path).map(BufReader::new) else { return (results, ends) };

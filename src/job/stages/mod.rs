@@ -1,4 +1,4 @@
-//! Long stages of a job, which save as they go and go on exactly where they stopped.
+//! Long stages of a job, which save as they go and resume exactly where they stopped.
 
 mod id;
 mod journal;
@@ -15,9 +15,9 @@ use base::{Error, Result};
 use crate::job::{cancel, ranks};
 pub(crate) use id::StageId;
 pub(crate) use step::Step;
-pub(crate) use training::{Judge, Stage, enough};
+pub(crate) use training::{Stage, Validator, enough};
 
-/// Clips read at once when nothing is being trained.
+/// Clips processed at once when nothing is being trained.
 pub(crate) const BATCH: usize = 64;
 
 /// The folder of unfinished stages' states.
@@ -31,12 +31,10 @@ impl Checkpoints {
         self.0.join(name).with_added_extension(extension)
     }
 
-    /// Whether some stage has trained.
+    /// Whether any training stage has saved a checkpoint.
     pub(crate) fn has_weights(&self) -> bool {
         let mut files = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
-        files.any(|file| {
-            file.path().extension().is_some_and(|extension| extension == training::EXTENSION)
-        })
+        files.any(|file| file.path().extension() == Some(training::EXTENSION.as_ref()))
     }
 
     pub(crate) fn remove(&self) -> Result<()> {
@@ -47,12 +45,12 @@ impl Checkpoints {
     }
 }
 
-/// Saves so often that it takes a hundredth of the time, within limits.
-struct Pace {
+/// Spaces saves so that they take 1% of the time, but 2 to 30 seconds apart.
+struct SaveTimer {
     next: Instant,
 }
 
-impl Pace {
+impl SaveTimer {
     const SHORTEST: Duration = Duration::from_secs(2);
     const LONGEST: Duration = Duration::from_secs(30);
 
@@ -60,10 +58,11 @@ impl Pace {
         Self { next: Instant::now() + Self::SHORTEST }
     }
 
-    /// Has the leader `save` if it is time or `is_due`, and before an cancel ends the job.
-    fn keep(&mut self, is_due: bool, save: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// The leader calls `save` if it is time, if forced, or if the job was cancelled, which is then
+    /// returned as the error.
+    fn save_if_due(&mut self, is_forced: bool, save: impl FnOnce() -> Result<()>) -> Result<()> {
         let (start, cancel) = (Instant::now(), cancel::check());
-        if ranks::is_leader() && (is_due || start >= self.next || cancel.is_err()) {
+        if ranks::is_leader() && (is_forced || start >= self.next || cancel.is_err()) {
             ranks::alone(save)?;
             self.next =
                 Instant::now() + (100 * start.elapsed()).clamp(Self::SHORTEST, Self::LONGEST);
@@ -83,7 +82,7 @@ pub(crate) fn in_batches<T, U>(
     let mut results = Vec::with_capacity(items.len());
     for batch in items.chunks(BATCH) {
         cancel::check()?;
-        // A signal may have spoilt the batch, as it stops ffmpeg too.
+        // Ctrl-C also stops ffmpeg and so fails the batch: report the interruption, not that error.
         let mapped = map(batch);
         results.extend(cancel::check().and(mapped)?);
         events.progress(results.len(), None);

@@ -14,11 +14,11 @@ use crate::job::ranks;
 const WARM_UP: f32 = 0.06;
 
 pub(crate) struct Step<'a> {
-    /// Both count from 0.
+    /// The step within the stage. It and the epoch count from 0.
     pub(crate) number: usize,
     pub(crate) epoch: usize,
     pub(super) stage: &'a Stage<'a>,
-    /// How many shards its batch had, once it is taken.
+    /// How many shards the batch had. Set by [`Self::descend`].
     pub(super) shards: Cell<Option<usize>>,
 }
 
@@ -61,15 +61,12 @@ impl Step<'_> {
     }
 }
 
-fn add_across_ranks(
-    Gradients { loss, gradients }: &mut Gradients,
-    optimiser: &Optimiser,
-) -> Result<()> {
+fn add_across_ranks(own: &mut Gradients, optimiser: &Optimiser) -> Result<()> {
+    let Gradients { loss, gradients } = own;
     let all = ranks::gather((*loss, Vec::from_iter(gradients.iter().map(Option::is_some))))?;
     *loss = all.iter().map(|rank| rank.0).sum();
-    for (index, (gradient, parameter)) in
-        gradients.iter_mut().zip(optimiser.parameters()).enumerate()
-    {
+    let pairs = gradients.iter_mut().zip(optimiser.parameters());
+    for (index, (gradient, parameter)) in pairs.enumerate() {
         if all.iter().any(|rank| rank.1[index]) {
             let own = gradient.take().map_or_else(|| parameter.zeros_like(), Ok)?;
             ranks::add_up(gradient.insert(own))?;

@@ -15,43 +15,45 @@ use crate::job::{Events, storage};
 const STEPS: usize = 8;
 
 /// Returns the weight, or the error, and how many steps were taken. A `slow` step outlasts the
-/// pace, so it is saved, and the loss of the next is NaN.
-fn train(folder: &Path, slow: Option<usize>, is_judged: bool) -> (Result<Vec<f32>>, usize) {
-    train_in_steps(folder, slow, is_judged, 2)
+/// save timer, so it is saved, and the loss of the next is NaN.
+fn train(folder: &Path, slow: Option<usize>, is_validated: bool) -> (Result<Vec<f32>>, usize) {
+    train_in_steps(folder, slow, is_validated, 2)
 }
 
-/// Four epochs of so many steps.
+/// Trains for four epochs of `steps_of_epoch` steps.
 fn train_in_steps(
     folder: &Path,
     slow: Option<usize>,
-    is_judged: bool,
+    is_validated: bool,
     steps_of_epoch: usize,
 ) -> (Result<Vec<f32>>, usize) {
     let (mut parameters, taken) = (new_parameters(), Cell::new(0));
     let weight = parameters.uniform("weight", 3, 1.0).unwrap();
-    let judge = |epochs: usize, _: &mut Events| Ok(Some(-(epochs as f64)));
+    let validate = |epochs: usize, _: &mut Events| Ok(Some(-(epochs as f64)));
     let stage = Stage {
         id: StageId::RotatE,
         seed: 0,
         steps: STEPS / 2 * steps_of_epoch,
         steps_of_epoch,
         models: &[&parameters],
-        judge: is_judged.then_some(&judge),
+        judge: is_validated.then_some(&validate),
         batch_setting: "toy.batch",
         rate_setting: Some("toy.rate"),
         checkpoints: &Checkpoints(folder.into()),
     };
     let plan = |generator: &mut _| random::shuffled([1.0, 2.0, 3.0, 4.0], generator);
     let optimisers = [&mut Optimiser::adam(stage.models, 0.0).unwrap()];
-    let ended = stage.run(optimisers, &mut Events(&mut |_| {}), plan, |aims, step, [optimiser]| {
-        if slow == Some(step.number) {
-            std::thread::sleep(Pace::SHORTEST);
-        }
-        let is_spoilt = slow.is_some_and(|slow| step.number > slow);
-        let aim = if is_spoilt { f64::NAN } else { aims[0] + step.generator().random::<f64>() };
-        taken.set(taken.get() + 1);
-        optimiser.step(&(&weight - aim)?.sqr()?.sum_all()?, step.rate(0.1))
-    });
+    let ended =
+        stage.run(optimisers, &mut Events(&mut |_| {}), plan, |targets, step, [optimiser]| {
+            if slow == Some(step.number) {
+                std::thread::sleep(SaveTimer::SHORTEST);
+            }
+            let is_spoilt = slow.is_some_and(|slow| step.number > slow);
+            let target =
+                if is_spoilt { f64::NAN } else { targets[0] + step.generator().random::<f64>() };
+            taken.set(taken.get() + 1);
+            optimiser.step(&(&weight - target)?.sqr()?.sum_all()?, step.rate(0.1))
+        });
     (ended.map(|_| values(&weight).unwrap()), taken.get())
 }
 
@@ -61,8 +63,8 @@ fn a_stage_that_diverged_names_the_setting_and_goes_on_exactly_from_its_last_sav
     let [whole, stopped] = folders.each_ref().map(tempfile::TempDir::path);
     let message = train(stopped, Some(2), false).0.unwrap_err().to_string();
     assert!(message.contains("step 4") && message.contains("lower toy.rate"), "{message}");
-    let (expected, (resumed, taken)) =
-        (train(whole, None, false).0.unwrap(), train(stopped, None, false));
+    let expected = train(whole, None, false).0.unwrap();
+    let (resumed, taken) = train(stopped, None, false);
     assert_eq!((resumed.unwrap(), taken), (expected.clone(), STEPS - 3));
     let (again, taken) = train(stopped, None, false);
     assert_eq!((again.unwrap(), taken), (expected, 0));
@@ -112,19 +114,15 @@ fn a_stage_whose_checkpoint_is_torn_or_has_a_wrong_bit_begins_again() {
 #[test]
 fn a_journal_cut_at_any_byte_keeps_its_whole_batches_and_is_made_good() {
     let folder = tempfile::tempdir().unwrap();
-    let (checkpoints, items) =
-        (Checkpoints(folder.path().into()), Vec::from_iter(0..2 * BATCH + 5));
+    let checkpoints = Checkpoints(folder.path().into());
+    let items = Vec::from_iter(0..2 * BATCH + 5);
     let batches_mapped = || {
         let mut mapped = 0;
-        let found = checkpoints.in_batches(
-            StageId::Captions(2),
-            &items,
-            &mut Events(&mut |_| {}),
-            |batch| {
-                mapped += 1;
-                Ok(batch.iter().map(|item| item % 100).collect())
-            },
-        );
+        let events = &mut Events(&mut |_| {});
+        let found = checkpoints.in_batches(StageId::Captions(2), &items, events, |batch| {
+            mapped += 1;
+            Ok(batch.iter().map(|item| item % 100).collect())
+        });
         assert_eq!(found.unwrap(), Vec::from_iter(items.iter().map(|item| item % 100)));
         mapped
     };

@@ -8,22 +8,22 @@ use base::{Error, Result};
 use candle_core::{Device, Tensor, WithDType};
 use nn::{NamedTensors, Optimiser, Parameters, even_part};
 
-use super::{Checkpoints, Pace, StageId, Step};
+use super::{Checkpoints, SaveTimer, StageId, Step};
 use crate::job::{Events, ranks, storage};
 
 pub(super) const EXTENSION: &str = "safetensors";
 const STEPS_DONE: &str = "schedule.steps";
-/// In place of the steps, in a checkpoint that was written only at the end of an epoch.
+/// In index of the steps, in a checkpoint that was written only at the end of an epoch.
 const EPOCHS_DONE: &str = "schedule.epochs";
-/// The stage's steps, and those of an epoch, when it was saved. Another batch changes them.
+/// The stage's steps, and those of an epoch, when it was saved. They depend on the batch size.
 const PLANNED: [&str; 2] = ["schedule.planned_steps", "schedule.steps_of_epoch"];
 const LOSS: &str = "schedule.loss";
 const BEST_SCORE: &str = "schedule.best";
 const BEST_STEP: &str = "schedule.best_step";
 const BEST: &str = "best.";
 
-/// The validation score of the weights after so many epochs, if there are references.
-pub(crate) type Judge<'a> = &'a dyn Fn(usize, &mut Events) -> Result<Option<f64>>;
+/// Given the number of epochs done, returns the validation score, or `None` without references.
+pub(crate) type Validator<'a> = &'a dyn Fn(usize, &mut Events) -> Result<Option<f64>>;
 
 pub(crate) struct Stage<'a> {
     pub(crate) id: StageId,
@@ -32,7 +32,7 @@ pub(crate) struct Stage<'a> {
     /// If these do not divide the steps, the first epoch is the short one.
     pub(crate) steps_of_epoch: usize,
     pub(crate) models: &'a [&'a Parameters],
-    pub(crate) judge: Option<Judge<'a>>,
+    pub(crate) judge: Option<Validator<'a>>,
     /// The settings to lower if a GPU runs out of memory, and if the loss is not finite.
     pub(crate) batch_setting: &'static str,
     pub(crate) rate_setting: Option<&'static str>,
@@ -54,7 +54,7 @@ pub(crate) struct Best {
     weights: NamedTensors,
 }
 
-/// The steps of so many epochs or, unless those are none, of enough epochs for `min_steps`.
+/// The steps of `epochs` epochs, with whole epochs added to reach `min_steps`. 0 epochs stay 0.
 pub(crate) fn enough(epochs: usize, steps_of_epoch: usize, min_steps: usize) -> usize {
     let least = if epochs == 0 { 0 } else { min_steps.div_ceil(steps_of_epoch.max(1)) };
     epochs.max(least) * steps_of_epoch
@@ -62,7 +62,7 @@ pub(crate) fn enough(epochs: usize, steps_of_epoch: usize, min_steps: usize) -> 
 
 impl Stage<'_> {
     /// `plan` lists an epoch's items, and `train` takes a step on a batch of them and returns its
-    /// loss. The models are left with the weights that were judged best, or else with the last.
+    /// loss. The models are left with the weights that validated best, or else with the last.
     pub(crate) fn run<T, const N: usize>(
         &self,
         mut optimisers: [&mut Optimiser; N],
@@ -76,46 +76,45 @@ impl Stage<'_> {
         if state.done < steps {
             events.stage(self.id.to_string(), steps);
         }
-        let (mut items, mut pace, first) = (Vec::new(), Pace::new(), state.done);
+        let (mut items, mut timer, first) = (Vec::new(), SaveTimer::new(), state.done);
         for number in first..steps {
             let shifted = number + steps.next_multiple_of(steps_of_epoch) - steps;
-            let (epoch, place) = (shifted / steps_of_epoch, shifted % steps_of_epoch);
-            if place == 0 || number == first {
+            let (epoch, index) = (shifted / steps_of_epoch, shifted % steps_of_epoch);
+            if index == 0 || number == first {
                 items = plan(&mut random::stream(seed, key, epoch));
             }
             let step = Step { number, epoch, stage: self, shards: None.into() };
-            let batch = &items[even_part(items.len(), place, steps_of_epoch)];
+            let batch = &items[even_part(items.len(), index, steps_of_epoch)];
             let loss =
-                train(batch, &step, &mut optimisers).map_err(|fault| self.advise(fault, number))?;
-            state.loss = if place == 0 { 0.0 } else { state.loss } + loss / steps_of_epoch as f32;
+                train(batch, &step, &mut optimisers).map_err(|error| self.advise(error, number))?;
+            state.loss = if index == 0 { 0.0 } else { state.loss } + loss / steps_of_epoch as f32;
             state.done += 1;
             events.progress(state.done, Some(loss));
-            if let Some(shards) =
-                step.shards.get().filter(|&shards| number == first && shards < ranks::count())
+            let (rank_count, setting) = (ranks::count(), self.batch_setting);
+            if number == first
+                && let Some(shards) = step.shards.get().filter(|&n| n < rank_count)
             {
-                let (ranks, setting) = (ranks::count(), self.batch_setting);
-                events.warn(format!(
-                    "a batch keeps only {shards} of the {ranks} ranks busy; raise {setting}"
-                ));
+                let problem = format!("a batch keeps only {shards} of the {rank_count} ranks busy");
+                events.warn(format!("{problem}; raise {setting}"));
             }
-            if let Some(judge) = self.judge.filter(|_| place + 1 == steps_of_epoch)
-                && let Some(score) = ranks::leaders(judge(epoch + 1, events)?)?
+            if let Some(validate) = self.judge.filter(|_| index + 1 == steps_of_epoch)
+                && let Some(score) = ranks::leaders(validate(epoch + 1, events)?)?
                 && state.best.as_ref().is_none_or(|best| score >= best.score)
             {
                 state.best = Some(Best { score, step: state.done, weights: self.weights()? });
             }
-            pace.keep(state.done == steps, || self.save(&path, &state, &optimisers))?;
+            timer.save_if_due(state.done == steps, || self.save(&path, &state, &optimisers))?;
         }
         state.best.iter().try_for_each(|best| self.set_weights(&best.weights))?;
         Ok(state)
     }
 
-    fn advise(&self, fault: Error, step: usize) -> Error {
-        match fault {
+    /// Adds to an error the setting that could fix it.
+    fn advise(&self, error: Error, step: usize) -> Error {
+        match error {
             Error::Compute(cause) if cause.starts_with(Optimiser::DIVERGED) => {
-                let fix = self
-                    .rate_setting
-                    .map_or("change the seed".into(), |rate| format!("lower {rate}"));
+                let lower_rate = self.rate_setting.map(|rate| format!("lower {rate}"));
+                let fix = lower_rate.as_deref().unwrap_or("change the seed");
                 let (stage, step) = (self.id, step + 1);
                 Error::Compute(format!(
                     "{stage}, step {step}: {cause}; what was saved before is kept; {fix}, and train into a new folder"
@@ -145,8 +144,8 @@ impl Stage<'_> {
             saved.extend([scalar(BEST_SCORE, *score)?, scalar(BEST_STEP, *step as i64)?]);
             saved.extend(prefixed(BEST, weights.clone()));
         }
-        for (place, optimiser) in optimisers.iter().enumerate() {
-            saved.extend(prefixed(&format!("{place}."), optimiser.snapshot()?));
+        for (index, optimiser) in optimisers.iter().enumerate() {
+            saved.extend(prefixed(&format!("{index}."), optimiser.snapshot()?));
         }
         storage::write_tensors(path, saved)
     }
@@ -169,20 +168,16 @@ impl Stage<'_> {
         let state =
             self.restore(&saved, optimisers).map_err(|cause| storage::damaged(path, cause))?;
         if state.done < self.steps {
-            events.note(format!(
-                "resuming {} at step {} of {}",
-                self.id,
-                state.done + 1,
-                self.steps
-            ));
+            let (stage, step) = (self.id, state.done + 1);
+            events.note(format!("resuming {stage} at step {step} of {}", self.steps));
         }
         Ok(state)
     }
 
     fn restore(&self, saved: &NamedTensors, optimisers: &mut [&mut Optimiser]) -> Result<State> {
         self.set_weights(saved)?;
-        for (place, optimiser) in optimisers.iter_mut().enumerate() {
-            optimiser.restore(&under(&format!("{place}."), saved))?;
+        for (index, optimiser) in optimisers.iter_mut().enumerate() {
+            optimiser.restore(&strip_prefix(&format!("{index}."), saved))?;
         }
         let done = match (read::<i64>(saved, STEPS_DONE)?, read::<u32>(saved, EPOCHS_DONE)?) {
             (Some(steps), _) => steps as usize,
@@ -190,27 +185,28 @@ impl Stage<'_> {
             _ => return Err(Error::Invalid("it has no count of steps".into())),
         };
         let done = match [read::<i64>(saved, PLANNED[0])?, read(saved, PLANNED[1])?] {
-            [Some(steps), Some(of_epoch)] => {
-                self.rescaled(done, [steps, of_epoch].map(|n| n as usize))
-            }
+            [Some(steps), Some(of_epoch)] => self.rescaled(done, steps as usize, of_epoch as usize),
             _ => done,
         };
         let step = read::<i64>(saved, BEST_STEP)?.unwrap_or(0) as usize;
-        let best =
-            read(saved, BEST_SCORE)?.map(|score| Best { score, step, weights: under(BEST, saved) });
+        let best = read(saved, BEST_SCORE)?.map(|score| Best {
+            score,
+            step,
+            weights: strip_prefix(BEST, saved),
+        });
         Ok(State { done, loss: read(saved, LOSS)?.unwrap_or(0.0), best })
     }
 
-    /// Where to go on after `done` steps of the `planned` ones. With another batch, that is the
-    /// start of the epoch that lies at the same share of the stage, so the learning rate follows on.
-    fn rescaled(&self, done: usize, planned: [usize; 2]) -> usize {
-        if planned == [self.steps, self.steps_of_epoch] {
+    /// The step to resume at, after `done` of `planned` steps. If the batch size changed, it is the
+    /// start of the epoch at the same fraction of the stage, so that the learning rate carries on.
+    fn rescaled(&self, done: usize, planned: usize, planned_per_epoch: usize) -> usize {
+        if (planned, planned_per_epoch) == (self.steps, self.steps_of_epoch) {
             return done;
         }
-        if done >= planned[0] {
+        if done >= planned {
             return self.steps;
         }
-        let left = self.steps - (done as u128 * self.steps as u128 / planned[0] as u128) as usize;
+        let left = self.steps - (done as u128 * self.steps as u128 / planned as u128) as usize;
         self.steps.saturating_sub(left.next_multiple_of(self.steps_of_epoch.max(1)))
     }
 }
@@ -227,9 +223,7 @@ fn prefixed(prefix: &str, tensors: NamedTensors) -> impl Iterator<Item = (String
     tensors.into_iter().map(move |(name, tensor)| (format!("{prefix}{name}"), tensor))
 }
 
-fn under(prefix: &str, tensors: &NamedTensors) -> NamedTensors {
-    tensors
-        .iter()
-        .filter_map(|(name, tensor)| Some((name.strip_prefix(prefix)?.into(), tensor.clone())))
-        .collect()
+fn strip_prefix(prefix: &str, tensors: &NamedTensors) -> NamedTensors {
+    let strip = |name: &str| name.strip_prefix(prefix).map(String::from);
+    tensors.iter().filter_map(|(name, tensor)| Some((strip(name)?, tensor.clone()))).collect()
 }

@@ -8,14 +8,13 @@ use rayon::prelude::*;
 use super::{Batch, EPSILON, RotatE};
 use crate::knowledge::triplets::{Head, Triplet};
 
-/// The gradients of what the loss reads.
-struct Tables {
+struct Gradients {
     entities: Vec<f32>,
     angles: Vec<f32>,
     gate_shares: Vec<f32>,
 }
 
-struct CaptionModel<'a> {
+struct Weights<'a> {
     entities: &'a [f32],
     gate_shares: &'a [f32],
     cos: Vec<f32>,
@@ -25,26 +24,26 @@ struct CaptionModel<'a> {
 
 /// What the backward pass needs of one triplet. Complex vectors are real parts, then imaginary.
 #[derive(Clone)]
-struct Trace {
+struct Activations {
     gate: Vec<f32>,
     head: Vec<f32>,
     /// (h·r − t) / |h·r − t|
     direction: Vec<f32>,
 }
 
-/// The loss, and apart from it the entities' gradient, but for what passes through the gate.
+/// Returns the loss and, separately, the entities' gradient. The loss's own graph carries only the
+/// part of that gradient that passes through the gate.
 pub(super) fn loss(rotate: &RotatE, batch: &Batch) -> Result<(Tensor, Tensor)> {
     let (angles, gate_shares) = (rotate.angles()?, rotate.gate_shares()?);
     let (sin, cos) = values(&angles)?.par_iter().map(|angle| angle.sin_cos()).unzip();
     let groups = batch.triplets.len() / batch.group;
-    // Each shard fills tables of its own. Their number must not follow the threads', or sums would.
+    // Each shard fills tables of its own. A fixed count keeps the sums the same on any machine.
     let shards = 1 << (batch.triplets.len() / rotate.shape.entities / 2).clamp(2, 8).ilog2();
     let shard = groups.div_ceil(shards) * batch.group;
     let no_shares = Tensor::new::<&[f32]>(&[], angles.device())?;
     let tables = [&rotate.entities, gate_shares.as_ref().unwrap_or(&no_shares)];
-    let mut shards: Vec<(f32, Tables)> = with_values(tables, |[entities, gate_shares]| {
-        let model =
-            CaptionModel { entities, gate_shares, cos, sin, width: rotate.shape.dimensions };
+    let mut shards: Vec<(f32, Gradients)> = with_values(tables, |[entities, gate_shares]| {
+        let model = Weights { entities, gate_shares, cos, sin, width: rotate.shape.dimensions };
         let of_shard = |triplets| {
             vectorised(
                 #[inline(always)]
@@ -61,10 +60,8 @@ pub(super) fn loss(rotate: &RotatE, batch: &Batch) -> Result<(Tensor, Tensor)> {
         add_on_threads(&mut sums.gate_shares, &shard.gate_shares);
     }
     let of_gate = gate_shares.as_ref().map(|shares| (shares, sums.gate_shares));
-    Ok((
-        loss_with_gradients(loss, [(&angles, sums.angles)].into_iter().chain(of_gate))?,
-        Tensor::from_vec(sums.entities, rotate.entities.shape(), angles.device())?,
-    ))
+    let loss = loss_with_gradients(loss, [(&angles, sums.angles)].into_iter().chain(of_gate))?;
+    Ok((loss, Tensor::from_vec(sums.entities, rotate.entities.shape(), angles.device())?))
 }
 
 fn softplus(x: f32) -> f32 {
@@ -83,25 +80,32 @@ fn share_offsets(noun: u32, verb: u32, tail: u32, width: usize) -> [usize; 3] {
     [3 * noun as usize * width, (3 * verb as usize + 1) * width, (3 * tail as usize + 2) * width]
 }
 
-impl CaptionModel<'_> {
+impl Weights<'_> {
     #[inline(always)]
-    fn shard(&self, triplets: &[Triplet], batch: &Batch, margin: f32, share: f32) -> (f32, Tables) {
+    fn shard(
+        &self,
+        triplets: &[Triplet],
+        batch: &Batch,
+        margin: f32,
+        share: f32,
+    ) -> (f32, Gradients) {
         let zeros = |length: usize| vec![0.0; length];
-        let mut sums = Tables {
+        let mut sums = Gradients {
             entities: zeros(self.entities.len()),
             angles: zeros(self.cos.len()),
             gate_shares: zeros(self.gate_shares.len()),
         };
-        let trace = Trace {
+        let saved = Activations {
             gate: zeros(self.width),
             head: zeros(2 * self.width),
             direction: zeros(2 * self.width),
         };
-        let (mut traces, mut scratch) = (vec![trace; batch.group], zeros(2 * self.width));
+        let (mut activations, mut scratch) = (vec![saved; batch.group], zeros(2 * self.width));
         let (mut loss, mut scores, mut weights) = (0.0, zeros(batch.group), zeros(batch.group));
         for group in triplets.chunks_exact(batch.group) {
             for (index, triplet) in group.iter().enumerate() {
-                scores[index] = margin - self.distance(triplet, &mut traces[index], &mut scratch);
+                scores[index] =
+                    margin - self.distance(triplet, &mut activations[index], &mut scratch);
                 weights[index] = batch.adversarial * scores[index];
             }
             softmax(&mut weights[1..]);
@@ -112,7 +116,13 @@ impl CaptionModel<'_> {
                 let of_distance = -share * weights[index] * sign * sigmoid(sign * scores[index]);
                 // Most negatives are so far off that they would add nothing to an f32 sum.
                 if of_distance.abs() > 1e-8 * share {
-                    self.backward(triplet, &traces[index], of_distance, &mut sums, &mut scratch);
+                    self.backward(
+                        triplet,
+                        &activations[index],
+                        of_distance,
+                        &mut sums,
+                        &mut scratch,
+                    );
                 }
             }
         }
@@ -126,17 +136,17 @@ impl CaptionModel<'_> {
     }
 
     #[inline(always)]
-    fn distance(&self, triplet: &Triplet, trace: &mut Trace, scratch: &mut [f32]) -> f32 {
+    fn distance(&self, triplet: &Triplet, saved: &mut Activations, scratch: &mut [f32]) -> f32 {
         let (width, entities) = (self.width, self.entities);
-        let (head_re, head_im) = trace.head[..2 * width].split_at_mut(width);
+        let (head_re, head_im) = saved.head[..2 * width].split_at_mut(width);
         let (noun_re, noun_im) = parts(entities, triplet.head.parts().0, width);
         if let Head::Pair(noun, verb) = triplet.head {
             let [first, second, third] = share_offsets(noun, verb, triplet.tail, width);
             let shares = self.gate_shares;
             let (first, second, third) =
                 (&shares[first..][..width], &shares[second..][..width], &shares[third..][..width]);
-            let ((verb_re, verb_im), gate) =
-                (parts(entities, verb, width), &mut trace.gate[..width]);
+            let (verb_re, verb_im) = parts(entities, verb, width);
+            let gate = &mut saved.gate[..width];
             for k in 0..width {
                 gate[k] = sigmoid(first[k] + second[k] + third[k]);
             }
@@ -148,10 +158,10 @@ impl CaptionModel<'_> {
             head_re.copy_from_slice(noun_re);
             head_im.copy_from_slice(noun_im);
         }
-        let ((cos, sin), (tail_re, tail_im)) =
-            (self.rotation(triplet.relation), parts(entities, triplet.tail, width));
-        let ((along_re, along_im), moduli) =
-            (trace.direction[..2 * width].split_at_mut(width), &mut scratch[..width]);
+        let (cos, sin) = self.rotation(triplet.relation);
+        let (tail_re, tail_im) = parts(entities, triplet.tail, width);
+        let (along_re, along_im) = saved.direction[..2 * width].split_at_mut(width);
+        let moduli = &mut scratch[..width];
         for k in 0..width {
             along_re[k] = head_re[k] * cos[k] - head_im[k] * sin[k] - tail_re[k];
             along_im[k] = head_re[k] * sin[k] + head_im[k] * cos[k] - tail_im[k];
@@ -169,16 +179,16 @@ impl CaptionModel<'_> {
     fn backward(
         &self,
         triplet: &Triplet,
-        trace: &Trace,
+        saved: &Activations,
         upstream: f32,
-        sums: &mut Tables,
+        sums: &mut Gradients,
         scratch: &mut [f32],
     ) {
         let width = self.width;
         let start = |entity: u32| entity as usize * 2 * width;
         let (cos, sin) = self.rotation(triplet.relation);
-        let ((along_re, along_im), (head_re, head_im)) =
-            (parts(&trace.direction, 0, width), parts(&trace.head, 0, width));
+        let (along_re, along_im) = parts(&saved.direction, 0, width);
+        let (head_re, head_im) = parts(&saved.head, 0, width);
         let (of_re, of_im) = scratch[..2 * width].split_at_mut(width);
         for k in 0..width {
             of_re[k] = upstream * (along_re[k] * cos[k] + along_im[k] * sin[k]);
@@ -188,12 +198,12 @@ impl CaptionModel<'_> {
         for k in 0..width {
             of_angles[k] += of_im[k] * head_re[k] - of_re[k] * head_im[k];
         }
-        add_scaled(&mut sums.entities[start(triplet.tail)..], -upstream, &trace.direction);
+        add_scaled(&mut sums.entities[start(triplet.tail)..], -upstream, &saved.direction);
 
         let Head::Pair(noun, verb) = triplet.head else {
             return add_scaled(&mut sums.entities[start(triplet.head.parts().0)..], 1.0, scratch);
         };
-        let gate = &trace.gate[..width];
+        let gate = &saved.gate[..width];
         for (offset, of_head) in [(0, &*of_re), (width, &*of_im)] {
             let of_noun = &mut sums.entities[start(noun) + offset..][..width];
             for k in 0..width {

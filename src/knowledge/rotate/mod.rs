@@ -54,7 +54,7 @@ pub(crate) struct RotatE {
     entities: Tensor,
     /// (relations, dimensions), on the entities' scale, so that both learn at one pace.
     phases: Tensor,
-    /// An entity's share of the gate's input as the noun, as the verb and as the tail.
+    /// Maps an entity to its three terms ("shares") of the gate's logit: as noun, verb and tail.
     gate: Option<Linear>,
 }
 
@@ -73,10 +73,8 @@ impl RotatE {
         let entities =
             parameters.uniform("links.entities", (shape.entities, 2 * width), shape.bound())?;
         let phases = parameters.uniform("links.phases", (shape.relations, width), shape.bound())?;
-        let gate = shape
-            .gated
-            .then(|| Linear::new(&mut parameters, "links.gate", 2 * width, 3 * width))
-            .transpose()?;
+        let new_gate = || Linear::new(&mut parameters, "links.gate", 2 * width, 3 * width);
+        let gate = shape.gated.then(new_gate).transpose()?;
         Ok(Self { shape, parameters, entities, phases, gate })
     }
 
@@ -89,7 +87,7 @@ impl RotatE {
     }
 
     /// The mean over groups of −log σ(s) − Σ pᵢ log σ(−sᵢ), where p = softmax(α·sᵢ) is a constant.
-    /// The CPU also gives a gradient of the entities that the loss does not pass on.
+    /// On a CPU, most of the entities' gradient is returned separately, for [`Optimiser::step_with`].
     fn loss(&self, batch: &Batch) -> Result<(Tensor, Option<Tensor>)> {
         if nn::gpu::is_used(self.entities.device()) {
             return Ok((batch.loss(&gpu::scores(self, &batch.triplets)?)?, None));

@@ -1,4 +1,4 @@
-//! Filtered link ranking: how high the true head and tail come among all that are not known.
+//! Filtered link ranking: the ranks of the true head and tail, with known triplets left out.
 
 use base::{Error, Result};
 use rayon::prelude::*;
@@ -33,22 +33,15 @@ pub(crate) fn rank(
     let rank_of = |truth: Triplet, side: Side| {
         let target = score(truth);
         let rivals = (0..entities).map(|entity| truth.with(side, entity));
-        rivals.filter(|rival| *rival != truth && !known.contains(rival)).try_fold(
-            1.0,
-            |rank, rival| {
-                Some(rank + (f64::from(score(rival).partial_cmp(&target)? as i8) + 1.0) / 2.0)
-            },
-        )
+        let mut rivals = rivals.filter(|rival| *rival != truth && !known.contains(rival));
+        rivals.try_fold(1.0, |rank, rival| {
+            Some(rank + (f64::from(score(rival).partial_cmp(&target)? as i8) + 1.0) / 2.0)
+        })
     };
-    let ranks: Option<Vec<f64>> = triplets
-        .par_iter()
-        .flat_map_iter(|&truth| [rank_of(truth, Side::Head), rank_of(truth, Side::Tail)])
-        .collect();
-    let ranks = ranks.ok_or_else(|| {
-        Error::Compute(
-            "a link's score is NaN, so nothing can be ranked; train the model again".into(),
-        )
-    })?;
+    let both_ranks = |&truth: &Triplet| [rank_of(truth, Side::Head), rank_of(truth, Side::Tail)];
+    let ranks: Option<Vec<f64>> = triplets.par_iter().flat_map_iter(both_ranks).collect();
+    let problem = "a link's score is NaN, so nothing can be ranked; train the model again";
+    let ranks = ranks.ok_or_else(|| Error::Compute(problem.into()))?;
     let mean = |value: &dyn Fn(f64) -> f64| {
         ranks.iter().map(|&rank| value(rank)).sum::<f64>() / ranks.len() as f64
     };

@@ -55,11 +55,9 @@ impl LinkScorer {
                 let mut moduli = vec![0.0; head.len()];
                 let mut scores = Vec::with_capacity(relations.len());
                 for &relation in relations {
-                    let targets =
-                        self.rotations[relation as usize].iter().zip(&self.entities[tail as usize]);
-                    for ((modulus, head), (rotation, tail)) in
-                        moduli.iter_mut().zip(&head).zip(targets)
-                    {
+                    let rotation = &self.rotations[relation as usize];
+                    let terms = head.iter().zip(rotation.iter().zip(&self.entities[tail as usize]));
+                    for (modulus, (head, (rotation, tail))) in moduli.iter_mut().zip(terms) {
                         *modulus = (head * rotation - tail).norm_sqr().sqrt();
                     }
                     scores.push(self.margin - sum(&moduli));
@@ -77,15 +75,12 @@ impl LinkScorer {
             let width = mixed.len();
             let mut gates = vec![0.0; width];
             for (role, entity) in [noun, verb, tail].into_iter().enumerate() {
-                let shares = self
-                    .gate_shares
-                    .get(entity as usize)
-                    .map_or(&[][..], |shares| &shares[role * width..]);
+                let Some(shares) = self.gate_shares.get(entity as usize) else { continue };
+                let shares = &shares[role * width..];
                 gates.iter_mut().zip(shares).for_each(|(gate, share)| *gate += share);
             }
-            for ((mixed, noun), gate) in
-                mixed.iter_mut().zip(&self.entities[noun as usize]).zip(gates)
-            {
+            let noun = &self.entities[noun as usize];
+            for ((mixed, noun), gate) in mixed.iter_mut().zip(noun).zip(gates) {
                 *mixed += (noun - *mixed) * sigmoid(gate);
             }
         }

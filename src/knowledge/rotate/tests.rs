@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::*;
 use crate::job::Events;
+use crate::knowledge::LinkModel;
 use crate::knowledge::triplets::{Head, Side, TripletSet};
 
 impl RotatE {
@@ -32,8 +33,8 @@ impl RotatE {
             head = ((gate * (head - &verb)?)? + verb)?;
         }
         let angles = rows(&self.angles()?, &column(|t| t.relation))?;
-        let (cos, sin, head, tail) =
-            (angles.cos()?, angles.sin()?, head.chunk(2, 1)?, tail.chunk(2, 1)?);
+        let (cos, sin) = (angles.cos()?, angles.sin()?);
+        let (head, tail) = (head.chunk(2, 1)?, tail.chunk(2, 1)?);
         let real = (((&head[0] * &cos)? - (&head[1] * &sin)?)? - &tail[0])?;
         let imaginary = (((&head[0] * &sin)? + (&head[1] * &cos)?)? - &tail[1])?;
         let moduli = ((real.sqr()? + imaginary.sqr()?)? + f64::from(EPSILON))?.sqrt()?;
@@ -52,8 +53,8 @@ fn batch() -> Batch {
 }
 
 fn model(dimensions: usize, gated: bool) -> RotatE {
-    RotatE::new(Shape { entities: 5, relations: 2, dimensions, margin: 2.0, gated }, 1, &device())
-        .unwrap()
+    let shape = Shape { entities: 5, relations: 2, dimensions, margin: 2.0, gated };
+    RotatE::new(shape, 1, &device()).unwrap()
 }
 
 #[test]
@@ -64,11 +65,8 @@ fn scores_loss_and_gradients_match_pytorch() {
     let scores: Vec<f32> = batch().triplets.iter().map(|&triplet| scorer.score(triplet)).collect();
     assert_close(&scores, &reference("rotate scores"), "scores");
     let loss = model.whole_loss(&batch());
-    assert_close(
-        &loss_and_gradient_norms(&model.parameters, &loss),
-        &reference("rotate"),
-        "rotate",
-    );
+    let numbers = loss_and_gradient_norms(&model.parameters, &loss);
+    assert_close(&numbers, &reference("rotate"), "rotate");
     assert_every_parameter_learns(&model.parameters, &loss);
 }
 
@@ -78,8 +76,8 @@ fn the_fused_loss_equals_the_plain_one_also_on_a_gpu() {
         assert_same_on_a_gpu(|| {
             let (model, mut batch) = (model(35, gated), batch());
             batch.triplets.retain(|triplet| gated || matches!(triplet.head, Head::Single(_)));
-            let (fused, plain) =
-                (model.whole_loss(&batch), model.plain_scores(&batch.triplets).unwrap());
+            let fused = model.whole_loss(&batch);
+            let plain = model.plain_scores(&batch.triplets).unwrap();
             assert_same_loss_and_gradients(&model.parameters, &fused, &batch.loss(&plain).unwrap());
             loss_and_gradients(&model.parameters, &fused)
         });
@@ -108,22 +106,13 @@ fn it_learns_a_few_triplets_and_survives_save_and_load() {
         ..Default::default()
     };
     let folder = tempfile::tempdir().unwrap();
-    let trained = crate::knowledge::LinkModel::train(
-        pairs(),
-        &settings,
-        1,
-        folder.path(),
-        &Device::Cpu,
-        &mut Events(&mut |_| {}),
-    )
-    .unwrap();
-    let [before, after] = [trained, crate::knowledge::LinkModel::load(folder.path()).unwrap()]
-        .map(|model| model.scorer().unwrap());
+    let events = &mut Events(&mut |_| {});
+    let trained = LinkModel::train(pairs(), &settings, 1, folder.path(), &Device::Cpu, events);
+    let loaded = LinkModel::load(folder.path());
+    let [before, after] = [trained, loaded].map(|model| model.unwrap().scorer().unwrap());
     let truths: Vec<Triplet> = pairs().train.iter().map(|entry| entry.0).collect();
-    assert_eq!(
-        rank(&truths, &FxHashSet::default(), 8, |triplet| after.score(triplet)).unwrap().mrr,
-        1.0
-    );
+    let ranking = rank(&truths, &FxHashSet::default(), 8, |triplet| after.score(triplet));
+    assert_eq!(ranking.unwrap().mrr, 1.0);
     assert!(truths.iter().all(|&truth| before.score(truth) == after.score(truth)));
 }
 
@@ -131,12 +120,11 @@ fn it_learns_a_few_triplets_and_survives_save_and_load() {
 fn known_triplets_are_never_negatives() {
     let (set, settings) = (pairs(), LinkSettings::default().for_ranking());
     for side in [Side::Head, Side::Tail] {
-        let batch = training::Sampler::new(&set, &settings)
-            .unwrap()
-            .batch(side, &mut random::stream(1, "", 0));
+        let sampler = training::Sampler::new(&set, &settings).unwrap();
+        let batch = sampler.batch(side, &mut random::stream(1, "", 0));
         assert_eq!(batch.triplets.len(), settings.batch * batch.group);
-        for (place, triplet) in batch.triplets.iter().enumerate() {
-            assert_eq!(set.train.contains(&(*triplet, 1)), place % batch.group == 0);
+        for (index, triplet) in batch.triplets.iter().enumerate() {
+            assert_eq!(set.train.contains(&(*triplet, 1)), index % batch.group == 0);
         }
     }
 }
@@ -149,10 +137,8 @@ fn ranking_filters_halves_ties_and_refuses_nan() {
     };
     assert_eq!(mrr(&[], |_| 0.0).unwrap(), 1.0 / 3.0);
     // Heads: five tie, rank 3. Tails: 2, 3 and 4 score more, but 4 is known, rank 3.
-    assert_eq!(
-        mrr(&[truth.with(Side::Tail, 4)], |triplet| triplet.tail as f32).unwrap(),
-        1.0 / 3.0
-    );
+    let known = [truth.with(Side::Tail, 4)];
+    assert_eq!(mrr(&known, |triplet| triplet.tail as f32).unwrap(), 1.0 / 3.0);
     assert_eq!(mrr(&[], |triplet| triplet.tail as f32).unwrap(), (1.0 / 3.0 + 1.0 / 4.0) / 2.0);
     assert!(mrr(&[], |_| f32::NAN).is_err());
 }

@@ -3,7 +3,7 @@
 use base::random::{self, Generator};
 use base::{Error, Result};
 use candle_core::Device;
-use nn::{Algorithm, Optimiser, OptimiserSettings, cosine_decay};
+use nn::{Optimiser, cosine_decay};
 use rand::Rng;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
@@ -41,22 +41,17 @@ impl LinkSettings {
         self.or(256, 2500, 0.002)
     }
 
-    /// A clip weighs thousands of links, and counts carry most of the evidence: a small model does.
+    /// A small model: each clip scores thousands of links, and counts carry most of the evidence.
     pub(crate) fn for_trees(&self) -> Self {
         self.or(64, 1500, 0.005)
     }
 
-    fn or(&self, dimensions: usize, steps: usize, learning_rate: f32) -> Self {
-        Self {
-            dimensions: if self.dimensions > 0 { self.dimensions } else { dimensions },
-            steps: if self.steps > 0 { self.steps } else { steps },
-            learning_rate: if self.learning_rate > 0.0 {
-                self.learning_rate
-            } else {
-                learning_rate
-            },
-            ..*self
-        }
+    /// Fills in the settings that are 0.
+    fn or(&self, dimensions: usize, steps: usize, rate: f32) -> Self {
+        let dimensions = if self.dimensions > 0 { self.dimensions } else { dimensions };
+        let steps = if self.steps > 0 { self.steps } else { steps };
+        let learning_rate = if self.learning_rate > 0.0 { self.learning_rate } else { rate };
+        Self { dimensions, steps, learning_rate, ..*self }
     }
 }
 
@@ -82,12 +77,11 @@ pub(crate) fn train(
     };
     let model = RotatE::new(shape, seed, device)?;
     let sampler = Sampler::new(set, settings)?;
-    let adam = OptimiserSettings { algorithm: Algorithm::Adam, l2: 0.0, clip: 0.0 };
-    let optimiser = &mut Optimiser::new(&[&model.parameters], adam)?;
+    let optimiser = &mut Optimiser::adam(&[&model.parameters], 0.0)?;
     let stride = set.valid.len().div_ceil(CHECKED_TRIPLETS).max(1);
     let checked: Vec<Triplet> = set.valid.iter().copied().step_by(stride).collect();
     let known: FxHashSet<Triplet> = sampler.known.iter().chain(&set.valid).copied().collect();
-    let judge = |_, _: &mut Events| {
+    let validate = |_, _: &mut Events| {
         let scorer = model.scorer()?;
         Ok(Some(rank(&checked, &known, scorer.entities(), |triplet| scorer.score(triplet))?.mrr))
     };
@@ -97,26 +91,22 @@ pub(crate) fn train(
         steps: settings.steps,
         steps_of_epoch: settings.steps.div_ceil(CHECKS),
         models: &[&model.parameters],
-        judge: (!checked.is_empty()).then_some(&judge),
+        judge: (!checked.is_empty()).then_some(&validate),
         batch_setting: "links.batch",
         rate_setting: Some("links.learning_rate"),
         checkpoints,
     };
-    let ended = stage.run(
-        [optimiser],
-        events,
-        |_| vec![(); 0],
-        |_, step, [optimiser]| {
-            let side = if step.number % 2 == 0 { Side::Tail } else { Side::Head };
-            let batch =
-                sampler.batch(side, &mut random::stream(seed, "link batches", step.number + 1));
-            if batch.triplets.is_empty() {
-                return Ok(0.0);
-            }
-            let rate = cosine_decay(settings.learning_rate, step.number, settings.steps);
-            model.step(&batch, optimiser, rate)
-        },
-    )?;
+    // Each step samples its own batch, so an epoch has no items.
+    let plan = |_: &mut Generator| vec![(); 0];
+    let ended = stage.run([optimiser], events, plan, |_, step, [optimiser]| {
+        let side = if step.number % 2 == 0 { Side::Tail } else { Side::Head };
+        let batch = sampler.batch(side, &mut random::stream(seed, "link batches", step.number + 1));
+        if batch.triplets.is_empty() {
+            return Ok(0.0);
+        }
+        let rate = cosine_decay(settings.learning_rate, step.number, settings.steps);
+        model.step(&batch, optimiser, rate)
+    })?;
     if let Some(best) = ended.best {
         events.note(format!("kept step {}, whose validation MRR is {:.3}", best.step, best.score));
     }
@@ -132,16 +122,12 @@ pub(super) struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     pub(super) fn new(set: &'a TripletSet, settings: &'a LinkSettings) -> Result<Self> {
-        // The root gives common triplets more turns without letting them crowd out the rest.
-        let frequencies =
-            WeightedIndex::new(set.train.iter().map(|&(_, count)| f64::from(count).sqrt()))
-                .map_err(|_| Error::Invalid("there are no triplets to train RotatE on".into()))?;
-        Ok(Self {
-            set,
-            settings,
-            known: set.train.iter().map(|&(triplet, _)| triplet).collect(),
-            frequencies,
-        })
+        // The square root samples common triplets more often, without letting them dominate.
+        let weights = set.train.iter().map(|&(_, count)| f64::from(count).sqrt());
+        let frequencies = WeightedIndex::new(weights)
+            .map_err(|_| Error::Invalid("there are no triplets to train RotatE on".into()))?;
+        let known = set.train.iter().map(|&(triplet, _)| triplet).collect();
+        Ok(Self { set, settings, known, frequencies })
     }
 
     /// Known triplets are never negatives. A triplet for which no negative turns up is left out.

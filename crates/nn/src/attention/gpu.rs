@@ -6,7 +6,7 @@ use super::Pattern;
 use crate::gpu;
 
 impl Pattern {
-    /// For each of so many queries: its first key, how many it sees, and its position among them.
+    /// For each query row: its first key, how many keys it sees, and its position among them.
     fn views(&self, rows: usize) -> Vec<[u32; 3]> {
         let mut views = vec![[0; 3]; rows];
         for (queries, keys) in self.queries.iter().zip(&self.keys) {
@@ -19,41 +19,27 @@ impl Pattern {
         views
     }
 
-    pub(super) fn on_gpu(&self, inputs: [&Tensor; 3]) -> Result<Tensor> {
+    pub(super) fn on_gpu(
+        &self,
+        queries: &Tensor,
+        keys: &Tensor,
+        values: &Tensor,
+    ) -> Result<Tensor> {
+        let inputs = [queries, keys, values];
         let [queries, keys, values] = inputs.map(Tensor::detach);
         let ((count, width), heads, device) = (queries.dims2()?, self.heads, inputs[0].device());
         let biases = self.bias.as_ref().map_or(vec![0.0; heads], |bias| bias.0.concat());
         let (rows, size, reach) = (count * heads, width / heads, biases.len() / heads / 2);
         let views = Tensor::new(self.views(count).as_flattened(), device)?;
         let (biases, output) = (Tensor::new(biases, device)?, queries.zeros_like()?);
-        gpu::for_rows(
-            ("attend", device),
-            rows,
-            &[&heads, &size, &reach, &views, &biases, &queries, &keys, &values, &output],
-        )?;
+        let read = [&views, &biases, &queries, &keys, &values];
+        gpu::for_rows("attend", rows, &[&heads, &size, &reach], &read, &[&output])?;
         gpu::differentiable(inputs, output.clone(), move |upstream| {
-            let (of_queries, of_keys) = (queries.zeros_like()?, keys.zeros_like()?);
-            let of_values = values.zeros_like()?;
-            gpu::for_rows(
-                ("attend_backward", queries.device()),
-                rows,
-                &[
-                    &heads,
-                    &size,
-                    &reach,
-                    &views,
-                    &biases,
-                    &queries,
-                    &keys,
-                    &values,
-                    &output,
-                    upstream,
-                    &of_queries,
-                    &of_keys,
-                    &of_values,
-                ],
-            )?;
-            Ok([of_queries, of_keys, of_values].map(Some))
+            let gradients = [queries.zeros_like()?, keys.zeros_like()?, values.zeros_like()?];
+            let read = [&views, &biases, &queries, &keys, &values, &output, upstream];
+            let written = gradients.each_ref();
+            gpu::for_rows("attend_backward", rows, &[&heads, &size, &reach], &read, &written)?;
+            Ok(gradients.map(Some))
         })
     }
 }

@@ -17,18 +17,18 @@ const LANES: usize = 16;
 const MASKED: f32 = -1e9;
 
 /// For each head, a fixed bias by how far a key lies after its query, from −reach to reach.
-/// All heads have one reach.
+/// All heads have the same reach.
 pub struct DistanceBias(pub Vec<Vec<f32>>);
 
 /// Which rows attend to which.
 #[derive(Clone)]
 pub struct Pattern {
     pub heads: usize,
-    /// They do not overlap.
+    /// Each sequence's query rows. The spans do not overlap.
     pub queries: Spans,
-    /// For each span of queries. Queries that have no keys get zeros.
+    /// Each sequence's key rows. Queries that have no keys get zeros.
     pub keys: Spans,
-    /// The queries are the last of the keys' positions, and see no later one.
+    /// Masks later keys. The queries are aligned with the end of the keys.
     pub(crate) causal: bool,
     pub bias: Option<Arc<DistanceBias>>,
 }
@@ -45,7 +45,7 @@ struct Block<'a> {
 impl Pattern {
     pub fn attend(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
         if super::gpu::is_used(queries.device()) {
-            self.on_gpu([queries, keys, values])
+            self.on_gpu(queries, keys, values)
         } else {
             queries.apply_op3(keys, values, self.clone())
         }
@@ -68,11 +68,10 @@ impl Pattern {
     fn blocks(&self, width: usize) -> impl Iterator<Item = Block<'_>> {
         let size = width / self.heads;
         let sequences = self.queries.iter().zip(&self.keys);
-        sequences.filter(|(queries, keys)| !queries.is_empty() && !keys.is_empty()).flat_map(
-            move |(queries, keys)| {
-                (0..self.heads).map(move |head| Block { head, queries, keys, width, size })
-            },
-        )
+        let used = sequences.filter(|(queries, keys)| !queries.is_empty() && !keys.is_empty());
+        used.flat_map(move |(queries, keys)| {
+            (0..self.heads).map(move |head| Block { head, queries, keys, width, size })
+        })
     }
 
     /// A block's weights, in rows of [`Block::stride`].
@@ -117,14 +116,15 @@ impl Block<'_> {
             }
             return products;
         }
-        let mut turned = vec![0.0; size * stride];
+        let mut transposed = vec![0.0; size * stride];
         for (column, key) in self.keys.clone().enumerate() {
-            for (row, &value) in turned.chunks_exact_mut(stride).zip(&right[self.start(key)..]) {
+            for (row, &value) in transposed.chunks_exact_mut(stride).zip(&right[self.start(key)..])
+            {
                 row[column] = value;
             }
         }
         for (products, query) in products.chunks_exact_mut(stride).zip(self.queries.clone()) {
-            add_rows(products, left[self.start(query)..][..size].iter(), &turned, stride);
+            add_rows(products, left[self.start(query)..][..size].iter(), &transposed, stride);
         }
         products
     }
@@ -171,9 +171,8 @@ fn add_rows<'a>(
         *block = sums;
     }
     for (sum, column) in rest.iter_mut().zip(done..) {
-        let terms =
-            weights.clone().enumerate().map(|(row, weight)| weight * rows[row * stride + column]);
-        *sum += terms.sum::<f32>();
+        let term = |(row, weight): (usize, &f32)| weight * rows[row * stride + column];
+        *sum += weights.clone().enumerate().map(term).sum::<f32>();
     }
 }
 
@@ -205,7 +204,7 @@ impl CustomOp3 for Pattern {
         Ok((CpuStorage::F32(output), layout.shape().clone()))
     }
 
-    /// The weights P are worked out again. With G the gradient of the output, that of the scores
+    /// The weights P are recomputed. With G the gradient of the output, that of the scores
     /// is P ⊙ (G·Vᵀ − Σ P ⊙ G·Vᵀ).
     fn bwd(
         &self,

@@ -4,7 +4,7 @@ use candle_core::cuda::WrapErr;
 use candle_core::cuda::cudarc::driver::{CudaContext, DevicePtr, LaunchConfig, PushKernelArg};
 use candle_core::{DType, Device, Result, Storage, Tensor};
 
-use super::THREADS_OF_BLOCK;
+use super::THREADS_PER_BLOCK;
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 
@@ -13,8 +13,8 @@ pub fn count() -> usize {
     CudaContext::device_count().map_or(0, |count| count as usize)
 }
 
-/// With one stream for all threads. candle's default is one for each, under which a thread could
-/// read a tensor that another's kernel is still writing.
+/// Opens a GPU with one stream for all threads. With candle's default, a stream per thread, one
+/// thread could read a tensor that another's kernel is still writing.
 pub fn open(number: usize) -> Result<Device> {
     let device = Device::new_cuda_with_stream(number)?;
     // SAFETY: no tensor exists yet, and one stream orders all their uses.
@@ -48,7 +48,7 @@ pub(super) fn launch(
     }
     let shape = LaunchConfig {
         grid_dim: (blocks, 1, 1),
-        block_dim: (THREADS_OF_BLOCK, 1, 1),
+        block_dim: (THREADS_PER_BLOCK, 1, 1),
         shared_mem_bytes: 0,
     };
     // SAFETY: the emulator checks every call's types against the kernel's, and the stream frees a

@@ -8,19 +8,17 @@ use std::sync::LazyLock;
 use candle_core::{CpuStorage, Device, Result, Storage, Tensor};
 use libloading::Library;
 
-use super::THREADS_OF_BLOCK;
+use super::THREADS_PER_BLOCK;
 
 type Entry = unsafe extern "C" fn(u32, u32, *const c_char, *const *const u64) -> *const c_char;
 
 static KERNELS: LazyLock<Library> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
     let library = folder.path().join("kernels.so");
-    let mut compiler = Command::new("c++");
-    compiler.args(
-        "-std=c++17 -O1 -g -shared -fPIC -include emulator.h -x c++ kernels.cu -o".split(' '),
-    );
+    let flags = "-std=c++17 -O1 -g -shared -fPIC -include emulator.h -x c++ kernels.cu -o";
+    let sources = concat!(env!("CARGO_MANIFEST_DIR"), "/cuda");
     let status =
-        compiler.arg(&library).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/cuda")).status();
+        Command::new("c++").args(flags.split(' ')).arg(&library).current_dir(sources).status();
     assert!(status.expect("a C++ compiler").success(), "the kernels do not compile");
     // SAFETY: the library runs nothing when it is loaded.
     unsafe { Library::new(&library) }.unwrap()
@@ -51,14 +49,13 @@ pub(super) fn address(tensor: &Tensor) -> Result<u64> {
 }
 
 pub(super) fn launch(kernel: &str, _: &Device, blocks: u32, arguments: &[(u8, u64)]) -> Result<()> {
-    let letters =
-        CString::new(Vec::from_iter(arguments.iter().map(|argument| argument.0))).unwrap();
+    let letters = CString::new(Vec::from_iter(arguments.iter().map(|pair| pair.0))).unwrap();
     let values = Vec::from_iter(arguments.iter().map(|argument| &raw const argument.1));
     // SAFETY: every entry has this type, checks the letters, and returns null or a literal.
     unsafe {
         let entry = KERNELS.get::<Entry>(format!("emulate_{kernel}").as_bytes()).unwrap();
-        let fault = entry(blocks, THREADS_OF_BLOCK, letters.as_ptr(), values.as_ptr());
-        assert!(fault.is_null(), "{kernel}: {:?}", CStr::from_ptr(fault));
+        let error = entry(blocks, THREADS_PER_BLOCK, letters.as_ptr(), values.as_ptr());
+        assert!(error.is_null(), "{kernel}: {:?}", CStr::from_ptr(error));
     }
     Ok(())
 }

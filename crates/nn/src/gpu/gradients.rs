@@ -5,14 +5,14 @@ use candle_core::{CpuStorage, CudaStorage, CustomOp3, Layout, Result, Shape, Sto
 
 type Gradients = [Option<Tensor>; 3];
 
-/// `output`, as a function of `inputs` whose gradients `backward` makes of the output's.
+/// Links `output` to `inputs` in candle's graph. `backward` maps the output's gradient to theirs.
 pub fn differentiable(
-    [first, second, third]: [&Tensor; 3],
+    inputs: [&Tensor; 3],
     output: Tensor,
     backward: impl Fn(&Tensor) -> Result<Gradients> + Send + Sync + 'static,
 ) -> Result<Tensor> {
-    if [first, second, third].iter().any(|input| input.track_op()) {
-        first.apply_op3(second, third, Known { output, backward })
+    if inputs.iter().any(|input| input.track_op()) {
+        inputs[0].apply_op3(inputs[1], inputs[2], Precomputed { output, backward })
     } else {
         Ok(output)
     }
@@ -32,13 +32,13 @@ pub fn loss_with_gradients<'a>(
     })
 }
 
-struct Known<Backward> {
-    /// It owns all of its storage.
+struct Precomputed<Backward> {
+    /// Not a view: its storage is copied whole.
     output: Tensor,
     backward: Backward,
 }
 
-impl<Backward: Fn(&Tensor) -> Result<Gradients>> CustomOp3 for Known<Backward> {
+impl<Backward: Fn(&Tensor) -> Result<Gradients>> CustomOp3 for Precomputed<Backward> {
     fn name(&self) -> &'static str {
         "kernel"
     }
@@ -54,7 +54,7 @@ impl<Backward: Fn(&Tensor) -> Result<Gradients>> CustomOp3 for Known<Backward> {
     ) -> Result<(CpuStorage, Shape)> {
         match &*self.output.storage_and_layout().0 {
             Storage::Cpu(values) => Ok((values.clone(), self.output.shape().clone())),
-            _ => candle_core::bail!("a kernel's output is not beside its input"),
+            _ => candle_core::bail!("a kernel's output is not on its input's device"),
         }
     }
 
@@ -70,7 +70,7 @@ impl<Backward: Fn(&Tensor) -> Result<Gradients>> CustomOp3 for Known<Backward> {
         let (storage, layout) = self.output.storage_and_layout();
         match &*storage {
             Storage::Cuda(values) => Ok((values.try_clone(layout)?, layout.shape().clone())),
-            _ => candle_core::bail!("a kernel's output is not beside its input"),
+            _ => candle_core::bail!("a kernel's output is not on its input's device"),
         }
     }
 

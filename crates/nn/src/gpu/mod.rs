@@ -22,9 +22,9 @@ use emulator::{address, launch};
 pub use gradients::{differentiable, loss_with_gradients};
 
 const LANES: usize = 32;
-const THREADS_OF_BLOCK: u32 = 128;
+const THREADS_PER_BLOCK: u32 = 128;
 
-/// Whether work on this device takes its GPU form.
+/// Whether this device runs the kernels: a GPU, or the CPU under the emulator.
 pub fn is_used(device: &Device) -> bool {
     #[cfg(all(any(test, feature = "testing"), not(feature = "cuda")))]
     if emulator::is_on() {
@@ -71,36 +71,44 @@ impl Argument for Tensor {
     }
 }
 
-/// Runs `kernel(count, arguments…)` with a thread for each element.
+/// Runs `kernel(count, scalars…, inputs…, outputs…)` with a thread for each of `count` elements.
 pub fn for_elements(
-    (kernel, device): (&str, &Device),
+    kernel: &str,
     count: usize,
-    arguments: &[&dyn Argument],
+    scalars: &[&dyn Argument],
+    inputs: &[&Tensor],
+    outputs: &[&Tensor],
 ) -> Result<()> {
-    run(kernel, device, (count, 1), arguments)
+    run(kernel, count, 1, scalars, inputs, outputs)
 }
 
-/// The same with a warp for each row.
+/// Like [`for_elements`], with a warp for each of `count` rows.
 pub fn for_rows(
-    (kernel, device): (&str, &Device),
+    kernel: &str,
     count: usize,
-    arguments: &[&dyn Argument],
+    scalars: &[&dyn Argument],
+    inputs: &[&Tensor],
+    outputs: &[&Tensor],
 ) -> Result<()> {
-    run(kernel, device, (count, LANES), arguments)
+    run(kernel, count, LANES, scalars, inputs, outputs)
 }
 
 fn run(
     kernel: &str,
-    device: &Device,
-    (count, threads_of_each): (usize, usize),
-    arguments: &[&dyn Argument],
+    count: usize,
+    threads_each: usize,
+    scalars: &[&dyn Argument],
+    inputs: &[&Tensor],
+    outputs: &[&Tensor],
 ) -> Result<()> {
     if count == 0 {
         return Ok(());
     }
-    let all = [count.pass()].into_iter().chain(arguments.iter().map(|argument| argument.pass()));
-    let blocks = (count * threads_of_each).div_ceil(THREADS_OF_BLOCK as usize) as u32;
-    launch(kernel, device, blocks, &all.collect::<Result<Vec<_>>>()?)
+    let scalars = scalars.iter().map(|scalar| scalar.pass());
+    let tensors = inputs.iter().chain(outputs).map(|&tensor| Argument::pass(tensor));
+    let arguments = [count.pass()].into_iter().chain(scalars).chain(tensors);
+    let blocks = (count * threads_each).div_ceil(THREADS_PER_BLOCK as usize) as u32;
+    launch(kernel, outputs[0].device(), blocks, &arguments.collect::<Result<Vec<_>>>()?)
 }
 
 #[cfg(not(any(test, feature = "testing", feature = "cuda")))]

@@ -1,7 +1,7 @@
 //! A batch's gradient as the sum of its shards', which threads and ranks share out.
 //!
-//! The shards do not depend on how many threads or ranks there are, and are added in halves. So
-//! two ranks find the very sum that one does.
+//! The shards do not depend on how many threads or ranks there are, and are summed pairwise, so
+//! two ranks get bit for bit the same sum as one.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ pub struct Gradients {
     pub gradients: Vec<Option<Tensor>>,
 }
 
-/// How many items a shard should have, if a thread of the CPU is busy enough with `on_a_thread`.
+/// The items in a shard: `on_a_thread` on a CPU, and more on a GPU, to keep it busy.
 pub fn shard_size(on_a_thread: usize, device: &Device) -> usize {
     if gpu::is_used(device) { 8 * on_a_thread } else { on_a_thread }
 }
@@ -30,15 +30,13 @@ impl Gradients {
         let gradients = slots.iter().map(|slot| {
             store.remove(&slot.parameter).map(|own| own.detach().contiguous()).transpose()
         });
-        Ok(Self {
-            gradients: gradients.collect::<candle_core::Result<_>>()?,
-            loss: loss.to_scalar()?,
-        })
+        let gradients = gradients.collect::<candle_core::Result<_>>()?;
+        Ok(Self { loss: loss.to_scalar()?, gradients })
     }
 
     pub(super) fn add(&mut self, parameter: &Tensor, more: Tensor, slots: &[Slot]) -> Result<()> {
-        if let Some(place) = slots.iter().position(|slot| slot.parameter.id() == parameter.id()) {
-            let gradient = &mut self.gradients[place];
+        if let Some(index) = slots.iter().position(|slot| slot.parameter.id() == parameter.id()) {
+            let gradient = &mut self.gradients[index];
             *gradient = Some(match gradient.take() {
                 Some(total) => added(total, &more)?,
                 None => more,
@@ -47,7 +45,7 @@ impl Gradients {
         Ok(())
     }
 
-    /// Of the sum of the losses of some `shards`.
+    /// The gradients of the summed losses of `shards`.
     pub(super) fn of_shards(
         shards: Range<usize>,
         slots: &[Slot],
@@ -56,12 +54,11 @@ impl Gradients {
         let middle = shards.start + shards.len() / 2;
         let [first, second] = [shards.start..middle, middle..shards.end]
             .map(|half| move || Self::of_shards(half, slots, loss));
+        let is_on_gpu = slots.iter().any(|slot| gpu::is_used(slot.moments.device()));
         let (first, second) = match shards.len() {
             0 => return Ok(Self { loss: 0.0, gradients: vec![None; slots.len()] }),
             1 => return Self::of(&loss(shards.start)?, slots),
-            _ if slots.iter().any(|slot| gpu::is_used(slot.moments.device())) => {
-                (first(), second())
-            }
+            _ if is_on_gpu => (first(), second()),
             _ => rayon::join(first, second),
         };
         let (first, second) = (first?, second?);
@@ -73,7 +70,7 @@ impl Gradients {
     }
 }
 
-/// In place, since candle makes each gradient anew.
+/// Adds in index on the CPU, which is safe because candle allocates each gradient afresh.
 fn added(total: Tensor, more: &Tensor) -> Result<Tensor> {
     if gpu::is_used(total.device()) {
         return Ok((total + more)?);

@@ -6,7 +6,7 @@ mod update;
 use std::ops::Range;
 
 use base::{Error, Result};
-use candle_core::{DType, Tensor, Var};
+use candle_core::{Tensor, Var};
 use serde::{Deserialize, Serialize};
 
 use super::parameters::saved_like;
@@ -50,8 +50,7 @@ impl Optimiser {
 
     pub fn new(models: &[&Parameters], settings: OptimiserSettings) -> Result<Self> {
         let slots = models.iter().flat_map(|model| model.variables()).map(|(name, parameter)| {
-            let moments =
-                Tensor::zeros((2, parameter.elem_count()), DType::F32, parameter.device())?;
+            let moments = crate::gpu::zeros((2, parameter.elem_count()), parameter.device())?;
             Ok(Slot { name: name.clone(), parameter: parameter.clone(), moments })
         });
         Ok(Self { settings, momentum: 0.9, slots: slots.collect::<Result<_>>()?, steps: 0 })
@@ -70,7 +69,7 @@ impl Optimiser {
         self.step_with(loss, None, learning_rate)
     }
 
-    /// The same with a `known` part of one parameter's gradient, which `loss` does not pass on.
+    /// Like [`Self::step`], plus a `known` term of one parameter's gradient that `loss` leaves out.
     /// For a large table this saves much, since candle adds each gradient to zeros, on one thread.
     pub fn step_with(
         &mut self,
@@ -85,7 +84,7 @@ impl Optimiser {
         self.descend(gradients, learning_rate)
     }
 
-    /// The same for the mean of some shards' losses, by their `weights`. Threads share the shards.
+    /// Takes one step down the weighted mean of the shards' losses, which threads compute in parallel.
     pub fn step_over(
         &mut self,
         weights: &[f32],
@@ -95,7 +94,7 @@ impl Optimiser {
         self.descend(self.gradients(weights, 0..weights.len(), loss)?, learning_rate)
     }
 
-    /// The part of that mean's gradients that comes from `shards`, for a caller that adds up the parts.
+    /// The part of the weighted mean's gradients that comes from `shards`. The caller sums the parts.
     pub fn gradients(
         &self,
         weights: &[f32],
@@ -112,46 +111,33 @@ impl Optimiser {
         self.slots.iter().map(|slot| &slot.parameter)
     }
 
-    pub fn descend(
-        &mut self,
-        Gradients { loss, gradients }: Gradients,
-        learning_rate: f32,
-    ) -> Result<f32> {
+    /// Applies the gradients, and returns their loss.
+    pub fn descend(&mut self, gradients: Gradients, learning_rate: f32) -> Result<f32> {
+        let Gradients { loss, gradients } = gradients;
         let norm = update::norm(&Vec::from_iter(gradients.iter().flatten()))?;
         if !(loss + norm).is_finite() {
-            return Err(Error::Compute(format!(
-                "{} (loss {loss}, gradient norm {norm})",
-                Self::DIVERGED
-            )));
+            let problem = format!("{} (loss {loss}, gradient norm {norm})", Self::DIVERGED);
+            return Err(Error::Compute(problem));
         }
         self.steps += 1;
         let update = self.update(learning_rate, norm);
         for (slot, gradient) in self.slots.iter().zip(&gradients) {
-            gradient
-                .iter()
-                .try_for_each(|own| update.apply(&slot.parameter, &slot.moments, own))?;
+            let Some(gradient) = gradient else { continue };
+            update.apply(&slot.parameter, &slot.moments, gradient)?;
         }
         Ok(loss)
     }
 
-    /// RMSprop is Adam without momentum and without the correction for starting at zero.
+    /// RMSprop is Adam without momentum and without bias correction.
     fn update(&self, learning_rate: f32, norm: f32) -> Update {
         let OptimiserSettings { algorithm, l2, clip } = self.settings;
         let corrected = |decay: f32| 1.0 / (1.0 - decay.powf(self.steps as f32));
-        let (decay, correction) = match algorithm {
-            Algorithm::Adam => {
-                ([self.momentum, 0.999], [corrected(self.momentum), corrected(0.999)])
-            }
-            Algorithm::Rmsprop => ([0.0, 0.99], [1.0, 1.0]),
+        let (decay, mean_correction, square_correction) = match algorithm {
+            Algorithm::Adam => ([self.momentum, 0.999], corrected(self.momentum), corrected(0.999)),
+            Algorithm::Rmsprop => ([0.0, 0.99], 1.0, 1.0),
         };
         let scale = if clip > 0.0 && norm > clip { clip / norm } else { 1.0 };
-        Update {
-            scale,
-            l2,
-            decay,
-            rate: learning_rate * correction[0],
-            square_correction: correction[1],
-        }
+        Update { scale, l2, decay, rate: learning_rate * mean_correction, square_correction }
     }
 
     pub fn snapshot(&self) -> Result<NamedTensors> {
@@ -165,8 +151,8 @@ impl Optimiser {
     pub fn restore(&mut self, saved: &NamedTensors) -> Result<()> {
         self.steps = saved_like(saved, "optimiser.steps", &self.steps_tensor()?)?.to_scalar()?;
         for slot in &mut self.slots {
-            slot.moments =
-                saved_like(saved, &format!("optimiser.{}", slot.name), &slot.moments)?.copy()?;
+            let name = format!("optimiser.{}", slot.name);
+            slot.moments = saved_like(saved, &name, &slot.moments)?.copy()?;
         }
         Ok(())
     }
@@ -211,10 +197,10 @@ mod tests {
     }
 
     #[test]
-    fn the_norm_covers_every_stretch_also_on_a_gpu() {
+    fn the_norm_covers_every_chunk_also_on_a_gpu() {
         assert_same_on_a_gpu(|| {
             let [long, short] =
-                [2 * update::STRETCH + 5, 3].map(|size| reference_tensor("", &[size]));
+                [2 * update::CHUNK + 5, 3].map(|size| reference_tensor("", &[size]));
             let squares = Tensor::cat(&[&long, &short], 0).unwrap().sqr().unwrap().sum_all();
             let norm = vec![update::norm(&[&long, &short]).unwrap()];
             assert_close(&norm, &values(&squares.unwrap().sqrt().unwrap()).unwrap(), "the norm");
@@ -224,10 +210,9 @@ mod tests {
 
     #[test]
     fn a_step_over_shards_is_a_step_down_their_weighted_mean() {
-        const AIMS: [f64; 3] = [0.1, 0.7, -0.2];
-        let loss = |weight: &Tensor, shard: usize| (weight - AIMS[shard])?.sqr()?.sum_all();
-        let ((_, whole, mut first), (_, split, mut second)) =
-            (start(Algorithm::Adam), start(Algorithm::Adam));
+        const TARGETS: [f64; 3] = [0.1, 0.7, -0.2];
+        let loss = |weight: &Tensor, shard: usize| (weight - TARGETS[shard])?.sqr()?.sum_all();
+        let [(_, whole, mut first), (_, split, mut second)] = [Algorithm::Adam; 2].map(start);
         for _ in 0..3 {
             let losses = [0, 1, 1, 2].map(|shard| loss(&whole, shard).unwrap());
             let mean = Tensor::stack(&losses, 0).unwrap().mean_all().unwrap();
@@ -240,8 +225,7 @@ mod tests {
 
     #[test]
     fn a_known_gradient_is_added_to_that_of_the_loss() {
-        let ((_, whole, mut first), (_, split, mut second)) =
-            (start(Algorithm::Adam), start(Algorithm::Adam));
+        let [(_, whole, mut first), (_, split, mut second)] = [Algorithm::Adam; 2].map(start);
         let squares = |weight: &Tensor| weight.sqr().unwrap().sum_all().unwrap();
         for _ in 0..3 {
             first.step(&(squares(&whole) - whole.sum_all().unwrap()).unwrap(), 0.05).unwrap();

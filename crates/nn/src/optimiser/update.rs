@@ -9,7 +9,7 @@ use crate::kernels::{dot, vectorised};
 
 const EPSILON: f32 = 1e-8;
 /// Values that a thread or a warp takes at a time.
-pub(super) const STRETCH: usize = 1 << 14;
+pub(super) const CHUNK: usize = 1 << 14;
 
 /// g = scale·∇ + l2·θ;  m ← d₀m + (1 − d₀)g;  v ← d₁v + (1 − d₁)g²;  θ ← θ − rate·m/(√(c·v) + ε)
 #[derive(Clone, Copy)]
@@ -21,31 +21,25 @@ pub(super) struct Update {
     pub(super) square_correction: f32,
 }
 
-/// The length of all the gradients together. A GPU is waited for once.
+/// The L2 norm of all the gradients together. It synchronises with a GPU only once.
 pub(super) fn norm(gradients: &[&Tensor]) -> Result<f32> {
     let mut sums = Vec::new();
-    if let Some(device) =
-        gradients.first().map(|first| first.device()).filter(|own| gpu::is_used(own))
-    {
-        let stretches = |gradient: &&Tensor| gradient.elem_count().div_ceil(STRETCH);
-        let places = crate::spans_of(gradients.iter().map(stretches));
-        let all = gpu::zeros(gradients.iter().map(stretches).sum::<usize>(), device)?;
-        for (&gradient, place) in gradients.iter().zip(places) {
-            let own = all.narrow(0, place.start, place.len())?;
-            gpu::for_rows(
-                ("sum_squares", device),
-                place.len(),
-                &[&STRETCH, &gradient.elem_count(), gradient, &own],
-            )?;
+    if let Some(first) = gradients.first().filter(|first| gpu::is_used(first.device())) {
+        let chunks = |gradient: &&Tensor| gradient.elem_count().div_ceil(CHUNK);
+        let spans = crate::spans_of(gradients.iter().map(chunks));
+        let all = gpu::zeros(gradients.iter().map(chunks).sum::<usize>(), first.device())?;
+        for (&gradient, span) in gradients.iter().zip(spans) {
+            let (count, part) = (gradient.elem_count(), all.narrow(0, span.start, span.len())?);
+            gpu::for_rows("sum_squares", span.len(), &[&CHUNK, &count], &[gradient], &[&part])?;
         }
         sums = values(&all)?;
     } else {
         for gradient in gradients {
             with_values([gradient], |[gradient]| {
-                sums.par_extend(gradient.par_chunks(STRETCH).map(|stretch| {
+                sums.par_extend(gradient.par_chunks(CHUNK).map(|chunk| {
                     vectorised(
                         #[inline(always)]
-                        || dot(stretch, stretch),
+                        || dot(chunk, chunk),
                     )
                 }));
             })?;
@@ -70,21 +64,15 @@ impl Update {
     ) -> Result<()> {
         let Self { scale, l2, decay, rate, square_correction } = self;
         if gpu::is_used(parameter.device()) {
+            let scalars = [scale, l2, decay[0], decay[1], rate, square_correction, EPSILON];
+            let scalars = scalars.each_ref().map(|scalar| scalar as &dyn gpu::Argument);
+            let count = parameter.elem_count();
             return gpu::for_elements(
-                ("descend", parameter.device()),
-                parameter.elem_count(),
-                &[
-                    &scale,
-                    &l2,
-                    &decay[0],
-                    &decay[1],
-                    &rate,
-                    &square_correction,
-                    &EPSILON,
-                    gradient,
-                    moments,
-                    parameter,
-                ],
+                "descend",
+                count,
+                &scalars,
+                &[gradient],
+                &[moments, parameter],
             );
         }
         with_values([gradient], |[gradient]| {
@@ -92,10 +80,11 @@ impl Update {
                 let (means, squares) = moments.split_at_mut(gradient.len());
                 with_values_mut(parameter, |parameter| {
                     let [parameter, means, squares] =
-                        [parameter, means, squares].map(|all| all.par_chunks_mut(STRETCH));
-                    (parameter, means, squares, gradient.par_chunks(STRETCH))
+                        [parameter, means, squares].map(|all| all.par_chunks_mut(CHUNK));
+                    let chunks = (parameter, means, squares, gradient.par_chunks(CHUNK));
+                    chunks
                         .into_par_iter()
-                        .for_each(|stretch| self.apply_to(stretch));
+                        .for_each(|(theta, m, v, g)| self.apply_to(theta, m, v, g));
                 })
             })
         })??
@@ -103,10 +92,13 @@ impl Update {
 
     fn apply_to(
         self,
-        (parameters, means, squares, gradients): (&mut [f32], &mut [f32], &mut [f32], &[f32]),
+        weights: &mut [f32],
+        means: &mut [f32],
+        squares: &mut [f32],
+        gradients: &[f32],
     ) {
         let Self { scale, l2, decay, rate, square_correction } = self;
-        let all = parameters.iter_mut().zip(gradients).zip(means.iter_mut().zip(squares));
+        let all = weights.iter_mut().zip(gradients).zip(means.iter_mut().zip(squares));
         vectorised(
             #[inline(always)]
             move || {
