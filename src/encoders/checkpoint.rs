@@ -15,13 +15,13 @@ use crate::inputs::arrays;
 use crate::job::{Events, storage};
 
 const CONFIG_FILE: &str = "config.json";
-const WEIGHTS_FILE: &str = "model.safetensors";
+pub(super) const WEIGHTS_FILE: &str = "model.safetensors";
 /// The bytes of each tensor that go into a fingerprint.
 const SAMPLED_BYTES: usize = 1024;
 /// Fingerprints of the hub's files, so that a copy in any folder has the hub's name.
 const KNOWN: [(&str, &str); 2] = [("305cc88d57376495", SIGLIP), ("ac896d98414f40ea", DINOV2)];
 
-/// The words of SigLIP 2's tokenizer. Its config is otherwise that of SigLIP.
+/// The vocabulary size of SigLIP 2, whose config is otherwise that of SigLIP.
 const SIGLIP_2_WORDS: usize = 256_000;
 const SIGLIP_2: &str = "SigLIP 2 is not supported: it prepares text and pictures otherwise than \
     SigLIP, so its vectors would be wrong; use google/siglip-base-patch16-224 or, with features \
@@ -30,7 +30,7 @@ const SIGLIP_2: &str = "SigLIP 2 is not supported: it prepares text and pictures
 /// What a model is wanted for.
 #[derive(Clone, Copy)]
 pub(super) struct Purpose {
-    /// Whether a `model_type` serves it.
+    /// Whether a model of this `model_type` can do the job.
     pub(super) accepts: fn(&str) -> bool,
     /// The option or setting that names such a model.
     pub(super) option: &'static str,
@@ -43,8 +43,8 @@ pub(super) const FRAMES: Purpose = Purpose {
     examples: "google/siglip-base-patch16-224 or facebook/dinov2-small",
 };
 
-/// For a `model` that a run or a store names, and the user did not. That may come from a stranger,
-/// so it is downloaded only if it is one of the known models. `option` is how the user names it.
+/// Guards a `model` that a run or a store names, and the user did not. The name may come from a
+/// stranger, so only pinned models are downloaded. `option` is how the user can name the model.
 pub(crate) fn check_unasked(model: &str, option: &str) -> Result<()> {
     let is_cached = || Hub::new(Environment::of_process()).cached(model, WEIGHTS_FILE).is_some();
     let is_on_hub = hub::is_model_name(model) && !Path::new(model).is_dir();
@@ -86,14 +86,12 @@ impl Origin {
     pub(super) fn file(&self, name: &str, events: &mut Events) -> Result<PathBuf> {
         let folder = Path::new(&self.model);
         match &self.hub {
-            Some(hub) => hub.file(&self.model, name, events).map_err(|fault| {
-                if matches!(fault, Error::Interrupted) {
-                    return fault;
-                }
-                let option = self.purpose.option;
-                Error::Invalid(format!(
-                    "{fault}; try again, or copy the model's files to a folder and name it with {option}"
-                ))
+            Some(hub) => hub.file(&self.model, name, events).map_err(|error| match error {
+                Error::Interrupted => error,
+                _ => Error::Invalid(format!(
+                    "{error}; try again, or copy the model's files to a folder and name it with {}",
+                    self.purpose.option
+                )),
             }),
             None if folder.join(name).is_file() => Ok(folder.join(name)),
             None => Err(Error::in_file(
@@ -101,10 +99,6 @@ impl Origin {
                 format!("there is no {name} here; copy it from the model's page on the hub"),
             )),
         }
-    }
-
-    pub(super) fn needs_download(&self) -> bool {
-        self.must_fetch(WEIGHTS_FILE)
     }
 
     pub(super) fn must_fetch(&self, file: &str) -> bool {
@@ -147,7 +141,7 @@ impl ModelConfig {
 
 pub(super) struct Checkpoint {
     pub(super) config: ModelConfig,
-    /// Of the start of every tensor, which tells weights apart without reading them all.
+    /// A hash of the start of every tensor, which tells weights apart without reading them all.
     pub(super) fingerprint: String,
     path: PathBuf,
     examples: &'static str,
@@ -191,13 +185,13 @@ impl Checkpoint {
         self.index.info(name).is_some()
     }
 
-    /// The sizes of a tensor that has `N` of them, none 0.
+    /// The shape of a tensor, which must have `N` dimensions, none of them 0.
     pub(super) fn shape<const N: usize>(&self, name: &str) -> Result<[usize; N]> {
         let shape = self.index.info(name).and_then(|tensor| tensor.shape[..].try_into().ok());
         shape.filter(|shape: &[usize; N]| !shape.contains(&0)).ok_or_else(|| self.misfit(name))
     }
 
-    /// A tensor that has `count` values.
+    /// The values of a tensor, which must have `count` of them.
     pub(super) fn values(&self, name: &str, count: usize) -> Result<Vec<f32>> {
         let values = self.index.info(name).and_then(|tensor| {
             let (start, end) = tensor.data_offsets;

@@ -5,8 +5,8 @@ use candle_core::Tensor;
 use nn::kernels::add_scaled;
 
 use super::ClipEncoder;
+use super::backend::{Backend, TensorDense};
 use super::checkpoint::Checkpoint;
-use super::form::{Form, TensorDense};
 use super::layers::{Dense, Gelu, Maker, Norm};
 use super::patches::Patches;
 use super::transformer::{Encoder, Names, Output};
@@ -24,7 +24,7 @@ const NAMES: Names = Names {
     scales: Some(["layer_scale1.lambda1", "layer_scale2.lambda1"]),
     gelu: Gelu::Exact,
 };
-/// ImageNet's.
+/// ImageNet's mean and standard deviation of red, green and blue.
 const COLOURS: [(f32, f32); 3] = [(0.485, 0.229), (0.456, 0.224), (0.406, 0.225)];
 /// Patches a side, which makes a picture of 224 pixels.
 const ACROSS: usize = 16;
@@ -40,18 +40,19 @@ struct Vision<D> {
 pub(super) fn clip_encoder(
     checkpoint: &Checkpoint,
     grid: usize,
-    form: &Form,
+    backend: &Backend,
 ) -> Result<Box<dyn ClipEncoder>> {
-    VisionTower::load::<Vision<Dense>, Vision<TensorDense>>(checkpoint, grid, form)
+    VisionTower::load::<Vision<Dense>, Vision<TensorDense>>(checkpoint, grid, backend)
 }
 
 impl<D: Send + Sync> ImageModel<D> for Vision<D> {
-    fn load(checkpoint: &Checkpoint, form: &Form, dense: Maker<D>) -> Result<Self> {
+    fn load(checkpoint: &Checkpoint, backend: &Backend, dense: Maker<D>) -> Result<Self> {
         const POSITIONS: &str = "embeddings.position_embeddings";
-        let encoder =
-            Encoder::load(checkpoint, "encoder.layer", &NAMES, Some(&checkpoint.config), form)?;
-        let (width, trained) =
-            (encoder.width, (checkpoint.shape::<3>(POSITIONS)?[1] - 1).isqrt().max(1));
+        const PATCHES: &str = "embeddings.patch_embeddings.projection";
+        let config = Some(&checkpoint.config);
+        let encoder = Encoder::load(checkpoint, "encoder.layer", &NAMES, config, backend)?;
+        let width = encoder.width;
+        let trained = (checkpoint.shape::<3>(POSITIONS)?[1] - 1).isqrt().max(1);
         let positions = checkpoint.values(POSITIONS, (1 + trained * trained) * width)?;
         let mut start = checkpoint.values("embeddings.cls_token", width)?;
         add_scaled(&mut start, 1.0, &positions[..width]);
@@ -66,13 +67,7 @@ impl<D: Send + Sync> ImageModel<D> for Vision<D> {
             start.extend(position);
         }
         Ok(Self {
-            patches: Patches::load(
-                checkpoint,
-                "embeddings.patch_embeddings.projection",
-                width,
-                COLOURS,
-                dense,
-            )?,
+            patches: Patches::load(checkpoint, PATCHES, width, COLOURS, dense)?,
             start,
             norm: Norm::load(checkpoint, "layernorm", width, encoder.epsilon)?,
             encoder,
@@ -112,11 +107,11 @@ impl OnCpu for Vision<Dense> {
     }
 }
 
-/// The four of `trained` positions that make up one of [`ACROSS`], with their weights, by
-/// PyTorch's cubic kernel (a = −0.75).
-fn bicubic(place: usize, trained: usize) -> [(usize, f32); 4] {
+/// Resizes an axis of `trained` position embeddings to [`ACROSS`]: the four sources of the one at
+/// `index`, with their weights, by PyTorch's cubic kernel (a = −0.75).
+fn bicubic(index: usize, trained: usize) -> [(usize, f32); 4] {
     const A: f32 = -0.75;
-    let source = (place as f32 + 0.5) * trained as f32 / ACROSS as f32 - 0.5;
+    let source = (index as f32 + 0.5) * trained as f32 / ACROSS as f32 - 0.5;
     [-1.0, 0.0, 1.0, 2.0].map(|offset| {
         let near = source.floor() + offset;
         let x = (source - near).abs();

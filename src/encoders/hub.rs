@@ -16,7 +16,7 @@ use ureq::http::{Method, Response};
 use super::{DINOV2, SIGLIP};
 use crate::job::{Events, cancel, storage};
 pub(super) use environment::Environment;
-use requests::{fault, header};
+use requests::{failure, header};
 
 const MEGABYTE: u64 = 1_000_000;
 /// A broken download goes on from where it stopped, this many times.
@@ -37,15 +37,15 @@ pub(super) struct Hub {
     environment: Environment,
 }
 
-/// Which content a file has.
+/// A file's commit and ETag.
 struct Version {
     commit: String,
-    /// Of a large file, its SHA-256.
+    /// The ETag, which for a large file is its SHA-256.
     tag: String,
 }
 
 impl Version {
-    /// The hub states it; the server that it redirects a download to does not.
+    /// The hub's response has these headers; that of the server which it redirects to does not.
     fn stated_in(response: &Response<Body>) -> Option<Self> {
         let first = |names: &[&str]| {
             let value = names.iter().find_map(|name| header(response, name))?;
@@ -93,13 +93,11 @@ impl Hub {
         if let Some(path) = self.cached(model, name) {
             return Ok(path);
         }
+        let (endpoint, cache) = (&self.endpoint, self.cache.display());
+        let attempt = format!("cannot get {name} of {model} from {endpoint} into {cache}");
         self.fetch(model, name, events).map_err(|cause| match cause {
             Error::Interrupted => cause,
-            _ => Error::Invalid(format!(
-                "cannot get {name} of {model} from {} into {}: {cause}",
-                self.endpoint,
-                self.cache.display()
-            )),
+            _ => Error::Invalid(format!("{attempt}: {cause}")),
         })
     }
 
@@ -109,23 +107,23 @@ impl Hub {
 
     fn fetch(&self, model: &str, name: &str, events: &mut Events) -> Result<PathBuf> {
         if self.environment.is_offline() {
-            return Err(fault("HF_HUB_OFFLINE is set"));
+            return Err(failure("HF_HUB_OFFLINE is set"));
         }
         let revision = pinned(model).unwrap_or(MAIN);
         let address = format!("{}/{model}/resolve/{revision}/{name}", self.endpoint);
         let has_version = |response: &_| Version::stated_in(response).is_some();
         let response = self.request(Method::HEAD, &address, 0, has_version, events)?;
         let Version { commit, tag } = Version::stated_in(&response)
-            .ok_or_else(|| fault("the answer states no version, so it is not the hub's"))?;
+            .ok_or_else(|| failure("the answer states no version, so it is not the hub's"))?;
 
         let folder = self.folder(model);
         let (blob, snapshot) =
             (folder.join("blobs").join(&tag), folder.join("snapshots").join(&commit));
         let locks = self.cache.join(".locks").join(folder.file_name().unwrap_or_default());
         for needed in [&folder.join("blobs"), &folder.join("refs"), &snapshot, &locks] {
-            fs::create_dir_all(needed).map_err(fault)?;
+            fs::create_dir_all(needed).map_err(failure)?;
         }
-        let lock = File::create(locks.join(format!("{tag}.lock"))).map_err(fault)?;
+        let lock = File::create(locks.join(format!("{tag}.lock"))).map_err(failure)?;
         // Some network file systems have no locks.
         let _ = lock.lock();
         if !blob.exists() {
@@ -133,10 +131,10 @@ impl Hub {
             self.download(&address, &draft, &format!("downloading {model}: {name}"), events)?;
             let digest = storage::digest_files(std::slice::from_ref(&draft))?;
             if tag.len() == digest.len() && tag != digest {
-                fs::remove_file(&draft).map_err(fault)?;
-                return Err(fault("the download's checksum is wrong"));
+                fs::remove_file(&draft).map_err(failure)?;
+                return Err(failure("the download's checksum is wrong"));
             }
-            fs::rename(&draft, &blob).map_err(fault)?;
+            fs::rename(&draft, &blob).map_err(failure)?;
         }
         let path = snapshot.join(name);
         if !path.exists() {
@@ -144,15 +142,15 @@ impl Hub {
             let linked = std::os::unix::fs::symlink(Path::new("../../blobs").join(&tag), &path);
             #[cfg(not(unix))]
             let linked = fs::hard_link(&blob, &path);
-            linked.or_else(|_| fs::rename(&blob, &path)).map_err(fault)?;
+            linked.or_else(|_| fs::rename(&blob, &path)).map_err(failure)?;
         }
         if revision != commit {
-            fs::write(folder.join("refs").join(revision), commit).map_err(fault)?;
+            fs::write(folder.join("refs").join(revision), commit).map_err(failure)?;
         }
         Ok(path)
     }
 
-    /// Adds to `draft` what it lacks.
+    /// Downloads into `draft`, resuming after the bytes that it already has.
     fn download(
         &self,
         address: &str,
@@ -160,21 +158,21 @@ impl Hub {
         stage: &str,
         events: &mut Events,
     ) -> Result<()> {
-        let mut file = File::options().create(true).append(true).open(draft).map_err(fault)?;
+        let mut file = File::options().create(true).append(true).open(draft).map_err(failure)?;
         let mut attempts = 0;
         loop {
             // One byte is fetched again, so that the range is never empty.
-            let start = file.metadata().map_err(fault)?.len().saturating_sub(1);
+            let start = file.metadata().map_err(failure)?.len().saturating_sub(1);
             let response = self.request(Method::GET, address, start, |_| false, events)?;
             let mut done = if response.status() == 206 { start } else { 0 };
-            file.set_len(done).map_err(fault)?;
+            file.set_len(done).map_err(failure)?;
             let size = response.body().content_length().map_or(0, |left| done + left);
             events.stage(stage, (size / MEGABYTE) as usize);
             let mut body = response.into_body().into_reader();
             let cause = loop {
                 cancel::check()?;
                 match io::copy(&mut body.by_ref().take(MEGABYTE), &mut file) {
-                    Ok(0) => return file.sync_all().map_err(fault),
+                    Ok(0) => return file.sync_all().map_err(failure),
                     Ok(copied) => done += copied,
                     Err(cause) => break cause,
                 }
@@ -182,7 +180,7 @@ impl Hub {
             };
             attempts += 1;
             if attempts == ATTEMPTS {
-                return Err(fault(cause));
+                return Err(failure(cause));
             }
         }
     }

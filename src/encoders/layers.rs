@@ -11,7 +11,7 @@ use nn::quantised::{Kernel, Quantised};
 
 use super::checkpoint::Checkpoint;
 
-/// A dense layer's numbers, the weight as (outputs, inputs).
+/// A dense layer's parameters, with the weight as (outputs, inputs).
 pub(super) struct DenseWeights {
     pub(super) weight: Vec<f32>,
     pub(super) bias: Vec<f32>,
@@ -27,14 +27,10 @@ impl DenseWeights {
         let bias = format!("{name}.bias");
         // A bias of the keys changes no attention, so Whisper has none.
         let is_left_out = name.ends_with("k_proj") && !checkpoint.has(&bias);
-        Ok(Self {
-            weight: checkpoint.values(&format!("{name}.weight"), outputs * inputs)?,
-            bias: if is_left_out {
-                vec![0.0; outputs]
-            } else {
-                checkpoint.values(&bias, outputs)?
-            },
-        })
+        let weight = checkpoint.values(&format!("{name}.weight"), outputs * inputs)?;
+        let bias =
+            if is_left_out { vec![0.0; outputs] } else { checkpoint.values(&bias, outputs)? };
+        Ok(Self { weight, bias })
     }
 
     /// With the first outputs multiplied by these factors.
@@ -52,7 +48,7 @@ impl DenseWeights {
     }
 }
 
-/// Gives a dense layer its form.
+/// Builds a dense layer for one backend.
 pub(super) type Maker<'a, D> = &'a dyn Fn(DenseWeights) -> Result<D>;
 
 pub(super) struct Dense {
@@ -142,7 +138,7 @@ impl Norm {
     }
 }
 
-/// x·Φ(x), with Φ as the model was trained with it.
+/// x·Φ(x), with the exact Φ or its tanh approximation, as the model was trained.
 #[derive(Clone, Copy)]
 pub(super) enum Gelu {
     Tanh,

@@ -1,10 +1,11 @@
 //! Frozen pretrained models that turn clips, sounds and sentences into vectors, and the store that
-//! keeps those. To add a backbone, implement [`ClipEncoder`] in a new file and list it in [`FAMILIES`].
+//! keeps the vectors. To add a backbone, implement [`ClipEncoder`] in a new file and list it in
+//! [`FAMILIES`].
 
+mod backend;
 mod checkpoint;
 mod dinov2;
 pub(crate) mod features;
-mod form;
 mod hub;
 mod layers;
 mod patches;
@@ -29,9 +30,9 @@ use serde::{Deserialize, Serialize};
 use crate::inputs::arrays::Array;
 use crate::inputs::media::Frames;
 use crate::job::{Events, settings};
+use backend::{Backend, Precision};
 pub(crate) use checkpoint::check_unasked;
 use checkpoint::{Checkpoint, FRAMES, Origin};
-use form::{Form, Precision};
 pub(crate) use hub::is_model_name;
 pub(crate) use t5::T5;
 pub(crate) use whisper::Whisper;
@@ -48,19 +49,19 @@ const FAMILIES: [Family; 2] = [
 struct Family {
     /// As `config.json` has it, and as the names of its models contain it.
     model_type: &'static str,
-    /// Loads an encoder with so many regions along a side.
-    clips: fn(&Checkpoint, usize, &Form) -> Result<Box<dyn ClipEncoder>>,
+    /// Loads the clip encoder, given the regions along one side of a frame.
+    clips: fn(&Checkpoint, usize, &Backend) -> Result<Box<dyn ClipEncoder>>,
     text: Option<LoadText>,
 }
 
-/// With the path of `tokenizer.json`. `None` if these weights lack the text tower.
-type LoadText = fn(Checkpoint, &Path, Form) -> Result<Option<Box<dyn TextEncoder>>>;
+/// Loads a text encoder, given the path of `tokenizer.json`. `None` if the weights have none.
+type LoadText = fn(Checkpoint, &Path, Backend) -> Result<Option<Box<dyn TextEncoder>>>;
 
 /// Turns clips into vectors. It gets each clip whole and in order, so it may look across frames.
 pub(crate) trait ClipEncoder: Send + Sync {
     /// The pixels along one side of the square frames that it takes.
     fn side(&self) -> usize;
-    /// How many frames keep it busy.
+    /// How many frames to encode at once.
     fn batch(&self) -> usize;
     fn encode(&self, clips: &[&Frames]) -> Result<Vec<ClipFeatures>>;
 }
@@ -74,6 +75,16 @@ pub(crate) struct ClipFeatures {
     pub(crate) regions: Array,
 }
 
+impl ClipFeatures {
+    fn shapes(&self) -> [Vec<usize>; 2] {
+        [self.frames.shape.clone(), self.regions.shape.clone()]
+    }
+
+    fn values(&self) -> impl Iterator<Item = f32> {
+        self.frames.values.iter().chain(&self.regions.values).copied()
+    }
+}
+
 /// Turns sentences into vectors in the space of a [`ClipEncoder`]'s frames.
 trait TextEncoder: Sync {
     fn width(&self) -> usize;
@@ -85,9 +96,8 @@ trait TextEncoder: Sync {
 
 /// Whether the backbone of this name has a [`TextEncoder`], as far as that is known without its files.
 pub(crate) fn has_text_encoder(name: &str) -> bool {
-    FAMILIES
-        .iter()
-        .any(|family| family.text.is_some() && name.to_lowercase().contains(family.model_type))
+    let name = name.to_lowercase();
+    FAMILIES.iter().any(|family| family.text.is_some() && name.contains(family.model_type))
 }
 
 settings! {
@@ -117,7 +127,7 @@ impl BackboneSettings {
 pub(crate) struct Pretrained {
     origin: Origin,
     settings: BackboneSettings,
-    /// What stores and runs know it by, wherever its files are.
+    /// The name that stores and runs record, wherever the model's files are.
     pub(crate) name: String,
 }
 
@@ -129,8 +139,7 @@ impl Pretrained {
         events: &mut Events,
     ) -> Result<Self> {
         let named = settings.model.as_str();
-        let is_at_hand = hub::is_model_name(otherwise);
-        if named.is_empty() && !is_at_hand {
+        if named.is_empty() && !hub::is_model_name(otherwise) {
             return Err(Error::Invalid(format!(
                 "the backbone {} is not on the hub; give --backbone a folder with its files, or \
                  give stored features with --features",
@@ -145,7 +154,7 @@ impl Pretrained {
     }
 
     pub(crate) fn needs_download(&self) -> bool {
-        self.name != pixels::NAME && self.origin.needs_download()
+        self.name != pixels::NAME && self.origin.must_fetch(checkpoint::WEIGHTS_FILE)
     }
 
     /// The regions along one side, if `wanted` are asked for.
@@ -164,7 +173,7 @@ impl Pretrained {
         }
         let (checkpoint, family) = self.open(events)?;
         events.stage(format!("loading {}", self.name), 0);
-        (family.clips)(&checkpoint, grid, &Form::new(&self.settings, device))
+        (family.clips)(&checkpoint, grid, &Backend::new(&self.settings, device))
     }
 
     fn open(&self, events: &mut Events) -> Result<(Checkpoint, &'static Family)> {

@@ -3,8 +3,8 @@
 use base::Result;
 use candle_core::{DType, Tensor};
 
+use super::backend::TensorDense;
 use super::checkpoint::Checkpoint;
-use super::form::TensorDense;
 use super::layers::{Dense, DenseWeights, Maker};
 
 /// Turns each patch into a token.
@@ -12,7 +12,7 @@ pub(super) struct Patches<D> {
     /// The pixels along one side of a patch.
     pub(super) size: usize,
     projection: D,
-    /// The mean and spread of red, green and blue, from 0 to 1.
+    /// The mean and standard deviation of red, green and blue, on a scale from 0 to 1.
     colours: [(f32, f32); 3],
 }
 
@@ -34,10 +34,10 @@ impl Patches<TensorDense> {
     /// From (pictures, side, side, 3) bytes to (pictures, patches, width).
     pub(super) fn tokens(&self, pictures: &Tensor) -> candle_core::Result<Tensor> {
         let (count, size, across) = (pictures.dim(0)?, self.size, pictures.dim(1)? / self.size);
-        let (means, spreads): (Vec<f32>, Vec<f32>) = self.colours.into_iter().unzip();
+        let (means, deviations): (Vec<f32>, Vec<f32>) = self.colours.into_iter().unzip();
         let pixels = (pictures.to_dtype(DType::F32)? / 255.0)?
             .broadcast_sub(&Tensor::new(means, pictures.device())?)?
-            .broadcast_div(&Tensor::new(spreads, pictures.device())?)?;
+            .broadcast_div(&Tensor::new(deviations, pictures.device())?)?;
         let patches =
             pixels.reshape((count, across, size, across, size, 3))?.permute([0, 1, 3, 5, 2, 4])?;
         self.projection.forward(&patches.reshape((count, across * across, ()))?)
@@ -51,14 +51,10 @@ impl Patches<Dense> {
         let mut rows = Vec::with_capacity(picture.len());
         for patch in 0..across * across {
             let corner = patch / across * size * side + patch % across * size;
-            for (colour, (mean, spread)) in self.colours.into_iter().enumerate() {
-                let pixels =
-                    (0..size * size).map(|place| corner + place / size * side + place % size);
-                rows.extend(
-                    pixels.map(|pixel| {
-                        (f32::from(picture[3 * pixel + colour]) / 255.0 - mean) / spread
-                    }),
-                );
+            for (colour, (mean, deviation)) in self.colours.into_iter().enumerate() {
+                let pixels = (0..size * size).map(|at| corner + at / size * side + at % size);
+                let values = pixels.map(|pixel| f32::from(picture[3 * pixel + colour]));
+                rows.extend(values.map(|value| (value / 255.0 - mean) / deviation));
             }
         }
         self.projection.add_to(tokens, &rows);
@@ -73,9 +69,8 @@ pub(super) fn cells(across: usize, grid: usize) -> Vec<Vec<usize>> {
         start..border(line + 1).max(start + 1)
     };
     let cell = |cell: usize| {
-        span(cell / grid)
-            .flat_map(|row| span(cell % grid).map(move |column| row * across + column))
-            .collect()
+        let of_row = |row| span(cell % grid).map(move |column| row * across + column);
+        span(cell / grid).flat_map(of_row).collect()
     };
     (0..grid * grid).map(cell).collect()
 }

@@ -40,10 +40,8 @@ impl ClipEncoder for Pixels {
 
     fn encode(&self, clips: &[&Frames]) -> Result<Vec<ClipFeatures>> {
         let features = |Frames { pictures, order }: &&Frames| {
-            let frame = |&picture: &usize| Frame {
-                side: SIDE,
-                pixels: pictures[picture].as_chunks().0.into(),
-            };
+            let frame =
+                |&at: &usize| Frame { side: SIDE, pixels: pictures[at].as_chunks().0.into() };
             let regions = regions(&Vec::from_iter(order.iter().map(frame)));
             let rows = |values| Array::of_rows(values, regions[0].len());
             ClipFeatures { frames: rows(whole(&regions)), regions: rows(regions.concat()) }
@@ -60,10 +58,9 @@ pub(crate) fn regions(frames: &[Frame]) -> Vec<Vec<f32>> {
         let mut motion = [0.0; 3];
         for pair in frames.windows(2) {
             let amounts = motion_between(&pair[0], &pair[1], region);
-            motion
-                .iter_mut()
-                .zip(amounts)
-                .for_each(|(total, amount)| *total += amount / (frames.len() - 1) as f32);
+            for (total, amount) in motion.iter_mut().zip(amounts) {
+                *total += amount / (frames.len() - 1) as f32;
+            }
         }
         vector.extend(motion);
         vector
@@ -79,11 +76,11 @@ pub(crate) fn whole(regions: &[Vec<f32>]) -> Vec<f32> {
 impl Frame {
     /// Beyond the border, the nearest pixel.
     fn at(&self, x: isize, y: isize) -> [u8; 3] {
-        let inside = |place: isize| place.clamp(0, self.side as isize - 1) as usize;
+        let inside = |index: isize| index.clamp(0, self.side as isize - 1) as usize;
         self.pixels[inside(y) * self.side + inside(x)]
     }
 
-    fn places(&self, region: usize) -> impl Iterator<Item = (isize, isize)> {
+    fn coordinates(&self, region: usize) -> impl Iterator<Item = (isize, isize)> {
         let size = self.side / GRID;
         let (left, top) = (region % GRID * size, region / GRID * size);
         (0..size * size)
@@ -91,15 +88,13 @@ impl Frame {
     }
 }
 
-/// The root of each colour's share, so that a small thing still shows.
+/// A colour histogram. Each share's square root is taken, so that a small object still shows.
 fn colours(frames: &[Frame], region: usize) -> Vec<f32> {
     let mut counts = vec![0.0; LEVELS.pow(3)];
     for frame in frames {
-        for (x, y) in frame.places(region) {
-            counts[frame
-                .at(x, y)
-                .iter()
-                .fold(0, |bin, &value| bin * LEVELS + usize::from(value) * LEVELS / 256)] += 1.0;
+        for (x, y) in frame.coordinates(region) {
+            let levels = frame.at(x, y).map(|value| usize::from(value) * LEVELS / 256);
+            counts[levels.iter().fold(0, |bin, level| bin * LEVELS + level)] += 1.0;
         }
     }
     let total: f32 = counts.iter().sum();
@@ -110,13 +105,10 @@ fn colours(frames: &[Frame], region: usize) -> Vec<f32> {
 fn motion_between(first: &Frame, second: &Frame, region: usize) -> [f32; 3] {
     let changed = |(dx, dy): (isize, isize)| {
         let differs = |&(x, y): &(isize, isize)| {
-            first
-                .at(x, y)
-                .iter()
-                .zip(second.at(x + dx, y + dy))
-                .any(|(&old, new)| old.abs_diff(new) > 40)
+            let (old, new) = (first.at(x, y), second.at(x + dx, y + dy));
+            old.into_iter().zip(new).any(|(old, new)| old.abs_diff(new) > 40)
         };
-        first.places(region).filter(differs).count()
+        first.coordinates(region).filter(differs).count()
     };
     if changed((0, 0)) == 0 {
         return [0.0; 3];
@@ -125,7 +117,7 @@ fn motion_between(first: &Frame, second: &Frame, region: usize) -> [f32; 3] {
     let best =
         shifts.map(|(dx, dy)| (changed((dx, dy)), dx.abs() + dy.abs(), dx.abs(), dy.abs())).min();
     let (unexplained, _, sideways, vertical) = best.unwrap_or_default();
-    let share = unexplained as f32 / first.places(region).count() as f32;
+    let share = unexplained as f32 / first.coordinates(region).count() as f32;
     [sideways as f32 / REACH as f32, vertical as f32 / REACH as f32, 2.0 * share.sqrt()]
 }
 

@@ -9,8 +9,8 @@ use nn::kernels::{add_scaled, dot, softmax};
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
+use super::backend::{Backend, TensorDense};
 use super::checkpoint::Checkpoint;
-use super::form::{Form, TensorDense};
 use super::layers::{Dense, DenseWeights, Gelu, Maker, Norm};
 use super::patches::Patches;
 use super::transformer::{Encoder, Names, Output};
@@ -51,26 +51,21 @@ struct Head<D> {
 pub(super) fn clip_encoder(
     checkpoint: &Checkpoint,
     grid: usize,
-    form: &Form,
+    backend: &Backend,
 ) -> Result<Box<dyn ClipEncoder>> {
-    VisionTower::load::<Vision<Dense>, Vision<TensorDense>>(checkpoint, grid, form)
+    VisionTower::load::<Vision<Dense>, Vision<TensorDense>>(checkpoint, grid, backend)
 }
 
 impl<D: Send + Sync> ImageModel<D> for Vision<D> {
-    fn load(checkpoint: &Checkpoint, form: &Form, dense: Maker<D>) -> Result<Self> {
+    fn load(checkpoint: &Checkpoint, backend: &Backend, dense: Maker<D>) -> Result<Self> {
         const POSITIONS: &str = "vision_model.embeddings.position_embedding.weight";
+        const PATCHES: &str = "vision_model.embeddings.patch_embedding";
         let config = checkpoint.config.vision_config.as_deref();
         let encoder =
-            Encoder::load(checkpoint, "vision_model.encoder.layers", &NAMES, config, form)?;
+            Encoder::load(checkpoint, "vision_model.encoder.layers", &NAMES, config, backend)?;
         let (width, across) = (encoder.width, checkpoint.shape::<2>(POSITIONS)?[0].isqrt());
         Ok(Self {
-            patches: Patches::load(
-                checkpoint,
-                "vision_model.embeddings.patch_embedding",
-                width,
-                [(0.5, 0.5); 3],
-                dense,
-            )?,
+            patches: Patches::load(checkpoint, PATCHES, width, [(0.5, 0.5); 3], dense)?,
             across,
             positions: checkpoint.values(POSITIONS, across * across * width)?,
             norm: Norm::load(checkpoint, "vision_model.post_layernorm", width, encoder.epsilon)?,
@@ -118,9 +113,8 @@ impl OnCpu for Vision<Dense> {
         let (head, size) = (&self.head, width / self.encoder.heads);
         let (projected, whole) = (head.project.forward(&tokens), (0..length).collect());
         let mut attended = vec![0.0; (1 + cells.len()) * width];
-        for (attended, patches) in
-            attended.chunks_exact_mut(width).zip([&whole].into_iter().chain(cells))
-        {
+        let patch_sets = [&whole].into_iter().chain(cells);
+        for (attended, patches) in attended.chunks_exact_mut(width).zip(patch_sets) {
             for first in (0..width).step_by(size) {
                 let part = |patch: usize, part: usize| {
                     &projected[(2 * patch + part) * width + first..][..size]
@@ -168,7 +162,7 @@ impl<D> Head<D> {
 
 struct TextTower {
     checkpoint: Checkpoint,
-    form: Form,
+    backend: Backend,
     tokenizer: Tokenizer,
     positions: usize,
     width: usize,
@@ -185,20 +179,14 @@ const TEXT_HEAD: &str = "text_model.head.bias";
 pub(super) fn text_encoder(
     checkpoint: Checkpoint,
     tokenizer: &Path,
-    form: Form,
+    backend: Backend,
 ) -> Result<Option<Box<dyn TextEncoder>>> {
     let Ok([width]) = checkpoint.shape(TEXT_HEAD) else { return Ok(None) };
     let tokenizer =
         Tokenizer::from_file(tokenizer).map_err(|cause| storage::damaged(tokenizer, cause))?;
     let [positions, _] = checkpoint.shape(TEXT_POSITIONS)?;
-    Ok(Some(Box::new(TextTower {
-        checkpoint,
-        form,
-        tokenizer,
-        positions,
-        width,
-        weights: OnceLock::new(),
-    })))
+    let weights = OnceLock::new();
+    Ok(Some(Box::new(TextTower { checkpoint, backend, tokenizer, positions, width, weights })))
 }
 
 impl TextEncoder for TextTower {
@@ -208,10 +196,8 @@ impl TextEncoder for TextTower {
 
     /// The tower was trained on unmasked padding, and gives other vectors without it.
     fn tokenize(&self, sentence: &str) -> Result<Vec<u32>> {
-        let encoding = self
-            .tokenizer
-            .encode_fast(sentence, false)
-            .map_err(|cause| Error::Compute(format!("the backbone's tokenizer failed: {cause}")))?;
+        let failed = |cause| Error::Compute(format!("the backbone's tokenizer failed: {cause}"));
+        let encoding = self.tokenizer.encode_fast(sentence, false).map_err(failed)?;
         let mut ids = encoding.get_ids().to_vec();
         ids.truncate(self.positions - 1);
         ids.resize(self.positions, END);
@@ -221,10 +207,10 @@ impl TextEncoder for TextTower {
     fn encode(&self, sentences: &[Vec<u32>]) -> Result<Vec<f32>> {
         let weights = match self.weights.get() {
             Some(weights) => weights,
-            None => Text::load(&self.checkpoint, &self.form)
+            None => Text::load(&self.checkpoint, &self.backend)
                 .map(|own| self.weights.get_or_init(|| own))?,
         };
-        let group = if matches!(self.form, Form::Fused(_)) { GROUP } else { sentences.len() };
+        let group = if matches!(self.backend, Backend::Fused(_)) { GROUP } else { sentences.len() };
         let groups = sentences.par_chunks(group).with_max_len(1).map(|group| weights.embed(group));
         Ok(groups.collect::<Result<Vec<_>>>()?.concat())
     }
@@ -239,9 +225,10 @@ struct Text {
 }
 
 impl Text {
-    fn load(checkpoint: &Checkpoint, form: &Form) -> Result<Self> {
+    fn load(checkpoint: &Checkpoint, backend: &Backend) -> Result<Self> {
         let config = checkpoint.config.text_config.as_deref();
-        let encoder = Encoder::load(checkpoint, "text_model.encoder.layers", &NAMES, config, form)?;
+        let encoder =
+            Encoder::load(checkpoint, "text_model.encoder.layers", &NAMES, config, backend)?;
         let width = encoder.width;
         let table = |name| checkpoint.values(name, checkpoint.shape::<2>(name)?[0] * width);
         let [outputs] = checkpoint.shape(TEXT_HEAD)?;
@@ -259,12 +246,9 @@ impl Text {
         let width = self.encoder.width;
         let mut tokens = self.positions.repeat(sentences.len());
         for (token, &id) in tokens.chunks_exact_mut(width).zip(sentences.iter().flatten()) {
-            let word = self.words.chunks_exact(width).nth(id as usize).ok_or_else(|| {
-                Error::Invalid(
-                    "the backbone's tokenizer.json is of another model; copy its own".into(),
-                )
-            })?;
-            add_scaled(token, 1.0, word);
+            let word = self.words.chunks_exact(width).nth(id as usize);
+            let problem = "the backbone's tokenizer.json is of another model; copy its own";
+            add_scaled(token, 1.0, word.ok_or_else(|| Error::Invalid(problem.into()))?);
         }
         let last = self.encoder.forward(tokens, self.positions.len() / width, Output::Last)?;
         Ok(self.head.forward(&self.norm.forward(&last)))

@@ -39,19 +39,15 @@ impl Spectrogram {
             let height = ((own - low) / (peak - low)).min((high - own) / (high - peak)).max(0.0);
             (2.0 * height / (high - low)) as f32
         };
-        Self {
-            waves: (0..WINDOW * 2 * BINS)
-                .map(|place| wave(place / (2 * BINS), place % (2 * BINS)))
-                .collect(),
-            filters: (0..BINS * bands).map(|place| filter(place / bands, place % bands)).collect(),
-            bands,
-        }
+        let waves = (0..WINDOW * 2 * BINS).map(|at| wave(at / (2 * BINS), at % (2 * BINS)));
+        let filters = (0..BINS * bands).map(|at| filter(at / bands, at % bands));
+        Self { waves: waves.collect(), filters: filters.collect(), bands }
     }
 
     /// A row for each hop of `sound`, which is longer than a window and is mirrored at its ends.
     pub(super) fn of(&self, sound: &[f32]) -> Vec<f32> {
         let last = sound.len() - 1;
-        let mirrored = |place: usize| sound[last - last.abs_diff(place.abs_diff(WINDOW / 2))];
+        let mirrored = |index: usize| sound[last - last.abs_diff(index.abs_diff(WINDOW / 2))];
         let windows: Vec<f32> = (0..sound.len() / HOP)
             .flat_map(|hop| (hop * HOP..hop * HOP + WINDOW).map(mirrored))
             .collect();

@@ -21,7 +21,7 @@ const TRANSLATING: Purpose = Purpose {
 const REACH: usize = 128;
 
 pub(crate) struct T5 {
-    /// Of its weights.
+    /// Identifies the weights.
     pub(crate) fingerprint: String,
     /// What a sentence must begin with to be translated.
     pub(crate) prompt: String,
@@ -59,20 +59,12 @@ impl T5 {
         let mut loader = Loader { checkpoint: &checkpoint, weights: NamedTensors::new() };
         let table = loader.matrix("shared.weight")?;
         if !(3..=table.dim(0)?).contains(&tokenizer.get_vocab_size(false)) {
-            return Err(Error::in_file(
-                &path,
-                "this tokenizer is of another model; copy the model's own",
-            ));
+            let problem = "this tokenizer is of another model; copy the model's own";
+            return Err(Error::in_file(&path, problem));
         }
         let stacks = [loader.stack("encoder")?, loader.stack("decoder")?];
-        Ok(Self {
-            weights: loader.weights,
-            fingerprint: checkpoint.fingerprint,
-            prompt: prompt.into(),
-            tokenizer,
-            table,
-            stacks,
-        })
+        let (weights, fingerprint) = (loader.weights, checkpoint.fingerprint);
+        Ok(Self { weights, fingerprint, prompt: prompt.into(), tokenizer, table, stacks })
     }
 }
 
@@ -84,11 +76,8 @@ struct Loader<'a> {
 impl Loader<'_> {
     fn matrix(&self, name: &str) -> Result<Tensor> {
         let [rows, columns] = self.checkpoint.shape(name)?;
-        Ok(Tensor::from_vec(
-            self.checkpoint.values(name, rows * columns)?,
-            (rows, columns),
-            &Device::Cpu,
-        )?)
+        let values = self.checkpoint.values(name, rows * columns)?;
+        Ok(Tensor::from_vec(values, (rows, columns), &Device::Cpu)?)
     }
 
     fn dense(&mut self, ours: String, theirs: String, factor: f64) -> Result<()> {
@@ -98,9 +87,8 @@ impl Loader<'_> {
     }
 
     fn norm(&mut self, ours: &str, theirs: String, width: usize) -> Result<()> {
-        let gain =
-            Tensor::new(self.checkpoint.values(&format!("{theirs}.weight"), width)?, &Device::Cpu)?;
-        self.weights.insert(format!("{ours}.gain"), gain);
+        let gain = self.checkpoint.values(&format!("{theirs}.weight"), width)?;
+        self.weights.insert(format!("{ours}.gain"), Tensor::new(gain, &Device::Cpu)?);
         Ok(())
     }
 
@@ -110,14 +98,10 @@ impl Loader<'_> {
         let part = |layer: usize, part: usize| format!("{side}.block.{layer}.layer.{part}");
         let buckets =
             self.matrix(&format!("{}.SelfAttention.relative_attention_bias.weight", part(0, 0)))?;
-        let [hidden, width] = self
-            .checkpoint
-            .shape(&format!("{}.DenseReluDense.wi.weight", part(0, attentions.len())))?;
-        let layers = (0..)
-            .take_while(|&layer| {
-                self.checkpoint.has(&format!("{}.layer_norm.weight", part(layer, 0)))
-            })
-            .count();
+        let widen = format!("{}.DenseReluDense.wi.weight", part(0, attentions.len()));
+        let [hidden, width] = self.checkpoint.shape(&widen)?;
+        let norms = (0..).map(|layer| format!("{}.layer_norm.weight", part(layer, 0)));
+        let layers = norms.take_while(|norm| self.checkpoint.has(norm)).count();
         let heads = buckets.dim(1)?;
         for layer in 0..layers {
             for (number, (ours, theirs)) in attentions.iter().enumerate() {
@@ -127,11 +111,8 @@ impl Loader<'_> {
                     // T5 does not divide its scores by √size, as our attention does.
                     let factor =
                         if name == "query" { (width as f64 / heads as f64).sqrt() } else { 1.0 };
-                    self.dense(
-                        format!("{ours}.{name}"),
-                        format!("{from}.{theirs}.{}", &name[..1]),
-                        factor,
-                    )?;
+                    let source = format!("{from}.{theirs}.{}", &name[..1]);
+                    self.dense(format!("{ours}.{name}"), source, factor)?;
                 }
             }
             let (ours, from) = (format!("{side}.{layer}.feed"), part(layer, attentions.len()));
@@ -141,10 +122,8 @@ impl Loader<'_> {
         }
         self.norm(side, format!("{side}.final_layer_norm"), width)?;
         let by_distance = |buckets: &Vec<f32>| {
-            let distances = -(REACH as isize)..=REACH as isize;
-            distances
-                .map(|distance| buckets[bucket(distance, buckets.len(), side == "encoder")])
-                .collect()
+            let bias = |distance| buckets[bucket(distance, buckets.len(), side == "encoder")];
+            (-(REACH as isize)..=REACH as isize).map(bias).collect()
         };
         let bias = DistanceBias(buckets.t()?.to_vec2()?.iter().map(by_distance).collect());
         Ok((StackSizes { width, hidden, heads, layers }, bias.into()))

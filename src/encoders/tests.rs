@@ -3,35 +3,39 @@ use nn::testing::{assert_same_on_a_gpu, device};
 use serde_json::Value;
 
 use super::*;
-use crate::inputs::arrays::Array;
 
 /// Relative, since the tests for a GPU are built on one machine and run on another.
 const FIXTURES: &str = "tests/fixtures/backbones";
 const SENTENCE: &str = "a man is playing a guitar";
 
 fn picture(side: usize) -> Vec<u8> {
-    let value =
-        |(x, y, colour): (usize, usize, usize)| (x * (colour + 1) + x * y / 7 + 3 * y) as u8;
-    (0..3 * side * side)
-        .map(|place| value((place / 3 % side, place / 3 / side, place % 3)))
-        .collect()
+    let value = |x: usize, y: usize, colour: usize| (x * (colour + 1) + x * y / 7 + 3 * y) as u8;
+    (0..3 * side * side).map(|at| value(at / 3 % side, at / 3 / side, at % 3)).collect()
+}
+
+fn try_find(model: &str) -> Result<Pretrained> {
+    Pretrained::find(&BackboneSettings::of(model), "", &mut Events(&mut |_| {}))
 }
 
 fn find(model: &str) -> Pretrained {
-    Pretrained::find(&BackboneSettings::of(model), "", &mut Events(&mut |_| {})).unwrap()
+    try_find(model).unwrap()
+}
+
+fn fixture_json(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/{name}")).unwrap()).unwrap()
 }
 
 fn encoders(
     model: &str,
     grid: usize,
-    form: &Form,
+    backend: &Backend,
 ) -> (Box<dyn ClipEncoder>, Option<Box<dyn TextEncoder>>) {
     let (model, events) = (find(model), &mut Events(&mut |_| {}));
     let (checkpoint, family) = model.open(events).unwrap();
-    let clips = (family.clips)(&checkpoint, grid, form).unwrap();
+    let clips = (family.clips)(&checkpoint, grid, backend).unwrap();
     let text = family.text.and_then(|load| {
-        load(checkpoint, &model.origin.file("tokenizer.json", events).unwrap(), form.clone())
-            .unwrap()
+        let tokenizer = model.origin.file("tokenizer.json", events).unwrap();
+        load(checkpoint, &tokenizer, backend.clone()).unwrap()
     });
     (clips, text)
 }
@@ -45,17 +49,15 @@ fn first_vectors(encoder: &dyn ClipEncoder, pictures: Vec<Vec<u8>>) -> Vec<f32> 
 }
 
 /// Against the numbers that `scripts/backbone_fixtures.py` gets from transformers.
-fn assert_equals_transformers(model: &str, name: &str, form: &Form) -> Vec<f32> {
-    let expected: Value =
-        serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/expected.json")).unwrap())
-            .unwrap();
+fn assert_equals_transformers(model: &str, name: &str, backend: &Backend) -> Vec<f32> {
+    let expected = fixture_json("expected.json");
     let assert_starts = |part: &str, found: &[f32]| {
         let expected: Vec<f32> = serde_json::from_value(expected[name][part].clone()).unwrap();
         let is_close =
             expected.iter().zip(found).all(|(expected, found)| (expected - found).abs() < 3e-5);
         assert!(is_close, "{name}, {part}: {:?} is not {expected:?}", &found[..20]);
     };
-    let (clips, text) = encoders(model, 2, form);
+    let (clips, text) = encoders(model, 2, backend);
     let vectors =
         first_vectors(&*clips, vec![picture(clips.side()), vec![9; 3 * clips.side().pow(2)]]);
     let width = vectors.len() / 5;
@@ -71,12 +73,9 @@ fn assert_equals_transformers(model: &str, name: &str, form: &Form) -> Vec<f32> 
 #[test]
 fn the_fused_towers_and_those_for_a_gpu_equal_transformers() {
     for name in ["siglip", "dinov2"] {
+        let model = format!("{FIXTURES}/{name}");
         assert_same_on_a_gpu(|| {
-            vec![assert_equals_transformers(
-                &format!("{FIXTURES}/{name}"),
-                name,
-                &Form::exact(&device()),
-            )]
+            vec![assert_equals_transformers(&model, name, &Backend::exact(&device()))]
         });
     }
 }
@@ -85,7 +84,7 @@ fn the_fused_towers_and_those_for_a_gpu_equal_transformers() {
 #[ignore = "needs the model hub"]
 fn the_hubs_models_equal_transformers_and_keep_their_names_in_any_folder() {
     for name in [SIGLIP, DINOV2] {
-        assert_equals_transformers(name, name, &Form::Fused(None));
+        assert_equals_transformers(name, name, &Backend::Fused(None));
         let config = find(name).origin.file("config.json", &mut Events(&mut |_| {})).unwrap();
         assert_eq!(find(config.parent().unwrap().to_str().unwrap()).name, name);
     }
@@ -104,8 +103,8 @@ fn siglip_gives_the_recorded_vectors_and_token_ids_in_reduced_precision() {
             found.chunks(768).zip(expected.chunks(768)).map(|(a, b)| dot(a, b)).collect();
         assert!(cosines.iter().all(|&cosine| cosine > 0.99999), "{name}: {cosines:?}");
     };
-    let form = &Form::new(&BackboneSettings::default(), &Device::Cpu);
-    let (clips, text) = encoders(SIGLIP, 4, form);
+    let backend = &Backend::new(&BackboneSettings::default(), &Device::Cpu);
+    let (clips, text) = encoders(SIGLIP, 4, backend);
     for name in ["video1", "video4"] {
         let path = folder.join(format!("{name}.png"));
         let clip = crate::inputs::media::Clip { id: name.into(), path, ..Default::default() };
@@ -126,16 +125,16 @@ fn siglip_gives_the_recorded_vectors_and_token_ids_in_reduced_precision() {
 #[test]
 fn reduced_precision_keeps_every_cosine_above_0_999_also_on_a_gpu() {
     for name in ["siglip", "dinov2"] {
-        let vectors = |form: &Form| {
-            let clips = encoders(&format!("{FIXTURES}/{name}"), 2, form).0;
+        let vectors = |backend: &Backend| {
+            let clips = encoders(&format!("{FIXTURES}/{name}"), 2, backend).0;
             first_vectors(&*clips, vec![picture(clips.side())])
         };
-        let exact = vectors(&Form::Fused(None));
+        let exact = vectors(&Backend::Fused(None));
         assert_same_on_a_gpu(|| {
-            let reduced = vectors(&Form::new(&BackboneSettings::default(), &device()));
+            let reduced = vectors(&Backend::new(&BackboneSettings::default(), &device()));
             let rows = exact.chunks(exact.len() / 5).zip(reduced.chunks(exact.len() / 5));
             rows.for_each(|(exact, reduced)| assert!(dot(exact, reduced) > 0.999, "{name}"));
-            vec![vectors(&Form::exact(&device()))]
+            vec![vectors(&Backend::exact(&device()))]
         });
     }
 }
@@ -143,20 +142,15 @@ fn reduced_precision_keeps_every_cosine_above_0_999_also_on_a_gpu() {
 #[test]
 fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
     let (folder, mut stages) = (tempfile::tempdir().unwrap(), Vec::new());
-    let mut tower = find(&format!("{FIXTURES}/siglip"))
-        .text_tower(&Device::Cpu, &mut Events(&mut |_| {}))
-        .unwrap()
-        .unwrap();
+    let model = find(&format!("{FIXTURES}/siglip"));
+    let mut tower = model.text_tower(&Device::Cpu, &mut Events(&mut |_| {})).unwrap().unwrap();
     tower.cache = text_cache::TextCache::new(folder.path().into(), "test", tower.width());
     let mut embed = |sentences: &[&str]| {
-        let sentences: Vec<String> =
-            sentences.iter().map(|sentence| sentence.to_string()).collect();
+        let sentences = Vec::from_iter(sentences.iter().map(ToString::to_string));
         let mut watch = |event: &_| {
-            stages.extend(if let &crate::job::Event::Stage { steps, .. } = event {
-                Some(steps)
-            } else {
-                None
-            })
+            if let &crate::job::Event::Stage { steps, .. } = event {
+                stages.push(steps);
+            }
         };
         tower.embed(&sentences, &mut Events(&mut watch)).unwrap()
     };
@@ -168,45 +162,30 @@ fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
 
 #[test]
 fn siglip_2_is_refused_by_name_before_any_download() {
-    let settings = BackboneSettings::of("google/siglip2-base-patch16-224");
-    let fault = Pretrained::find(&settings, "", &mut Events(&mut |_| {})).err().unwrap();
-    assert!(fault.to_string().contains("SigLIP 2 is not supported"), "{fault}");
+    let error = try_find("google/siglip2-base-patch16-224").err().unwrap();
+    assert!(error.to_string().contains("SigLIP 2 is not supported"), "{error}");
 }
 
 #[test]
-fn a_wrong_folder_is_named_with_its_fault() {
+fn a_wrong_folder_is_named_with_its_error() {
     let folder = tempfile::tempdir().unwrap();
     let message = || {
-        let mut quiet = |_: &_| {};
-        let model = Pretrained::find(
-            &BackboneSettings::of(folder.path().to_str().unwrap()),
-            "",
-            &mut Events(&mut quiet),
-        );
-        model
-            .and_then(|model| model.clip_encoder(4, &Device::Cpu, &mut Events(&mut quiet)))
-            .err()
-            .unwrap()
-            .to_string()
+        let load =
+            |model: Pretrained| model.clip_encoder(4, &Device::Cpu, &mut Events(&mut |_| {}));
+        try_find(folder.path().to_str().unwrap()).and_then(load).err().unwrap().to_string()
     };
     let weights = std::fs::read(format!("{FIXTURES}/dinov2/model.safetensors")).unwrap();
     assert!(message().contains("no config.json here"));
+    let large_vocabulary = br#"{"model_type": "siglip", "text_config": {"vocab_size": 256000}}"#;
+    let no_heads = br#"{"model_type": "dinov2", "num_attention_heads": 0}"#;
     for (name, content, expected) in [
         ("config.json", &br#"{"model_type": "bert"}"#[..], "\"bert\" are not supported"),
         ("config.json", br#"{"model_type": "siglip2"}"#, "SigLIP 2 is not supported"),
-        (
-            "config.json",
-            br#"{"model_type": "siglip", "text_config": {"vocab_size": 256000}}"#,
-            "SigLIP 2 is not supported",
-        ),
+        ("config.json", large_vocabulary, "SigLIP 2 is not supported"),
         ("config.json", br#"{"model_type": "siglip"}"#, "no model.safetensors here"),
         ("model.safetensors", &weights[..weights.len() / 2], "the file is damaged"),
         ("model.safetensors", &weights, "does not fit a siglip model"),
-        (
-            "config.json",
-            br#"{"model_type": "dinov2", "num_attention_heads": 0}"#,
-            "num_attention_heads",
-        ),
+        ("config.json", no_heads, "num_attention_heads"),
     ] {
         std::fs::write(folder.path().join(name), content).unwrap();
         assert!(message().contains(expected), "{}", message());
@@ -215,21 +194,14 @@ fn a_wrong_folder_is_named_with_its_fault() {
 
 /// `scripts/language_fixtures.py` gave transformers the same sound.
 fn assert_whisper_equals_transformers(name: &str, model: &str) {
-    let expected: Value =
-        serde_json::from_str(include_str!("../../tests/fixtures/backbones/languages.json"))
-            .unwrap();
-    let sound = (0..16_000)
-        .map(f64::from)
-        .map(|sample| (0.3 * (sample * (0.05 + sample / 1e5)).sin()) as f32);
+    let expected = fixture_json("languages.json");
+    let chirp = |time: f64| (0.3 * (time * (0.05 + time / 1e5)).sin()) as f32;
+    let sound = (0..16_000).map(f64::from).map(chirp);
     let whisper = Whisper::load(model, &Device::Cpu, &mut Events(&mut |_| {})).unwrap();
     let vectors = whisper.embed(&Vec::from_iter(sound), 2).unwrap();
     let wanted: Vec<f32> = serde_json::from_value(expected[name].clone()).unwrap();
-    let pairs = vectors[vectors.len() / 2..].iter().zip(&wanted);
-    assert!(
-        pairs.clone().all(|(ours, theirs)| (ours - theirs).abs() < 2e-4),
-        "{name}: {:?}",
-        Vec::from_iter(pairs)
-    );
+    let pairs = Vec::from_iter(vectors[vectors.len() / 2..].iter().zip(&wanted));
+    assert!(pairs.iter().all(|&(ours, theirs)| (ours - theirs).abs() < 2e-4), "{name}: {pairs:?}");
 }
 
 #[test]

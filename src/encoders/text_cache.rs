@@ -1,4 +1,4 @@
-//! Text vectors that earlier runs have paid for: one file for each set of weights, of records
+//! A cache of text vectors, shared by all runs: one file for each set of weights, of records
 //! `key, f16 values, checksum`. Records are only ever added, and one that is torn is ignored.
 
 use std::fs::{self, File};
@@ -13,12 +13,12 @@ use super::hub::Environment;
 const VERSION: u32 = 1;
 const CHECKSUM_BYTES: usize = 8;
 
-/// Of a sentence's token ids.
+/// A hash of a sentence's token ids.
 pub(super) type Key = [u8; 16];
 
 pub(super) fn key(ids: &[u32]) -> Key {
     let hash = Sha256::digest(ids.iter().flat_map(|id| id.to_le_bytes()).collect::<Vec<_>>());
-    std::array::from_fn(|place| hash[place])
+    std::array::from_fn(|index| hash[index])
 }
 
 pub(super) struct TextCache {
@@ -30,9 +30,8 @@ impl TextCache {
     /// `$CAPSPROUT_CACHE`, or `capsprout` in the user's cache.
     pub(super) fn folder() -> PathBuf {
         let environment = Environment::of_process();
-        environment
-            .folder("CAPSPROUT_CACHE")
-            .unwrap_or_else(|| environment.user_cache().join("capsprout"))
+        let named = environment.folder("CAPSPROUT_CACHE");
+        named.unwrap_or_else(|| environment.user_cache().join("capsprout"))
     }
 
     pub(super) fn new(folder: PathBuf, fingerprint: &str, width: usize) -> Self {
@@ -42,7 +41,7 @@ impl TextCache {
         }
     }
 
-    /// Passes on every whole record.
+    /// Calls `each` with every record whose checksum is right.
     pub(super) fn read(&self, mut each: impl FnMut(&Key, Vec<f16>)) {
         let Ok(file) = File::open(&self.path) else { return };
         let (mut file, mut record) = (BufReader::new(file), vec![0; self.record_bytes]);
@@ -51,10 +50,8 @@ impl TextCache {
             if let Some((key, values)) = content.split_first_chunk()
                 && Sha256::digest(content).starts_with(checksum)
             {
-                each(
-                    key,
-                    values.as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes)).collect(),
-                );
+                let values = values.as_chunks().0.iter();
+                each(key, values.map(|&bytes| f16::from_le_bytes(bytes)).collect());
             }
         }
     }
@@ -66,9 +63,8 @@ impl TextCache {
         let mut records = Vec::new();
         for (key, vector) in vectors {
             let start = records.len();
-            records.extend(
-                key.iter().copied().chain(vector.iter().flat_map(|value| value.to_le_bytes())),
-            );
+            records.extend_from_slice(key);
+            records.extend(vector.iter().flat_map(|value| value.to_le_bytes()));
             let checksum = Sha256::digest(&records[start..]);
             records.extend(&checksum[..CHECKSUM_BYTES]);
         }

@@ -9,7 +9,7 @@ use nn::kernels::unit_length;
 use rayon::prelude::*;
 
 use super::text_cache::{Key, TextCache, key};
-use super::{Form, Pretrained, TextEncoder};
+use super::{Backend, Pretrained, TextEncoder};
 use crate::job::{Events, cancel};
 
 const TOKENIZER_FILE: &str = "tokenizer.json";
@@ -37,10 +37,10 @@ impl Pretrained {
     ) -> Result<Option<TextTower>> {
         let (checkpoint, family) = self.open(events)?;
         let Some(load) = family.text else { return Ok(None) };
-        let form = Form::new(&self.settings, device);
-        let (weights, batch) =
-            (checkpoint.fingerprint.clone() + form.suffix(), form.batch(PER_THREAD));
-        let encoder = load(checkpoint, &self.origin.file(TOKENIZER_FILE, events)?, form)?;
+        let backend = Backend::new(&self.settings, device);
+        let weights = checkpoint.fingerprint.clone() + backend.suffix();
+        let batch = backend.batch(PER_THREAD);
+        let encoder = load(checkpoint, &self.origin.file(TOKENIZER_FILE, events)?, backend)?;
         Ok(encoder.map(|encoder| TextTower {
             cache: TextCache::new(TextCache::folder(), &weights, encoder.width()),
             encoder,
@@ -49,7 +49,7 @@ impl Pretrained {
     }
 }
 
-/// Sentences by their keys, and those keys' vectors as far as the cache has them.
+/// Each sentence's key, the vectors that are cached, and the token ids of the other sentences.
 struct Lookup {
     keys: Vec<Key>,
     known: BTreeMap<Key, Vec<f16>>,
@@ -66,22 +66,18 @@ impl TextTower {
         Ok(self.look_up(sentences)?.missing.len())
     }
 
-    /// A row of length 1 for each sentence. It is the same whether or not it was cached.
+    /// A unit vector for each sentence, rounded to f16 whether or not it was cached.
     pub(crate) fn embed(&self, sentences: &[String], events: &mut Events) -> Result<Vec<f32>> {
         let Lookup { keys, mut known, missing } = self.look_up(sentences)?;
         if !missing.is_empty() {
-            events.stage(
-                format!("embedding {} new texts, which later runs reuse", missing.len()),
-                missing.len(),
-            );
+            let count = missing.len();
+            events.stage(format!("embedding {count} new texts, which later runs reuse"), count);
             let (keys, ids): (Vec<Key>, Vec<Vec<u32>>) = missing.into_iter().unzip();
             let (cached, mut can_write) = (known.len(), true);
             for (keys, ids) in keys.chunks(self.batch).zip(ids.chunks(self.batch)) {
                 cancel::check()?;
-                let values = self
-                    .encoder
-                    .encode(ids)
-                    .map_err(|fault| fault.relieved_by("backbone.batch"))?;
+                let encoded = self.encoder.encode(ids);
+                let values = encoded.map_err(|error| error.relieved_by("backbone.batch"))?;
                 let values = unit_length(values, self.width());
                 let values: Vec<f16> = values.into_iter().map(f16::from_f32).collect();
                 let vectors = || keys.iter().zip(values.chunks_exact(self.width()));
@@ -100,13 +96,11 @@ impl TextTower {
     }
 
     fn look_up(&self, sentences: &[String]) -> Result<Lookup> {
-        let ids = sentences
-            .par_iter()
-            .map(|sentence| self.encoder.tokenize(sentence))
-            .collect::<Result<Vec<_>>>()?;
+        let ids = sentences.par_iter().map(|sentence| self.encoder.tokenize(sentence));
+        let ids = ids.collect::<Result<Vec<_>>>()?;
         let keys: Vec<Key> = ids.iter().map(|ids| key(ids)).collect();
-        let (mut missing, mut known): (BTreeMap<_, _>, _) =
-            (keys.iter().copied().zip(ids).collect(), BTreeMap::new());
+        let mut missing = BTreeMap::from_iter(keys.iter().copied().zip(ids));
+        let mut known = BTreeMap::new();
         self.cache.read(|key, vector| known.extend(missing.remove(key).map(|_| (*key, vector))));
         Ok(Lookup { keys, known, missing })
     }

@@ -7,8 +7,8 @@ use nn::kernels::{softmax, vectorised};
 use nn::matrix::Matrix;
 use nn::packed::Packed;
 
+use super::backend::{Backend, TensorDense};
 use super::checkpoint::{Checkpoint, ModelConfig};
-use super::form::{Form, TensorDense};
 use super::layers::{Dense, DenseWeights, Gelu, Norm};
 
 /// What a family of models calls a layer's parts.
@@ -32,9 +32,8 @@ pub(super) struct Encoder {
 }
 
 enum Layers {
-    Fast(Vec<Layer<Dense>>),
-    /// Tensor operations, for a GPU.
-    Plain(Vec<Layer<TensorDense>>, Device),
+    Fused(Vec<Layer<Dense>>),
+    Tensors(Vec<Layer<TensorDense>>, Device),
 }
 
 struct Layer<D> {
@@ -60,7 +59,7 @@ impl Encoder {
         prefix: &str,
         names: &Names,
         config: Option<&ModelConfig>,
-        form: &Form,
+        backend: &Backend,
     ) -> Result<Self> {
         let [_, width] = checkpoint.shape(&format!("{prefix}.0.{}.weight", names.mlp[0]))?;
         let heads = config.and_then(|config| config.num_attention_heads).unwrap_or(12);
@@ -71,17 +70,16 @@ impl Encoder {
         let loaded = (0..)
             .map(|number| format!("{prefix}.{number}"))
             .take_while(|layer| checkpoint.has(&format!("{layer}.{}.weight", names.norms[0])))
-            .map(|layer| Layer::load(checkpoint, &layer, names, [width, heads], epsilon));
-        let layers = match form {
-            Form::Fused(kernel) => {
-                let layers =
-                    loaded.map(|layer| layer?.convert(|dense| Ok(Dense::new(dense, *kernel))));
-                Layers::Fast(layers.collect::<Result<_>>()?)
+            .map(|layer| Layer::load(checkpoint, &layer, names, width, heads, epsilon));
+        let layers = match backend {
+            Backend::Fused(kernel) => {
+                let dense = |weights| Ok(Dense::new(weights, *kernel));
+                Layers::Fused(loaded.map(|layer| layer?.convert(dense)).collect::<Result<_>>()?)
             }
-            Form::Tensors(device, number, _) => {
-                let layers = loaded
-                    .map(|layer| layer?.convert(|dense| TensorDense::new(dense, device, *number)));
-                Layers::Plain(layers.collect::<Result<_>>()?, device.clone())
+            Backend::Tensors(device, number, _) => {
+                let dense = |weights| TensorDense::new(weights, device, *number);
+                let layers = loaded.map(|layer| layer?.convert(dense));
+                Layers::Tensors(layers.collect::<Result<_>>()?, device.clone())
             }
         };
         Ok(Self { width, heads, epsilon, gelu: names.gelu, layers })
@@ -95,8 +93,8 @@ impl Encoder {
         output: Output,
     ) -> Result<Vec<f32>> {
         match &self.layers {
-            Layers::Fast(layers) => Ok(self.fast(layers, tokens, length, output)),
-            Layers::Plain(_, device) => {
+            Layers::Fused(layers) => Ok(self.fused(layers, tokens, length, output)),
+            Layers::Tensors(_, device) => {
                 let tokens =
                     self.of_tensor(Tensor::from_vec(tokens, ((), length, self.width), device)?)?;
                 let first = if output == Output::Last { length - 1 } else { 0 };
@@ -108,14 +106,14 @@ impl Encoder {
     /// `tokens` are (sequences, length, width).
     pub(super) fn of_tensor(&self, tokens: Tensor) -> candle_core::Result<Tensor> {
         match &self.layers {
-            Layers::Plain(layers, _) => {
-                layers.iter().try_fold(tokens, |tokens, layer| self.plain(layer, tokens))
+            Layers::Tensors(layers, _) => {
+                layers.iter().try_fold(tokens, |tokens, layer| self.tensor_layer(layer, tokens))
             }
-            Layers::Fast(_) => candle_core::bail!("this tower's weights are not on the device"),
+            Layers::Fused(_) => candle_core::bail!("this tower's weights are not on the device"),
         }
     }
 
-    fn fast(
+    fn fused(
         &self,
         layers: &[Layer<Dense>],
         mut tokens: Vec<f32>,
@@ -149,9 +147,9 @@ impl Encoder {
     fn attend(&self, projected: &[f32], attended: &mut [f32], length: usize) {
         let (width, size, stride) = (self.width, self.width / self.heads, 3 * self.width);
         for first in (0..width).step_by(size) {
-            let [queries, keys, values] = [0, 1, 2].map(|part| {
-                Matrix::strided(&projected[part * width + first..], (length, size), stride)
-            });
+            let part = |part: usize| &projected[part * width + first..];
+            let [queries, keys, values] =
+                [0, 1, 2].map(|at| Matrix::strided(part(at), (length, size), stride));
             let mut weights = vec![0.0; length * length];
             Packed::new(keys.transposed()).add_strided_product(queries, &mut weights, length);
             vectorised(
@@ -162,15 +160,16 @@ impl Encoder {
                     }
                 },
             );
-            Packed::new(values).add_strided_product(
-                Matrix::new(&weights, length),
-                &mut attended[first..],
-                width,
-            );
+            let weights = Matrix::new(&weights, length);
+            Packed::new(values).add_strided_product(weights, &mut attended[first..], width);
         }
     }
 
-    fn plain(&self, layer: &Layer<TensorDense>, tokens: Tensor) -> candle_core::Result<Tensor> {
+    fn tensor_layer(
+        &self,
+        layer: &Layer<TensorDense>,
+        tokens: Tensor,
+    ) -> candle_core::Result<Tensor> {
         let (sequences, length, _) = tokens.dims3()?;
         let projected = (layer.project.forward(&layer.norms[0].of_tensor(&tokens)?)?)
             .reshape((sequences, length, 3, self.heads, ()))?
@@ -191,7 +190,8 @@ impl Layer<DenseWeights> {
         checkpoint: &Checkpoint,
         layer: &str,
         names: &Names,
-        [width, heads]: [usize; 2],
+        width: usize,
+        heads: usize,
         epsilon: f32,
     ) -> Result<Self> {
         let dense = |part: &str, inputs, outputs| {

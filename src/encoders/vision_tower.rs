@@ -6,18 +6,18 @@ use nn::fused::values;
 use nn::kernels::unit_length;
 use rayon::prelude::*;
 
+use super::backend::{Backend, TensorDense};
 use super::checkpoint::Checkpoint;
-use super::form::{Form, TensorDense};
 use super::layers::{Dense, Maker};
 use super::{ClipEncoder, ClipFeatures, patches};
 use crate::inputs::arrays::Array;
 use crate::inputs::media::Frames;
 
-const PICTURES_A_THREAD: usize = 8;
+const PICTURES_PER_THREAD: usize = 8;
 
 /// An image model whose layers outside the Transformer are of type `D`.
 pub(super) trait ImageModel<D>: Send + Sync {
-    fn load(checkpoint: &Checkpoint, form: &Form, dense: Maker<D>) -> Result<Self>
+    fn load(checkpoint: &Checkpoint, backend: &Backend, dense: Maker<D>) -> Result<Self>
     where
         Self: Sized;
     /// Patches along a side, pixels along a patch, and the vectors' width.
@@ -36,7 +36,7 @@ pub(super) trait OnGpu: ImageModel<TensorDense> {
 
 pub(super) struct VisionTower {
     model: Model,
-    form: Form,
+    backend: Backend,
     side: usize,
     width: usize,
 }
@@ -46,10 +46,9 @@ enum Model {
     Gpu(Box<dyn OnGpu>, Tensor),
 }
 
+/// (cells, patches): 1 where the cell has the patch, and 0 elsewhere.
 fn membership(cells: &[Vec<usize>], patches: usize, device: &Device) -> Result<Tensor> {
-    let row = |cell: &Vec<usize>| {
-        Vec::from_iter((0..patches).map(|patch| f32::from(cell.contains(&patch))))
-    };
+    let row = |cell: &Vec<_>| Vec::from_iter((0..patches).map(|at| f32::from(cell.contains(&at))));
     Ok(Tensor::new(Vec::from_iter(cells.iter().map(row)), device)?)
 }
 
@@ -59,7 +58,7 @@ impl ClipEncoder for VisionTower {
     }
 
     fn batch(&self) -> usize {
-        self.form.batch(PICTURES_A_THREAD)
+        self.backend.batch(PICTURES_PER_THREAD)
     }
 
     /// The regions are those of the first frame.
@@ -84,26 +83,26 @@ impl VisionTower {
     pub(super) fn load<C: OnCpu + 'static, G: OnGpu + 'static>(
         checkpoint: &Checkpoint,
         grid: usize,
-        form: &Form,
+        backend: &Backend,
     ) -> Result<Box<dyn ClipEncoder>> {
-        let ([across, patch, width], model) = match form {
-            Form::Fused(_) => {
-                let model = C::load(checkpoint, form, &|weights| Ok(weights.into()))?;
+        let ([across, patch, width], model) = match backend {
+            Backend::Fused(_) => {
+                let model = C::load(checkpoint, backend, &|weights| Ok(weights.into()))?;
                 let sizes = model.sizes();
                 (sizes, Model::Cpu(Box::new(model), patches::cells(sizes[0], grid)))
             }
-            Form::Tensors(device, ..) => {
+            Backend::Tensors(device, ..) => {
                 let dense = |weights| TensorDense::new(weights, device, DType::F32);
-                let model = G::load(checkpoint, form, &dense)?;
+                let model = G::load(checkpoint, backend, &dense)?;
                 let sizes @ [across, ..] = model.sizes();
                 let cells = membership(&patches::cells(across, grid), across * across, device)?;
                 (sizes, Model::Gpu(Box::new(model), cells))
             }
         };
-        Ok(Box::new(Self { model, form: form.clone(), side: across * patch, width }))
+        Ok(Box::new(Self { model, backend: backend.clone(), side: across * patch, width }))
     }
 
-    /// For each RGB picture, rows of length 1: its own and then, if its flag is set, each region's.
+    /// Unit vectors for each RGB picture: its own and then, if its flag is set, each region's.
     fn embed(&self, pictures: &[(&[u8], bool)]) -> Result<Vec<Vec<f32>>> {
         let vectors: Vec<Vec<f32>> = match &self.model {
             Model::Cpu(model, cells) => {
@@ -113,13 +112,10 @@ impl VisionTower {
                 pictures.par_iter().with_max_len(1).map(of_picture).collect::<Result<_>>()?
             }
             Model::Gpu(model, cells) => {
-                let batches = pictures
-                    .chunks(self.batch())
-                    .map(|batch| self.on_device(&**model, batch, cells));
-                batches
-                    .collect::<Result<Vec<_>>>()
-                    .map_err(|fault| fault.relieved_by("backbone.batch"))?
-                    .concat()
+                let batches = pictures.chunks(self.batch());
+                let vectors: Result<Vec<_>> =
+                    batches.map(|batch| self.on_device(&**model, batch, cells)).collect();
+                vectors.map_err(|error| error.relieved_by("backbone.batch"))?.concat()
             }
         };
         Ok(vectors.into_iter().map(|rows| unit_length(rows, self.width)).collect())

@@ -6,6 +6,7 @@ use std::fmt;
 use std::path::Path;
 
 use base::{Counter, Error, Result};
+use candle_core::Device;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -13,7 +14,7 @@ use super::annotations::{Annotated, Clips};
 use super::data_sets::DataSets;
 use super::inputs::backbone_for;
 use super::knowledge::{Knowledge, key};
-use super::rounds::Request;
+use super::rounds::SteeringFile;
 use super::texts::{Texts, tower_for};
 use super::{Inputs, demo, folder, preparation};
 use crate::encoders::{DINOV2, Pretrained};
@@ -26,11 +27,11 @@ use crate::run::config::Settings;
 use clips::{ClipReport, training_clips};
 
 /// Seconds on one core that has only AVX2, with the default sizes. With AVX-512 it is under half.
-const SECONDS_A_FRAME: f64 = 0.3;
-const SECONDS_A_LIGHT_FRAME: f64 = 0.14;
-const SECONDS_A_TEXT: f64 = 0.08;
-const SECONDS_A_CLIP_AND_ITERATION: f64 = 0.07;
-/// Fewer clips still get as many steps as this many.
+const SECONDS_PER_FRAME: f64 = 0.3;
+const SECONDS_PER_LIGHT_FRAME: f64 = 0.14;
+const SECONDS_PER_TEXT: f64 = 0.08;
+const SECONDS_PER_CLIP_AND_ITERATION: f64 = 0.07;
+/// Training on fewer clips takes as many steps as on this many.
 const LEAST_CLIPS: usize = 800;
 
 /// What [`check`] found. It prints as a report, and serialises with the same content.
@@ -44,7 +45,7 @@ pub struct Check {
     downloads_backbone: bool,
     frames_to_extract: usize,
     texts_to_embed: usize,
-    /// Rough: for extraction, the text tower and training, on this many threads.
+    /// Rough estimates for extraction, the text tower and training, on `threads` threads.
     minutes: [f64; 3],
     threads: usize,
     resumes: bool,
@@ -97,15 +98,14 @@ pub fn check(
     if let Some(out) = out {
         folder::check_usable(out)?;
         check.resumes = CaptionModel::is_prepared(&out.join(MODEL_FOLDER));
-        check
-            .resumes
-            .then(|| super::resuming::resumed(out, config, &given, || given.digests(settings)))
-            .transpose()?;
+        if check.resumes {
+            super::resuming::resumed(out, config, &given, || given.digests(settings))?;
+        }
     }
     let sets = given.read(settings, events)?;
     let knowledge = Knowledge::new(&sets, &given.corpus, settings, events)?;
     if let Some(path) = &inputs.steering {
-        Request::read(path)?.check(&sets, &knowledge, settings)?;
+        SteeringFile::read(path)?.check(&sets, &knowledge, settings)?;
     }
     preparation::priors(&knowledge, settings, events)?;
     check.describe(&sets, &knowledge);
@@ -123,8 +123,8 @@ impl Check {
     }
 
     fn describe(&mut self, sets: &[Annotated], knowledge: &Knowledge) {
-        (self.sentences, self.concepts) =
-            (knowledge.sentences.len(), knowledge.graph.concepts.len());
+        self.sentences = knowledge.sentences.len();
+        self.concepts = knowledge.graph.concepts.len();
         self.clips = training_clips(sets);
         self.triplets = knowledge.graph.edges().len();
         for (set, resolutions) in sets.iter().zip(&knowledge.resolutions) {
@@ -140,18 +140,13 @@ impl Check {
                 in_corpus: resolution.in_corpus,
             });
             let [labelled, captioned, validation] = set.sizes();
-            self.sets.push(SetReport {
-                name: set.name.clone(),
-                labelled,
-                captioned,
-                validation,
-                labels: labels.collect(),
-            });
+            let (name, labels) = (set.name.clone(), labels.collect());
+            self.sets.push(SetReport { name, labelled, captioned, validation, labels });
         }
     }
 
     fn read_clips(&mut self, set: &Annotated, events: &mut Events) -> Result<()> {
-        let faults = match &set.clips {
+        let errors = match &set.clips {
             Clips::Stored(store) => {
                 let rows: Vec<usize> = (0..set.ids.len()).filter(|&row| set.is_used(row)).collect();
                 in_batches("reading the features", &rows, events, |rows| {
@@ -172,8 +167,8 @@ impl Check {
                 vec![]
             }
         };
-        self.unreadable.extend(set.faults.iter().cloned());
-        self.unreadable.extend(faults.iter().flatten().map(Error::to_string));
+        self.unreadable.extend(set.errors.iter().cloned());
+        self.unreadable.extend(errors.iter().flatten().map(Error::to_string));
         Ok(())
     }
 
@@ -191,56 +186,46 @@ impl Check {
                 Clips::Stored(store) => self.backbone = Some(store.backbone.name.clone()),
                 Clips::Files { store, .. } => {
                     let backbone = backbone_for(sets, settings, events)?;
-                    let (extractor, clips) =
-                        (settings.extractor(backbone, &candle_core::Device::Cpu), set.used_files());
-                    let store = store
-                        .clone()
-                        .or(out.map(|out| folder::features(out, &set.name, sets.len())));
-                    let (new, faults) = match store {
+                    let extractor = settings.extractor(backbone, &Device::Cpu);
+                    let clips = set.used_files();
+                    let in_run = out.map(|out| folder::features(out, &set.name, sets.len()));
+                    let (new, errors) = match store.clone().or(in_run) {
                         Some(store) => extractor.plan(&clips, &store)?,
                         None => (clips.iter().collect(), vec![]),
                     };
-                    self.frames_to_extract += new
-                        .iter()
-                        .map(|clip| if clip.is_still() { 1 } else { extractor.frames })
-                        .sum::<usize>();
-                    self.unreadable.extend(faults);
+                    for clip in new {
+                        self.frames_to_extract +=
+                            if clip.is_still() { 1 } else { extractor.frames };
+                    }
+                    self.unreadable.extend(errors);
                     self.backbone = Some(needed.insert(extractor.backbone).name.clone());
                 }
                 Clips::Absent => {}
             }
         }
         let tower = tower_for(self.backbone.as_deref().unwrap_or_default(), settings, events)
-            .unwrap_or_else(|fault| {
-                events.warn(format!("the run would go without the text tower: {fault}"));
+            .unwrap_or_else(|error| {
+                events.warn(format!("the run would go without the text tower: {error}"));
                 None
             });
         if let Some(model) = tower.filter(|_| !self.resumes) {
-            let sentences = preparation::pool_sentences(knowledge, events);
-            let texts =
-                Texts::new(&knowledge.graph, &sentences, knowledge.made, settings.text.sentences)
-                    .all;
-            let at_hand = if model.has_text_files() {
-                model.text_tower(&candle_core::Device::Cpu, events)?
-            } else {
-                None
-            };
-            self.texts_to_embed =
-                at_hand.map_or(Ok(texts.len()), |tower| tower.uncached(&texts))?;
+            let sentences = preparation::retrieval_corpus(knowledge, events);
+            let most = settings.text.sentences;
+            let texts = Texts::new(&knowledge.graph, &sentences, knowledge.made, most).all;
+            let tower =
+                if model.has_text_files() { model.text_tower(&Device::Cpu, events)? } else { None };
+            self.texts_to_embed = tower.map_or(Ok(texts.len()), |tower| tower.uncached(&texts))?;
             needed = Some(model);
         }
         self.downloads_backbone = needed.is_some_and(|model| model.needs_download());
         let clips: usize = self.sets.iter().map(|set| set.labelled + set.captioned).sum();
+        let clip_iterations = clips.max(LEAST_CLIPS) * settings.refine.iterations;
+        let is_light = self.backbone.as_deref() == Some(DINOV2);
+        let per_frame = if is_light { SECONDS_PER_LIGHT_FRAME } else { SECONDS_PER_FRAME };
         let seconds = [
-            self.frames_to_extract as f64
-                * if self.backbone.as_deref() == Some(DINOV2) {
-                    SECONDS_A_LIGHT_FRAME
-                } else {
-                    SECONDS_A_FRAME
-                },
-            self.texts_to_embed as f64 * SECONDS_A_TEXT,
-            (clips.max(LEAST_CLIPS) * settings.refine.iterations) as f64
-                * SECONDS_A_CLIP_AND_ITERATION,
+            self.frames_to_extract as f64 * per_frame,
+            self.texts_to_embed as f64 * SECONDS_PER_TEXT,
+            clip_iterations as f64 * SECONDS_PER_CLIP_AND_ITERATION,
         ];
         self.minutes = seconds.map(|seconds| (seconds / 60.0 / self.threads as f64).ceil());
         Ok(())
@@ -250,10 +235,8 @@ impl Check {
 impl fmt::Display for Check {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for SetReport { name, labelled, captioned, validation, labels } in &self.sets {
-            writeln!(
-                out,
-                "{name}: {labelled} labelled, {captioned} captioned and {validation} validation clips"
-            )?;
+            let counts = format!("{labelled} labelled, {captioned} captioned and {validation}");
+            writeln!(out, "{name}: {counts} validation clips")?;
             let width =
                 labels.iter().map(|label| label.label.chars().count()).max().unwrap_or(0).min(32);
             for LabelReport { label, clips, concepts, phrase, in_corpus } in labels {
@@ -265,28 +248,23 @@ impl fmt::Display for Check {
                 writeln!(out, "{}", line.replace(char::is_control, " "))?;
             }
         }
-        let Self {
-            sentences, concepts, triplets, frames_to_extract, texts_to_embed, threads, ..
-        } = self;
+        let Self { sentences, concepts, triplets, threads, .. } = self;
         writeln!(out, "corpus: {sentences} sentences, {concepts} concepts, {triplets} triplets")?;
         if let Some(backbone) = &self.backbone {
-            writeln!(
-                out,
-                "backbone: {backbone}{}",
-                if self.downloads_backbone { ", to be downloaded" } else { "" }
-            )?;
+            let note = if self.downloads_backbone { ", to be downloaded" } else { "" };
+            writeln!(out, "backbone: {backbone}{note}")?;
         }
         let [extraction, text, training] = self.minutes;
         writeln!(
             out,
             "rough cost in minutes, on {threads} CPU threads and with the default sizes:"
         )?;
-        writeln!(out, "{extraction:>7}  to extract {frames_to_extract} frames")?;
-        writeln!(out, "{text:>7}  to embed {texts_to_embed} texts")?;
+        writeln!(out, "{extraction:>7}  to extract {} frames", self.frames_to_extract)?;
+        writeln!(out, "{text:>7}  to embed {} texts", self.texts_to_embed)?;
         writeln!(out, "{training:>7}  to train, if no rule stops it early")?;
         if self.resumes {
             writeln!(out, "the run folder holds this run, which would go on from where it is")?;
         }
-        self.unreadable.iter().try_for_each(|fault| writeln!(out, "cannot read {fault}"))
+        self.unreadable.iter().try_for_each(|error| writeln!(out, "cannot read {error}"))
     }
 }

@@ -12,11 +12,11 @@ use crate::job::Events;
 use crate::knowledge::label_key;
 use crate::retrieval::TextSpace;
 
-/// A class's look is the mean of at most so many of its clips.
-const CLIPS_OF_A_LOOK: usize = 200;
+/// A class's visual prototype is the mean of at most this many of its clips.
+const PROTOTYPE_CLIPS: usize = 200;
 
 impl Preparation<'_> {
-    /// `sentences` are those that pools draw on.
+    /// Fits and saves the classifier. `sentences` are the retrieval corpus.
     pub(super) fn write_classes(
         &self,
         sentences: &[String],
@@ -24,48 +24,47 @@ impl Preparation<'_> {
         folder: &RunFolder,
         events: &mut Events,
     ) -> Result<()> {
-        let (knowledge, data, mut classes) =
-            (self.knowledge, self.data, self.knowledge.classes.clone());
+        let Self { knowledge, data, .. } = *self;
+        let mut classes = knowledge.classes.clone();
         let numbers = classes.iter().map(|class| label_key(&class.name.label)).zip(0..).collect();
         let labels = Vec::from_iter(data.clips.iter().map(|clip| {
             classes::numbered(&numbers, clip.written_labels.iter().map(String::as_str))
         }));
-        let (width, look) = (data.store.backbone.frame_width, |clip: usize| {
-            look_at(&data.store, data.clips[clip].row)
-        });
+        let width = data.store.backbone.frame_width;
+        let look = |clip: usize| look_at(&data.store, data.clips[clip].row);
         let names = text
             .map_or(NameVectors::default(), |text| name_vectors(&classes, sentences, text, width));
         let centred = names.centred.clone();
-        let (classifier, beliefs) = classes::fit(&labels, classes.len(), look, names, events)?;
+        let (classifier, posteriors) = classes::fit(&labels, classes.len(), look, names, events)?;
 
         let sizes = (knowledge.graph.concepts.len(), width);
         let space = (text.filter(|_| knowledge.is_about_classes)).and_then(|text| {
             TextSpace::new(&text.stored, sentences, sizes, &candle_core::Device::Cpu)
         });
         if let Some(space) = space {
-            let mut looks = Vec::new();
+            let mut prototypes = Vec::new();
             for class in 0..classes.len() as u32 {
                 let own = (0..labels.len()).filter(|&clip| labels[clip].contains(&class));
-                let (own, mut mean) = (Vec::from_iter(own.take(CLIPS_OF_A_LOOK)), vec![0.0; width]);
+                let (own, mut mean) = (Vec::from_iter(own.take(PROTOTYPE_CLIPS)), vec![0.0; width]);
                 for &clip in &own {
                     add_scaled(&mut mean, (own.len() as f32).recip(), &look(clip)?[..width]);
                 }
-                looks.extend(classifier.direction(&mean));
+                prototypes.extend(classifier.direction(&mean));
             }
             let likeness = Likeness {
-                of_clips: space.cosines(&looks, sentences.len())?,
+                of_clips: space.cosines(&prototypes, sentences.len())?,
                 of_names: space.cosines(&centred, sentences.len())?,
             };
             let own = sentences.len() - knowledge.everyday.len() - knowledge.made;
             classes::tie(&mut classes, &sentences[..own], &likeness);
             report_ties(&classes, sentences, events);
         }
-        folder.save_beliefs(beliefs)?;
+        folder.save_posteriors(posteriors)?;
         Catalogue { classes, classifier }.save(&folder.model())
     }
 }
 
-/// A name's vector is the mean of those of the sentences that were made from it.
+/// A class name's text vector is the mean over the sentences that were generated from the name.
 fn name_vectors(
     classes: &[Class],
     sentences: &[String],

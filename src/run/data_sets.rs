@@ -9,13 +9,14 @@ use rayon::prelude::*;
 use super::annotations::{Annotated, Clips};
 use super::folder::Digests;
 use crate::encoders::features::{FeatureStore, id_in_run, source_clips};
-use crate::inputs::media::{Clip, Footage, Layout, find_clips};
+use crate::inputs::media::{Clip, Footage, find_clips};
 use crate::inputs::{has_sidecars, record_files};
 use crate::job::{Events, storage};
 use crate::knowledge::is_shipped;
 use crate::run::config::{DataSet, Settings};
 
-/// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo` config, which brings its own.
+/// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo`
+/// config, which brings its own data.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Inputs {
@@ -50,9 +51,8 @@ pub(super) struct DataSets {
 }
 
 pub(super) fn lack(what: &str) -> Error {
-    Error::Invalid(format!(
-        "training needs {what}; to try capsprout without data, train the config `demo`"
-    ))
+    let advice = "to try capsprout without data, train the config `demo`";
+    Error::Invalid(format!("training needs {what}; {advice}"))
 }
 
 pub(super) const CLIPS: &str = "a feature store (--features) or a folder of clips (--videos)";
@@ -74,21 +74,13 @@ impl DataSets {
                     "classes name the numbers in a data set's labels; give them together with those labels".into(),
                 ));
             }
-            let Some(path) = [&set.videos, &set.features, &set.labels, &set.captions, &set.val]
-                .into_iter()
-                .flatten()
-                .next()
-            else {
-                continue;
-            };
-            if set.videos.is_none()
-                && set.labels.is_none()
-                && set.captions.is_none()
-                && set.val.is_none()
+            let paths = [&set.videos, &set.features, &set.labels, &set.captions, &set.val];
+            let Some(path) = paths.into_iter().flatten().next() else { continue };
+            if [&set.videos, &set.labels, &set.captions, &set.val].into_iter().all(Option::is_none)
             {
+                let path = path.display();
                 return Err(lack(&format!(
-                    "labels (--labels) or captions (--captions) for {}",
-                    path.display()
+                    "labels (--labels) or captions (--captions) for {path}"
                 )));
             }
             let name = match &set.name {
@@ -102,9 +94,8 @@ impl DataSets {
                 None => format!("data{}", sets.len() + 1),
             };
             if !names.insert(name.clone()) {
-                return Err(Error::Invalid(format!(
-                    "two data sets are named {name}; give each its own name"
-                )));
+                let problem = format!("two data sets are named {name}; give each its own name");
+                return Err(Error::Invalid(problem));
             }
             sets.push((name, set));
         }
@@ -118,24 +109,18 @@ impl DataSets {
     pub(super) fn footage(&self, settings: &Settings) -> Result<BTreeMap<String, Footage>> {
         let mut all = BTreeMap::new();
         for (name, set) in &self.sets {
-            let clips: Vec<(Clip, Option<String>)> = match (&set.videos, &set.features) {
-                // Only the labels and captions say which stretches are clips.
-                (Some(_), _) => {
-                    match Annotated::read(name, set, settings, &mut Events(&mut |_| {}))?.clips {
-                        Clips::Files { clips, .. } => {
-                            clips.into_iter().map(|clip| (clip, None)).collect()
-                        }
-                        _ => vec![],
-                    }
-                }
-                (_, Some(store)) => {
-                    source_clips(store)?.map(|(clip, print)| (clip, Some(print))).collect()
-                }
-                _ => vec![],
-            };
-            for (clip, fingerprint) in clips {
+            let mut add = |clip: Clip, fingerprint| {
                 let id = id_in_run(&clip.id, name, self.sets.len());
                 all.insert(id, Footage { clip, fingerprint });
+            };
+            if set.videos.is_some() {
+                // Only the labels and captions say which segments are clips.
+                let annotated = Annotated::read(name, set, settings, &mut Events(&mut |_| {}))?;
+                if let Clips::Files { clips, .. } = annotated.clips {
+                    clips.into_iter().for_each(|clip| add(clip, None));
+                }
+            } else if let Some(store) = &set.features {
+                source_clips(store)?.for_each(|(clip, fingerprint)| add(clip, Some(fingerprint)));
             }
         }
         Ok(all)
@@ -175,9 +160,7 @@ impl DataSets {
         let (shipped, corpus): (Vec<_>, Vec<_>) =
             self.corpus.iter().cloned().partition(|path| is_shipped(path));
         digests.extend(shipped.first().map(|_| ("shipped corpus".into(), String::new())));
-        let named = |file: &String| {
-            Some(PathBuf::from(file)).filter(|_| !file.is_empty()).into_iter().collect()
-        };
+        let named = |file: &str| if file.is_empty() { vec![] } else { vec![PathBuf::from(file)] };
         files.extend([
             ("corpus".into(), corpus),
             ("word vectors".into(), named(&settings.words.file)),
@@ -205,7 +188,5 @@ pub(super) fn clips_of(
     settings: &Settings,
     events: &mut Events,
 ) -> Result<Vec<Clip>> {
-    let layout =
-        Layout { image_folders: settings.clips.image_folders, has_classes: has_class_folders(set) };
-    find_clips(&[videos.into()], layout, events)
+    find_clips(&[videos.into()], settings.layout(has_class_folders(set)), events)
 }

@@ -8,7 +8,7 @@ use super::Config;
 use super::config::Settings;
 use crate::encoders::features::{Extraction, Extractor, FeatureStore, array_files, import};
 use crate::encoders::{Pretrained, SIGLIP};
-use crate::inputs::media::{self, Clip, Layout};
+use crate::inputs::media::{self, Clip};
 use crate::job::{Device, Event, Events, ranks};
 
 /// Adds the features of videos, images, folders of frames, and folders of any of those to the
@@ -30,30 +30,23 @@ pub fn extract(
 ) -> Result<Extraction> {
     let (out, settings, events) = (out.as_ref(), &config.0, &mut config.warning(&mut on_event));
     if let Some(store) = paths.iter().find(|path| FeatureStore::is_stacked(path)) {
-        return Err(Error::in_file(
-            store,
-            "this is a feature store already; give it to --features as it is",
-        ));
+        let problem = "this is a feature store already; give it to --features as it is";
+        return Err(Error::in_file(store, problem));
     }
-    let layout = Layout { image_folders: settings.clips.image_folders, has_classes: false };
     let found = if paths.iter().any(|path| array_files::is_array_file(path)) {
         Err(Error::Invalid("give arrays or clips, not both".into()))
     } else {
-        media::find_clips(paths, layout, events)
+        media::find_clips(paths, settings.layout(false), events)
     };
-    let clips = match found {
-        Ok(clips) => clips,
-        Err(fault) => {
-            let files =
-                paths.iter().map(|path| array_files::find(path)).collect::<Result<Vec<_>>>()?;
-            if files.is_empty() || files.iter().any(Vec::is_empty) {
-                return Err(fault);
-            }
-            let import = || import(&files.concat(), &settings.backbone.model, out, events);
-            return ranks::lead(import);
-        }
+    let error = match found {
+        Ok(clips) => return extract_clips(&clips, out, config, device, events),
+        Err(error) => error,
     };
-    extract_clips(&clips, out, config, device, events)
+    let files = paths.iter().map(|path| array_files::find(path)).collect::<Result<Vec<_>>>()?;
+    if files.is_empty() || files.iter().any(Vec::is_empty) {
+        return Err(error);
+    }
+    ranks::lead(|| import(&files.concat(), &settings.backbone.model, out, events))
 }
 
 /// Adds clips that have been found already to the store `out`.

@@ -23,11 +23,11 @@ use crate::run::config::Settings;
 
 /// A run of version 2 has no classes.
 const VERSION: u32 = 3;
-const BELIEFS_VERSION: u32 = 1;
-const BELIEFS_FILE: &str = "held-out.json";
+const POSTERIORS_VERSION: u32 = 1;
+const POSTERIORS_FILE: &str = "held-out.json";
 const MANIFEST_VERSION: u32 = 1;
-const RUN_FILE: &str = "run.json";
-const CONFIG_FILE: &str = "config.toml";
+pub(super) const RUN_FILE: &str = "run.json";
+pub(super) const CONFIG_FILE: &str = "config.toml";
 const MANIFEST_FILE: &str = "clips.json";
 const STAGES_FOLDER: &str = "checkpoints";
 
@@ -53,10 +53,8 @@ pub(crate) struct RunFolder {
 /// Refuses a folder that is not a run which this release can read.
 pub(super) fn check_readable(run: &Path) -> Result<()> {
     if !run.join(RUN_FILE).exists() {
-        return Err(Error::in_file(
-            run,
-            "this is not a run folder; name the --out of `capsprout train`",
-        ));
+        let problem = "this is not a run folder; name the --out of `capsprout train`";
+        return Err(Error::in_file(run, problem));
     }
     check_contained(run)?;
     match storage::read_versioned(&run.join(RUN_FILE), VERSION)? {
@@ -68,13 +66,14 @@ pub(super) fn check_readable(run: &Path) -> Result<()> {
     }
 }
 
-/// Users' own files may lie beside ours. Features are checked where they are used.
+/// Runs [`containment::check`] on our own files only, since users' may lie beside them. Features
+/// are checked where they are used.
 fn check_contained(run: &Path) -> Result<()> {
     const OURS: [&str; 15] = [
         RUN_FILE,
         CONFIG_FILE,
         MANIFEST_FILE,
-        BELIEFS_FILE,
+        POSTERIORS_FILE,
         STAGES_FOLDER,
         ".lock",
         "progress.json",
@@ -142,7 +141,7 @@ pub(super) struct ClipManifest {
     pub(super) used: UsedClips,
 }
 
-/// For each training clip that has a class, what a classifier that never saw it believes.
+/// For each training clip that has a class, its posterior under a classifier not trained on it.
 #[derive(Serialize, Deserialize)]
 struct HeldOutPosteriors {
     clips: Vec<Option<Posterior>>,
@@ -170,7 +169,7 @@ impl RunFolder {
         Ok(Self { path: path.into(), history: History { path: path.into() }, _lock: lock })
     }
 
-    /// Records the settings and inputs or, once there is work to lose, insists on the same.
+    /// Records the settings and inputs or, once the run is prepared, checks that they match.
     /// Returns the settings to train with.
     pub(super) fn adopt(
         &self,
@@ -182,17 +181,13 @@ impl RunFolder {
             return super::resuming::resumed(&self.path, config, given, || Ok(digests));
         }
         if self.history.progress_file().exists() {
-            return Err(Error::in_file(
-                &self.model(),
-                "this run's model is missing; restore it from a copy, or train into a new folder",
-            ));
+            let problem =
+                "this run's model is missing; restore it from a copy, or train into a new folder";
+            return Err(Error::in_file(&self.model(), problem));
         }
         self.save_config(config)?;
-        let identity = Identity {
-            version: VERSION,
-            capsprout: env!("CARGO_PKG_VERSION").into(),
-            inputs: digests,
-        };
+        let capsprout = env!("CARGO_PKG_VERSION").into();
+        let identity = Identity { version: VERSION, capsprout, inputs: digests };
         storage::write_versioned(&self.path.join(RUN_FILE), VERSION, &identity)?;
         Ok(config.clone())
     }
@@ -216,23 +211,20 @@ impl RunFolder {
         Ok(manifest)
     }
 
-    pub(super) fn save_beliefs(&self, clips: Vec<Option<Posterior>>) -> Result<()> {
-        storage::write_versioned(
-            &self.path.join(BELIEFS_FILE),
-            BELIEFS_VERSION,
-            &HeldOutPosteriors { clips },
-        )
+    pub(super) fn save_posteriors(&self, clips: Vec<Option<Posterior>>) -> Result<()> {
+        let path = self.path.join(POSTERIORS_FILE);
+        storage::write_versioned(&path, POSTERIORS_VERSION, &HeldOutPosteriors { clips })
     }
 
-    pub(super) fn beliefs(
+    pub(super) fn posteriors(
         &self,
         count: usize,
         classes: &Classes,
     ) -> Result<Vec<Option<Posterior>>> {
-        let path = self.path.join(BELIEFS_FILE);
-        let HeldOutPosteriors { clips } = storage::read_versioned(&path, BELIEFS_VERSION)?;
-        if clips.len() != count || !clips.iter().flatten().all(|belief| belief.fits(classes.len()))
-        {
+        let path = self.path.join(POSTERIORS_FILE);
+        let HeldOutPosteriors { clips } = storage::read_versioned(&path, POSTERIORS_VERSION)?;
+        let fits = |posterior: &Posterior| posterior.fits(classes.len());
+        if clips.len() != count || !clips.iter().flatten().all(fits) {
             return Err(storage::damaged(&path, "it does not fit the clips or the classes"));
         }
         Ok(clips)
@@ -264,9 +256,8 @@ impl RunFolder {
         let iteration = progress.iterations.len();
         storage::write(&self.history.iteration(iteration), |file| {
             records.iter().try_for_each(|record| {
-                serde_json::to_writer(&mut *file, record)
-                    .map_err(Into::into)
-                    .and_then(|()| writeln!(file))
+                serde_json::to_writer(&mut *file, record)?;
+                writeln!(file)
             })
         })?;
         storage::write_tensors(&self.checkpoint(iteration), checkpoint)?;
@@ -285,13 +276,13 @@ impl RunFolder {
         ranks::lead(|| Ok(std::fs::remove_dir(self.path.join(STAGES_FOLDER)).is_ok())).map(drop)
     }
 
-    /// Where the iteration that is under way keeps its stages. Other rules need other ones.
+    /// The stage checkpoints of the iteration under way. Each steering round has its own.
     pub(super) fn stages(&self, round: usize) -> Checkpoints {
         Checkpoints(self.path.join(STAGES_FOLDER).join(format!("round-{round}")))
     }
 
-    /// The checkpoint of the last iteration of `progress`. If it is damaged, that iteration is taken
-    /// back, to be done again with the same result. One that obeyed earlier rules cannot be.
+    /// The checkpoint of the last iteration of `progress`. If it is damaged, that iteration is
+    /// dropped and redone, with the same result. That is impossible if the rules changed since.
     pub(super) fn last_good_checkpoint(
         &self,
         progress: &mut Progress,
@@ -301,7 +292,7 @@ impl RunFolder {
             let path = self.checkpoint(progress.iterations.len());
             match storage::read_tensors(&path) {
                 Ok(checkpoint) => return Ok(Some(checkpoint)),
-                Err(fault) if last.round < progress.rounds.len() => return Err(fault),
+                Err(error) if last.round < progress.rounds.len() => return Err(error),
                 Err(_) => events.warn(format!(
                     "{} is damaged or missing, so iteration {} is done again",
                     path.display(),

@@ -65,13 +65,11 @@ impl History {
 
     pub(crate) fn progress(&self) -> Result<Progress> {
         let path = self.progress_file();
-        let progress = if path.exists() {
-            storage::read_versioned(&path, PROGRESS_VERSION)?
-        } else {
-            Progress::default()
-        };
-        if !progress.iterations.iter().zip(1..).all(|(summary, number)| summary.iteration == number)
-        {
+        if !path.exists() {
+            return Ok(Progress::default());
+        }
+        let progress: Progress = storage::read_versioned(&path, PROGRESS_VERSION)?;
+        if progress.iterations.iter().zip(1..).any(|(own, number)| own.iteration != number) {
             return Err(storage::damaged(&path, "its iterations are out of order"));
         }
         Ok(progress)
@@ -83,18 +81,18 @@ impl History {
     }
 
     pub(super) fn records(&self, iteration: usize) -> Result<Vec<ClipRecord>> {
-        self.stories(&[iteration], |_| true, |mut story| story.0.pop().map(|step| step.1))
+        self.stories(&[iteration], |_| true, |mut clip| clip.0.pop().map(|step| step.1))
     }
 
-    /// What `make` gives for each clip that is `wanted`, in stored order. Few records are held at once.
+    /// Maps the history of each `wanted` clip through `make`, in stored order. The files are
+    /// streamed side by side, so few records are held at once.
     pub(crate) fn stories<T: Send>(
         &self,
         iterations: &[usize],
         mut wanted: impl FnMut(&str) -> bool,
         make: impl Fn(ClipHistory) -> Option<T> + Sync,
     ) -> Result<Vec<T>> {
-        let paths: Vec<PathBuf> =
-            iterations.iter().map(|&iteration| self.iteration(iteration)).collect();
+        let paths = Vec::from_iter(iterations.iter().map(|&iteration| self.iteration(iteration)));
         let open =
             |path: &PathBuf| Ok(BufReader::new(File::open(path).map_err(Error::io(path))?).lines());
         let mut files = paths.iter().map(open).collect::<Result<Vec<_>>>()?;
@@ -113,10 +111,8 @@ impl History {
         };
         let (mut made, mut chunk) = (Vec::new(), Vec::new());
         for number in 1.. {
-            let lines = files
-                .iter_mut()
-                .zip(&paths)
-                .map(|(file, path)| file.next().transpose().map_err(Error::io(path)));
+            let next = files.iter_mut().map(|file| file.next().transpose());
+            let lines = next.zip(&paths).map(|(line, path)| line.map_err(Error::io(path)));
             let lines = lines.collect::<Result<Vec<Option<String>>>>()?;
             let has_ended = lines.iter().all(Option::is_none);
             if let Some(short) = lines.iter().position(Option::is_none).filter(|_| !has_ended) {
@@ -140,6 +136,6 @@ impl History {
 
 /// A record starts with its clip, so the rest need not be parsed to find one.
 fn id_of(line: &str) -> Option<String> {
-    String::deserialize(&mut serde_json::Deserializer::from_str(line.strip_prefix("{\"clip\":")?))
-        .ok()
+    let rest = line.strip_prefix("{\"clip\":")?;
+    String::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()
 }

@@ -2,7 +2,6 @@
 
 mod text_files;
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
@@ -39,25 +38,21 @@ const SETTINGS: &str = "
 pub fn suggest_config(folder: impl AsRef<Path>) -> Result<String> {
     let folder = &folder.as_ref().canonicalize().map_err(Error::io(folder.as_ref()))?;
     let top = entries(folder)?;
-    let below = top
-        .iter()
-        .filter(|path| path.is_dir())
-        .map(|path| entries(path))
-        .collect::<Result<Vec<_>>>()?;
+    let folders = top.iter().filter(|path| path.is_dir());
+    let below = folders.map(|path| entries(path)).collect::<Result<Vec<_>>>()?;
     let paths: Vec<PathBuf> = [vec![folder.clone()], top, below.concat()].concat();
     let find = |has_classes| {
         let layout = Layout { image_folders: ImageFolders::Auto, has_classes };
         find_clips(std::slice::from_ref(folder), layout, &mut Events(&mut |_| {}))
     };
     let store = paths.iter().find(|path| FeatureStore::is_stacked(path));
-    let (ids, features): (Vec<String>, _) = match store.map_or_else(|| find(false), |_| Ok(vec![]))
-    {
-        Ok(clips) if store.is_none() => (clips.into_iter().map(|clip| clip.id).collect(), None),
-        Err(fault) if FeatureStore::files_of(folder).is_err() => return Err(fault),
-        _ => (
-            FeatureStore::open(store.unwrap_or(folder))?.ids().to_vec(),
-            Some(store.unwrap_or(folder).clone()),
-        ),
+    let (ids, features): (Vec<String>, _) = match store.is_none().then(|| find(false)) {
+        Some(Ok(clips)) => (clips.into_iter().map(|clip| clip.id).collect(), None),
+        Some(Err(error)) if FeatureStore::files_of(folder).is_err() => return Err(error),
+        _ => {
+            let features = store.unwrap_or(folder);
+            (FeatureStore::open(features)?.ids().to_vec(), Some(features.clone()))
+        }
     };
     let mut notes = Vec::new();
     let mut set = DataSet { features, ..text_files(&paths, &ids, &mut notes) };
@@ -83,11 +78,9 @@ pub fn suggest_config(folder: impl AsRef<Path>) -> Result<String> {
     text.extend(notes.iter().map(|note| format!("# {note}\n")));
     text += &set.to_toml();
     if let Some(captions) = unused.and_then(|path| toml::Value::try_from(path).ok()) {
-        let _ = writeln!(
-            text,
-            "# To learn from captions where a clip has them:\n# captions = {}",
-            captions.to_string().replace('\n', "\n# ")
-        );
+        let value = captions.to_string().replace('\n', "\n# ");
+        text += "# To learn from captions where a clip has them:\n";
+        text += &format!("# captions = {value}\n");
     }
     Ok(text + SETTINGS)
 }

@@ -39,8 +39,8 @@ impl DataSets {
     }
 }
 
-/// The backbone that `backbone.model` names must be that of all stored features, and becomes that
-/// of those that name none. Stores that differ from each other are refused before any extraction.
+/// Stored features must be from the backbone that `backbone.model` names, and unnamed ones are
+/// assumed to be. Stores that differ from each other are refused before any extraction.
 fn agree_on_backbone(
     sets: &mut [Annotated],
     settings: &Settings,
@@ -57,12 +57,10 @@ fn agree_on_backbone(
             store.backbone.name = wanted.clone().unwrap_or(store.backbone.name.clone());
         } else if *wanted.get_or_insert(store.backbone.name.clone()) != store.backbone.name {
             let (own, wanted) = (&store.backbone.name, wanted.unwrap_or_default());
-            return Err(Error::in_file(
-                store.path(),
-                format!(
-                    "these features are from {own}, but the run's backbone is {wanted}; use one backbone for all"
-                ),
-            ));
+            let problem = format!(
+                "these features are from {own}, but the run's backbone is {wanted}; use one backbone for all"
+            );
+            return Err(Error::in_file(store.path(), problem));
         }
     }
     Ok(())
@@ -94,27 +92,25 @@ pub(super) fn extract(
     events: &mut Events,
 ) -> Result<Skipped> {
     let (mut skipped, mut stores) = (Skipped::default(), Vec::new());
-    for place in 0..sets.len() {
-        let Clips::Files { store, .. } = &sets[place].clips else { continue };
+    for index in 0..sets.len() {
+        let Clips::Files { store, .. } = &sets[index].clips else { continue };
         containment::check(run, |name| store.is_none() && name == "features")?;
-        let store = store.clone().unwrap_or(folder::features(run, &sets[place].name, sets.len()));
+        let store = store.clone().unwrap_or(folder::features(run, &sets[index].name, sets.len()));
         if !(prepared && FeatureStore::is_stacked(&store)) {
             let extractor = settings.extractor(backbone_for(sets, settings, events)?, device);
-            let outcome = extractor.run(&sets[place].used_files(), &store, events)?;
+            let outcome = extractor.run(&sets[index].used_files(), &store, events)?;
             if outcome.added + outcome.present == 0 {
-                return Err(Error::Invalid(format!(
-                    "no clip could be read; the first: {}",
-                    outcome.skipped.first().map_or("", String::as_str)
-                )));
+                let first = outcome.skipped.first().map_or("", String::as_str);
+                return Err(Error::Invalid(format!("no clip could be read; the first: {first}")));
             }
-            skipped.ids.insert(sets[place].name.clone(), outcome.skipped_ids.into_iter().collect());
-            skipped.reasons.extend(sets[place].faults.iter().cloned().chain(outcome.skipped));
+            skipped.ids.insert(sets[index].name.clone(), outcome.skipped_ids.into_iter().collect());
+            skipped.reasons.extend(sets[index].errors.iter().cloned().chain(outcome.skipped));
         }
-        stores.push((place, store));
+        stores.push((index, store));
     }
     // An open store cannot have rows replaced, and two sets may share one.
-    for (place, store) in &stores {
-        sets[*place].clips = Clips::Stored(FeatureStore::open(store)?.into());
+    for (index, store) in &stores {
+        sets[*index].clips = Clips::Stored(FeatureStore::open(store)?.into());
     }
     if !stores.is_empty() {
         // Files that differ may still hold the same pictures.
@@ -139,42 +135,27 @@ impl TrainingData {
             for (clip, id) in set.ids.iter().enumerate() {
                 // The manifest decides, so that a resumed run keeps the labelled clips it began with.
                 let is_trained_on = labels.contains_key(id) || set.captions.contains_key(&clip);
-                if !(is_trained_on || set.references.contains_key(&clip))
-                    || skipped.ids.get(&set.name).is_some_and(|ids| ids.contains(id))
-                {
+                if !(is_trained_on || set.references.contains_key(&clip)) || skipped.has(&set, id) {
                     continue;
                 }
-                let lost = || {
-                    Error::in_file(
-                        store.path(),
-                        format!("the clip {} is gone; extract it again", quoted(id)),
-                    )
+                let Some(row) = store.row(id).filter(|&row| store.ids()[row] == *id) else {
+                    let problem = format!("the clip {} is gone; extract it again", quoted(id));
+                    return Err(Error::in_file(store.path(), problem));
                 };
-                let row = first_row
-                    + store.row(id).filter(|&row| store.ids()[row] == *id).ok_or_else(lost)?;
+                let row = first_row + row;
                 if is_trained_on {
-                    let words = |captions: &Vec<String>| {
-                        captions
-                            .iter()
-                            .map(|caption| metrics::words_of(caption, language))
-                            .collect()
+                    let words = |caption: &String| metrics::words_of(caption, language);
+                    let supervision = match set.captions.get(&clip) {
+                        Some(captions) => {
+                            Supervision::Captions(captions.iter().map(words).collect())
+                        }
+                        None => Supervision::Weak,
                     };
-                    let supervision = set
-                        .captions
-                        .get(&clip)
-                        .map(words)
-                        .map_or(Supervision::Weak, Supervision::Captions);
                     clips.push(TrainingClip {
                         id: String::new(),
                         row,
                         labels: labels.get(id).cloned().unwrap_or_default(),
-                        written_labels: set
-                            .labels
-                            .get(&clip)
-                            .into_iter()
-                            .flatten()
-                            .map(|label| label.text.clone())
-                            .collect(),
+                        written_labels: set.label_texts(clip).cloned().collect(),
                         supervision,
                     });
                 }
@@ -193,11 +174,7 @@ impl TrainingData {
             stores.iter().map(|(name, store)| (name.clone(), store.path().into())).collect();
         let store = FeatureStore::joined(stores)?;
         clips.iter_mut().for_each(|clip| clip.id = store.ids()[clip.row].clone());
-        Ok(Self {
-            store,
-            stores: paths,
-            clips,
-            validation: Some(validation).filter(|validation| validation.rows.len() > 1),
-        })
+        let validation = (validation.rows.len() > 1).then_some(validation);
+        Ok(Self { store, stores: paths, clips, validation })
     }
 }

@@ -29,9 +29,9 @@ pub(super) struct Knowledge {
     /// How many of the last sentences were made from labels.
     pub(super) made: usize,
     pub(super) classes: Vec<Class>,
-    /// Whether the user's corpus is mostly about those.
+    /// Whether the user's corpus is mostly about the classes.
     pub(super) is_about_classes: bool,
-    /// Such a corpus has no words for a clip of no class, so these shipped sentences join the pools.
+    /// Such a corpus cannot describe a clip of no class, so retrieval adds these shipped sentences.
     pub(super) everyday: Vec<String>,
     pub(super) spellings: BTreeMap<String, String>,
     /// For each data set.
@@ -57,9 +57,9 @@ impl Knowledge {
         } else {
             let mut texts: Vec<String> =
                 sets.iter().flat_map(|set| set.captions.values().flatten().cloned()).collect();
-            corpus
-                .iter()
-                .try_for_each(|path| read_sentences(path).map(|more| texts.extend(more)))?;
+            for path in corpus {
+                texts.extend(read_sentences(path)?);
+            }
             (Corpus::unparsed(&texts, language), spellings(&texts))
         };
         let of_set =
@@ -67,10 +67,8 @@ impl Knowledge {
         let labels = Vec::from_iter(sets.iter().map(of_set));
         let ResolvedLabels { sets: resolutions, classes, dictionary } =
             resolve_labels(&labels, &mut corpus, &settings.labels, events)?;
-        let terms = resolutions
-            .iter()
-            .flat_map(BTreeMap::values)
-            .flat_map(|resolution| resolution.terms.clone());
+        let resolved = resolutions.iter().flat_map(BTreeMap::values);
+        let terms = resolved.flat_map(|resolution| resolution.terms.clone());
         let graph = build_graph(&corpus, &dictionary, &terms.collect(), &settings.graph, events)?;
         let (sources, numbers) = (Sources::new(&corpus, &dictionary, &graph), graph.numbers());
         let mut classes = Vec::from_iter(classes.into_iter().map(|(name, terms)| {
@@ -101,25 +99,20 @@ impl Knowledge {
 
     /// The concepts of the labels that were read as phrases, in order.
     pub(super) fn concepts_of_names(&self) -> Vec<u32> {
-        let (numbers, all) =
-            (self.graph.numbers(), self.resolutions.iter().flat_map(BTreeMap::values));
+        let numbers = self.graph.numbers();
+        let all = self.resolutions.iter().flat_map(BTreeMap::values);
         let terms = all.filter(|label| label.phrase.is_some()).flat_map(|label| &label.terms);
-        BTreeSet::from_iter(terms.filter_map(|term| numbers.get(term)).copied())
-            .into_iter()
-            .collect()
+        Vec::from_iter(BTreeSet::from_iter(terms.filter_map(|term| numbers.get(term)).copied()))
     }
 
     pub(super) fn clip_labels(&self, sets: &[Annotated]) -> ClipLabels {
         let numbers = self.graph.numbers();
         let of_set = |(set, resolutions): (&Annotated, &BTreeMap<LabelKey, Resolution>)| {
             let of_clip = |(&clip, labels): (&usize, &Vec<Label>)| {
-                let terms = labels
-                    .iter()
-                    .filter_map(|label| resolutions.get(&key(label)))
-                    .flat_map(|label| &label.terms);
-                let concepts: BTreeSet<u32> =
-                    terms.filter_map(|term| numbers.get(term)).copied().collect();
-                (set.ids[clip].clone(), concepts.into_iter().collect())
+                let resolved = labels.iter().filter_map(|label| resolutions.get(&key(label)));
+                let terms = resolved.flat_map(|label| &label.terms);
+                let concepts = BTreeSet::from_iter(terms.filter_map(|term| numbers.get(term)));
+                (set.ids[clip].clone(), concepts.into_iter().copied().collect())
             };
             set.labels.iter().map(of_clip).collect()
         };

@@ -7,7 +7,7 @@ use base::{Error, Result, examples};
 
 use super::annotations::listed::{ClipTable, Listed};
 use crate::encoders::features::FeatureStore;
-use crate::inputs::media::{Clip, Layout, find_clips};
+use crate::inputs::media::{Clip, find_clips};
 use crate::inputs::{Label, Split};
 use crate::job::Events;
 use crate::model::CaptionModel;
@@ -17,12 +17,12 @@ use crate::run::config::Settings;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum KnownLabels {
-    /// Nowhere: the model tells.
+    /// Nowhere: the model predicts them.
     #[default]
     None,
     /// In the names of the clips' folders.
     Folders,
-    /// In a file, in any form that training takes. A timed row is a stretch of its video, and a
+    /// In a file, in any form that training takes. A timed row is a segment of its video, and a
     /// clip that the file leaves out is captioned without a label.
     File {
         /// The file.
@@ -30,7 +30,7 @@ pub enum KnownLabels {
         /// Names for its classes, if they are numbers.
         classes: Option<PathBuf>,
     },
-    /// Nowhere, but this file lists the stretches to caption. Its labels and captions are not used.
+    /// Nowhere, but this file lists the segments to caption. Its labels and captions are not used.
     Segments(PathBuf),
 }
 
@@ -56,8 +56,7 @@ impl KnownLabels {
         events: &mut Events,
     ) -> Result<Known<Clip>> {
         let has_classes = *self == Self::Folders;
-        let layout = Layout { image_folders: settings.clips.image_folders, has_classes };
-        let clips = find_clips(paths, layout, events)?;
+        let clips = find_clips(paths, settings.layout(has_classes), events)?;
         if let Some(table) = self.table() {
             let listed = table.of_clips(clips, settings, events)?;
             return Ok(self.of_listed(listed, |clip| &clip.id, events));
@@ -76,9 +75,8 @@ impl KnownLabels {
         events: &mut Events,
     ) -> Result<Known<String>> {
         if *self == Self::Folders {
-            return Err(Error::Invalid(
-                "stored features lie in no folders; give a file of labels".into(),
-            ));
+            let problem = "stored features lie in no folders; give a file of labels";
+            return Err(Error::Invalid(problem.into()));
         }
         let Some(table) = self.table() else {
             return Ok(Known::unlabelled(ids.unwrap_or(features.ids()).to_vec()));
@@ -113,20 +111,16 @@ impl KnownLabels {
     ) -> Known<T> {
         let uses_labels = matches!(self, Self::File { .. });
         if !unlisted.is_empty() {
-            let (count, examples) =
-                (unlisted.len(), examples(&Vec::from_iter(unlisted.iter().map(&id))));
+            let count = unlisted.len();
+            let examples = examples(&Vec::from_iter(unlisted.iter().map(&id)));
             let fate = if uses_labels { "are captioned without a label" } else { "are left out" };
             events.warn(format!("{count} clips are not in the file, and {fate} ({examples})"));
         }
-        let labels =
-            clips.iter().filter(|_| uses_labels).map(|(clip, own)| (id(clip).clone(), own.clone()));
-        let labels = labels.collect();
+        let labelled = clips.iter().filter(|_| uses_labels);
+        let labels = labelled.map(|(clip, own)| (id(clip).clone(), own.clone())).collect();
         let unlisted = unlisted.into_iter().filter(|_| uses_labels);
-        Known {
-            clips: clips.into_iter().map(|clip| clip.0).chain(unlisted).collect(),
-            labels,
-            skipped,
-        }
+        let clips = clips.into_iter().map(|clip| clip.0).chain(unlisted).collect();
+        Known { clips, labels, skipped }
     }
 }
 
@@ -136,12 +130,9 @@ fn folder_label(clip: &Clip, model: &CaptionModel) -> Option<Label> {
     let path = std::path::absolute(&clip.path).ok()?;
     let named = path.ancestors().nth(clip.folders.len() + 1)?.file_name()?.to_string_lossy();
     let inner = || clip.folders.iter().map(String::as_str);
-    let is_class = |name: &&str| {
-        model
-            .classes
-            .as_ref()
-            .is_some_and(|classes| !classes.of_labels([*name].into_iter()).is_empty())
-    };
+    let classes = model.classes.as_ref();
+    let is_class =
+        |name: &&str| classes.is_some_and(|all| !all.of_labels([*name].into_iter()).is_empty());
     let text = (inner().rev().chain([&*named]).find(is_class))
         .or_else(|| inner().chain([&*named]).find(|name| Split::of_folder(name).is_none()))?;
     Some(Label { clip: clip.id.clone(), text: text.into(), kind: None })

@@ -46,7 +46,7 @@ impl LanguageFolder {
         Checkpoints(self.0.join("checkpoints"))
     }
 
-    /// Whether it holds work that took time.
+    /// Whether the folder holds training progress that is worth keeping.
     pub(crate) fn is_begun(&self) -> bool {
         self.0.join(METADATA_FILE).exists()
             && (self.is_finished()
@@ -85,9 +85,8 @@ impl LanguageFolder {
         let (metadata, weights) = (self.metadata()?, self.weights());
         let translator = Translator::load(&self.0, translator, model.device(), events)?;
         let injector = Injector::new(model, &translator, &metadata)?;
-        injector
-            .restore(&storage::read_tensors(&weights)?)
-            .map_err(|cause| storage::damaged(&weights, cause))?;
+        let tensors = storage::read_tensors(&weights)?;
+        injector.restore(&tensors).map_err(|cause| storage::damaged(&weights, cause))?;
         let retriever = metadata.has_pool.then(|| TargetRetriever::load(&self.0, model, &metadata));
         Ok(TargetDecoder { retriever: retriever.transpose()?, metadata, translator, injector })
     }
@@ -102,12 +101,8 @@ impl LanguageFolder {
         if changes.is_empty() {
             return Ok(stored);
         }
-        Err(Error::in_file(
-            &self.0,
-            format!(
-                "this holds another transfer ({}); repeat its command, or move this folder away to begin again",
-                changes.join("; ")
-            ),
-        ))
+        let changes = changes.join("; ");
+        let fix = "repeat its command, or move this folder away to begin again";
+        Err(Error::in_file(&self.0, format!("this holds another transfer ({changes}); {fix}")))
     }
 }

@@ -26,7 +26,7 @@ pub(crate) fn now() -> std::time::Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
-/// Runs `job`, passing its events on and appending all but the steps to the run's log.
+/// Runs `job`, passing its events on and appending all but `Progress` events to the run's log.
 pub(super) fn logging<T>(
     run: &Path,
     on_event: &mut dyn FnMut(&Event),

@@ -6,14 +6,13 @@ use std::path::Path;
 use base::{Error, Result};
 use serde_json::Value;
 
+use super::folder::{CONFIG_FILE, RUN_FILE};
 use crate::job::storage;
 use crate::knowledge::MODEL_FOLDER;
 use crate::run::{Config, LanguageFolder};
 
-const RUN_FILE: &str = "run.json";
-const CONFIG_FILE: &str = "config.toml";
 const TRANSLATOR_FILE: &str = "translator.json";
-/// What only training and the report read of a language.
+/// A language's files that only training and the report read.
 const NOT_FOR_CAPTIONS: [&str; 2] = ["checkpoints", "showcase.json"];
 
 /// Copies what captioning needs of a run into `out`.

@@ -22,8 +22,8 @@ use crate::retrieval::text_vectors;
 use crate::run::config::Settings;
 use crate::trees::FUNCTION_WORDS;
 
-/// The most corpus sentences that pools are drawn from, since each clip scores them all.
-const MAX_POOL_SENTENCES: usize = 200_000;
+/// The largest retrieval corpus, since each clip scores all its sentences.
+const MAX_RETRIEVAL_SENTENCES: usize = 200_000;
 
 pub(super) struct Preparation<'a> {
     pub(super) settings: &'a Settings,
@@ -33,20 +33,20 @@ pub(super) struct Preparation<'a> {
 
 /// What the text tower made of a run's texts.
 pub(super) struct Embedded {
-    /// As the model keeps them.
+    /// The tensors that the model stores.
     pub(super) stored: NamedTensors,
-    /// The sentences that it read, by number, and their vectors as it gave them.
+    /// The corpus indices of the embedded sentences, and their vectors straight from the tower.
     pub(super) numbers: Vec<u32>,
     pub(super) sample: Vec<f32>,
 }
 
-/// The sentences that pools draw on. Those that were made from labels stay, at the end.
-pub(super) fn pool_sentences(knowledge: &Knowledge, events: &mut Events) -> Vec<String> {
+/// The retrieval corpus. The sentences that were generated from labels are all kept, at the end.
+pub(super) fn retrieval_corpus(knowledge: &Knowledge, events: &mut Events) -> Vec<String> {
     let (given, made) = knowledge.sentences.split_at(knowledge.sentences.len() - knowledge.made);
-    let stride = given.len().div_ceil(MAX_POOL_SENTENCES).max(1);
+    let stride = given.len().div_ceil(MAX_RETRIEVAL_SENTENCES).max(1);
     if stride > 1 {
         events.note(format!(
-            "pools are drawn from one corpus sentence in {stride}; the graph has them all"
+            "retrieval uses one corpus sentence in {stride}; the graph has them all"
         ));
     }
     given.iter().step_by(stride).chain(&knowledge.everyday).chain(made).cloned().collect()
@@ -69,10 +69,10 @@ impl Preparation<'_> {
         let centring = Centring::of(store, &rows)?;
         let reads_streams = self.settings.captioner.encoder == EncoderKind::Streams;
         let streams = if reads_streams { StreamKind::all_of(store, &rows)? } else { vec![] };
-        let sentences = pool_sentences(self.knowledge, events);
+        let sentences = retrieval_corpus(self.knowledge, events);
         let text = self.text_vectors(&sentences, device, events)?;
-        if text.is_none() && self.settings.labels.ignore && clips.iter().all(TrainingClip::is_weak)
-        {
+        let has_no_captions = clips.iter().all(TrainingClip::is_weak);
+        if text.is_none() && self.settings.labels.ignore && has_no_captions {
             return Err(Error::Invalid("with labels.ignore and no text tower, there is nothing to learn from; use SigLIP's features, or the labels".into()));
         }
         graph.save(folder)?;
@@ -81,14 +81,9 @@ impl Preparation<'_> {
         if has_classes {
             self.write_classes(&sentences, text.as_ref(), run, events)?;
         }
-        LinkModel::train(
-            graph.triplet_set(),
-            &self.settings.links.for_trees(),
-            self.settings.seed,
-            folder,
-            device,
-            events,
-        )?;
+        let (links, seed) = (self.settings.links.for_trees(), self.settings.seed);
+        LinkModel::train(graph.triplet_set(), &links, seed, folder, device, events)?;
+        let blank = rows.iter().filter(|&&row| store.is_blank(row)).count();
         let metadata = ModelMetadata {
             backbone: store.backbone.clone(),
             sampled_frames: store.sampled_frames(),
@@ -99,8 +94,7 @@ impl Preparation<'_> {
             streams,
             spellings: self.knowledge.spellings.clone(),
             has_classes,
-            flat_is_blank: 2 * rows.iter().filter(|&&row| store.is_blank(row)).count()
-                <= rows.len(),
+            flat_is_blank: 2 * blank <= rows.len(),
         };
         metadata.save(&sentences, text.map(|text| text.stored), folder)
     }
@@ -119,11 +113,8 @@ impl Preparation<'_> {
             Ok(Some(tower)) if tower.width() == backbone.frame_width => tower,
             Ok(None) => return Ok(None),
             other => {
-                let cause = other
-                    .err()
-                    .map_or("its vectors and the frames differ in width".into(), |fault| {
-                        fault.to_string()
-                    });
+                let mismatch = "its vectors and the frames differ in width";
+                let cause = other.err().map_or(mismatch.into(), |error| error.to_string());
                 events.warn(format!(
                     "this run goes without the text tower, so its captions will be worse: {cause}"
                 ));
@@ -149,16 +140,13 @@ impl Preparation<'_> {
         });
         let blind: Vec<&String> = blind.map(|clip| &clip.id).collect();
         if blind.len() == self.data.clips.len() {
-            return Err(Error::Invalid(
-                "no caption has a noun or a verb of the corpus; use a corpus of like sentences"
-                    .into(),
-            ));
+            let problem = "no caption has a noun or a verb of the corpus";
+            return Err(Error::Invalid(format!("{problem}; use a corpus of like sentences")));
         }
         if !blind.is_empty() {
+            let (count, ids) = (blind.len(), examples(&blind));
             events.warn(format!(
-                "the captions of {} clips have no concept of the corpus ({})",
-                blind.len(),
-                examples(&blind)
+                "the captions of {count} clips have no concept of the corpus ({ids})"
             ));
         }
         Ok(())
@@ -166,47 +154,26 @@ impl Preparation<'_> {
 
     /// The corpus's commonest words, the captions' common words, and every form of a label.
     fn vocabulary(&self) -> Vocabulary {
-        let settings = &self.settings.captioner;
-        let forms = |concept: u32| {
-            self.knowledge.graph.concept(concept).forms.iter().flat_map(|(form, _)| form.split(' '))
-        };
-        let mut corpus: Counter<&str> =
-            self.knowledge.sentences.iter().flat_map(|sentence| sentence.split(' ')).collect();
+        let (Knowledge { graph, sentences, made, .. }, clips) = (self.knowledge, &self.data.clips);
+        let forms =
+            |concept| graph.concept(concept).forms.iter().flat_map(|(form, _)| form.split(' '));
+        let mut corpus: Counter<&str> = sentences.iter().flat_map(|own| own.split(' ')).collect();
         // Trees may be worded in forms that a small corpus lacks.
-        (0..self.knowledge.graph.concepts.len() as u32)
-            .flat_map(forms)
-            .for_each(|word| corpus.add(word, 0));
-        let captions: Counter<&str> = self
-            .data
-            .clips
-            .iter()
-            .flat_map(TrainingClip::captions)
-            .flat_map(|caption| caption.split(' '))
-            .collect();
-        let few_captions = captions.iter().count() <= CORPUS_WORDS;
+        (0..graph.concepts.len() as u32).flat_map(forms).for_each(|word| corpus.add(word, 0));
+        let captions = || clips.iter().flat_map(TrainingClip::captions);
+        let counts: Counter<&str> = captions().flat_map(|caption| caption.split(' ')).collect();
+        let few_captions = counts.iter().count() <= CORPUS_WORDS;
 
         let of_corpus = corpus.ranked().into_iter().take(CORPUS_WORDS).map(|entry| *entry.0);
-        let of_captions = captions
-            .iter()
-            .filter(|entry| few_captions || entry.1 >= MIN_WORD_COUNT)
-            .map(|entry| *entry.0);
-        let of_labels =
-            self.data.clips.iter().flat_map(|clip| &clip.labels).copied().flat_map(forms);
-        let made =
-            &self.knowledge.sentences[self.knowledge.sentences.len() - self.knowledge.made..];
-        let of_names = made.iter().flat_map(|sentence| sentence.split(' '));
-        let sentences = self
-            .knowledge
-            .sentences
-            .iter()
-            .chain(self.data.clips.iter().flat_map(TrainingClip::captions));
+        let common = counts.iter().filter(|entry| few_captions || entry.1 >= MIN_WORD_COUNT);
+        let of_captions = common.map(|entry| *entry.0);
+        let of_labels = clips.iter().flat_map(|clip| &clip.labels).copied().flat_map(forms);
+        let of_names = sentences[sentences.len() - made..].iter().flat_map(|own| own.split(' '));
+        let is_english = self.settings.captioner.language.is_english();
+        let function_words = FUNCTION_WORDS.into_iter().filter(|_| is_english);
         Vocabulary::new(
-            of_corpus
-                .chain(of_captions)
-                .chain(of_labels)
-                .chain(of_names)
-                .chain(FUNCTION_WORDS.into_iter().filter(|_| settings.language.is_english())),
-            sentences.map(String::as_str),
+            of_corpus.chain(of_captions).chain(of_labels).chain(of_names).chain(function_words),
+            sentences.iter().chain(captions()).map(String::as_str),
         )
     }
 }
@@ -218,20 +185,16 @@ pub(super) fn priors(
 ) -> Result<Priors> {
     let Knowledge { graph, sentences, .. } = knowledge;
     let lexicon = Lexicon::new(graph);
-    let sentences: Vec<Vec<u32>> = sentences
-        .iter()
-        .map(|sentence| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>()))
-        .collect();
+    let concepts = |sentence: &String| lexicon.concepts(&Vec::from_iter(sentence.split(' ')));
+    let sentences: Vec<Vec<u32>> = sentences.iter().map(concepts).collect();
     let mut counts = vec![0; graph.concepts.len()];
     sentences.iter().flatten().for_each(|&concept| counts[concept as usize] += 1);
+    let seed = settings.seed;
     let words = match settings.words.file.as_str() {
-        "" => WordVectors::from_sentences(
-            &sentences,
-            counts.len(),
-            settings.words.dimensions,
-            settings.seed,
-        ),
-        file => word_vectors_from(Path::new(file), graph, settings.seed, events)?,
+        "" => {
+            WordVectors::from_sentences(&sentences, counts.len(), settings.words.dimensions, seed)
+        }
+        file => word_vectors_from(Path::new(file), graph, seed, events)?,
     };
     Ok(Priors { objects: graph.objects(), counts, words, classes: knowledge.concepts_of_names() })
 }
@@ -246,18 +209,14 @@ fn word_vectors_from(
     let wanted: BTreeSet<&str> = names.iter().flat_map(|name| name.split(' ')).collect();
     let table = crate::inputs::read_word_vectors(path, |word| wanted.contains(word))?;
     if table.is_empty() {
-        return Err(Error::in_file(
-            path,
-            "none of the corpus's words is here; use lower-case English vectors, or leave words.file empty",
-        ));
+        let problem = "none of the corpus's words is here; use lower-case English vectors, or leave words.file empty";
+        return Err(Error::in_file(path, problem));
     }
     let (vectors, unknown) = WordVectors::from_table(&table, &names, seed);
     if !unknown.is_empty() {
+        let (path, count, names) = (path.display(), unknown.len(), examples(&unknown));
         events.warn(format!(
-            "{} has no vector for {} concepts ({}); theirs are random",
-            path.display(),
-            unknown.len(),
-            examples(&unknown)
+            "{path} has no vector for {count} concepts ({names}); theirs are random"
         ));
     }
     Ok(vectors)

@@ -1,5 +1,5 @@
-//! Whether a command is that of the run in its folder. It is if it would learn the same things
-//! from the same clips, so following the advice of an error never costs the work that is done.
+//! Decides whether a command may resume the run in its folder. It may if it would learn the same
+//! things from the same clips, so following an error's advice never loses finished work.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::job::Events;
 use crate::run::Config;
 use crate::run::config::changed_inputs;
 
-/// How the roles begin whose files say things of single clips.
+/// Prefixes of the input roles that can be compared clip by clip.
 const ROLES_BY_CLIP: [&str; 6] =
     ["clips", "features", "labels", "class", "captions", "validation references"];
 
@@ -27,7 +27,7 @@ pub(super) fn resumed(
     let config = config.clone().transferring_as(&stored);
     let mut changes = stored.conflicts_with(&config).join("; ");
     if changes.is_empty() {
-        changes = changes_of_inputs(run, &config, given, [old, digests()?])?;
+        changes = changes_of_inputs(run, &config, given, old, digests()?)?;
     }
     if changes.is_empty() {
         return Ok(config);
@@ -47,7 +47,8 @@ fn changes_of_inputs(
     run: &Path,
     config: &Config,
     given: &DataSets,
-    [mut old, mut new]: [Digests; 2],
+    mut old: Digests,
+    mut new: Digests,
 ) -> Result<String> {
     let changes = changed_inputs(&old, &new).join("; ");
     for digests in [&mut old, &mut new] {
@@ -70,11 +71,9 @@ pub(super) fn go_on(
 ) -> Result<()> {
     events.note(format!("resuming at iteration {iteration}"));
     let stored = Config::of_run(&folder.path)?;
-    stored
-        .warnings()
-        .iter()
-        .filter(|own| !config.warnings().contains(own))
-        .for_each(|own| events.warn(own));
+    for warning in stored.warnings().iter().filter(|own| !config.warnings().contains(own)) {
+        events.warn(warning);
+    }
     let changes = stored.changes_to(config);
     if changes.is_empty() {
         return Ok(());
@@ -102,7 +101,7 @@ pub(super) fn leave_finished(
     if !skipped.reasons.is_empty() {
         let mut sets = given.read(&config.0, &mut Events(&mut |_| {}))?;
         used.restore_ids(&mut sets);
-        used.remaining_faults(&sets, &skipped, events);
+        used.remaining_errors(&sets, &skipped, events);
     }
     Ok(())
 }

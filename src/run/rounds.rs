@@ -19,13 +19,13 @@ use crate::run::config::Settings;
 use crate::trees::steering::{Fault, Resolved, Steering, Target, resolve};
 
 /// A steering file.
-pub(super) struct Request {
+pub(super) struct SteeringFile {
     path: PathBuf,
     lines: Vec<usize>,
     rules: Vec<Rule>,
 }
 
-impl Request {
+impl SteeringFile {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let (lines, rules) = read_rules(path)?.into_iter().unzip();
         Ok(Self { path: path.into(), lines, rules })
@@ -44,30 +44,22 @@ impl Request {
         knowledge: &Knowledge,
         settings: &Settings,
     ) -> Result<()> {
-        let (graph, mut clips) = (&knowledge.graph, Vec::new());
+        let graph = &knowledge.graph;
+        let (mut ids, mut labels) = (Vec::new(), Vec::new());
         for (set, concepts) in sets.iter().zip(knowledge.clip_labels(sets)) {
-            for (clip, id) in
-                set.ids.iter().enumerate().filter(|(clip, _)| set.is_trained_on(*clip))
-            {
-                let written =
-                    set.labels.get(&clip).into_iter().flatten().map(|label| label.text.as_str());
-                let read = concepts
-                    .get(id)
-                    .into_iter()
-                    .flatten()
-                    .map(|&label| graph.concept(label).name.as_str());
-                clips.push((
-                    id_in_run(id, &set.name, sets.len()),
-                    written.chain(read).collect::<Vec<_>>(),
-                ));
+            for (clip, id) in set.training_clips() {
+                let concepts = concepts.get(id).into_iter().flatten();
+                let names = concepts.map(|&concept| &graph.concept(concept).name);
+                ids.push(id_in_run(id, &set.name, sets.len()));
+                labels.push(Vec::from_iter(set.label_texts(clip).chain(names).map(String::as_str)));
             }
         }
-        let targets: Vec<Target> =
-            clips.iter().map(|(id, labels)| Target { id, labels: labels.clone() }).collect();
+        let targets =
+            Vec::from_iter(ids.iter().zip(labels).map(|(id, labels)| Target { id, labels }));
         let names = Names { graph, lexicon: &Lexicon::new(graph) };
         resolve(&self.rules, &targets, &[], names, (&|_| true, settings.captioner.max_words))
             .map(drop)
-            .map_err(|fault| self.error(fault))
+            .map_err(|error| self.error(error))
     }
 
     fn error(&self, Fault { rule, problem }: Fault) -> Error {
@@ -78,7 +70,7 @@ impl Request {
 /// Begins a round if there is a `request`, and gives the model the rules in force.
 pub(super) fn steer(
     folder: &RunFolder,
-    request: Option<&Request>,
+    request: Option<&SteeringFile>,
     progress: &mut Progress,
     settings: &Settings,
     TrainingData { store, clips, .. }: &TrainingData,
@@ -89,15 +81,11 @@ pub(super) fn steer(
     }
     let (metadata, graph) = ModelMetadata::load(&folder.model())?;
     let names = Names { graph: &graph, lexicon: &Lexicon::new(&graph) };
-    let targets: Vec<Target> = (clips.iter())
-        .map(|clip| {
-            let concepts = clip.labels.iter().map(|&label| &graph.concept(label).name);
-            Target {
-                id: &clip.id,
-                labels: clip.written_labels.iter().chain(concepts).map(String::as_str).collect(),
-            }
-        })
-        .collect();
+    let targets = Vec::from_iter(clips.iter().map(|clip| {
+        let concepts = clip.labels.iter().map(|&label| &graph.concept(label).name);
+        let labels = clip.written_labels.iter().chain(concepts).map(String::as_str).collect();
+        Target { id: &clip.id, labels }
+    }));
     let width = metadata.backbone.frame_width;
     let catalogue = (metadata.has_classes)
         .then(|| Catalogue::load(&folder.model(), graph.concepts.len(), width))
@@ -110,41 +98,32 @@ pub(super) fn steer(
     let rules = request.map_or(progress.rules(), |request| &request.rules);
     let Resolved { directions, of_clips, of_classes, idle } =
         resolve(rules, &targets, &classes, names, (&can_write, settings.captioner.max_words))
-            .map_err(|fault| match request {
-                Some(request) => request.error(fault),
-                None => storage::damaged(&folder.history.progress_file(), fault.problem),
+            .map_err(|error| match request {
+                Some(request) => request.error(error),
+                None => storage::damaged(&folder.history.progress_file(), error.problem),
             })?;
     if let Some(request) = request {
-        for fault in idle {
-            events.warn(format!("{}, so this ban changes nothing", request.error(fault)));
+        for error in idle {
+            events.warn(format!("{}, so this ban changes nothing", request.error(error)));
         }
         let first_iteration = progress.iterations.len() + 1;
         progress.rounds.push(Round { first_iteration, rules: request.rules.clone() });
         progress.stopped_because = None;
         folder.save_progress(progress)?;
-        events.note(format!(
-            "steering by {} rules from iteration {first_iteration}",
-            request.rules.len()
-        ));
+        let count = request.rules.len();
+        events.note(format!("steering by {count} rules from iteration {first_iteration}"));
     }
 
     let source =
         ClipSource { store, centring: &metadata.centring, device: &candle_core::Device::Cpu };
-    let own: Vec<(usize, usize)> = clips
-        .iter()
-        .zip(&of_clips)
-        .map(|(clip, &place)| (clip.row, place))
-        .filter(|clip| clip.1 > 0)
-        .collect();
-    let mut steering = Steering {
-        directions,
-        clips: vec![],
-        classes: of_classes,
-        words: added_words(&progress.rounds, can_write),
-    };
+    // Rule set 0 holds for any clip, so only the clips with other rules need to be recognised.
+    let all = clips.iter().map(|clip| clip.row).zip(of_clips.iter().copied());
+    let own = Vec::from_iter(all.filter(|&(_, rules)| rules > 0));
+    let words = added_words(&progress.rounds, can_write);
+    let mut steering = Steering { directions, clips: vec![], classes: of_classes, words };
     for batch in own.chunks(BATCH) {
-        let (rows, places): (Vec<usize>, Vec<usize>) = batch.iter().copied().unzip();
-        steering.clips.extend(Sketch::of_batch(&source.batch(&rows)?)?.into_iter().zip(places));
+        let (rows, indices): (Vec<usize>, Vec<usize>) = batch.iter().copied().unzip();
+        steering.clips.extend(Sketch::of_batch(&source.batch(&rows)?)?.into_iter().zip(indices));
     }
     steering.save(&folder.model())?;
     let first_iteration = progress.rounds.last().map_or(0, |round| round.first_iteration);

@@ -11,7 +11,7 @@ use crate::job::{Event, IterationSummary};
 
 pub(super) struct Board {
     folder: PathBuf,
-    /// Begun at the first figure. Each process has its own, so a torn end spoils nothing later.
+    /// Created at the first scalar. Each process has its own, so a torn end spoils nothing later.
     file: Option<File>,
     stage: String,
 }
@@ -45,17 +45,11 @@ impl Board {
             unopened => {
                 fs::create_dir_all(&self.folder)?;
                 // TensorBoard reads a folder's files in the order of their names.
-                let name = format!(
-                    "events.out.tfevents.{}.{:09}.capsprout",
-                    time.as_secs(),
-                    time.subsec_nanos()
-                );
+                let (seconds, nanos) = (time.as_secs(), time.subsec_nanos());
+                let name = format!("events.out.tfevents.{seconds}.{nanos:09}.capsprout");
                 let file = unopened.insert(File::create(self.folder.join(name))?);
-                file.write_all(&framed(&event(
-                    time.as_secs_f64(),
-                    0,
-                    &field(3, b"brain.Event:2"),
-                )))?;
+                let version = field(3, b"brain.Event:2");
+                file.write_all(&framed(&event(time.as_secs_f64(), 0, &version)))?;
                 file
             }
         };
@@ -65,11 +59,9 @@ impl Board {
 
 fn figures(summary: &IterationSummary) -> impl Iterator<Item = (&'static str, f64)> {
     let has_captioner = summary.iteration > 1;
+    let loss = if has_captioner { "caption loss" } else { "concept loss" };
     let figures = [
-        (
-            if has_captioner { "caption loss" } else { "concept loss" },
-            Some(f64::from(summary.loss)),
-        ),
+        (loss, Some(f64::from(summary.loss))),
         ("sentences", has_captioner.then_some(summary.sentences as f64)),
         ("new sentences", has_captioner.then_some(summary.new_sentences as f64)),
         ("held-out captions that name their class", summary.named),
@@ -87,10 +79,8 @@ fn event(seconds: f64, step: usize, content: &[u8]) -> Vec<u8> {
 
 /// `Summary summary = 5`, which holds `Value value = 1`: `{ string tag = 1; float simple_value = 2 }`.
 fn scalar(tag: &str, value: f32) -> Vec<u8> {
-    field(
-        5,
-        &field(1, &[&field(1, tag.as_bytes())[..], &[2 * 8 + 5], &value.to_le_bytes()].concat()),
-    )
+    let entry = [&field(1, tag.as_bytes())[..], &[2 * 8 + 5], &value.to_le_bytes()].concat();
+    field(5, &field(1, &entry))
 }
 
 /// A string or a message.

@@ -14,7 +14,7 @@ use crate::run::config::Settings;
 pub(super) struct Texts {
     /// A phrase for each concept, and then the sample of sentences.
     pub(super) all: Vec<String>,
-    /// The sample's places in the corpus.
+    /// The corpus indices of the sampled sentences.
     pub(super) numbers: Vec<u32>,
 }
 
@@ -26,20 +26,15 @@ impl Texts {
         for (number, sentence) in sentences[..given].iter().enumerate() {
             distinct.entry(sentence).or_insert((number, 0)).1 += 1;
         }
-        // Drawn by count. The lot depends on the words alone, so that the cache serves other
-        // seeds, and a corpus that was reordered or has grown.
-        let lot = |(sentence, (number, count)): (&str, (usize, u64))| {
+        // Sampled by hash / count, which favours frequent sentences. The key depends on the words
+        // alone, so that the cache serves other seeds, and a reordered or larger corpus.
+        let key = |(sentence, (number, count)): (&str, (usize, u64))| {
             (storage::hash(sentence.as_bytes()) / count, number)
         };
-        let mut lots: Vec<(u64, usize)> = distinct.into_iter().map(lot).collect();
-        lots.sort_unstable();
-        let numbers: Vec<u32> = lots
-            .iter()
-            .take(most)
-            .map(|lot| lot.1)
-            .chain(given..sentences.len())
-            .map(|number| number as u32)
-            .collect();
+        let mut keys: Vec<(u64, usize)> = distinct.into_iter().map(key).collect();
+        keys.sort_unstable();
+        let chosen = keys.iter().take(most).map(|key| key.1).chain(given..sentences.len());
+        let numbers = Vec::from_iter(chosen.map(|number| number as u32));
         let sample = numbers.iter().map(|&number| sentences[number as usize].clone());
         Self { all: graph.concepts.iter().map(phrase).chain(sample).collect(), numbers }
     }

@@ -8,7 +8,7 @@ use super::data_sets::DataSets;
 use super::folder::{ClipManifest, Skipped};
 use super::knowledge::Knowledge;
 use super::preparation::{self, Preparation};
-use super::rounds::{self, Request};
+use super::rounds::{self, SteeringFile};
 use super::transferring::TrainingSources;
 use super::used_clips::UsedClips;
 use super::{Config, Inputs, Progress, RunFolder, inputs, log, resuming};
@@ -38,7 +38,7 @@ pub(crate) fn train(
     device: Device,
     events: &mut Events,
 ) -> Result<TrainedRun> {
-    let request = inputs.steering.as_deref().map(Request::read).transpose()?;
+    let request = inputs.steering.as_deref().map(SteeringFile::read).transpose()?;
     let sets = DataSets::gather(&config.0, inputs)?;
     let (digests, device) = (sets.digests(&config.0)?, &device.open()?);
     let folder = open()?;
@@ -61,14 +61,9 @@ pub(crate) fn train(
             resuming::go_on(&run.folder, &run.config, run.progress.iterations.len() + 1, events)?;
         }
         let data = run.prepare(device, events)?;
-        let round = rounds::steer(
-            &run.folder,
-            request.as_ref(),
-            &mut run.progress,
-            &run.config.0,
-            &data,
-            events,
-        )?;
+        let (folder, settings) = (&run.folder, &run.config.0);
+        let round =
+            rounds::steer(folder, request.as_ref(), &mut run.progress, settings, &data, events)?;
         run.refine(&data, round, device, events)
     })?;
     Ok(run)
@@ -88,24 +83,22 @@ impl TrainedRun {
         events: &mut Events,
     ) -> Result<TrainingData> {
         let (folder, settings, given) = (&self.folder, &self.config.0, &self.sets);
-        let (mut sets, prepared) =
-            (given.read(settings, events)?, CaptionModel::is_prepared(&folder.model()));
+        let mut sets = given.read(settings, events)?;
+        let prepared = CaptionModel::is_prepared(&folder.model());
         let (mut manifest, knowledge) = if prepared {
             let mut manifest =
                 folder.manifest(sets.len(), Graph::load(&folder.model())?.concepts.len())?;
             manifest.used.restore_ids(&mut sets);
             manifest.skipped.reasons =
-                manifest.used.remaining_faults(&sets, &manifest.skipped, events);
+                manifest.used.remaining_errors(&sets, &manifest.skipped, events);
             (manifest, None)
         } else {
             let knowledge = Knowledge::new(&sets, &given.corpus, settings, events)?;
             let (labels, used) = (knowledge.clip_labels(&sets), UsedClips::of(&sets));
             (ClipManifest { labels, used, skipped: Skipped::default() }, Some(knowledge))
         };
-        let priors = knowledge
-            .as_ref()
-            .map(|knowledge| preparation::priors(knowledge, settings, events))
-            .transpose()?;
+        let priors = knowledge.as_ref().map(|own| preparation::priors(own, settings, events));
+        let priors = priors.transpose()?;
         let skipped = inputs::extract(&mut sets, &folder.path, prepared, settings, device, events)?;
         if !prepared {
             manifest.skipped = skipped;
@@ -131,14 +124,14 @@ impl TrainedRun {
         let (folder, settings, progress) = (&self.folder, &self.config.0, &mut self.progress);
         events.stage("indexing the corpus", 0);
         let model = CaptionModel::untrained(&folder.model(), settings.of_model(), device)?;
-        let (checkpoint, stages) =
-            (folder.last_good_checkpoint(progress, events)?, folder.stages(round.round));
-        let beliefs = model
-            .classes
-            .as_ref()
-            .map_or(Ok(vec![]), |classes| folder.beliefs(data.clips.len(), classes))?;
+        let checkpoint = folder.last_good_checkpoint(progress, events)?;
+        let stages = folder.stages(round.round);
+        let posteriors = match &model.classes {
+            Some(classes) => folder.posteriors(data.clips.len(), classes)?,
+            None => vec![],
+        };
         let mut refinement =
-            Refinement::new(&model, &settings.refine, data, beliefs, round, stages)?;
+            Refinement::new(&model, &settings.refine, data, posteriors, round, stages)?;
         let optimiser = &mut refinement.new_optimiser()?;
         if let Some(checkpoint) = checkpoint {
             let done = progress.iterations.len();

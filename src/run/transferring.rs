@@ -51,8 +51,8 @@ pub(crate) fn add_language(
     device: Device,
     events: &mut Events,
 ) -> Result<(LanguageMetadata, bool)> {
-    let (folder, mut settings) =
-        (LanguageFolder::new(&history.path, &language), config.0.of_transfer());
+    let folder = LanguageFolder::new(&history.path, &language);
+    let mut settings = config.0.of_transfer();
     if let Some(named) = &inputs.translator {
         settings.translator.model.clone_from(named);
     }
@@ -83,10 +83,8 @@ pub(crate) fn add_language(
     let Config(own) = Config::of_run(&history.path)?;
     let model = load_model(&history.path, &own, device)?;
     if wanted.language == model.settings.captioner.language {
-        return Err(Error::Invalid(format!(
-            "{} is this run's own language; give --to another",
-            wanted.language
-        )));
+        let problem = format!("{} is this run's own language; give --to another", wanted.language);
+        return Err(Error::Invalid(problem));
     }
     if inputs.parallel.is_none() && wanted.settings.translator.model.is_empty() {
         return Err(Error::Invalid(
@@ -102,22 +100,14 @@ pub(crate) fn add_language(
         }
         events.stage("reading the inputs", 0);
         let texts = read_texts(inputs, &model, &wanted.language, events)?;
-        let mut material = TrainingSources::of(&history.path)?;
-        let store = material.store(history, &model, &inputs.features)?;
-        inputs.captions.iter().try_for_each(|path| material.read_captions(path, &store, &model))?;
-        let clips = material.sentences(
-            history,
-            &model,
-            &store,
-            wanted.settings.injection.sentences,
-            events,
-        )?;
+        let mut sources = TrainingSources::of(&history.path)?;
+        let store = sources.store(history, &model, &inputs.features)?;
+        inputs.captions.iter().try_for_each(|path| sources.read_captions(path, &store, &model))?;
+        let most = wanted.settings.injection.sentences;
+        let clips = sources.sentences(history, &model, &store, most, events)?;
         let rows: Vec<usize> = clips.iter().map(|clip| clip.0).collect();
-        let validation = inputs
-            .validation
-            .as_ref()
-            .map(|path| read_validation(path, &store, &rows, events))
-            .transpose()?;
+        let read = |path| read_validation(path, &store, &rows, events);
+        let validation = inputs.validation.as_deref().map(read).transpose()?;
         let metadata = match stored {
             Some(stored) => LanguageMetadata { settings: wanted.settings, ..stored },
             None if has_own_encoder(&model, &wanted) => {
@@ -131,14 +121,15 @@ pub(crate) fn add_language(
     Ok((metadata, true))
 }
 
-/// A transfer's searches have settings of their own.
-fn naming_own_beams(fault: Error) -> Error {
-    match fault {
-        Error::OutOfMemory { setting: "captioner.beam", .. } => fault.relieved_by("injection.beam"),
+/// Out of memory in a transfer, the beam to lower is `injection.beam`.
+fn naming_own_beams(error: Error) -> Error {
+    match error {
+        Error::OutOfMemory { setting: "captioner.beam", .. } => error.relieved_by("injection.beam"),
         other => other,
     }
 }
 
+/// Whether the captioner's own encoder is the MCE that the transfer asks for, and can be reused.
 fn has_own_encoder(model: &CaptionModel, metadata: &LanguageMetadata) -> bool {
     model.settings.captioner.encoder == EncoderKind::Streams
         && model.settings.mce == metadata.settings.mce

@@ -1,5 +1,5 @@
-//! A digest of each clip that a run uses. With them, a resumed run tells a change to what it
-//! learns from one to the rest of a store, a folder or a table.
+//! A digest of each clip that a run uses, so that resuming can ignore changes to the other clips
+//! of a store, a folder or a table.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +20,7 @@ pub(super) struct UsedClips(Vec<Vec<UsedClip>>);
 #[derive(Serialize, Deserialize)]
 struct UsedClip {
     id: String,
-    /// A hash of where it lies in its data set. An id would not do: `golf/3` becomes `3` once no
+    /// A hash of its location in its data set. An id would not do: `golf/3` becomes `3` once no
     /// other file has that name.
     place: u64,
     /// A hash of its file or features, labels, captions and references. `None` if it cannot be read.
@@ -82,9 +82,9 @@ impl UsedClips {
         }
     }
 
-    /// The faults of the skipped clips as they are now. One that was removed has none, and one
-    /// that was mended gets a warning. The sets' ids must have been restored.
-    pub(super) fn remaining_faults(
+    /// The current errors of the skipped clips. A clip that was removed has none, and one that was
+    /// mended gets a warning. The sets' ids must have been restored.
+    pub(super) fn remaining_errors(
         &self,
         sets: &[Annotated],
         skipped: &Skipped,
@@ -100,17 +100,16 @@ impl UsedClips {
                 now.clone().map(|clip| content(set, clip)).eq(then.map(|clip| clip.content));
             files.extend(now.map(|clip| &clips[clip]));
         }
-        let mut faults = Vec::from_iter(sets.iter().flat_map(|set| set.faults.iter().cloned()));
-        if self.0.is_empty()
-            || (is_unchanged && faults.len() + files.len() == skipped.reasons.len())
-        {
+        let mut errors = Vec::from_iter(sets.iter().flat_map(|set| set.errors.iter().cloned()));
+        let is_same_count = errors.len() + files.len() == skipped.reasons.len();
+        if self.0.is_empty() || (is_unchanged && is_same_count) {
             return skipped.reasons.clone();
         }
         let mut mended = Vec::new();
         for clip in files {
             match clip.probe() {
                 Ok(()) => mended.push(&clip.id),
-                Err(fault) => faults.push(fault.to_string()),
+                Err(error) => errors.push(error.to_string()),
             }
         }
         if !mended.is_empty() {
@@ -121,12 +120,12 @@ impl UsedClips {
                 examples(&mended)
             ));
         }
-        faults
+        errors
     }
 }
 
 impl Skipped {
-    fn has(&self, set: &Annotated, id: &str) -> bool {
+    pub(super) fn has(&self, set: &Annotated, id: &str) -> bool {
         self.ids.get(&set.name).is_some_and(|ids| ids.contains(id))
     }
 }

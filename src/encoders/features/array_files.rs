@@ -21,7 +21,8 @@ const MAX_BYTES: u64 = 1 << 30;
 /// How deep folders, and HDF5's groups, are searched.
 const MAX_DEPTH: usize = 4;
 
-type Parsed<T> = std::result::Result<T, String>;
+/// The error is a problem without its file, which the caller adds.
+pub(super) type Parsed<T> = std::result::Result<T, String>;
 
 pub(crate) fn is_array_file(path: &Path) -> bool {
     has_ending(path, &["npy", "npz", "safetensors", "h5", "hdf5", "hdf"]) && !path.is_dir()
@@ -65,7 +66,7 @@ impl ArrayFile {
         Ok(Self::Hdf5(Hdf5File::open(path).map_err(unreadable)?.into()))
     }
 
-    /// In order. A `.npy` file's one array has an empty name.
+    /// The arrays' names, sorted. A `.npy` file's one array has an empty name.
     pub(super) fn names(&self) -> Parsed<Vec<String>> {
         let mut names = match self {
             Self::Npy(_) => vec![String::new()],
@@ -100,25 +101,19 @@ impl ArrayFile {
             }
             Self::Hdf5(file) => {
                 let dataset = file.dataset(name).map_err(unreadable)?;
+                use ByteOrder::LittleEndian;
+                use Datatype::{FixedPoint, FloatingPoint};
                 let number = match *dataset.dtype() {
-                    Datatype::FixedPoint { size: 1, signed: true, .. } => Number::I8,
-                    Datatype::FloatingPoint { size: 2, byte_order: ByteOrder::LittleEndian } => {
-                        Number::F16
-                    }
-                    Datatype::FloatingPoint { size: 4, byte_order: ByteOrder::LittleEndian } => {
-                        Number::F32
-                    }
-                    Datatype::FloatingPoint { size: 8, byte_order: ByteOrder::LittleEndian } => {
-                        Number::F64
-                    }
+                    FixedPoint { size: 1, signed: true, .. } => Number::I8,
+                    FloatingPoint { size: 2, byte_order: LittleEndian } => Number::F16,
+                    FloatingPoint { size: 4, byte_order: LittleEndian } => Number::F32,
+                    FloatingPoint { size: 8, byte_order: LittleEndian } => Number::F64,
                     ref other => return Err(unknown_type(&format!("{other:?}"))),
                 };
                 within_limit(dataset.raw_byte_len().map_err(unreadable)?)?;
                 let values = number.decode(&dataset.read_raw_bytes().map_err(unreadable)?);
-                Ok(Array {
-                    shape: dataset.shape().iter().map(|&size| size as usize).collect(),
-                    values,
-                })
+                let shape = dataset.shape().iter().map(|&size| size as usize).collect();
+                Ok(Array { shape, values })
             }
         }
     }
@@ -131,8 +126,8 @@ fn datasets(group: &Group, depth: usize) -> Parsed<Vec<String>> {
         let depth = depth
             .checked_sub(1)
             .ok_or(format!("groups are nested beyond the limit of {MAX_DEPTH}; flatten them"))?;
-        names
-            .extend(datasets(&inner, depth)?.iter().map(|name| format!("{}/{name}", inner.name())));
+        let below = datasets(&inner, depth)?;
+        names.extend(below.iter().map(|name| format!("{}/{name}", inner.name())));
     }
     Ok(names)
 }
@@ -145,10 +140,8 @@ fn read_npy(file: impl Read) -> Parsed<Array> {
 
 fn within_limit(bytes: usize) -> Parsed<()> {
     if bytes as u64 > MAX_BYTES {
-        return Err(
-            "an array is over the limit of 1 GiB; save one for each clip, or use the stacked form"
-                .into(),
-        );
+        let fix = "save one for each clip, or use the stacked form";
+        return Err(format!("an array is over the limit of 1 GiB; {fix}"));
     }
     Ok(())
 }

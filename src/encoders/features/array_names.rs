@@ -6,13 +6,12 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use base::{Error, Result, examples};
+use serde::{Deserialize, Serialize};
 
 use crate::inputs::ids::{distinct_ids, without_media_ending};
 use crate::job::Events;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Stream {
     Image,
@@ -38,16 +37,16 @@ impl Stream {
 }
 
 /// A clip's streams: for each, its file and the array's name there.
-pub(super) type Places<'a> = BTreeMap<Stream, (&'a Path, &'a str)>;
+pub(super) type Locations<'a> = BTreeMap<Stream, (&'a Path, &'a str)>;
 
 /// Each clip's id and streams, from files and the names of their arrays.
 pub(super) fn group<'a>(
     files: &'a [(&'a Path, Vec<String>)],
     events: &mut Events,
-) -> Result<Vec<(String, Places<'a>)>> {
+) -> Result<Vec<(String, Locations<'a>)>> {
     let (common, mut alike) = (common_folders(files), BTreeMap::new());
     files.iter().for_each(|file| *alike.entry(&file.1).or_insert(0) += 1);
-    let (mut clips, mut unused) = (BTreeMap::<PathBuf, Places>::new(), BTreeSet::new());
+    let (mut clips, mut unused) = (BTreeMap::<PathBuf, Locations>::new(), BTreeSet::new());
     for (path, names) in files {
         let stem: PathBuf = path.with_extension("").iter().skip(common).collect();
         let is_named_for_stream = stem.file_name().and_then(Stream::named).is_some();
@@ -84,16 +83,14 @@ pub(super) fn group<'a>(
         }
     }
     if !unused.is_empty() {
-        events.warn(format!(
-            "arrays that name no stream are not used ({})",
-            examples(&Vec::from_iter(unused))
-        ));
+        let names = examples(&Vec::from_iter(unused));
+        events.warn(format!("arrays that name no stream are not used ({names})"));
     }
     let names: Vec<_> = clips.keys().map(|clip| (clip.clone(), true)).collect();
     Ok(distinct_ids(&names).into_iter().zip(clips.into_values()).collect())
 }
 
-/// How many folders all the files' paths start with. Those say nothing of any one file.
+/// The number of leading folders that all paths share, and that so identify no clip or stream.
 fn common_folders(files: &[(&Path, Vec<String>)]) -> usize {
     let Some((first, _)) = files.first() else { return 0 };
     let is_shared = |&count: &usize| {
@@ -102,7 +99,7 @@ fn common_folders(files: &[(&Path, Vec<String>)]) -> usize {
     (1..first.iter().count()).take_while(is_shared).count()
 }
 
-/// As `a/fps` is beside `a/image`. The `names` are in order.
+/// Whether `name` shares a group with a stream, as `a/fps` does with `a/image`. `names` are sorted.
 fn is_beside_a_stream(name: &str, names: &[String]) -> bool {
     let has = |group: &str, stream: Stream| {
         names.binary_search(&format!("{group}/{}", stream.name())).is_ok()
@@ -115,9 +112,8 @@ fn is_beside_a_stream(name: &str, names: &[String]) -> bool {
 /// Takes the last part that names a stream out of a path, unless nothing would be left.
 fn without_stream(path: &Path) -> (PathBuf, Option<Stream>) {
     let mut parts: Vec<&OsStr> = path.iter().collect();
-    let place =
-        parts.iter().rposition(|part| Stream::named(part).is_some()).filter(|_| parts.len() > 1);
-    let stream = place.and_then(|place| Stream::named(parts.remove(place)));
+    let last = parts.iter().rposition(|part| Stream::named(part).is_some());
+    let stream = last.filter(|_| parts.len() > 1).and_then(|at| Stream::named(parts.remove(at)));
     let id = parts.pop().unwrap_or_default().to_string_lossy();
     (PathBuf::from_iter(parts).join(without_media_ending(&id)), stream)
 }
@@ -135,11 +131,11 @@ mod tests {
         let owned: Vec<_> = files.split(' ').map(file).collect();
         let files: Vec<(&Path, Vec<String>)> =
             owned.iter().map(|file| (&*file.0, file.1.clone())).collect();
-        let describe = |(id, places): (String, Places)| {
-            format!("{id}:{}", Vec::from_iter(places.keys().map(|stream| stream.name())).join(","))
+        let describe = |(id, streams): (String, Locations)| {
+            format!("{id}:{}", Vec::from_iter(streams.keys().map(|stream| stream.name())).join(","))
         };
         group(&files, &mut Events(&mut |_| {})).map_or_else(
-            |fault| fault.to_string(),
+            |error| error.to_string(),
             |clips| Vec::from_iter(clips.into_iter().map(describe)).join(" "),
         )
     }

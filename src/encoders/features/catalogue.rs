@@ -23,19 +23,17 @@ impl Catalogue {
         }
         let stored = StoreMetadata::read(&store.join(METADATA_FILE))?;
         if stored.version != GROWING {
-            return Err(Error::in_file(
-                store,
-                "this store was saved whole, and cannot grow; choose another folder",
-            ));
+            let problem = "this store was saved whole, and cannot grow; choose another folder";
+            return Err(Error::in_file(store, problem));
         }
         if stored != *wanted {
-            let [stored, wanted] = [&stored, wanted].map(
-                |StoreMetadata { backbone, grid, sampled_frames, .. }| {
-                    let frames = sampled_frames
-                        .map_or("imported".into(), |count| format!("clips.frames={count}"));
+            let describe =
+                |StoreMetadata { backbone, grid, sampled_frames, .. }: &StoreMetadata| {
+                    let frames =
+                        sampled_frames.map_or("imported".into(), |n| format!("clips.frames={n}"));
                     format!("{backbone} (backbone.grid={grid}, {frames})")
-                },
-            );
+                };
+            let (stored, wanted) = (describe(&stored), describe(wanted));
             let problem = format!(
                 "this store holds features of {stored}, not of {wanted}; use its settings, or choose another folder"
             );
@@ -45,18 +43,16 @@ impl Catalogue {
         Ok(Self { rows, sources: read_sources(store)? })
     }
 
-    /// Whether it has this very clip. An error if it has another file's under the same id.
+    /// Whether the store has this clip, unchanged. An error if another file's clip has its id.
     pub(super) fn has(&self, source: &Source) -> Result<bool> {
         match self.sources.get(&source.id).filter(|_| self.rows.contains_key(&source.id)) {
             Some(stored) if stored.has_content_of(source) => Ok(true),
-            Some(stored) if stored.path != source.path => Err(Error::in_file(
-                source.path.as_ref(),
-                format!(
-                    "the store has the id {} from {}; rename the file, or extract both into a new store",
-                    quoted(&source.id),
-                    stored.path
-                ),
-            )),
+            Some(Source { path, .. }) if *path != source.path => {
+                let id = quoted(&source.id);
+                let fix = "rename the file, or extract both into a new store";
+                let problem = format!("the store has the id {id} from {path}; {fix}");
+                Err(Error::in_file(source.path.as_ref(), problem))
+            }
             _ => Ok(false),
         }
     }

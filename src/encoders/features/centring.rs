@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Backbone, FeatureStore};
 
-/// Vectors are scaled to length 1, lose the training clips' mean, and are scaled again so that
-/// their mean square length is 1.
+/// x ↦ (x/‖x‖ − mean)·scale, with the training clips' mean, and the scale that makes their mean
+/// square length 1.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Centring {
     pub(super) frames: Shift,
@@ -47,7 +47,7 @@ impl Centring {
         })
     }
 
-    /// Whether the frames' means differ by under a hundredth of the clips' spread.
+    /// Whether the frames' means differ by under a hundredth of the clips' standard deviation.
     pub(crate) fn resembles(&self, other: &Self) -> bool {
         let [own, other] = [&self.frames.mean, &other.frames.mean];
         let squares: f32 = own.iter().zip(other).map(|(own, other)| (own - other).powi(2)).sum();
@@ -65,10 +65,9 @@ impl Shift {
         let (mut total, mut squares, mut count) = (vec![0f64; width], 0f64, 0f64);
         for vectors in clips {
             let vectors = vectors?;
-            total
-                .iter_mut()
-                .zip(sum_rows(&vectors, width))
-                .for_each(|(total, sum)| *total += f64::from(sum));
+            for (total, sum) in total.iter_mut().zip(sum_rows(&vectors, width)) {
+                *total += f64::from(sum);
+            }
             squares += f64::from(dot(&vectors, &vectors));
             count += (vectors.len() / width) as f64;
         }
@@ -80,10 +79,9 @@ impl Shift {
 
     pub(super) fn apply(&self, mut vectors: Vec<f32>) -> Vec<f32> {
         for vector in vectors.chunks_exact_mut(self.mean.len()) {
-            vector
-                .iter_mut()
-                .zip(&self.mean)
-                .for_each(|(value, mean)| *value = (*value - mean) * self.scale);
+            for (value, mean) in vector.iter_mut().zip(&self.mean) {
+                *value = (*value - mean) * self.scale;
+            }
         }
         vectors
     }
@@ -91,9 +89,8 @@ impl Shift {
 
 impl ClipSource<'_> {
     pub(crate) fn batch(&self, rows: &[usize]) -> Result<ClipBatch> {
-        let read = |vectors: fn(&FeatureStore, usize) -> Result<Vec<f32>>,
-                    shift: &Shift|
-         -> Result<Tensor> {
+        type Vectors = fn(&FeatureStore, usize) -> Result<Vec<f32>>;
+        let read = |vectors: Vectors, shift: &Shift| -> Result<Tensor> {
             let clips: Vec<Result<_>> =
                 rows.par_iter().map(|&row| Ok(shift.apply(vectors(self.store, row)?))).collect();
             let values = clips.into_iter().collect::<Result<Vec<_>>>()?.concat();
@@ -124,7 +121,7 @@ mod tests {
     use nn::testing::assert_close;
 
     #[test]
-    fn only_direction_counts_and_the_result_is_centred_with_unit_spread() {
+    fn only_direction_counts_and_the_result_is_centred_with_unit_variance() {
         let folder = tempfile::tempdir().unwrap();
         let clips = [vec![vec![30.0, 0.0]], vec![vec![0.0, 0.5]]];
         Stacked::write(folder.path(), "test", 1, &["a".into(), "b.1".into()], &clips, &clips)
@@ -133,9 +130,8 @@ mod tests {
         assert_eq!(["a.AVI", "b.1", "a.1"].map(|id| store.row(id)), [Some(0), Some(1), None]);
 
         let centring = Centring::of(&store, &[0, 1]).unwrap();
-        let batch = ClipSource { store: &store, centring: &centring, device: &Device::Cpu }
-            .batch(&[1, 0])
-            .unwrap();
+        let source = ClipSource { store: &store, centring: &centring, device: &Device::Cpu };
+        let batch = source.batch(&[1, 0]).unwrap();
         let half = 0.5f32.sqrt();
         for vectors in [batch.frames, batch.regions] {
             assert_close(&values(&vectors).unwrap(), &[-half, half, half, -half], "vectors");

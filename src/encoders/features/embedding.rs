@@ -24,7 +24,7 @@ pub(super) struct Embedded {
     pub(super) features: ClipFeatures,
 }
 
-/// Takes `count` frames of each clip.
+/// Encodes `count` frames of each `new` clip, and commits the features batch by batch.
 pub(super) fn add(
     new: &[(&Clip, Source)],
     count: usize,
@@ -39,17 +39,14 @@ pub(super) fn add(
         for (found, (clip, source)) in batch.into_iter().zip(waiting.by_ref()) {
             match found {
                 Ok(Embedded { is_blank, features }) => {
-                    let arrays = [features.frames, features.regions];
-                    if let Some(fault) = writer.fault(&arrays) {
-                        return Err(Error::in_file(
-                            &clip.path,
-                            format!("this backbone's result {fault}"),
-                        ));
+                    if let Some(problem) = writer.problem_with(&features) {
+                        let problem = format!("this backbone's result {problem}");
+                        return Err(Error::in_file(&clip.path, problem));
                     }
-                    writer.add(Source { blank: is_blank, ..source.clone() }, &arrays)?;
+                    writer.add(Source { blank: is_blank, ..source.clone() }, &features)?;
                     outcome.added += 1;
                 }
-                Err(fault) => outcome.skip_clip(clip, &Error::Invalid(fault), events),
+                Err(error) => outcome.skip_clip(clip, &Error::Invalid(error), events),
             }
         }
         writer.commit().map(|()| events.progress(new.len() - waiting.len(), None))
@@ -66,8 +63,8 @@ pub(super) fn encode_all(
 ) -> Result<()> {
     let (size, side, mut pictures) = (ranks::leaders(encoder.batch())?, encoder.side(), 0);
     let is_last = |clip: &&Clip| {
-        pictures =
-            if pictures >= size { 0 } else { pictures } + if clip.is_still() { 1 } else { count };
+        let so_far = if pictures >= size { 0 } else { pictures };
+        pictures = so_far + if clip.is_still() { 1 } else { count };
         pictures >= size
     };
     let batches = Vec::from_iter(clips.split_inclusive(is_last));
@@ -76,7 +73,7 @@ pub(super) fn encode_all(
         let samples = media::sample_group(group, count, side).into_iter();
         let decoded = samples
             .map(|found| found.map(|own| Decoded { is_blank: own.is_blank, frames: own.into() }));
-        decoded.map(|found| found.map_err(|fault| fault.to_string())).collect()
+        decoded.map(|found| found.map_err(|error| error.to_string())).collect()
     };
     let decoders = rayon::current_num_threads().div_ceil(2);
     let ahead = size.div_ceil(count * decoders);

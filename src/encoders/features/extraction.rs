@@ -24,19 +24,19 @@ pub struct Extraction {
     pub present: usize,
     /// For each clip that could not be read, a message with its file, the cause and the fix.
     pub skipped: Vec<String>,
-    /// The ids of those that are files.
+    /// The ids of the skipped clips, for those that are media files.
     #[serde(skip)]
     pub(crate) skipped_ids: Vec<String>,
 }
 
 impl Extraction {
-    pub(super) fn skip(&mut self, fault: &Error, events: &mut Events) {
-        events.warn(format!("skipped {fault}"));
-        self.skipped.push(fault.to_string());
+    pub(super) fn skip(&mut self, error: &Error, events: &mut Events) {
+        events.warn(format!("skipped {error}"));
+        self.skipped.push(error.to_string());
     }
 
-    pub(super) fn skip_clip(&mut self, clip: &Clip, fault: &Error, events: &mut Events) {
-        self.skip(fault, events);
+    pub(super) fn skip_clip(&mut self, clip: &Clip, error: &Error, events: &mut Events) {
+        self.skip(error, events);
         self.skipped_ids.push(clip.id.clone());
     }
 
@@ -61,7 +61,7 @@ impl Extractor<'_> {
         path.exists().then(|| Ok(StoreMetadata::read(&path)?.backbone)).transpose()
     }
 
-    /// The clips that [`run`](Self::run) would read, and the faults that it would find before.
+    /// A dry [`run`](Self::run): the clips that it would encode, and the errors known beforehand.
     pub(crate) fn plan<'c>(
         &self,
         clips: &'c [Clip],
@@ -91,7 +91,7 @@ impl Extractor<'_> {
             }
             self.backbone.clip_encoder(self.grid, self.device, events)
         };
-        // A store is begun only once the tools work, so that a wrong name leaves nothing behind.
+        // Load the backbone before a store is begun, so that a wrong name leaves nothing behind.
         let mut encoder = None;
         if Catalogue::read(store, metadata)?.rows.is_empty() {
             encoder = Some(tools(clips.iter().any(Clip::needs_ffmpeg), events)?);
@@ -103,14 +103,14 @@ impl Extractor<'_> {
             let (present, all) = (outcome.present, clips.len());
             events.note(format!("{present} of the {all} clips are already extracted"));
         }
-        if writer.is_read_only() {
+        if writer.is_read_only {
             // A clip that cannot be read was never in the store, and needs no room in it.
             for (clip, source) in std::mem::take(&mut new) {
                 let probed = clip.probe();
                 cancel::check()?;
                 match probed {
                     Ok(()) => writer.admit(&source.id)?,
-                    Err(fault) => outcome.skip_clip(clip, &fault, events),
+                    Err(error) => outcome.skip_clip(clip, &error, events),
                 }
             }
         }
@@ -129,10 +129,6 @@ impl Extractor<'_> {
 }
 
 pub(super) fn metadata(backbone: &str, grid: usize, frames: usize) -> StoreMetadata {
-    StoreMetadata {
-        version: GROWING,
-        backbone: backbone.into(),
-        grid,
-        sampled_frames: Some(frames),
-    }
+    let sampled_frames = Some(frames);
+    StoreMetadata { version: GROWING, backbone: backbone.into(), grid, sampled_frames }
 }

@@ -7,26 +7,24 @@ use base::{Error, Result, examples, quoted};
 use nn::kernels::{add_scaled, sum_rows, unit_length};
 use nn::matrix::Matrix;
 
-use super::array_files::ArrayFile;
-use super::array_names::{Places, Stream, group};
+use super::array_files::{ArrayFile, Parsed};
+use super::array_names::{Locations, Stream, group};
 use super::sources::Source;
 use super::stacked::{GROWING, StoreMetadata};
 use super::streams::SIDE_STREAMS;
 use super::writer::StoreWriter;
 use super::{Extraction, FeatureStore, UNNAMED};
-use crate::encoders::{BackboneSettings, Pretrained};
+use crate::encoders::{BackboneSettings, ClipFeatures, Pretrained};
 use crate::inputs::arrays::Array;
 use crate::job::{Events, cancel, storage};
 
 /// Every stream is averaged over this many equal spans of time, which aligns them.
 const SPANS: usize = 4;
-const CLIPS_A_COMMIT: usize = 256;
-
-type Parsed<T> = std::result::Result<T, String>;
+const CLIPS_PER_COMMIT: usize = 256;
 
 /// Keeps the last file open, since one often holds all the clips.
 #[derive(Default)]
-struct Reader<'a> {
+struct ArrayReader<'a> {
     open: Option<(&'a Path, ArrayFile)>,
 }
 
@@ -61,12 +59,12 @@ pub(crate) fn import(
     let has_own_rows = has_image || !FeatureStore::is_stacked(store);
     if has_own_rows {
         let image = if has_image { Stream::Image } else { beside.remove(0) };
-        let of_image = clips.iter().map(|(id, places)| (id, seen_as_image(places, image)));
+        let of_image = clips.iter().map(|(id, streams)| (id, seen_as_image(streams, image)));
         add(&of_image.collect::<Vec<_>>(), &name, store, &mut outcome, events)?;
     }
     for stream in beside {
-        let having = clips.iter().filter_map(|(id, places)| {
-            Some((id, Places::from([(Stream::Image, *places.get(&stream)?)])))
+        let having = clips.iter().filter_map(|(id, streams)| {
+            Some((id, Locations::from([(Stream::Image, *streams.get(&stream)?)])))
         });
         let mut own = Extraction::default();
         add(&having.collect::<Vec<_>>(), UNNAMED, &store.join(stream.name()), &mut own, events)?;
@@ -78,59 +76,57 @@ pub(crate) fn import(
     Ok(outcome)
 }
 
-fn seen_as_image<'a>(places: &Places<'a>, image: Stream) -> Places<'a> {
+/// Keeps a clip's regions, and makes its stream `image` the image stream.
+fn seen_as_image<'a>(streams: &Locations<'a>, image: Stream) -> Locations<'a> {
     let kept = [(Stream::Image, image), (Stream::Regions, Stream::Regions)];
-    kept.into_iter().filter_map(|(seen, own)| Some((seen, *places.get(&own)?))).collect()
+    kept.into_iter().filter_map(|(seen, own)| Some((seen, *streams.get(&own)?))).collect()
 }
 
 /// Adds clips that have only an image stream and regions.
 fn add(
-    clips: &[(&String, Places)],
+    clips: &[(&String, Locations)],
     name: &str,
     store: &Path,
     outcome: &mut Extraction,
     events: &mut Events,
 ) -> Result<()> {
-    let mut reader = Reader::default();
+    let mut reader = ArrayReader::default();
     let width =
         clips.iter().find_map(|clip| reader.read(clip.1.get(&Stream::Image)?).ok()?.shape.pop());
     events.stage(format!("importing the features of {} clips", clips.len()), clips.len());
     let mut writer = None;
-    for ((id, places), done) in clips.iter().zip(1..) {
-        let path = places.values().next().map_or(store, |place| place.0);
-        let fault = |problem| Error::in_file(path, format!("clip {}: {problem}", quoted(id)));
-        let arrays = match reader.clip(places, width) {
-            Ok(arrays) => arrays,
+    for ((id, streams), done) in clips.iter().zip(1..) {
+        let path = streams.values().next().map_or(store, |location| location.0);
+        let in_clip = |problem| Error::in_file(path, format!("clip {}: {problem}", quoted(id)));
+        let features = match reader.clip(streams, width) {
+            Ok(features) => features,
             Err(problem) => {
-                outcome.skip(&fault(problem), events);
+                outcome.skip(&in_clip(problem), events);
                 continue;
             }
         };
-        let grid = arrays[1].shape[0].isqrt();
+        let grid = features.regions.shape[0].isqrt();
         let metadata =
             StoreMetadata { version: GROWING, backbone: name.into(), grid, sampled_frames: None };
         let writer = match &mut writer {
             Some(writer) => writer,
             none => none.insert(StoreWriter::open(store, &metadata)?),
         };
-        let bytes: Vec<u8> = arrays
-            .iter()
-            .flat_map(|array| &array.values)
-            .flat_map(|value| value.to_le_bytes())
-            .collect();
+        let bytes = Vec::from_iter(features.values().flat_map(f32::to_le_bytes));
         let source = Source::new(id, path, format!("{:016x}", storage::hash(&bytes)));
-        match writer.fault(&arrays).map_or_else(
-            || writer.catalogue.has(&source),
-            |problem| Err(fault(format!("it {problem}"))),
-        ) {
+        let is_present = match writer.problem_with(&features) {
+            Some(problem) => Err(in_clip(format!("it {problem}"))),
+            None => writer.catalogue.has(&source),
+        };
+        match is_present {
             Ok(true) => outcome.present += 1,
             Ok(false) => {
-                writer.add(source, &arrays)?;
+                writer.add(source, &features)?;
                 outcome.added += 1;
             }
-            Err(fault) => outcome.skip(&fault, events),
+            Err(error) => outcome.skip(&error, events),
         }
-        if done % CLIPS_A_COMMIT == 0 {
+        if done % CLIPS_PER_COMMIT == 0 {
             writer.commit()?;
             cancel::check()?;
         }
@@ -140,14 +136,11 @@ fn add(
 }
 
 /// Says how the arrays were understood, since a misread layout is no error.
-fn report(clips: &[(String, Places)], present: &BTreeSet<Stream>, events: &mut Events) {
+fn report(clips: &[(String, Locations)], present: &BTreeSet<Stream>, events: &mut Events) {
     let ids: Vec<&String> = clips.iter().map(|clip| &clip.0).collect();
     let streams = Vec::from_iter(present.iter().map(|stream| stream.name())).join(", ");
-    events.note(format!(
-        "found {} clips ({}), with the streams {streams}",
-        ids.len(),
-        examples(&ids)
-    ));
+    let (count, some) = (ids.len(), examples(&ids));
+    events.note(format!("found {count} clips ({some}), with the streams {streams}"));
     if ids.len() == 1 {
         events.warn("the rows of an array are read as one clip's frames; if they are clips, use the stacked form");
     }
@@ -155,18 +148,14 @@ fn report(clips: &[(String, Places)], present: &BTreeSet<Stream>, events: &mut E
         let lacking: Vec<&String> =
             clips.iter().filter(|clip| !clip.1.contains_key(stream)).map(|clip| &clip.0).collect();
         if !lacking.is_empty() {
-            events.warn(format!(
-                "{} clips lack the {} stream ({})",
-                lacking.len(),
-                stream.name(),
-                examples(&lacking)
-            ));
+            let (count, ids) = (lacking.len(), examples(&lacking));
+            events.warn(format!("{count} clips lack the {} stream ({ids})", stream.name()));
         }
     }
 }
 
-impl<'a> Reader<'a> {
-    /// With two or three sizes, none 0, and finite values.
+impl<'a> ArrayReader<'a> {
+    /// Returns an array of two or three dimensions, none of them 0, with finite values.
     fn read(&mut self, &(path, name): &(&'a Path, &str)) -> Parsed<Array> {
         let file = match &mut self.open {
             Some((open, file)) if *open == path => file,
@@ -186,8 +175,8 @@ impl<'a> Reader<'a> {
     }
 
     /// A clip that lacks the image stream, of `width`, gets zeros.
-    fn clip(&mut self, places: &Places<'a>, width: Option<usize>) -> Parsed<[Array; 2]> {
-        let mut read = |stream| places.get(&stream).map(|place| self.read(place)).transpose();
+    fn clip(&mut self, streams: &Locations<'a>, width: Option<usize>) -> Parsed<ClipFeatures> {
+        let mut read = |stream| streams.get(&stream).map(|at| self.read(at)).transpose();
         let (image, regions) = (read(Stream::Image)?, read(Stream::Regions)?.map(square));
         let (rows, width) = match (image, &regions, width) {
             (Some(Array { shape, values }), _, Some(width)) if shape[1..] == [width] => {
@@ -208,28 +197,24 @@ impl<'a> Reader<'a> {
             }
         };
         let values: Vec<f32> = (0..SPANS).flat_map(|span| span_mean(&rows, width, span)).collect();
-        let whole = || Array {
-            shape: vec![1, width],
-            values: unit_length(sum_rows(&values, width), width),
-        };
+        let whole = || Array::of_rows(unit_length(sum_rows(&values, width), width), width);
         let regions = regions.unwrap_or_else(whole);
-        Ok([Array { shape: vec![SPANS, width], values }, regions])
+        Ok(ClipFeatures { frames: Array { shape: vec![SPANS, width], values }, regions })
     }
 }
 
-/// The mean over one of [`SPANS`] of rows that share the clip's time equally.
+/// The mean of `rows` over one of [`SPANS`] equal spans of time, each row weighted by its overlap.
 fn span_mean(rows: &[f32], width: usize, span: usize) -> Vec<f32> {
     let (count, mut mean) = (rows.len() / width, vec![0.0; width]);
     for (number, row) in rows.chunks_exact(width).enumerate() {
-        let overlap = ((number + 1) * SPANS)
-            .min((span + 1) * count)
-            .saturating_sub((number * SPANS).max(span * count));
+        let end = ((number + 1) * SPANS).min((span + 1) * count);
+        let overlap = end.saturating_sub((number * SPANS).max(span * count));
         add_scaled(&mut mean, overlap as f32 / count as f32, row);
     }
     mean
 }
 
-/// The regions of one frame, at length 1, repeated until they fill a square.
+/// The regions of one frame, L2-normalised, and repeated until they fill a square grid.
 fn square(Array { shape, mut values }: Array) -> Array {
     let mut width = shape[shape.len() - 1];
     match shape[..] {
@@ -262,11 +247,8 @@ mod tests {
         for form in ["npy", "npz", "all.npz", "all.safetensors", "all.h5", "chunked.hdf5"] {
             let store = FeatureStore::open(Path::new(FIXTURES).join(form)).unwrap();
             assert_eq!(store.ids(), ["007", "b"], "{form}");
-            assert_eq!(
-                rounded(store.frames(0)),
-                [0.6, 0.8, 0.6, 0.8, 0.0, -1.0, 0.0, -1.0],
-                "{form}"
-            );
+            let frames = rounded(store.frames(0));
+            assert_eq!(frames, [0.6, 0.8, 0.6, 0.8, 0.0, -1.0, 0.0, -1.0], "{form}");
             assert_eq!(rounded(store.regions(1)), [1.0, 0.0], "{form}");
             assert!(store.backbone.is_unnamed() && store.sampled_frames().is_none());
         }
@@ -277,13 +259,10 @@ mod tests {
         for form in ["streams.h5", "streams"] {
             let store = FeatureStore::open(Path::new(FIXTURES).join(form)).unwrap();
             assert_eq!((&*store.backbone.name, store.backbone.grid), ("imported", 2), "{form}");
-            // Three rows of sound, which turns after the first.
             assert_eq!(rounded(store.frames(0))[..4], [0.6, 0.8, 0.6, 0.8], "{form}");
-            assert_eq!(
-                rounded(store.stream(Stream::Audio, 0))[..4],
-                [1.0, 0.0, 0.45, 0.89],
-                "{form}"
-            );
+            // The audio has three rows, and changes direction after the first.
+            let audio = rounded(store.stream(Stream::Audio, 0));
+            assert_eq!(audio[..4], [1.0, 0.0, 0.45, 0.89], "{form}");
             assert!(store.stream(Stream::Audio, 1).unwrap().is_empty());
             assert_eq!(rounded(store.regions(0)), [1.0, 0.0, 0.0, 1.0, -1.0, 0.0, 1.0, 0.0]);
         }
@@ -328,23 +307,14 @@ mod tests {
             std::fs::write(folder.path().join(name), bytes).unwrap();
             folder.path().join(name)
         });
-        assert!(
-            FeatureStore::open(folder.path())
-                .err()
-                .unwrap()
-                .to_string()
-                .contains("torn.h5: it cannot be read")
-        );
-        let run = || {
-            import(&paths, "mine", &folder.path().join("store"), &mut Events(&mut |_| {})).unwrap()
-        };
+        let message = FeatureStore::open(folder.path()).err().unwrap().to_string();
+        assert!(message.contains("torn.h5: it cannot be read"));
+        let store = folder.path().join("store");
+        let run = || import(&paths, "mine", &store, &mut Events(&mut |_| {})).unwrap();
         let (first, second) = (run(), run());
         assert_eq!((first.added, second.added, second.present), (1, 0, 1));
         let causes = ["cannot be read", "do not fit", "\"nan\": it has NaN", "save [frames, 2]"];
-        assert!(
-            first.skipped.len() == 4
-                && first.skipped.iter().zip(causes).all(|(said, cause)| said.contains(cause)),
-            "{first:?}"
-        );
+        assert_eq!(first.skipped.len(), 4, "{first:?}");
+        assert!(first.skipped.iter().zip(causes).all(|(said, cause)| said.contains(cause)));
     }
 }

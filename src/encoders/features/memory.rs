@@ -21,7 +21,7 @@ pub(crate) struct LoadedEncoders<'a> {
 }
 
 impl LoadedEncoders<'_> {
-    /// The features of the clips that can be read, if any. Each of the others adds a message to `skipped`.
+    /// The features of the clips that can be read, if any. Each other clip adds to `skipped`.
     pub(crate) fn encode(
         &self,
         clips: &[Clip],
@@ -37,12 +37,12 @@ impl LoadedEncoders<'_> {
             match found {
                 Ok(Embedded { is_blank, features }) => {
                     blank.extend(is_blank.then(|| clip.id.clone()));
-                    rows.push((clip.id.clone(), [features.frames, features.regions]));
+                    rows.push((clip.id.clone(), features));
                     read.push(clip);
                 }
-                Err(fault) => {
-                    events.warn(format!("skipped {fault}"));
-                    skipped.push(fault);
+                Err(error) => {
+                    events.warn(format!("skipped {error}"));
+                    skipped.push(error);
                 }
             }
         }
@@ -51,17 +51,15 @@ impl LoadedEncoders<'_> {
             let mut rows = Vec::new();
             for (clip, found) in read.iter().zip(encoder.encode(&read, self.frames)?) {
                 match found {
-                    Ok(arrays) => rows.extend(arrays.map(|arrays| (clip.id.clone(), arrays))),
-                    Err(fault) => events.warn(format!("no {} for {fault}", encoder.stream.name())),
+                    Ok(features) => rows.extend(features.map(|own| (clip.id.clone(), own))),
+                    Err(error) => events.warn(format!("no {} for {error}", encoder.stream.name())),
                 }
             }
             let arrays = Stacked::in_memory(encoder.metadata(self.frames), rows);
             streams.extend(arrays.map(|arrays| (encoder.stream, SideStore::new(arrays))));
         }
-        let arrays = Stacked::in_memory(
-            metadata(&self.backbone.name, self.backbone.grid, self.frames),
-            rows,
-        );
+        let Backbone { name, grid, .. } = self.backbone;
+        let arrays = Stacked::in_memory(metadata(name, *grid, self.frames), rows);
         Ok(arrays.map(|arrays| FeatureStore::of_arrays(arrays, streams, blank)))
     }
 }

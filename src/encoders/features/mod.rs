@@ -51,7 +51,8 @@ pub(crate) struct Backbone {
 }
 
 impl Backbone {
-    /// Whether features from `other` can stand beside these. Attention reads any number of regions.
+    /// Whether features from `other` can be mixed with these. Grids may differ, since attention
+    /// takes any number of regions.
     pub(crate) fn accepts(&self, other: &Self) -> bool {
         (self.name == other.name || other.is_unnamed())
             && (self.frame_width, self.region_width) == (other.frame_width, other.region_width)

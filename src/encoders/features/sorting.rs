@@ -1,4 +1,4 @@
-//! Tells the clips that a store has from those that it still needs.
+//! Separates the clips that a store has from the clips that it still needs.
 
 use std::collections::BTreeMap;
 
@@ -13,9 +13,9 @@ use crate::job::Events;
 /// Clips, by what a store has of them.
 #[derive(Default)]
 pub(super) struct Sorted<'c> {
-    /// Those that it lacks, or that have changed.
+    /// Clips that the store lacks, or that have changed.
     pub(super) new: Vec<(&'c Clip, Source)>,
-    /// Sources for clips that it has, but of which it recorded only the first fingerprint.
+    /// Updated sources for stored clips that were recorded without [`Source::inside`].
     pub(super) fuller: Vec<Source>,
     pub(super) outcome: Extraction,
 }
@@ -42,21 +42,21 @@ pub(super) fn sort<'c>(
                 sorted.fuller.extend(stored.map(|stored| Source { blank: stored.blank, ..source }));
             }
             Ok((false, source)) => sorted.new.push((clip, source)),
-            Err(fault) => sorted.outcome.skip_clip(clip, &fault, events),
+            Err(error) => sorted.outcome.skip_clip(clip, &error, events),
         }
     }
     sorted
 }
 
-/// Brings each video's stretches together and in order, so that neighbours share their decoding.
+/// Brings each video's segments together and in order, so that neighbours share their decoding.
 fn in_reading_order<'c>(clips: impl IntoIterator<Item = &'c Clip>) -> Vec<&'c Clip> {
-    let (mut clips, mut places) = (Vec::from_iter(clips), BTreeMap::new());
-    for (place, &clip) in clips.iter().enumerate() {
-        places.entry(&clip.path).or_insert(place);
+    let (mut clips, mut first_seen) = (Vec::from_iter(clips), BTreeMap::new());
+    for (index, &clip) in clips.iter().enumerate() {
+        first_seen.entry(&clip.path).or_insert(index);
     }
     clips.sort_by_cached_key(|clip| {
         let millisecond = clip.seconds().map(|seconds| (1000.0 * seconds.start) as u64);
-        (places[&clip.path], millisecond, clip.part.as_ref().map(|part| part.start))
+        (first_seen[&clip.path], millisecond, clip.part.as_ref().map(|part| part.start))
     });
     clips
 }

@@ -22,10 +22,10 @@ pub(super) struct Source {
     /// See [`Fingerprints::inside`]. Imported clips and early stores have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) inside: Option<String>,
-    /// For a stretch of a video.
+    /// For a segment of a video.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) seconds: Option<Range<f64>>,
-    /// For a stretch of a folder.
+    /// For a segment of a folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) frames: Option<Range<usize>>,
     /// Every sampled frame is one flat colour.
@@ -48,13 +48,13 @@ impl Source {
         }
     }
 
-    /// Whether this stored source has what `found` has, as far as it recorded that.
+    /// Whether `found` matches every fingerprint that this stored source recorded.
     pub(super) fn has_content_of(&self, found: &Self) -> bool {
         self.fingerprint == found.fingerprint
             && (self.inside.is_none() || self.inside == found.inside)
     }
 
-    /// Its line in the file of the `store`.
+    /// This source as a line of the `store`'s `sources.jsonl`.
     pub(super) fn line(&self, store: &Path) -> String {
         let path = relative(self.path.as_ref(), &real(store)).unwrap_or(self.path.clone());
         serde_json::to_string(&Self { path, ..self.clone() }).unwrap_or_default()
@@ -65,8 +65,8 @@ fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or(path.into())
 }
 
-/// The way from `folder` to `path`. `None` if they share no folder but the root: they then move
-/// independently, and the way would hide no name.
+/// `path` relative to `folder`. `None` if they share no folder but the root: they then move
+/// independently, and a relative path would reveal as much as the absolute one.
 fn relative(path: &Path, folder: &Path) -> Option<String> {
     let shared =
         Vec::from_iter(path.components().zip(folder.components()).take_while(|(a, b)| a == b));

@@ -11,6 +11,7 @@ use npyz::WriterBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::locks::RowLock;
+use crate::encoders::ClipFeatures;
 use crate::inputs::arrays::{self, NpyHeader, Number};
 use crate::inputs::read_ids;
 use crate::job::storage;
@@ -41,10 +42,8 @@ impl Stacked {
         let lock = grows.then(|| RowLock::for_reading(folder)).transpose()?;
         let ids = if grows { whole_lines(&ids_file)? } else { read_ids(&ids_file)? };
         if ids.is_empty() {
-            return Err(Error::in_file(
-                folder,
-                "this store has no clips yet; run `capsprout extract`",
-            ));
+            let problem = "this store has no clips yet; run `capsprout extract`";
+            return Err(Error::in_file(folder, problem));
         }
         let frames = Array::open(folder.join(FRAMES_FILE), ids.len(), grows)?;
         let regions = Array::open(folder.join(REGIONS_FILE), ids.len(), grows)?;
@@ -59,37 +58,30 @@ impl Stacked {
         Ok(Self { folder: folder.into(), metadata, ids, frames, regions, _lock: lock })
     }
 
-    /// Some clips' frames and regions, rounded as a store on disk has them. `None` if there are none.
+    /// Holds clips' features, rounded to f16 as on disk. `None` if there are no clips.
     pub(super) fn in_memory(
         metadata: StoreMetadata,
-        clips: Vec<(String, [arrays::Array; 2])>,
+        clips: Vec<(String, ClipFeatures)>,
     ) -> Option<Self> {
-        let [frames, regions] = [0, 1].map(|side| {
-            let values = clips.iter().flat_map(|clip| &clip.1[side].values);
-            let bytes =
-                Vec::from_iter(values.flat_map(|&value| f16::from_f32(value).to_le_bytes()));
-            let &[vectors_per_clip, width] = &clips.first()?.1[side].shape[..] else { return None };
-            let (path, bytes_per_clip) =
-                (metadata.backbone.clone().into(), bytes.len() / clips.len());
+        let stack = |part: fn(&ClipFeatures) -> &arrays::Array| {
+            let values = clips.iter().flat_map(|clip| &part(&clip.1).values);
+            let bytes = Vec::from_iter(values.flat_map(|&own| f16::from_f32(own).to_le_bytes()));
+            let &[vectors_per_clip, width] = &part(&clips.first()?.1).shape[..] else {
+                return None;
+            };
             Some(Array {
-                path,
+                path: metadata.backbone.clone().into(),
+                bytes_per_clip: bytes.len() / clips.len(),
                 bytes: Box::new(bytes),
                 data_start: 0,
-                bytes_per_clip,
                 vectors_per_clip,
                 width,
                 number: Number::F16,
             })
-        });
+        };
+        let (frames, regions) = (stack(|clip| &clip.frames)?, stack(|clip| &clip.regions)?);
         let ids = clips.into_iter().map(|clip| clip.0).collect();
-        Some(Self {
-            folder: PathBuf::new(),
-            metadata,
-            ids,
-            frames: frames?,
-            regions: regions?,
-            _lock: None,
-        })
+        Some(Self { folder: PathBuf::new(), metadata, ids, frames, regions, _lock: None })
     }
 
     /// Writes f32 features, indexed by clip, then frame or region, then value.
@@ -109,7 +101,7 @@ impl Stacked {
         storage::write_lines(&folder.join(IDS_FILE), ids)?;
         StoreMetadata { version: WHOLE, backbone: backbone.into(), grid, sampled_frames: None }
             .write(folder)?;
-        // The reader's checks are the writer's too.
+        // Opening validates what was written.
         Self::open(folder).map(drop)
     }
 
@@ -137,9 +129,8 @@ impl Stacked {
 
     /// Every file that the features are read from.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        [METADATA_FILE, IDS_FILE, FRAMES_FILE, REGIONS_FILE]
-            .map(|name| self.folder.join(name))
-            .into()
+        let names = [METADATA_FILE, IDS_FILE, FRAMES_FILE, REGIONS_FILE];
+        names.map(|name| self.folder.join(name)).into()
     }
 }
 
@@ -151,7 +142,7 @@ pub(super) fn whole_byte_lines(path: &Path) -> Result<Vec<Vec<u8>>> {
     Ok(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line).into()).collect())
 }
 
-/// The same, of a file that we wrote in UTF-8.
+/// [`whole_byte_lines`] of a file that we wrote in UTF-8.
 pub(super) fn whole_lines(path: &Path) -> Result<Vec<String>> {
     let text = |line| String::from_utf8(line).map_err(|cause| storage::damaged(path, cause));
     whole_byte_lines(path)?.into_iter().map(text).collect()
@@ -170,17 +161,17 @@ pub(super) struct StoreMetadata {
 
 impl StoreMetadata {
     pub(super) fn read(path: &Path) -> Result<Self> {
-        let fault = |cause: toml::de::Error| {
+        let invalid = |cause: toml::de::Error| {
             let cause = cause.to_string();
             let fix = "write backbone = \"NAME\" and grid = N, the regions along one side";
             Error::in_file(path, format!("{}; {fix}", cause.trim_end()))
         };
         let text = String::from_utf8(fs::read(path).map_err(Error::io(path))?)
             .map_err(|_| Error::in_file(path, "this is not UTF-8, as TOML must be; save it so"))?;
-        let table: toml::Table = text.trim_start_matches('\u{feff}').parse().map_err(fault)?;
+        let table: toml::Table = text.trim_start_matches('\u{feff}').parse().map_err(invalid)?;
         let problem = match table.get("version").map_or(Some(WHOLE), toml::Value::as_integer) {
             Some(version @ WHOLE..=GROWING) => {
-                return Ok(Self { version, ..table.try_into().map_err(fault)? });
+                return Ok(Self { version, ..table.try_into().map_err(invalid)? });
             }
             Some(newer) if newer > GROWING => format!(
                 "these features are of version {newer}, and this capsprout reads up to \
@@ -214,40 +205,31 @@ impl Array {
         let file = File::open(&path).map_err(Error::io(&path))?;
         // SAFETY: the map is read-only, and the rows that count are not cut off while in use.
         let map = unsafe { Mmap::map(&file) }.map_err(Error::io(&path))?;
-        let fault = |problem: String| Error::in_file(&path, problem);
+        let invalid = |problem: String| Error::in_file(&path, problem);
         let mut data = &map[..];
-        let mut header = NpyHeader::read(&mut data).map_err(fault)?;
+        let mut header = NpyHeader::read(&mut data).map_err(invalid)?;
         if header.is_fortran {
-            return Err(fault(
-                "the array is in Fortran order; save numpy.ascontiguousarray(array)".into(),
-            ));
+            let problem = "the array is in Fortran order; save numpy.ascontiguousarray(array)";
+            return Err(Error::in_file(&path, problem));
         }
         let [rows, vectors_per_clip @ (1..), width @ (1..)] = header.shape[..] else {
-            return Err(fault(format!(
+            return Err(invalid(format!(
                 "the shape is {:?}; save [clips, vectors, width] with no size 0, using \
                  array[:, None] for one vector a clip",
                 header.shape
             )));
         };
         if rows != clips && !grows {
-            return Err(fault(format!(
-                "there are {rows} rows, but {IDS_FILE} has {clips} ids; give each row one id"
-            )));
+            let problem = format!("there are {rows} rows, but {IDS_FILE} has {clips} ids");
+            return Err(invalid(problem + "; give each row one id"));
         }
         header.shape[0] = clips;
         let counted =
             header.bytes().filter(|_| grows).map_or(data.len(), |needed| needed.min(data.len()));
-        header.check_size(counted).map_err(fault)?;
+        header.check_size(counted).map_err(invalid)?;
         let (data_start, bytes_per_clip) = (map.len() - data.len(), counted / clips);
-        Ok(Self {
-            path,
-            bytes: Box::new(map),
-            data_start,
-            bytes_per_clip,
-            vectors_per_clip,
-            width,
-            number: header.number,
-        })
+        let (bytes, number) = (Box::new(map), header.number);
+        Ok(Self { path, bytes, data_start, bytes_per_clip, vectors_per_clip, width, number })
     }
 
     fn clip(&self, row: usize, ids: &[String]) -> Result<Vec<f32>> {
@@ -330,7 +312,7 @@ mod tests {
     }
 
     #[test]
-    fn faults_are_named() {
+    fn errors_are_named() {
         let huge = "(2, 2000000000, 2000000000)";
         for (name, content, expected) in [
             (FRAMES_FILE, npy(">f4", "False", "(2, 1, 1)", &[0; 8]), "little-endian"),

@@ -40,8 +40,8 @@ pub(crate) fn id_in_run(id: &str, set: &str, sets: usize) -> String {
     if sets > 1 { format!("{set}/{id}") } else { id.into() }
 }
 
-/// For a store that lasts only as long as a job. The name tells whose it is, so that a program
-/// which exits in the middle of the job can remove it.
+/// A folder for a store that lasts only as long as a job. Its name has the process id, so that a
+/// program which exits in the middle of the job can find and remove it.
 fn temporary_folder() -> Result<TempDir> {
     let prefix = format!("capsprout-{}-", std::process::id());
     TempDir::with_prefix(prefix).map_err(Error::io(&std::env::temp_dir()))
@@ -58,9 +58,8 @@ impl FeatureStore {
             let folder = scratch.insert(temporary_folder()?);
             let imported = import::import(&files, "", folder.path(), &mut Events(&mut |_| {}))?;
             if let Some(problem) = imported.skipped.into_iter().next() {
-                return Err(Error::Invalid(format!(
-                    "{problem}, or go on without it by `capsprout extract`"
-                )));
+                let advice = "or go on without it by `capsprout extract`";
+                return Err(Error::Invalid(format!("{problem}, {advice}")));
             }
         }
         let folder = scratch.as_ref().map_or(path, TempDir::path);
@@ -104,13 +103,11 @@ impl FeatureStore {
         }
         let files = array_files::find(path)?;
         if files.is_empty() || path.join(IDS_FILE).exists() {
-            return Err(Error::in_file(
-                path,
-                format!(
-                    "there is no {METADATA_FILE} here, nor arrays by clip; name a store that \
-                     `capsprout extract` made, or give clips with --videos"
-                ),
-            ));
+            let problem = format!(
+                "there is no {METADATA_FILE} here, nor arrays by clip; name a store that \
+                 `capsprout extract` made, or give clips with --videos"
+            );
+            return Err(Error::in_file(path, problem));
         }
         Ok(files)
     }
@@ -177,11 +174,10 @@ impl FeatureStore {
         if own == grid {
             return Ok(regions);
         }
-        let (width, nearest) =
-            (self.backbone.region_width, |line: usize| (2 * line + 1) * own / (2 * grid));
-        let cell = |cell: usize| {
-            &regions[(nearest(cell / grid) * own + nearest(cell % grid)) * width..][..width]
-        };
+        let width = self.backbone.region_width;
+        let nearest = |line: usize| (2 * line + 1) * own / (2 * grid);
+        let source = |cell: usize| nearest(cell / grid) * own + nearest(cell % grid);
+        let cell = |cell: usize| &regions[source(cell) * width..][..width];
         Ok((0..grid * grid).flat_map(cell).copied().collect())
     }
 
@@ -195,6 +191,7 @@ impl FeatureStore {
         streams.get(&stream).map_or(Ok(vec![]), |side| side.vectors(&arrays.ids()[row]))
     }
 
+    /// The part that holds `row`, and the row within that part.
     fn locate(&self, mut row: usize) -> (&Part, usize) {
         let mut part = 0;
         while part + 1 < self.parts.len() && row >= self.parts[part].arrays.ids().len() {
@@ -220,10 +217,8 @@ mod tests {
         };
         let blank = "{\"id\":\"b\",\"path\":\"b.png\",\"fingerprint\":\"1\",\"blank\":true}\n";
         let all = FeatureStore::joined(vec![store("x", ""), store("y", blank)]).unwrap();
-        assert_eq!(
-            [0, 1, 2, 3, 4].map(|row| all.is_blank(row)),
-            [false, false, false, true, false]
-        );
+        let is_blank = [0, 1, 2, 3, 4].map(|row| all.is_blank(row));
+        assert_eq!(is_blank, [false, false, false, true, false]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use base::Result;
+use candle_core::Device;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,7 @@ use super::sources::Source;
 use super::stacked::StoreMetadata;
 use super::writer::StoreWriter;
 use super::{UNNAMED, motion};
-use crate::encoders::Whisper;
+use crate::encoders::{ClipFeatures, Whisper};
 use crate::inputs::arrays::Array;
 use crate::inputs::media::Clip;
 use crate::job::{Events, cancel, ranks, settings};
@@ -30,7 +31,7 @@ settings! {
     }
 }
 
-const CLIPS_A_THREAD: usize = 4;
+const CLIPS_PER_THREAD: usize = 4;
 
 /// What makes a stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,7 +56,7 @@ impl StreamEncoder {
         &self,
         clips: &[&Clip],
         count: usize,
-    ) -> Result<Vec<OfClip<Option<[Array; 2]>>>> {
+    ) -> Result<Vec<OfClip<Option<ClipFeatures>>>> {
         let vectors = |clip: &Clip| match &self.whisper {
             _ if clip.is_still() => Ok(None),
             Some(whisper) => {
@@ -64,15 +65,13 @@ impl StreamEncoder {
             }
             None => Ok(Some(motion::vectors(&clip.frames_with_neighbours(count, motion::SIDE)?))),
         };
-        // A store has regions, for which these have no use.
-        let arrays = |values: Vec<f32>| {
-            [
-                Array { shape: vec![count, values.len() / count], values },
-                Array::of_rows(vec![0.0], 1),
-            ]
+        // Every store has regions, so a side stream's gets a placeholder.
+        let features = |values: Vec<f32>| ClipFeatures {
+            frames: Array { shape: vec![count, values.len() / count], values },
+            regions: Array::of_rows(vec![0.0], 1),
         };
         let of_clip = cancel::inherited(|clip: &&Clip| {
-            Ok(vectors(clip).map_err(|fault| fault.to_string())?.map(arrays))
+            Ok(vectors(clip).map_err(|error| error.to_string())?.map(features))
         });
         let found = clips.par_iter().with_max_len(1).map(of_clip).collect();
         cancel::check().map(|()| found)
@@ -81,13 +80,10 @@ impl StreamEncoder {
 
 impl StreamSettings {
     pub(crate) fn models(&self) -> Vec<StreamModel> {
-        let motion = self.motion.then_some((Stream::Motion, motion::NAME));
-        let audio = (!self.audio.is_empty()).then_some((Stream::Audio, self.audio.as_str()));
-        motion
-            .into_iter()
-            .chain(audio)
-            .map(|(stream, name)| StreamModel { stream, name: name.into() })
-            .collect()
+        let model = |stream, name: &str| StreamModel { stream, name: name.into() };
+        let motion = self.motion.then(|| model(Stream::Motion, motion::NAME));
+        let audio = (!self.audio.is_empty()).then(|| model(Stream::Audio, &self.audio));
+        motion.into_iter().chain(audio).collect()
     }
 }
 
@@ -101,8 +97,8 @@ impl StreamModel {
         (self.stream == Stream::Audio).then_some(&self.name)
     }
 
-    /// What gives this stream for a new file; nothing if it was imported. Weights that have no name
-    /// on the hub are sought where the `settings` say.
+    /// The model that extracts this stream from new files; `None` if the stream was imported.
+    /// Weights that have no name on the hub are sought where the `settings` say.
     pub(crate) fn for_files(&self, settings: &StreamSettings) -> Option<Self> {
         let is_named =
             self.stream == Stream::Audio && self.name.contains('@') && !settings.audio.is_empty();
@@ -110,11 +106,7 @@ impl StreamModel {
         (self.name != UNNAMED).then(|| Self { stream: self.stream, name: name.clone() })
     }
 
-    pub(crate) fn load(
-        &self,
-        device: &candle_core::Device,
-        events: &mut Events,
-    ) -> Result<StreamEncoder> {
+    pub(crate) fn load(&self, device: &Device, events: &mut Events) -> Result<StreamEncoder> {
         let whisper = self.pretrained().map(|name| Whisper::load(name, device, events));
         Ok(StreamEncoder { stream: self.stream, whisper: whisper.transpose()? })
     }
@@ -124,7 +116,7 @@ impl StreamModel {
         &self,
         clips: &[&Clip],
         count: usize,
-        device: &candle_core::Device,
+        device: &Device,
         store: &Path,
         events: &mut Events,
     ) -> Result<()> {
@@ -132,16 +124,12 @@ impl StreamModel {
         if clips.clone().next().is_none() {
             return Ok(());
         }
-        let encoder = self.load(device, events)?;
-        let mut writer =
-            StoreWriter::open(&store.join(self.stream.name()), &encoder.metadata(count))?;
+        let (name, encoder) = (self.stream.name(), self.load(device, events)?);
+        let mut writer = StoreWriter::open(&store.join(name), &encoder.metadata(count))?;
         let Sorted { new, fuller, .. } = sort(clips, count, &writer.catalogue, events);
         writer.update_sources(&fuller)?;
-        events.stage(
-            format!("extracting the {} of {} clips", self.stream.name(), new.len()),
-            new.len(),
-        );
-        let size = ranks::leaders(CLIPS_A_THREAD * rayon::current_num_threads())?;
+        events.stage(format!("extracting the {name} of {} clips", new.len()), new.len());
+        let size = ranks::leaders(CLIPS_PER_THREAD * rayon::current_num_threads())?;
         let of_batch = |batch: &&[(&Clip, Source)]| {
             encoder.encode(&Vec::from_iter(batch.iter().map(|entry| entry.0)), count)
         };
@@ -149,9 +137,9 @@ impl StreamModel {
         ranks::in_turns(&Vec::from_iter(new.chunks(size)), of_batch, |batch, found| {
             for ((_, source), values) in batch.iter().zip(found) {
                 match values {
-                    Ok(Some(arrays)) => writer.add(source.clone(), &arrays)?,
+                    Ok(Some(features)) => writer.add(source.clone(), &features)?,
                     Ok(None) => lacking += 1,
-                    Err(fault) => events.warn(format!("no {} for {fault}", self.stream.name())),
+                    Err(error) => events.warn(format!("no {name} for {error}")),
                 }
             }
             done += batch.len();

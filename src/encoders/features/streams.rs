@@ -73,14 +73,12 @@ impl SideStore {
 }
 
 impl StreamKind {
-    /// Those that some of the clips at `rows` have.
+    /// The side streams that at least one of the clips at `rows` has.
     pub(crate) fn all_of(store: &FeatureStore, rows: &[usize]) -> Result<Vec<Self>> {
         let mut kinds = Vec::new();
         for stream in SIDE_STREAMS {
-            let Some((name, width)) = store.side_stores(stream).next().map(SideStore::made_by)
-            else {
-                continue;
-            };
+            let Some(side) = store.side_stores(stream).next() else { continue };
+            let (name, width) = side.made_by();
             let model = StreamModel { stream, name: name.into() };
             check(store, &model, width)?;
             let clips = || rows.iter().map(|&row| store.stream(stream, row));
@@ -100,18 +98,17 @@ impl StreamKind {
     }
 }
 
+/// Refuses a store whose stream was made by another model, or has another width.
 fn check(store: &FeatureStore, model: &StreamModel, width: usize) -> Result<()> {
     let mut made = store.side_stores(model.stream).map(SideStore::made_by);
     let Some((other, other_width)) = made.find(|made| *made != (model.name.as_str(), width)) else {
         return Ok(());
     };
     let (stream, name) = (model.stream.name(), &model.name);
-    Err(Error::in_file(
-        store.path(),
-        format!(
-            "there is {stream} from {other} (width {other_width}), where {name} (width {width}) is needed; extract all with one model"
-        ),
-    ))
+    let problem = format!(
+        "there is {stream} from {other} (width {other_width}), where {name} (width {width}) is needed; extract all with one model"
+    );
+    Err(Error::in_file(store.path(), problem))
 }
 
 impl StreamWidths {
@@ -122,24 +119,20 @@ impl StreamWidths {
 }
 
 impl ClipSource<'_> {
-    /// `batch` is that of the same `rows`.
+    /// `batch` must be [`ClipSource::batch`] of these `rows`.
     pub(crate) fn streams(
         &self,
         rows: &[usize],
         batch: &ClipBatch,
         kinds: &[StreamKind],
     ) -> Result<ClipStreams> {
-        let read = |shift: &Shift,
-                    vectors: &dyn Fn(usize) -> Result<Vec<f32>>|
-         -> Result<Sequences> {
+        let read = |shift: &Shift, vectors: &dyn Fn(usize) -> Result<Vec<f32>>| -> Result<_> {
             let width = shift.mean.len();
             let clips = rows.iter().map(|&row| Ok(shift.apply(unit_length(vectors(row)?, width))));
             let clips = clips.collect::<Result<Vec<_>>>()?;
             let spans = spans_of(clips.iter().map(|clip| clip.len() / width));
-            Ok(Sequences {
-                rows: Tensor::from_vec(clips.concat(), ((), width), self.device)?,
-                spans,
-            })
+            let rows = Tensor::from_vec(clips.concat(), ((), width), self.device)?;
+            Ok(Sequences { rows, spans })
         };
         let other = |kind: &StreamKind| {
             check(self.store, &kind.model, kind.width())?;

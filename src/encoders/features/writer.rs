@@ -12,7 +12,8 @@ use super::catalogue::Catalogue;
 use super::locks::RowLock;
 use super::sources::{SOURCES_FILE, Source};
 use super::stacked::{FRAMES_FILE, IDS_FILE, METADATA_FILE, REGIONS_FILE, StoreMetadata};
-use crate::inputs::arrays::{Array, NpyHeader, Number};
+use crate::encoders::ClipFeatures;
+use crate::inputs::arrays::{NpyHeader, Number};
 use crate::job::{ranks, storage};
 
 /// Fixed, so that the count of rows can be rewritten in place.
@@ -23,10 +24,10 @@ pub(super) struct StoreWriter {
     pub(super) catalogue: Catalogue,
     /// The shape of one clip in the frames and in the regions, once there is a clip.
     shapes: Option<[Vec<usize>; 2]>,
-    /// Written, but not yet counted. The flag tells a new clip from a changed one.
+    /// Clips that are written but not committed, each with whether it is new rather than replaced.
     pending: Vec<(Source, bool)>,
-    /// It can then only tell which clips the store has.
-    is_read_only: bool,
+    /// A read-only writer can only tell which clips the store has.
+    pub(super) is_read_only: bool,
     /// Set before the first row is replaced. The leader holds the lock for all ranks.
     readers_excluded: Option<Option<RowLock>>,
     _lock: Option<File>,
@@ -77,40 +78,34 @@ impl StoreWriter {
         Ok(())
     }
 
-    pub(super) fn is_read_only(&self) -> bool {
-        self.is_read_only
-    }
-
-    /// Records fuller sources of clips that the store has, if it can be written to.
+    /// Appends updated sources of stored clips, unless the store is read-only.
     pub(super) fn update_sources(&self, sources: &[Source]) -> Result<()> {
         if self.is_read_only || sources.is_empty() {
             return Ok(());
         }
-        ranks::lead(|| {
-            self.append_lines(SOURCES_FILE, sources.iter().map(|one| one.line(&self.folder)))
-        })
+        let lines = sources.iter().map(|source| source.line(&self.folder));
+        ranks::lead(|| self.append_lines(SOURCES_FILE, lines))
     }
 
     /// What is wrong with a clip's frames and regions, if anything.
-    pub(super) fn fault(&self, arrays: &[Array; 2]) -> Option<String> {
-        let shapes = arrays.each_ref().map(|array| array.shape.clone());
+    pub(super) fn problem_with(&self, features: &ClipFeatures) -> Option<String> {
+        let shapes = features.shapes();
         if let Some(stored) = self.shapes.as_ref().filter(|&stored| *stored != shapes) {
             return Some(format!(
                 "has frames and regions of shapes {shapes:?}, and the store {stored:?}; make all alike"
             ));
         }
-        let is_finite =
-            arrays.iter().flat_map(|array| &array.values).all(|value| value.is_finite());
+        let is_finite = features.values().all(f32::is_finite);
         (!is_finite).then(|| "has NaN or infinite values; extract it again".into())
     }
 
-    /// Writes a clip that has no [`fault`](Self::fault). It counts from the next commit.
-    pub(super) fn add(&mut self, source: Source, arrays: &[Array; 2]) -> Result<()> {
+    /// Writes a clip that passed [`problem_with`](Self::problem_with), to count once committed.
+    pub(super) fn add(&mut self, source: Source, features: &ClipFeatures) -> Result<()> {
         self.admit(&source.id)?;
         let next = self.catalogue.rows.len();
         let row = *self.catalogue.rows.entry(source.id.clone()).or_insert(next);
-        self.shapes.get_or_insert_with(|| arrays.each_ref().map(|array| array.shape.clone()));
-        let [frames, regions] = arrays;
+        self.shapes.get_or_insert_with(|| features.shapes());
+        let ClipFeatures { frames, regions } = features;
         if row < next {
             // Until all of it is replaced, the row matches no file, and readers refuse it.
             let unknown = Source { fingerprint: String::new(), ..source.clone() };
@@ -135,10 +130,11 @@ impl StoreWriter {
 
     pub(super) fn commit(&mut self) -> Result<()> {
         let pending = std::mem::take(&mut self.pending);
-        ranks::lead(|| self.count(&pending))
+        ranks::lead(|| self.publish(&pending))
     }
 
-    fn count(&self, pending: &[(Source, bool)]) -> Result<()> {
+    /// Rewrites the arrays' headers, then appends the sources, and last the ids.
+    fn publish(&self, pending: &[(Source, bool)]) -> Result<()> {
         let Some(shapes) = self.shapes.as_ref().filter(|_| !pending.is_empty()) else {
             return Ok(());
         };
@@ -148,12 +144,8 @@ impl StoreWriter {
                 "{{'descr': '<f2', 'fortran_order': False, 'shape': ({rows}, {vectors}, {width})}}"
             );
             let length = HEADER_BYTES - 10;
-            let header = [
-                &b"\x93NUMPY\x01\0"[..],
-                &[length as u8, 0],
-                format!("{fields:<0$}\n", length - 1).as_bytes(),
-            ]
-            .concat();
+            let padded = format!("{fields:<0$}\n", length - 1);
+            let header = [&b"\x93NUMPY\x01\0"[..], &[length as u8, 0], padded.as_bytes()].concat();
             self.change(name, |file| {
                 file.write_all(&header)?;
                 file.set_len((HEADER_BYTES + rows * vectors * width * size_of::<f16>()) as u64)?;
@@ -162,13 +154,11 @@ impl StoreWriter {
         }
         let sources = pending.iter().map(|entry| entry.0.line(&self.folder));
         self.append_lines(SOURCES_FILE, sources)?;
-        self.append_lines(
-            IDS_FILE,
-            pending.iter().filter(|entry| entry.1).map(|entry| entry.0.id.clone()),
-        )
+        let new = pending.iter().filter(|entry| entry.1);
+        self.append_lines(IDS_FILE, new.map(|entry| entry.0.id.clone()))
     }
 
-    /// Over a last line that was left unfinished.
+    /// Appends lines, overwriting a last line that was left unfinished.
     fn append_lines(&self, name: &str, lines: impl Iterator<Item = String>) -> Result<()> {
         let text: String = lines.map(|line| line + "\n").collect();
         self.change(name, |file| {
@@ -188,7 +178,7 @@ impl StoreWriter {
         })
     }
 
-    /// The other ranks only keep the catalogue.
+    /// Edits a file on the leading rank. The other ranks only keep the catalogue.
     fn change(&self, name: &str, change: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
         if !ranks::is_leader() {
             return Ok(());
@@ -232,25 +222,22 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::encoders::features::stacked::{GROWING, Stacked};
+    use crate::encoders::features::extraction::metadata;
+    use crate::encoders::features::stacked::Stacked;
+    use crate::inputs::arrays::Array;
 
     fn open(folder: &Path) -> StoreWriter {
-        let metadata = StoreMetadata {
-            version: GROWING,
-            backbone: "toy".into(),
-            grid: 1,
-            sampled_frames: Some(1),
-        };
-        StoreWriter::open(folder, &metadata).unwrap()
+        StoreWriter::open(folder, &metadata("toy", 1, 1)).unwrap()
     }
 
     fn source(id: &str, value: u8) -> Source {
         Source::new(id, &std::path::absolute(id).unwrap(), value.to_string())
     }
 
-    fn add(writer: &mut StoreWriter, id: &str, value: u8) {
+    fn add(writer: &mut StoreWriter, id: &str, value: u8) -> Result<()> {
         let array = || Array { shape: vec![1, 2], values: vec![value.into(); 2] };
-        writer.add(source(id, value), &[array(), array()]).unwrap();
+        writer.add(source(id, value), &ClipFeatures { frames: array(), regions: array() })?;
+        writer.commit()
     }
 
     fn content(folder: &Path) -> Vec<(String, f32)> {
@@ -267,16 +254,15 @@ mod tests {
         let add_one = |id, value| {
             let mut writer = open(folder.path());
             assert!(!writer.catalogue.has(&source(id, value)).unwrap());
-            add(&mut writer, id, value);
-            writer.commit().unwrap();
+            add(&mut writer, id, value).unwrap();
             files()
         };
         let (before, after) = (add_one("a", 1), add_one("bé", 2));
         for torn in 0..ORDER.len() {
             for length in before[torn].len()..after[torn].len() {
-                for (place, name) in ORDER.iter().enumerate() {
-                    let whole = if place < torn { &after } else { &before };
-                    let bytes = if place == torn { &after[torn][..length] } else { &whole[place] };
+                for (index, name) in ORDER.iter().enumerate() {
+                    let whole = if index < torn { &after } else { &before };
+                    let bytes = if index == torn { &after[torn][..length] } else { &whole[index] };
                     fs::write(folder.path().join(name), bytes).unwrap();
                 }
                 assert_eq!(content(folder.path()), [("a".into(), 1.0)]);
@@ -290,20 +276,15 @@ mod tests {
     fn a_row_whose_replacement_was_cut_off_is_refused_and_made_again() {
         let folder = tempfile::tempdir().unwrap();
         let mut writer = open(folder.path());
-        add(&mut writer, "a", 1);
-        writer.commit().unwrap();
+        add(&mut writer, "a", 1).unwrap();
         let (regions, aside) = (folder.path().join(REGIONS_FILE), folder.path().join("aside"));
         fs::rename(&regions, &aside).and_then(|()| fs::create_dir(&regions)).unwrap();
-        let array = || Array { shape: vec![1, 2], values: vec![2.0; 2] };
-        assert!(writer.add(source("a", 2), &[array(), array()]).is_err());
+        assert!(add(&mut writer, "a", 2).is_err());
         drop(writer);
         fs::remove_dir(&regions).and_then(|()| fs::rename(&aside, &regions)).unwrap();
         assert!(Stacked::open(folder.path()).unwrap().frames(0).is_err());
-        assert!(
-            [1, 2]
-                .iter()
-                .all(|&value| !open(folder.path()).catalogue.has(&source("a", value)).unwrap())
-        );
+        let has = |value| open(folder.path()).catalogue.has(&source("a", value)).unwrap();
+        assert!(!has(1) && !has(2));
     }
 
     #[test]
@@ -311,16 +292,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let mut writer = open(folder.path());
         for (id, value) in [("a", 1), ("b", 2), ("a", 3)] {
-            add(&mut writer, id, value);
-            writer.commit().unwrap();
+            add(&mut writer, id, value).unwrap();
         }
         drop(writer);
         assert_eq!(content(folder.path()), [("a".into(), 3.0), ("b".into(), 2.0)]);
         let writer = open(folder.path());
-        assert!(
-            writer.catalogue.has(&source("a", 3)).unwrap()
-                && !writer.catalogue.has(&source("a", 1)).unwrap()
-        );
+        assert!(writer.catalogue.has(&source("a", 3)).unwrap());
+        assert!(!writer.catalogue.has(&source("a", 1)).unwrap());
         assert!(writer.catalogue.has(&Source::new("a", "moved".as_ref(), "3".into())).unwrap());
         assert!(writer.catalogue.has(&Source::new("a", "other".as_ref(), "9".into())).is_err());
     }

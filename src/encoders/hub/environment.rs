@@ -8,15 +8,11 @@ use ureq::http::Uri;
 /// Looks a variable up. Tests give their own, since the process's are shared by all threads.
 pub(super) type Variables = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
-fn of_process(name: &str) -> Option<String> {
-    std::env::var(name).ok()
-}
-
 pub(in crate::encoders) struct Environment(pub(super) Variables);
 
 impl Environment {
     pub(in crate::encoders) fn of_process() -> Self {
-        Self(Box::new(of_process))
+        Self(Box::new(|name| std::env::var(name).ok()))
     }
 
     /// An empty variable counts as unset.
@@ -61,9 +57,8 @@ impl Environment {
     /// One that cannot be used is an error, so that it is never bypassed.
     pub(super) fn proxy(&self, address: &Uri) -> Result<Option<Proxy>, String> {
         let either_case = |name: &str| {
-            [name.to_owned(), name.to_uppercase()]
-                .into_iter()
-                .find_map(|name| Some((self.get(&name)?, name)))
+            let names = [name.to_owned(), name.to_uppercase()];
+            names.into_iter().find_map(|name| Some((self.get(&name)?, name)))
         };
         let host = address.host().unwrap_or_default().to_lowercase();
         let with_port = address.port().map(|port| format!("{host}:{port}"));

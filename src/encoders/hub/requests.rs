@@ -11,16 +11,16 @@ use super::Hub;
 use crate::job::{Events, cancel};
 
 /// How long the hub may stay silent.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const MOST_REDIRECTS: usize = 10;
 const MOST_RETRIES: u32 = 5;
-/// Too many requests, and the faults of a server that soon pass.
-const PASSING: [u16; 5] = [429, 500, 502, 503, 504];
+/// The statuses that are retried: too many requests, and temporary server errors.
+const TRANSIENT: [u16; 5] = [429, 500, 502, 503, 504];
 /// In seconds. The hub counts requests over five minutes.
 const LONGEST_WAIT: u64 = 600;
 
 impl Hub {
-    /// Follows redirects until an answer is none, or `is_enough`. `start` is the first byte wanted.
+    /// Follows redirects until a success, or until `is_enough`. `start` is the first byte wanted.
     pub(super) fn request(
         &self,
         method: Method,
@@ -32,38 +32,33 @@ impl Hub {
         let (mut address, mut redirects, mut retries) = (parse(address)?, 0, 0);
         loop {
             let response = self.send(method.clone(), &address, start)?;
-            let status = response.status();
-            if PASSING.contains(&status.as_u16()) {
+            let (status, code) = (response.status(), response.status().as_u16());
+            let location = header(&response, "location").filter(|_| status.is_redirection());
+            if TRANSIENT.contains(&code) {
                 let seconds = stated_wait(&response).unwrap_or(1 << retries.min(3));
                 if retries == MOST_RETRIES || seconds > LONGEST_WAIT {
-                    return Err(fault(format!(
-                        "it is busy or down (status {}), and needs {seconds} seconds or more",
-                        status.as_u16()
+                    let needs = format!("needs {seconds} seconds or more");
+                    return Err(failure(format!(
+                        "it is busy or down (status {code}), and {needs}"
                     )));
                 }
-                events.note(format!(
-                    "the hub is busy (status {}); trying again in {seconds} s",
-                    status.as_u16()
-                ));
+                events
+                    .note(format!("the hub is busy (status {code}); trying again in {seconds} s"));
                 wait(seconds)?;
                 retries += 1;
             } else if status.is_success() || (status.is_redirection() && is_enough(&response)) {
                 return Ok(response);
-            } else if let Some(location) =
-                header(&response, "location").filter(|_| status.is_redirection())
-            {
+            } else if let Some(location) = location {
                 if redirects == MOST_REDIRECTS {
-                    return Err(fault("it redirects without end"));
+                    return Err(failure("it redirects without end"));
                 }
                 address = parse(&resolved(&address, location))?;
                 redirects += 1;
+            } else if matches!(code, 401 | 403 | 404) {
+                let problem = "there is no such file, or it needs HF_TOKEN";
+                return Err(failure(format!("{problem} (status {code})")));
             } else {
-                return Err(fault(match status.as_u16() {
-                    status @ (401 | 403 | 404) => {
-                        format!("there is no such file, or it needs HF_TOKEN (status {status})")
-                    }
-                    status => format!("it answers with status {status}"),
-                }));
+                return Err(failure(format!("it answers with status {code}")));
             }
         }
     }
@@ -79,24 +74,24 @@ impl Hub {
         {
             request = request.header("Authorization", format!("Bearer {token}"));
         }
-        let request = request.body(()).map_err(|_| fault("HF_TOKEN holds no token"))?;
+        let request = request.body(()).map_err(|_| failure("HF_TOKEN holds no token"))?;
         let agent = Agent::config_builder()
             // The system's certificates, since bundled ones fail behind a company's proxy.
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-            .proxy(self.environment.proxy(address).map_err(fault)?)
+            .proxy(self.environment.proxy(address).map_err(failure)?)
             .user_agent(concat!("capsprout/", env!("CARGO_PKG_VERSION")))
             .max_redirects(0)
             .http_status_as_error(false)
-            .timeout_connect(Some(PATIENCE / 4))
-            .timeout_per_read(Some(PATIENCE))
+            .timeout_connect(Some(TIMEOUT / 4))
+            .timeout_per_read(Some(TIMEOUT))
             .build()
             .new_agent();
-        agent.run(request).map_err(fault)
+        agent.run(request).map_err(failure)
     }
 }
 
 /// The cause alone. `Hub::file` adds which file it was.
-pub(super) fn fault(cause: impl ToString) -> Error {
+pub(super) fn failure(cause: impl ToString) -> Error {
     Error::Invalid(cause.to_string())
 }
 
@@ -106,7 +101,7 @@ pub(super) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a
 
 fn parse(address: &str) -> Result<Uri> {
     let parsed = address.parse::<Uri>().ok().filter(|uri| uri.scheme().is_some());
-    parsed.ok_or_else(|| fault("the address is not of the form https://HOST"))
+    parsed.ok_or_else(|| failure("the address is not of the form https://HOST"))
 }
 
 fn origin(address: &Uri) -> String {
@@ -140,7 +135,7 @@ pub(super) fn stated_wait(response: &Response<Body>) -> Option<u64> {
     })
 }
 
-/// Of a date such as "Sun, 06 Nov 1994 08:49:37 GMT".
+/// Parses an HTTP date, such as "Sun, 06 Nov 1994 08:49:37 GMT".
 fn unix_time(date: &str) -> Option<u64> {
     let [_, day, month, year, hour, minute, second, _] = Vec::from_iter(date.split([' ', ':']))[..]
     else {

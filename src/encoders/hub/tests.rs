@@ -10,7 +10,7 @@ use crate::job::Event;
 
 const CONTENT: &str = "0123456789";
 
-/// Gives each answer in turn.
+/// A mock HTTP server, which gives each of its answers in turn.
 struct Server {
     /// As `127.0.0.1:PORT`.
     address: String,
@@ -36,7 +36,7 @@ impl Server {
         Self { address, thread: std::thread::spawn(|| answers.into_iter().map(answer).collect()) }
     }
 
-    /// With an empty cache.
+    /// A client of this server, with an empty cache and `more` environment variables.
     fn hub(&self, more: &[(&str, &str)]) -> (Hub, TempDir) {
         let (cache, endpoint) = (TempDir::new().unwrap(), format!("http://{}", self.address));
         let own = [("HF_ENDPOINT", &*endpoint), ("HF_HUB_CACHE", cache.path().to_str().unwrap())];
@@ -83,11 +83,8 @@ fn content(hub: &Hub, model: &str) -> String {
 
 #[test]
 fn a_broken_download_goes_on_and_lands_in_the_standard_layout() {
-    let server = Server::new(vec![
-        version("abc"),
-        body("200 OK", 10, "01234"),
-        body("206 Part", 6, "456789"),
-    ]);
+    let (start, rest) = (body("200 OK", 10, "01234"), body("206 Part", 6, "456789"));
+    let server = Server::new(vec![version("abc"), start, rest]);
     let (hub, cache) = server.hub(&[]);
     let path = get(&hub, "owner/model").unwrap();
     assert_eq!(path, cache.path().join("models--owner--model/snapshots/abc/weights"));
@@ -174,9 +171,8 @@ fn a_known_model_is_pinned_but_a_cached_copy_still_serves() {
 
     fs::remove_dir_all(folder.join("snapshots")).unwrap();
     assert_eq!(get(&hub, DINOV2).unwrap(), folder.join(format!("snapshots/{commit}/weights")));
-    assert!(
-        server.requests().iter().all(|request| request.contains(&format!("/resolve/{commit}/")))
-    );
+    let route = format!("/resolve/{commit}/");
+    assert!(server.requests().iter().all(|request| request.contains(&route)));
     assert_eq!(content(&hub, DINOV2), CONTENT);
     assert_eq!(fs::read_to_string(folder.join("refs/main")).unwrap(), "older\n");
 }

@@ -1,4 +1,4 @@
-//! Validation clips that are copies of training clips. They would reward learning by heart.
+//! Finds validation clips that are copies of training clips, and so would reward memorising.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -55,10 +55,9 @@ pub(in crate::run) fn leave_out_copies(sets: &mut [Annotated], events: &mut Even
     for copy in &copies {
         sets[copy.set].references.remove(&copy.clip);
     }
+    let (count, pairs) = (copies.len(), examples(&Vec::from_iter(named)));
     events.warn(format!(
-        "{} validation clips are copies of training clips, and are left out ({})",
-        copies.len(),
-        examples(&Vec::from_iter(named))
+        "{count} validation clips are copies of training clips, and are left out ({pairs})"
     ));
     if sets.iter().map(|set| set.references.len()).sum::<usize>() < 2 {
         sets.iter_mut().for_each(|set| set.references.clear());
@@ -71,7 +70,7 @@ fn digest(values: &[f32]) -> String {
 }
 
 impl Annotated {
-    /// Cheap, and equal for copies. A clip that cannot be read has none, and is reported elsewhere.
+    /// A cheap hash that is equal for copies. `None` for an unreadable clip, reported elsewhere.
     fn sketch(&self, clip: usize) -> Option<String> {
         match &self.clips {
             Clips::Files { clips, .. } => {
@@ -83,7 +82,7 @@ impl Annotated {
         }
     }
 
-    /// What the sketch leaves out. `digests` keeps those of files, which many stretches may share.
+    /// A full hash, to confirm equal sketches. `digests` caches the hashes of files.
     fn content(
         &self,
         clip: usize,

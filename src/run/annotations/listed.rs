@@ -1,4 +1,4 @@
-//! The clips and stretches that a table lists, in all its splits: for extracting and captioning.
+//! The clips and segments that a table lists, in all its splits: for extracting and captioning.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -6,64 +6,64 @@ use std::path::{Path, PathBuf};
 use base::{Error, Result};
 
 use super::ByClip;
+use super::clip_list::ClipList;
 use super::parts::{labels_by_clip, named_classes};
-use super::pool::Pool;
 use crate::encoders::features::{Extraction, FeatureStore};
-use crate::inputs::media::{Clip, Layout, find_clips};
+use crate::inputs::media::{Clip, find_clips};
 use crate::inputs::{Label, Records, Wanted};
 use crate::job::{Device, Event, Events};
 use crate::run::config::Settings;
 use crate::run::extraction::extract_clips;
 use crate::run::{Config, Inputs};
 
-/// A file that lists clips or stretches.
+/// A file that lists clips or segments.
 #[derive(Clone, Copy)]
 pub(crate) struct ClipTable<'a> {
     pub(crate) path: &'a Path,
     /// Names for numbered classes.
     pub(crate) classes: Option<&'a Path>,
-    /// If not, it may lack labels, or have numbers without names, which are then left out.
+    /// If false, labels may be missing, and numbered classes that have no names are left out.
     pub(crate) needs_labels: bool,
 }
 
 /// What a table says of some clips, which are files or the ids in a store.
 pub(crate) struct Listed<T> {
-    /// Each with its labels. Stretches are in the order of their videos and their times.
+    /// Each with its labels. Segments are in the order of their videos and their times.
     pub(crate) clips: Vec<(T, Vec<Label>)>,
-    /// The clips that it names neither whole nor in part.
+    /// The clips that the table lists neither whole nor by a segment.
     pub(crate) unlisted: Vec<T>,
-    /// For each stretch or video that cannot be read, its file, the cause and the fix.
+    /// For each segment or video that cannot be read, its file, the cause and the fix.
     pub(crate) skipped: Vec<String>,
 }
 
 impl ClipTable<'_> {
-    /// Its rows among `clips`, which are cut into stretches where rows are timed.
+    /// Matches the rows to `clips`, which are cut into segments where rows are timed.
     pub(crate) fn of_clips(
         self,
         clips: Vec<Clip>,
         settings: &Settings,
         events: &mut Events,
     ) -> Result<Listed<Clip>> {
-        let mut pool = Pool::of_files(clips);
-        let labels = self.place(&mut pool, settings, events)?;
-        Ok(pool.listed(&pool.files, labels))
+        let mut list = ClipList::of_files(clips);
+        let labels = self.labels(&mut list, settings, events)?;
+        Ok(list.listed(&list.files, labels))
     }
 
-    /// Its rows among the ids of a store.
+    /// Matches the rows to the ids of a store.
     pub(crate) fn of_store(
         self,
         store: &FeatureStore,
         settings: &Settings,
         events: &mut Events,
     ) -> Result<Listed<String>> {
-        let mut pool = Pool::of_store(store);
-        let labels = self.place(&mut pool, settings, events)?;
-        Ok(pool.listed(&pool.ids, labels))
+        let mut list = ClipList::of_store(store);
+        let labels = self.labels(&mut list, settings, events)?;
+        Ok(list.listed(&list.ids, labels))
     }
 
-    fn place(
+    fn labels(
         self,
-        pool: &mut Pool,
+        list: &mut ClipList,
         settings: &Settings,
         events: &mut Events,
     ) -> Result<ByClip<Label>> {
@@ -75,27 +75,26 @@ impl ClipTable<'_> {
             records.rows.iter_mut().for_each(|row| row.texts.clear());
         }
         records.report(events);
-        let places = pool.place(&records, &[], events)?;
-        let mut labels = BTreeMap::from_iter(places.iter().flatten().map(|&clip| (clip, vec![])));
-        labels.extend(labels_by_clip(&records, &places, &pool.ids));
+        let indices = list.locate(&records, &[], events)?;
+        let mut labels = BTreeMap::from_iter(indices.iter().flatten().map(|&clip| (clip, vec![])));
+        labels.extend(labels_by_clip(&records, &indices, &list.ids));
         Ok(labels)
     }
 }
 
-impl Pool {
+impl ClipList {
     fn listed<T: Clone>(&self, clips: &[T], labels: ByClip<Label>) -> Listed<T> {
         let is_unlisted = |clip: &usize| !labels.contains_key(clip) && !self.cut.contains(clip);
-        let unlisted =
-            (0..clips.len()).filter(is_unlisted).map(|clip| clips[clip].clone()).collect();
-        let clips =
-            labels.into_iter().map(|(clip, labels)| (clips[clip].clone(), labels)).collect();
-        Listed { clips, unlisted, skipped: self.faults.clone() }
+        let unlisted = (0..clips.len()).filter(is_unlisted).map(|clip| clips[clip].clone());
+        let unlisted = unlisted.collect();
+        let clips = labels.into_iter().map(|(clip, labels)| (clips[clip].clone(), labels));
+        Listed { clips: clips.collect(), unlisted, skipped: self.errors.clone() }
     }
 }
 
 impl Inputs {
     /// Like [`extract`](crate::extract), but only of the clips among `paths` that its `labels`,
-    /// `captions` or `validation` name, in any split. A timed row is a stretch of its video.
+    /// `captions` or `validation` name, in any split. A timed row is a segment of its video.
     ///
     /// # Errors
     ///
@@ -109,8 +108,7 @@ impl Inputs {
         mut on_event: impl FnMut(&Event),
     ) -> Result<Extraction> {
         let (settings, events) = (&config.0, &mut config.warning(&mut on_event));
-        let layout = Layout { image_folders: settings.clips.image_folders, has_classes: false };
-        let mut pool = Pool::of_files(find_clips(paths, layout, events)?);
+        let mut list = ClipList::of_files(find_clips(paths, settings.layout(false), events)?);
         let mut listed = BTreeSet::new();
         for (path, wanted) in [
             (&self.labels, Wanted::Clips),
@@ -120,13 +118,13 @@ impl Inputs {
             let Some(path) = path else { continue };
             let records = Records::read(path, wanted, settings.labels.split)?;
             records.report(events);
-            listed.extend(pool.place(&records, &[], events)?.into_iter().flatten());
+            listed.extend(list.locate(&records, &[], events)?.into_iter().flatten());
         }
         if listed.is_empty() {
             return Err(Error::Invalid("no file lists the clips; give labels or captions".into()));
         }
         let Listed { clips, unlisted, skipped } =
-            pool.listed(&pool.files, listed.into_iter().map(|clip| (clip, vec![])).collect());
+            list.listed(&list.files, listed.into_iter().map(|clip| (clip, vec![])).collect());
         if !unlisted.is_empty() {
             events.note(format!("{} clips are not listed, and are not extracted", unlisted.len()));
         }

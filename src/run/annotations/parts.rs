@@ -6,14 +6,14 @@ use std::path::Path;
 use base::{Error, Result, examples};
 
 use super::ByClip;
-use super::pool::Pool;
+use super::clip_list::ClipList;
 use crate::inputs::media::{Clip, folder_labels};
 use crate::inputs::{Classes, Label, Record, Records, Split, Wanted};
 use crate::job::Events;
 use crate::run::config::{DataSet, Settings};
 use crate::run::data_sets::has_class_folders;
 
-/// The rows of a file that are in one part of the data set, and the others.
+/// A file's rows, divided into one split (`records`) and the other splits.
 pub(super) struct Part {
     pub(super) records: Records,
     others: Vec<Record>,
@@ -69,10 +69,8 @@ impl Part {
             !row.texts.is_empty()
         });
         if records.rows.is_empty() {
-            return Err(Error::in_file(
-                path,
-                "no caption has a word in it; write each clip's captions",
-            ));
+            let problem = "no caption has a word in it; write each clip's captions";
+            return Err(Error::in_file(path, problem));
         }
         if !blank.is_empty() {
             let (count, ids) = (blank.len(), examples(&Vec::from_iter(blank)));
@@ -82,15 +80,19 @@ impl Part {
         Ok(Self { records, others })
     }
 
-    pub(super) fn labels(self, pool: &mut Pool, events: &mut Events) -> Result<ByClip<Label>> {
-        let places = pool.place(&self.records, &self.others, events)?;
-        Ok(labels_by_clip(&self.records, &places, &pool.ids))
+    pub(super) fn labels(self, list: &mut ClipList, events: &mut Events) -> Result<ByClip<Label>> {
+        let indices = list.locate(&self.records, &self.others, events)?;
+        Ok(labels_by_clip(&self.records, &indices, &list.ids))
     }
 
-    pub(super) fn sentences(self, pool: &mut Pool, events: &mut Events) -> Result<ByClip<String>> {
-        let (places, mut captions) =
-            (pool.place(&self.records, &self.others, events)?, ByClip::new());
-        for (row, clip) in self.records.rows.into_iter().zip(places) {
+    pub(super) fn sentences(
+        self,
+        list: &mut ClipList,
+        events: &mut Events,
+    ) -> Result<ByClip<String>> {
+        let indices = list.locate(&self.records, &self.others, events)?;
+        let mut captions = ByClip::new();
+        for (row, clip) in self.records.rows.into_iter().zip(indices) {
             let Some(clip) = clip else { continue };
             captions.entry(clip).or_default().extend(row.texts.into_iter().map(|own| own.text));
         }
@@ -111,14 +113,14 @@ pub(super) fn named_classes(
     }
 }
 
-/// Each label once a clip, though AVA repeats it for every person. `places` are the rows' clips.
+/// Each clip's distinct labels (AVA repeats one for every person). `indices` are the rows' clips.
 pub(super) fn labels_by_clip(
     records: &Records,
-    places: &[Option<usize>],
+    indices: &[Option<usize>],
     ids: &[String],
 ) -> ByClip<Label> {
     let (mut labels, mut seen) = (ByClip::new(), BTreeSet::new());
-    for (row, clip) in records.rows.iter().zip(places) {
+    for (row, clip) in records.rows.iter().zip(indices) {
         let Some(clip) = *clip else { continue };
         for label in row.labels(&ids[clip]) {
             if seen.insert((clip, label.text.clone(), label.kind)) {

@@ -12,7 +12,7 @@ pub(super) struct ClipReport {
     /// As the user spells them.
     labels: Vec<String>,
     captions: Vec<String>,
-    /// In seconds, if the clip is a stretch of a video.
+    /// In seconds, if the clip is a segment of a video.
     start: Option<f64>,
     end: Option<f64>,
 }
@@ -20,7 +20,7 @@ pub(super) struct ClipReport {
 pub(super) fn training_clips(sets: &[Annotated]) -> Vec<ClipReport> {
     let mut reports = Vec::new();
     for set in sets {
-        for (clip, id) in set.ids.iter().enumerate().filter(|(clip, _)| set.is_trained_on(*clip)) {
+        for (clip, id) in set.training_clips() {
             let timing = match &set.clips {
                 Clips::Files { clips, .. } => {
                     clips[clip].seconds().as_ref().map(Timing::of_seconds)
@@ -29,10 +29,9 @@ pub(super) fn training_clips(sets: &[Annotated]) -> Vec<ClipReport> {
             };
             let (start, end) =
                 timing.and_then(Timing::seconds).map(|it| (it.start, it.end)).unzip();
-            let labels = set.labels.get(&clip).into_iter().flatten();
             reports.push(ClipReport {
                 id: id_in_run(id, &set.name, sets.len()),
-                labels: labels.map(|label| label.text.clone()).collect(),
+                labels: set.label_texts(clip).cloned().collect(),
                 captions: set.captions.get(&clip).cloned().unwrap_or_default(),
                 start,
                 end,

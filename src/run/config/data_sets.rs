@@ -39,9 +39,8 @@ impl DataSet {
     pub(super) fn anchor(&mut self, folder: &Path) {
         let Self { name: _, videos, features, labels, classes, captions, val, corpus } = self;
         let corpus = corpus.iter_mut().filter(|path| *path != Path::new("shipped"));
-        for path in
-            [videos, features, labels, classes, captions, val].into_iter().flatten().chain(corpus)
-        {
+        let single = [videos, features, labels, classes, captions, val].into_iter().flatten();
+        for path in single.chain(corpus) {
             *path = folder.join(&path);
         }
     }

@@ -10,11 +10,8 @@ impl Settings {
     pub(crate) fn check_training_heads(&self) -> Result<()> {
         let captioner = &self.captioner;
         if captioner.decoder == DecoderKind::Transformer {
-            divides(
-                captioner.heads,
-                captioner.hidden,
-                "captioner.hidden a multiple of captioner.heads",
-            )?;
+            let fix = "captioner.hidden a multiple of captioner.heads";
+            divides(captioner.heads, captioner.hidden, fix)?;
         }
         if self.demo.clips > 0 && self.demo.spanish {
             self.check_transfer_heads()?;
@@ -41,7 +38,6 @@ fn divides(heads: usize, width: usize, fix: &str) -> Result<()> {
     if width.is_multiple_of(heads) {
         return Ok(());
     }
-    Err(Error::Invalid(format!(
-        "a width of {width} cannot be shared among {heads} heads; make {fix}"
-    )))
+    let problem = format!("a width of {width} cannot be shared among {heads} heads; make {fix}");
+    Err(Error::Invalid(problem))
 }

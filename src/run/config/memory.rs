@@ -3,8 +3,8 @@
 use super::Config;
 
 impl Config {
-    /// With the `other`'s batches and beams. They are what a message about memory or idle ranks
-    /// tells the user to change, and nothing that is saved depends on their size.
+    /// Takes the batch sizes and beam widths of `other`. Messages about memory or idle ranks tell
+    /// the user to change these, and the shape of nothing that is saved depends on them.
     pub(crate) fn with_memory_settings_of(mut self, other: &Self) -> Self {
         let (own, other) = (&mut self.0, &other.0);
         own.backbone.batch = other.backbone.batch;
@@ -18,7 +18,7 @@ impl Config {
         self
     }
 
-    /// The changes with which `other` would be another job.
+    /// The differences, other than in memory settings, that make `other` a different job.
     pub(crate) fn conflicts_with(&self, other: &Self) -> Vec<String> {
         self.changes_to(&other.clone().with_memory_settings_of(self))
     }

@@ -18,7 +18,7 @@ use crate::captioner::{CaptionerSettings, EncoderKind, MceSettings};
 use crate::concepts::{ConceptSettings, TextSettings};
 use crate::encoders::BackboneSettings;
 use crate::encoders::features::StreamSettings;
-use crate::inputs::media::ClipSettings;
+use crate::inputs::media::{ClipSettings, Layout};
 use crate::inputs::read_text;
 use crate::job::{Event, Events, Setting, storage};
 use crate::knowledge::{GraphSettings, LabelSettings, LinkSettings, WordSettings};
@@ -77,6 +77,11 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    /// How folders are searched for clips. With `has_classes`, their names are labels.
+    pub(super) fn layout(&self, has_classes: bool) -> Layout {
+        Layout { image_folders: self.clips.image_folders, has_classes }
+    }
+
     pub(crate) fn of_model(&self) -> ModelSettings {
         let Self { seed, text, concepts, trees, captioner, mce, .. } = self.clone();
         ModelSettings { seed, text, concepts, trees, captioner, mce }
@@ -96,8 +101,8 @@ impl From<TransferSettings> for Config {
 
 impl Config {
     /// Reads a TOML file or, if there is none of that name, a built-in config: `demo`,
-    /// `labels-only`, `paper`, `uvc-vi`, `hmdb51`, `ucf101`, `msvd` or `msrvtt`. Settings that it leaves out
-    /// keep their defaults. The paths of its `[[data]]` entries start from its own folder.
+    /// `labels-only`, `paper`, `uvc-vi`, `hmdb51`, `ucf101`, `msvd` or `msrvtt`. Omitted settings
+    /// keep their defaults. The paths of a file's `[[data]]` entries start from its own folder.
     pub fn load(file_or_name: impl AsRef<Path>) -> Result<Self> {
         let path = file_or_name.as_ref();
         if path.is_file() {
@@ -106,16 +111,11 @@ impl Config {
         let is_named = |name: &str| {
             path == Path::new(name) || path == Path::new(&format!("configs/{name}.toml"))
         };
-        match BUILT_IN.iter().find(|(name, _)| is_named(name)) {
-            Some((_, text)) => Self::parse(path, text),
-            None => {
-                let names = BUILT_IN.map(|(name, _)| name).join(", ");
-                Err(Error::in_file(
-                    path,
-                    format!("no such config file; the built-in configs are {names}"),
-                ))
-            }
+        if let Some((_, text)) = BUILT_IN.iter().find(|(name, _)| is_named(name)) {
+            return Self::parse(path, text);
         }
+        let names = BUILT_IN.map(|(name, _)| name).join(", ");
+        Err(Error::in_file(path, format!("no such config file; the built-in configs are {names}")))
     }
 
     /// Changes one setting, such as `trees.keep`. The value is written as in TOML, but text needs
@@ -129,25 +129,19 @@ impl Config {
         let mut table: toml::Table =
             toml::from_str(&self.to_toml()).map_err(|error| refuse(error.message()))?;
         let slot = match key.split_once('.') {
-            Some((section, name)) => {
-                table.get_mut(section).and_then(|section| section.get_mut(name))
-            }
+            Some((section, name)) => table.get_mut(section).and_then(|keys| keys.get_mut(name)),
             None => table.get_mut(key).filter(|slot| !slot.is_table()),
         };
-        let slot = slot.ok_or_else(|| {
-            refuse(&format!("there is no such setting; {}", spelling::advice(key)))
-        })?;
+        let unknown = || refuse(&format!("there is no such setting; {}", spelling::advice(key)));
+        let slot = slot.ok_or_else(unknown)?;
         *slot = match value.parse::<toml::Value>() {
             Ok(parsed) if parsed.is_str() || !slot.is_str() => parsed,
             _ => value.into(),
         };
         let changed: Settings =
             table.try_into().map_err(|error: toml::de::Error| refuse(error.message()))?;
-        let changed = Self(Settings {
-            data: self.0.data.clone(),
-            warnings: self.0.warnings.clone(),
-            ..changed
-        });
+        let Settings { data, warnings, .. } = self.0.clone();
+        let changed = Self(Settings { data, warnings, ..changed });
         if let Some((_, problem)) = changed.out_of_range() {
             return Err(refuse(&problem));
         }
@@ -155,7 +149,7 @@ impl Config {
         Ok(())
     }
 
-    /// With the `other`'s settings for all that `train` does not read.
+    /// Takes from `other` the settings that only `transfer` reads.
     pub(crate) fn transferring_as(mut self, other: &Self) -> Self {
         let Settings { mce, translator, injection, .. } = other.0.clone();
         (self.0.translator, self.0.injection) = (translator, injection);
@@ -203,22 +197,17 @@ impl Config {
         let seed =
             Setting { key, doc: &[" All randomness comes from this."], value, outside: None };
         let of_section = |(section, settings): (&'static str, Vec<Setting>)| {
-            settings
-                .into_iter()
-                .map(move |own| Setting { key: format!("{section}.{}", own.key), ..own })
+            let qualified =
+                move |own: Setting| Setting { key: format!("{section}.{}", own.key), ..own };
+            settings.into_iter().map(qualified)
         };
         [seed].into_iter().chain(self.sections().into_iter().flat_map(of_section))
     }
 
     fn parse(path: &Path, text: &str) -> Result<Self> {
-        let at = |offset: Option<usize>, problem: &str| match offset {
-            Some(offset) => Error::at_line(
-                path,
-                text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1,
-                problem,
-            ),
-            None => Error::in_file(path, problem),
-        };
+        let line = |offset| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        let at =
+            |offset: Option<usize>, problem: &str| Error::at_line(path, offset.map(line), problem);
         let mut given = Vec::new();
         let parsed = DeTable::parse(text).and_then(|mut table| {
             given = removed::take(table.get_mut(), text);
@@ -227,12 +216,10 @@ impl Config {
         let mut config = Self(parsed.map_err(|error| {
             let offset = error.span().map(|span| span.start);
             let before = offset.and_then(|offset| text.get(..offset)).unwrap_or_default();
-            at(
-                offset,
-                &spelling::reworded(error.message(), before).unwrap_or(error.message().into()),
-            )
+            let reworded = spelling::reworded(error.message(), before);
+            at(offset, reworded.as_deref().unwrap_or(error.message()))
         })?);
-        config.0.account_for(&given, path);
+        config.0.warn_of_removed(&given, path);
         let Some((key, problem)) = config.out_of_range() else { return Ok(config) };
         let offset = DeTable::parse(text).ok().and_then(|table| {
             let (section, name) = key.split_once('.')?;
@@ -241,7 +228,7 @@ impl Config {
         Err(at(offset, &problem))
     }
 
-    /// The first such key, and the message about it.
+    /// The first setting that is out of range: its key, and a message.
     fn out_of_range(&self) -> Option<(String, String)> {
         self.settings().find_map(|own| {
             Some((own.key.clone(), format!("{} must be from {}", own.key, own.outside?)))
@@ -250,11 +237,11 @@ impl Config {
 
     fn sections(&self) -> [(&'static str, Vec<Setting>); 16] {
         macro_rules! described {
-    ($($section:ident),+) => {{
-        let Settings { seed: _, data: _, warnings: _, $($section),+ } = &self.0;
-        [$((stringify!($section), $section.describe())),+]
-    }};
-}
+            ($($section:ident),+) => {{
+                let Settings { seed: _, data: _, warnings: _, $($section),+ } = &self.0;
+                [$((stringify!($section), $section.describe())),+]
+            }};
+        }
         described!(
             demo, clips, backbone, streams, text, labels, graph, words, links, concepts, trees,
             captioner, refine, mce, translator, injection
@@ -291,17 +278,14 @@ mod tests {
     #[test]
     fn there_are_at_most_110_settings_and_the_common_ones_come_first() {
         let text = Config::default().to_toml();
-        let keys = Vec::from_iter(
-            text.lines()
-                .filter(|line| !line.starts_with('#'))
-                .filter_map(|line| line.split_once(" = ")),
-        );
+        let lines = text.lines().filter(|line| !line.starts_with('#'));
+        let keys = Vec::from_iter(lines.filter_map(|line| line.split_once(" = ")));
         assert!(keys.len() <= 110 && keys.len() == Config::default().settings().count());
         assert_eq!([keys[0].0, keys[19].0], ["seed", "translator.model"]);
     }
 
     #[test]
-    fn faults_name_the_line_and_the_cause() {
+    fn errors_name_the_line_and_the_cause() {
         for (text, expected) in [
             ("seed = 1\n[trees]\nkep = 3\n", "my.toml:3: there is no setting"),
             ("[trees]\n\nkeep = \"many\"\n", "my.toml:3: invalid type"),
@@ -314,17 +298,15 @@ mod tests {
     }
 
     #[test]
-    fn set_takes_bare_text_and_leaves_the_config_alone_on_a_fault() {
+    fn set_takes_bare_text_and_leaves_the_config_alone_on_an_error() {
         let mut config = Config::default();
         for (key, value) in
             [("seed", "4"), ("words.file", "007"), ("trees.growth", "best"), ("links.margin", "9")]
         {
             config.set(key, value).unwrap();
         }
-        assert_eq!(
-            (config.0.seed, config.0.words.file.as_str(), config.0.links.margin),
-            (4, "007", 9.0)
-        );
+        let Settings { seed, words, links, .. } = &config.0;
+        assert_eq!((*seed, words.file.as_str(), links.margin), (4, "007", 9.0));
         let before = config.clone();
         for (key, value) in [("trees.kep", "1"), ("trees", "1"), ("trees.keep", "0"), ("seed", "x")]
         {

@@ -2,6 +2,7 @@
 //! ones can come first.
 
 use super::Config;
+use crate::job::Setting;
 
 const COMMON: [&str; 20] = [
     "seed",
@@ -48,9 +49,9 @@ impl Config {
 
     fn lines_of(&self, is_wanted: impl Fn(&str) -> bool) -> String {
         let wanted = self.settings().filter(|setting| is_wanted(&setting.key));
-        wanted
-            .map(|own| format!("#{}\n{} = {}\n", own.doc.join("\n#"), own.key, own.value))
-            .collect()
+        let lines =
+            |own: Setting| format!("#{}\n{} = {}\n", own.doc.join("\n#"), own.key, own.value);
+        wanted.map(lines).collect()
     }
 }
 

@@ -11,8 +11,8 @@ use crate::{captioner, concepts, knowledge, retrieval, transfer, trees};
 impl Settings {
     /// The value that holds for a removed setting, as TOML. `None` for any other key.
     pub(super) fn fixed_value(&self, key: &str) -> Option<String> {
-        let (recipe, (of_concepts, concept_rate)) =
-            (self.translator.recipe(), self.concepts.optimiser());
+        let recipe = self.translator.recipe();
+        let (of_concepts, concept_rate) = self.concepts.optimiser();
         let (of_refinement, decay) = self.refine.schedule();
         let number = |value: f32| value.to_string();
         let count = |value: usize| value.to_string();
@@ -67,7 +67,7 @@ impl Settings {
     }
 
     /// Keeps a warning for each removed setting that the file at `path` gave another value.
-    pub(super) fn account_for(&mut self, given: &[(String, &str)], path: &Path) {
+    pub(super) fn warn_of_removed(&mut self, given: &[(String, &str)], path: &Path) {
         if given.contains(&("refine.learn_from_captions".into(), "false")) {
             self.refine.own_captions = 0;
         }
@@ -87,8 +87,8 @@ pub(super) fn take<'a>(table: &mut DeTable, text: &'a str) -> Vec<(String, &'a s
         for name in Vec::from_iter(settings.keys().map(|name| name.get_ref().to_string())) {
             let key = format!("{}.{name}", section.get_ref());
             if defaults.fixed_value(&key).is_some() {
-                taken
-                    .extend(settings.remove(name.as_str()).map(|value| (key, &text[value.span()])));
+                let removed = settings.remove(name.as_str());
+                taken.extend(removed.map(|value| (key, &text[value.span()])));
             }
         }
     }

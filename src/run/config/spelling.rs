@@ -1,5 +1,7 @@
 //! Suggestions for a key that is unknown.
 
+use strsim::osa_distance;
+
 use super::Config;
 
 const DATA_KEYS: [&str; 8] =
@@ -14,13 +16,11 @@ pub(super) fn advice(unknown: &str) -> String {
     let known = keys.chain(DATA_KEYS.map(|key| format!("data.{key}"))).chain(sections);
     let unknown: String = unknown.to_lowercase().replace('-', "_").chars().take(100).collect();
     let last = |key: &str| key.rsplit('.').next().unwrap_or_default().to_owned();
-    // The right key in the wrong section counts as two slips.
-    let slips = |key: &String| {
-        let [whole, alone] = [[key.clone(), unknown.clone()], [last(key), last(&unknown)]]
-            .map(|[a, b]| strsim::osa_distance(&a, &b));
-        whole.min(alone + 2)
+    // The right key in the wrong section counts as two edits.
+    let edits = |key: &String| {
+        osa_distance(key, &unknown).min(osa_distance(&last(key), &last(&unknown)) + 2)
     };
-    match known.min_by_key(slips).filter(|key| slips(key) <= 2.max(last(&unknown).len() / 3)) {
+    match known.min_by_key(edits).filter(|key| edits(key) <= 2.max(last(&unknown).len() / 3)) {
         Some(key) => format!("did you mean {key}?"),
         None => "`capsprout config` lists them".into(),
     }
@@ -45,12 +45,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn slips_and_wrong_sections_get_the_key_that_was_meant() {
+    fn typos_and_wrong_sections_get_the_key_that_was_meant() {
+        let whole = ":2: there is no setting or section \"trees.kep\"; did you mean trees.keep?";
         for (text, expected) in [
-            (
-                "[trees]\nkep = 3",
-                ":2: there is no setting or section \"trees.kep\"; did you mean trees.keep?",
-            ),
+            ("[trees]\nkep = 3", whole),
             ("[trees]\nkeep = 3\n[captoiner]", "did you mean captioner?"),
             ("[trees]\nmax_words = 3", "did you mean captioner.max_words?"),
             ("refine.Learning-Rate = 0.1", "did you mean refine.learning_rate?"),

@@ -13,8 +13,8 @@ const NOISE: i8 = 12;
 pub(super) struct Sprite {
     pub(super) name: &'static str,
     colour: [u8; 3],
-    /// A byte for each row.
-    shape: [u8; 8],
+    /// A byte for each row, from the top.
+    shape: u64,
 }
 
 pub(super) struct Place {
@@ -31,26 +31,10 @@ pub(super) enum Action {
 }
 
 const SPRITES: [Sprite; 4] = [
-    Sprite {
-        name: "dog",
-        colour: [160, 96, 32],
-        shape: [0x02, 0x87, 0x87, 0x7e, 0x7c, 0x7c, 0x44, 0x44],
-    },
-    Sprite {
-        name: "cat",
-        colour: [32, 32, 32],
-        shape: [0x05, 0x87, 0x87, 0x42, 0x7e, 0x7e, 0x42, 0x42],
-    },
-    Sprite {
-        name: "bird",
-        colour: [224, 32, 32],
-        shape: [0x00, 0x46, 0x67, 0x3e, 0xfc, 0x7c, 0x10, 0x18],
-    },
-    Sprite {
-        name: "robot",
-        colour: [32, 96, 224],
-        shape: [0x18, 0x3c, 0x18, 0xff, 0x3c, 0x3c, 0x24, 0x66],
-    },
+    Sprite { name: "dog", colour: [160, 96, 32], shape: 0x02_87_87_7e_7c_7c_44_44 },
+    Sprite { name: "cat", colour: [32, 32, 32], shape: 0x05_87_87_42_7e_7e_42_42 },
+    Sprite { name: "bird", colour: [224, 32, 32], shape: 0x00_46_67_3e_fc_7c_10_18 },
+    Sprite { name: "robot", colour: [32, 96, 224], shape: 0x18_3c_18_ff_3c_3c_24_66 },
 ];
 const PLACES: [Place; 4] = [
     Place { name: "park", preposition: "in", colour: [96, 160, 96] },
@@ -58,6 +42,15 @@ const PLACES: [Place; 4] = [
     Place { name: "street", preposition: "on", colour: [160, 160, 160] },
     Place { name: "kitchen", preposition: "in", colour: [224, 224, 224] },
 ];
+
+/// A sprite's offset within its region, and its quarter turns.
+struct Pose {
+    left: usize,
+    top: usize,
+    turns: usize,
+}
+
+const STILL: Pose = Pose { left: 4, top: 4, turns: 0 };
 
 /// What a clip shows.
 pub(super) struct Script {
@@ -76,12 +69,11 @@ impl Action {
         }
     }
 
-    /// The sprite's left and top within its region, and its quarter turns.
-    fn pose(self, time: usize) -> (usize, usize, usize) {
+    fn pose(self, time: usize) -> Pose {
         match self {
-            Self::Jump => (4, [7, 4, 1, 4][time], 0),
-            Self::Run => (1 + 2 * time, 4, 0),
-            Self::Spin => (4, 4, time),
+            Self::Jump => Pose { top: [7, 4, 1, 4][time], ..STILL },
+            Self::Run => Pose { left: 1 + 2 * time, ..STILL },
+            Self::Spin => Pose { turns: time, ..STILL },
         }
     }
 }
@@ -89,12 +81,11 @@ impl Action {
 impl Script {
     pub(super) fn random(generator: &mut Generator) -> Self {
         let sprites = index::sample(generator, SPRITES.len(), 2);
+        let actions = [Action::Jump, Action::Run, Action::Spin];
         Self {
             actor: &SPRITES[sprites.index(0)],
             bystander: &SPRITES[sprites.index(1)],
-            action: *[Action::Jump, Action::Run, Action::Spin]
-                .choose(generator)
-                .unwrap_or(&Action::Jump),
+            action: *actions.choose(generator).unwrap_or(&Action::Jump),
             place: &PLACES[generator.random_range(0..PLACES.len())],
         }
     }
@@ -112,7 +103,7 @@ impl Script {
         let frame = |time: usize| {
             let mut frame = Frame { side: SIDE, pixels: vec![self.place.colour; SIDE * SIDE] };
             self.actor.paint(&mut frame, regions.index(0), self.action.pose(time));
-            self.bystander.paint(&mut frame, regions.index(1), (4, 4, 0));
+            self.bystander.paint(&mut frame, regions.index(1), STILL);
             frame
         };
         (0..FRAMES).map(frame).collect()
@@ -120,13 +111,12 @@ impl Script {
 }
 
 impl Sprite {
-    fn paint(&self, frame: &mut Frame, region: usize, (left, top, turns): (usize, usize, usize)) {
+    fn paint(&self, frame: &mut Frame, region: usize, Pose { left, top, turns }: Pose) {
         let (left, top) = (region % GRID * CELL + left, region / GRID * CELL + top);
-        let filled = (0..64)
-            .map(|index| (index % 8, index / 8))
-            .filter(|&(x, y)| self.shape[y] & (0x80 >> x) != 0);
-        for place in filled {
-            let (x, y) = (0..turns).fold(place, |(x, y), _| (7 - y, x));
+        let rows = self.shape.to_be_bytes();
+        let pixels = (0..64).map(|index| (index % 8, index / 8));
+        for pixel in pixels.filter(|&(x, y)| rows[y] & (0x80 >> x) != 0) {
+            let (x, y) = (0..turns).fold(pixel, |(x, y), _| (7 - y, x));
             frame.pixels[(top + y) * frame.side + left + x] = self.colour;
         }
     }

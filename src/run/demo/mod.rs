@@ -27,7 +27,7 @@ settings! {
     DemoSettings {
         /// Training clips to draw, in place of any inputs. 0 for a run on real data.
         clips: usize = 0, 0..=100_000;
-        /// Then teach the run Spanish, from the shipped parallel text.
+        /// Then transfer the run to Spanish, with the shipped parallel text.
         spanish: bool = false;
     }
 }
@@ -40,14 +40,11 @@ const SAVED: usize = 8;
 
 pub(crate) fn inputs(folder: &Path) -> Inputs {
     Inputs {
-        videos: None,
         features: Some(folder.join("features")),
         labels: Some(folder.join("labels.csv")),
-        classes: None,
-        captions: None,
         corpus: vec![folder.join("corpus.conllu")],
         validation: Some(folder.join("refs-val.json")),
-        steering: None,
+        ..Inputs::default()
     }
 }
 
@@ -68,7 +65,7 @@ pub(crate) fn spanish(folder: &Path) -> Result<(Language, TransferInputs)> {
 pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result<()> {
     let numbered = |split: &'static str| (0..).map(move |number| format!("{split}{number}"));
     let mut ids = Vec::from_iter(numbered("train").take(settings.clips));
-    // There are few scripts, so chance repeats some, and validation would leave those out.
+    // Chance repeats some clips, and training would drop a validation clip that is a copy.
     let digest = |id: &String| storage::hash(film(id, seed).as_raw());
     let trained: BTreeSet<u64> = ids.par_iter().map(digest).collect();
     let new = numbered("val").take(10 * HELD_OUT).filter(|id| !trained.contains(&digest(id)));
@@ -82,9 +79,8 @@ pub(crate) fn write(folder: &Path, settings: &DemoSettings, seed: u64) -> Result
     let ((frames, regions), (labels, references)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
         ids.par_iter().map(draw).unzip();
     Stacked::write(&folder.join("features"), pixels::NAME, pixels::GRID, &ids, &frames, &regions)?;
-    storage::write(&folder.join("labels.csv"), |file| {
-        write_labels(&labels[..settings.clips], file)
-    })?;
+    let labels = &labels[..settings.clips];
+    storage::write(&folder.join("labels.csv"), |file| write_labels(labels, file))?;
     storage::write(&folder.join("corpus.conllu"), |file| file.write_all(CORPUS.as_bytes()))?;
     storage::write_lines(&folder.join("test.ids"), &ids[ids.len() - HELD_OUT..])?;
     for id in &ids[ids.len() - HELD_OUT..][..SAVED] {
@@ -130,11 +126,8 @@ fn script(id: &str, seed: u64) -> (Script, random::Generator) {
 fn label(clip: &str, script: &Script, choice: usize) -> Label {
     let text =
         [script.action.name(), script.actor.name, script.bystander.name, script.place.name][choice];
-    Label {
-        clip: clip.into(),
-        text: text.into(),
-        kind: Some(if choice == 0 { ConceptKind::Action } else { ConceptKind::Object }),
-    }
+    let kind = if choice == 0 { ConceptKind::Action } else { ConceptKind::Object };
+    Label { clip: clip.into(), text: text.into(), kind: Some(kind) }
 }
 
 fn references(Script { actor, bystander, action, place }: &Script) -> [String; 3] {
@@ -148,16 +141,13 @@ fn references(Script { actor, bystander, action, place }: &Script) -> [String; 3
     ]
 }
 
-/// Refuses inputs beside the demo's own.
+/// Whether the config is a demo's. It is an error to give a demo any inputs but steering rules.
 pub(crate) fn is_demo(config: &Config, inputs: &Inputs) -> Result<bool> {
     let is_demo = config.0.demo.clips > 0;
-    if is_demo
-        && (Inputs { steering: None, ..inputs.clone() } != Inputs::default()
-            || !config.0.data.is_empty())
-    {
-        return Err(Error::Invalid(
-            "the demo brings its own clips; give no inputs, or use another config".into(),
-        ));
+    let has_inputs = Inputs { steering: None, ..inputs.clone() } != Inputs::default();
+    if is_demo && (has_inputs || !config.0.data.is_empty()) {
+        let problem = "the demo brings its own clips; give no inputs, or use another config";
+        return Err(Error::Invalid(problem.into()));
     }
     Ok(is_demo)
 }

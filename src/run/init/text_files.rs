@@ -26,9 +26,7 @@ fn says(path: &Path, words: &[&str]) -> bool {
 }
 
 fn is_of(path: &Path, part: Split) -> bool {
-    name(path)
-        .split(|letter: char| !letter.is_alphabetic())
-        .any(|word| Split::named(word) == Some(part))
+    name(path).split(|c: char| !c.is_alphabetic()).any(|word| Split::named(word) == Some(part))
 }
 
 fn holds_sentences(records: &Records) -> bool {
@@ -43,12 +41,8 @@ pub(super) fn text_files(paths: &[PathBuf], ids: &[String], notes: &mut Vec<Stri
     let read = |path: &Path, wanted| {
         let records = Records::read(path, wanted, 1).ok()?;
         let found = records.locate(&index, ids).ok()?;
-        let is_useful = records
-            .rows
-            .iter()
-            .zip(found)
-            .any(|(row, found)| found.is_some() && !row.texts.is_empty());
-        is_useful.then_some(records)
+        let mut rows = records.rows.iter().zip(found);
+        rows.any(|(row, found)| found.is_some() && !row.texts.is_empty()).then_some(records)
     };
     let is_readable = |path: &&PathBuf| {
         path.is_file()
@@ -79,10 +73,8 @@ pub(super) fn text_files(paths: &[PathBuf], ids: &[String], notes: &mut Vec<Stri
         let is_captions = || holds_sentences(&records) && read(path, Wanted::Captions).is_some();
         (says(path, LABEL_WORDS) || !is_captions()).then_some(records)
     });
-    let mut set = DataSet {
-        labels: labels.as_ref().map(|records| records.path.clone()),
-        ..DataSet::default()
-    };
+    let path = labels.as_ref().map(|records| records.path.clone());
+    let mut set = DataSet { labels: path, ..DataSet::default() };
     if let Some(labels) = labels.filter(|labels| labels.refuse_numbered_classes().is_err()) {
         let names_them = |path: &&PathBuf| {
             let classes = Classes::read(path);
@@ -91,18 +83,16 @@ pub(super) fn text_files(paths: &[PathBuf], ids: &[String], notes: &mut Vec<Stri
         };
         set.classes = files().filter(|path| says(path, CLASS_WORDS)).find(names_them).cloned();
         if set.classes.is_none() {
-            notes.push(
-                "The labels are numbers: add classes = \"FILE\", with one name a line.".into(),
-            );
+            let note = "The labels are numbers: add classes = \"FILE\", with one name a line.";
+            notes.push(note.into());
         }
     }
 
     let sidecars = paths.iter().filter(|path| path.is_dir() && has_sidecars(path));
     for path in tables.into_iter().chain(sidecars) {
         let Some(mut records) = read(path, Wanted::Captions) else { continue };
-        if !(says(path, CAPTION_WORDS) || holds_sentences(&records))
-            || Some(path) == set.labels.as_ref()
-        {
+        let is_captions = says(path, CAPTION_WORDS) || holds_sentences(&records);
+        if !is_captions || Some(path) == set.labels.as_ref() {
             continue;
         }
         let has_parts = !records.keep(Split::Validation).is_empty();

@@ -59,15 +59,13 @@ impl Job<'_> {
         align(&data, &injector, &translator, &unrelated, events)?;
 
         let injection = &settings.injection;
-        let (is_tuned, chooses) = (injection.decoder_epochs > 0, injection.pool_weight > 0.0);
+        let (is_tuned, reranks) = (injection.decoder_epochs > 0, injection.pool_weight > 0.0);
         let translations =
-            if is_tuned || chooses { data.translations(&translator, events)? } else { vec![] };
-        let has_pool = chooses || (is_tuned && injection.native_sentences > 0);
-        let retriever = if has_pool {
-            data.retriever(&translator, texts, &translations, events)?
-        } else {
-            None
-        };
+            if is_tuned || reranks { data.translations(&translator, events)? } else { vec![] };
+        let retrieves = reranks || (is_tuned && injection.native_sentences > 0);
+        let retriever =
+            retrieves.then(|| data.retriever(&translator, texts, &translations, events));
+        let retriever = retriever.transpose()?.flatten();
         let target = TargetDecoder { metadata: metadata.clone(), translator, injector, retriever };
         let TargetDecoder { translator, injector, retriever, .. } = &target;
         let validate = |route: Route| -> Result<Option<f64>> {
@@ -98,32 +96,19 @@ impl Job<'_> {
         checkpoints.remove().map(|()| finished)
     }
 
-    /// It is read back from the folder, as captioning will read it.
+    /// Trains or fetches the translator, and then loads it from the folder, as captioning will.
     fn translator(&self, metadata: &LanguageMetadata, events: &mut Events) -> Result<Translator> {
         let (folder, settings) = (&self.folder.0, &metadata.settings);
         let (device, named) = (self.model.device(), &settings.translator.model);
         let languages = [self.model.settings.captioner.language.clone(), metadata.language.clone()];
         if !Translator::is_in(folder) {
+            let (pair, checkpoints) = (languages.clone(), &self.folder.checkpoints());
             let translator = if named.is_empty() {
-                let checkpoints = &self.folder.checkpoints();
-                Translator::train(
-                    languages.clone(),
-                    &self.texts,
-                    settings,
-                    checkpoints,
-                    device,
-                    events,
-                )?
+                Translator::train(pair, &self.texts, settings, checkpoints, device, events)?
             } else if Translator::is_in(named.as_ref()) {
                 Translator::load(named.as_ref(), "", device, events)?
             } else {
-                Translator::pretrained(
-                    named,
-                    languages.clone(),
-                    settings.translator.slots,
-                    device,
-                    events,
-                )?
+                Translator::pretrained(named, pair, settings.translator.slots, device, events)?
             };
             let [from, to] = translator.languages();
             if [from, to].map(Language::primary) != languages.each_ref().map(Language::primary) {

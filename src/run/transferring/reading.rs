@@ -17,7 +17,7 @@ use crate::model::CaptionModel;
 use crate::refine::Validation;
 use crate::transfer::Texts;
 
-/// So many pairs, spread over the files, tell their languages.
+/// The files' languages are detected from this many evenly spaced pairs.
 const SAMPLED_PAIRS: usize = 2000;
 
 pub(super) fn read_texts(
@@ -34,22 +34,16 @@ pub(super) fn read_texts(
             let count = parallel.one_sided.len();
             events.warn(format!("left out {count} lines of the parallel text that are blank on one side, the first being line {line}"));
         }
-        texts.pairs = parallel
-            .pairs
-            .par_iter()
-            .map(|pair| [words_of(&pair[0], pivot), target.tidy(&pair[1])])
-            .collect();
+        let tidy = |pair: &[String; 2]| [words_of(&pair[0], pivot), target.tidy(&pair[1])];
+        texts.pairs = parallel.pairs.par_iter().map(tidy).collect();
     }
     if let Some(path) = &inputs.target_text {
         let sentences =
             read_sentences(path)?.into_iter().filter(|text| text.contains(char::is_alphanumeric));
         texts.unpaired = sentences.map(|text| target.tidy(&text)).collect();
     }
-    events.note(format!(
-        "learning {target} from {} pairs and {} unpaired sentences",
-        texts.pairs.len(),
-        texts.unpaired.len()
-    ));
+    let (pairs, unpaired) = (texts.pairs.len(), texts.unpaired.len());
+    events.note(format!("learning {target} from {pairs} pairs and {unpaired} unpaired sentences"));
     Ok(texts)
 }
 
@@ -97,12 +91,8 @@ pub(super) fn read_validation(
 ) -> Result<Validation> {
     let (found, unknown) = by_row(path, Split::Validation, store)?;
     if !unknown.is_empty() {
-        events.warn(format!(
-            "{}: {} clips have no features ({})",
-            path.display(),
-            unknown.len(),
-            examples(&unknown)
-        ));
+        let (count, ids) = (unknown.len(), examples(&unknown));
+        events.warn(format!("{}: {count} clips have no features ({ids})", path.display()));
     }
     let shared = training.iter().filter(|row| found.contains_key(row)).count();
     if shared > 0 {
@@ -112,10 +102,8 @@ pub(super) fn read_validation(
         ));
     }
     if found.len() < 2 {
-        return Err(Error::in_file(
-            path,
-            "CIDEr needs the references of at least two clips; add more",
-        ));
+        let problem = "CIDEr needs the references of at least two clips; add more";
+        return Err(Error::in_file(path, problem));
     }
     let (rows, references) = found.into_iter().unzip();
     Ok(Validation { rows, references })

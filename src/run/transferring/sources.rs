@@ -24,7 +24,7 @@ type ByRow = BTreeMap<usize, Vec<String>>;
 pub(in crate::run) struct TrainingSources {
     /// Each data set's name and store, by its path from the run or by an absolute one.
     stores: Vec<(String, String)>,
-    /// Of the clips that have them, by id.
+    /// The training captions, by clip id.
     captions: BTreeMap<String, Vec<String>>,
 }
 
@@ -55,9 +55,8 @@ impl TrainingSources {
         given: &[PathBuf],
     ) -> Result<FeatureStore> {
         let run = &history.path;
-        let own = [run.join("features"), run.join("demo/features")]
-            .into_iter()
-            .find(|path| path.is_dir());
+        let defaults = [run.join("features"), run.join("demo/features")];
+        let own = defaults.into_iter().find(|path| path.is_dir());
         let stores: Vec<(String, PathBuf)> = match (&self.stores[..], given) {
             ([], []) => Vec::from_iter(own.map(|path| (String::new(), path))),
             ([], [path]) => vec![(String::new(), path.clone())],
@@ -76,13 +75,11 @@ impl TrainingSources {
         };
         let lost = stores.iter().find(|store| given.is_empty() && !store.1.exists());
         if lost.is_some() || stores.is_empty() {
-            let place = lost.map_or("does not say where its features are".into(), |lost| {
+            let whereabouts = lost.map_or("does not say where its features are".into(), |lost| {
                 format!("had its features in {}", lost.1.display())
             });
-            return Err(Error::in_file(
-                run,
-                format!("this run {place}; name its training clips' store with --features"),
-            ));
+            let fix = "name its training clips' store with --features";
+            return Err(Error::in_file(run, format!("this run {whereabouts}; {fix}")));
         }
         let open = |(name, path)| Ok((name, FeatureStore::open(path)?));
         let store =
@@ -90,7 +87,7 @@ impl TrainingSources {
         if !given.is_empty() {
             return store;
         }
-        // Only the run vouches for these paths, so not even a fault of theirs is passed on.
+        // These paths come from the run, which may be a stranger's, so their errors are not shown.
         store.ok().filter(|store| is_trained_on(store, history, model)).ok_or_else(|| {
             let problem = "the features that this run names are not those that it was trained on; \
                            name its training clips' store with --features";
@@ -98,27 +95,23 @@ impl TrainingSources {
         })
     }
 
-    /// Takes the captions of a file in place of its own.
+    /// Replaces the stored captions with those of a file.
     pub(super) fn read_captions(
         &mut self,
         path: &Path,
         store: &FeatureStore,
         model: &CaptionModel,
     ) -> Result<()> {
-        let words = |captions: Vec<String>| {
-            captions
-                .iter()
-                .map(|caption| words_of(caption, &model.settings.captioner.language))
-                .collect()
-        };
+        let words = |caption: &String| words_of(caption, &model.settings.captioner.language);
         let found = by_row(path, Split::Train, store)?.0.into_iter();
-        self.captions =
-            found.map(|(row, captions)| (store.ids()[row].clone(), words(captions))).collect();
+        let clips =
+            found.map(|(row, own)| (store.ids()[row].clone(), own.iter().map(words).collect()));
+        self.captions = clips.collect();
         Ok(())
     }
 
-    /// Each training clip's row, and at `most` so many of its sentences, the best first. Those of a
-    /// captioned clip that are not at hand give way to the model's own caption.
+    /// Each training clip's row, and at `most` so many of its sentences, the best first. A clip
+    /// whose sentences the run does not hold gets the model's own caption.
     pub(super) fn sentences(
         &self,
         history: &History,
@@ -127,14 +120,11 @@ impl TrainingSources {
         most: usize,
         events: &mut Events,
     ) -> Result<Vec<(usize, Vec<String>)>> {
-        let of_story = |story: ClipHistory| {
-            let record = story.last();
-            let mut scored = pseudo_sentences(&story);
-            if let Some(captions) = self
-                .captions
-                .get(&record.clip)
-                .filter(|_| scored.first().is_none_or(|best| best.1.is_finite()))
-            {
+        let of_clip = |clip: ClipHistory| {
+            let record = clip.last();
+            let mut scored = pseudo_sentences(&clip);
+            let is_corrected = scored.first().is_some_and(|best| !best.1.is_finite());
+            if let Some(captions) = self.captions.get(&record.clip).filter(|_| !is_corrected) {
                 scored = captions.iter().cloned().zip(model.corpus.consensus(captions)).collect();
                 scored.sort_by(|a, b| b.1.total_cmp(&a.1));
             }
@@ -144,68 +134,60 @@ impl TrainingSources {
                     sentences.push(sentence);
                 }
             }
-            let is_untaught = sentences.is_empty();
-            sentences.extend(record.caption.clone().filter(|_| is_untaught));
-            Some((record.clip.clone(), sentences, is_untaught))
+            let has_none = sentences.is_empty();
+            sentences.extend(record.caption.clone().filter(|_| has_none));
+            Some((record.clip.clone(), sentences, has_none))
         };
         let stored = history.stored(history.progress()?.iterations.len());
-        let mut clips = history.stories(&stored, |_| true, of_story)?;
+        let mut clips = history.stories(&stored, |_| true, of_clip)?;
         clips.retain(|clip| !clip.1.is_empty());
         if clips.is_empty() {
-            return Err(Error::in_file(
-                &history.path,
-                "the files of this run's iterations are gone; restore them from a copy",
-            ));
+            let problem = "the files of this run's iterations are gone; restore them from a copy";
+            return Err(Error::in_file(&history.path, problem));
         }
-        let untaught: Vec<&String> =
-            clips.iter().filter(|clip| clip.2).map(|clip| &clip.0).collect();
-        if !untaught.is_empty() {
+        let lacking = Vec::from_iter(clips.iter().filter(|clip| clip.2).map(|clip| &clip.0));
+        if !lacking.is_empty() {
             events.warn(format!(
                 "the run holds no sentences of {} clips ({}), so they learn its own captions; give theirs with --captions",
-                untaught.len(),
-                examples(&untaught)
+                lacking.len(),
+                examples(&lacking)
             ));
         }
-        let lost = |id: &str| {
-            Error::in_file(
-                store.path(),
-                format!("the training clip {} is not here; name the run's own store", quoted(id)),
-            )
+        let with_row = |(id, sentences, _): (String, _, _)| {
+            let problem = || {
+                format!("the training clip {} is not here; name the run's own store", quoted(&id))
+            };
+            Ok((store.row(&id).ok_or_else(|| Error::in_file(store.path(), problem()))?, sentences))
         };
-        clips
-            .into_iter()
-            .map(|(id, sentences, _)| Ok((store.row(&id).ok_or_else(|| lost(&id))?, sentences)))
-            .collect()
+        clips.into_iter().map(with_row).collect()
     }
 }
 
-/// The model keeps the mean of its training clips, which only someone who had them could forge.
-/// Without the iterations' files there is no telling, and nothing to learn either.
+/// Compares the store with the mean of the training clips, which the model keeps and which only
+/// someone who had the clips could forge. True if the iterations' files are gone.
 fn is_trained_on(store: &FeatureStore, history: &History, model: &CaptionModel) -> bool {
     let is_same = || {
         let last = history.stored(history.progress().ok()?.iterations.len()).pop();
         let Some(last) = last else { return Some(true) };
         let rows =
-            history.stories(&[last], |_| true, |story| Some(store.row(&story.last().clip))).ok()?;
+            history.stories(&[last], |_| true, |own| Some(store.row(&own.last().clip))).ok()?;
         let own = Centring::of(store, &rows.into_iter().collect::<Option<Vec<_>>>()?).ok()?;
         Some(own.resembles(&model.metadata.centring))
     };
     is_same().unwrap_or(false)
 }
 
-/// With their agreement, the best and then the latest first. Corrections take the place of all else.
-fn pseudo_sentences(story: &ClipHistory) -> Vec<(String, f32)> {
-    let last = story.last();
-    let corrections =
-        last.pseudo_sentences.iter().cloned().filter(|lesson| lesson.source == Origin::Correction);
-    let mut scored: Vec<(String, f32)> =
-        corrections.map(|lesson| (lesson.sentence, f32::INFINITY)).collect();
+/// A clip's pseudo sentences with their MBR utility, the best and then the latest first. If the
+/// user corrected the clip: only the corrections, with infinite utility.
+fn pseudo_sentences(clip: &ClipHistory) -> Vec<(String, f32)> {
+    let last = clip.last();
+    let corrections = last.pseudo_sentences.iter().filter(|own| own.source == Origin::Correction);
+    let mut scored = Vec::from_iter(corrections.map(|own| (own.sentence.clone(), f32::INFINITY)));
     if scored.is_empty() {
-        let lessons = story.0.iter().rev().flat_map(|step| step.1.pseudo_sentences.clone());
-        let taught = lessons.filter(|lesson| {
-            lesson.source != Origin::Correction && !last.withdrawn.contains(&lesson.sentence)
-        });
-        scored.extend(taught.map(|lesson| (lesson.sentence, lesson.agreement)));
+        let all = clip.0.iter().rev().flat_map(|step| &step.1.pseudo_sentences);
+        let generated = all.filter(|own| own.source != Origin::Correction);
+        let kept = generated.filter(|own| !last.withdrawn.contains(&own.sentence));
+        scored.extend(kept.map(|own| (own.sentence.clone(), own.agreement)));
         scored.sort_by(|a, b| b.1.total_cmp(&a.1));
     }
     scored
@@ -228,14 +210,9 @@ pub(super) fn by_row(
         }
     }
     if found.is_empty() {
-        return Err(Error::in_file(
-            path,
-            format!(
-                "none of its clips ({}) has features in {}; use the store's ids",
-                examples(&unknown),
-                store.path().display()
-            ),
-        ));
+        let (ids, store) = (examples(&unknown), store.path().display());
+        let problem = format!("none of its clips ({ids}) has features in {store}");
+        return Err(Error::in_file(path, problem + "; use the store's ids"));
     }
     Ok((found, unknown))
 }

@@ -1,4 +1,4 @@
-//! A data set's clips, to which timed rows add stretches of its videos.
+//! A data set's clips, to which timed rows add segments of its videos.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,18 +19,18 @@ enum Source {
     Names,
 }
 
-pub(super) struct Pool {
+pub(super) struct ClipList {
     source: Source,
     /// Empty unless the clips are files.
     pub(super) files: Vec<Clip>,
     pub(super) ids: Vec<String>,
     pub(super) index: IdIndex,
-    /// Clips that their files keep for other uses.
+    /// Clips that a file assigns to another split.
     pub(super) held_out: BTreeSet<usize>,
-    /// Whole videos whose stretches are clips.
+    /// Videos that were cut into segments, and so are not clips themselves.
     pub(super) cut: BTreeSet<usize>,
-    /// For each stretch or video that cannot be read, its file, the cause and the fix.
-    pub(super) faults: Vec<String>,
+    /// For each segment or video that cannot be read, its file, the cause and the fix.
+    pub(super) errors: Vec<String>,
 }
 
 fn index_of(clips: &[Clip]) -> IdIndex {
@@ -45,7 +45,7 @@ fn span(timing: Timing) -> Span {
     }
 }
 
-impl Pool {
+impl ClipList {
     pub(super) fn of_files(files: Vec<Clip>) -> Self {
         let ids = files.iter().map(|clip| clip.id.clone()).collect();
         let index = index_of(&files);
@@ -64,12 +64,12 @@ impl Pool {
 
     fn new(source: Source, ids: Vec<String>, index: IdIndex) -> Self {
         let (held_out, cut) = (BTreeSet::new(), BTreeSet::new());
-        Self { source, files: vec![], ids, index, held_out, cut, faults: vec![] }
+        Self { source, files: vec![], ids, index, held_out, cut, errors: vec![] }
     }
 
-    /// The clip of each row. `others` are the rows of the file's other parts. Rows whose clip is
-    /// not there are reported, and it is an error if that is all of them.
-    pub(super) fn place(
+    /// The index of each row's clip. `others` are the rows of the file's other splits. Rows whose
+    /// clip is missing are reported, and it is an error if all are.
+    pub(super) fn locate(
         &mut self,
         records: &Records,
         others: &[Record],
@@ -78,61 +78,54 @@ impl Pool {
         if self.source == Source::Names {
             return Ok(records.rows.iter().map(|row| self.index.find(&row.clip.key())).collect());
         }
-        // The other rows help to tell how clips are named, but their faults do not matter.
+        // The other rows help to tell how clips are named, but their errors do not matter.
         let names = Vec::from_iter(records.rows.iter().chain(others).map(|row| &row.clip));
-        let mut found = self
-            .index
-            .locate(&names, &self.ids)
-            .or_else(|_| records.locate(&self.index, &self.ids))?;
+        let found = self.index.locate(&names, &self.ids);
+        let mut found = found.or_else(|_| records.locate(&self.index, &self.ids))?;
         self.held_out.extend(found.drain(records.rows.len()..).flatten().map(Location::place));
 
-        let earlier_faults = self.faults.len();
-        let stretches = self.add_stretches(records, &found, events)?;
+        let earlier_errors = self.errors.len();
+        let segments = self.add_segments(records, &found, events)?;
         let is_missing = |found: &Option<Location>| match found {
             Some(Location::Within(..)) => self.source == Source::Store,
             found => found.is_none(),
         };
         let missing = records.rows.iter().zip(&found).filter(|(_, found)| is_missing(found));
         let missing = Vec::from_iter(BTreeSet::from_iter(missing.map(|(row, _)| row.clip.key())));
-        let places = Vec::from_iter(found.iter().map(|found| match (*found)? {
-            Location::Clip(place) => Some(place),
-            within => stretches.get(&within).copied(),
+        let indices = Vec::from_iter(found.iter().map(|found| match (*found)? {
+            Location::Clip(index) => Some(index),
+            within => segments.get(&within).copied(),
         }));
-        let (lacked, place) = match self.source {
+        let (lacked, source) = match self.source {
             Source::Store => ("features", "feature store"),
             _ => ("file", "folder of clips"),
         };
-        if places.iter().all(Option::is_none) {
+        if indices.iter().all(Option::is_none) {
             let (these, there) = (examples(&missing), examples(&self.ids));
-            let problem = match self.faults.get(earlier_faults) {
-                Some(fault) => {
-                    return Err(Error::Invalid(format!(
-                        "no stretch can be read; the first: {fault}"
-                    )));
-                }
-                None if found.iter().any(Option::is_some) => format!(
-                    "its rows are stretches ({these}), but the feature store has whole videos; give this file to `capsprout extract` too"
-                ),
-                None => format!(
-                    "none of its clips ({these}) is in the {place} ({there}); use the same ids in both"
-                ),
+            if let Some(error) = self.errors.get(earlier_errors) {
+                return Err(Error::Invalid(format!("no segment can be read; the first: {error}")));
+            }
+            let problem = if found.iter().any(Option::is_some) {
+                format!(
+                    "its rows are segments ({these}), but the feature store has whole videos; give this file to `capsprout extract` too"
+                )
+            } else {
+                format!(
+                    "none of its clips ({these}) is in the {source} ({there}); use the same ids in both"
+                )
             };
             return Err(Error::in_file(&records.path, problem));
         }
         if !missing.is_empty() {
-            events.warn(format!(
-                "{}: left out {} clips that have no {lacked} ({})",
-                records.path.display(),
-                missing.len(),
-                examples(&missing)
-            ));
+            let (path, count, ids) = (records.path.display(), missing.len(), examples(&missing));
+            events.warn(format!("{path}: left out {count} clips that have no {lacked} ({ids})"));
         }
-        Ok(places)
+        Ok(indices)
     }
 
-    /// Makes a clip of each stretch that is none yet, and returns the places of those that it
-    /// could. Each video is probed once, and nothing is decoded.
-    fn add_stretches(
+    /// Adds a clip for each new segment, and returns the indices of the segments that can be read.
+    /// Each video is probed once, and nothing is decoded.
+    fn add_segments(
         &mut self,
         records: &Records,
         found: &[Option<Location>],
@@ -144,9 +137,9 @@ impl Pool {
                 wanted.entry(video).or_default().entry(timing).or_insert(row.line);
             }
         }
-        let (clips, mut places) = (&mut self.files, BTreeMap::new());
+        let (clips, mut indices) = (&mut self.files, BTreeMap::new());
         if wanted.is_empty() || self.source != Source::Files {
-            return Ok(places);
+            return Ok(indices);
         }
         if wanted.keys().any(|&video| clips[video].needs_ffmpeg()) {
             media::require_ffmpeg()?;
@@ -155,40 +148,39 @@ impl Pool {
         let cut = |video: &usize| {
             clips[*video].stretches(&Vec::from_iter(wanted[video].keys().copied().map(span)))
         };
-        let outcomes = in_batches("finding the stretches", &videos, events, |videos| {
+        let outcomes = in_batches("finding the segments", &videos, events, |videos| {
             Ok(videos.par_iter().map(cancel::inherited(cut)).collect())
         })?;
-        // The signal may have cut ffmpeg short, which is no fault of a video.
+        // An interrupt may have cut ffmpeg short, which must not be blamed on a video.
         cancel::check()?;
         let mut known: BTreeMap<String, usize> = self.ids.iter().cloned().zip(0..).collect();
-        let mut faults = Vec::new();
+        let mut errors = Vec::new();
         for ((video, timings), outcome) in wanted.into_iter().zip(outcomes) {
             self.cut.insert(video);
-            let stretches = outcome.map_err(|fault| faults.push(fault)).unwrap_or_default();
-            for ((timing, line), stretch) in timings.into_iter().zip(stretches) {
-                match stretch {
+            let segments = outcome.map_err(|error| errors.push(error)).unwrap_or_default();
+            for ((timing, line), segment) in timings.into_iter().zip(segments) {
+                match segment {
                     Ok(clip) => {
-                        let place = *known.entry(clip.id.clone()).or_insert(clips.len());
-                        if place == clips.len() {
+                        let index = *known.entry(clip.id.clone()).or_insert(clips.len());
+                        if index == clips.len() {
                             self.ids.push(clip.id.clone());
                             clips.push(clip);
                         }
-                        places.insert(Location::Within(video, timing), place);
+                        indices.insert(Location::Within(video, timing), index);
                     }
-                    Err(fault) => {
-                        let (path, problem) = (records.path.clone(), fault.to_string());
-                        faults.push(Error::at_line(&path, line, problem));
+                    Err(error) => {
+                        errors.push(Error::at_line(&records.path, line, error.to_string()))
                     }
                 }
             }
         }
         self.index = index_of(clips);
-        for fault in faults.iter().map(Error::to_string) {
-            if !self.faults.contains(&fault) {
-                events.warn(format!("skipped {fault}"));
-                self.faults.push(fault);
+        for error in errors.iter().map(Error::to_string) {
+            if !self.errors.contains(&error) {
+                events.warn(format!("skipped {error}"));
+                self.errors.push(error);
             }
         }
-        Ok(places)
+        Ok(indices)
     }
 }

@@ -17,14 +17,14 @@ pub(crate) enum Precision {
 }
 
 #[derive(Clone)]
-pub(super) enum Form {
-    /// In integers if it has a kernel.
+pub(super) enum Backend {
+    /// On the CPU: in 16-bit integers if there is a kernel, and else in f32.
     Fused(Option<Kernel>),
     /// With the type of the layers' products, and how many sequences they take at once.
     Tensors(Device, DType, usize),
 }
 
-impl Form {
+impl Backend {
     pub(super) fn new(settings: &BackboneSettings, device: &Device) -> Self {
         let is_reduced = settings.precision == Precision::Reduced;
         if !gpu::is_used(device) {
@@ -38,7 +38,7 @@ impl Form {
         Self::new(&BackboneSettings { precision: Precision::F32, ..Default::default() }, device)
     }
 
-    /// Tells apart the forms whose results differ by more than rounding.
+    /// For cache keys: tells apart the backends whose results differ by more than rounding.
     pub(super) fn suffix(&self) -> &'static str {
         match self {
             Self::Fused(Some(_)) => "-i16",
@@ -47,10 +47,10 @@ impl Form {
         }
     }
 
-    /// How many sequences to work on between two saves, if a thread should have `on_a_thread`.
-    pub(super) fn batch(&self, on_a_thread: usize) -> usize {
+    /// How many sequences to encode between two saves.
+    pub(super) fn batch(&self, per_thread: usize) -> usize {
         match self {
-            Self::Fused(_) => on_a_thread * rayon::current_num_threads(),
+            Self::Fused(_) => per_thread * rayon::current_num_threads(),
             Self::Tensors(.., batch) => *batch,
         }
     }
@@ -63,11 +63,8 @@ pub(super) struct TensorDense {
 }
 
 impl TensorDense {
-    pub(super) fn new(
-        DenseWeights { weight, bias }: DenseWeights,
-        device: &Device,
-        number: DType,
-    ) -> Result<Self> {
+    pub(super) fn new(weights: DenseWeights, device: &Device, number: DType) -> Result<Self> {
+        let DenseWeights { weight, bias } = weights;
         let weight = Tensor::from_vec(weight, (bias.len(), ()), device)?.to_dtype(number)?;
         Ok(Self { weight, bias: Tensor::new(bias, device)? })
     }
@@ -87,9 +84,8 @@ impl Norm {
         let [weight, bias] = match self.on_device.get() {
             Some(moved) => moved,
             None => {
-                let [weight, bias] =
-                    [&self.weight, &self.bias].map(|part| Tensor::new(&part[..], rows.device()));
-                let moved = [weight?, bias?];
+                let to_device = |values: &[f32]| Tensor::new(values, rows.device());
+                let moved = [to_device(&self.weight)?, to_device(&self.bias)?];
                 self.on_device.get_or_init(|| moved)
             }
         };
