@@ -17,7 +17,7 @@ mod vocabulary;
 use base::random::Generator;
 use base::{Error, Result};
 use candle_core::{Device, Tensor};
-use english::grammar::leaves_hanging;
+use english::grammar::is_dangling;
 use english::language::Language;
 use nn::transformer::StackSizes;
 use nn::{Dropout, Linear, NamedTensors, Parameters, Sequences};
@@ -249,7 +249,7 @@ impl Captioner {
         guide: Guide,
     ) -> Result<Vec<Vec<Found<String>>>> {
         let is_english = self.settings.language.is_english();
-        let can_end = |word: Option<&str>| !(is_english && word.is_some_and(leaves_hanging));
+        let can_end = |word: Option<&str>| !(is_english && word.is_some_and(is_dangling));
         let rules = Rules::of_words(search, self.vocabulary.numbered().map(can_end).collect());
         let found = self.with_stepper(inputs, |stepper, clips| {
             beam::search(stepper, clips, search, &rules, guide)

@@ -130,11 +130,11 @@ impl TextModel {
     ) -> Result<Vec<(Features, Nearest)>> {
         let names = self.space.to_names(frames, NAME_SCALE)?;
         let mut sentences = self.space.to_sentences(frames, self.settings.sharpness)?;
-        let discounts = neighbours::discounts(&values(&self.hubness)?);
+        let hubness_penalties = neighbours::hubness_penalties(&values(&self.hubness)?);
         let share = 1.0 - values(&self.concepts_share)?[0];
         let clips = names.par_iter().zip(&mut sentences).zip(scores);
         let clip = |((names, weights), scores): ((&Vec<f32>, &mut Vec<f32>), &Vec<f32>)| {
-            neighbours::weigh(weights, &discounts);
+            neighbours::weigh(weights, &hubness_penalties);
             let mut nearby = vec![0.0; names.len()];
             for (&weight, (_, concepts)) in weights.iter().zip(&self.members) {
                 concepts.iter().for_each(|&concept| nearby[concept as usize] += weight);

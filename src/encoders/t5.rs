@@ -36,7 +36,8 @@ pub(crate) struct T5 {
 impl T5 {
     pub(crate) fn load(
         model: &str,
-        [pivot, target]: [&str; 2],
+        pivot: &str,
+        target: &str,
         events: &mut Events,
     ) -> Result<Self> {
         let origin = Origin::new(model, TRANSLATING)?;

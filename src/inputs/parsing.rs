@@ -67,7 +67,7 @@ impl<'a> Parsing<'a> {
         let mut each = |sentence: Sentence| {
             check.add(&sentence.text());
             each(sentence);
-            if is_checked || check.judged_words() < EARLY_CHECK_WORDS {
+            if is_checked || check.classified_words() < EARLY_CHECK_WORDS {
                 return Ok(());
             }
             is_checked = true;

@@ -159,7 +159,7 @@ impl Drawing<'_> {
         };
         let (old, new): (Vec<_>, Vec<_>) = self.trace.sentences.iter().partition(is_old);
         let row = |TrainingSentence { pseudo, withdrawn, .. }: &TrainingSentence| {
-            let utility = format!("{:.2}", pseudo.agreement);
+            let utility = format!("{:.2}", pseudo.utility);
             let (origin, utility) = match pseudo.source {
                 _ if *withdrawn => ("withdrawn", utility),
                 Origin::Tree => ("tree", utility),

@@ -53,11 +53,11 @@ impl Explanation {
         let analysis = analysis.unwrap_or_default();
         let trace = Trace::new(&ClipRecord::of_analysis(&analysis, &captions, model), provenance);
         let reasons = reasons(std::slice::from_ref(&trace), provenance);
-        let posterior = model.classes.as_ref().zip(analysis.belief.as_ref());
+        let posterior = model.classes.as_ref().zip(analysis.posterior.as_ref());
         let classes = posterior.iter().flat_map(|(classes, posterior)| {
             posterior.likeliest().map(|(class, share)| (classes.label(class).to_owned(), share))
         });
-        let (classes, has_own_rules) = (classes.collect(), analysis.directions > 0);
+        let (classes, has_own_rules) = (classes.collect(), analysis.rule_set > 0);
         let explained = Explained { trace, reasons, has_own_rules, label, confidence, classes };
         self.clips.insert(id.into(), explained);
     }

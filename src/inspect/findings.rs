@@ -67,7 +67,7 @@ impl Findings {
 fn thin_labels(clips: &[Outline], provenance: &Provenance) -> Vec<ThinLabel> {
     let lexicon = Lexicon::new(&provenance.graph);
     let concepts = |sentence: &String| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>());
-    let made: Counter<u32> = provenance.sources.made.iter().flat_map(concepts).collect();
+    let made: Counter<u32> = provenance.sources.templates.iter().flat_map(concepts).collect();
     let labels: Counter<u32> =
         clips.iter().flat_map(|clip| &clip.label_fits).map(|fit| fit.concept).collect();
     let thin = |(&label, clips): (&u32, u32)| {

@@ -45,7 +45,7 @@ pub(crate) enum Basis {
 impl Provenance {
     pub(crate) fn load(model: &Path) -> Result<Self> {
         let (ModelMetadata { priors, .. }, graph) = ModelMetadata::load(model)?;
-        let (entities, numbers) = (graph.entity_names(), graph.numbers());
+        let (entities, numbers) = (graph.entity_names(), graph.concept_indices());
         Ok(Self { sources: Sources::load(model)?, graph, entities, priors, numbers })
     }
 
@@ -75,13 +75,15 @@ impl Provenance {
             // A second subject is only ever taken from the corpus.
             Fact::Partners(..) => (Basis::Corpus, fact),
             _ if count(fact) > 0 => (Basis::Corpus, fact),
-            _ if count(fact.of_anyone()) > 0 => (Basis::OtherSubjects, fact.of_anyone()),
+            _ if count(fact.without_subject()) > 0 => {
+                (Basis::OtherSubjects, fact.without_subject())
+            }
             _ if score.is_some_and(|score| score > 0.0) => (Basis::Predicted, fact),
             _ => (Basis::Unseen, fact),
         };
         let sentences: Vec<String> = self.sources.of(fact).into_iter().map(str::to_owned).collect();
-        let is_made =
-            !sentences.is_empty() && sentences.iter().all(|own| self.sources.made.contains(own));
+        let is_made = !sentences.is_empty()
+            && sentences.iter().all(|own| self.sources.templates.contains(own));
         Reason { basis: if is_made { Basis::Label } else { basis }, count: count(fact), sentences }
     }
 }

@@ -114,7 +114,7 @@ impl ClipHistory {
         let rank =
             |entry: &TrainingSentence| (entry.withdrawn, entry.pseudo.source != Origin::Correction);
         sentences.sort_by(|a, b| {
-            rank(a).cmp(&rank(b)).then(b.pseudo.agreement.total_cmp(&a.pseudo.agreement))
+            rank(a).cmp(&rank(b)).then(b.pseudo.utility.total_cmp(&a.pseudo.utility))
         });
         sentences
     }
@@ -206,7 +206,7 @@ impl Tree {
             }
         };
         let (sentence, details) = (tree.sentence.clone(), tree.details.clone());
-        Self { sentence, score: tree.worth, details, root }
+        Self { sentence, score: tree.score, details, root }
     }
 }
 

@@ -32,7 +32,7 @@ pub(crate) struct Corpus {
     /// Each sentence's words, as the metrics split them, with spaces between.
     pub(crate) sentences: Vec<String>,
     /// How many sentences, at the end of `sentences`, are templates made from labels.
-    pub(crate) made: usize,
+    pub(crate) templates: usize,
     pub(super) clauses: Vec<Clause>,
     /// For each clause, the index of its sentence.
     origins: Vec<u32>,
@@ -119,12 +119,12 @@ impl Corpus {
         })
     }
 
-    pub(super) fn add_made(&mut self, sentence: String, clause: Option<Clause>) {
+    pub(super) fn add_template(&mut self, sentence: String, clause: Option<Clause>) {
         // Twice, since trees use a noun with no article ("chopping wood") only if it is common.
         self.clauses.extend([clause.clone(), clause].into_iter().flatten());
         self.origins.resize(self.clauses.len(), self.sentences.len() as u32);
         self.sentences.push(sentence);
-        self.made += 1;
+        self.templates += 1;
     }
 
     #[cfg(test)]

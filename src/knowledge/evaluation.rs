@@ -7,14 +7,14 @@ use rustc_hash::FxHashSet;
 
 use super::LinkModel;
 use super::rotate::{Ranking, rank};
-use super::triplets::{Splits, Triplet, numbers, split_file};
+use super::triplets::{Splits, Triplet, indices, split_file};
 
 /// Link prediction on a graph folder's `test.txt`, in the filtered setting: candidates that are
 /// triplets of any of its three files are left out of the ranking.
 pub fn evaluate(model: &Path, graph: &Path) -> Result<Ranking> {
     let (model, splits) = (LinkModel::load(model)?, Splits::read(graph)?);
-    let entities = numbers(&model.metadata.entities);
-    let relations = numbers(&model.metadata.relations);
+    let entities = indices(&model.metadata.entities);
+    let relations = indices(&model.metadata.relations);
     let parse = |names: &[String; 3]| Triplet::parse(names, &entities, &relations);
     let path = split_file(graph, "test.txt");
     if splits.test.is_empty() {

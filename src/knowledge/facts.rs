@@ -38,7 +38,7 @@ impl Fact {
     }
 
     /// A link with its subject dropped, so that it starts from the verb alone.
-    pub(crate) fn of_anyone(self) -> Self {
+    pub(crate) fn without_subject(self) -> Self {
         let Self::Link(link) = self else { return self };
         Self::Link(Triplet { head: Head::Single(link.head.parts().1), ..link })
     }

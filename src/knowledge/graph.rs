@@ -227,7 +227,7 @@ impl Graph {
         self.network.raw_edges().iter().map(|edge| &edge.weight)
     }
 
-    pub(crate) fn numbers(&self) -> BTreeMap<Term, u32> {
+    pub(crate) fn concept_indices(&self) -> BTreeMap<Term, u32> {
         self.concepts.iter().map(|concept| (concept.kind, concept.name.clone())).zip(0..).collect()
     }
 

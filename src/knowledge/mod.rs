@@ -36,7 +36,9 @@ pub use export::{Format, export};
 pub use query::{Answer, Question, query};
 pub use rotate::Ranking;
 
-pub(crate) use class_names::{ClassName, Form, Named, Namer, Pattern, label_key, read_names};
+pub(crate) use class_names::{
+    ClassMatcher, ClassMatches, ClassName, Form, Pattern, label_key, parse_class_names,
+};
 pub(crate) use corpus::{Corpus, Term, is_shipped};
 pub(crate) use dictionary::{
     Dictionary, GraphSettings, MAX_ACTIONS, MAX_OBJECTS, MIN_COMPOUND_COUNT,

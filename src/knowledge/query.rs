@@ -6,7 +6,7 @@ use base::{Error, Result, quoted};
 use serde::Serialize;
 
 use super::question::{self, Sought};
-use super::triplets::numbers;
+use super::triplets::indices;
 use super::{GRAPH_FILE, Graph, Head, LinkModel, Triplet, model_folder};
 
 const PLACES: [&str; 8] = ["in", "on", "at", "inside", "outside", "near", "under", "in front of"];
@@ -73,7 +73,7 @@ pub fn query(folder: &Path, question: &Question) -> Result<Vec<Answer>> {
     let mut scores = vec![None; candidates.len()];
     if let Some(model) = &model {
         let (scorer, names) = (model.scorer()?, &model.metadata);
-        let (entities, relations) = (numbers(&names.entities), numbers(&names.relations));
+        let (entities, relations) = (indices(&names.entities), indices(&names.relations));
         let score = |candidate: &Candidate| {
             Some(scorer.score(Triplet::parse(candidate.link.as_ref()?, &entities, &relations)?))
         };
@@ -95,10 +95,10 @@ struct Answerer<'a> {
 
 impl Answerer<'_> {
     fn named_tails(&self, head: &str, relation: &str) -> Result<Vec<Candidate>> {
-        let entities = numbers(&self.entities);
+        let entities = indices(&self.entities);
         let head = Head::parse(head, |name| entities.get(name).copied())
             .ok_or_else(|| unknown("entity", head, &self.entities))?;
-        let index = numbers(&self.relations).get(relation).copied();
+        let index = indices(&self.relations).get(relation).copied();
         Ok(self.tails(head, index.ok_or_else(|| unknown("relation", relation, &self.relations))?))
     }
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use base::{Result, examples, quoted};
 use english::syntax::{Clause, NounPhrase};
 
-use super::class_names::{ClassName, Form, NameParser, Namer, label_key};
+use super::class_names::{ClassMatcher, ClassName, Form, NameParser, label_key};
 use super::label_roles::{LabelKey, LabelSet};
 use super::labels::normalised;
 use super::{Corpus, Dictionary, Term};
@@ -67,9 +67,9 @@ pub(crate) fn resolve_labels(
 ) -> Result<ResolvedLabels> {
     let Names { names, is_class, indices } = Names::read(sets, corpus, settings, events)?;
     let mut uses = vec![0; names.len()];
-    let namer = Namer::new(names.iter().map(|name| &name.patterns));
+    let matcher = ClassMatcher::new(names.iter().map(|name| &name.patterns));
     for sentence in corpus.sentences.iter().filter(|_| !names.is_empty()) {
-        namer.named(sentence).fully.iter().for_each(|&name| uses[name as usize] += 1);
+        matcher.matches(sentence).fully.iter().for_each(|&name| uses[name as usize] += 1);
     }
     let mut clauses: Vec<Option<Clause>> = Vec::new();
     for (index, name) in names.iter().enumerate() {
@@ -77,7 +77,7 @@ pub(crate) fn resolve_labels(
         clauses.push(made[0].1.clone());
         // A class always gets its templates, as the corpus's "runway" may have another sense.
         if is_class[index] || uses[index] < MIN_SENTENCES {
-            made.into_iter().for_each(|(sentence, clause)| corpus.add_made(sentence, clause));
+            made.into_iter().for_each(|(sentence, clause)| corpus.add_template(sentence, clause));
         }
     }
 

@@ -21,7 +21,8 @@ pub(crate) struct Sources {
     /// Sorted by fact, with indices into `sentences`.
     facts: Vec<(Fact, Vec<u32>)>,
     /// The sentences that were made from labels which the corpus lacks.
-    pub(crate) made: Vec<String>,
+    #[serde(rename = "made")]
+    pub(crate) templates: Vec<String>,
 }
 
 /// Finds the facts of a clause, as the graph counts them.
@@ -34,8 +35,9 @@ struct Finder<'a> {
 
 impl Sources {
     pub(crate) fn new(corpus: &Corpus, dictionary: &Dictionary, graph: &Graph) -> Self {
-        let relations = super::triplets::numbers(&graph.relations);
-        let mut finder = Finder { dictionary, concepts: graph.numbers(), relations, found: vec![] };
+        let relations = super::triplets::indices(&graph.relations);
+        let mut finder =
+            Finder { dictionary, concepts: graph.concept_indices(), relations, found: vec![] };
         let (mut facts, mut indices) = (BTreeMap::<Fact, Vec<u32>>::new(), BTreeMap::new());
         let mut sentences: Vec<String> = Vec::new();
         for (clause, sentence) in corpus.clauses_with_sentences() {
@@ -53,18 +55,16 @@ impl Sources {
                 }
             }
         }
-        let made = corpus.sentences[corpus.sentences.len() - corpus.made..].to_vec();
-        Self { sentences, facts: facts.into_iter().collect(), made }
+        let templates = corpus.sentences[corpus.sentences.len() - corpus.templates..].to_vec();
+        Self { sentences, facts: facts.into_iter().collect(), templates }
     }
 
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
         storage::write_versioned(&folder.join(FILE), VERSION, self)
     }
 
-    /// Empty if the folder has no such file.
     pub(crate) fn load(folder: &Path) -> Result<Self> {
-        let path = folder.join(FILE);
-        if path.exists() { storage::read_versioned(&path, VERSION) } else { Ok(Self::default()) }
+        storage::read_versioned(&folder.join(FILE), VERSION)
     }
 
     pub(crate) fn of(&self, fact: Fact) -> Vec<&str> {

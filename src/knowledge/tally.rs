@@ -9,7 +9,7 @@ use english::syntax::{Clause, Inflection, Link, NounPhrase, VerbPhrase};
 use super::corpus::{Corpus, Term};
 use super::dictionary::{Dictionary, GraphSettings};
 use super::graph::{Edge, Graph, Lists, Node, Phrase, Usage, Voice, Wording};
-use super::triplets::{Head, Triplet, numbers};
+use super::triplets::{Head, Triplet, indices};
 use crate::inputs::ConceptKind::{Action, Object};
 use crate::job::Events;
 
@@ -74,7 +74,7 @@ pub(crate) fn build(
     let mut tally = Tally {
         dictionary,
         numbers: terms.zip(0..).collect(),
-        relations: numbers(&relations),
+        relations: indices(&relations),
         adjectives: adjectives(corpus),
         concepts: concepts.iter().map(|_| ConceptTally::default()).collect(),
         nodes: heads.map(|head| (head, NodeTally::default())).collect(),

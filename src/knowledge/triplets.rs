@@ -89,7 +89,7 @@ impl Triplet {
 }
 
 /// Each name's index in its list.
-pub(crate) fn numbers(names: &[String]) -> BTreeMap<&str, u32> {
+pub(crate) fn indices(names: &[String]) -> BTreeMap<&str, u32> {
     names.iter().map(String::as_str).zip(0..).collect()
 }
 
@@ -162,7 +162,7 @@ impl Splits {
             relations.insert(relation.clone());
         }
         let (entities, relations) = (Vec::from_iter(entities), Vec::from_iter(relations));
-        let (entity_numbers, relation_numbers) = (numbers(&entities), numbers(&relations));
+        let (entity_numbers, relation_numbers) = (indices(&entities), indices(&relations));
         let parse = |names| Triplet::parse(names, &entity_numbers, &relation_numbers);
         let train = self.train.iter().filter_map(parse).map(|triplet| (triplet, 1)).collect();
         let valid = self.valid.iter().filter_map(parse).collect();

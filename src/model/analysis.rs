@@ -43,12 +43,13 @@ pub(crate) struct Analysis {
     #[serde(rename = "grove")]
     pub(crate) grown: GrownTrees,
     /// Index into the steering rules.
-    pub(crate) directions: usize,
+    #[serde(rename = "directions")]
+    pub(crate) rule_set: usize,
     #[serde(default)]
     pub(crate) topic: Topic,
     /// `None` if the model has no classes.
     #[serde(default)]
-    pub(crate) belief: Option<Posterior>,
+    pub(crate) posterior: Option<Posterior>,
 }
 
 impl Analysis {
@@ -63,12 +64,12 @@ impl Analysis {
 
 impl CaptionModel {
     pub(crate) fn rules(&self, analysis: &Analysis) -> &ClipRules {
-        &self.steering.directions[analysis.directions]
+        &self.steering.rule_sets[analysis.rule_set]
     }
 
     /// Adds to `hints` what the steering rules at index `rule_set` pin and ban.
     pub(crate) fn steered(&self, hints: Hints, rule_set: usize) -> Hints {
-        let rules = &self.steering.directions[rule_set];
+        let rules = &self.steering.rule_sets[rule_set];
         Hints {
             pinned: rules.pinned_concepts().collect(),
             tails: rules.pinned_links().map(|link| link.tail).collect(),
@@ -162,7 +163,7 @@ impl CaptionModel {
                 graph: &self.graph,
                 lexicon: &self.lexicon,
                 links: &self.links,
-                rules: &self.steering.directions[rule_sets[index]],
+                rules: &self.steering.rule_sets[rule_sets[index]],
                 is_on_topic: &|sentence| self.is_on_topic(topic, sentence),
                 settings: &self.settings.trees,
             };
@@ -170,8 +171,8 @@ impl CaptionModel {
             let generator = &mut request.generator.clone();
             let grown = grower.grow(&evidence, &retrieved, &request.caption_roots, generator);
             let Evidence { lifts, nearest, kept } = evidence;
-            let (directions, topic, belief) = (rule_sets[index], topic.clone(), posterior.clone());
-            let analysis = Analysis { lifts, nearest, kept, grown, directions, topic, belief };
+            let (rule_set, topic, posterior) = (rule_sets[index], topic.clone(), posterior.clone());
+            let analysis = Analysis { lifts, nearest, kept, grown, rule_set, topic, posterior };
             finish(index, analysis, &retrieved)
         });
         Ok(analyses.collect())

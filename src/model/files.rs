@@ -137,7 +137,7 @@ impl CaptionModel {
             let path = folder.join(TEXT_FILE);
             let vectors = storage::read_tensors(&path)?;
             let space =
-                TextSpace::new(&vectors, &corpus.sentences, (count, sizes.streams.frame), device);
+                TextSpace::new(&vectors, &corpus.sentences, count, sizes.streams.frame, device);
             let misfit = || storage::damaged(&path, "its sizes do not fit the graph or the corpus");
             TextModel::new(
                 space.ok_or_else(misfit)?,

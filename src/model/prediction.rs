@@ -10,7 +10,7 @@ use crate::concepts::classes::Topic;
 use crate::encoders::features::ClipSource;
 use crate::inputs::Label;
 use crate::job::Events;
-use crate::knowledge::{ClassName, Namer, read_names};
+use crate::knowledge::{ClassMatcher, ClassName, parse_class_names};
 
 pub(crate) struct Prediction {
     /// The best first, and never none. A blank clip has one, which is empty.
@@ -59,7 +59,7 @@ impl CaptionModel {
         let key = |label: &Label| (label.text.clone(), label.kind);
         let mut names = BTreeMap::new();
         if labels.values().any(|labels| classes_of(labels).is_empty()) {
-            names = read_names(labels.values().flatten().map(key).collect())?;
+            names = parse_class_names(labels.values().flatten().map(key).collect())?;
         }
         let mut others = Vec::new();
         let mut of_clip = |labels: &[Label]| match (classes_of(labels), labels.first()) {
@@ -118,7 +118,7 @@ impl CaptionModel {
                 candidates = naming(name, candidates, &analysis);
                 label = Some(name.label.clone());
             }
-            let (Some(classes), Some(posterior)) = (&self.classes, &analysis.belief) else {
+            let (Some(classes), Some(posterior)) = (&self.classes, &analysis.posterior) else {
                 let prediction = Prediction::without_class(candidates, Some(analysis));
                 predictions.push(Prediction { label, ..prediction });
                 continue;
@@ -139,8 +139,8 @@ impl CaptionModel {
 
 /// The candidates that say a label; else the best tree that does, or the label's plainest sentence.
 fn naming(name: &ClassName, mut candidates: Vec<Candidate>, analysis: &Analysis) -> Vec<Candidate> {
-    let namer = Namer::new([&name.patterns]);
-    let says_it = |sentence: &str| namer.named(sentence).only().is_some();
+    let matcher = ClassMatcher::new([&name.patterns]);
+    let says_it = |sentence: &str| matcher.matches(sentence).only().is_some();
     let worst = candidates[candidates.len() - 1].clone();
     candidates.retain(|found| says_it(&found.caption));
     if candidates.is_empty() {

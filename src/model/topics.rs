@@ -90,7 +90,7 @@ impl CaptionModel {
     /// The one class that a clip's caption names. A corrected sentence counts as naming the clip's
     /// class, whatever its words.
     pub(crate) fn class_named(&self, analysis: &Analysis, caption: &str) -> Option<u32> {
-        let named = self.classes.as_ref()?.named(caption);
+        let named = self.classes.as_ref()?.matches(caption);
         let is_given = self.rules(analysis).sentences.iter().any(|own| own == caption);
         match &analysis.topic {
             Topic::Classes(own) if is_given => own.first().copied(),
@@ -136,7 +136,7 @@ impl CaptionModel {
                 let typical = retrieved.typical_with_copies(RETRIEVED, is_valid).into_iter();
                 let trees = analysis.sentences().map(String::as_str).filter(|tree| is_valid(tree));
                 sentences.extend(trees.chain(typical.map(|entry| entry.0)).map(str::to_owned));
-                let made = classes.made_sentences(topic).into_iter();
+                let made = classes.templates(topic).into_iter();
                 sentences.extend(made.filter(|own| is_valid(own)));
             } else if !classes.can_describe(topic) {
                 beam.clear();

@@ -110,10 +110,10 @@ impl<'a> ClipState<'a> {
     /// Adds the pseudo sentences that are new to the clip, and returns how many there were.
     pub(super) fn add(&mut self, sentences: &[PseudoSentence], preference: f32) -> usize {
         let before = self.sentences.len();
-        for PseudoSentence { sentence, agreement, source } in sentences {
+        for PseudoSentence { sentence, utility, source } in sentences {
             let is_new = self.sentences.iter().all(|known| known.0 != *sentence);
             if is_new && *source != Origin::Correction {
-                self.sentences.push((sentence.clone(), weight(*agreement, preference)));
+                self.sentences.push((sentence.clone(), weight(*utility, preference)));
             }
         }
         self.sentences.len() - before

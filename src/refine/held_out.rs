@@ -62,7 +62,7 @@ impl Refinement<'_> {
             let analysis = |&(index, posterior): &(usize, &Posterior)| {
                 let is_reused = is_known(index, posterior.topic());
                 let analysis = if is_reused { known[index].clone() } else { others.next()? };
-                Some(Analysis { directions: model.steering.of_topic(&analysis.topic), ..analysis })
+                Some(Analysis { rule_set: model.steering.of_topic(&analysis.topic), ..analysis })
             };
             let analyses = Vec::from_iter(batch.iter().filter_map(analysis));
             let rows = Vec::from_iter(batch.iter().map(|clip| self.clips[clip.0].given.row));

@@ -13,7 +13,8 @@ pub(crate) struct PseudoSentence {
     pub(crate) sentence: String,
     pub(crate) source: Origin,
     /// Its MBR utility. Rounded as it is stored, so that a resumed run draws the same sentences.
-    pub(crate) agreement: f32,
+    #[serde(rename = "agreement")]
+    pub(crate) utility: f32,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -59,14 +60,14 @@ impl PseudoSentence {
         let mut all = Vec::from_iter(scored.chain(typical).map(|(text, source, utility)| Self {
             sentence: text.into(),
             source,
-            agreement: rounded(utility),
+            utility: rounded(utility),
         }));
         all.retain(|own| model.is_on_topic(topic, &own.sentence));
         if let Some(classes) =
             model.classes.as_ref().filter(|_| all.is_empty() && *topic != Topic::Open)
         {
             let sentence = classes.plain_sentence(topic);
-            all.push(Self { sentence, source: Origin::Corpus, agreement: 0.0 });
+            all.push(Self { sentence, source: Origin::Corpus, utility: 0.0 });
         }
         all.retain(|own| model.rules(analysis).violations(&own.sentence, model.names()).is_some());
         all

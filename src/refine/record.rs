@@ -60,7 +60,8 @@ pub(crate) struct RootRecord {
 pub(crate) struct TreeRecord {
     pub(crate) sentence: String,
     /// The score by which the tree was ranked.
-    pub(crate) worth: f32,
+    #[serde(rename = "worth")]
+    pub(crate) score: f32,
     pub(crate) noun: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) partner: Option<String>,
@@ -140,7 +141,7 @@ impl ClipRecord {
         };
         let tree = |ChosenTree { tree, sentence, score }: &ChosenTree| TreeRecord {
             sentence: sentence.clone(),
-            worth: rounded(*score),
+            score: rounded(*score),
             noun: tree.noun.map(name),
             partner: tree.partner.map(name),
             details: tree.details.iter().map(spelt).collect(),

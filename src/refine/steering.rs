@@ -19,14 +19,14 @@ pub(crate) struct SteeringRound {
 
 impl Refinement<'_> {
     fn rules_of(&self, clip: &ClipState) -> &ClipRules {
-        &self.model.steering.directions[clip.rule_set]
+        &self.model.steering.rule_sets[clip.rule_set]
     }
 
     /// Sets each clip's training sentences. The others are kept for a round with other rules.
     pub(super) fn apply_rules(&mut self, events: &mut Events) -> Result<()> {
         let model = self.model;
         for clip in &mut self.clips {
-            let rules = &model.steering.directions[clip.rule_set];
+            let rules = &model.steering.rule_sets[clip.rule_set];
             clip.training_sentences = if rules.sentences.is_empty() {
                 rules.most_compliant(
                     clip.sentences.iter().cloned(),
@@ -51,7 +51,7 @@ impl Refinement<'_> {
 
     pub(super) fn corrections(&self, clip: &ClipState) -> impl Iterator<Item = PseudoSentence> {
         let correction =
-            |sentence| PseudoSentence { sentence, source: Origin::Correction, agreement: 0.0 };
+            |sentence| PseudoSentence { sentence, source: Origin::Correction, utility: 0.0 };
         self.rules_of(clip).sentences.iter().cloned().map(correction)
     }
 

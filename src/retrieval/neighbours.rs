@@ -26,16 +26,16 @@ pub(crate) fn hubness(batches: impl Iterator<Item = Result<Vec<Vec<f32>>>>) -> R
 }
 
 /// The hubness penalty on each sentence's logit: ln(floor + hubness).
-pub(crate) fn discounts(hubness: &[f32]) -> Vec<f32> {
+pub(crate) fn hubness_penalties(hubness: &[f32]) -> Vec<f32> {
     hubness.iter().map(|hubness| (HUBNESS_FLOOR + hubness).ln()).collect()
 }
 
 /// Turns a clip's logits into weights, in place: softmax(logits − hubness penalties).
-pub(crate) fn weigh(logits: &mut [f32], discounts: &[f32]) {
+pub(crate) fn weigh(logits: &mut [f32], hubness_penalties: &[f32]) {
     vectorised(
         #[inline(always)]
         || {
-            add_scaled(logits, -1.0, discounts);
+            add_scaled(logits, -1.0, hubness_penalties);
             softmax(logits)
         },
     );

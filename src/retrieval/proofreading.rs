@@ -1,7 +1,7 @@
 //! Finds grammar errors in the captioner's and the corpus's sentences. It goes by spellings and
 //! counts, with no parser, and looks mainly at the first subject and its verb.
 
-use english::grammar::{COLLECTIVES, leaves_hanging, looks_plural};
+use english::grammar::{COLLECTIVES, is_dangling, looks_plural};
 
 use crate::knowledge::{Graph, Head, Lexicon};
 
@@ -57,7 +57,7 @@ impl Proofreader<'_> {
         let Some(&first) = text.finite.first().filter(|&&first| first > 0) else { return false };
         (OPENERS.contains(&words[0]) || looks_plural(words[first - 1]))
             && text.finite.windows(2).all(are_joined)
-            && !leaves_hanging(words[words.len() - 1])
+            && !is_dangling(words[words.len() - 1])
             && self.subject_verb_cost(&text) < 1.0
     }
 

@@ -19,7 +19,9 @@ const SCALES: &str = "scales";
 /// corpus; if `corpus` is given, its other sentences get estimates. Text embeddings share a large
 /// component that says nothing of a clip, so each of the three groups is centred.
 pub(crate) fn text_vectors(
-    [objects, actions, sentences]: [&[f32]; 3],
+    objects: &[f32],
+    actions: &[f32],
+    sentences: &[f32],
     numbers: &[u32],
     corpus: Option<&[String]>,
     width: usize,
@@ -126,7 +128,8 @@ impl TextSpace {
     pub(crate) fn new(
         vectors: &NamedTensors,
         corpus: &[String],
-        (concepts, width): (usize, usize),
+        concepts: usize,
+        width: usize,
         device: &Device,
     ) -> Option<Self> {
         let (embedded, mut estimates) = (sample_of(vectors, corpus)?, None);

@@ -211,7 +211,7 @@ impl Check {
         if let Some(model) = tower.filter(|_| !self.resumes) {
             let sentences = preparation::retrieval_corpus(knowledge, events);
             let most = settings.text.sentences;
-            let texts = Texts::new(&knowledge.graph, &sentences, knowledge.made, most).all;
+            let texts = Texts::new(&knowledge.graph, &sentences, knowledge.templates, most).all;
             let tower =
                 if model.has_text_files() { model.text_tower(&Device::Cpu, events)? } else { None };
             self.texts_to_embed = tower.map_or(Ok(texts.len()), |tower| tower.uncached(&texts))?;

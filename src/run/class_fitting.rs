@@ -7,7 +7,7 @@ use nn::kernels::{add_scaled, sum_rows, unit_length};
 
 use super::folder::RunFolder;
 use super::preparation::{Embedded, Preparation};
-use crate::concepts::classes::{self, Catalogue, Class, Likeness, NameVectors, look_at};
+use crate::concepts::classes::{self, Catalogue, Class, ClassCosines, NameVectors, look_at};
 use crate::job::Events;
 use crate::knowledge::label_key;
 use crate::retrieval::TextSpace;
@@ -37,9 +37,9 @@ impl Preparation<'_> {
         let centred = names.centred.clone();
         let (classifier, posteriors) = classes::fit(&labels, classes.len(), look, names, events)?;
 
-        let sizes = (knowledge.graph.concepts.len(), width);
+        let concepts = knowledge.graph.concepts.len();
         let space = (text.filter(|_| knowledge.is_about_classes)).and_then(|text| {
-            TextSpace::new(&text.stored, sentences, sizes, &candle_core::Device::Cpu)
+            TextSpace::new(&text.stored, sentences, concepts, width, &candle_core::Device::Cpu)
         });
         if let Some(space) = space {
             let mut prototypes = Vec::new();
@@ -51,12 +51,12 @@ impl Preparation<'_> {
                 }
                 prototypes.extend(classifier.direction(&mean));
             }
-            let likeness = Likeness {
+            let cosines = ClassCosines {
                 of_clips: space.cosines(&prototypes, sentences.len())?,
                 of_names: space.cosines(&centred, sentences.len())?,
             };
-            let own = sentences.len() - knowledge.everyday.len() - knowledge.made;
-            classes::tie(&mut classes, &sentences[..own], &likeness);
+            let own = sentences.len() - knowledge.everyday.len() - knowledge.templates;
+            classes::tie(&mut classes, &sentences[..own], &cosines);
             report_ties(&classes, sentences, events);
         }
         folder.save_posteriors(posteriors)?;

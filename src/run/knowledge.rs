@@ -11,7 +11,7 @@ use crate::concepts::classes::{Class, is_about_classes};
 use crate::inputs::{Label, read_sentences};
 use crate::job::Events;
 use crate::knowledge::{
-    Corpus, Dictionary, Graph, GraphSettings, LabelKey, LabelSet, Namer, Resolution,
+    ClassMatcher, Corpus, Dictionary, Graph, GraphSettings, LabelKey, LabelSet, Resolution,
     ResolvedLabels, Sources, build_graph, is_shipped, resolve_labels,
 };
 use crate::run::config::Settings;
@@ -27,7 +27,7 @@ pub(super) struct Knowledge {
     pub(super) sources: Sources,
     pub(super) sentences: Vec<String>,
     /// How many of the last sentences were made from labels.
-    pub(super) made: usize,
+    pub(super) templates: usize,
     pub(super) classes: Vec<Class>,
     /// Whether the user's corpus is mostly about the classes.
     pub(super) is_about_classes: bool,
@@ -70,25 +70,27 @@ impl Knowledge {
         let resolved = resolutions.iter().flat_map(BTreeMap::values);
         let terms = resolved.flat_map(|resolution| resolution.terms.clone());
         let graph = build_graph(&corpus, &dictionary, &terms.collect(), &settings.graph, events)?;
-        let (sources, numbers) = (Sources::new(&corpus, &dictionary, &graph), graph.numbers());
+        let (sources, numbers) =
+            (Sources::new(&corpus, &dictionary, &graph), graph.concept_indices());
         let mut classes = Vec::from_iter(classes.into_iter().map(|(name, terms)| {
             let concepts = terms.iter().filter_map(|term| numbers.get(term)).copied().collect();
             Class { name, concepts, tied: vec![], is_described: false }
         }));
-        let namer = Namer::new(classes.iter().map(|class| &class.name.patterns));
-        let given = &corpus.sentences[..corpus.sentences.len() - corpus.made];
+        let matcher = ClassMatcher::new(classes.iter().map(|class| &class.name.patterns));
+        let given = &corpus.sentences[..corpus.sentences.len() - corpus.templates];
         let is_about_classes =
-            has_own_corpus && !classes.is_empty() && is_about_classes(&namer, given);
+            has_own_corpus && !classes.is_empty() && is_about_classes(&matcher, given);
         classes.iter_mut().for_each(|class| class.is_described = is_about_classes);
         let mut everyday = if is_about_classes { Corpus::shipped()?.sentences } else { vec![] };
         let given = BTreeSet::from_iter(given.iter().filter(|_| is_about_classes));
-        everyday
-            .retain(|sentence| !given.contains(sentence) && namer.named(sentence).all.is_empty());
+        everyday.retain(|sentence| {
+            !given.contains(sentence) && matcher.matches(sentence).all.is_empty()
+        });
         Ok(Self {
             graph,
             sources,
             sentences: corpus.sentences,
-            made: corpus.made,
+            templates: corpus.templates,
             classes,
             is_about_classes,
             everyday,
@@ -99,14 +101,14 @@ impl Knowledge {
 
     /// The concepts of the labels that were read as phrases, in order.
     pub(super) fn concepts_of_names(&self) -> Vec<u32> {
-        let numbers = self.graph.numbers();
+        let numbers = self.graph.concept_indices();
         let all = self.resolutions.iter().flat_map(BTreeMap::values);
         let terms = all.filter(|label| label.phrase.is_some()).flat_map(|label| &label.terms);
         Vec::from_iter(BTreeSet::from_iter(terms.filter_map(|term| numbers.get(term)).copied()))
     }
 
     pub(super) fn clip_labels(&self, sets: &[Annotated]) -> ClipLabels {
-        let numbers = self.graph.numbers();
+        let numbers = self.graph.concept_indices();
         let of_set = |(set, resolutions): (&Annotated, &BTreeMap<LabelKey, Resolution>)| {
             let of_clip = |(&clip, labels): (&usize, &Vec<Label>)| {
                 let resolved = labels.iter().filter_map(|label| resolutions.get(&key(label)));

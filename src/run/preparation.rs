@@ -42,14 +42,15 @@ pub(super) struct Embedded {
 
 /// The retrieval corpus. The sentences that were generated from labels are all kept, at the end.
 pub(super) fn retrieval_corpus(knowledge: &Knowledge, events: &mut Events) -> Vec<String> {
-    let (given, made) = knowledge.sentences.split_at(knowledge.sentences.len() - knowledge.made);
+    let (given, templates) =
+        knowledge.sentences.split_at(knowledge.sentences.len() - knowledge.templates);
     let stride = given.len().div_ceil(MAX_RETRIEVAL_SENTENCES).max(1);
     if stride > 1 {
         events.note(format!(
             "retrieval uses one corpus sentence in {stride}; the graph has them all"
         ));
     }
-    given.iter().step_by(stride).chain(&knowledge.everyday).chain(made).cloned().collect()
+    given.iter().step_by(stride).chain(&knowledge.everyday).chain(templates).cloned().collect()
 }
 
 impl Preparation<'_> {
@@ -106,7 +107,8 @@ impl Preparation<'_> {
         device: &Device,
         events: &mut Events,
     ) -> Result<Option<Embedded>> {
-        let (backbone, Knowledge { graph, made, .. }) = (&self.data.store.backbone, self.knowledge);
+        let (backbone, Knowledge { graph, templates, .. }) =
+            (&self.data.store.backbone, self.knowledge);
         let found = tower_for(&backbone.name, self.settings, events)
             .and_then(|model| model.map_or(Ok(None), |model| model.text_tower(device, events)));
         let tower = match found {
@@ -121,12 +123,12 @@ impl Preparation<'_> {
                 return Ok(None);
             }
         };
-        let texts = Texts::new(graph, sentences, *made, self.settings.text.sentences);
+        let texts = Texts::new(graph, sentences, *templates, self.settings.text.sentences);
         let (vectors, width) = (tower.embed(&texts.all, events)?, tower.width());
         let (names, sample) = vectors.split_at(graph.concepts.len() * width);
         let (objects, actions) = names.split_at(graph.objects() * width);
         let corpus = self.settings.text.estimate.then_some(sentences);
-        let stored = text_vectors([objects, actions, sample], &texts.numbers, corpus, width)?;
+        let stored = text_vectors(objects, actions, sample, &texts.numbers, corpus, width)?;
         Ok(Some(Embedded { stored, numbers: texts.numbers, sample: sample.to_vec() }))
     }
 
@@ -154,7 +156,8 @@ impl Preparation<'_> {
 
     /// The corpus's commonest words, the captions' common words, and every form of a label.
     fn vocabulary(&self) -> Vocabulary {
-        let (Knowledge { graph, sentences, made, .. }, clips) = (self.knowledge, &self.data.clips);
+        let (Knowledge { graph, sentences, templates, .. }, clips) =
+            (self.knowledge, &self.data.clips);
         let forms =
             |concept| graph.concept(concept).forms.iter().flat_map(|(form, _)| form.split(' '));
         let mut corpus: Counter<&str> = sentences.iter().flat_map(|own| own.split(' ')).collect();
@@ -168,7 +171,8 @@ impl Preparation<'_> {
         let common = counts.iter().filter(|entry| few_captions || entry.1 >= MIN_WORD_COUNT);
         let of_captions = common.map(|entry| *entry.0);
         let of_labels = clips.iter().flat_map(|clip| &clip.labels).copied().flat_map(forms);
-        let of_names = sentences[sentences.len() - made..].iter().flat_map(|own| own.split(' '));
+        let of_names =
+            sentences[sentences.len() - templates..].iter().flat_map(|own| own.split(' '));
         let is_english = self.settings.captioner.language.is_english();
         let function_words = FUNCTION_WORDS.into_iter().filter(|_| is_english);
         Vocabulary::new(

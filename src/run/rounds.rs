@@ -16,7 +16,7 @@ use crate::knowledge::{Lexicon, Names};
 use crate::model::ModelMetadata;
 use crate::refine::{SteeringRound, TrainingData};
 use crate::run::config::Settings;
-use crate::trees::steering::{Fault, Resolved, Steering, Target, resolve};
+use crate::trees::steering::{Resolved, RuleError, Steering, Target, resolve};
 
 /// A steering file.
 pub(super) struct SteeringFile {
@@ -57,12 +57,12 @@ impl SteeringFile {
         let targets =
             Vec::from_iter(ids.iter().zip(labels).map(|(id, labels)| Target { id, labels }));
         let names = Names { graph, lexicon: &Lexicon::new(graph) };
-        resolve(&self.rules, &targets, &[], names, (&|_| true, settings.captioner.max_words))
+        resolve(&self.rules, &targets, &[], names, &|_| true, settings.captioner.max_words)
             .map(drop)
             .map_err(|error| self.error(error))
     }
 
-    fn error(&self, Fault { rule, problem }: Fault) -> Error {
+    fn error(&self, RuleError { rule, problem }: RuleError) -> Error {
         Error::at_line(&self.path, self.lines[rule], problem)
     }
 }
@@ -96,8 +96,8 @@ pub(super) fn steer(
     }));
     let can_write = |word: &str| metadata.vocabulary.number(word).is_some();
     let rules = request.map_or(progress.rules(), |request| &request.rules);
-    let Resolved { directions, of_clips, of_classes, idle } =
-        resolve(rules, &targets, &classes, names, (&can_write, settings.captioner.max_words))
+    let Resolved { rule_sets, of_clips, of_classes, idle } =
+        resolve(rules, &targets, &classes, names, &can_write, settings.captioner.max_words)
             .map_err(|error| match request {
                 Some(request) => request.error(error),
                 None => storage::damaged(&folder.history.progress_file(), error.problem),
@@ -120,7 +120,7 @@ pub(super) fn steer(
     let all = clips.iter().map(|clip| clip.row).zip(of_clips.iter().copied());
     let own = Vec::from_iter(all.filter(|&(_, rules)| rules > 0));
     let words = added_words(&progress.rounds, can_write);
-    let mut steering = Steering { directions, clips: vec![], classes: of_classes, words };
+    let mut steering = Steering { rule_sets, clips: vec![], classes: of_classes, words };
     for batch in own.chunks(BATCH) {
         let (rows, indices): (Vec<usize>, Vec<usize>) = batch.iter().copied().unzip();
         steering.clips.extend(Sketch::of_batch(&source.batch(&rows)?)?.into_iter().zip(indices));

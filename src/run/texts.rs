@@ -19,9 +19,9 @@ pub(super) struct Texts {
 }
 
 impl Texts {
-    /// The last `made` sentences come from labels, and are always in the sample.
-    pub(super) fn new(graph: &Graph, sentences: &[String], made: usize, most: usize) -> Self {
-        let given = sentences.len() - made;
+    /// The last `templates` sentences come from labels, and are always in the sample.
+    pub(super) fn new(graph: &Graph, sentences: &[String], templates: usize, most: usize) -> Self {
+        let given = sentences.len() - templates;
         let mut distinct: BTreeMap<&str, (usize, u64)> = BTreeMap::new();
         for (number, sentence) in sentences[..given].iter().enumerate() {
             distinct.entry(sentence).or_insert((number, 0)).1 += 1;

@@ -28,7 +28,7 @@ pub(crate) struct TargetRetriever {
     lines: Vec<String>,
     vectors: NamedTensors,
     estimates: Estimates,
-    discounts: Vec<f32>,
+    hubness_penalties: Vec<f32>,
     pub(super) index: SentenceIndex,
     /// Each candidate's original text. It is needed only for training, and is not stored.
     spellings: FxHashMap<String, String>,
@@ -105,7 +105,7 @@ impl TargetRetriever {
         );
         Some(Self {
             estimates: estimates?,
-            discounts: neighbours::discounts(&hubness),
+            hubness_penalties: neighbours::hubness_penalties(&hubness),
             spellings: FxHashMap::default(),
             sharpness: settings.text.sharpness,
             index,
@@ -134,11 +134,12 @@ impl TargetRetriever {
     /// The retrieved sentences of each clip of `frames`.
     pub(super) fn retrieve(&self, frames: &Tensor) -> Result<Vec<Retrieved<'_>>> {
         let retrieve = |mut weights: Vec<f32>| {
-            neighbours::weigh(&mut weights, &self.discounts);
+            neighbours::weigh(&mut weights, &self.hubness_penalties);
             let nearest = neighbours::nearest((0..).zip(weights), RETRIEVED_TARGETS, 1.0);
             self.index.retrieve(&[], &nearest)
         };
-        let logits = self.estimates.cosines(frames, self.sharpness, self.discounts.len())?;
+        let logits =
+            self.estimates.cosines(frames, self.sharpness, self.hubness_penalties.len())?;
         Ok(logits.into_par_iter().map(retrieve).collect())
     }
 

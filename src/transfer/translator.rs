@@ -103,7 +103,7 @@ impl Translator {
         events: &mut Events,
     ) -> Result<Self> {
         let T5 { fingerprint, prompt, tokenizer, table, weights, stacks } =
-            T5::load(model, languages.each_ref().map(Language::primary), events)?;
+            T5::load(model, languages[0].primary(), languages[1].primary(), events)?;
         let mut parameters = Parameters::fixed(weights, device);
         let mut stack = |name, (sizes, bias), role| -> Result<Stack> {
             let mut stack = Stack::new(&mut parameters, name, sizes, role)?;

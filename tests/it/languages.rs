@@ -140,7 +140,7 @@ fn wrong_inputs_are_refused_before_anything_is_stored() {
         ("--to zh --parallel p.es p.zh", 1, "p.es: this text is not English"),
         ("--to es", 1, "needs parallel text"),
         ("--to en --parallel p.en p.es", 1, "own language"),
-        ("--to ../x --parallel p.en p.es", 1, "no language's tag"),
+        ("--to ../x --parallel p.en p.es", 1, "not a language tag"),
         ("--to es --parallel p.en p.es --val strangers.json", 1, "none of its clips"),
         ("--to es --parallel p.en", 2, "--parallel"),
         ("--to es --parallel p.en p.es --set trees.keep=1", 2, "only settings of [mce]"),

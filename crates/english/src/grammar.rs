@@ -18,7 +18,7 @@ pub fn indefinite_article(word: &str) -> &'static str {
 }
 
 /// Whether a caption that ends with this word is cut off.
-pub fn leaves_hanging(word: &str) -> bool {
+pub fn is_dangling(word: &str) -> bool {
     const OPENERS: [&str; 23] = [
         "about", "a", "an", "the", "his", "its", "their", "and", "or", "while", "is", "are",
         "being", "of", "to", "with", "for", "at", "from", "into", "onto", "as", "who",

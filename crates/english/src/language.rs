@@ -145,7 +145,7 @@ impl FromStr for Language {
             return Ok(Self(tag.into()));
         }
         let advice = "write one such as de, zh or pt-br";
-        Err(Error::Invalid(format!("{} is no language's tag; {advice}", base::quoted(text))))
+        Err(Error::Invalid(format!("{} is not a language tag; {advice}", base::quoted(text))))
     }
 }
 

@@ -15,12 +15,12 @@ use nn::kernels::softmax;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::knowledge::{ClassName, Form, Named, Namer, label_key};
+use crate::knowledge::{ClassMatcher, ClassMatches, ClassName, Form, label_key};
 use crate::retrieval::{Nearest, neighbours};
 pub(crate) use classifier::Classifier;
 pub(crate) use files::Catalogue;
 pub(crate) use posterior::{Posterior, Topic};
-pub(crate) use ties::{Likeness, is_about_classes, tie};
+pub(crate) use ties::{ClassCosines, is_about_classes, tie};
 pub(crate) use training::{NameVectors, fit};
 pub(crate) use views::of_clip as look_at;
 
@@ -48,7 +48,7 @@ pub(crate) struct Classes {
     pub(crate) classifier: Classifier,
     /// By [`label_key`].
     numbers: FxHashMap<String, u32>,
-    namer: Namer,
+    matcher: ClassMatcher,
     /// Tied sentences that count as naming their class, because the corpus hardly uses its label.
     stand_ins: FxHashMap<String, u32>,
     /// For each class, its sentences by number, with the logarithm of their weight.
@@ -60,7 +60,7 @@ pub(crate) struct Classes {
 impl Classes {
     /// `sentences` are the corpus's, with those that were made from names.
     fn new(all: Vec<Class>, classifier: Classifier, sentences: &[String]) -> Self {
-        let namer = Namer::new(all.iter().map(|class| &class.name.patterns));
+        let matcher = ClassMatcher::new(all.iter().map(|class| &class.name.patterns));
         let made: FxHashMap<String, f32> = (all.iter().map(|class| class.name.phrase.sentences()))
             .flat_map(|own| {
                 let weight = (NAME_WEIGHT / own.len() as f32).ln();
@@ -70,7 +70,7 @@ impl Classes {
         let (mut members, mut general) = (vec![vec![]; all.len()], vec![]);
         let last: FxHashMap<&str, usize> = sentences.iter().map(String::as_str).zip(0..).collect();
         for (number, sentence) in sentences.iter().enumerate() {
-            let named = namer.named(sentence);
+            let named = matcher.matches(sentence);
             // If the corpus has a made sentence too, only the last copy gets the name's weight.
             let weight = made.get(sentence).filter(|_| last[sentence.as_str()] == number);
             let member = (number as u32, weight.copied().unwrap_or(0.0));
@@ -104,7 +104,7 @@ impl Classes {
                 && (counts_copies || last[sentence] == number as usize)
         });
         let numbers = all.iter().map(|class| label_key(&class.name.label)).zip(0..).collect();
-        Self { all, classifier, numbers, namer, stand_ins, members, general }
+        Self { all, classifier, numbers, matcher, stand_ins, members, general }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -120,10 +120,10 @@ impl Classes {
         numbered(&self.numbers, labels)
     }
 
-    pub(crate) fn named(&self, sentence: &str) -> Named {
+    pub(crate) fn matches(&self, sentence: &str) -> ClassMatches {
         match self.stand_ins.get(sentence) {
-            Some(&class) => Named { fully: vec![class], all: vec![class] },
-            None => self.namer.named(sentence),
+            Some(&class) => ClassMatches { fully: vec![class], all: vec![class] },
+            None => self.matcher.matches(sentence),
         }
     }
 
@@ -131,13 +131,13 @@ impl Classes {
     pub(crate) fn is_on_topic(&self, topic: &Topic, sentence: &str) -> bool {
         match topic {
             Topic::Open => true,
-            Topic::Classes(own) => self.named(sentence).is_among(own),
-            Topic::Either(..) | Topic::Unknown => self.named(sentence).all.is_empty(),
+            Topic::Classes(own) => self.matches(sentence).is_among(own),
+            Topic::Either(..) | Topic::Unknown => self.matches(sentence).all.is_empty(),
         }
     }
 
     pub(crate) fn names_no_other(&self, topic: &Topic, sentence: &str) -> bool {
-        self.named(sentence).all.iter().all(|class| topic.classes().contains(class))
+        self.matches(sentence).all.iter().all(|class| topic.classes().contains(class))
     }
 
     /// What the names of two classes that both fit have in common, as sentences.
@@ -148,14 +148,14 @@ impl Classes {
     }
 
     /// The sentences that are made from the name of a topic's first class.
-    pub(crate) fn made_sentences(&self, topic: &Topic) -> Vec<String> {
+    pub(crate) fn templates(&self, topic: &Topic) -> Vec<String> {
         let Topic::Classes(own) = topic else { return vec![] };
         self.all[own[0] as usize].name.phrase.sentences()
     }
 
     /// The simplest sentence for a topic: the last resort.
     pub(crate) fn plain_sentence(&self, topic: &Topic) -> String {
-        if let Some(plainest) = self.made_sentences(topic).into_iter().next() {
+        if let Some(plainest) = self.templates(topic).into_iter().next() {
             return plainest;
         }
         let actions = self.all.iter().filter(|class| class.name.phrase.form == Form::Action);

@@ -3,7 +3,7 @@ use rand::Rng;
 
 use super::*;
 use crate::job::{Event, Events};
-use crate::knowledge::read_names;
+use crate::knowledge::parse_class_names;
 
 const WIDTH: usize = 12;
 
@@ -35,7 +35,7 @@ fn three_classes() -> (Classifier, Vec<Option<Posterior>>) {
 
 fn classes(labels: &[&str]) -> Vec<Class> {
     let mut names =
-        read_names(labels.iter().map(|&label| (label.to_owned(), None)).collect()).unwrap();
+        parse_class_names(labels.iter().map(|&label| (label.to_owned(), None)).collect()).unwrap();
     let class = |&label: &&str| Class {
         name: names.remove(&(label.to_owned(), None)).unwrap(),
         concepts: vec![],
@@ -119,18 +119,18 @@ fn a_class_that_the_corpus_calls_otherwise_gets_those_sentences() {
     let like =
         |class| Vec::from_iter((0..20).map(|number| if number / 4 == class { 0.2 } else { 0.0 }));
     let mut all = classes(&["dog", "cow", "feline"]);
-    let likeness =
-        Likeness { of_clips: [0, 1, 2].map(like).into(), of_names: vec![vec![0.0; 20]; 3] };
-    tie(&mut all, &sentences, &likeness);
+    let cosines =
+        ClassCosines { of_clips: [0, 1, 2].map(like).into(), of_names: vec![vec![0.0; 20]; 3] };
+    tie(&mut all, &sentences, &cosines);
     let tied = Vec::from_iter(all.iter().map(|class| class.tied.clone()));
     assert_eq!(tied, [vec![], vec![], vec![8, 9, 10, 11]]);
 
     let (mut unseen, none) = (classes(&["dog", "cow", "feline"]), vec![0.0; 20]);
-    let likeness = Likeness {
+    let cosines = ClassCosines {
         of_clips: vec![like(0), like(1), none.clone()],
         of_names: vec![none.clone(), none, like(2)],
     };
-    tie(&mut unseen, &sentences, &likeness);
+    tie(&mut unseen, &sentences, &cosines);
     assert_eq!(unseen[2].tied, [8, 9, 10, 11], "its name alone ties them too");
 
     let classes = Classes::new(all, three_classes().0, &sentences);
@@ -141,7 +141,7 @@ fn a_class_that_the_corpus_calls_otherwise_gets_those_sentences() {
     assert_eq!(retrieved(Topic::Classes(vec![0])), ["a dog runs"].into());
     assert_eq!(retrieved(Topic::Classes(vec![2])), ["a kitten sleeps"].into());
     assert_eq!(retrieved(Topic::Unknown), ["rain falls"].into());
-    assert_eq!(classes.named("a kitten sleeps").only(), Some(2));
+    assert_eq!(classes.matches("a kitten sleeps").only(), Some(2));
 }
 
 #[test]

@@ -8,7 +8,7 @@
 use nn::kernels::{add_scaled, softmax};
 
 use super::Class;
-use crate::knowledge::Namer;
+use crate::knowledge::ClassMatcher;
 
 const SHARPNESS: f32 = 25.0;
 /// The weight of a sentence's cosine with a class's name, beside that with its clips.
@@ -21,14 +21,14 @@ const POOR_FIT: f32 = 0.05;
 const NEAR_NAME: f32 = 0.75;
 
 /// For each class, a cosine with each sentence.
-pub(crate) struct Likeness {
+pub(crate) struct ClassCosines {
     pub(crate) of_clips: Vec<Vec<f32>>,
     pub(crate) of_names: Vec<Vec<f32>>,
 }
 
 /// Whether a third of the sentences name a class. A corpus about other things is tied to none.
-pub(crate) fn is_about_classes(namer: &Namer, sentences: &[String]) -> bool {
-    let naming = sentences.iter().filter(|sentence| !namer.named(sentence).fully.is_empty());
+pub(crate) fn is_about_classes(matcher: &ClassMatcher, sentences: &[String]) -> bool {
+    let naming = sentences.iter().filter(|sentence| !matcher.matches(sentence).fully.is_empty());
     3 * naming.count() >= sentences.len().max(1)
 }
 
@@ -38,12 +38,12 @@ pub(super) fn replace_the_name(tied: usize, by_name: usize) -> bool {
 }
 
 /// Fills in each class's `tied`, from the user's own `sentences`.
-pub(crate) fn tie(classes: &mut [Class], sentences: &[String], likeness: &Likeness) {
-    let namer = Namer::new(classes.iter().map(|class| &class.name.patterns));
+pub(crate) fn tie(classes: &mut [Class], sentences: &[String], cosines: &ClassCosines) {
+    let matcher = ClassMatcher::new(classes.iter().map(|class| &class.name.patterns));
     let (mut free, mut members) = (Vec::new(), Vec::new());
     let mut needs = vec![sentences.len() as f32 / classes.len() as f32; classes.len()];
     for (number, sentence) in sentences.iter().enumerate() {
-        let named = namer.named(sentence);
+        let named = matcher.matches(sentence);
         free.extend(named.all.is_empty().then_some(number));
         members.extend(named.only().map(|class| (class as usize, number)));
         for &class in &named.all {
@@ -58,7 +58,7 @@ pub(crate) fn tie(classes: &mut [Class], sentences: &[String], likeness: &Likene
         own.sort_by(f32::total_cmp);
         own[(share * own.len() as f32) as usize]
     };
-    let Likeness { of_clips, of_names } = likeness;
+    let ClassCosines { of_clips, of_names } = cosines;
     let (least_fit, near_name) = (quantile(of_clips, POOR_FIT), quantile(of_names, NEAR_NAME));
     let suits = |class: usize, number: usize| {
         of_clips[class][number] >= least_fit || of_names[class][number] > near_name

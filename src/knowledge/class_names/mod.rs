@@ -21,7 +21,7 @@ use super::{Corpus, LabelKey};
 use crate::inputs::{ConceptKind, TextFile};
 use lexicon::PhraseBook;
 pub(crate) use lexicon::label_key;
-pub(crate) use naming::{Named, Namer, Pattern};
+pub(crate) use naming::{ClassMatcher, ClassMatches, Pattern};
 pub(crate) use phrase::{ClassPhrase, Form};
 use rules::Context;
 use usage::WordUsage;
@@ -117,7 +117,9 @@ impl NameParser {
 }
 
 /// Parses labels that are first seen after training, with the shipped corpus's word usage.
-pub(crate) fn read_names(labels: BTreeSet<LabelKey>) -> Result<BTreeMap<LabelKey, ClassName>> {
+pub(crate) fn parse_class_names(
+    labels: BTreeSet<LabelKey>,
+) -> Result<BTreeMap<LabelKey, ClassName>> {
     let names = NameParser::new(&[&Corpus::shipped()?], "")?.parse(&Vec::from_iter(&labels)).0;
     Ok(labels.into_iter().zip(names).collect())
 }
@@ -139,11 +141,11 @@ impl ClassName {
         };
         let quoted = |name: &Self| exact(&Self::unread(&name.label));
         for mend in [&exact as &dyn Fn(&Self) -> Self, &quoted] {
-            let namer = Namer::new(names.iter().map(|name| &name.patterns));
+            let matcher = ClassMatcher::new(names.iter().map(|name| &name.patterns));
             let mut confused = BTreeMap::new();
             for (name, class) in names.iter().zip(0..) {
                 let sentences = name.phrase.sentences();
-                let named = Vec::from_iter(sentences.iter().map(|own| namer.named(own)));
+                let named = Vec::from_iter(sentences.iter().map(|own| matcher.matches(own)));
                 if named.iter().all(|named| named.only() != Some(class)) {
                     let all = named[0].all.iter().chain([&class]).map(|&class| class as usize);
                     confused.extend(all.map(|class| (class, mend(&names[class]))));

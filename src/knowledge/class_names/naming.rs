@@ -104,18 +104,18 @@ fn inflections(word: &str, may_be_verb: bool) -> Vec<String> {
 
 /// The patterns of all classes, by their first word.
 #[derive(Default)]
-pub(crate) struct Namer(FxHashMap<String, Vec<(u32, Pattern)>>);
+pub(crate) struct ClassMatcher(FxHashMap<String, Vec<(u32, Pattern)>>);
 
 /// The indices of the classes that a sentence names.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Named {
+pub(crate) struct ClassMatches {
     /// By their whole phrase.
     pub(crate) fully: Vec<u32>,
     /// By their whole phrase or by a partial pattern.
     pub(crate) all: Vec<u32>,
 }
 
-impl Named {
+impl ClassMatches {
     /// The class that the sentence names, if it names no other.
     pub(crate) fn only(&self) -> Option<u32> {
         self.fully.first().copied().filter(|_| self.all.len() == 1)
@@ -127,22 +127,22 @@ impl Named {
     }
 }
 
-impl Namer {
+impl ClassMatcher {
     /// From each class's patterns, in order.
     pub(crate) fn new<'a>(classes: impl IntoIterator<Item = &'a Vec<Pattern>>) -> Self {
-        let mut namer = Self::default();
+        let mut matcher = Self::default();
         for (patterns, class) in classes.into_iter().zip(0..) {
             for pattern in patterns {
                 for form in &pattern.words[0] {
-                    namer.0.entry(form.clone()).or_default().push((class, pattern.clone()));
+                    matcher.0.entry(form.clone()).or_default().push((class, pattern.clone()));
                 }
             }
         }
-        namer
+        matcher
     }
 
     /// `sentence` is lower-case words with spaces between.
-    pub(crate) fn named(&self, sentence: &str) -> Named {
+    pub(crate) fn matches(&self, sentence: &str) -> ClassMatches {
         let words: Vec<&str> = sentence.split(' ').collect();
         let mut found: Vec<(u32, bool, Vec<usize>)> = Vec::new();
         for (start, word) in words.iter().enumerate() {
@@ -151,7 +151,7 @@ impl Namer {
                 found.extend(positions.map(|positions| (*class, pattern.is_partial, positions)));
             }
         }
-        let mut named = Named::default();
+        let mut named = ClassMatches::default();
         for (class, is_partial, positions) in &found {
             let is_part_of = |(other, other_is_partial, longer): &(u32, bool, Vec<usize>)| {
                 other != class

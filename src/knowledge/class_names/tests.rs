@@ -15,11 +15,12 @@ fn names(parser: &NameParser, labels: &[&str]) -> Vec<ClassName> {
 /// The labels are one data set. Each must get its sentence, which must name that class alone.
 fn assert_sentences(cases: &[(&str, &str)]) {
     let names = names(&PARSER, &Vec::from_iter(cases.iter().map(|case| case.0)));
-    let (namer, mut wrong) = (Namer::new(names.iter().map(|name| &name.patterns)), Vec::new());
+    let (matcher, mut wrong) =
+        (ClassMatcher::new(names.iter().map(|name| &name.patterns)), Vec::new());
     for ((name, case), class) in names.iter().zip(cases).zip(0..) {
         let sentence = &name.phrase.sentences()[0];
-        if sentence != case.1 || namer.named(sentence).only() != Some(class) {
-            wrong.push(format!("{}: {sentence}, {:?}", case.0, namer.named(sentence).all));
+        if sentence != case.1 || matcher.matches(sentence).only() != Some(class) {
+            wrong.push(format!("{}: {sentence}, {:?}", case.0, matcher.matches(sentence).all));
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
@@ -119,7 +120,7 @@ fn names_that_are_no_english_or_read_alike_are_quoted() {
 #[test]
 fn a_sentence_names_a_class_in_any_inflection_but_not_inside_a_longer_name() {
     let names = names(&PARSER, &["dog", "corn_dog", "vest", "no_vest", "kicking_ball"]);
-    let namer = Namer::new(names.iter().map(|name| &name.patterns));
+    let matcher = ClassMatcher::new(names.iter().map(|name| &name.patterns));
     for (sentence, classes) in [
         ("two dogs play", &[0][..]),
         ("a man eats a corn dog", &[1]),
@@ -128,7 +129,7 @@ fn a_sentence_names_a_class_in_any_inflection_but_not_inside_a_longer_name() {
         ("a boy kicks a red soccer ball", &[4]),
         ("a ball lies on the grass", &[]),
     ] {
-        assert_eq!(namer.named(sentence).all, classes, "{sentence}");
+        assert_eq!(matcher.matches(sentence).all, classes, "{sentence}");
     }
 }
 

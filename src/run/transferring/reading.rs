@@ -65,7 +65,7 @@ fn check_languages(
     });
     let [first, second] = paths.each_ref().map(|path| path.display());
     let english_is_second = pivot.is_english() && matches!(foreign, [Some(_), None]);
-    if english_is_second || is_swapped([&sides[0], &sides[1]], &model.corpus.sentences) {
+    if english_is_second || is_swapped(&sides[0], &sides[1], &model.corpus.sentences) {
         return Err(Error::Invalid(format!(
             "the parallel files are swapped: {second} is in the run's language ({pivot}), and \
              {first} is not; give --parallel {second} {first}"

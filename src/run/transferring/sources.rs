@@ -187,7 +187,7 @@ fn pseudo_sentences(clip: &ClipHistory) -> Vec<(String, f32)> {
         let all = clip.0.iter().rev().flat_map(|step| &step.1.pseudo_sentences);
         let generated = all.filter(|own| own.source != Origin::Correction);
         let kept = generated.filter(|own| !last.withdrawn.contains(&own.sentence));
-        scored.extend(kept.map(|own| (own.sentence.clone(), own.agreement)));
+        scored.extend(kept.map(|own| (own.sentence.clone(), own.utility)));
         scored.sort_by(|a, b| b.1.total_cmp(&a.1));
     }
     scored

@@ -14,7 +14,7 @@ use crate::concepts::classes::Topic;
 use crate::encoders::features::Sketch;
 use crate::job::storage;
 use crate::knowledge::{Fact, Graph, Head, Names, Triplet};
-pub(crate) use resolution::{Fault, Resolved, Target, has_label, resolve};
+pub(crate) use resolution::{Resolved, RuleError, Target, has_label, resolve};
 use statement::Statement;
 
 const VERSION: u32 = 1;
@@ -36,11 +36,12 @@ pub(crate) struct ClipRules {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Steering {
     /// The distinct sets of rules. The first holds for every clip that has none of its own.
-    pub(crate) directions: Vec<ClipRules>,
-    /// Clips with rules of their own, and the index of those in `directions`. Clips are recognised
+    #[serde(rename = "directions")]
+    pub(crate) rule_sets: Vec<ClipRules>,
+    /// Clips with rules of their own, and the index of those in `rule_sets`. Clips are recognised
     /// by their features, since an id may be reused, and a caption must not depend on it.
     pub(crate) clips: Vec<(Sketch, usize)>,
-    /// For each class, the index in `directions` of the rules that its new clips follow.
+    /// For each class, the index in `rule_sets` of the rules that its new clips follow.
     #[serde(default)]
     pub(crate) classes: Vec<usize>,
     /// The words that corrected sentences of any round have added to the vocabulary, in order.
@@ -49,8 +50,8 @@ pub(crate) struct Steering {
 
 impl Default for Steering {
     fn default() -> Self {
-        let directions = vec![ClipRules::default()];
-        Self { directions, clips: vec![], classes: vec![], words: vec![] }
+        let rule_sets = vec![ClipRules::default()];
+        Self { rule_sets, clips: vec![], classes: vec![], words: vec![] }
     }
 }
 
@@ -61,10 +62,10 @@ impl Steering {
             return Ok(Self::default());
         }
         let steering: Self = storage::read_versioned(&path, VERSION)?;
-        let Self { directions, clips, classes, .. } = &steering;
-        let mut facts = directions.iter().flat_map(|own| own.banned.iter().chain(&own.pinned));
+        let Self { rule_sets, clips, classes, .. } = &steering;
+        let mut facts = rule_sets.iter().flat_map(|own| own.banned.iter().chain(&own.pinned));
         let indices = clips.iter().map(|clip| clip.1).chain(classes.iter().copied());
-        if facts.all(|fact| fact.fits(graph)) && indices.max().unwrap_or(0) < directions.len() {
+        if facts.all(|fact| fact.fits(graph)) && indices.max().unwrap_or(0) < rule_sets.len() {
             return Ok(steering);
         }
         Err(storage::damaged(&path, "it does not fit the graph"))
@@ -90,11 +91,11 @@ impl Steering {
 
 impl ClipRules {
     pub(crate) fn bans(&self, fact: Fact) -> bool {
-        self.banned.contains(&fact) || self.banned.contains(&fact.of_anyone())
+        self.banned.contains(&fact) || self.banned.contains(&fact.without_subject())
     }
 
     pub(crate) fn pins(&self, fact: Fact) -> bool {
-        self.pinned.contains(&fact) || self.pinned.contains(&fact.of_anyone())
+        self.pinned.contains(&fact) || self.pinned.contains(&fact.without_subject())
     }
 
     pub(crate) fn banned_concepts(&self) -> impl Iterator<Item = u32> {

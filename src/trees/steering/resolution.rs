@@ -19,17 +19,17 @@ pub(crate) struct Target<'a> {
 
 pub(crate) struct Resolved {
     /// The distinct sets of rules. The first has those that hold for every clip.
-    pub(crate) directions: Vec<ClipRules>,
-    /// For each clip, an index into `directions`.
+    pub(crate) rule_sets: Vec<ClipRules>,
+    /// For each clip, an index into `rule_sets`.
     pub(crate) of_clips: Vec<usize>,
     /// For each class, the index of the rules for its new clips.
     pub(crate) of_classes: Vec<usize>,
     /// Bans of words that neither the graph nor the captioner knows, which may be misspelt.
-    pub(crate) idle: Vec<Fault>,
+    pub(crate) idle: Vec<RuleError>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct RuleError {
     /// The rule's index in its list.
     pub(crate) rule: usize,
     pub(crate) problem: String,
@@ -50,13 +50,14 @@ pub(crate) fn resolve(
     clips: &[Target],
     classes: &[Vec<&str>],
     names: Names,
-    (can_write, most_words): (&dyn Fn(&str) -> bool, usize),
-) -> Result<Resolved, Fault> {
+    can_write: &dyn Fn(&str) -> bool,
+    most_words: usize,
+) -> Result<Resolved, RuleError> {
     let ids = IdIndex::new(clips.iter().map(|clip| clip.id));
     let (mut parsed, mut idle) = (Vec::new(), Vec::new());
     let (mut everywhere, mut own) = (Vec::new(), vec![Vec::new(); clips.len() + classes.len()]);
     for (number, rule) in rules.iter().enumerate() {
-        let error = |problem| Fault { rule: number, problem };
+        let error = |problem| RuleError { rule: number, problem };
         let effect = match rule.rule {
             RuleKind::Ban => ban(&rule.what, names),
             RuleKind::Pin => pin(rule, names),
@@ -79,16 +80,16 @@ pub(crate) fn resolve(
         }
     }
     let mut indices: BTreeMap<&[usize], usize> = BTreeMap::from([(&[][..], 0)]);
-    let mut directions = vec![joined(&everywhere, &parsed, rules, names)?];
+    let mut rule_sets = vec![joined(&everywhere, &parsed, rules, names)?];
     for own in &own {
         if !indices.contains_key(&own[..]) {
-            indices.insert(own, directions.len());
-            directions.push(joined(&[&everywhere[..], own].concat(), &parsed, rules, names)?);
+            indices.insert(own, rule_sets.len());
+            rule_sets.push(joined(&[&everywhere[..], own].concat(), &parsed, rules, names)?);
         }
     }
     let mut of_clips = Vec::from_iter(own.iter().map(|own| indices[&own[..]]));
     let of_classes = of_clips.split_off(clips.len());
-    Ok(Resolved { directions, of_clips, of_classes, idle })
+    Ok(Resolved { rule_sets, of_clips, of_classes, idle })
 }
 
 /// The clips that a rule is for; `None` for all.
@@ -171,7 +172,7 @@ fn joined(
     parsed: &[ClipRules],
     rules: &[Rule],
     names: Names,
-) -> Result<ClipRules, Fault> {
+) -> Result<ClipRules, RuleError> {
     let mut all = ClipRules::default();
     for own in numbers.iter().map(|&number| parsed[number].clone()) {
         all.banned.extend(own.banned);
@@ -190,7 +191,7 @@ fn joined(
             let problem = format!(
                 "this pins {pin}, but the ban of {ban} holds for the same clips; remove one"
             );
-            return Err(Fault { rule: number, problem });
+            return Err(RuleError { rule: number, problem });
         }
     }
     for facts in [&mut all.banned, &mut all.pinned] {

@@ -6,13 +6,13 @@ use crate::knowledge::Lexicon;
 use crate::knowledge::tests::small_graph;
 
 /// For the clips `a`, of the class `WalkDog`, and `b`.
-fn resolved(table: &str, names: Names) -> std::result::Result<Resolved, Fault> {
+fn resolved(table: &str, names: Names) -> std::result::Result<Resolved, RuleError> {
     let rules: Vec<_> =
         read_rules(file_with(table).path()).unwrap().into_iter().map(|entry| entry.1).collect();
     let ids = ["a", "b"].map(String::from);
     let clips =
         [Target { id: &ids[0], labels: vec!["WalkDog"] }, Target { id: &ids[1], labels: vec![] }];
-    resolve(&rules, &clips, &[], names, (&|word| word == "old", 5))
+    resolve(&rules, &clips, &[], names, &|word| word == "old", 5)
 }
 
 #[test]
@@ -42,9 +42,9 @@ fn a_sentence_is_checked_by_what_it_states() {
         ("pin,play > object > guitar,,walk_dog", "a man is playing a guitar", Some(0)),
         ("ban,man,b", "a man is walking", Some(0)),
     ] {
-        let Resolved { directions, of_clips, .. } = resolved(rule, names).unwrap();
+        let Resolved { rule_sets, of_clips, .. } = resolved(rule, names).unwrap();
         assert_eq!(
-            directions[of_clips[0]].violations(sentence, names),
+            rule_sets[of_clips[0]].violations(sentence, names),
             violations,
             "{rule}: {sentence}"
         );

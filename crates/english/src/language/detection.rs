@@ -52,7 +52,7 @@ impl Block {
 pub struct EnglishCheck<'a> {
     knows: &'a dyn Fn(&str) -> bool,
     block: Block,
-    judged_words: usize,
+    classified_words: usize,
     foreign_words: usize,
     example: Option<String>,
 }
@@ -60,7 +60,13 @@ pub struct EnglishCheck<'a> {
 impl<'a> EnglishCheck<'a> {
     /// `knows` says whether a lower-case word is in an English lexicon.
     pub fn new(knows: &'a dyn Fn(&str) -> bool) -> Self {
-        Self { knows, block: Block::default(), judged_words: 0, foreign_words: 0, example: None }
+        Self {
+            knows,
+            block: Block::default(),
+            classified_words: 0,
+            foreign_words: 0,
+            example: None,
+        }
     }
 
     pub fn add(&mut self, text: &str) {
@@ -88,29 +94,29 @@ impl<'a> EnglishCheck<'a> {
 
     fn classify_block(&mut self) {
         let block = std::mem::take(&mut self.block);
-        self.judged_words += block.words;
+        self.classified_words += block.words;
         if block.is_foreign() {
             self.foreign_words += block.words;
             self.example.get_or_insert(block.first_text);
         }
     }
 
-    pub fn judged_words(&self) -> usize {
-        self.judged_words
+    pub fn classified_words(&self) -> usize {
+        self.classified_words
     }
 
     /// The start of the first foreign block, if over a quarter of the text so far is not English.
     pub fn foreign_example(&mut self) -> Option<&str> {
         self.classify_block();
-        self.example.as_deref().filter(|_| 4 * self.foreign_words > self.judged_words)
+        self.example.as_deref().filter(|_| 4 * self.foreign_words > self.classified_words)
     }
 }
 
 /// Whether the second of two texts, and not the first, is in the language of the `reference`. All
 /// three need spaces between their words.
-pub fn is_swapped(texts: [&[String]; 2], reference: &[String]) -> bool {
+pub fn is_swapped(first: &[String], second: &[String], reference: &[String]) -> bool {
     let vocabulary: BTreeSet<String> = reference.iter().flat_map(|text| words(text)).collect();
-    let [first, second] = texts.map(|text| {
+    let [first, second] = [first, second].map(|text| {
         let all = Vec::from_iter(text.iter().flat_map(|line| words(line)));
         let known = all.iter().filter(|&word| vocabulary.contains(word)).count();
         known as f64 / all.len().max(1) as f64
