@@ -79,15 +79,15 @@ fn scenes(clips: &[usize]) -> Inputs {
     Inputs::Scenes { scenes, frames, nodes }
 }
 
-fn loss(captioner: &Captioner) -> Tensor {
+fn loss(captioner: &Captioner, step: usize) -> Tensor {
     let inputs = inputs(captioner, &[0, 1, 2]);
-    captioner.loss(&inputs, &SENTENCES, &mut random::stream(1, "", 0)).unwrap()
+    captioner.loss(&inputs, &SENTENCES, &mut random::stream(1, "", step)).unwrap()
 }
 
 #[test]
 fn every_parameter_learns() {
     for captioner in KINDS.map(|kind| captioner(kind, 1)) {
-        assert_every_parameter_learns(&captioner.parameters, &loss(&captioner));
+        assert_every_parameter_learns(&captioner.parameters, &loss(&captioner, 0));
     }
 }
 
@@ -100,7 +100,7 @@ fn every_kind_has_the_same_loss_gradients_and_captions_on_a_gpu() {
             let found =
                 captioner.captions(&inputs(&captioner, &[0, 2]), &search, Guide::NONE).unwrap();
             let scores = found.iter().flatten().map(|found| found.score).collect();
-            let gradients = loss_and_gradients(&captioner.parameters, &loss(&captioner));
+            let gradients = loss_and_gradients(&captioner.parameters, &loss(&captioner, 0));
             vec![scores, gradients[0].clone(), gradients[1..].concat()]
         });
     }
@@ -113,7 +113,9 @@ fn a_few_clips_are_learnt_and_survive_save_and_load_in_any_batch() {
 
 fn learn_save_and_load(kind: Kind) {
     let (trained, loaded) = (captioner(kind, 1), captioner(kind, 2));
-    overfit(&trained.parameters, 0.01, || loss(&trained));
+    // Each step has its own dropout mask, or else the one mask would be learnt.
+    let step = std::cell::Cell::new(0);
+    overfit(&trained.parameters, 0.01, || loss(&trained, step.replace(step.get() + 1)));
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("weights");
     storage::write_tensors(&path, trained.parameters.snapshot().unwrap()).unwrap();

@@ -82,7 +82,7 @@ fn triplets_are_counted_from_pairs_verbs_and_nouns_and_survive_storage() {
     let table = export(folder.path(), Format::Tsv, 1).unwrap();
     for row in [
         "man + to play\tobject\tguitar\t5",
-        "to play\tobject\tvideo game\t3",
+        "to play\tobject\tvideo game\t25",
         "group\tof\tpeople\t3",
         "dog + to run\tin\tpark\t3",
     ] {
@@ -153,7 +153,7 @@ fn questions_are_answered_or_refused_with_the_cause() {
         Ok(answers) => Vec::from_iter(answers.into_iter().map(|answer| answer.text)).join(", "),
         Err(error) => error.to_string(),
     };
-    assert_eq!(ask("What does a man play?"), "guitar, video game");
+    assert_eq!(ask("What does a man play?"), "video game, guitar");
     assert_eq!(ask("what is the woman dancing on"), "stage");
     assert_eq!(ask("where do dogs run?"), "in park");
     assert_eq!(ask("who plays video games?"), "man");

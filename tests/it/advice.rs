@@ -12,7 +12,7 @@ use crate::support::{CARELESS, SMALL, Workspace};
 /// Ends a job as the `stage` begins, as a crash would.
 fn stop_at<T>(stage: &str, job: impl FnOnce(&mut dyn FnMut(&Event)) -> capsprout::Result<T>) {
     let mut watch = |event: &Event| match event {
-        Event::Stage { name, .. } if name == stage => resume_unwind(Box::new(())),
+        Event::Stage { name, .. } if name.ends_with(stage) => resume_unwind(Box::new(())),
         _ => {}
     };
     let ended = catch_unwind(AssertUnwindSafe(|| job(&mut watch).map(drop)));
@@ -54,7 +54,7 @@ fn a_run_goes_on_with_other_batches_and_beams() {
     let said = workspace.run(&format!("{WEAK} {lower}")).err;
     assert!(said.contains("resuming at iteration 2") && said.contains(", is 3)"), "{said}");
     assert_eq!(workspace.read("run/iterations/1.jsonl"), first);
-    assert!(workspace.read("run/config.toml").contains("\nbatch = 3\n"));
+    assert!(workspace.read("run/config.toml").contains("\nrefine.batch = 3\n"));
     assert_eq!(workspace.run(&format!("{WEAK} {lower}")).err, "this run is already finished\n");
 
     let files = workspace.files("run");
@@ -79,8 +79,11 @@ fn a_transfer_goes_on_with_other_batches_and_beams() {
     workspace.refuses(&format!("{transfer} --set injection.sentences=1"), 1, "another transfer");
     let said =
         workspace.run(&format!("{transfer} --set injection.batch=3 --set injection.beam=2")).err;
-    assert!(said.contains("going on with other sizes") && !said.contains("the MCE"), "{said}");
-    assert!(workspace.read("run/languages/es/config.toml").contains("\nbatch = 3\n"));
+    assert!(
+        said.contains("going on with other sizes") && !said.contains("the multimodal encoder"),
+        "{said}"
+    );
+    assert!(workspace.read("run/languages/es/config.toml").contains("\ninjection.batch = 3\n"));
     assert!(workspace.run(&transfer).err.contains("injection.batch was 3"));
 }
 

@@ -67,7 +67,7 @@ fn a_corpus_becomes_a_graph_that_answers_in_words() {
         answers[0]["count"] == 2 && answers[0]["score"].as_f64() > answers[7]["score"].as_f64()
     );
 
-    workspace.run("kg build corpus.conllu --out other --set graph.min_count=20");
+    workspace.run("kg build corpus.conllu --out other --set graph.min_count=30");
     workspace.refuses("kg train graph --out other", 1, "holds another graph");
     workspace.write("mine/train.txt", "a\tb\tc\n");
     workspace.refuses("kg build corpus.conllu --out mine", 1, "holds other triplets");

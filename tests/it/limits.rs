@@ -99,7 +99,12 @@ fn a_huge_video_frame_is_refused() {
     let frame =
         [&b"YUV4MPEG2 W16000 H8000 F1:1 Cmono\nFRAME\n"[..], &vec![0; 128_000_000]].concat();
     workspace.write("huge.y4m", frame);
-    capped(&workspace, "extract huge.y4m --out d", 1, "over the limit of 120000000 pixels");
+    capped(
+        &workspace,
+        "extract huge.y4m --out d --backbone capsprout/pixels",
+        1,
+        "over the limit of 120000000 pixels",
+    );
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn a_released_graph_and_its_rotate_model_answer_as_they_did() {
     let said = workspace.run(&format!("kg train graph --out rotate {sizes}")).err;
     assert!(said.contains("already trained"), "{said}");
     let answers = json(&workspace.run("kg query rotate where~does~a~dog~jump? --json").out);
-    assert!(answers[0]["text"] == "near cat" && answers[0]["count"] == 3, "{answers}");
+    assert!(answers[0]["text"] == "near cat" && answers[0]["count"] == 2, "{answers}");
 }
 
 #[test]

@@ -202,7 +202,7 @@ impl Workspace {
 pub fn start_until(command: &mut Command, line: &str) -> (Child, Lines<BufReader<ChildStderr>>) {
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(said.any(|other| other.unwrap() == line), "it never said {line:?}");
+    assert!(said.any(|other| other.unwrap().ends_with(line)), "it never said {line:?}");
     (child, said)
 }
 

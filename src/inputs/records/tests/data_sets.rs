@@ -129,7 +129,7 @@ fn the_data_sets_own_lists_give_their_published_sizes() {
         ("ucf101/testlist01.txt", (3783, 101)),
         ("kinetics-400.csv", (220, 20)),
     ] {
-        let labels = crate::read_labels(&formats.join(name)).unwrap();
+        let labels = crate::inputs::read_labels(&formats.join(name)).unwrap();
         let classes: BTreeSet<_> = labels.iter().map(|label| &label.text).collect();
         assert_eq!((labels.len(), classes.len()), expected, "{name}");
     }
