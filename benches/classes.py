@@ -2,7 +2,7 @@
 
     python benches/classes.py DATA --out runs
 
-It needs scikit-learn. DATA holds:
+It needs scikit-learn and ffmpeg. DATA holds:
 
     aerial/            train/ and test/ in class folders, corpus.txt, refs-test.json, patterns.json
     jhmdb/             train/ and test/ in class folders, patterns.json
@@ -16,6 +16,7 @@ alone matches. Without the file, it must have every word of the name, in any inf
 import argparse
 import json
 import re
+import subprocess
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -138,6 +139,24 @@ class Bench(NamedTuple):
         return [row.title, *(f"{share:.1f}" for share in shares), f"{area:.2f}", cider]
 
 
+def sit_and_stand(bench: Bench, data: Path) -> str:
+    """How often those two are named, and how often the right ones swap when played backwards."""
+    truths, patterns = classes_of(data / "test"), patterns_of(data)
+    other, backwards = {"sit": "stand", "stand": "sit"}, bench.out / "backwards"
+    backwards.mkdir(exist_ok=True)
+    clips = [clip for name in other for clip in (data / "test" / name).iterdir()]
+    for clip in clips:
+        options = ["-vf", "reverse", "-crf", "18", backwards / clip.name]
+        subprocess.run(["ffmpeg", "-loglevel", "error", "-y", "-i", clip, *options], check=True)
+    forwards, reversed_ = (
+        {own["id"]: named(own, patterns) for own in bench.captions("jhmdb", store)}
+        for store in (bench.store("jhmdb-test", data / "test"), bench.store("backwards", backwards))
+    )
+    right = [clip.stem for clip in clips if forwards[clip.stem] == {truths[clip.stem]}]
+    swapped = sum(reversed_[clip] == {other[truths[clip]]} for clip in right)
+    return f"Sit and stand: {len(right)} of {len(clips)} are right, and {swapped} swap backwards"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -162,6 +181,7 @@ def main() -> None:
     share = 100 * np.mean([bool(named(own, patterns)) for own in foreign])
     cider = bench.cider(foreign, data / "clips/msrvtt/refs-test.json")
     print(f"\nThe JHMDB run on other clips: {share:.1f}% name one of its classes, at CIDEr {cider}")
+    print(sit_and_stand(bench, folders["jhmdb"]))
 
 
 if __name__ == "__main__":

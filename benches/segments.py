@@ -48,6 +48,7 @@ def cpu_seconds() -> float:
 def extract(command: Path, store: Path, *inputs: str | Path) -> dict[str, float]:
     start, cpu = time.monotonic(), cpu_seconds()
     options = ["--backbone", "capsprout/pixels", "--json", "--quiet"]
+    options += ["--set", "streams.motion=false"]
     outcome = json.loads(output_of(command, "extract", *inputs, "--out", store, *options))
     return {
         "clips": outcome["added"],

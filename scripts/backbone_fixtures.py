@@ -1,4 +1,4 @@
-"""Writes tests/fixtures/backbones: two tiny random models, and what transformers makes of one
+"""Writes tests/fixtures/backbones: three tiny random models, and what transformers makes of one
 picture and one sentence with those and with the real models.
 
     pip install torch transformers && python scripts/backbone_fixtures.py
@@ -29,15 +29,14 @@ def start(vector: torch.Tensor) -> list[float]:
     return [round(value, 6) for value in (vector / vector.norm()).flatten()[:20].tolist()]
 
 
-def of_siglip(name: str, tokenizer: Tokenizer) -> dict[str, list[float]]:
+def of_siglip(name: str, ids: list[int], padding: int) -> dict[str, list[float]]:
     model = transformers.SiglipModel.from_pretrained(name)
     vision = model.vision_model(
         picture(model.config.vision_config.image_size, [0.5] * 3, [0.5] * 3)
     )
     across = round(vision.last_hidden_state.shape[1] ** 0.5)
     corner = vision.last_hidden_state.view(across, across, -1)[: across // 2, across // 2 :]
-    ids = tokenizer.encode(SENTENCE, add_special_tokens=False).ids
-    ids += [1] * (model.config.text_config.max_position_embeddings - len(ids))
+    ids = ids + [padding] * (model.config.text_config.max_position_embeddings - len(ids))
     return {
         "frame": start(vision.pooler_output),
         "top_right": start(model.vision_model.head(corner.flatten(0, 1)[None])),
@@ -50,6 +49,15 @@ def of_dinov2(name: str) -> dict[str, list[float]]:
     tokens = model(picture(16 * model.config.patch_size, *IMAGENET)).last_hidden_state[0]
     corner = tokens[1:].view(16, 16, -1)[:8, 8:]
     return {"frame": start(tokens[0]), "top_right": start(corner.mean((0, 1)))}
+
+
+def of_xclip(name: str) -> dict[str, list[float]]:
+    model = transformers.XCLIPModel.from_pretrained(name)
+    first = picture(model.config.vision_config.image_size, *IMAGENET)
+    video = torch.cat([first.roll(-time, 2) for time in range(8)])
+    frames = model.visual_projection(model.vision_model(video).pooler_output)
+    clip = model.mit(frames[None]).pooler_output
+    return {"first": start(frames[0]), "last": start(frames[7]), "clip": start(clip)}
 
 
 def save_random(model: torch.nn.Module, name: str) -> str:
@@ -78,12 +86,29 @@ def main() -> None:
     config = transformers.Dinov2Config(**SIZES, mlp_ratio=1, image_size=10, patch_size=2)
     dinov2 = save_random(transformers.Dinov2Model(config), "dinov2")
 
-    real = "google/siglip-base-patch16-224"
+    over_time = {"mit_hidden_size": 20, "mit_intermediate_size": 24, "mit_num_attention_heads": 4}
+    config = transformers.XCLIPConfig(
+        text_config=text,
+        vision_config=vision | over_time,
+        projection_dim=20,
+        prompt_layers=0,
+    )
+    xclip = save_random(transformers.XCLIPModel(config), "xclip")
+
+    def ids(own: Tokenizer) -> list[int]:
+        return list(own.encode(SENTENCE, add_special_tokens=False).ids)
+
+    first, second = "google/siglip-base-patch16-224", "google/siglip2-base-patch16-224"
+    gemma = transformers.AutoTokenizer.from_pretrained(second)
+    padded = gemma(SENTENCE, padding="max_length", max_length=64).input_ids
     expected = {
-        "siglip": of_siglip(siglip, tokenizer),
+        "siglip": of_siglip(siglip, ids(tokenizer), 1),
         "dinov2": of_dinov2(dinov2),
-        real: of_siglip(real, Tokenizer.from_pretrained(real)),
+        "xclip": of_xclip(xclip),
+        first: of_siglip(first, ids(Tokenizer.from_pretrained(first)), 1),
+        second: of_siglip(second, padded, 0) | {"ids": padded},
         "facebook/dinov2-small": of_dinov2("facebook/dinov2-small"),
+        "microsoft/xclip-base-patch32": of_xclip("microsoft/xclip-base-patch32"),
     }
     (OUT / "expected.json").write_text(json.dumps(expected) + "\n")
 

@@ -47,7 +47,8 @@ fn siglip(precision: &str, device: &candle_core::Device) -> Result<Workload> {
     let pictures = Tensor::from_slice(&pixels, (count, side, side, 3), &candle_core::Device::Cpu)?;
     let pictures_of_clip = Vec::from_iter(pixels.chunks(side * side * 3).map(Vec::from));
     let clip = Frames { pictures: pictures_of_clip, order: (0..count).collect() };
-    let embed = move || Ok::<_, Error>(tower.encode(&[&clip])?.remove(0).frames.values);
+    let embed =
+        move || Ok::<_, Error>(tower.encode(&[&clip], Default::default())?.remove(0).frames.values);
     let tensors = NamedTensors::from([("pictures".into(), pictures)]);
     Ok(Workload { numbers: embed()?, turn: Box::new(move || embed().map(drop)), tensors })
 }

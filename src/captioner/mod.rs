@@ -59,10 +59,8 @@ settings! {
         heads: usize = 4, 1..=64;
         /// The width of the decoder's attention.
         attention: usize = 64, 1..=4096;
-        /// The dropout of word embeddings and of the decoder's output.
+        /// The dropout of the GCN's inputs, of word embeddings and of the decoder's output.
         dropout: f32 = 0.3, 0.0..=0.95;
-        /// The dropout of the frame vector and of the nodes' inputs.
-        feature_dropout: f32 = 0.3, 0.0..=0.95;
         /// The width of the beam. 0 for 5, or 20 with a text tower, whose retrieved sentences
         /// rerank a wide beam better.
         beam: usize = 0, 0..=100;
@@ -113,6 +111,8 @@ const INPUT_STD: f64 = 0.3;
 /// The sizes of what the captioner reads.
 pub(crate) struct InputSizes {
     pub(crate) streams: StreamWidths,
+    /// The width of the views of time; 0 if there are none.
+    pub(crate) dynamics: usize,
     pub(crate) word: usize,
     pub(crate) node: usize,
     pub(crate) relations: usize,
@@ -124,6 +124,8 @@ pub(crate) enum Inputs {
         scenes: SceneBatch,
         /// (clips, frame width)
         frames: Tensor,
+        /// (clips, width): the views of time.
+        dynamics: Option<Tensor>,
         /// A row for each of the scenes' concepts: its attended feature and word vector.
         nodes: Tensor,
     },
@@ -134,6 +136,8 @@ pub(crate) struct Captioner {
     pub(crate) parameters: Parameters,
     settings: CaptionerSettings,
     pub(crate) vocabulary: Vocabulary,
+    /// Whether dropout covers the GCN's inputs too.
+    pub(crate) drops_inputs: bool,
     encoder: AnyEncoder,
     decoder: AnyDecoder,
 }
@@ -191,7 +195,14 @@ impl Captioner {
                 AnyDecoder::Transformer(decoder, layers)
             }
         };
-        Ok(Self { parameters, settings: settings.clone(), vocabulary, encoder, decoder })
+        Ok(Self {
+            parameters,
+            settings: settings.clone(),
+            vocabulary,
+            drops_inputs: true,
+            encoder,
+            decoder,
+        })
     }
 
     /// The mean of −log p over the words of `sentences`, each with its clip's index in the batch.
@@ -299,9 +310,10 @@ impl Captioner {
     /// Without `training`, there is no dropout.
     fn encode(&self, inputs: &Inputs, training: Option<&mut Generator>) -> Result<Encoding> {
         match (&self.encoder, inputs) {
-            (AnyEncoder::Scenes(encoder), Inputs::Scenes { scenes, frames, nodes }) => {
-                let mut dropout = Dropout::during(training, self.settings.feature_dropout);
-                encoder.forward(scenes, frames, nodes, &mut dropout)
+            (AnyEncoder::Scenes(encoder), Inputs::Scenes { scenes, frames, dynamics, nodes }) => {
+                let mut dropout =
+                    Dropout::during(training.filter(|_| self.drops_inputs), self.settings.dropout);
+                encoder.forward(scenes, frames, dynamics.as_ref(), nodes, &mut dropout)
             }
             (AnyEncoder::Streams(mce), Inputs::Streams(inputs)) => {
                 let encoded = mce.forward(inputs, training)?;

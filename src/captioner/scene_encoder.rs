@@ -10,6 +10,7 @@ use super::{CaptionerSettings, Encoding, INPUT_STD, InputSizes, SceneBatch};
 
 pub(super) struct SceneEncoder {
     concept_node: Linear,
+    /// From the mean frame and the views of time.
     clip_node: Linear,
     relations: Tensor,
     /// What is added to a relation's vector if all of the clip's trees have the edge.
@@ -27,7 +28,12 @@ impl SceneEncoder {
         let relations = inputs.relations + EXTRA_RELATIONS as usize;
         Ok(Self {
             concept_node: Linear::with_relu(parameters, "scene.concept_node", node, width)?,
-            clip_node: Linear::with_relu(parameters, "scene.clip_node", frame, width)?,
+            clip_node: Linear::with_relu(
+                parameters,
+                "scene.clip_node",
+                frame + inputs.dynamics,
+                width,
+            )?,
             relations: parameters.uniform("scene.relations", (relations, width), 1.0)?,
             support: parameters.uniform("scene.support", (1, width), 1.0)?,
             gcn: Gcn::new(parameters, settings.graph_layers, width, settings.graph_hidden)?,
@@ -38,16 +44,22 @@ impl SceneEncoder {
         &self,
         scenes: &SceneBatch,
         frames: &Tensor,
+        dynamics: Option<&Tensor>,
         nodes: &Tensor,
         dropout: &mut Dropout,
     ) -> Result<Encoding> {
         let device = frames.device();
-        let frames = dropout.apply(&(frames * (INPUT_STD * (frames.dim(1)? as f64).sqrt()))?)?;
+        let scale = INPUT_STD * (frames.dim(1)? as f64).sqrt();
+        let frames = dropout.apply(&(frames * scale)?)?;
+        let clips = match dynamics {
+            Some(dynamics) => Tensor::cat(&[&frames, &dropout.apply(&(dynamics * scale)?)?], 1)?,
+            None => frames.clone(),
+        };
         let cues =
             Tensor::from_slice(scenes.cues.as_flattened(), (scenes.cues.len(), CUES), device)?;
         let concepts =
             self.concept_node.forward(&Tensor::cat(&[dropout.apply(nodes)?, cues], 1)?)?;
-        let nodes = Tensor::cat(&[concepts, self.clip_node.forward(&frames)?], 0)?;
+        let nodes = Tensor::cat(&[concepts, self.clip_node.forward(&clips)?], 0)?;
         let support = Tensor::from_slice(&scenes.support, (scenes.support.len(), 1), device)?
             .matmul(&self.support)?;
         let relations = (rows(&self.relations, &scenes.relations)? + support)?;

@@ -32,14 +32,13 @@ fn captioner((encoder, enabled, decoder): Kind, seed: u64) -> Captioner {
         hidden: 24,
         attention: 8,
         dropout: 0.0,
-        feature_dropout: 0.0,
         beam: 5,
         ..Default::default()
     };
     let vocabulary =
         Vocabulary::new(SENTENCES.iter().flat_map(|sentence| sentence.1.split(' ')), []);
     let streams = StreamWidths { frame: 2, region: 3, others: vec![(Stream::Audio, 4)] };
-    let sizes = InputSizes { streams, word: 3, node: 6, relations: 1 };
+    let sizes = InputSizes { streams, dynamics: 3, word: 3, node: 6, relations: 1 };
     let mce = MceSettings { enabled, concepts: 2, width: 16, heads: 2 };
     Captioner::new(vocabulary, &sizes, &settings, &mce, seed, &device()).unwrap()
 }
@@ -76,7 +75,8 @@ fn scenes(clips: &[usize]) -> Inputs {
     let concepts: Vec<u32> = scenes.concepts.iter().map(|pair| pair.1).collect();
     let nodes = rows(&(reference_tensor("nodes", &[4, 6]) * 3.0).unwrap(), &concepts).unwrap();
     let frames = reference_tensor("frame", &[1, 2]).repeat((clips.len(), 1)).unwrap();
-    Inputs::Scenes { scenes, frames, nodes }
+    let dynamics = reference_tensor("dynamics", &[1, 3]).repeat((clips.len(), 1)).ok();
+    Inputs::Scenes { scenes, frames, dynamics, nodes }
 }
 
 fn loss(captioner: &Captioner, step: usize) -> Tensor {

@@ -39,7 +39,7 @@ impl DeviceOption {
 
 #[derive(Args)]
 pub(super) struct BackboneOption {
-    /// A SigLIP or DINOv2 model: a folder with its files, or its name on the Hugging Face hub
+    /// A SigLIP, SigLIP 2 or DINOv2 model: a folder with its files, or its name on the Hugging Face hub
     /// [default: that of the store or the run, or google/siglip-base-patch16-224]
     #[arg(long, value_name = "MODEL")]
     backbone: Option<String>,

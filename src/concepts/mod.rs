@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::encoders::features::{Backbone, ClipBatch};
 use crate::job::settings;
 use crate::knowledge::WordVectors;
-use attention::Attention;
+use attention::{Attention, Prior};
 pub(crate) use evidence::{Assessment, Evidence, Hints, Kept, Source};
 pub(crate) use text::{TEXT_SHARE, TextModel, TextSettings};
 pub(crate) use training::{Example, MIN_STEPS};
@@ -116,6 +116,8 @@ pub(crate) struct ConceptModel {
     /// Maps a frame into the word vectors' space. Scoring through word vectors lets one label
     /// train all the concepts that usually come with it.
     frame_to_word: Option<Tensor>,
+    /// The same for the views of time, which only actions read.
+    dynamics_to_word: Option<Tensor>,
     classes: Vec<u32>,
     /// A class has many clips, and may be rare in the corpus or missing from it. So its concepts
     /// are also scored directly, by a linear layer and a matrix that maps its logits to concepts.
@@ -123,9 +125,11 @@ pub(crate) struct ConceptModel {
 }
 
 impl ConceptModel {
+    /// `dynamics` is the width of the clips' views of time.
     pub(crate) fn new(
         priors: &Priors,
         backbone: &Backbone,
+        dynamics: usize,
         settings: &ConceptSettings,
         seed: u64,
         device: &Device,
@@ -136,8 +140,9 @@ impl ConceptModel {
         let mut kind = |name, range| {
             Attention::new(&mut parameters, name, range, &words, backbone.region_width, settings)
         };
-        let kinds =
+        let mut kinds =
             [kind("objects", 0..priors.objects)?, kind("actions", priors.objects..concepts)?];
+        kinds[1].prior = Prior::Movement;
 
         let ranked = settings.readout == Readout::Ranked;
         let mut log_priors = Vec::with_capacity(concepts);
@@ -150,6 +155,10 @@ impl ConceptModel {
         let frame_to_word = (ranked && settings.frame_weight > 0.0)
             .then(|| parameters.matrix("concepts.frame_to_word", backbone.frame_width, width))
             .transpose()?;
+        let dynamics_to_word =
+            (frame_to_word.is_some() && dynamics > 0 && priors.objects < concepts)
+                .then(|| parameters.matrix("concepts.dynamics_to_word", dynamics, width))
+                .transpose()?;
         let (classes, mut class_scores) = (priors.classes.clone(), None);
         if ranked && settings.class_weight > 0.0 && !classes.is_empty() {
             let mut to_concepts = vec![0.0; classes.len() * concepts];
@@ -169,9 +178,15 @@ impl ConceptModel {
             kinds,
             log_priors,
             frame_to_word,
+            dynamics_to_word,
             classes,
             class_scores,
         })
+    }
+
+    /// Lets objects attend to the regions that are like their `names`: a text vector for each concept.
+    pub(crate) fn place_objects_by(&mut self, names: &Tensor) {
+        self.kinds[0].prior = Prior::Names(names.clone());
     }
 
     /// The weighted mean of −log p over each clip's targets.
@@ -239,8 +254,14 @@ impl ConceptModel {
         let priors = Tensor::new(&self.log_priors[kind.concepts.clone()], batch.frames.device())?;
         let mut scores = kind.own_scores(batch)?.broadcast_add(&priors)?;
         if let Some(frame_to_word) = &self.frame_to_word {
-            let mapped =
-                (batch.frames.matmul(frame_to_word)? * f64::from(self.settings.frame_weight))?;
+            let mut mapped = batch.frames.matmul(frame_to_word)?;
+            let of_time = batch.dynamics.as_ref().zip(self.dynamics_to_word.as_ref());
+            if let Some((dynamics, to_word)) =
+                of_time.filter(|_| matches!(kind.prior, Prior::Movement))
+            {
+                mapped = (mapped + dynamics.matmul(to_word)?)?;
+            }
+            let mapped = (mapped * f64::from(self.settings.frame_weight))?;
             scores = (scores + mapped.matmul(&kind.words.t()?)?)?;
         }
         if let Some((layer, to_concepts)) = &self.class_scores {

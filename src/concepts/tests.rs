@@ -15,8 +15,14 @@ fn model_with_classes(settings: &ConceptSettings, seed: u64, classes: Vec<u32>) 
     let eye = Tensor::eye(5, candle_core::DType::F32, &Device::Cpu).unwrap();
     let words = WordVectors { values: values(&eye).unwrap(), width: 5 };
     let priors = Priors { objects: 3, counts: vec![9, 3, 1, 2, 2], words, classes };
-    let backbone = Backbone { name: "test".into(), grid: 2, frame_width: 3, region_width: 6 };
-    ConceptModel::new(&priors, &backbone, settings, seed, &device()).unwrap()
+    let backbone = Backbone {
+        name: "test".into(),
+        grid: 2,
+        frame_width: 3,
+        region_width: 6,
+        regions: Default::default(),
+    };
+    ConceptModel::new(&priors, &backbone, 2, settings, seed, &device()).unwrap()
 }
 
 fn settings(readout: Readout) -> ConceptSettings {
@@ -27,6 +33,8 @@ fn batch() -> ClipBatch {
     ClipBatch {
         frames: reference_tensor("frames", &[3, 3]),
         regions: reference_tensor("regions", &[3, 4, 6]),
+        dynamics: Some(reference_tensor("dynamics", &[3, 2])),
+        movement: Some(reference_tensor("movement", &[3, 4])),
     }
 }
 
@@ -137,4 +145,20 @@ fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() 
     let weights = Vec::from_iter(assessments[0].nearest.iter().map(|entry| entry.1));
     assert_close(&weights, &[0.5, 0.0], "weights");
     assert_eq!(assessments[0].nearest[0].0, 2);
+}
+
+#[test]
+fn an_action_attends_to_what_moves_and_an_object_to_what_is_like_its_name() {
+    let mut model = model(&settings(Readout::Ranked), 1);
+    let axes = |count| {
+        Tensor::eye(6, candle_core::DType::F32, &Device::Cpu).unwrap().narrow(0, 0, count).unwrap()
+    };
+    model.place_objects_by(&axes(5));
+    let movement = Tensor::new(&[[-4f32, -4.0, -4.0, 0.0]; 3], &Device::Cpu).unwrap();
+    let regions = axes(4).unsqueeze(0).unwrap().repeat((3, 1, 1)).unwrap();
+    let batch = ClipBatch { regions, movement: Some(movement), ..batch() };
+    let map = |kind: usize, concept| {
+        values(&model.kinds[kind].attend(&batch, &[(1, concept)]).unwrap().0).unwrap()
+    };
+    assert!(map(0, 2)[2] > 0.9 && map(1, 4)[3] > 0.9, "{:?} {:?}", map(0, 2), map(1, 4));
 }

@@ -10,7 +10,7 @@ use safetensors::tensor::Metadata;
 use serde::Deserialize;
 
 use super::hub::{self, Environment, Hub};
-use super::{DINOV2, FAMILIES, SIGLIP};
+use super::{DINOV2, FAMILIES, SIGLIP, SIGLIP_2, XCLIP};
 use crate::inputs::arrays;
 use crate::job::{Events, storage};
 
@@ -19,13 +19,12 @@ pub(super) const WEIGHTS_FILE: &str = "model.safetensors";
 /// The bytes of each tensor that go into a fingerprint.
 const SAMPLED_BYTES: usize = 1024;
 /// Fingerprints of the hub's files, so that a copy in any folder has the hub's name.
-const KNOWN: [(&str, &str); 2] = [("305cc88d57376495", SIGLIP), ("ac896d98414f40ea", DINOV2)];
-
-/// The vocabulary size of SigLIP 2, whose config is otherwise that of SigLIP.
-const SIGLIP_2_WORDS: usize = 256_000;
-const SIGLIP_2: &str = "SigLIP 2 is not supported: it prepares text and pictures otherwise than \
-    SigLIP, so its vectors would be wrong; use google/siglip-base-patch16-224 or, with features \
-    that another program made with it, set text.tower=false";
+const KNOWN: [(&str, &str); 4] = [
+    ("305cc88d57376495", SIGLIP),
+    ("adb1c1440b1c87c2", SIGLIP_2),
+    ("c03c0b964bd832d1", XCLIP),
+    ("ac896d98414f40ea", DINOV2),
+];
 
 /// What a model is wanted for.
 #[derive(Clone, Copy)]
@@ -42,6 +41,9 @@ pub(super) const FRAMES: Purpose = Purpose {
     option: "--backbone",
     examples: "google/siglip-base-patch16-224 or facebook/dinov2-small",
 };
+
+pub(super) const VIDEO: Purpose =
+    Purpose { option: "--set streams.video", examples: XCLIP, ..FRAMES };
 
 /// Guards a `model` that a run or a store names, and the user did not. The name may come from a
 /// stranger, so only pinned models are downloaded. `option` is how the user can name the model.
@@ -75,9 +77,6 @@ impl Origin {
                  with {CONFIG_FILE} and {WEIGHTS_FILE}, or {examples}",
                 quoted(model)
             )));
-        }
-        if !is_folder && model.to_lowercase().contains("siglip2") {
-            return Err(Error::Invalid(format!("{model}: {SIGLIP_2}")));
         }
         let hub = (!is_folder).then(|| Hub::new(Environment::of_process()));
         Ok(Self { model: model.into(), hub, purpose })
@@ -126,16 +125,18 @@ pub(super) struct ModelConfig {
     pub(super) layer_norm_eps: Option<f32>,
     pub(super) vision_config: Option<Box<ModelConfig>>,
     pub(super) text_config: Option<Box<ModelConfig>>,
-    vocab_size: Option<usize>,
+    /// Of X-CLIP's Transformer over time.
+    pub(super) mit_num_attention_heads: Option<usize>,
     /// T5's prompts, by task.
     pub(super) task_specific_params: Option<serde_json::Value>,
 }
 
 impl ModelConfig {
-    fn is_siglip_2(&self) -> bool {
-        let words = self.text_config.as_ref().and_then(|text| text.vocab_size);
-        self.model_type.starts_with("siglip2")
-            || (self.model_type == "siglip" && words == Some(SIGLIP_2_WORDS))
+    pub(super) fn of_layers(
+        num_attention_heads: Option<usize>,
+        layer_norm_eps: Option<f32>,
+    ) -> Self {
+        Self { num_attention_heads, layer_norm_eps, ..Self::default() }
     }
 }
 
@@ -155,9 +156,6 @@ impl Checkpoint {
         let path = origin.file(CONFIG_FILE, events)?;
         let config: ModelConfig = serde_json::from_str(&storage::read_text(&path)?)
             .map_err(|cause| storage::damaged(&path, cause))?;
-        if config.is_siglip_2() {
-            return Err(Error::in_file(&path, SIGLIP_2));
-        }
         let Purpose { accepts, examples, .. } = origin.purpose;
         if !accepts(&config.model_type) {
             let kind = quoted(&config.model_type);
@@ -199,6 +197,15 @@ impl Checkpoint {
             Some(arrays::Number::of_safetensors(tensor.dtype)?.decode(bytes))
         });
         values.filter(|values| values.len() == count).ok_or_else(|| self.misfit(name))
+    }
+
+    /// One row of a matrix, for a table too large to copy. `None` if it has no such row.
+    pub(super) fn row(&self, name: &str, row: usize) -> Option<Vec<f32>> {
+        let (tensor, [rows, _]) = (self.index.info(name)?, self.shape(name).ok()?);
+        let (start, end) = tensor.data_offsets;
+        let bytes = &self.map[self.data_start + start..self.data_start + end];
+        let bytes = bytes.chunks_exact(bytes.len() / rows).nth(row)?;
+        Some(arrays::Number::of_safetensors(tensor.dtype)?.decode(bytes))
     }
 
     pub(super) fn misfit(&self, name: &str) -> Error {

@@ -8,7 +8,7 @@ use super::ClipEncoder;
 use super::backend::{Backend, TensorDense};
 use super::checkpoint::Checkpoint;
 use super::layers::{Dense, Gelu, Maker, Norm};
-use super::patches::Patches;
+use super::patches::{IMAGENET, Patches};
 use super::transformer::{Encoder, Names, Output};
 use super::vision_tower::{ImageModel, OnCpu, OnGpu, VisionTower};
 
@@ -24,8 +24,6 @@ const NAMES: Names = Names {
     scales: Some(["layer_scale1.lambda1", "layer_scale2.lambda1"]),
     gelu: Gelu::Exact,
 };
-/// ImageNet's mean and standard deviation of red, green and blue.
-const COLOURS: [(f32, f32); 3] = [(0.485, 0.229), (0.456, 0.224), (0.406, 0.225)];
 /// Patches a side, which makes a picture of 224 pixels.
 const ACROSS: usize = 16;
 
@@ -67,7 +65,7 @@ impl<D: Send + Sync> ImageModel<D> for Vision<D> {
             start.extend(position);
         }
         Ok(Self {
-            patches: Patches::load(checkpoint, PATCHES, width, COLOURS, dense)?,
+            patches: Patches::load(checkpoint, PATCHES, width, IMAGENET, dense)?,
             start,
             norm: Norm::load(checkpoint, "layernorm", width, encoder.epsilon)?,
             encoder,

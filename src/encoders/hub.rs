@@ -13,7 +13,7 @@ use base::{Error, Result};
 use ureq::Body;
 use ureq::http::{Method, Response};
 
-use super::{DINOV2, SIGLIP};
+use super::{DINOV2, SIGLIP, SIGLIP_2, XCLIP};
 use crate::job::{Events, cancel, storage};
 pub(super) use environment::Environment;
 use requests::{failure, header};
@@ -23,8 +23,10 @@ const MEGABYTE: u64 = 1_000_000;
 const ATTEMPTS: usize = 3;
 /// The models that capsprout is tested with, and their revisions. A later upload cannot change
 /// anyone's results.
-const PINNED: [(&str, &str); 4] = [
+const PINNED: [(&str, &str); 6] = [
     (SIGLIP, "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
+    (SIGLIP_2, "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
+    (XCLIP, "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963"),
     (DINOV2, "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
     ("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
     ("google-t5/t5-small", "df1b051c49625cf57a3d0d8d3863ed4d13564fe4"),

@@ -25,8 +25,9 @@ impl DenseWeights {
         outputs: usize,
     ) -> Result<Self> {
         let bias = format!("{name}.bias");
-        // A bias of the keys changes no attention, so Whisper has none.
-        let is_left_out = name.ends_with("k_proj") && !checkpoint.has(&bias);
+        // Whisper's keys have no bias, nor have CLIP's first and last layers.
+        let may_lack = ["k_proj", "patch_embedding", "visual_projection"];
+        let is_left_out = may_lack.iter().any(|end| name.ends_with(end)) && !checkpoint.has(&bias);
         let weight = checkpoint.values(&format!("{name}.weight"), outputs * inputs)?;
         let bias =
             if is_left_out { vec![0.0; outputs] } else { checkpoint.values(&bias, outputs)? };
@@ -138,10 +139,12 @@ impl Norm {
     }
 }
 
-/// x·Φ(x), with the exact Φ or its tanh approximation, as the model was trained.
+/// x·Φ(x), with the exact Φ or an approximation, as the model was trained.
 #[derive(Clone, Copy)]
 pub(super) enum Gelu {
     Tanh,
+    /// x·σ(1.702·x)
+    Quick,
     Exact,
 }
 
@@ -149,6 +152,7 @@ impl Gelu {
     pub(super) fn of_tensor(self, values: &Tensor) -> candle_core::Result<Tensor> {
         match self {
             Self::Tanh => values.gelu(),
+            Self::Quick => values * candle_nn::ops::sigmoid(&(values * 1.702)?)?,
             Self::Exact => values.gelu_erf(),
         }
     }
@@ -161,6 +165,11 @@ impl Gelu {
                 Self::Tanh => {
                     for x in values {
                         *x *= sigmoid(1.595_769_2 * *x * (1.0 + 0.044_715 * *x * *x));
+                    }
+                }
+                Self::Quick => {
+                    for x in values {
+                        *x *= sigmoid(1.702 * *x);
                     }
                 }
                 Self::Exact => {

@@ -20,6 +20,7 @@ mod text_tower;
 mod transformer;
 mod vision_tower;
 mod whisper;
+mod xclip;
 
 use std::path::Path;
 
@@ -32,18 +33,21 @@ use crate::inputs::media::Frames;
 use crate::job::{Events, settings};
 use backend::{Backend, Precision};
 pub(crate) use checkpoint::check_unasked;
-use checkpoint::{Checkpoint, FRAMES, Origin};
+use checkpoint::{Checkpoint, FRAMES, Origin, VIDEO};
 pub(crate) use hub::is_model_name;
 pub(crate) use t5::T5;
 pub(crate) use whisper::Whisper;
 
 pub(crate) const SIGLIP: &str = "google/siglip-base-patch16-224";
+const SIGLIP_2: &str = "google/siglip2-base-patch16-224";
+pub(crate) const XCLIP: &str = "microsoft/xclip-base-patch32";
 pub(crate) const DINOV2: &str = "facebook/dinov2-small";
 
 /// The kinds of backbone.
-const FAMILIES: [Family; 2] = [
+const FAMILIES: [Family; 3] = [
     Family { model_type: "siglip", clips: siglip::clip_encoder, text: Some(siglip::text_encoder) },
     Family { model_type: "dinov2", clips: dinov2::clip_encoder, text: None },
+    Family { model_type: "xclip", clips: xclip::clip_encoder, text: None },
 ];
 
 struct Family {
@@ -63,7 +67,24 @@ pub(crate) trait ClipEncoder: Send + Sync {
     fn side(&self) -> usize;
     /// How many frames to encode at once.
     fn batch(&self) -> usize;
-    fn encode(&self, clips: &[&Frames]) -> Result<Vec<ClipFeatures>>;
+    fn encode(&self, clips: &[&Frames], regions: RegionSpan) -> Result<Vec<ClipFeatures>>;
+}
+
+/// The frames of a clip that its regions are taken from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RegionSpan {
+    /// As in stores and models that do not say.
+    #[default]
+    FirstFrame,
+    /// Each region is its mean over time, so an actor is in every region that it passes through.
+    AllFrames,
+}
+
+impl RegionSpan {
+    fn is_first_frame(&self) -> bool {
+        *self == Self::FirstFrame
+    }
 }
 
 /// What a [`ClipEncoder`] makes of a clip.
@@ -100,10 +121,14 @@ pub(crate) fn has_text_encoder(name: &str) -> bool {
     FAMILIES.iter().any(|family| family.text.is_some() && name.contains(family.model_type))
 }
 
+fn is_siglip_of_hub(name: &str) -> bool {
+    hub::is_model_name(name) && name.to_lowercase().contains("siglip")
+}
+
 settings! {
     /// The pretrained model that reads frames.
     BackboneSettings {
-        /// A SigLIP or DINOv2 model: its name on the Hugging Face hub, or a folder with its files.
+        /// A SigLIP, SigLIP 2 or DINOv2 model: its name on the hub, or a folder with its files.
         /// "facebook/dinov2-small" is faster, and has no text tower. If empty: that of the stored
         /// features, or else "google/siglip-base-patch16-224".
         model: String = String::new();
@@ -153,13 +178,27 @@ impl Pretrained {
         Ok(Self { name: origin.identity(events)?, origin, settings: settings.clone() })
     }
 
+    /// The encoder of the video stream, which computes as the `backbone` does.
+    pub(crate) fn for_video(
+        model: &str,
+        backbone: &BackboneSettings,
+        events: &mut Events,
+    ) -> Result<Self> {
+        let origin = Origin::new(model, VIDEO)?;
+        Ok(Self { name: origin.identity(events)?, origin, settings: backbone.clone() })
+    }
+
     pub(crate) fn needs_download(&self) -> bool {
         self.name != pixels::NAME && self.origin.must_fetch(checkpoint::WEIGHTS_FILE)
     }
 
-    /// The regions along one side, if `wanted` are asked for.
-    pub(crate) fn grid(&self, wanted: usize) -> usize {
-        if self.name == pixels::NAME { pixels::GRID } else { wanted }
+    /// The regions along one side.
+    pub(crate) fn grid(&self) -> usize {
+        match self.name.as_str() {
+            pixels::NAME => pixels::GRID,
+            name if name.to_lowercase().contains("xclip") => 1,
+            _ => self.settings.grid,
+        }
     }
 
     pub(crate) fn clip_encoder(

@@ -7,6 +7,9 @@ use super::backend::TensorDense;
 use super::checkpoint::Checkpoint;
 use super::layers::{Dense, DenseWeights, Maker};
 
+/// ImageNet's mean and standard deviation of red, green and blue.
+pub(super) const IMAGENET: [(f32, f32); 3] = [(0.485, 0.229), (0.456, 0.224), (0.406, 0.225)];
+
 /// Turns each patch into a token.
 pub(super) struct Patches<D> {
     /// The pixels along one side of a patch.

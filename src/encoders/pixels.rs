@@ -4,7 +4,7 @@ use base::Result;
 use nn::kernels::sum_rows;
 use rayon::prelude::*;
 
-use super::{ClipEncoder, ClipFeatures};
+use super::{ClipEncoder, ClipFeatures, RegionSpan};
 use crate::inputs::arrays::Array;
 use crate::inputs::media::Frames;
 
@@ -38,7 +38,7 @@ impl ClipEncoder for Pixels {
         64
     }
 
-    fn encode(&self, clips: &[&Frames]) -> Result<Vec<ClipFeatures>> {
+    fn encode(&self, clips: &[&Frames], _: RegionSpan) -> Result<Vec<ClipFeatures>> {
         let features = |Frames { pictures, order }: &&Frames| {
             let frame =
                 |&at: &usize| Frame { side: SIDE, pixels: pictures[at].as_chunks().0.into() };

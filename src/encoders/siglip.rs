@@ -1,4 +1,4 @@
-//! SigLIP's two towers, whose vectors share one space.
+//! The two towers of SigLIP and SigLIP 2, whose vectors share one space.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -18,14 +18,14 @@ use super::vision_tower::{ImageModel, OnCpu, OnGpu, VisionTower};
 use super::{ClipEncoder, TextEncoder};
 use crate::job::storage;
 
-const NAMES: Names = Names {
+pub(super) const NAMES: Names = Names {
     norms: ["layer_norm1", "layer_norm2"],
     attention: ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj"],
     mlp: ["mlp.fc1", "mlp.fc2"],
     scales: None,
     gelu: Gelu::Tanh,
 };
-/// Ends a sentence, and pads it.
+/// Ends a sentence.
 const END: u32 = 1;
 
 struct Vision<D> {
@@ -182,8 +182,9 @@ pub(super) fn text_encoder(
     backend: Backend,
 ) -> Result<Option<Box<dyn TextEncoder>>> {
     let Ok([width]) = checkpoint.shape(TEXT_HEAD) else { return Ok(None) };
-    let tokenizer =
+    let mut tokenizer =
         Tokenizer::from_file(tokenizer).map_err(|cause| storage::damaged(tokenizer, cause))?;
+    tokenizer.with_padding(None);
     let [positions, _] = checkpoint.shape(TEXT_POSITIONS)?;
     let weights = OnceLock::new();
     Ok(Some(Box::new(TextTower { checkpoint, backend, tokenizer, positions, width, weights })))
@@ -197,10 +198,16 @@ impl TextEncoder for TextTower {
     /// The tower was trained on unmasked padding, and gives other vectors without it.
     fn tokenize(&self, sentence: &str) -> Result<Vec<u32>> {
         let failed = |cause| Error::Compute(format!("the backbone's tokenizer failed: {cause}"));
-        let encoding = self.tokenizer.encode_fast(sentence, false).map_err(failed)?;
-        let mut ids = encoding.get_ids().to_vec();
+        // SigLIP pads with its end token. SigLIP 2 has Gemma's tokenizer, which has a token for
+        // padding and does not lower the case itself.
+        let is_gemma = self.tokenizer.token_to_id("<eos>") == Some(END);
+        let (sentence, padding) =
+            if is_gemma { (&*sentence.to_lowercase(), 0) } else { (sentence, END) };
+        let mut ids =
+            self.tokenizer.encode_fast(sentence, false).map_err(failed)?.get_ids().to_vec();
         ids.truncate(self.positions - 1);
-        ids.resize(self.positions, END);
+        ids.push(END);
+        ids.resize(self.positions, padding);
         Ok(ids)
     }
 
@@ -211,13 +218,15 @@ impl TextEncoder for TextTower {
                 .map(|own| self.weights.get_or_init(|| own))?,
         };
         let group = if matches!(self.backend, Backend::Fused(_)) { GROUP } else { sentences.len() };
-        let groups = sentences.par_chunks(group).with_max_len(1).map(|group| weights.embed(group));
+        let groups = sentences
+            .par_chunks(group)
+            .with_max_len(1)
+            .map(|group| weights.embed(&self.checkpoint, group));
         Ok(groups.collect::<Result<Vec<_>>>()?.concat())
     }
 }
 
 struct Text {
-    words: Vec<f32>,
     positions: Vec<f32>,
     encoder: Encoder,
     norm: Norm,
@@ -230,11 +239,10 @@ impl Text {
         let encoder =
             Encoder::load(checkpoint, "text_model.encoder.layers", &NAMES, config, backend)?;
         let width = encoder.width;
-        let table = |name| checkpoint.values(name, checkpoint.shape::<2>(name)?[0] * width);
+        let [length, _] = checkpoint.shape(TEXT_POSITIONS)?;
         let [outputs] = checkpoint.shape(TEXT_HEAD)?;
         Ok(Self {
-            words: table(TEXT_WORDS)?,
-            positions: table(TEXT_POSITIONS)?,
+            positions: checkpoint.values(TEXT_POSITIONS, length * width)?,
             norm: Norm::load(checkpoint, "text_model.final_layer_norm", width, encoder.epsilon)?,
             head: DenseWeights::load(checkpoint, "text_model.head", width, outputs)?.into(),
             encoder,
@@ -242,13 +250,13 @@ impl Text {
     }
 
     /// A row for each sentence, read from its last position.
-    fn embed(&self, sentences: &[Vec<u32>]) -> Result<Vec<f32>> {
+    fn embed(&self, checkpoint: &Checkpoint, sentences: &[Vec<u32>]) -> Result<Vec<f32>> {
         let width = self.encoder.width;
         let mut tokens = self.positions.repeat(sentences.len());
         for (token, &id) in tokens.chunks_exact_mut(width).zip(sentences.iter().flatten()) {
-            let word = self.words.chunks_exact(width).nth(id as usize);
+            let word = checkpoint.row(TEXT_WORDS, id as usize).filter(|word| word.len() == width);
             let problem = "the backbone's tokenizer.json is of another model; copy its own";
-            add_scaled(token, 1.0, word.ok_or_else(|| Error::Invalid(problem.into()))?);
+            add_scaled(token, 1.0, &word.ok_or_else(|| Error::Invalid(problem.into()))?);
         }
         let last = self.encoder.forward(tokens, self.positions.len() / width, Output::Last)?;
         Ok(self.head.forward(&self.norm.forward(&last)))

@@ -1,5 +1,5 @@
-use nn::kernels::{dot, unit_length};
-use nn::testing::{assert_same_on_a_gpu, device};
+use nn::kernels::{add_scaled, dot, unit_length};
+use nn::testing::{assert_close, assert_same_on_a_gpu, device};
 use serde_json::Value;
 
 use super::*;
@@ -43,7 +43,8 @@ fn encoders(
 /// The vector of the first picture, and then those of its regions.
 fn first_vectors(encoder: &dyn ClipEncoder, pictures: Vec<Vec<u8>>) -> Vec<f32> {
     let clip = Frames { order: Vec::from_iter(0..pictures.len()), pictures };
-    let ClipFeatures { frames, regions } = encoder.encode(&[&clip]).unwrap().remove(0);
+    let ClipFeatures { frames, regions } =
+        encoder.encode(&[&clip], RegionSpan::FirstFrame).unwrap().remove(0);
     assert_eq!(frames.shape[0], clip.order.len());
     [&frames.values[..frames.shape[1]], &regions.values].concat()
 }
@@ -83,11 +84,12 @@ fn the_fused_towers_and_those_for_a_gpu_equal_transformers() {
 #[test]
 #[ignore = "needs the model hub"]
 fn the_hubs_models_equal_transformers_and_keep_their_names_in_any_folder() {
-    for name in [SIGLIP, DINOV2] {
+    for name in [SIGLIP, SIGLIP_2, DINOV2] {
         assert_equals_transformers(name, name, &Backend::Fused(None));
         let config = find(name).origin.file("config.json", &mut Events(&mut |_| {})).unwrap();
         assert_eq!(find(config.parent().unwrap().to_str().unwrap()).name, name);
     }
+    assert_xclip_equals_transformers(XCLIP, XCLIP, &Backend::Fused(None));
     assert_whisper_equals_transformers("openai/whisper-tiny", "openai/whisper-tiny");
 }
 
@@ -161,9 +163,63 @@ fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
 }
 
 #[test]
-fn siglip_2_is_refused_by_name_before_any_download() {
-    let error = try_find("google/siglip2-base-patch16-224").err().unwrap();
-    assert!(error.to_string().contains("SigLIP 2 is not supported"), "{error}");
+fn regions_through_time_are_the_mean_of_each_frames_regions() {
+    let encoder = encoders(&format!("{FIXTURES}/siglip"), 2, &Backend::Fused(None)).0;
+    let pictures = vec![picture(32), vec![9; 3 * 32 * 32]];
+    let mut expected = first_vectors(&*encoder, pictures[..1].into())[20..].to_vec();
+    add_scaled(&mut expected, 1.0, &first_vectors(&*encoder, pictures[1..].into())[20..]);
+    let clip = Frames { pictures, order: vec![0, 1] };
+    let found = encoder.encode(&[&clip], RegionSpan::AllFrames).unwrap().remove(0).regions;
+    assert_close(&found.values, &unit_length(expected, 20), "regions");
+}
+
+#[test]
+#[ignore = "needs the model hub"]
+fn siglip_2_gets_lower_case_text_with_an_end_token_and_its_own_padding() {
+    let text = encoders(SIGLIP_2, 1, &Backend::Fused(None)).1.unwrap();
+    let expected: Vec<u32> =
+        serde_json::from_value(fixture_json("expected.json")[SIGLIP_2]["ids"].clone()).unwrap();
+    assert_eq!(text.tokenize("A man is playing a Guitar").unwrap(), expected);
+    assert_eq!((expected.len(), &expected[6..8]), (64, &[1, 0][..]));
+}
+
+/// The frames' vectors and the clip's, for a pattern that rises, encoded after another clip.
+fn xclip_vectors(model: &str, backend: &Backend) -> (Vec<f32>, usize) {
+    let encoder = encoders(model, 1, backend).0;
+    let (side, order) = (encoder.side(), Vec::from_iter(0..8));
+    let frame = |time: &usize| {
+        let mut picture = picture(side);
+        picture.rotate_left(3 * side * time);
+        picture
+    };
+    let other = Frames { pictures: vec![vec![9; 3 * side * side]], order: vec![0; 3] };
+    let clip = Frames { pictures: order.iter().map(frame).collect(), order };
+    let features = encoder.encode(&[&other, &clip], RegionSpan::AllFrames).unwrap().remove(1);
+    (features.values().collect(), features.frames.shape[1])
+}
+
+fn assert_xclip_equals_transformers(model: &str, name: &str, backend: &Backend) -> Vec<f32> {
+    let (vectors, width) = xclip_vectors(model, backend);
+    for (part, row) in [("first", 0), ("last", 7), ("clip", 8)] {
+        let expected: Vec<f32> =
+            serde_json::from_value(fixture_json("expected.json")[name][part].clone()).unwrap();
+        let pairs = Vec::from_iter(vectors[row * width..].iter().zip(&expected));
+        assert!(
+            pairs.iter().all(|&(ours, theirs)| (ours - theirs).abs() < 3e-5),
+            "{part}: {pairs:?}"
+        );
+    }
+    let reduced = xclip_vectors(model, &Backend::new(&BackboneSettings::default(), &device())).0;
+    assert!(vectors.chunks(width).zip(reduced.chunks(width)).all(|(a, b)| dot(a, b) > 0.999));
+    vectors
+}
+
+#[test]
+fn xclip_equals_transformers_also_on_a_gpu_and_in_reduced_precision() {
+    let model = format!("{FIXTURES}/xclip");
+    assert_same_on_a_gpu(|| {
+        vec![assert_xclip_equals_transformers(&model, "xclip", &Backend::exact(&device()))]
+    });
 }
 
 #[test]
@@ -176,12 +232,10 @@ fn a_wrong_folder_is_named_with_its_error() {
     };
     let weights = std::fs::read(format!("{FIXTURES}/dinov2/model.safetensors")).unwrap();
     assert!(message().contains("no config.json here"));
-    let large_vocabulary = br#"{"model_type": "siglip", "text_config": {"vocab_size": 256000}}"#;
     let no_heads = br#"{"model_type": "dinov2", "num_attention_heads": 0}"#;
     for (name, content, expected) in [
         ("config.json", &br#"{"model_type": "bert"}"#[..], "\"bert\" are not supported"),
-        ("config.json", br#"{"model_type": "siglip2"}"#, "SigLIP 2 is not supported"),
-        ("config.json", large_vocabulary, "SigLIP 2 is not supported"),
+        ("config.json", br#"{"model_type": "siglip2"}"#, "\"siglip2\" are not supported"),
         ("config.json", br#"{"model_type": "siglip"}"#, "no model.safetensors here"),
         ("model.safetensors", &weights[..weights.len() / 2], "the file is damaged"),
         ("model.safetensors", &weights, "does not fit a siglip model"),

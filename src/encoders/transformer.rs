@@ -1,5 +1,7 @@
 //! The Transformer of every tower: x += attention(norm(x)), then x += MLP(norm(x)), in each layer.
 
+use std::ops::Range;
+
 use base::Result;
 use candle_core::{Device, Tensor};
 use nn::fused::values;
@@ -27,6 +29,8 @@ pub(super) struct Encoder {
     pub(super) width: usize,
     pub(super) heads: usize,
     pub(super) epsilon: f32,
+    /// How many sequences in a row are the frames of one clip, and exchange messages.
+    pub(super) frames: usize,
     gelu: Gelu,
     layers: Layers,
 }
@@ -37,19 +41,38 @@ enum Layers {
 }
 
 struct Layer<D> {
-    norms: [Norm; 2],
+    /// X-CLIP's: each sequence's first token is mapped to a message, a clip's messages attend to
+    /// each other, and each replaces its sequence's last token.
+    message: Option<(D, Attention<D>)>,
+    attention: Attention<D>,
+    norm: Norm,
+    widen: D,
+    narrow: D,
+}
+
+struct Attention<D> {
+    norm: Norm,
     /// To the queries, keys and values, side by side. The queries are divided by √size.
     project: D,
     merge: D,
-    widen: D,
-    narrow: D,
 }
 
 /// Which tokens of a sequence are wanted.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Output {
     All,
+    First,
     Last,
+}
+
+impl Output {
+    fn among(self, length: usize) -> Range<usize> {
+        match self {
+            Self::All => 0..length,
+            Self::First => 0..1,
+            Self::Last => length - 1..length,
+        }
+    }
 }
 
 impl Encoder {
@@ -82,7 +105,7 @@ impl Encoder {
                 Layers::Tensors(layers.collect::<Result<_>>()?, device.clone())
             }
         };
-        Ok(Self { width, heads, epsilon, gelu: names.gelu, layers })
+        Ok(Self { width, heads, epsilon, frames: 1, gelu: names.gelu, layers })
     }
 
     /// `tokens` are rows, `length` for each sequence.
@@ -97,8 +120,8 @@ impl Encoder {
             Layers::Tensors(_, device) => {
                 let tokens =
                     self.of_tensor(Tensor::from_vec(tokens, ((), length, self.width), device)?)?;
-                let first = if output == Output::Last { length - 1 } else { 0 };
-                Ok(values(&tokens.narrow(1, first, length - first)?)?)
+                let wanted = output.among(length);
+                Ok(values(&tokens.narrow(1, wanted.start, wanted.len())?)?)
             }
         }
     }
@@ -121,26 +144,46 @@ impl Encoder {
         output: Output,
     ) -> Vec<f32> {
         let width = self.width;
-        let last_of_each = |rows: Vec<f32>| -> Vec<f32> {
-            rows.chunks_exact(width).skip(length - 1).step_by(length).flatten().copied().collect()
+        let of_each = |rows: &[f32], output: Output| -> Vec<f32> {
+            let Range { start, end } = output.among(length);
+            rows.chunks_exact(length * width)
+                .flat_map(|own| &own[start * width..end * width])
+                .copied()
+                .collect()
         };
         for (layer, number) in layers.iter().zip(1..) {
-            let projected = layer.project.forward(&layer.norms[0].forward(&tokens));
-            let mut attended = vec![0.0; tokens.len()];
-            let sequences = projected.chunks_exact(3 * width * length);
-            for (projected, attended) in sequences.zip(attended.chunks_exact_mut(width * length)) {
-                self.attend(projected, attended, length);
+            if let Some((compose, exchange)) = &layer.message {
+                let mut messages = compose.forward(&of_each(&tokens, Output::First));
+                let heard = self.attended(exchange, &messages, self.frames);
+                exchange.merge.add_to(&mut messages, &heard);
+                let last_tokens = tokens.chunks_exact_mut(width).skip(length - 1).step_by(length);
+                last_tokens
+                    .zip(messages.chunks_exact(width))
+                    .for_each(|(token, message)| token.copy_from_slice(message));
             }
+            let mut attended = self.attended(&layer.attention, &tokens, length);
             // After the last attention, no token affects another.
-            if number == layers.len() && output == Output::Last {
-                (tokens, attended) = (last_of_each(tokens), last_of_each(attended));
+            if number == layers.len() && output != Output::All {
+                (tokens, attended) = (of_each(&tokens, output), of_each(&attended, output));
             }
-            layer.merge.add_to(&mut tokens, &attended);
-            let mut hidden = layer.widen.forward(&layer.norms[1].forward(&tokens));
+            layer.attention.merge.add_to(&mut tokens, &attended);
+            let mut hidden = layer.widen.forward(&layer.norm.forward(&tokens));
             self.gelu.apply(&mut hidden);
             layer.narrow.add_to(&mut tokens, &hidden);
         }
         tokens
+    }
+
+    /// The heads' results, before they are merged.
+    fn attended(&self, attention: &Attention<Dense>, tokens: &[f32], length: usize) -> Vec<f32> {
+        let projected = attention.project.forward(&attention.norm.forward(tokens));
+        let (mut attended, size) = (vec![0.0; tokens.len()], self.width * length);
+        for (projected, attended) in
+            projected.chunks_exact(3 * size).zip(attended.chunks_exact_mut(size))
+        {
+            self.attend(projected, attended, length);
+        }
+        attended
     }
 
     /// softmax(Q·Kᵀ/√size)·V of one sequence, head by head.
@@ -168,10 +211,28 @@ impl Encoder {
     fn tensor_layer(
         &self,
         layer: &Layer<TensorDense>,
+        mut tokens: Tensor,
+    ) -> candle_core::Result<Tensor> {
+        if let Some((compose, exchange)) = &layer.message {
+            let messages = compose.forward(&tokens.narrow(1, 0, 1)?.contiguous()?)?;
+            let by_clip = messages.reshape(((), self.frames, self.width))?;
+            let messages = self.with_attention(exchange, by_clip)?.reshape(messages.shape())?;
+            tokens = Tensor::cat(&[tokens.narrow(1, 0, tokens.dim(1)? - 1)?, messages], 1)?
+                .contiguous()?;
+        }
+        let tokens = self.with_attention(&layer.attention, tokens)?;
+        let hidden = layer.widen.forward(&layer.norm.of_tensor(&tokens)?)?;
+        tokens + layer.narrow.forward(&self.gelu.of_tensor(&hidden)?)?
+    }
+
+    /// x + attention(norm(x))
+    fn with_attention(
+        &self,
+        attention: &Attention<TensorDense>,
         tokens: Tensor,
     ) -> candle_core::Result<Tensor> {
         let (sequences, length, _) = tokens.dims3()?;
-        let projected = (layer.project.forward(&layer.norms[0].of_tensor(&tokens)?)?)
+        let projected = (attention.project.forward(&attention.norm.of_tensor(&tokens)?)?)
             .reshape((sequences, length, 3, self.heads, ()))?
             .permute((2, 0, 3, 1, 4))?
             .contiguous()?;
@@ -179,9 +240,7 @@ impl Encoder {
         let weights = candle_nn::ops::softmax_last_dim(&scores)?;
         let attended =
             weights.matmul(&projected.get(2)?)?.transpose(1, 2)?.reshape(tokens.shape())?;
-        let tokens = (tokens + layer.merge.forward(&attended)?)?;
-        let hidden = layer.widen.forward(&layer.norms[1].of_tensor(&tokens)?)?;
-        tokens + layer.narrow.forward(&self.gelu.of_tensor(&hidden)?)?
+        tokens + attention.merge.forward(&attended)?
     }
 }
 
@@ -204,27 +263,45 @@ impl Layer<DenseWeights> {
             None => Ok(dense),
         };
         let norm = |part: &str| Norm::load(checkpoint, &format!("{layer}.{part}"), width, epsilon);
-        let mut project = DenseWeights { weight: vec![], bias: vec![] };
-        for part in &names.attention[..3] {
-            let DenseWeights { weight, bias } = dense(part, width, width)?;
-            project.weight.extend(weight);
-            project.bias.extend(bias);
+        let attention = |before: &str, [queries, keys, values, output]: [&str; 4]| -> Result<_> {
+            let mut project = DenseWeights { weight: vec![], bias: vec![] };
+            for part in [queries, keys, values] {
+                let DenseWeights { weight, bias } = dense(part, width, width)?;
+                project.weight.extend(weight);
+                project.bias.extend(bias);
+            }
+            Ok(Attention {
+                norm: norm(before)?,
+                project: project.scaled(&vec![((width / heads) as f32).sqrt().recip(); width]),
+                merge: scaled(dense(output, width, width)?, 0)?,
+            })
+        };
+        let mut message = None;
+        if checkpoint.has(&format!("{layer}.message_fc.weight")) {
+            let parts = ["q", "k", "v", "out"].map(|part| format!("message_attn.{part}_proj"));
+            let exchange = attention("message_ln", parts.each_ref().map(String::as_str))?;
+            message = Some((dense("message_fc", width, width)?, exchange));
         }
         let [hidden, _] = checkpoint.shape(&format!("{layer}.{}.weight", names.mlp[0]))?;
         Ok(Self {
-            norms: [norm(names.norms[0])?, norm(names.norms[1])?],
-            project: project.scaled(&vec![((width / heads) as f32).sqrt().recip(); width]),
-            merge: scaled(dense(names.attention[3], width, width)?, 0)?,
+            message,
+            attention: attention(names.norms[0], names.attention)?,
+            norm: norm(names.norms[1])?,
             widen: dense(names.mlp[0], width, hidden)?,
             narrow: scaled(dense(names.mlp[1], hidden, width)?, 1)?,
         })
     }
 
     fn convert<D>(self, convert: impl Fn(DenseWeights) -> Result<D>) -> Result<Layer<D>> {
+        let attention = |Attention { norm, project, merge }| -> Result<_> {
+            Ok(Attention { norm, project: convert(project)?, merge: convert(merge)? })
+        };
+        let message =
+            |(compose, exchange)| -> Result<_> { Ok((convert(compose)?, attention(exchange)?)) };
         Ok(Layer {
-            norms: self.norms,
-            project: convert(self.project)?,
-            merge: convert(self.merge)?,
+            message: self.message.map(message).transpose()?,
+            attention: attention(self.attention)?,
+            norm: self.norm,
             widen: convert(self.widen)?,
             narrow: convert(self.narrow)?,
         })

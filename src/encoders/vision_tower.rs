@@ -3,13 +3,13 @@
 use base::Result;
 use candle_core::{DType, Device, Tensor};
 use nn::fused::values;
-use nn::kernels::unit_length;
+use nn::kernels::{add_scaled, unit_length};
 use rayon::prelude::*;
 
 use super::backend::{Backend, TensorDense};
 use super::checkpoint::Checkpoint;
 use super::layers::{Dense, Maker};
-use super::{ClipEncoder, ClipFeatures, patches};
+use super::{ClipEncoder, ClipFeatures, RegionSpan, patches};
 use crate::inputs::arrays::Array;
 use crate::inputs::media::Frames;
 
@@ -61,18 +61,23 @@ impl ClipEncoder for VisionTower {
         self.backend.batch(PICTURES_PER_THREAD)
     }
 
-    /// The regions are those of the first frame.
-    fn encode(&self, clips: &[&Frames]) -> Result<Vec<ClipFeatures>> {
+    fn encode(&self, clips: &[&Frames], span: RegionSpan) -> Result<Vec<ClipFeatures>> {
+        let has_regions = |number: usize| number == 0 || span == RegionSpan::AllFrames;
         let pictures = clips.iter().flat_map(|frames| {
-            frames.pictures.iter().enumerate().map(|(number, picture)| (&picture[..], number == 0))
+            (frames.pictures.iter().zip(0..))
+                .map(|(picture, number)| (&picture[..], has_regions(number)))
         });
         let (mut vectors, width) = (self.embed(&Vec::from_iter(pictures))?.into_iter(), self.width);
         let features = |frames: &&Frames| {
             let own = Vec::from_iter(vectors.by_ref().take(frames.pictures.len()));
             let of_frames = frames.order.iter().flat_map(|&picture| &own[picture][..width]);
+            let mut regions = own[0][width..].to_vec();
+            for later in own[1..].iter().filter(|later| later.len() > width) {
+                add_scaled(&mut regions, 1.0, &later[width..]);
+            }
             ClipFeatures {
                 frames: Array::of_rows(of_frames.copied().collect(), width),
-                regions: Array::of_rows(own[0][width..].to_vec(), width),
+                regions: Array::of_rows(unit_length(regions, width), width),
             }
         };
         Ok(clips.iter().map(features).collect())

@@ -216,6 +216,7 @@ impl CaptionModel {
         }
         let scenes = SceneBatch::new(&Vec::from_iter(analyses.into_iter().map(Analysis::scene)));
         let nodes = self.concepts.describe(batch, &scenes.concepts)?;
-        Ok(Inputs::Scenes { scenes, frames: batch.frames.clone(), nodes })
+        let (frames, dynamics) = (batch.frames.clone(), batch.dynamics.clone());
+        Ok(Inputs::Scenes { scenes, frames, dynamics, nodes })
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{CaptionModel, ModelSettings};
 use crate::captioner::{Captioner, InputSizes, Vocabulary};
 use crate::concepts::classes::Classes;
-use crate::concepts::{ConceptModel, Priors, TextModel};
+use crate::concepts::{ConceptModel, Priors, Readout, TextModel};
 use crate::encoders::features::{Backbone, Centring, StreamKind, StreamWidths};
 use crate::job::storage;
 use crate::knowledge::{Graph, Lexicon, LinkModel};
@@ -77,7 +77,15 @@ impl ModelMetadata {
         settings: &ModelSettings,
         device: &candle_core::Device,
     ) -> Result<ConceptModel> {
-        ConceptModel::new(&self.priors, &self.backbone, &settings.concepts, settings.seed, device)
+        let dynamics = self.centring.dynamics.width();
+        ConceptModel::new(
+            &self.priors,
+            &self.backbone,
+            dynamics,
+            &settings.concepts,
+            settings.seed,
+            device,
+        )
     }
 
     pub(crate) fn input_sizes(
@@ -88,6 +96,7 @@ impl ModelMetadata {
     ) -> Result<InputSizes> {
         Ok(InputSizes {
             streams: StreamWidths::new(&self.backbone, streams),
+            dynamics: self.centring.dynamics.width(),
             word: self.priors.words.width,
             node: concepts.description_width()?,
             relations: graph.relations.len(),
@@ -129,7 +138,7 @@ impl CaptionModel {
         let lexicon = Lexicon::new(&graph);
         let sentences: Vec<String> =
             storage::read_text(&folder.join(SENTENCES_FILE))?.lines().map(str::to_owned).collect();
-        let concepts = metadata.concept_model(&settings, device)?;
+        let mut concepts = metadata.concept_model(&settings, device)?;
         let sizes = metadata.input_sizes(&metadata.streams, &graph, &concepts)?;
         let corpus = SentenceIndex::new(sentences, &lexicon, settings.trees.retrieval());
         let (count, frame_width) = (graph.concepts.len(), metadata.backbone.frame_width);
@@ -147,15 +156,25 @@ impl CaptionModel {
                 device,
             )
         });
+        let text = text.transpose()?;
+        // Tags and captions name objects, and so teach where those are. Classes do not.
+        let places_objects = metadata.has_classes && metadata.backbone.region_width == frame_width;
+        if let Some(text) = text.as_ref().filter(|_| places_objects) {
+            concepts.place_objects_by(&text.space.names);
+        }
         let classes = metadata
             .has_classes
             .then(|| Classes::load(folder, &corpus.sentences, count, frame_width));
         let ModelSettings { captioner, mce, seed, .. } = &settings;
+        let corpus_words = vocabulary.numbered().map(|word| corpus.word(word?)).collect();
+        let mut captioner = Captioner::new(vocabulary, &sizes, captioner, mce, *seed, device)?;
+        // The paper's concept models come with its GCN, whose inputs have no dropout.
+        captioner.drops_inputs = settings.concepts.readout == Readout::Ranked;
         Ok(Self {
             classes: classes.transpose()?,
-            text: text.transpose()?,
-            corpus_words: vocabulary.numbered().map(|word| corpus.word(word?)).collect(),
-            captioner: Captioner::new(vocabulary, &sizes, captioner, mce, *seed, device)?,
+            text,
+            corpus_words,
+            captioner,
             links: LinkModel::load_for(&graph, folder)?.scorer()?,
             corpus,
             settings,

@@ -110,6 +110,7 @@ impl CaptionModel {
             );
             return Err(Error::in_file(store.path(), problem));
         }
+        self.metadata.centring.check(store)?;
         Ok(ClipSource { store, centring: &self.metadata.centring, device: self.device() })
     }
 

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::{Analysis, CaptionModel, ClipRequest};
 use crate::captioner::{Found, Inputs, Search};
 use crate::concepts::Assessment;
-use crate::concepts::classes::{Posterior, Topic, look_at};
-use crate::encoders::features::ClipSource;
+use crate::concepts::classes::{Posterior, Topic};
+use crate::encoders::features::{ClipSource, ClipViews};
 use crate::retrieval::{Nearest, RETRIEVED_BY_TEXT, Retrieved};
 
 /// This many of the most typical retrieved sentences compete with the decoder's.
@@ -35,15 +35,16 @@ impl CaptionModel {
         let Some(classes) = &self.classes else {
             return Ok(vec![Classified::default(); requests.len()]);
         };
-        let looks = requests.par_iter().map(|request| look_at(source.store, request.row));
+        let looks = requests.par_iter().map(|request| ClipViews::of(source.store, request.row));
         let looks = looks.collect::<Result<Vec<_>>>()?;
-        let queries =
-            Vec::from_iter(looks.iter().flat_map(|look| classes.classifier.direction(look)));
+        let queries = Vec::from_iter(
+            looks.iter().flat_map(|look| classes.classifier.query(look.appearance())),
+        );
         let cosines = match &self.text {
             Some(text) => text.space.cosines(&queries, self.corpus.sentences.len())?,
             None => vec![vec![]; requests.len()],
         };
-        let classified = |((request, look), cosines): ((&ClipRequest, &Vec<f32>), _)| {
+        let classified = |((request, look), cosines): ((&ClipRequest, &ClipViews), _)| {
             let posterior = classes.classifier.posterior(look);
             let topic = request.topic.clone().unwrap_or_else(|| posterior.topic());
             Classified { topic, posterior: Some(posterior), cosines }

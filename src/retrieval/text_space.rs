@@ -61,7 +61,7 @@ fn sample_of(vectors: &NamedTensors, corpus: &[String]) -> Option<Vec<u32>> {
 
 pub(crate) struct TextSpace {
     /// (concepts, width)
-    names: Tensor,
+    pub(crate) names: Tensor,
     /// (embedded sentences, width)
     pub(crate) sentences: Tensor,
     /// The embedded sentences' indices in the corpus.

@@ -29,6 +29,7 @@ use clips::{ClipReport, training_clips};
 /// Seconds on one core that has only AVX2, with the default sizes. With AVX-512 it is under half.
 const SECONDS_PER_FRAME: f64 = 0.3;
 const SECONDS_PER_LIGHT_FRAME: f64 = 0.14;
+const SECONDS_PER_VIDEO: f64 = 0.6;
 const SECONDS_PER_TEXT: f64 = 0.08;
 const SECONDS_PER_CLIP_AND_ITERATION: f64 = 0.07;
 /// Training on fewer clips takes as many steps as on this many.
@@ -43,7 +44,11 @@ pub struct Check {
     triplets: usize,
     backbone: Option<String>,
     downloads_backbone: bool,
+    video_encoder: Option<String>,
+    downloads_video_encoder: bool,
     frames_to_extract: usize,
+    /// New clips that the video encoder reads too.
+    videos_to_extract: usize,
     texts_to_embed: usize,
     /// Rough estimates for extraction, the text tower and training, on `threads` threads.
     minutes: [f64; 3],
@@ -189,13 +194,21 @@ impl Check {
                     let extractor = settings.extractor(backbone, &Device::Cpu);
                     let clips = set.used_files();
                     let in_run = out.map(|out| folder::features(out, &set.name, sets.len()));
-                    let (new, errors) = match store.clone().or(in_run) {
-                        Some(store) => extractor.plan(&clips, &store)?,
+                    let store = store.clone().or(in_run);
+                    let (new, errors) = match &store {
+                        Some(store) => extractor.plan(&clips, store)?,
                         None => (clips.iter().collect(), vec![]),
                     };
-                    for clip in new {
-                        self.frames_to_extract +=
-                            if clip.is_still() { 1 } else { extractor.frames };
+                    let moving = new.iter().filter(|clip| !clip.is_still()).count();
+                    self.frames_to_extract +=
+                        new.len() - moving + moving * extractor.frames(store.as_deref())?;
+                    let video = extractor.video_model(store.as_deref())?;
+                    if let Some(name) = video.filter(|_| !clips.iter().all(media::Clip::is_still)) {
+                        self.downloads_video_encoder =
+                            Pretrained::for_video(&name, &settings.backbone, events)?
+                                .needs_download();
+                        self.videos_to_extract += moving;
+                        self.video_encoder = Some(name);
                     }
                     self.unreadable.extend(errors);
                     self.backbone = Some(needed.insert(extractor.backbone).name.clone());
@@ -223,7 +236,8 @@ impl Check {
         let is_light = self.backbone.as_deref() == Some(DINOV2);
         let per_frame = if is_light { SECONDS_PER_LIGHT_FRAME } else { SECONDS_PER_FRAME };
         let seconds = [
-            self.frames_to_extract as f64 * per_frame,
+            self.frames_to_extract as f64 * per_frame
+                + self.videos_to_extract as f64 * SECONDS_PER_VIDEO,
             self.texts_to_embed as f64 * SECONDS_PER_TEXT,
             clip_iterations as f64 * SECONDS_PER_CLIP_AND_ITERATION,
         ];
@@ -250,9 +264,12 @@ impl fmt::Display for Check {
         }
         let Self { sentences, concepts, triplets, threads, .. } = self;
         writeln!(out, "corpus: {sentences} sentences, {concepts} concepts, {triplets} triplets")?;
-        if let Some(backbone) = &self.backbone {
-            let note = if self.downloads_backbone { ", to be downloaded" } else { "" };
-            writeln!(out, "backbone: {backbone}{note}")?;
+        for (role, model, downloads) in [
+            ("backbone", &self.backbone, self.downloads_backbone),
+            ("video encoder", &self.video_encoder, self.downloads_video_encoder),
+        ] {
+            let note = if downloads { ", to be downloaded" } else { "" };
+            model.iter().try_for_each(|model| writeln!(out, "{role}: {model}{note}"))?;
         }
         let [extraction, text, training] = self.minutes;
         writeln!(

@@ -7,7 +7,8 @@ use nn::kernels::{add_scaled, sum_rows, unit_length};
 
 use super::folder::RunFolder;
 use super::preparation::{Embedded, Preparation};
-use crate::concepts::classes::{self, Catalogue, Class, ClassCosines, NameVectors, look_at};
+use crate::concepts::classes::{self, Catalogue, Class, ClassCosines, NameVectors};
+use crate::encoders::features::{ClipViews, Views};
 use crate::job::Events;
 use crate::knowledge::label_key;
 use crate::retrieval::TextSpace;
@@ -16,14 +17,14 @@ use crate::retrieval::TextSpace;
 const PROTOTYPE_CLIPS: usize = 200;
 
 impl Preparation<'_> {
-    /// Fits and saves the classifier. `sentences` are the retrieval corpus.
+    /// Fits and saves the classifier, and returns its views. `sentences` are the retrieval corpus.
     pub(super) fn write_classes(
         &self,
         sentences: &[String],
         text: Option<&Embedded>,
         folder: &RunFolder,
         events: &mut Events,
-    ) -> Result<()> {
+    ) -> Result<Views> {
         let Self { knowledge, data, .. } = *self;
         let mut classes = knowledge.classes.clone();
         let numbers = classes.iter().map(|class| label_key(&class.name.label)).zip(0..).collect();
@@ -31,7 +32,7 @@ impl Preparation<'_> {
             classes::numbered(&numbers, clip.written_labels.iter().map(String::as_str))
         }));
         let width = data.store.backbone.frame_width;
-        let look = |clip: usize| look_at(&data.store, data.clips[clip].row);
+        let look = |clip: usize| ClipViews::of(&data.store, data.clips[clip].row);
         let names = text
             .map_or(NameVectors::default(), |text| name_vectors(&classes, sentences, text, width));
         let centred = names.centred.clone();
@@ -47,9 +48,9 @@ impl Preparation<'_> {
                 let own = (0..labels.len()).filter(|&clip| labels[clip].contains(&class));
                 let (own, mut mean) = (Vec::from_iter(own.take(PROTOTYPE_CLIPS)), vec![0.0; width]);
                 for &clip in &own {
-                    add_scaled(&mut mean, (own.len() as f32).recip(), &look(clip)?[..width]);
+                    add_scaled(&mut mean, (own.len() as f32).recip(), look(clip)?.appearance());
                 }
-                prototypes.extend(classifier.direction(&mean));
+                prototypes.extend(classifier.query(&mean));
             }
             let cosines = ClassCosines {
                 of_clips: space.cosines(&prototypes, sentences.len())?,
@@ -60,7 +61,8 @@ impl Preparation<'_> {
             report_ties(&classes, sentences, events);
         }
         folder.save_posteriors(posteriors)?;
-        Catalogue { classes, classifier }.save(&folder.model())
+        let views = classifier.views.clone();
+        Catalogue { classes, classifier }.save(&folder.model()).map(|()| views)
     }
 }
 

@@ -65,11 +65,10 @@ pub(super) fn extract_clips(
 
 impl Settings {
     pub(super) fn extractor<'a>(
-        &self,
+        &'a self,
         backbone: Pretrained,
         device: &'a candle_core::Device,
     ) -> Extractor<'a> {
-        let (grid, frames) = (backbone.grid(self.backbone.grid), self.clips.frames);
-        Extractor { backbone, grid, frames, streams: self.streams.models(), device }
+        Extractor { backbone, clips: &self.clips, streams: &self.streams, device }
     }
 }

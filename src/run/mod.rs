@@ -6,6 +6,7 @@ mod class_fitting;
 pub(crate) mod config;
 mod data_sets;
 pub(crate) mod demo;
+mod dynamics;
 mod extraction;
 mod folder;
 mod history;

@@ -67,9 +67,10 @@ impl Preparation<'_> {
         let (graph, TrainingData { store, clips, .. }) = (&self.knowledge.graph, self.data);
         self.check_captions(&Lexicon::new(graph), events)?;
         let rows: Vec<usize> = clips.iter().map(|clip| clip.row).collect();
-        let centring = Centring::of(store, &rows)?;
+        let mut centring = Centring::of(store, &rows)?;
+        let available = StreamKind::all_of(store, &rows)?;
         let reads_streams = self.settings.captioner.encoder == EncoderKind::Streams;
-        let streams = if reads_streams { StreamKind::all_of(store, &rows)? } else { vec![] };
+        let streams = if reads_streams { available } else { vec![] };
         let sentences = retrieval_corpus(self.knowledge, events);
         let text = self.text_vectors(&sentences, device, events)?;
         let has_no_captions = clips.iter().all(TrainingClip::is_weak);
@@ -79,9 +80,11 @@ impl Preparation<'_> {
         graph.save(folder)?;
         self.knowledge.sources.save(folder)?;
         let has_classes = !self.knowledge.classes.is_empty();
-        if has_classes {
-            self.write_classes(&sentences, text.as_ref(), run, events)?;
-        }
+        let views = match has_classes {
+            true => self.write_classes(&sentences, text.as_ref(), run, events)?,
+            false => self.views_for_actions(events)?,
+        };
+        centring.dynamics = views.dynamics(store);
         let (links, seed) = (self.settings.links.for_trees(), self.settings.seed);
         LinkModel::train(graph.triplet_set(), &links, seed, folder, device, events)?;
         let blank = rows.iter().filter(|&&row| store.is_blank(row)).count();

@@ -37,7 +37,7 @@ fn finished_clips_are_skipped_and_changed_ones_done_again() {
     workspace.refuses(
         "extract clips --out store --set clips.frames=8",
         1,
-        "clips.frames=4), not of",
+        "clips.frames=3), not of",
     );
     workspace.refuses("extract clips --out elsewhere", 1, "holds files, but no feature store");
     workspace.refuses("extract store --out copy", 1, "a feature store already");

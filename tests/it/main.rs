@@ -17,6 +17,7 @@ mod layers;
 mod library;
 mod limits;
 mod metrics;
+mod motion;
 mod parser;
 mod ranks;
 mod rating;

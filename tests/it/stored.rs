@@ -68,10 +68,9 @@ fn released_configs_mean_what_they_did_and_a_removed_setting_is_named() {
     let workspace = released();
     for name in ["demo", "paper", "uvc-vi", "labels-only"] {
         let stored = workspace.run(&format!("config configs/{name}.toml"));
-        assert_eq!(
-            (stored.out, stored.err),
-            (workspace.run(&format!("config {name}")).out, String::new())
-        );
+        // Those two defaults have changed, and a stored config keeps its own values.
+        let built_in = format!("config {name} --set clips.frames=4 --set streams.motion=false");
+        assert_eq!((stored.out, stored.err), (workspace.run(&built_in).out, String::new()));
     }
     workspace.write(
         "mine.toml",

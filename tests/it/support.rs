@@ -148,11 +148,19 @@ impl Workspace {
         }
     }
 
-    /// With a tiny random model in the hub's cache, under the default backbone's name.
+    /// With tiny random models in the hub's cache, under the names of the default encoders.
     pub fn with_backbone() -> Self {
-        let (workspace, model) = (Self::new(), "hub/models--google--siglip-base-patch16-224");
-        workspace.add_fixture("backbones/siglip", &format!("{model}/snapshots/tiny"));
-        workspace.write(format!("{model}/refs/main"), "tiny");
+        let workspace = Self::new();
+        for (fixture, model) in [
+            ("siglip", "google--siglip-base-patch16-224"),
+            ("xclip", "microsoft--xclip-base-patch32"),
+        ] {
+            workspace.add_fixture(
+                &format!("backbones/{fixture}"),
+                &format!("hub/models--{model}/snapshots/tiny"),
+            );
+            workspace.write(format!("hub/models--{model}/refs/main"), "tiny");
+        }
         workspace
     }
 

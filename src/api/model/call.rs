@@ -7,7 +7,7 @@ use base::{Error, Result, examples};
 
 use super::{CaptionOptions, Clips, Loaded};
 use crate::captioner::Search;
-use crate::encoders::features::{ClipSource, FeatureStore, StreamKind};
+use crate::encoders::features::{ClipSource, FeatureStore, StreamModel};
 use crate::inputs::media::Clip;
 use crate::job::{BATCH, Events, cancel, ranks};
 use crate::model::{Given, Prediction};
@@ -79,10 +79,17 @@ impl<'a> Call<'a> {
     }
 
     /// The feature streams, besides the frames, that the captions depend on.
-    pub(super) fn streams(&self) -> &[StreamKind] {
+    pub(super) fn streams(&self) -> Vec<StreamModel> {
+        let (metadata, mut all) = (&self.loaded.model.metadata, Vec::new());
         let direct = self.target.as_ref().filter(|_| self.options.route == Route::Direct);
-        direct
-            .map_or(&self.loaded.model.metadata.streams, |target| &target.decoder.metadata.streams)
+        let kinds = direct.map_or(&metadata.streams, |target| &target.decoder.metadata.streams);
+        for model in kinds.iter().map(|kind| kind.model.clone()).chain(metadata.centring.streams())
+        {
+            if all.iter().all(|own: &StreamModel| own.stream_name() != model.stream_name()) {
+                all.push(model);
+            }
+        }
+        all
     }
 
     /// Passes each prediction to `each`, and returns a message for each clip that cannot be read.
@@ -108,10 +115,11 @@ impl<'a> Call<'a> {
         if let (Clips::Windows(..), Some(error)) = (clips, skipped.first()) {
             return Err(Error::Invalid(error.clone()));
         }
-        let streams = self.streams().iter().map(|kind| kind.model.stream_name());
+        let streams = self.streams().into_iter().map(|model| model.stream_name());
         for stream in streams.filter(|stream| !remarks.streams.contains(stream)) {
-            let note =
-                format!("these clips are captioned without the {stream} that the model can use");
+            let note = format!(
+                "these clips are captioned without the {stream} stream that the model can use"
+            );
             events.note(note);
         }
         if !remarks.blank.is_empty() {
@@ -212,8 +220,8 @@ impl<'a> Call<'a> {
         remarks: &mut Remarks,
     ) -> Result<Vec<Prediction>> {
         let (model, source) = (&self.loaded.model, self.loaded.model.source(features)?);
-        let streams = self.streams().iter().filter(|kind| kind.is_in(features));
-        remarks.streams.extend(streams.map(|kind| kind.model.stream_name()));
+        let streams = self.streams().into_iter().filter(|model| model.is_in(features));
+        remarks.streams.extend(streams.map(|model| model.stream_name()));
         let visible = ids.iter().filter(|clip| !model.is_blank(source, clip.1));
         let visible = Vec::from_iter(
             visible.map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing))),

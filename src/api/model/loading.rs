@@ -63,17 +63,25 @@ impl Call<'_> {
             }
             backbone.clip_encoder(own.grid, device, events).map(Arc::from)
         })?;
-        let named = self.options.has("streams.audio").then_some(&*settings.streams.audio);
-        let moving = self.streams().iter().filter(|_| !clips.iter().all(Clip::is_still));
+        let moving = self.streams().into_iter().filter(|_| !clips.iter().all(Clip::is_still));
         let mut streams = Vec::new();
-        for stream in moving.filter_map(|kind| kind.model.for_files(&settings.streams)) {
-            if let Some(model) = stream.pretrained().filter(|&model| Some(model) != named) {
-                check_unasked(model, "--set streams.audio")?;
+        for stream in moving.filter_map(|model| model.for_files(&settings.streams)) {
+            let key = format!("streams.{}", stream.stream_name());
+            let is_named = |model: &&str| {
+                self.options.has(&key)
+                    && [&*settings.streams.audio, &settings.streams.video].contains(model)
+            };
+            if let Some(model) = stream.pretrained().filter(|model| !is_named(model)) {
+                check_unasked(model, &format!("--set {key}"))?;
             }
-            let load = || stream.load(device, events).map(Arc::new);
+            let load = || stream.load(&settings.backbone, device, events).map(Arc::new);
             streams.push(self.loaded.streams.get(format!("{stream:?}"), load)?);
         }
-        let usual = if own.name == pixels::NAME { pixels::FRAMES } else { settings.clips.frames };
+        let usual = if own.name == pixels::NAME {
+            pixels::FRAMES
+        } else {
+            settings.clips.frames(None, false)
+        };
         let frames = model.metadata.sampled_frames.unwrap_or(usual);
         Ok(LoadedEncoders { backbone: own, frames, clips: encoder, streams })
     }

@@ -12,9 +12,10 @@ use crate::run::{Config, KnownLabels};
 use crate::transfer::Route;
 
 /// The settings that can still change after training.
-const OPEN_SETTINGS: [&str; 10] = [
+const OPEN_SETTINGS: [&str; 11] = [
     "translator.model",
     "streams.audio",
+    "streams.video",
     "backbone.model",
     "clips.image_folders",
     "captioner.beam",
@@ -56,8 +57,8 @@ pub struct CaptionOptions {
 impl CaptionOptions {
     /// Changes how captions are searched for (`captioner.beam`, `min_words`, `max_words`,
     /// `length_penalty`, `pool_weight` and `guided`), or how files are found: `backbone.model`, to
-    /// name a folder with the run's backbone, `streams.audio` and `translator.model` likewise, and
-    /// `clips.image_folders`.
+    /// name a folder with the run's backbone, `streams.video`, `streams.audio` and
+    /// `translator.model` likewise, and `clips.image_folders`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         if !OPEN_SETTINGS.contains(&key) {
             let open = OPEN_SETTINGS.join(", ");

@@ -5,11 +5,11 @@ mod files;
 mod folds;
 mod posterior;
 mod regression;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod ties;
 mod training;
-mod views;
 
 use nn::kernels::softmax;
 use rustc_hash::FxHashMap;
@@ -20,9 +20,9 @@ use crate::retrieval::{Nearest, neighbours};
 pub(crate) use classifier::Classifier;
 pub(crate) use files::Catalogue;
 pub(crate) use posterior::{Posterior, Topic};
+pub(crate) use selection::views_for_actions;
 pub(crate) use ties::{ClassCosines, is_about_classes, tie};
 pub(crate) use training::{NameVectors, fit};
-pub(crate) use views::of_clip as look_at;
 
 /// The sentences that are made from a class's name weigh as much as this many of the corpus's.
 const NAME_WEIGHT: f32 = 20.0;

@@ -19,24 +19,47 @@ pub(super) fn fit(
     start: &[f32],
     classes: usize,
 ) -> Result<Vec<f32>> {
-    let width = start.len() / classes;
+    // With fewer clips than inputs, the same steps cost less on the clips' products.
+    let is_dual = targets.len() < start.len();
+    descend(vectors, targets, start, classes, is_dual)
+}
+
+/// Seeks W − W₀ or, if `is_dual`, the A for which W − W₀ = XᵀA.
+fn descend(
+    vectors: &[f32],
+    targets: &[f32],
+    start: &[f32],
+    classes: usize,
+    is_dual: bool,
+) -> Result<Vec<f32>> {
+    let (width, count) = (start.len() / classes, targets.len() / classes);
+    if count == 0 {
+        return Ok(start.to_vec());
+    }
     let clips = Matrix::new(vectors, width);
+    let products = if is_dual { clips.times(clips.transposed()) } else { vec![] };
+    let design = if is_dual { Matrix::new(&products, count) } else { clips };
+    let of_clips = |values: &[f32]| clips.transposed().times(Matrix::new(values, classes));
     // The loss's curvature is at most half of the largest eigenvalue of XᵀX.
     let rate = (largest_eigenvalue(clips, width) / 2.0 + INVERSE_PENALTY.recip()).recip();
-    let (mut weights, mut ahead) = (start.to_vec(), start.to_vec());
+    let first_logits = clips.times(Matrix::new(start, classes));
+    let mut found = vec![0.0; if is_dual { targets.len() } else { start.len() }];
+    let mut ahead = found.clone();
     for step in 0..STEPS {
         cancel::check()?;
-        let mut errors = clips.times(Matrix::new(&ahead, classes));
+        let mut errors = first_logits.clone();
+        design.add_product(Matrix::new(&ahead, classes), &mut errors);
         errors.chunks_exact_mut(classes).for_each(|logits| _ = softmax(logits));
         add_scaled(&mut errors, -1.0, targets);
-        let gradient = clips.transposed().times(Matrix::new(&errors, classes));
+        let gradient = if is_dual { errors } else { of_clips(&errors) };
         let momentum = step as f32 / (step as f32 + 3.0);
-        let pulls = gradient.iter().zip(start);
-        for ((weight, ahead), (gradient, start)) in weights.iter_mut().zip(&mut ahead).zip(pulls) {
-            let next = *ahead - rate * (gradient + (*ahead - start) / INVERSE_PENALTY);
-            (*ahead, *weight) = (next + momentum * (next - *weight), next);
+        for ((own, ahead), gradient) in found.iter_mut().zip(&mut ahead).zip(gradient) {
+            let next = *ahead - rate * (gradient + *ahead / INVERSE_PENALTY);
+            (*ahead, *own) = (next + momentum * (next - *own), next);
         }
     }
+    let mut weights = if is_dual { of_clips(&found) } else { found };
+    add_scaled(&mut weights, 1.0, start);
     Ok(weights)
 }
 
@@ -53,6 +76,16 @@ fn largest_eigenvalue(clips: Matrix, width: usize) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_dual_form_equals_the_plain_one() {
+        let values =
+            |count: usize| Vec::from_iter((0..count).map(|at| ((at * at) as f32).sin() / 2.0));
+        let targets = [1.0, 0.0, 0.0, 1.0, 0.5, 0.5];
+        let [dual, plain] = [true, false]
+            .map(|is_dual| descend(&values(15), &targets, &values(10), 2, is_dual).unwrap());
+        assert!(dual.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 1e-3), "{dual:?} {plain:?}");
+    }
 
     #[test]
     fn every_weight_moves_and_the_gradient_vanishes_at_the_end() {

@@ -2,27 +2,28 @@ use nn::kernels::unit_length;
 use rand::Rng;
 
 use super::*;
+use crate::encoders::features::ClipViews;
 use crate::job::{Event, Events};
 use crate::knowledge::parse_class_names;
 
 const WIDTH: usize = 12;
 
 /// A still that points along some axes, and along the last, which all training clips share.
-fn still(axes: &[usize], seed: usize) -> Vec<f32> {
+fn still(axes: &[usize], seed: usize) -> ClipViews {
     still_of_width(WIDTH, axes, seed)
 }
 
-fn still_of_width(width: usize, axes: &[usize], seed: usize) -> Vec<f32> {
+fn still_of_width(width: usize, axes: &[usize], seed: usize) -> ClipViews {
     let mut generator = base::random::stream(1, "clip", seed);
     let mut look = Vec::from_iter((0..width).map(|_| generator.random_range(-0.3..0.3)));
     axes.iter().for_each(|&axis| look[axis] += 1.0);
-    [unit_length(look, width), vec![0.0; 2 * width]].concat()
+    ClipViews::of_frames(&unit_length(look, width), width)
 }
 
 fn fitted(
     labels: &[Vec<u32>],
     count: usize,
-    look: impl Fn(usize) -> Vec<f32> + Sync,
+    look: impl Fn(usize) -> ClipViews + Sync,
 ) -> (Classifier, Vec<Option<Posterior>>) {
     let (look, names) = (|clip| Ok(look(clip)), NameVectors::default());
     fit(labels, count, look, names, &mut Events(&mut |_: &Event| {})).unwrap()
@@ -80,14 +81,35 @@ fn confidence_is_the_share_that_is_right() {
 #[test]
 fn change_is_used_where_only_that_tells_classes_apart() {
     let moving = |clip: usize| {
-        let mut look = still(&[WIDTH - 1], clip);
-        (look[WIDTH], look[2 * WIDTH]) = (if clip.is_multiple_of(2) { 0.1 } else { -0.1 }, 0.1);
-        look
+        let first = if clip.is_multiple_of(2) { [0, 1] } else { [1, 0] };
+        let frames = first.map(|axis| still(&[axis, WIDTH - 1], clip).appearance().to_vec());
+        ClipViews::of_frames(&frames.concat(), WIDTH)
     };
     let classifier = fitted(&Vec::from_iter((0..40).map(|clip| vec![clip % 2])), 2, moving).0;
     let likeliest = |clip| classifier.posterior(&moving(clip)).likeliest().next().unwrap().0;
     assert!((100..110).all(|clip| likeliest(clip) == clip as u32 % 2));
-    assert!(!three_classes().0.views.sees_change());
+    assert!(three_classes().0.views.described().is_empty());
+}
+
+#[test]
+fn a_clip_without_the_motion_that_was_learnt_is_classified_by_its_frames_also_after_saving() {
+    // Appearance tells the first two classes from the third, and only motion the first from the second.
+    let frames = |clip: usize| still(&[usize::from(clip % 3 == 2), WIDTH - 1], clip);
+    let moving = |clip: usize| {
+        frames(clip).with_motion(still(&[clip % 3 % 2], 500 + clip).appearance(), WIDTH)
+    };
+    let classifier = fitted(&Vec::from_iter((0..90).map(|clip| vec![clip % 3])), 3, moving).0;
+    assert_eq!(classifier.views.described(), ["optical flow"]);
+    let folder = tempfile::tempdir().unwrap();
+    Catalogue { classes: classes(&["dog", "cat", "cow"]), classifier }.save(folder.path()).unwrap();
+    let loaded = Classes::load(folder.path(), &[], 0, WIDTH).unwrap().classifier;
+    let is_right = |&clip: &usize| {
+        loaded.posterior(&moving(clip)).topic() == Topic::Classes(vec![clip as u32 % 3])
+    };
+    assert!((99..129).filter(is_right).count() >= 27);
+    let of_frames = loaded.without_streams.as_ref().unwrap().posterior(&frames(101));
+    assert_eq!(of_frames.topic(), Topic::Classes(vec![2]));
+    assert_eq!(loaded.posterior(&frames(101)).confidence(None), of_frames.confidence(None));
 }
 
 #[test]

@@ -18,6 +18,8 @@ pub(crate) enum Stream {
     Motion,
     Audio,
     Regions,
+    /// From a video encoder. It is never imported.
+    Video,
 }
 
 impl Stream {
@@ -32,7 +34,7 @@ impl Stream {
     }
 
     pub(crate) fn name(self) -> &'static str {
-        ["image", "motion", "audio", "regions"][self as usize]
+        ["image", "motion", "audio", "regions", "video"][self as usize]
     }
 }
 

@@ -6,7 +6,11 @@ use nn::kernels::{dot, sum_rows, unit_length};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Backbone, FeatureStore};
+use super::array_names::Stream;
+use super::{Backbone, ClipViews, FeatureStore, StreamModel, Views};
+
+/// Added to a region's share of the movement, as a part of an even share, so that none is ruled out.
+const LEAST_MOVEMENT: f32 = 0.1;
 
 /// x ↦ (x/‖x‖ − mean)·scale, with the training clips' mean, and the scale that makes their mean
 /// square length 1.
@@ -14,6 +18,12 @@ use super::{Backbone, FeatureStore};
 pub(crate) struct Centring {
     pub(super) frames: Shift,
     regions: Shift,
+    /// The views of time that the model reads.
+    #[serde(default)]
+    pub(crate) dynamics: Views,
+    /// Whether the action model attends to what moves.
+    #[serde(default)]
+    follows_motion: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,6 +38,11 @@ pub(crate) struct ClipBatch {
     pub(crate) frames: Tensor,
     /// (clips, regions, width)
     pub(crate) regions: Tensor,
+    /// (clips, width): the joined views of time, at length 1. `None` if the model reads none.
+    pub(crate) dynamics: Option<Tensor>,
+    /// (clips, regions): the logarithm of each region's share of the movement; even for a clip whose
+    /// motion is not known. `None` if the model does not follow motion.
+    pub(crate) movement: Option<Tensor>,
 }
 
 /// A store, as one model reads it.
@@ -44,7 +59,19 @@ impl Centring {
         Ok(Self {
             frames: Shift::of(rows.iter().map(|&row| mean_frame(store, row)), frame_width)?,
             regions: Shift::of(rows.iter().map(|&row| regions(store, row)), region_width)?,
+            dynamics: Views::default(),
+            follows_motion: store.stream_model(Stream::Motion) == Some(StreamModel::motion()),
         })
+    }
+
+    /// The streams that it reads besides the frames.
+    pub(crate) fn streams(&self) -> impl Iterator<Item = StreamModel> {
+        self.dynamics.models().iter().cloned().chain(self.follows_motion.then(StreamModel::motion))
+    }
+
+    /// Refuses a store whose streams were made by other models than those that it reads.
+    pub(crate) fn check(&self, store: &FeatureStore) -> Result<()> {
+        self.dynamics.check(store)
     }
 
     /// Whether the frames' means differ by under a hundredth of the clips' standard deviation.
@@ -89,16 +116,28 @@ impl Shift {
 
 impl ClipSource<'_> {
     pub(crate) fn batch(&self, rows: &[usize]) -> Result<ClipBatch> {
-        type Vectors = fn(&FeatureStore, usize) -> Result<Vec<f32>>;
-        let read = |vectors: Vectors, shift: &Shift| -> Result<Tensor> {
-            let clips: Vec<Result<_>> =
-                rows.par_iter().map(|&row| Ok(shift.apply(vectors(self.store, row)?))).collect();
+        let (store, Centring { frames, regions: of_regions, dynamics, follows_motion }) =
+            (self.store, self.centring);
+        let read = |values: &(dyn Fn(usize) -> Result<Vec<f32>> + Sync)| -> Result<Tensor> {
+            let clips: Vec<Result<_>> = rows.par_iter().map(|&row| values(row)).collect();
             let values = clips.into_iter().collect::<Result<Vec<_>>>()?.concat();
-            Ok(Tensor::from_vec(values, (rows.len(), (), shift.mean.len()), self.device)?)
+            Ok(Tensor::from_vec(values, (rows.len(), ()), self.device)?)
         };
+        let of_time = |row| {
+            let (joined, length) = (dynamics.join(&ClipViews::of(store, row)?), dynamics.length());
+            Ok(joined.into_iter().map(|value| value / length).collect())
+        };
+        let cells = store.backbone.grid.pow(2);
+        let movement = |row| {
+            let shares = store.movement(row)?.unwrap_or(vec![1.0; cells]).into_iter();
+            Ok(shares.map(|share| (share + LEAST_MOVEMENT / cells as f32).ln()).collect())
+        };
+        let regions = read(&|row| Ok(of_regions.apply(regions(store, row)?)))?;
         Ok(ClipBatch {
-            frames: read(mean_frame, &self.centring.frames)?.squeeze(1)?,
-            regions: read(regions, &self.centring.regions)?,
+            frames: read(&|row| Ok(frames.apply(mean_frame(store, row)?)))?,
+            regions: regions.reshape((rows.len(), cells, ()))?,
+            dynamics: (dynamics.width() > 0).then(|| read(&of_time)).transpose()?,
+            movement: follows_motion.then(|| read(&movement)).transpose()?,
         })
     }
 }

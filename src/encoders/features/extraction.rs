@@ -1,17 +1,21 @@
 //! From clips to a store.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use base::{Error, Result};
 
+use super::StreamSettings;
+use super::array_names::Stream;
 use super::catalogue::Catalogue;
+use super::embedding::{Embedded, Encoders};
 use super::sorting::{Sorted, sort};
-use super::stacked::{GROWING, METADATA_FILE, StoreMetadata};
+use super::sources::Source;
+use super::stacked::StoreMetadata;
+use super::stream_stores::GrowingStream;
 use super::writer::StoreWriter;
-use super::{StreamModel, embedding};
-use crate::encoders::Pretrained;
-use crate::inputs::media::{self, Clip};
+use crate::encoders::{ClipEncoder, ClipFeatures, Pretrained, RegionSpan};
+use crate::inputs::media::{self, Clip, ClipSettings};
 use crate::job::{Events, cancel};
 
 /// What [`extract`] did.
@@ -39,26 +43,34 @@ impl Extraction {
         self.skip(error, events);
         self.skipped_ids.push(clip.id.clone());
     }
-
-    fn stored_among<'c>(&self, clips: &'c [Clip]) -> Vec<&'c Clip> {
-        let skipped = BTreeSet::from_iter(&self.skipped_ids);
-        clips.iter().filter(|clip| !skipped.contains(&clip.id)).collect()
-    }
 }
 
 pub(crate) struct Extractor<'a> {
     pub(crate) backbone: Pretrained,
-    pub(crate) grid: usize,
-    pub(crate) frames: usize,
-    pub(crate) streams: Vec<StreamModel>,
+    pub(crate) clips: &'a ClipSettings,
+    pub(crate) streams: &'a StreamSettings,
     pub(crate) device: &'a candle_core::Device,
+}
+
+/// One decoding of some clips that lack the same things.
+struct Pass<'a> {
+    clips: Vec<&'a (&'a Clip, Source)>,
+    /// `None` if the store has these clips' frames.
+    backbone: Option<(&'a dyn ClipEncoder, &'a mut StoreWriter)>,
+    streams: Vec<&'a mut GrowingStream>,
 }
 
 impl Extractor<'_> {
     /// The name of the backbone that a store was begun with.
     pub(crate) fn backbone_of(store: &Path) -> Result<Option<String>> {
-        let path = store.join(METADATA_FILE);
-        path.exists().then(|| Ok(StoreMetadata::read(&path)?.backbone)).transpose()
+        Ok(StoreMetadata::of(store)?.map(|stored| stored.backbone))
+    }
+
+    /// How many frames of a clip the backbone reads, for this store or for a new one.
+    pub(crate) fn frames(&self, store: Option<&Path>) -> Result<usize> {
+        let stored = store.map(StoreMetadata::of).transpose()?.flatten();
+        let stored = stored.and_then(|stored| stored.sampled_frames);
+        Ok(self.clips.frames(stored, self.video_model(store)?.is_some()))
     }
 
     /// A dry [`run`](Self::run): the clips that it would encode, and the errors known beforehand.
@@ -67,29 +79,36 @@ impl Extractor<'_> {
         clips: &'c [Clip],
         store: &Path,
     ) -> Result<(Vec<&'c Clip>, Vec<String>)> {
-        let catalogue = Catalogue::read(store, &self.metadata())?;
-        let Sorted { new, outcome, .. } =
-            sort(clips, self.frames, &catalogue, &mut Events(&mut |_| {}));
+        let (catalogue, count) =
+            (Catalogue::read(store, &self.metadata(store)?)?, self.frames(Some(store))?);
+        let Sorted { new, outcome, .. } = sort(clips, count, &catalogue, &mut Events(&mut |_| {}));
         Ok((new.into_iter().map(|entry| entry.0).collect(), outcome.skipped))
     }
 
-    fn metadata(&self) -> StoreMetadata {
-        metadata(&self.backbone.name, self.grid, self.frames)
+    /// A store that has been begun goes on with the regions that it has.
+    fn metadata(&self, store: &Path) -> Result<StoreMetadata> {
+        let regions =
+            StoreMetadata::of(store)?.map_or(RegionSpan::AllFrames, |stored| stored.regions);
+        let (name, grid) = (&self.backbone.name, self.backbone.grid());
+        Ok(StoreMetadata {
+            regions,
+            ..StoreMetadata::growing(name, grid, self.frames(Some(store))?)
+        })
     }
 
-    /// Adds the clips that a store lacks. The backbone is loaded only if it is needed.
+    /// Adds the clips and the streams that a store lacks. Models are loaded only if they are needed.
     pub(crate) fn run(
         &self,
         clips: &[Clip],
         store: &Path,
         events: &mut Events,
     ) -> Result<Extraction> {
-        let (metadata, count) = (&self.metadata(), self.frames);
+        let (metadata, count) = (&self.metadata(store)?, self.frames(Some(store))?);
         let tools = |needs_ffmpeg: bool, events: &mut Events| {
             if needs_ffmpeg {
                 media::require_ffmpeg()?;
             }
-            self.backbone.clip_encoder(self.grid, self.device, events)
+            self.backbone.clip_encoder(metadata.grid, self.device, events)
         };
         // Load the backbone before a store is begun, so that a wrong name leaves nothing behind.
         let mut encoder = None;
@@ -97,7 +116,8 @@ impl Extractor<'_> {
             encoder = Some(tools(clips.iter().any(Clip::needs_ffmpeg), events)?);
         }
         let mut writer = StoreWriter::open(store, metadata)?;
-        let Sorted { mut new, fuller, mut outcome } = sort(clips, count, &writer.catalogue, events);
+        let Sorted { new, present, fuller, mut outcome } =
+            sort(clips, count, &writer.catalogue, events);
         writer.update_sources(&fuller)?;
         if outcome.present > 0 {
             let (present, all) = (outcome.present, clips.len());
@@ -105,7 +125,7 @@ impl Extractor<'_> {
         }
         if writer.is_read_only {
             // A clip that cannot be read was never in the store, and needs no room in it.
-            for (clip, source) in std::mem::take(&mut new) {
+            for (clip, source) in new {
                 let probed = clip.probe();
                 cancel::check()?;
                 match probed {
@@ -113,22 +133,95 @@ impl Extractor<'_> {
                     Err(error) => outcome.skip_clip(clip, &error, events),
                 }
             }
+            let lacks_motion = self.streams.motion && !store.join(Stream::Motion.name()).exists();
+            if lacks_motion && !clips.iter().all(Clip::is_still) {
+                events.warn("this store is read-only, so it stays without the clips' motion");
+            }
+            return Ok(outcome);
         }
         new.iter().try_for_each(|(clip, _)| writer.admit(&clip.id))?;
-        if !new.is_empty() {
-            let needs_ffmpeg = new.iter().any(|(clip, _)| clip.needs_ffmpeg());
-            let encoder = encoder.map_or_else(|| tools(needs_ffmpeg, events), Ok)?;
-            embedding::add(&new, count, &*encoder, &mut writer, &mut outcome, events)?;
+        if !new.is_empty() && encoder.is_none() {
+            encoder = Some(tools(new.iter().any(|(clip, _)| clip.needs_ffmpeg()), events)?);
         }
-        let stored = outcome.stored_among(clips);
-        for model in &self.streams {
-            model.add(&stored, count, self.device, store, events)?;
+        let all = Vec::from_iter(new.iter().chain(&present));
+        let mut streams = self.growing_streams(&all, count, store, events)?;
+        // New clips go through every encoder, which leaves out the streams that a still cannot have.
+        let mut by_needs =
+            BTreeMap::from([((false, vec![true; streams.len()]), Vec::from_iter(&new))]);
+        for entry in &present {
+            let lacks = Vec::from_iter(streams.iter().map(|own| own.lacking.contains(&entry.0.id)));
+            if lacks.contains(&true) {
+                by_needs.entry((true, lacks)).or_default().push(entry);
+            }
+        }
+        for ((is_present, lacks), clips) in by_needs.into_iter().filter(|own| !own.1.is_empty()) {
+            let backbone = encoder.as_deref().filter(|_| !is_present).map(|own| (own, &mut writer));
+            let streams =
+                streams.iter_mut().zip(lacks).filter(|own| own.1).map(|own| own.0).collect();
+            Pass { clips, backbone, streams }.run(count, metadata.regions, &mut outcome, events)?;
         }
         Ok(outcome)
     }
 }
 
-pub(super) fn metadata(backbone: &str, grid: usize, frames: usize) -> StoreMetadata {
-    let sampled_frames = Some(frames);
-    StoreMetadata { version: GROWING, backbone: backbone.into(), grid, sampled_frames }
+impl Pass<'_> {
+    /// Commits batch by batch. A clip that lacks a stream, or whose stream cannot be read, goes without.
+    fn run(
+        self,
+        frames: usize,
+        regions: RegionSpan,
+        outcome: &mut Extraction,
+        events: &mut Events,
+    ) -> Result<()> {
+        let ((backbone, mut writer), clips) = (self.backbone.unzip(), self.clips);
+        let (streams, mut sides): (Vec<_>, Vec<_>) =
+            self.streams.into_iter().map(|own| (&own.encoder, &mut own.writer)).unzip();
+        let names = Vec::from_iter(streams.iter().map(|own| own.model().stream_name()));
+        let what = if backbone.is_some() { "features".into() } else { names.join(" and ") };
+        events.stage(format!("extracting the {what} of {} clips", clips.len()), clips.len());
+        let (mut waiting, mut silent) = (clips.iter(), 0);
+        let encoders = Encoders { backbone, frames, regions, streams };
+        encoders.encode_all(&Vec::from_iter(clips.iter().map(|entry| entry.0)), |batch| {
+            for (found, (clip, source)) in batch.into_iter().zip(waiting.by_ref()) {
+                let Embedded { is_blank, features, streams } = match found {
+                    Ok(embedded) => embedded,
+                    Err(error) if writer.is_none() => {
+                        events.warn(format!("no {what} for {error}"));
+                        continue;
+                    }
+                    Err(error) => {
+                        outcome.skip_clip(clip, &Error::Invalid(error), events);
+                        continue;
+                    }
+                };
+                if let Some((writer, features)) = writer.as_mut().zip(features) {
+                    add(writer, Source { blank: is_blank, ..source.clone() }, &features)?;
+                    outcome.added += 1;
+                }
+                for ((side, name), found) in sides.iter_mut().zip(&names).zip(streams) {
+                    match found {
+                        Ok(Some(features)) => add(side, source.clone(), &features)?,
+                        Ok(None) => silent += usize::from(!clip.is_still()),
+                        Err(error) => events.warn(format!("no {name} for {error}")),
+                    }
+                }
+            }
+            writer.iter_mut().chain(&mut sides).try_for_each(|own| own.commit())?;
+            events.progress(clips.len() - waiting.len(), None);
+            Ok(())
+        })?;
+        if silent > 0 {
+            events.note(format!("{silent} clips have no sound"));
+        }
+        Ok(())
+    }
+}
+
+fn add(writer: &mut StoreWriter, source: Source, features: &ClipFeatures) -> Result<()> {
+    match writer.problem_with(features) {
+        Some(problem) => {
+            Err(Error::in_file(source.path.as_ref(), format!("this backbone's result {problem}")))
+        }
+        None => writer.add(source, features),
+    }
 }

@@ -10,7 +10,7 @@ use nn::matrix::Matrix;
 use super::array_files::{ArrayFile, Parsed};
 use super::array_names::{Locations, Stream, group};
 use super::sources::Source;
-use super::stacked::{GROWING, StoreMetadata};
+use super::stacked::StoreMetadata;
 use super::streams::SIDE_STREAMS;
 use super::writer::StoreWriter;
 use super::{Extraction, FeatureStore, UNNAMED};
@@ -106,8 +106,7 @@ fn add(
             }
         };
         let grid = features.regions.shape[0].isqrt();
-        let metadata =
-            StoreMetadata { version: GROWING, backbone: name.into(), grid, sampled_frames: None };
+        let metadata = StoreMetadata::imported(name, grid);
         let writer = match &mut writer {
             Some(writer) => writer,
             none => none.insert(StoreWriter::open(store, &metadata)?),

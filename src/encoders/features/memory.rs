@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use base::Result;
 
-use super::embedding::{Embedded, encode_all};
-use super::extraction::metadata;
+use super::embedding::{Embedded, Encoders};
+use super::stacked::StoreMetadata;
 use super::streams::SideStore;
 use super::{Backbone, FeatureStore, Stacked, StreamEncoder};
 use crate::encoders::ClipEncoder;
@@ -28,17 +28,32 @@ impl LoadedEncoders<'_> {
         skipped: &mut Vec<String>,
         events: &mut Events,
     ) -> Result<Option<FeatureStore>> {
-        let (mut found, mut read, mut rows, mut blank) = (vec![], vec![], vec![], BTreeSet::new());
-        encode_all(&Vec::from_iter(clips), self.frames, &*self.clips, |batch| {
+        let Backbone { name, grid, regions, .. } = self.backbone;
+        let encoders = Encoders {
+            backbone: Some(&*self.clips),
+            frames: self.frames,
+            regions: *regions,
+            streams: self.streams.iter().map(|own| &**own).collect(),
+        };
+        let (mut found, mut rows, mut blank) = (vec![], vec![], BTreeSet::new());
+        encoders.encode_all(&Vec::from_iter(clips), |batch| {
             found.extend(batch);
             Ok(())
         })?;
-        for (clip, found) in clips.iter().zip(found) {
+        let mut sides = Vec::from_iter(self.streams.iter().map(|own| (own.model(), vec![])));
+        for (Clip { id, .. }, found) in clips.iter().zip(found) {
             match found {
-                Ok(Embedded { is_blank, features }) => {
-                    blank.extend(is_blank.then(|| clip.id.clone()));
-                    rows.push((clip.id.clone(), features));
-                    read.push(clip);
+                Ok(Embedded { is_blank, features, streams }) => {
+                    blank.extend(is_blank.then(|| id.clone()));
+                    rows.extend(features.map(|own| (id.clone(), own)));
+                    for ((model, rows), found) in sides.iter_mut().zip(streams) {
+                        match found {
+                            Ok(features) => rows.extend(features.map(|own| (id.clone(), own))),
+                            Err(error) => {
+                                events.warn(format!("no {} for {error}", model.stream_name()))
+                            }
+                        }
+                    }
                 }
                 Err(error) => {
                     events.warn(format!("skipped {error}"));
@@ -47,19 +62,11 @@ impl LoadedEncoders<'_> {
             }
         }
         let mut streams = BTreeMap::new();
-        for encoder in &self.streams {
-            let mut rows = Vec::new();
-            for (clip, found) in read.iter().zip(encoder.encode(&read, self.frames)?) {
-                match found {
-                    Ok(features) => rows.extend(features.map(|own| (clip.id.clone(), own))),
-                    Err(error) => events.warn(format!("no {} for {error}", encoder.stream.name())),
-                }
-            }
-            let arrays = Stacked::in_memory(encoder.metadata(self.frames), rows);
-            streams.extend(arrays.map(|arrays| (encoder.stream, SideStore::new(arrays))));
+        for (model, rows) in sides {
+            let arrays = Stacked::in_memory(model.metadata(self.frames), rows);
+            streams.extend(arrays.map(|arrays| (model.stream, SideStore::new(arrays))));
         }
-        let Backbone { name, grid, .. } = self.backbone;
-        let arrays = Stacked::in_memory(metadata(name, *grid, self.frames), rows);
+        let arrays = Stacked::in_memory(StoreMetadata::growing(name, *grid, self.frames), rows);
         Ok(arrays.map(|arrays| FeatureStore::of_arrays(arrays, streams, blank)))
     }
 }

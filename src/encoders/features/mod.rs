@@ -6,6 +6,8 @@ mod catalogue;
 mod centring;
 mod embedding;
 mod extraction;
+mod flow;
+mod grid_flow;
 mod import;
 mod locks;
 mod memory;
@@ -15,13 +17,17 @@ mod sorting;
 mod sources;
 mod stacked;
 mod store;
-mod stream_extraction;
+mod stream_models;
+mod stream_stores;
 mod streams;
+mod views;
 mod writer;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use super::RegionSpan;
 
 #[cfg(test)]
 pub(crate) use array_names::Stream;
@@ -35,8 +41,9 @@ pub(crate) use sources::source_clips;
 pub(crate) use stacked::Stacked;
 pub use store::FeatureStore;
 pub(crate) use store::id_in_run;
-pub(crate) use stream_extraction::{StreamEncoder, StreamModel, StreamSettings};
+pub(crate) use stream_models::{StreamEncoder, StreamModel, StreamSettings};
 pub(crate) use streams::{ClipStreams, StreamKind, StreamWidths};
+pub(crate) use views::{ClipViews, Scales, Views};
 
 /// The backbone of imported features that name none.
 const UNNAMED: &str = "imported";
@@ -48,6 +55,8 @@ pub(crate) struct Backbone {
     pub(crate) grid: usize,
     pub(crate) frame_width: usize,
     pub(crate) region_width: usize,
+    #[serde(default)]
+    pub(crate) regions: RegionSpan,
 }
 
 impl Backbone {
@@ -65,7 +74,7 @@ impl Backbone {
 
 impl fmt::Display for Backbone {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, grid, frame_width, region_width } = self;
+        let Self { name, grid, frame_width, region_width, .. } = self;
         write!(
             formatter,
             "{name} (frames of width {frame_width}, {grid} × {grid} regions of width {region_width})"

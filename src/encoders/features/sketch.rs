@@ -60,7 +60,10 @@ mod tests {
         let frames = reference_tensor("frames", &[3, 64]);
         let regions = reference_tensor("regions", &[3, 4, 64]);
         let halved = |own: &Tensor| own.to_dtype(DType::F16).unwrap().to_dtype(DType::F32).unwrap();
-        let sketches = |frames, regions| Sketch::of_batch(&ClipBatch { frames, regions }).unwrap();
+        let sketches = |frames, regions| {
+            Sketch::of_batch(&ClipBatch { frames, regions, dynamics: None, movement: None })
+                .unwrap()
+        };
         let again = sketches(halved(&frames), halved(&regions));
         for (clip, sketch) in sketches(frames, regions).iter().enumerate() {
             let matches: Vec<usize> =

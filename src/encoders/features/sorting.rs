@@ -15,6 +15,8 @@ use crate::job::Events;
 pub(super) struct Sorted<'c> {
     /// Clips that the store lacks, or that have changed.
     pub(super) new: Vec<(&'c Clip, Source)>,
+    /// Clips that the store has.
+    pub(super) present: Vec<(&'c Clip, Source)>,
     /// Updated sources for stored clips that were recorded without [`Source::inside`].
     pub(super) fuller: Vec<Source>,
     pub(super) outcome: Extraction,
@@ -39,7 +41,10 @@ pub(super) fn sort<'c>(
                 sorted.outcome.present += 1;
                 let stored =
                     catalogue.sources.get(&clip.id).filter(|stored| stored.inside.is_none());
-                sorted.fuller.extend(stored.map(|stored| Source { blank: stored.blank, ..source }));
+                sorted
+                    .fuller
+                    .extend(stored.map(|stored| Source { blank: stored.blank, ..source.clone() }));
+                sorted.present.push((clip, source));
             }
             Ok((false, source)) => sorted.new.push((clip, source)),
             Err(error) => sorted.outcome.skip_clip(clip, &error, events),

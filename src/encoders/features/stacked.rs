@@ -11,7 +11,7 @@ use npyz::WriterBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::locks::RowLock;
-use crate::encoders::ClipFeatures;
+use crate::encoders::{ClipFeatures, RegionSpan};
 use crate::inputs::arrays::{self, NpyHeader, Number};
 use crate::inputs::read_ids;
 use crate::job::storage;
@@ -99,7 +99,7 @@ impl Stacked {
             write_array(&path, clips).map_err(Error::io(&path))?;
         }
         storage::write_lines(&folder.join(IDS_FILE), ids)?;
-        StoreMetadata { version: WHOLE, backbone: backbone.into(), grid, sampled_frames: None }
+        StoreMetadata { version: WHOLE, ..StoreMetadata::imported(backbone, grid) }
             .write(folder)?;
         // Opening validates what was written.
         Self::open(folder).map(drop)
@@ -157,9 +157,26 @@ pub(super) struct StoreMetadata {
     pub(super) grid: usize,
     /// How many evenly spaced frames were taken from each clip, if that is known.
     pub(super) sampled_frames: Option<usize>,
+    #[serde(default, rename = "regions_from", skip_serializing_if = "RegionSpan::is_first_frame")]
+    pub(super) regions: RegionSpan,
 }
 
 impl StoreMetadata {
+    pub(super) fn imported(backbone: &str, grid: usize) -> Self {
+        let regions = RegionSpan::FirstFrame;
+        Self { version: GROWING, backbone: backbone.into(), grid, sampled_frames: None, regions }
+    }
+
+    pub(super) fn growing(backbone: &str, grid: usize, frames: usize) -> Self {
+        Self { sampled_frames: Some(frames), ..Self::imported(backbone, grid) }
+    }
+
+    /// `None` if the store has not been begun.
+    pub(super) fn of(store: &Path) -> Result<Option<Self>> {
+        let path = store.join(METADATA_FILE);
+        path.exists().then(|| Self::read(&path)).transpose()
+    }
+
     pub(super) fn read(path: &Path) -> Result<Self> {
         let invalid = |cause: toml::de::Error| {
             let cause = cause.to_string();

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
+use nn::kernels::unit_length;
 use tempfile::TempDir;
 
 use super::array_names::Stream;
 use super::sources::read_sources;
 use super::stacked::{IDS_FILE, METADATA_FILE};
 use super::streams::SideStore;
-use super::{Backbone, Stacked, array_files, import};
+use super::{Backbone, Stacked, StreamModel, array_files, import, motion};
 use crate::inputs::ids::IdIndex;
 use crate::job::Events;
 
@@ -81,6 +82,7 @@ impl FeatureStore {
             grid: arrays.metadata.grid,
             frame_width: arrays.frame_width(),
             region_width: arrays.region_width(),
+            regions: arrays.metadata.regions,
         };
         let ids = arrays.ids().to_vec();
         let parts = vec![Part { arrays, streams, blank, _scratch: None }];
@@ -185,10 +187,31 @@ impl FeatureStore {
         self.parts.iter().filter_map(move |part| part.streams.get(&stream))
     }
 
-    /// Empty if the clip lacks the stream.
-    pub(super) fn stream(&self, stream: Stream, row: usize) -> Result<Vec<f32>> {
+    /// What made a stream, if any part has it.
+    pub(super) fn stream_model(&self, stream: Stream) -> Option<StreamModel> {
+        self.side_stores(stream).next().map(|side| StreamModel::new(stream, side.made_by().0))
+    }
+
+    /// The arrays of a clip's stream, and its row in them. `None` if the clip lacks the stream.
+    pub(super) fn side_row(&self, stream: Stream, row: usize) -> Option<(&Stacked, usize)> {
         let (Part { arrays, streams, .. }, row) = self.locate(row);
-        streams.get(&stream).map_or(Ok(vec![]), |side| side.vectors(&arrays.ids()[row]))
+        streams.get(&stream)?.find(&arrays.ids()[row])
+    }
+
+    /// Vectors of length 1. Empty if the clip lacks the stream.
+    pub(super) fn stream(&self, stream: Stream, row: usize) -> Result<Vec<f32>> {
+        let Some((arrays, row)) = self.side_row(stream, row) else { return Ok(vec![]) };
+        Ok(unit_length(arrays.frames(row)?, arrays.frame_width()))
+    }
+
+    /// Each region's share of a clip's moving actor. `None` if the store does not say.
+    pub(super) fn movement(&self, row: usize) -> Result<Option<Vec<f32>>> {
+        let found = self.side_row(Stream::Motion, row);
+        let Some((arrays, row)) = found.filter(|own| own.0.metadata.backbone == motion::NAME)
+        else {
+            return Ok(None);
+        };
+        Ok(Some(motion::actor_shares(&arrays.regions(row)?, self.backbone.grid)))
     }
 
     /// The part that holds `row`, and the row within that part.

@@ -1,4 +1,4 @@
-//! Motion and sound. Each is a store of its own inside the image's, so any clip may lack it.
+//! Motion, video and sound. Each is a store of its own inside the image's, so any clip may lack it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,7 +15,7 @@ use super::stacked::{IDS_FILE, whole_byte_lines};
 use super::{Backbone, ClipBatch, ClipSource, FeatureStore, Stacked, StreamModel};
 use crate::inputs::ids::IdIndex;
 
-pub(super) const SIDE_STREAMS: [Stream; 2] = [Stream::Motion, Stream::Audio];
+pub(super) const SIDE_STREAMS: [Stream; 3] = [Stream::Motion, Stream::Audio, Stream::Video];
 
 pub(super) struct SideStore {
     arrays: Stacked,
@@ -62,12 +62,11 @@ impl SideStore {
         Ok(all)
     }
 
-    pub(super) fn vectors(&self, id: &str) -> Result<Vec<f32>> {
-        let stored = self.index.find(id).map_or(Ok(vec![]), |row| self.arrays.frames(row))?;
-        Ok(unit_length(stored, self.arrays.frame_width()))
+    pub(super) fn find(&self, id: &str) -> Option<(&Stacked, usize)> {
+        Some((&self.arrays, self.index.find(id)?))
     }
 
-    fn made_by(&self) -> (&str, usize) {
+    pub(super) fn made_by(&self) -> (&str, usize) {
         (&self.arrays.metadata.backbone, self.arrays.frame_width())
     }
 }
@@ -92,14 +91,16 @@ impl StreamKind {
     pub(crate) fn width(&self) -> usize {
         self.shift.mean.len()
     }
+}
 
+impl StreamModel {
     pub(crate) fn is_in(&self, store: &FeatureStore) -> bool {
-        store.side_stores(self.model.stream).next().is_some()
+        store.stream_model(self.stream).is_some()
     }
 }
 
 /// Refuses a store whose stream was made by another model, or has another width.
-fn check(store: &FeatureStore, model: &StreamModel, width: usize) -> Result<()> {
+pub(super) fn check(store: &FeatureStore, model: &StreamModel, width: usize) -> Result<()> {
     let mut made = store.side_stores(model.stream).map(SideStore::made_by);
     let Some((other, other_width)) = made.find(|made| *made != (model.name.as_str(), width)) else {
         return Ok(());

@@ -222,12 +222,12 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::encoders::features::extraction::metadata;
+
     use crate::encoders::features::stacked::Stacked;
     use crate::inputs::arrays::Array;
 
     fn open(folder: &Path) -> StoreWriter {
-        StoreWriter::open(folder, &metadata("toy", 1, 1)).unwrap()
+        StoreWriter::open(folder, &StoreMetadata::growing("toy", 1, 1)).unwrap()
     }
 
     fn source(id: &str, value: u8) -> Source {

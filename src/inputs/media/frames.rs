@@ -17,14 +17,12 @@ const PICTURES_A_GROUP: usize = 64;
 impl Clip {
     /// `count` frames, each squashed to `side` × `side`.
     pub(crate) fn frames(&self, count: usize, side: usize) -> Result<Frames> {
-        let shape = Shape::Square(side as u32);
-        self.sample(Sampling { count, has_neighbours: false, shape }).map(Frames::from)
+        self.sample(Sampling::squares(count, side)).map(Frames::from)
     }
 
     /// Like [`Self::frames`], with each frame between one just before it and one just after.
     pub(crate) fn frames_with_neighbours(&self, count: usize, side: usize) -> Result<Frames> {
-        let shape = Shape::Square(side as u32);
-        self.sample(Sampling { count, has_neighbours: true, shape }).map(Frames::from)
+        self.sample(Sampling::squares(count, side).with_neighbours()).map(Frames::from)
     }
 
     /// The first of `count` frames, in its own shape and at most `side` wide and high.
@@ -42,7 +40,7 @@ impl Clip {
         let video = self.video()?;
         // Only the pictures tell which frames are passed over as blank.
         let sampling = Sampling { count, has_neighbours: false, shape: SMALL };
-        let moments = sample_video(&video, &[self], sampling)?.remove(0).moments;
+        let moments = sample_video(&video, &[self], &[sampling])?.remove(0).remove(0).moments;
         video.sound(&self.seconds().unwrap_or(0.0..video.timeline.end), &moments, samples)
     }
 
@@ -65,7 +63,7 @@ impl Clip {
     }
 
     fn sample(&self, sampling: Sampling) -> Result<Sample> {
-        Ok(sample_together(&[self], sampling)?.remove(0))
+        Ok(sample_together(&[self], &[sampling])?.remove(0).remove(0))
     }
 
     fn part_of<'a>(&self, video: &'a Video) -> Part<'a> {
@@ -88,21 +86,20 @@ pub(crate) fn groups<'a, 'c>(clips: &'a [&'c Clip], count: usize) -> Vec<&'a [&'
     runs.flat_map(|run| run.chunks(PICTURES_A_GROUP.div_ceil(count))).collect()
 }
 
-/// What [`Clip::frames`] samples, for each clip of one of the [`groups`].
-pub(crate) fn sample_group(group: &[&Clip], count: usize, side: usize) -> Vec<Result<Sample>> {
-    let sampling = Sampling { count, has_neighbours: false, shape: Shape::Square(side as u32) };
-    match sample_together(group, sampling) {
+/// For each clip of one of the [`groups`], a sample of each kind.
+pub(crate) fn sample_group(group: &[&Clip], samplings: &[Sampling]) -> Vec<Result<Vec<Sample>>> {
+    match sample_together(group, samplings) {
         Ok(samples) => samples.into_iter().map(Ok).collect(),
         Err(error) if group.len() == 1 => vec![Err(error)],
         // Damage to the file should fail only the segments that it lies in.
-        Err(_) => group.iter().map(|clip| clip.sample(sampling)).collect(),
+        Err(_) => group.iter().flat_map(|&clip| sample_group(&[clip], samplings)).collect(),
     }
 }
 
 /// The `clips` share their path.
-fn sample_together(clips: &[&Clip], sampling: Sampling) -> Result<Vec<Sample>> {
+fn sample_together(clips: &[&Clip], samplings: &[Sampling]) -> Result<Vec<Vec<Sample>>> {
     if clips[0].needs_ffmpeg() {
-        return sample_video(&*clips[0].video()?, clips, sampling);
+        return sample_video(&*clips[0].video()?, clips, samplings);
     }
     let given = &clips[0].given;
     let files = if given.is_empty() { clips[0].files()? } else { vec![] };
@@ -118,17 +115,21 @@ fn sample_together(clips: &[&Clip], sampling: Sampling) -> Result<Vec<Sample>> {
         frames.iter().map(picture).collect()
     };
     let parts = clips.iter().map(part).collect::<Result<Vec<_>>>()?;
-    sampling::sample(&parts, sampling, &read)?.ok_or_else(|| not_found(clips[0]))
+    sampling::sample_all(&parts, samplings, &read)?.ok_or_else(|| not_found(clips[0]))
 }
 
-fn sample_video(video: &Video, clips: &[&Clip], sampling: Sampling) -> Result<Vec<Sample>> {
+fn sample_video(
+    video: &Video,
+    clips: &[&Clip],
+    samplings: &[Sampling],
+) -> Result<Vec<Vec<Sample>>> {
+    let count: usize = samplings.iter().map(|own| own.count).sum();
     let attempt = |video: &Video| {
-        let is_short =
-            !clips[0].is_segment() && video.timeline.frames <= SEEK_DISTANCE * sampling.count;
+        let is_short = !clips[0].is_segment() && video.timeline.frames <= SEEK_DISTANCE * count;
         let reader = if is_short { Video::read_through } else { Video::read };
         let read = |frames: &[usize], shape| reader(video, frames, shape);
         let parts = Vec::from_iter(clips.iter().map(|clip| clip.part_of(video)));
-        sampling::sample(&parts, sampling, &read)
+        sampling::sample_all(&parts, samplings, &read)
     };
     match attempt(video)? {
         Some(samples) => Ok(samples),

@@ -3,6 +3,7 @@
 mod blank;
 mod classes;
 mod colour;
+mod cropping;
 mod ffmpeg;
 mod finding;
 mod fingerprint;
@@ -25,24 +26,34 @@ use serde::{Deserialize, Serialize};
 use crate::inputs::ids::{IMAGE_ENDINGS, has_ending};
 use crate::job::settings;
 pub(crate) use classes::folder_labels;
+pub(crate) use cropping::Square;
 pub(crate) use ffmpeg::require as require_ffmpeg;
 pub(crate) use finding::{Layout, entries, find_clips};
 pub(crate) use fingerprint::{Fingerprints, fingerprint_group};
 pub(crate) use frames::{groups, sample_group};
 pub use images::Frame;
 pub(crate) use prefetch::prefetched;
-pub(crate) use sampling::Frames;
+pub(crate) use sampling::{Frames, Sample, Sampling, middle};
 pub(crate) use segment::{SharedVideo, Span, Window};
 pub(crate) use video::SAMPLE_RATE;
 
 settings! {
     /// Reading clips.
     ClipSettings {
-        /// Evenly spaced frames taken from a clip. Extraction's time grows in step.
-        frames: usize = 4, 1..=256;
+        /// Evenly spaced frames that the backbone reads of a clip. Extraction's time grows with them.
+        /// 0 for as many as the store has, or else 3 beside a video encoder and 4 without.
+        frames: usize = 0, 0..=256;
         /// What a folder of images is: one clip's "frames", or "stills" that are a clip each.
         /// "auto" takes numbered images for frames if each looks like the next.
         image_folders: ImageFolders = ImageFolders::Auto;
+    }
+}
+
+impl ClipSettings {
+    /// `stored` is how many frames a store or a model took, if it says.
+    pub(crate) fn frames(&self, stored: Option<usize>, has_video_encoder: bool) -> usize {
+        let usual = if has_video_encoder { 3 } else { 4 };
+        if self.frames > 0 { self.frames } else { stored.filter(|&own| own > 0).unwrap_or(usual) }
     }
 }
 

@@ -14,7 +14,7 @@ const NEIGHBOUR_SECONDS: f64 = 0.1;
 const SEARCHED: usize = 32;
 pub(super) const SMALL: Shape = Shape::Square(64);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Shape {
     /// Squashed to so many pixels a side.
     Square(u32),
@@ -23,11 +23,29 @@ pub(super) enum Shape {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Sampling {
+pub(crate) struct Sampling {
     pub(super) count: usize,
     /// Each key frame comes between one just before it and one just after.
     pub(super) has_neighbours: bool,
     pub(super) shape: Shape,
+}
+
+impl Sampling {
+    /// `count` frames, each squashed to `side` × `side`.
+    pub(crate) fn squares(count: usize, side: usize) -> Self {
+        Self { count, has_neighbours: false, shape: Shape::Square(side as u32) }
+    }
+
+    pub(crate) fn with_neighbours(self) -> Self {
+        Self { has_neighbours: true, ..self }
+    }
+
+    fn frames(self, part: &Part, keys: &[Key]) -> Vec<usize> {
+        match self.has_neighbours {
+            true => keys.iter().flat_map(|key| part.around(key.frame)).collect(),
+            false => keys.iter().map(|key| key.frame).collect(),
+        }
+    }
 }
 
 /// A clip's sampled frames. One with fewer frames than were asked for repeats some.
@@ -104,16 +122,39 @@ impl Part<'_> {
 }
 
 /// The middle of one of `count` equal spans of so many `items`.
-pub(super) fn middle(span: usize, count: usize, items: usize) -> usize {
+pub(crate) fn middle(span: usize, count: usize, items: usize) -> usize {
     (2 * span + 1) * items / (2 * count)
 }
 
-/// A sample of each part. Parts are read together, so that no frame is decoded twice for them.
-pub(super) fn sample(
+/// For each part, a sample of each kind. Kinds of the first one's shape share one decoding.
+pub(super) fn sample_all(
     parts: &[Part],
-    sampling: Sampling,
+    samplings: &[Sampling],
     read: Decode,
-) -> Result<Option<Vec<Sample>>> {
+) -> Result<Option<Vec<Vec<Sample>>>> {
+    let shape = samplings[0].shape;
+    let planned = |own: &Sampling| {
+        Vec::from_iter(parts.iter().flat_map(|part| own.frames(part, &part.key_frames(own.count))))
+    };
+    let shared =
+        distinct(samplings.iter().filter(|own| own.shape == shape).flat_map(planned).collect());
+    let Some(pictures) = read(&shared, shape)? else { return Ok(None) };
+    let read = |frames: &[usize], wanted: Shape| {
+        let known = |frame| shared.binary_search(frame).ok().filter(|_| wanted == shape);
+        let known: Option<_> =
+            frames.iter().map(|frame| Some(pictures[known(frame)?].clone())).collect();
+        if known.is_some() { Ok(known) } else { read(frames, wanted) }
+    };
+    let mut all = Vec::from_iter(parts.iter().map(|_| Vec::new()));
+    for &sampling in samplings {
+        let Some(samples) = sample(parts, sampling, &read)? else { return Ok(None) };
+        all.iter_mut().zip(samples).for_each(|(own, sample)| own.push(sample));
+    }
+    Ok(Some(all))
+}
+
+/// A sample of each part. Parts are read together, so that no frame is decoded twice for them.
+fn sample(parts: &[Part], sampling: Sampling, read: Decode) -> Result<Option<Vec<Sample>>> {
     let count = sampling.count;
     let plans = Vec::from_iter(parts.iter().map(|part| (part, part.key_frames(count))));
     let Some(mut samples) = take(&plans, sampling, read)? else { return Ok(None) };
@@ -145,12 +186,7 @@ type Plan<'a> = (&'a Part<'a>, Vec<Key>);
 
 /// Decodes the key frames that are planned for each part.
 fn take(plans: &[Plan], sampling: Sampling, read: Decode) -> Result<Option<Vec<Sample>>> {
-    let frames_of = |(part, keys): &Plan| -> Vec<usize> {
-        match sampling.has_neighbours {
-            true => keys.iter().flat_map(|key| part.around(key.frame)).collect(),
-            false => keys.iter().map(|key| key.frame).collect(),
-        }
-    };
+    let frames_of = |(part, keys): &Plan| sampling.frames(part, keys);
     let all = distinct(plans.iter().flat_map(frames_of).collect());
     let Some(pictures) = read(&all, sampling.shape)? else { return Ok(None) };
     let index = |frames: &[usize], frame: usize| frames.partition_point(|&other| other < frame);
@@ -201,6 +237,26 @@ mod tests {
         assert_eq!(sampled(2, 0, 4, false), (vec![0, 1], vec![0, 0, 1, 1]));
         assert_eq!(sampled(1, 0, 4, false), (vec![0], vec![0; 4]));
         assert_eq!(sampled(4, 0, 2, true), (vec![0, 1, 2, 3], vec![0, 1, 2, 2, 3, 3]));
+    }
+
+    #[test]
+    fn two_kinds_of_sample_share_one_decoding_and_equal_those_taken_apart() {
+        let calls = std::cell::Cell::new(0);
+        let picture = |&frame: &usize| {
+            RgbImage::from_fn(2, 2, |x, _| [[frame as u8, 255][x as usize]; 3].into())
+        };
+        let read = |frames: &[usize], _| {
+            calls.set(calls.get() + usize::from(!frames.is_empty()));
+            Ok(Some(frames.iter().map(picture).collect()))
+        };
+        let samplings = [Sampling::squares(3, 2), Sampling::squares(8, 2).with_neighbours()];
+        let parts = [Part { frames: 0..80, timing: None }];
+        let together = sample_all(&parts, &samplings, &read).unwrap().unwrap().remove(0);
+        assert_eq!(calls.get(), 1);
+        for (found, sampling) in together.into_iter().zip(samplings) {
+            let apart = sample(&parts, sampling, &read).unwrap().unwrap().remove(0);
+            assert_eq!((found.pictures, found.order), (apart.pictures, apart.order));
+        }
     }
 
     #[test]

@@ -11,6 +11,7 @@ use image::{ImageFormat, RgbImage};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::encoders::RegionSpan;
 use crate::encoders::pixels;
 use crate::inputs::media::{Clip, Footage};
 use crate::job::{Events, cancel, in_batches, storage};
@@ -67,7 +68,13 @@ impl Thumbnails {
             return Ok(kept);
         }
         let (metadata, _) = ModelMetadata::load(&history.model())?;
-        let frames = metadata.sampled_frames.unwrap_or(settings.clips.frames);
+        // The picture under an attention map is the regions' frame or, for all frames, the middle one.
+        let frames = match metadata.backbone.regions {
+            RegionSpan::FirstFrame => {
+                metadata.sampled_frames.unwrap_or(settings.clips.frames(None, false))
+            }
+            RegionSpan::AllFrames => 1,
+        };
         let made = in_batches("making thumbnails", &missing, events, |batch| {
             let draw = cancel::inherited(|footage: &Footage| footage.thumbnail(frames));
             Ok(batch.par_iter().map(|(id, footage)| (*id, draw(footage))).collect())

@@ -159,6 +159,19 @@ impl Config {
         self
     }
 
+    /// With the `other`'s frames and motion, where this leaves them at their defaults. A prepared
+    /// run has its features, and may have been begun under other defaults.
+    pub(crate) fn extracting_as(mut self, other: &Self) -> Self {
+        let (own, other, usual) = (&mut self.0, &other.0, Settings::default());
+        if own.clips.frames == usual.clips.frames {
+            own.clips.frames = other.clips.frames;
+        }
+        if own.streams.motion == usual.streams.motion {
+            own.streams.motion = other.streams.motion;
+        }
+        self
+    }
+
     /// For each removed setting to which its file gave a value that no longer holds, a message that
     /// names it. Jobs report these as [`Event::Warning`]s.
     pub fn warnings(&self) -> &[String] {

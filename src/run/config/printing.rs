@@ -9,7 +9,7 @@ const COMMON: [&str; 20] = [
     "backbone.model",
     "clips.frames",
     "clips.image_folders",
-    "streams.motion",
+    "streams.video",
     "streams.audio",
     "labels.class_names",
     "labels.lexicon",

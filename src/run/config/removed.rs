@@ -42,6 +42,16 @@ impl Settings {
             "trees.fluency" => number(trees::FLUENCY),
             "captioner.words" => count(captioner::CORPUS_WORDS),
             "captioner.min_word_count" => captioner::MIN_WORD_COUNT.to_string(),
+            "captioner.feature_dropout" => match self.captioner.encoder {
+                captioner::EncoderKind::Gcn
+                    if self.concepts.readout == concepts::Readout::Ranked =>
+                {
+                    number(self.captioner.dropout)
+                }
+                captioner::EncoderKind::Gcn => number(0.0),
+                // It never reached this encoder, so its old default is as good as any value.
+                captioner::EncoderKind::Streams => number(0.3),
+            },
             "refine.learn_from_captions" => (self.refine.own_captions > 0).to_string(),
             "refine.decay" => number(decay),
             "refine.l2" => number(of_refinement.l2),

@@ -7,7 +7,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::*;
-use crate::inputs::media::{Clip, ffmpeg, sample_group};
+use crate::inputs::media::{Clip, Sample, Sampling, ffmpeg};
 
 /// A file that ffmpeg makes from a generated source, in a folder that lasts as long as the pair.
 fn made(name: &str, options: &str) -> (PathBuf, TempDir) {
@@ -163,4 +163,9 @@ fn the_size_may_change_in_the_middle() {
     fs::write(&first, [&first, &second].map(|path| fs::read(path).unwrap()).concat()).unwrap();
     assert_eq!(clip(&first).frames(4, 16).unwrap().pictures.len(), 4);
     assert_eq!(clip(&first).first_sample(4, 32).unwrap().dimensions(), (32, 24));
+}
+
+fn sample_group(group: &[&Clip], count: usize, side: usize) -> Vec<Result<Sample>> {
+    let samples = crate::inputs::media::sample_group(group, &[Sampling::squares(count, side)]);
+    samples.into_iter().map(|own| Ok(own?.remove(0))).collect()
 }
