@@ -146,7 +146,7 @@ def sit_and_stand(bench: Bench, data: Path) -> str:
     backwards.mkdir(exist_ok=True)
     clips = [clip for name in other for clip in (data / "test" / name).iterdir()]
     for clip in clips:
-        options = ["-vf", "reverse", "-crf", "18", backwards / clip.name]
+        options = ("-vf", "reverse", "-crf", "18", backwards / clip.name)
         subprocess.run(["ffmpeg", "-loglevel", "error", "-y", "-i", clip, *options], check=True)
     forwards, reversed_ = (
         {own["id"]: named(own, patterns) for own in bench.captions("jhmdb", store)}

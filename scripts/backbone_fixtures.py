@@ -51,13 +51,19 @@ def of_dinov2(name: str) -> dict[str, list[float]]:
     return {"frame": start(tokens[0]), "top_right": start(corner.mean((0, 1)))}
 
 
-def of_xclip(name: str) -> dict[str, list[float]]:
+def of_xclip(name: str, tokenizer: Tokenizer) -> dict[str, list[float]]:
     model = transformers.XCLIPModel.from_pretrained(name)
     first = picture(model.config.vision_config.image_size, *IMAGENET)
     video = torch.cat([first.roll(-time, 2) for time in range(8)])
     frames = model.visual_projection(model.vision_model(video).pooler_output)
     clip = model.mit(frames[None]).pooler_output
-    return {"first": start(frames[0]), "last": start(frames[7]), "clip": start(clip)}
+    words = model.text_model(torch.tensor([tokenizer.encode(SENTENCE).ids])).last_hidden_state
+    return {
+        "first": start(frames[0]),
+        "last": start(frames[7]),
+        "clip": start(clip),
+        "sentence": start(model.text_projection(words[0, -1])),
+    }
 
 
 def save_random(model: torch.nn.Module, name: str) -> str:
@@ -94,21 +100,23 @@ def main() -> None:
         prompt_layers=0,
     )
     xclip = save_random(transformers.XCLIPModel(config), "xclip")
+    tokenizer.save(f"{xclip}/tokenizer.json", pretty=False)
 
     def ids(own: Tokenizer) -> list[int]:
         return list(own.encode(SENTENCE, add_special_tokens=False).ids)
 
     first, second = "google/siglip-base-patch16-224", "google/siglip2-base-patch16-224"
+    video = "microsoft/xclip-base-patch32"
     gemma = transformers.AutoTokenizer.from_pretrained(second)
     padded = gemma(SENTENCE, padding="max_length", max_length=64).input_ids
     expected = {
         "siglip": of_siglip(siglip, ids(tokenizer), 1),
         "dinov2": of_dinov2(dinov2),
-        "xclip": of_xclip(xclip),
+        "xclip": of_xclip(xclip, tokenizer),
         first: of_siglip(first, ids(Tokenizer.from_pretrained(first)), 1),
         second: of_siglip(second, padded, 0) | {"ids": padded},
         "facebook/dinov2-small": of_dinov2("facebook/dinov2-small"),
-        "microsoft/xclip-base-patch32": of_xclip("microsoft/xclip-base-patch32"),
+        video: of_xclip(video, Tokenizer.from_pretrained(video)),
     }
     (OUT / "expected.json").write_text(json.dumps(expected) + "\n")
 

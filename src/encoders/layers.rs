@@ -26,7 +26,7 @@ impl DenseWeights {
     ) -> Result<Self> {
         let bias = format!("{name}.bias");
         // Whisper's keys have no bias, nor have CLIP's first and last layers.
-        let may_lack = ["k_proj", "patch_embedding", "visual_projection"];
+        let may_lack = ["k_proj", "patch_embedding", "visual_projection", "text_projection"];
         let is_left_out = may_lack.iter().any(|end| name.ends_with(end)) && !checkpoint.has(&bias);
         let weight = checkpoint.values(&format!("{name}.weight"), outputs * inputs)?;
         let bias =

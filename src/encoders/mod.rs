@@ -47,7 +47,7 @@ pub(crate) const DINOV2: &str = "facebook/dinov2-small";
 const FAMILIES: [Family; 3] = [
     Family { model_type: "siglip", clips: siglip::clip_encoder, text: Some(siglip::text_encoder) },
     Family { model_type: "dinov2", clips: dinov2::clip_encoder, text: None },
-    Family { model_type: "xclip", clips: xclip::clip_encoder, text: None },
+    Family { model_type: "xclip", clips: xclip::clip_encoder, text: Some(xclip::text_encoder) },
 ];
 
 struct Family {

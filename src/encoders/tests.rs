@@ -200,7 +200,10 @@ fn xclip_vectors(model: &str, backend: &Backend) -> (Vec<f32>, usize) {
 
 fn assert_xclip_equals_transformers(model: &str, name: &str, backend: &Backend) -> Vec<f32> {
     let (vectors, width) = xclip_vectors(model, backend);
-    for (part, row) in [("first", 0), ("last", 7), ("clip", 8)] {
+    let text = encoders(model, 1, backend).1.unwrap();
+    let sentence = text.encode(&[text.tokenize(SENTENCE).unwrap()]).unwrap();
+    let vectors = [vectors, unit_length(sentence, width)].concat();
+    for (part, row) in [("first", 0), ("last", 7), ("clip", 8), ("sentence", 9)] {
         let expected: Vec<f32> =
             serde_json::from_value(fixture_json("expected.json")[name][part].clone()).unwrap();
         let pairs = Vec::from_iter(vectors[row * width..].iter().zip(&expected));

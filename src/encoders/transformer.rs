@@ -31,6 +31,8 @@ pub(super) struct Encoder {
     pub(super) epsilon: f32,
     /// How many sequences in a row are the frames of one clip, and exchange messages.
     pub(super) frames: usize,
+    /// Whether a token attends only to those up to itself.
+    pub(super) is_causal: bool,
     gelu: Gelu,
     layers: Layers,
 }
@@ -105,7 +107,7 @@ impl Encoder {
                 Layers::Tensors(layers.collect::<Result<_>>()?, device.clone())
             }
         };
-        Ok(Self { width, heads, epsilon, frames: 1, gelu: names.gelu, layers })
+        Ok(Self { width, heads, epsilon, frames: 1, is_causal: false, gelu: names.gelu, layers })
     }
 
     /// `tokens` are rows, `length` for each sequence.
@@ -198,8 +200,11 @@ impl Encoder {
             vectorised(
                 #[inline(always)]
                 || {
-                    for row in weights.chunks_exact_mut(length) {
-                        softmax(row);
+                    for (token, row) in weights.chunks_exact_mut(length).enumerate() {
+                        let (seen, later) =
+                            row.split_at_mut(if self.is_causal { token + 1 } else { length });
+                        softmax(seen);
+                        later.fill(0.0);
                     }
                 },
             );
@@ -236,7 +241,11 @@ impl Encoder {
             .reshape((sequences, length, 3, self.heads, ()))?
             .permute((2, 0, 3, 1, 4))?
             .contiguous()?;
-        let scores = projected.get(0)?.matmul(&projected.get(1)?.t()?)?;
+        let mut scores = projected.get(0)?.matmul(&projected.get(1)?.t()?)?;
+        if self.is_causal {
+            let seen = Tensor::tril2(length, scores.dtype(), scores.device())?;
+            scores = scores.broadcast_add(&seen.affine(1e30, -1e30)?)?;
+        }
         let weights = candle_nn::ops::softmax_last_dim(&scores)?;
         let attended =
             weights.matmul(&projected.get(2)?)?.transpose(1, 2)?.reshape(tokens.shape())?;

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use base::{Result, examples};
+use base::{Error, Result, examples};
+use candle_core::Device;
 use nn::kernels::{add_scaled, sum_rows, unit_length};
 
+use super::config::Settings;
 use super::folder::RunFolder;
 use super::preparation::{Embedded, Preparation};
 use crate::concepts::classes::{self, Catalogue, Class, ClassCosines, NameVectors};
 use crate::encoders::features::{ClipViews, Views};
+use crate::encoders::{Pretrained, check_unasked};
 use crate::job::Events;
 use crate::knowledge::label_key;
 use crate::retrieval::TextSpace;
@@ -23,6 +26,7 @@ impl Preparation<'_> {
         sentences: &[String],
         text: Option<&Embedded>,
         folder: &RunFolder,
+        device: &Device,
         events: &mut Events,
     ) -> Result<Views> {
         let Self { knowledge, data, .. } = *self;
@@ -33,14 +37,22 @@ impl Preparation<'_> {
         }));
         let width = data.store.backbone.frame_width;
         let look = |clip: usize| ClipViews::of(&data.store, data.clips[clip].row);
-        let names = text
+        let mut names = text
             .map_or(NameVectors::default(), |text| name_vectors(&classes, sentences, text, width));
+        match text.map(|_| self.names_for_video(device, events)) {
+            Some(Ok(vectors)) => names.for_video = vectors,
+            Some(Err(Error::Interrupted)) => return Err(Error::Interrupted),
+            Some(Err(error)) => {
+                events.warn(format!("the video encoder cannot be told the classes' names: {error}"))
+            }
+            None => {}
+        }
         let centred = names.centred.clone();
         let (classifier, posteriors) = classes::fit(&labels, classes.len(), look, names, events)?;
 
         let concepts = knowledge.graph.concepts.len();
         let space = (text.filter(|_| knowledge.is_about_classes)).and_then(|text| {
-            TextSpace::new(&text.stored, sentences, concepts, width, &candle_core::Device::Cpu)
+            TextSpace::new(&text.stored, sentences, concepts, width, &Device::Cpu)
         });
         if let Some(space) = space {
             let mut prototypes = Vec::new();
@@ -63,6 +75,37 @@ impl Preparation<'_> {
         folder.save_posteriors(posteriors)?;
         let views = classifier.views.clone();
         Catalogue { classes, classifier }.save(&folder.model()).map(|()| views)
+    }
+
+    /// Each class's name in the video encoder's space, less the names' mean. Empty if there is no
+    /// such encoder, or it reads no text.
+    fn names_for_video(&self, device: &Device, events: &mut Events) -> Result<Vec<f32>> {
+        let Settings { streams, backbone, .. } = self.settings;
+        let Some((stored, width)) = self.data.store.video_model() else { return Ok(vec![]) };
+        let model = stored.for_files(streams);
+        let Some(name) = model.as_ref().and_then(|model| model.pretrained()) else {
+            return Ok(vec![]);
+        };
+        if name != streams.video {
+            check_unasked(name, "--set streams.video")?;
+        }
+        let model = Pretrained::for_video(name, backbone, events)?;
+        let is_same = stored.pretrained() == Some(&model.name);
+        let tower = model.text_tower(device, events)?.filter(|own| is_same && own.width() == width);
+        let Some(tower) = tower else { return Ok(vec![]) };
+        let templates = Vec::from_iter(
+            self.knowledge.classes.iter().map(|class| class.name.phrase.sentences()),
+        );
+        let vectors = tower.embed(&templates.concat(), events)?;
+        let (mut names, mut rest) = (Vec::new(), &vectors[..]);
+        for sentences in &templates {
+            let own;
+            (own, rest) = rest.split_at(sentences.len() * width);
+            names.extend(unit_length(sum_rows(own, width), width));
+        }
+        let (total, factor) = (sum_rows(&names, width), -(templates.len() as f32).recip());
+        names.chunks_exact_mut(width).for_each(|name| add_scaled(name, factor, &total));
+        Ok(unit_length(names, width))
     }
 }
 

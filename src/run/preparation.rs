@@ -81,7 +81,7 @@ impl Preparation<'_> {
         self.knowledge.sources.save(folder)?;
         let has_classes = !self.knowledge.classes.is_empty();
         let views = match has_classes {
-            true => self.write_classes(&sentences, text.as_ref(), run, events)?,
+            true => self.write_classes(&sentences, text.as_ref(), run, device, events)?,
             false => self.views_for_actions(events)?,
         };
         centring.dynamics = views.dynamics(store);

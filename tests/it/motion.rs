@@ -40,6 +40,10 @@ fn a_run_finds_that_it_needs_motion_and_its_action_attends_to_the_actor() {
         with_clips("new", 20..24, with_clips("clips", 0..8, Workspace::with_backbone()));
     let said = workspace.run(&format!("train --videos clips --out run {SMALL} {CARELESS}")).err;
     assert!(said.contains("so they are used too") && said.contains("optical flow"), "{said}");
+    assert!(
+        said.contains("16 clips show another of the classes") && !said.contains("warning"),
+        "{said}"
+    );
 
     let printed = workspace.run("caption run new --format jsonl").out;
     assert_eq!(printed.lines().count(), 8);

@@ -49,6 +49,15 @@ pub(super) fn input(views: &Views, clip: &ClipViews) -> Vec<f32> {
     joined
 }
 
+pub(super) fn logits(views: &Views, weights: &[f32], clip: &ClipViews) -> Vec<f32> {
+    let input = input(views, clip);
+    let mut logits = vec![0.0; weights.len() / input.len()];
+    for (value, row) in input.iter().zip(weights.chunks(logits.len())) {
+        add_scaled(&mut logits, *value, row);
+    }
+    logits
+}
+
 /// Statistics of the indicators of the held-out clips that were classified correctly.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Familiar {
@@ -77,7 +86,7 @@ impl Classifier {
     pub(crate) fn posterior(&self, clip: &ClipViews) -> Posterior {
         match &self.without_streams {
             Some(other) if !self.views.are_all_in(clip) => other.posterior(clip),
-            _ => self.posterior_from(clip, self.logits(clip)),
+            _ => self.posterior_from(clip, logits(&self.views, &self.weights, clip)),
         }
     }
 
@@ -86,15 +95,6 @@ impl Classifier {
         let mut query = appearance.to_vec();
         add_scaled(&mut query, -CENTRING, self.views.mean_appearance());
         unit_length(query, appearance.len())
-    }
-
-    fn logits(&self, clip: &ClipViews) -> Vec<f32> {
-        let input = input(&self.views, clip);
-        let mut logits = vec![0.0; self.weights.len() / input.len()];
-        for (value, row) in input.iter().zip(self.weights.chunks(logits.len())) {
-            add_scaled(&mut logits, *value, row);
-        }
-        logits
     }
 
     pub(super) fn indicators(&self, clip: &ClipViews, logits: &[f32]) -> Indicators {

@@ -7,7 +7,7 @@ const KEPT: usize = 5;
 /// Two classes both fit if the ratio of their probabilities is at least this...
 const CLOSE: f32 = 0.8;
 /// ...and the sum of their probabilities at least this.
-const TOGETHER: f32 = 0.6;
+const TOGETHER: f32 = 0.8;
 
 /// What a clip's sentences must name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -12,9 +12,7 @@ use crate::encoders::features::ClipViews;
 use crate::job::Events;
 
 /// The share of correctly classified held-out clips that are rejected as being of no class.
-const REJECTED: f32 = 0.025;
-/// A video encoder tells foreign clips better, so fewer need be rejected.
-const REJECTED_WITH_VIDEO: f32 = 0.0125;
+const REJECTED: f32 = 0.02;
 /// With n correct clips, the threshold is lowered by this ÷ n of their scores' standard deviation.
 const CAUTION: f32 = 20.0;
 const FEWEST_FAMILIAR: usize = 5;
@@ -27,6 +25,8 @@ pub(crate) struct NameVectors {
     pub(crate) raw: Vec<f32>,
     /// Less the mean of the corpus's sentences.
     pub(crate) centred: Vec<f32>,
+    /// In the video encoder's space, less the names' mean. Empty if that has no text encoder.
+    pub(crate) for_video: Vec<f32>,
 }
 
 /// `labels` has each clip's classes, of `count`, and `look` gives a clip's views by its index. Also
@@ -39,7 +39,7 @@ pub(crate) fn fit(
     events: &mut Events,
 ) -> Result<(Classifier, Vec<Option<Posterior>>)> {
     events.stage("learning the classes", 0);
-    let sample = Sample::new(labels, count, &look, &names.centred)?;
+    let mut sample = Sample::new(labels, count, &look, &names)?;
     let (best, without_streams) = sample.best_trials("classes", events)?;
     let (mut classifier, mut held_out) = sample.calibrated(&best, count, &names.raw)?;
     if let Some(trial) = without_streams {
@@ -99,10 +99,10 @@ impl Sample<'_> {
             self.is_right(trial, clip, classes) && views.are_all_in(&self.clips[clip])
         };
         let right = (0..self.clips.len()).filter(is_known);
-        let rejected = if views.mean_video().is_empty() { REJECTED } else { REJECTED_WITH_VIDEO };
+
         let indicators =
             |clip: usize| of_folds[self.folds[clip]].indicators(&self.clips[clip], &logits[clip]);
-        classifier.familiar = familiar(&Vec::from_iter(right.map(indicators)), rejected);
+        classifier.familiar = familiar(&Vec::from_iter(right.map(indicators)));
         of_folds.iter_mut().for_each(|own| own.familiar = classifier.familiar.clone());
         classifier.weights = self.weights(views, *prior, |_| true)?;
         let posterior = |clip: usize| {
@@ -137,7 +137,7 @@ impl Sample<'_> {
 }
 
 /// Fits the rejection threshold to the correctly classified held-out clips.
-fn familiar(indicators: &[Indicators], rejected: f32) -> Option<Familiar> {
+fn familiar(indicators: &[Indicators]) -> Option<Familiar> {
     if indicators.len() < FEWEST_FAMILIAR {
         return None;
     }
@@ -157,7 +157,7 @@ fn familiar(indicators: &[Indicators], rejected: f32) -> Option<Familiar> {
     let mut scores = Vec::from_iter(indicators.iter().map(|own| familiar.score(own)));
     scores.sort_by(f32::total_cmp);
     let (count, deviation) = (scores.len() as f32, moments(&scores).1.max(1.0));
-    let quantile = scores[(rejected * count) as usize].min(-1.5 * deviation);
+    let quantile = scores[(REJECTED * count) as usize].min(-1.5 * deviation);
     familiar.threshold = quantile - CAUTION / count * deviation;
     Some(familiar)
 }

@@ -107,6 +107,17 @@ impl Motion {
     }
 }
 
+/// What a row of the stream, or a summary of rows, would be if every flow were the other way. Rows of
+/// another width are left as they are.
+pub(super) fn turn_around(row: &mut [f32]) {
+    let histograms = DIRECTIONS * (PARTS[0] * PARTS[1] + 1);
+    if row.len() == histograms + 2 {
+        row[..histograms]
+            .chunks_exact_mut(DIRECTIONS)
+            .for_each(|bins| bins.rotate_left(DIRECTIONS / 2));
+    }
+}
+
 /// From a stored `map`, the share of the actor in each region of a `grid`. Hands and balls move
 /// fastest, so speed counts in place of its square, and less the farther it is from the centre.
 pub(super) fn actor_shares(map: &[f32], grid: usize) -> Vec<f32> {
@@ -207,6 +218,15 @@ mod tests {
         assert!(totals.iter().all(|&total| total <= totals[2]), "{totals:?}");
         assert!(dot(&down, &directions(&moving([150.0, 140.0], [0.0, 3.0], 0.0))) > 0.9);
         assert!(dot(&down, &directions(&moving([30.0, 52.0], [0.0, -3.0], 0.0))) < 0.5);
+    }
+
+    #[test]
+    fn turning_the_rows_around_equals_playing_the_clip_backwards() {
+        let Array { mut values, shape } = moving([30.0, 40.0], [1.0, 3.0], 0.0).features().frames;
+        values.chunks_exact_mut(shape[1]).for_each(turn_around);
+        values.rotate_left(shape[1]);
+        let backwards = moving([34.0, 52.0], [-1.0, -3.0], 0.0).features().frames.values;
+        assert!(values.iter().zip(&backwards).all(|(own, other)| (own - other).abs() < 0.01));
     }
 
     #[test]

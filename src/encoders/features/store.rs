@@ -187,6 +187,14 @@ impl FeatureStore {
         self.parts.iter().filter_map(move |part| part.streams.get(&stream))
     }
 
+    /// What made the video stream, and the width of its vectors.
+    pub(crate) fn video_model(&self) -> Option<(StreamModel, usize)> {
+        Some((
+            self.stream_model(Stream::Video)?,
+            self.side_stores(Stream::Video).next()?.made_by().1,
+        ))
+    }
+
     /// What made a stream, if any part has it.
     pub(super) fn stream_model(&self, stream: Stream) -> Option<StreamModel> {
         self.side_stores(stream).next().map(|side| StreamModel::new(stream, side.made_by().0))

@@ -5,7 +5,7 @@ use nn::kernels::{add_scaled, dot, sum_rows, unit_length};
 use serde::{Deserialize, Serialize};
 
 use super::array_names::Stream;
-use super::{FeatureStore, StreamModel, streams};
+use super::{FeatureStore, StreamModel, motion, streams};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -99,6 +99,20 @@ impl ClipViews {
                 self.0[index] = view;
             }
         }
+    }
+
+    /// The views of the same clip played backwards. A video encoder's own vector hardly changes.
+    pub(crate) fn reversed(&self) -> Self {
+        let mut reversed = self.clone();
+        for (view, (stream, summary, _)) in reversed.0.iter_mut().zip(VIEWS) {
+            if stream == Stream::Motion {
+                motion::turn_around(view);
+            }
+            if summary == Summary::Trend {
+                view.iter_mut().for_each(|slope| *slope = -*slope);
+            }
+        }
+        reversed
     }
 
     /// The mean frame, at length 1.
@@ -219,6 +233,15 @@ impl Views {
         self.views.iter().find(|view| view.summary == Summary::Whole).map_or(&[], |view| &view.mean)
     }
 
+    /// Where the video encoder's vector starts in the joined one, and its length there.
+    pub(crate) fn place_of_video(&self) -> Option<(usize, f32)> {
+        let index = self.views.iter().position(|view| view.summary == Summary::Whole)?;
+        Some((
+            self.views[..index].iter().map(|view| view.mean.len()).sum(),
+            self.views[index].length,
+        ))
+    }
+
     /// The width of the joined vector.
     pub(crate) fn width(&self) -> usize {
         self.views.iter().map(|view| view.mean.len()).sum()
@@ -262,6 +285,7 @@ mod tests {
         assert_close(&forwards[2..4], &[-step, step], "forwards");
         assert_close(&backwards[2..4], &[step, -step], "backwards");
         assert_eq!((&forwards[..2], &still[2..]), (&backwards[..2], &[0.0; 4][..]));
+        assert_eq!(views.join(&clips[0].reversed()), backwards);
         assert_eq!(views.scaled([0.0; 3]).width(), 2);
     }
 }

@@ -1,6 +1,8 @@
 //! X-CLIP: a CLIP whose frames exchange a message in every layer, and then pass through a small
 //! Transformer over time. It has one region, the whole clip, whose vector is that Transformer's.
 
+mod text;
+
 use base::Result;
 use candle_core::{DType, Device, Tensor};
 use nn::fused::values;
@@ -15,6 +17,7 @@ use super::transformer::{Encoder, Names, Output};
 use super::{ClipEncoder, ClipFeatures, RegionSpan, siglip};
 use crate::inputs::arrays::Array;
 use crate::inputs::media::{Frames, middle};
+pub(super) use text::text_encoder;
 
 const NAMES: Names = Names { gelu: Gelu::Quick, ..siglip::NAMES };
 const CLIPS_PER_THREAD: usize = 2;
