@@ -68,9 +68,10 @@ impl Preparation<'_> {
         self.check_captions(&Lexicon::new(graph), events)?;
         let rows: Vec<usize> = clips.iter().map(|clip| clip.row).collect();
         let mut centring = Centring::of(store, &rows)?;
-        let available = StreamKind::all_of(store, &rows)?;
+        centring.follows_motion &= self.settings.streams.motion;
+
         let reads_streams = self.settings.captioner.encoder == EncoderKind::Streams;
-        let streams = if reads_streams { available } else { vec![] };
+        let streams = if reads_streams { StreamKind::all_of(store, &rows)? } else { vec![] };
         let sentences = retrieval_corpus(self.knowledge, events);
         let text = self.text_vectors(&sentences, device, events)?;
         let has_no_captions = clips.iter().all(TrainingClip::is_weak);

@@ -124,3 +124,20 @@ fn only_a_video_encoder_that_was_asked_for_must_be_there() {
     workspace.run("extract clips --out a --set streams.video=mine");
     assert!(workspace.read("a/video/features.toml").contains("xclip@"));
 }
+
+#[test]
+fn data_sets_whose_motion_is_from_different_models_train_together() {
+    let workspace = with_clips("b", 4..6, with_clips("a", 0..4, Workspace::with_backbone()));
+    workspace.write(
+        "second/motion/features.toml",
+        "version = 2\nbackbone = \"capsprout/flow-1\"\ngrid = 1\nsampled_frames = 3\n",
+    );
+    workspace.write("second/features.toml", "version = 2\nbackbone = \"google/siglip-base-patch16-224\"\ngrid = 4\nsampled_frames = 3\n");
+    workspace.write(
+        "sets.toml",
+        "[[data]]\nvideos = \"a\"\n[[data]]\nvideos = \"b\"\nfeatures = \"second\"\n",
+    );
+    workspace.run(&format!("train sets.toml --out run {SMALL} {CARELESS}"));
+    assert_eq!(workspace.read("second/motion/ids.txt").lines().count(), 4);
+    assert!(workspace.read("second/motion/features.toml").contains("flow-1"));
+}

@@ -69,7 +69,9 @@ fn released_configs_mean_what_they_did_and_a_removed_setting_is_named() {
     for name in ["demo", "paper", "uvc-vi", "labels-only"] {
         let stored = workspace.run(&format!("config configs/{name}.toml"));
         // Those two defaults have changed, and a stored config keeps its own values.
-        let built_in = format!("config {name} --set clips.frames=4 --set streams.motion=false");
+        let former =
+            if name == "uvc-vi" { "" } else { "--set clips.frames=4 --set streams.motion=false" };
+        let built_in = format!("config {name} {former}");
         assert_eq!((stored.out, stored.err), (workspace.run(&built_in).out, String::new()));
     }
     workspace.write(

@@ -23,7 +23,7 @@ pub(crate) struct Centring {
     pub(crate) dynamics: Views,
     /// Whether the action model attends to what moves.
     #[serde(default)]
-    follows_motion: bool,
+    pub(crate) follows_motion: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

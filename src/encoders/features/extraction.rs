@@ -116,7 +116,7 @@ impl Extractor<'_> {
             encoder = Some(tools(clips.iter().any(Clip::needs_ffmpeg), events)?);
         }
         let mut writer = StoreWriter::open(store, metadata)?;
-        let Sorted { new, present, fuller, mut outcome } =
+        let Sorted { new, mut present, fuller, mut outcome } =
             sort(clips, count, &writer.catalogue, events);
         writer.update_sources(&fuller)?;
         if outcome.present > 0 {
@@ -142,6 +142,11 @@ impl Extractor<'_> {
         new.iter().try_for_each(|(clip, _)| writer.admit(&clip.id))?;
         if !new.is_empty() && encoder.is_none() {
             encoder = Some(tools(new.iter().any(|(clip, _)| clip.needs_ffmpeg()), events)?);
+        }
+        // Stored videos can be trained on where there is no ffmpeg, with the streams that they have.
+        if present.iter().any(|entry| entry.0.needs_ffmpeg()) && media::require_ffmpeg().is_err() {
+            events.warn("there is no ffmpeg, so the stored videos cannot gain streams");
+            present.retain(|entry| !entry.0.needs_ffmpeg());
         }
         let all = Vec::from_iter(new.iter().chain(&present));
         let mut streams = self.growing_streams(&all, count, store, events)?;

@@ -200,10 +200,12 @@ impl FeatureStore {
         self.side_stores(stream).next().map(|side| StreamModel::new(stream, side.made_by().0))
     }
 
-    /// The arrays of a clip's stream, and its row in them. `None` if the clip lacks the stream.
+    /// The arrays of a clip's stream, and its row in them. `None` if the clip lacks the stream,
+    /// or has it from another model than the first data set that has it.
     pub(super) fn side_row(&self, stream: Stream, row: usize) -> Option<(&Stacked, usize)> {
         let (Part { arrays, streams, .. }, row) = self.locate(row);
-        streams.get(&stream)?.find(&arrays.ids()[row])
+        let (own, first) = (streams.get(&stream)?, self.side_stores(stream).next()?);
+        own.find(&arrays.ids()[row]).filter(|_| own.made_by() == first.made_by())
     }
 
     /// Vectors of length 1. Empty if the clip lacks the stream.

@@ -15,7 +15,7 @@ use crate::job::{Events, settings};
 settings! {
     /// What is extracted from a video besides its frames.
     StreamSettings {
-        /// Optical flow: where the actor is, and how it moves.
+        /// Optical flow: where the actor is, and how it moves. Actions then attend to the actor.
         motion: bool = true;
         /// A video encoder: its name on the hub, or a folder with its files. Empty for none. "auto"
         /// is "microsoft/xclip-base-patch32" beside a SigLIP from the hub, and otherwise none.

@@ -100,8 +100,17 @@ impl StreamModel {
 }
 
 /// Refuses a store whose stream was made by another model, or has another width.
-pub(super) fn check(store: &FeatureStore, model: &StreamModel, width: usize) -> Result<()> {
-    let mut made = store.side_stores(model.stream).map(SideStore::made_by);
+fn check(store: &FeatureStore, model: &StreamModel, width: usize) -> Result<()> {
+    check_sides(store.side_stores(model.stream), store, model, width)
+}
+
+pub(super) fn check_sides<'s>(
+    sides: impl Iterator<Item = &'s SideStore>,
+    store: &FeatureStore,
+    model: &StreamModel,
+    width: usize,
+) -> Result<()> {
+    let mut made = sides.map(SideStore::made_by);
     let Some((other, other_width)) = made.find(|made| *made != (model.name.as_str(), width)) else {
         return Ok(());
     };

@@ -211,7 +211,8 @@ impl Views {
     pub(super) fn check(&self, store: &FeatureStore) -> Result<()> {
         self.models.iter().try_for_each(|model| {
             let view = self.views.iter().find(|view| view.stream == model.stream);
-            streams::check(store, model, view.map_or(0, |view| view.mean.len()))
+            let first = store.side_stores(model.stream).take(1);
+            streams::check_sides(first, store, model, view.map_or(0, |view| view.mean.len()))
         })
     }
 

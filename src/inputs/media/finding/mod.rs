@@ -105,8 +105,8 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_shown = |entry: &fs::DirEntry| {
         let name = entry.file_name();
         let has_prefix = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
-        !(has_prefix(".") || has_prefix("PaxHeaders"))
-            && !ADDED_NAMES.iter().any(|added| name.eq_ignore_ascii_case(added))
+        let is_added = ADDED_NAMES.iter().any(|added| name.eq_ignore_ascii_case(added));
+        !(is_added || has_prefix(".") || has_prefix("PaxHeaders"))
     };
     let shown = listed.map_err(Error::io(folder))?.into_iter().filter(is_shown);
     let mut paths = Vec::from_iter(shown.map(|entry| entry.path()));
