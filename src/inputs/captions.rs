@@ -17,7 +17,7 @@ type Captions = BTreeMap<String, Vec<String>>;
 /// order, and a timed row's id is `VIDEO@START-END`.
 ///
 /// An image that has a number and a `file_name` is keyed by its number, as COCO results are,
-/// unless that is also the name of another image's file. [`score_files`](crate::Scores::of_files)
+/// unless that is also the name of another image's file. `score_files`
 /// finds it by either.
 pub fn read_captions(path: &Path) -> Result<BTreeMap<String, Vec<String>>> {
     Ok(CaptionList::keyed_by_id(Records::read(path, Wanted::Captions, 1)?).captions)

@@ -18,7 +18,7 @@ use crate::encoders::{ClipEncoder, ClipFeatures, Pretrained, RegionSpan};
 use crate::inputs::media::{self, Clip, ClipSettings};
 use crate::job::{Events, cancel};
 
-/// What [`extract`] did.
+/// What `extract` did.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Extraction {
