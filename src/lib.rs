@@ -57,7 +57,7 @@ pub use inspect::{ClassTable, Explanation, Inspection, Query, export_sentences, 
 pub use job::cancel::{Cancel, interrupt};
 pub use job::ranks::Ranks;
 pub use job::{Device, Event, IterationSummary, allow_tf32};
-pub use metrics::{ClipScores, SceneGraphScores, ScoreOptions, Scores};
-pub use model::Candidate;
+pub use metrics::{ClipScores, SceneGraphScores, ScoreOptions, Scores, Specificity};
+pub use model::{Candidate, Detail};
 pub use run::{Check, Config, Inputs, KnownLabels, TransferInputs, check, extract, suggest_config};
 pub use transfer::Route;

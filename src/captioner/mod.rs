@@ -71,6 +71,8 @@ settings! {
         pool_weight: f32 = 2.0, 0.0..=1000.0;
         /// Let that utility steer the search at every word, and not only choose at its end.
         guided: bool = false;
+        /// Say "a person" and "people" for every man, woman, boy and girl, whatever the clip shows.
+        neutral_people: bool = false;
         /// The fewest words of a caption.
         min_words: usize = 1, 1..=200;
         /// The most words of a caption. Longer training captions are cut.
@@ -282,8 +284,7 @@ impl Captioner {
         let totals =
             self.with_stepper(inputs, |stepper, _| beam::force_decode(stepper, &encoded))?;
         let found = |(&(_, sentence), log_probability): (&(u32, &str), f32)| {
-            let length = sentence.split(' ').count() as f32 + 1.0;
-            let score = log_probability / length.powf(search.length_penalty);
+            let score = search.normalised(log_probability, sentence);
             Found { words: sentence.to_owned(), log_probability, score }
         };
         Ok(sentences.iter().zip(totals).map(found).collect())

@@ -5,7 +5,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use capsprout::{
-    Candidate, CaptionOptions, Captioned, Clips, FeatureStore, KnownLabels, Model, Route, read_ids,
+    Candidate, CaptionOptions, Captioned, Clips, Detail, FeatureStore, KnownLabels, Model, Route,
+    read_ids,
 };
 use clap::{Args, ValueEnum, value_parser};
 
@@ -46,7 +47,10 @@ pub(super) struct Caption {
     /// The beam width [default: the run's]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
     beam: Option<u8>,
-    /// The fewest words of a caption [default: the run's]
+    /// How much a caption says. Details are added only if the clip supports them
+    #[arg(long, value_name = "LEVEL", default_value = "normal")]
+    detail: Level,
+    /// The fewest words of a caption; for longer captions that stay true, use --detail [default: the run's]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=200))]
     min_words: Option<u8>,
     /// The most words of a caption [default: the run's]
@@ -71,6 +75,13 @@ pub(super) struct Caption {
     backbone: BackboneOption,
     #[command(flatten)]
     device: DeviceOption,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Level {
+    Brief,
+    Normal,
+    Full,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -158,6 +169,11 @@ impl Caption {
         }
         let mut options = model.options().clone();
         options.labels = self.known_labels();
+        options.detail = match self.detail {
+            Level::Brief => Detail::Brief,
+            Level::Normal => Detail::Normal,
+            Level::Full => Detail::Full,
+        };
         Ok((model, options))
     }
 

@@ -84,7 +84,7 @@ pub(super) struct RunOptions {
     /// Captions of clips, or a folder with a .txt for each, for supervised training; may be mixed with --labels
     #[arg(long, value_name = "FILE")]
     pub(super) captions: Option<PathBuf>,
-    /// Sentences in the style that you want; may be repeated [default: the captions, or `shipped`]
+    /// Sentences in the style that you want; may be repeated. `written` has a model write some from the clips [default: the captions, or `shipped`]
     #[arg(long, value_name = "FILE")]
     corpus: Vec<PathBuf>,
     /// Validation references, which decide when to stop and which iteration to keep

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{SceneGraphScores, ScoreOptions, read_sentences};
+use capsprout::{SceneGraphScores, ScoreOptions, Specificity, read_sentences};
 use clap::Args;
 
 use super::{progress, write_json};
@@ -60,6 +60,11 @@ impl Score {
             ("CIDEr", scores.cider),
         ];
         rows.iter().try_for_each(|(name, score)| writeln!(out, "{name:<8}{score:>7.2}"))?;
+        let Specificity { top1, top10, .. } = scores.specificity;
+        writeln!(
+            out,
+            "Specific{top1:>7.2} (find their own clip first; {top10:.2} in the top ten)"
+        )?;
         if let Some(SceneGraphScores { all, objects, attributes, relations, colours, .. }) =
             scores.scene_graph
         {

@@ -5,6 +5,7 @@ pub(crate) mod classes;
 mod evidence;
 mod mixing;
 mod pooling;
+pub(crate) mod questions;
 #[cfg(test)]
 mod tests;
 mod text;

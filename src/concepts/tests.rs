@@ -124,9 +124,9 @@ fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() 
     let (model, axes) =
         (model(&settings(Readout::Ranked), 1), [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
     // The actions' names say nothing. Corpus sentence 1 is not embedded.
-    let vectors = text_vectors(&axes, &[1.0; 6], &axes[..6], &[2, 0], None, 3).unwrap();
-    let space =
-        |sentences| TextSpace::new(&vectors, &vec![String::new(); sentences], 5, 3, &Device::Cpu);
+    let texts = ["one", "two", "three"].map(String::from);
+    let vectors = text_vectors([&axes, &[1.0; 6], &axes[..6], &axes], &[2, 0], &texts, 3).unwrap();
+    let space = |count: usize| TextSpace::new(&vectors, &texts[..count], 5, 3, &Device::Cpu);
     assert!(space(2).is_none());
     let (corpus, settings) = ([vec![3], vec![0], vec![4]], TextSettings::default());
     let text = TextModel::new(space(3).unwrap(), &corpus, 5, &settings, &Device::Cpu).unwrap();

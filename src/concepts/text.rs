@@ -21,8 +21,9 @@ settings! {
         sentences: usize = 8000, 1..=1_000_000;
         /// A sentence's weight for a clip is a softmax of this × their cosine.
         sharpness: f32 = 25.0, 0.0..=1000.0;
-        /// Estimate the vectors of the corpus's other sentences from their words.
-        estimate: bool = true;
+        /// The SmolVLM2 model that writes `--corpus written`: its name on the hub, or a folder with
+        /// its files. If empty, "HuggingFaceTB/SmolVLM2-500M-Video-Instruct".
+        writer: String = String::new();
     }
 }
 

@@ -123,6 +123,9 @@ pub(super) struct ModelConfig {
     #[serde(alias = "encoder_attention_heads", alias = "num_heads")]
     pub(super) num_attention_heads: Option<usize>,
     pub(super) layer_norm_eps: Option<f32>,
+    /// Of a Llama language model.
+    pub(super) rms_norm_eps: Option<f32>,
+    pub(super) rope_theta: Option<f32>,
     pub(super) vision_config: Option<Box<ModelConfig>>,
     pub(super) text_config: Option<Box<ModelConfig>>,
     /// Of X-CLIP's Transformer over time.

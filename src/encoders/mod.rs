@@ -11,6 +11,7 @@ mod layers;
 mod patches;
 pub(crate) mod pixels;
 mod siglip;
+mod smolvlm;
 mod spectrogram;
 mod t5;
 #[cfg(test)]
@@ -35,6 +36,7 @@ use backend::{Backend, Precision};
 pub(crate) use checkpoint::check_unasked;
 use checkpoint::{Checkpoint, FRAMES, Origin, VIDEO};
 pub(crate) use hub::is_model_name;
+pub(crate) use smolvlm::{SMOLVLM, SmolVlm};
 pub(crate) use t5::T5;
 pub(crate) use whisper::Whisper;
 

@@ -11,6 +11,13 @@ const WRAPPED_LENGTH: usize = 40;
 /// A longer run of lines is a list, not a paragraph.
 const MAX_PARAGRAPH_LINES: usize = 100;
 
+/// Starts the first line of a corpus that a model wrote. That line is no sentence.
+pub(crate) const MODEL_WRITTEN: &str = "# model-written";
+
+fn is_mark(line: &str) -> bool {
+    line.trim_start_matches([' ', '"', '\u{feff}']).starts_with(MODEL_WRITTEN)
+}
+
 pub(crate) enum CorpusForm {
     Conllu,
     Captions,
@@ -34,6 +41,10 @@ impl TextFile {
         CorpusForm::Plain
     }
 
+    pub(crate) fn is_model_written(&self) -> bool {
+        self.start().lines().any(is_mark)
+    }
+
     pub(crate) fn captions(self) -> Result<CaptionList> {
         Records::of_file(self, Wanted::Captions).map(CaptionList::keyed_by_id)
     }
@@ -53,7 +64,7 @@ impl TextFile {
             Ok(())
         };
         self.sentence_lines(|number, line| {
-            if line.trim().is_empty() {
+            if line.trim().is_empty() || is_mark(line) {
                 return flush(&mut block, std::mem::take(&mut is_list));
             }
             block.push((number, line.trim().into()));

@@ -27,7 +27,7 @@ mod workbook;
 pub(crate) use captions::CaptionList;
 pub use captions::{read_captions, read_hypotheses};
 pub(crate) use classes::Classes;
-pub(crate) use corpus::CorpusForm;
+pub(crate) use corpus::{CorpusForm, MODEL_WRITTEN};
 pub(crate) use encoding::composed;
 pub(crate) use labels::LabelList;
 pub use labels::{ConceptKind, Label, read_labels, write_labels};

@@ -9,7 +9,7 @@ use super::drawing::{Detail, Drawing};
 use super::text::{harmless, section};
 use super::trace::{Trace, reasons};
 use super::{Provenance, Reason};
-use crate::model::{CaptionModel, Prediction};
+use crate::model::{CaptionModel, Prediction, Revision};
 use crate::refine::ClipRecord;
 
 /// How each clip's caption was derived. It prints for people, and serialises as a map by id.
@@ -33,6 +33,7 @@ struct Explained {
     confidence: f32,
     /// The likeliest classes, with the probability of each.
     classes: Vec<(String, f32)>,
+    revision: Revision,
 }
 
 impl Explanation {
@@ -48,7 +49,7 @@ impl Explanation {
         model: &CaptionModel,
         provenance: &Provenance,
     ) {
-        let Prediction { candidates, label, confidence, analysis } = prediction;
+        let Prediction { candidates, label, confidence, analysis, revision } = prediction;
         let captions = Vec::from_iter(candidates.into_iter().map(|found| found.caption));
         let analysis = analysis.unwrap_or_default();
         let trace = Trace::new(&ClipRecord::of_analysis(&analysis, &captions, model), provenance);
@@ -58,7 +59,8 @@ impl Explanation {
             posterior.likeliest().map(|(class, share)| (classes.label(class).to_owned(), share))
         });
         let (classes, has_own_rules) = (classes.collect(), analysis.rule_set > 0);
-        let explained = Explained { trace, reasons, has_own_rules, label, confidence, classes };
+        let explained =
+            Explained { trace, reasons, has_own_rules, label, confidence, classes, revision };
         self.clips.insert(id.into(), explained);
     }
 }

@@ -12,12 +12,18 @@ use crate::job::Events;
 
 const SHIPPED: &str = concat!(
     include_str!("../../corpora/actions.en.txt"),
-    include_str!("../../corpora/everyday.en.txt")
+    include_str!("../../corpora/everyday.en.txt"),
+    include_str!("../../corpora/topics.en.txt")
 );
 
 /// Whether a corpus's name stands for the built-in one.
 pub(crate) fn is_shipped(path: &Path) -> bool {
     path == Path::new("shipped") && !path.is_file()
+}
+
+/// Whether a corpus's name stands for one that is to be written from the training clips.
+pub(crate) fn is_to_be_written(path: &Path) -> bool {
+    path == Path::new("written") && !path.is_file()
 }
 
 /// A concept's kind and name, before it has an index in the graph.
@@ -33,6 +39,8 @@ pub(crate) struct Corpus {
     pub(crate) sentences: Vec<String>,
     /// How many sentences, at the end of `sentences`, are templates made from labels.
     pub(crate) templates: usize,
+    /// The sentences from files that say that a model wrote them.
+    pub(crate) written: BTreeSet<String>,
     pub(super) clauses: Vec<Clause>,
     /// For each clause, the index of its sentence.
     origins: Vec<u32>,
@@ -54,8 +62,12 @@ impl Corpus {
             } else {
                 TextFile::open(path)?
             };
-            let before = corpus.clauses.len();
+            let (before, first) = (corpus.clauses.len(), corpus.sentences.len());
+            let is_written = file.is_model_written();
             let left_out = read_corpus(file, hidden, |sentence| corpus.add(&sentence))?;
+            if is_written {
+                corpus.written.extend(corpus.sentences[first..].iter().cloned());
+            }
             if !left_out.is_empty() {
                 let (path, count, ids) = (path.display(), left_out.len(), examples(&left_out));
                 events.note(format!(

@@ -39,7 +39,7 @@ pub use rotate::Ranking;
 pub(crate) use class_names::{
     ClassMatcher, ClassMatches, ClassName, Form, Pattern, label_key, parse_class_names,
 };
-pub(crate) use corpus::{Corpus, Term, is_shipped};
+pub(crate) use corpus::{Corpus, Term, is_shipped, is_to_be_written};
 pub(crate) use dictionary::{
     Dictionary, GraphSettings, MAX_ACTIONS, MAX_OBJECTS, MIN_COMPOUND_COUNT,
 };

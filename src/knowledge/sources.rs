@@ -1,6 +1,6 @@
 //! A few corpus sentences for each fact of the graph, to show why a tree has it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use base::Result;
@@ -23,6 +23,9 @@ pub(crate) struct Sources {
     /// The sentences that were made from labels which the corpus lacks.
     #[serde(rename = "made")]
     pub(crate) templates: Vec<String>,
+    /// The sentences that a model wrote from clips.
+    #[serde(default)]
+    pub(crate) written: BTreeSet<String>,
 }
 
 /// Finds the facts of a clause, as the graph counts them.
@@ -56,7 +59,12 @@ impl Sources {
             }
         }
         let templates = corpus.sentences[corpus.sentences.len() - corpus.templates..].to_vec();
-        Self { sentences, facts: facts.into_iter().collect(), templates }
+        Self {
+            sentences,
+            facts: facts.into_iter().collect(),
+            templates,
+            written: corpus.written.clone(),
+        }
     }
 
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {

@@ -15,8 +15,17 @@ impl Candidate {
     }
 }
 
+/// What the decoder made of a batch.
+pub(super) struct Drafts {
+    pub(super) inputs: Inputs,
+    /// Each clip's centred mean frame.
+    pub(super) frames: Vec<Vec<f32>>,
+    /// Each clip's captions, the best first.
+    pub(super) beams: Vec<Vec<Found<String>>>,
+}
+
 impl CaptionModel {
-    /// Captions a batch from its trees: each clip's candidates, the best first.
+    /// The decoder's own captions for a batch, before any revision: each clip's, the best first.
     pub(crate) fn decode<'a>(
         &self,
         source: ClipSource,
@@ -24,9 +33,20 @@ impl CaptionModel {
         analyses: impl IntoIterator<Item = &'a Analysis>,
         search: &Search,
     ) -> Result<Vec<Vec<Candidate>>> {
+        let beams = self.drafts(source, rows, analyses, search)?.beams.into_iter();
+        Ok(beams.map(|beam| beam.into_iter().map(Candidate::of).collect()).collect())
+    }
+
+    pub(super) fn drafts<'a>(
+        &self,
+        source: ClipSource,
+        rows: &[usize],
+        analyses: impl IntoIterator<Item = &'a Analysis>,
+        search: &Search,
+    ) -> Result<Drafts> {
         let analyses: Vec<&Analysis> = analyses.into_iter().collect();
-        let (corpus, settings) = (&self.corpus, &self.settings);
-        let inputs = self.inputs(source, rows, &source.batch(rows)?, analyses.iter().copied())?;
+        let (corpus, settings, batch) = (&self.corpus, &self.settings, source.batch(rows)?);
+        let inputs = self.inputs(source, rows, &batch, analyses.iter().copied())?;
         let trust = if self.text.is_some() { TEXT_TRUST } else { 1.0 };
         let weight = trust * search.mbr_weight;
         let retrieved = |analysis: &&Analysis| {
@@ -56,7 +76,7 @@ impl CaptionModel {
             Vec::from_iter(analyses.iter().copied().zip(all_retrieved.iter().map(Option::as_ref)));
         self.keep_to_topics(&mut beams, &clips, &inputs, search, weight)?;
         self.obey(&mut beams, &analyses, &inputs, search)?;
-        Ok(beams.into_iter().map(|beam| beam.into_iter().map(Candidate::of).collect()).collect())
+        Ok(Drafts { inputs, frames: batch.frames.to_vec2()?, beams })
     }
 
     /// Keeps the captions that meet the most of a clip's pins. Corrected sentences, or else trees'

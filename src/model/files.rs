@@ -7,9 +7,11 @@ use base::Result;
 use nn::{NamedTensors, Parameters};
 use serde::{Deserialize, Serialize};
 
+use super::revision::Donors;
 use super::{CaptionModel, ModelSettings};
 use crate::captioner::{Captioner, InputSizes, Vocabulary};
 use crate::concepts::classes::Classes;
+use crate::concepts::questions::Answer;
 use crate::concepts::{ConceptModel, Priors, Readout, TextModel};
 use crate::encoders::features::{Backbone, Centring, StreamKind, StreamWidths};
 use crate::job::storage;
@@ -17,7 +19,7 @@ use crate::knowledge::{Graph, Lexicon, LinkModel};
 use crate::retrieval::{SentenceIndex, TextSpace};
 use crate::trees::steering::Steering;
 
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const METADATA_FILE: &str = "model.json";
 const SENTENCES_FILE: &str = "sentences.txt";
 const TEXT_FILE: &str = "text.safetensors";
@@ -47,6 +49,9 @@ pub(crate) struct ModelMetadata {
     /// and before version 3.
     #[serde(default)]
     pub(crate) flat_is_blank: bool,
+    /// The answers that have text vectors. `None` before version 4, when no caption was checked.
+    #[serde(default)]
+    pub(crate) answers: Option<Vec<Answer>>,
 }
 
 impl ModelMetadata {
@@ -148,6 +153,8 @@ impl CaptionModel {
             let space =
                 TextSpace::new(&vectors, &corpus.sentences, count, sizes.streams.frame, device);
             let misfit = || storage::damaged(&path, "its sizes do not fit the graph or the corpus");
+            let answers = metadata.answers.as_ref().map_or(0, Vec::len);
+            let space = space.filter(|space| space.answers.len() == answers * frame_width);
             TextModel::new(
                 space.ok_or_else(misfit)?,
                 &corpus.concepts,
@@ -174,6 +181,7 @@ impl CaptionModel {
             classes: classes.transpose()?,
             text,
             corpus_words,
+            donors: Donors::new(corpus.sentences.len()),
             captioner,
             links: LinkModel::load_for(&graph, folder)?.scorer()?,
             corpus,

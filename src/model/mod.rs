@@ -5,6 +5,7 @@ mod analysis;
 mod decoding;
 mod files;
 mod prediction;
+mod revision;
 mod topics;
 
 use base::{Error, Result};
@@ -20,6 +21,8 @@ use crate::trees::steering::Steering;
 pub(crate) use analysis::{Analysis, ClipRequest};
 pub(crate) use files::ModelMetadata;
 pub(crate) use prediction::{Given, Prediction};
+pub use revision::Detail;
+pub(crate) use revision::{Revision, Style};
 
 /// The part of a config that a model is built from.
 pub(crate) struct ModelSettings {
@@ -41,6 +44,7 @@ pub(crate) struct CaptionModel {
     pub(crate) corpus: SentenceIndex,
     /// For each word of the vocabulary, its number in the corpus.
     corpus_words: Vec<Option<u32>>,
+    donors: revision::Donors,
     pub(crate) concepts: ConceptModel,
     pub(crate) text: Option<TextModel>,
     pub(crate) classes: Option<Classes>,
@@ -57,6 +61,7 @@ pub struct Candidate {
     pub caption: String,
     /// What a clip's candidates are ranked by: their log-probability, corrected for length, plus
     /// their weighted MBR utility against the corpus sentences that were retrieved for the clip.
+    /// With a text tower, their cosine with the clip counts too.
     pub score: f32,
     /// The decoder's natural logarithm of its probability.
     pub log_probability: f32,
@@ -71,8 +76,22 @@ impl CaptionModel {
     ) -> Result<(Vec<Analysis>, Vec<String>)> {
         let analyses =
             self.analyse(source, &Vec::from_iter(rows.iter().map(|&row| self.new_clip(row))))?;
-        let found = self.decode(source, rows, &analyses, &self.search())?;
-        Ok((analyses, found.into_iter().map(|mut found| found.swap_remove(0).caption).collect()))
+        let captions = self.best_captions(source, rows, &analyses)?;
+        Ok((analyses, captions))
+    }
+
+    /// The best caption of each analysed clip, in the search and style that it was trained with.
+    pub(crate) fn best_captions(
+        &self,
+        source: ClipSource,
+        rows: &[usize],
+        analyses: &[Analysis],
+    ) -> Result<Vec<String>> {
+        let search = &self.search();
+        let drafts = self.drafts(source, rows, analyses, search)?;
+        let revised =
+            self.revise((source, rows), analyses, drafts, &|_, _| true, (search, self.style()))?;
+        Ok(revised.into_iter().map(|(mut found, _)| found.swap_remove(0).caption).collect())
     }
 
     /// The search that it was trained with.

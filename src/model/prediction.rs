@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use base::{Result, examples};
 
-use super::{Analysis, Candidate, CaptionModel};
-use crate::captioner::Search;
+use super::{Analysis, Candidate, CaptionModel, Revision, Style};
+use crate::captioner::{Found, Search};
 use crate::concepts::classes::Topic;
 use crate::encoders::features::ClipSource;
 use crate::inputs::Label;
@@ -19,6 +19,7 @@ pub(crate) struct Prediction {
     pub(crate) confidence: f32,
     /// `None` for a blank clip, and where another language is written straight from the clip.
     pub(crate) analysis: Option<Analysis>,
+    pub(crate) revision: Revision,
 }
 
 /// What the user says of a clip to be captioned.
@@ -31,17 +32,24 @@ pub(crate) enum Given {
     Other(ClassName),
 }
 
+impl Given {
+    fn other(&self) -> Option<&ClassName> {
+        if let Self::Other(name) = self { Some(name) } else { None }
+    }
+}
+
 impl Prediction {
     pub(crate) fn blank() -> Self {
         let empty = Candidate { caption: String::new(), score: 0.0, log_probability: 0.0 };
-        Self { candidates: vec![empty], label: None, confidence: 0.0, analysis: None }
+        Self { confidence: 0.0, ..Self::without_class(vec![empty], None) }
     }
 
     /// Without classes, the confidence is the geometric mean of the words' probabilities.
     pub(crate) fn without_class(candidates: Vec<Candidate>, analysis: Option<Analysis>) -> Self {
         let Candidate { caption, log_probability, .. } = &candidates[0];
         let confidence = (log_probability / (caption.split(' ').count() + 1) as f32).exp();
-        Self { candidates, label: None, confidence: confidence.clamp(0.0, 1.0), analysis }
+        let (confidence, revision) = (confidence.clamp(0.0, 1.0), Revision::default());
+        Self { candidates, label: None, confidence, analysis, revision }
     }
 }
 
@@ -94,6 +102,7 @@ impl CaptionModel {
         source: ClipSource,
         clips: &[(usize, &Given)],
         search: &Search,
+        style: Style,
     ) -> Result<Vec<Prediction>> {
         let request = |&(row, given): &(usize, &Given)| {
             let mut request = self.new_clip(row);
@@ -110,17 +119,24 @@ impl CaptionModel {
         };
         let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
         let analyses = self.analyse(source, &Vec::from_iter(clips.iter().map(request)))?;
-        let found = self.decode(source, &rows, &analyses, search)?;
+        let mut drafts = self.drafts(source, &rows, &analyses, search)?;
+        let mut matchers = Vec::new();
+        for ((beam, analysis), clip) in drafts.beams.iter_mut().zip(&analyses).zip(clips) {
+            matchers.push(clip.1.other().map(|name| keep_naming(name, beam, analysis)));
+        }
+        let must_say = |clip: usize, sentence: &str| {
+            matchers[clip].as_ref().is_none_or(|matcher| matcher.matches(sentence).only().is_some())
+        };
+        let revised =
+            self.revise((source, &rows), &analyses, drafts, &must_say, (search, style))?;
         let mut predictions = Vec::new();
-        for ((analysis, mut candidates), clip) in analyses.into_iter().zip(found).zip(clips) {
-            let mut label = None;
-            if let Given::Other(name) = clip.1 {
-                candidates = naming(name, candidates, &analysis);
-                label = Some(name.label.clone());
-            }
+        for ((analysis, (candidates, revision)), clip) in
+            analyses.into_iter().zip(revised).zip(clips)
+        {
+            let label = clip.1.other().map(|name| name.label.clone());
             let (Some(classes), Some(posterior)) = (&self.classes, &analysis.posterior) else {
                 let prediction = Prediction::without_class(candidates, Some(analysis));
-                predictions.push(Prediction { label, ..prediction });
+                predictions.push(Prediction { label, revision, ..prediction });
                 continue;
             };
             let class = self.class_named(&analysis, &candidates[0].caption);
@@ -131,23 +147,29 @@ impl CaptionModel {
                 label,
                 confidence,
                 analysis: Some(analysis),
+                revision,
             });
         }
         Ok(predictions)
     }
 }
 
-/// The candidates that say a label; else the best tree that does, or the label's plainest sentence.
-fn naming(name: &ClassName, mut candidates: Vec<Candidate>, analysis: &Analysis) -> Vec<Candidate> {
+/// Keeps the captions that say a label; else the best tree that does, or the label's plainest
+/// sentence. Returns the test of saying it.
+fn keep_naming(
+    name: &ClassName,
+    beam: &mut Vec<Found<String>>,
+    analysis: &Analysis,
+) -> ClassMatcher {
     let matcher = ClassMatcher::new([&name.patterns]);
     let says_it = |sentence: &str| matcher.matches(sentence).only().is_some();
-    let worst = candidates[candidates.len() - 1].clone();
-    candidates.retain(|found| says_it(&found.caption));
-    if candidates.is_empty() {
+    let Found { log_probability, score, .. } = beam[beam.len() - 1];
+    beam.retain(|found| says_it(&found.words));
+    if beam.is_empty() {
         let tree = analysis.sentences().find(|sentence| says_it(sentence)).cloned();
-        let caption = tree.unwrap_or_else(|| name.phrase.sentences().swap_remove(0));
+        let words = tree.unwrap_or_else(|| name.phrase.sentences().swap_remove(0));
         // The decoder did not find it, so it is at most as likely as the last that it found.
-        candidates.push(Candidate { caption, ..worst });
+        beam.push(Found { words, log_probability, score });
     }
-    candidates
+    matcher
 }

@@ -66,10 +66,10 @@ impl Refinement<'_> {
             };
             let analyses = Vec::from_iter(batch.iter().filter_map(analysis));
             let rows = Vec::from_iter(batch.iter().map(|clip| self.clips[clip.0].given.row));
-            let captions = model.decode(self.source, &rows, &analyses, &model.search())?;
+            let captions = model.best_captions(self.source, &rows, &analyses)?;
             let clips = batch.iter().zip(&analyses).zip(captions);
-            Ok(Vec::from_iter(clips.map(|((&(index, posterior), analysis), mut found)| {
-                let (caption, own) = (found.swap_remove(0).caption, &self.clips[index].classes);
+            Ok(Vec::from_iter(clips.map(|((&(index, posterior), analysis), caption)| {
+                let own = &self.clips[index].classes;
                 let class = model.class_named(analysis, &caption);
                 HeldOut {
                     classes: own.iter().map(|&class| classes.label(class).to_owned()).collect(),

@@ -74,6 +74,11 @@ impl SentenceIndex {
         sentence.split(' ').map(|word| self.word(word)).collect()
     }
 
+    /// How much the corpus avoids a whole sentence's n-grams: 0 if it has them all.
+    pub(crate) fn oddness(&self, sentence: &str) -> f32 {
+        self.ngrams.oddness(&self.ngrams.of(&self.numbered(sentence)), true)
+    }
+
     fn reference(&self, sentence: &str) -> Vector {
         self.vector(&self.ngrams.of(&self.numbered(sentence)), false)
     }

@@ -1,6 +1,6 @@
 //! The MBR utility of a sentence: its weighted mean CIDEr-D against a clip's retrieved sentences.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ngrams::{Number, ORDERS};
 use super::{Proofreader, SentenceIndex};
@@ -25,6 +25,18 @@ pub(crate) struct Retrieved<'a> {
 }
 
 impl<'a> Retrieved<'a> {
+    /// The numbers of the `count` distinct sentences with the largest weights, the largest first.
+    pub(crate) fn heaviest(&self, count: usize) -> Vec<u32> {
+        let mut members = self.members.clone();
+        members.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let mut seen = FxHashSet::default();
+        let numbers = members.into_iter().map(|member| member.0);
+        numbers
+            .filter(|&own| seen.insert(&self.index.sentences[own as usize]))
+            .take(count)
+            .collect()
+    }
+
     /// At most `count` valid sentences with the highest utility against the rest, and that utility.
     pub(crate) fn typical(&self, count: usize, is_valid: impl Fn(&str) -> bool) -> Ranking<'a> {
         self.ranking(count, |weight, _| weight, is_valid)

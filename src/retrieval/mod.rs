@@ -12,12 +12,14 @@ pub(crate) mod neighbours;
 mod ngrams;
 mod proofreading;
 mod text_space;
+mod word_space;
 mod word_sums;
 
 pub(crate) use index::{RETRIEVED_BY_CONCEPTS, SentenceIndex};
 pub(crate) use mbr::Retrieved;
 pub(crate) use proofreading::Proofreader;
 pub(crate) use text_space::{Estimates, TextSpace, text_vectors};
+pub(crate) use word_space::WordSpace;
 
 /// How many sentences the text encoder retrieves for a clip.
 pub(crate) const RETRIEVED_BY_TEXT: usize = 2000;

@@ -7,23 +7,24 @@ use nn::fused::values;
 use nn::kernels::{add_scaled, sum_rows, unit_length};
 use rayon::prelude::*;
 
+use super::WordSpace;
 use super::word_sums::Bags;
 
 const NAMES: &str = "names";
 const SENTENCES: &str = "sentences";
 const NUMBERS: &str = "numbers";
 const WORDS: &str = "words";
+const WORD_SPACE: &str = "word_space";
+const ANSWERS: &str = "answers";
 const SCALES: &str = "scales";
 
 /// The tensors that [`TextSpace::new`] takes. `numbers` are the embedded sentences' indices in the
-/// corpus; if `corpus` is given, its other sentences get estimates. Text embeddings share a large
-/// component that says nothing of a clip, so each of the three groups is centred.
+/// corpus, whose other sentences get estimates. Text embeddings share a large component that says
+/// nothing of a clip, so each group is centred, but for the `answers`, which only rival each other.
 pub(crate) fn text_vectors(
-    objects: &[f32],
-    actions: &[f32],
-    sentences: &[f32],
+    [objects, actions, sentences, answers]: [&[f32]; 4],
     numbers: &[u32],
-    corpus: Option<&[String]>,
+    corpus: &[String],
     width: usize,
 ) -> Result<NamedTensors> {
     let centred = |vectors: &[f32]| {
@@ -34,10 +35,15 @@ pub(crate) fn text_vectors(
     };
     let stored = |values| stored(values, width);
     let (sentences, mut tensors) = (centred(sentences), NamedTensors::new());
-    if let Some(corpus) = corpus.filter(|corpus| corpus.len() > numbers.len()) {
+    if corpus.len() > numbers.len() {
         tensors = Estimates::fit(corpus, numbers, &sentences, width)?;
     }
+    let words = WordSpace::fit(corpus, numbers, &sentences, width);
+    if !words.is_empty() {
+        tensors.insert(WORD_SPACE.into(), stored(words)?);
+    }
     tensors.extend([
+        (ANSWERS.into(), stored(answers.to_vec())?),
         (NAMES.into(), stored([centred(objects), centred(actions)].concat())?),
         (SENTENCES.into(), stored(sentences)?),
         (NUMBERS.into(), Tensor::new(numbers, &Device::Cpu)?),
@@ -67,6 +73,10 @@ pub(crate) struct TextSpace {
     /// The embedded sentences' indices in the corpus.
     pub(crate) embedded: Vec<u32>,
     estimates: Option<Estimates>,
+    /// `None` in a model from before version 4.
+    pub(crate) words: Option<WordSpace>,
+    /// (answers, width): the prompts of the model's questions.
+    pub(crate) answers: Vec<f32>,
 }
 
 /// Estimated embeddings of a corpus's sentences: sums of word vectors.
@@ -138,7 +148,13 @@ impl TextSpace {
         }
         let names = table(vectors, NAMES, [concepts, width], device)?;
         let sentences = table(vectors, SENTENCES, [embedded.len(), width], device)?;
-        Some(Self { names, sentences, embedded, estimates })
+        let on_host = |name| values(&vectors.get(name)?.to_dtype(DType::F32).ok()?).ok();
+        let mut words = None;
+        if vectors.contains_key(WORD_SPACE) {
+            words = Some(WordSpace::new(corpus, &embedded, on_host(WORD_SPACE)?, width)?);
+        }
+        let answers = on_host(ANSWERS).unwrap_or_default();
+        Some(Self { names, sentences, embedded, estimates, words, answers })
     }
 
     /// The indices in the corpus of the sentences that have vectors.

@@ -8,7 +8,7 @@ use nn::kernels::{add_scaled, dot, vectorised};
 use rayon::prelude::*;
 
 /// A word needs this many sentences of the sample to get a vector.
-const LEAST_SENTENCES: u32 = 2;
+pub(super) const LEAST_SENTENCES: u32 = 2;
 /// The weight of ‖word vectors‖² beside the squared errors.
 const RIDGE: f32 = 0.125;
 const SWEEPS: usize = 20;
@@ -21,19 +21,31 @@ pub(super) struct Bags {
     starts: Vec<usize>,
 }
 
+fn distinct(sentence: &str) -> Vec<&str> {
+    let mut words: Vec<&str> = sentence.split(' ').collect();
+    words.sort_unstable();
+    words.dedup();
+    words
+}
+
+/// The words that are in at `least` so many sentences of the `sample`, numbered in alphabetical order.
+pub(super) fn known_words<'a>(
+    sentences: &'a [String],
+    sample: &[u32],
+    least: u32,
+) -> BTreeMap<&'a str, u32> {
+    let counts: Counter<&str> =
+        sample.iter().flat_map(|&number| distinct(&sentences[number as usize])).collect();
+    counts.iter().filter(|entry| entry.1 >= least).map(|entry| *entry.0).zip(0..).collect()
+}
+
 impl Bags {
-    /// Words are numbered in alphabetical order. `sample` must be indices into `sentences`.
+    /// `sample` must be indices into `sentences`.
     pub(super) fn new(sentences: &[String], sample: &[u32]) -> Self {
-        fn distinct(sentence: &str) -> Vec<&str> {
-            let mut words: Vec<&str> = sentence.split(' ').collect();
-            words.sort_unstable();
-            words.dedup();
-            words
-        }
-        let counts: Counter<&str> =
-            sample.iter().flat_map(|&number| distinct(&sentences[number as usize])).collect();
-        let known = counts.iter().filter(|entry| entry.1 >= LEAST_SENTENCES);
-        let known: BTreeMap<&str, u32> = known.map(|entry| *entry.0).zip(0..).collect();
+        Self::of_words(sentences, &known_words(sentences, sample, LEAST_SENTENCES))
+    }
+
+    pub(super) fn of_words(sentences: &[String], known: &BTreeMap<&str, u32>) -> Self {
         let mut bags = Self { words: known.len(), numbers: vec![], starts: vec![0] };
         for sentence in sentences {
             bags.numbers.extend(distinct(sentence).iter().filter_map(|word| known.get(word)));

@@ -16,8 +16,9 @@ use super::inputs::backbone_for;
 use super::knowledge::{Knowledge, key};
 use super::rounds::SteeringFile;
 use super::texts::{Texts, tower_for};
+use super::writing::Assignment;
 use super::{Inputs, demo, folder, preparation};
-use crate::encoders::{DINOV2, Pretrained};
+use crate::encoders::{DINOV2, Pretrained, SMOLVLM, SmolVlm};
 use crate::inputs::{ConceptKind, media};
 use crate::job::{Event, Events, in_batches};
 use crate::knowledge::MODEL_FOLDER;
@@ -30,6 +31,7 @@ use clips::{ClipReport, training_clips};
 const SECONDS_PER_FRAME: f64 = 0.3;
 const SECONDS_PER_LIGHT_FRAME: f64 = 0.14;
 const SECONDS_PER_VIDEO: f64 = 0.6;
+const SECONDS_PER_DESCRIPTION: f64 = 4.5;
 const SECONDS_PER_TEXT: f64 = 0.08;
 const SECONDS_PER_CLIP_AND_ITERATION: f64 = 0.07;
 /// Training on fewer clips takes as many steps as on this many.
@@ -50,12 +52,22 @@ pub struct Check {
     /// New clips that the video encoder reads too.
     videos_to_extract: usize,
     texts_to_embed: usize,
+    /// `None` unless a corpus is to be written from the clips.
+    writing: Option<Writing>,
     /// Rough estimates for extraction, the text tower and training, on `threads` threads.
     minutes: [f64; 3],
     threads: usize,
     resumes: bool,
     unreadable: Vec<String>,
     clips: Vec<ClipReport>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Writing {
+    model: String,
+    downloads_model: bool,
+    clips: usize,
+    minutes: f64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -115,6 +127,16 @@ pub fn check(
     preparation::priors(&knowledge, settings, events)?;
     check.describe(&sets, &knowledge);
     check.estimate(&sets, &knowledge, out, settings, events)?;
+    if given.writes && !check.resumes {
+        let Assignment { model, clips, .. } = Assignment::new(&given, &sets, &knowledge, settings)?;
+        let seconds = clips.len() as f64 * SECONDS_PER_DESCRIPTION;
+        check.writing = Some(Writing {
+            model: model.into(),
+            downloads_model: SmolVlm::needs_download(model)?,
+            clips: clips.len(),
+            minutes: (seconds / 60.0 / check.threads as f64).ceil(),
+        });
+    }
     sets.iter().try_for_each(|set| check.read_clips(set, events))?;
     check.unreadable.sort();
     check.unreadable.dedup();
@@ -271,11 +293,20 @@ impl fmt::Display for Check {
             let note = if downloads { ", to be downloaded" } else { "" };
             model.iter().try_for_each(|model| writeln!(out, "{role}: {model}{note}"))?;
         }
+        if let Some(Writing { model, downloads_model, .. }) = &self.writing {
+            let size = if model == SMOLVLM { " (2 GB)" } else { "" };
+            let note =
+                if *downloads_model { format!(", to be downloaded{size}") } else { String::new() };
+            writeln!(out, "writer: {model}{note}")?;
+        }
         let [extraction, text, training] = self.minutes;
         writeln!(
             out,
             "rough cost in minutes, on {threads} CPU threads and with the default sizes:"
         )?;
+        if let Some(Writing { clips, minutes, .. }) = &self.writing {
+            writeln!(out, "{minutes:>7}  to write a corpus from {clips} clips")?;
+        }
         writeln!(out, "{extraction:>7}  to extract {} frames", self.frames_to_extract)?;
         writeln!(out, "{text:>7}  to embed {} texts", self.texts_to_embed)?;
         writeln!(out, "{training:>7}  to train, if no rule stops it early")?;

@@ -12,7 +12,7 @@ use crate::encoders::features::{FeatureStore, id_in_run, source_clips};
 use crate::inputs::media::{Clip, Footage, find_clips};
 use crate::inputs::{has_sidecars, record_files};
 use crate::job::{Events, storage};
-use crate::knowledge::is_shipped;
+use crate::knowledge::{is_shipped, is_to_be_written};
 use crate::run::config::{DataSet, Settings};
 
 /// What to train on, besides the config's `[[data]]` entries. Leave it empty with the `demo`
@@ -46,8 +46,10 @@ pub struct Inputs {
 /// The config's data sets and then the command's, each with a name of its own, and their corpus.
 pub(super) struct DataSets {
     pub(super) sets: Vec<(String, DataSet)>,
-    /// As given; it may be empty.
+    /// As given, but for `written`; it may be empty.
     pub(super) corpus: Vec<PathBuf>,
+    /// Whether a corpus is to be written from the clips.
+    pub(super) writes: bool,
 }
 
 pub(super) fn lack(what: &str) -> Error {
@@ -102,7 +104,12 @@ impl DataSets {
         if sets.is_empty() {
             return Err(lack(CLIPS));
         }
-        Ok(Self { sets, corpus })
+        let writes = corpus.extract_if(.., |path| is_to_be_written(path)).count() > 0;
+        if writes && corpus.is_empty() {
+            // A few hundred sentences cannot describe a clip that is unlike the sample.
+            corpus.push("shipped".into());
+        }
+        Ok(Self { sets, corpus, writes })
     }
 
     /// The clips' files, by their ids in the run, as far as they are known.
@@ -160,6 +167,7 @@ impl DataSets {
         let (shipped, corpus): (Vec<_>, Vec<_>) =
             self.corpus.iter().cloned().partition(|path| is_shipped(path));
         digests.extend(shipped.first().map(|_| ("shipped corpus".into(), String::new())));
+        digests.extend(self.writes.then(|| ("written corpus".into(), String::new())));
         let named = |file: &str| if file.is_empty() { vec![] } else { vec![PathBuf::from(file)] };
         files.extend([
             ("corpus".into(), corpus),

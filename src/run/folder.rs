@@ -21,14 +21,15 @@ use crate::refine::ClipRecord;
 use crate::run::Config;
 use crate::run::config::Settings;
 
-/// A run of version 2 has no classes.
-const VERSION: u32 = 3;
+/// A run of version 2 has no classes, and one before version 4 does not revise its captions.
+const VERSION: u32 = 4;
 const POSTERIORS_VERSION: u32 = 1;
 const POSTERIORS_FILE: &str = "held-out.json";
 const MANIFEST_VERSION: u32 = 1;
 pub(super) const RUN_FILE: &str = "run.json";
 pub(super) const CONFIG_FILE: &str = "config.toml";
 const MANIFEST_FILE: &str = "clips.json";
+const WRITTEN_FILE: &str = "written.txt";
 const STAGES_FOLDER: &str = "checkpoints";
 
 /// The SHA-256 of each input, by its role.
@@ -69,8 +70,9 @@ pub(super) fn check_readable(run: &Path) -> Result<()> {
 /// Runs [`containment::check`] on our own files only, since users' may lie beside them. Features
 /// are checked where they are used.
 fn check_contained(run: &Path) -> Result<()> {
-    const OURS: [&str; 15] = [
+    const OURS: [&str; 16] = [
         RUN_FILE,
+        WRITTEN_FILE,
         CONFIG_FILE,
         MANIFEST_FILE,
         POSTERIORS_FILE,
@@ -236,6 +238,16 @@ impl RunFolder {
 
     pub(crate) fn demo(&self) -> Result<PathBuf> {
         containment::check(&self.path, |name| name == "demo").map(|()| self.path.join("demo"))
+    }
+
+    /// The corpus that is written from the run's clips.
+    pub(super) fn written(&self) -> PathBuf {
+        self.path.join(WRITTEN_FILE)
+    }
+
+    /// The checkpoints of one task of writing, which `digest` stands for.
+    pub(super) fn writing(&self, digest: &str) -> Checkpoints {
+        Checkpoints(self.path.join(STAGES_FOLDER).join(format!("writing-{digest}")))
     }
 
     pub(super) fn checkpoint(&self, iteration: usize) -> PathBuf {

@@ -25,6 +25,7 @@ mod texts;
 mod training;
 mod transferring;
 mod used_clips;
+mod writing;
 
 pub use check::{Check, check};
 pub use config::Config;

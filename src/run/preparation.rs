@@ -13,6 +13,7 @@ use super::knowledge::Knowledge;
 use super::texts::{Texts, tower_for};
 use crate::captioner::{CORPUS_WORDS, EncoderKind, MIN_WORD_COUNT, Vocabulary};
 use crate::concepts::Priors;
+use crate::concepts::questions::shipped_answers;
 use crate::encoders::features::{Centring, StreamKind};
 use crate::job::Events;
 use crate::knowledge::{Graph, Lexicon, LinkModel, WordVectors};
@@ -99,6 +100,7 @@ impl Preparation<'_> {
             streams,
             spellings: self.knowledge.spellings.clone(),
             has_classes,
+            answers: Some(if text.is_some() { shipped_answers().0 } else { vec![] }),
             flat_is_blank: 2 * blank <= rows.len(),
         };
         metadata.save(&sentences, text.map(|text| text.stored), folder)
@@ -129,10 +131,11 @@ impl Preparation<'_> {
         };
         let texts = Texts::new(graph, sentences, *templates, self.settings.text.sentences);
         let (vectors, width) = (tower.embed(&texts.all, events)?, tower.width());
-        let (names, sample) = vectors.split_at(graph.concepts.len() * width);
+        let (names, rest) = vectors.split_at(graph.concepts.len() * width);
+        let (sample, answers) = rest.split_at(texts.numbers.len() * width);
         let (objects, actions) = names.split_at(graph.objects() * width);
-        let corpus = self.settings.text.estimate.then_some(sentences);
-        let stored = text_vectors(objects, actions, sample, &texts.numbers, corpus, width)?;
+        let stored =
+            text_vectors([objects, actions, sample, answers], &texts.numbers, sentences, width)?;
         Ok(Some(Embedded { stored, numbers: texts.numbers, sample: sample.to_vec() }))
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use base::Result;
 use english::grammar::{indefinite_article, looks_plural, present_participle};
 
+use crate::concepts::questions::shipped_answers;
 use crate::encoders::{Pretrained, has_text_encoder};
 use crate::inputs::ConceptKind;
 use crate::job::{Events, storage};
@@ -12,7 +13,7 @@ use crate::knowledge::{Concept, Graph, Voice};
 use crate::run::config::Settings;
 
 pub(super) struct Texts {
-    /// A phrase for each concept, and then the sample of sentences.
+    /// A phrase for each concept, the sample of sentences, and the prompts of the questions.
     pub(super) all: Vec<String>,
     /// The corpus indices of the sampled sentences.
     pub(super) numbers: Vec<u32>,
@@ -36,7 +37,8 @@ impl Texts {
         let chosen = keys.iter().take(most).map(|key| key.1).chain(given..sentences.len());
         let numbers = Vec::from_iter(chosen.map(|number| number as u32));
         let sample = numbers.iter().map(|&number| sentences[number as usize].clone());
-        Self { all: graph.concepts.iter().map(phrase).chain(sample).collect(), numbers }
+        let all = graph.concepts.iter().map(phrase).chain(sample).chain(shipped_answers().1);
+        Self { all: all.collect(), numbers }
     }
 }
 

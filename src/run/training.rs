@@ -11,6 +11,7 @@ use super::preparation::{self, Preparation};
 use super::rounds::{self, SteeringFile};
 use super::transferring::TrainingSources;
 use super::used_clips::UsedClips;
+use super::writing::Assignment;
 use super::{Config, Inputs, Progress, RunFolder, inputs, log, resuming};
 use crate::inputs::media::Footage;
 use crate::job::{Device, Events, ranks, storage};
@@ -93,7 +94,14 @@ impl TrainedRun {
                 manifest.used.remaining_errors(&sets, &manifest.skipped, events);
             (manifest, None)
         } else {
-            let knowledge = Knowledge::new(&sets, &given.corpus, settings, events)?;
+            let mut knowledge = Knowledge::new(&sets, &given.corpus, settings, events)?;
+            if given.writes {
+                let assignment = Assignment::new(given, &sets, &knowledge, settings)?;
+                if let Some(written) = assignment.corpus(&sets, folder, device, events)? {
+                    let corpus = [&given.corpus[..], &[written]].concat();
+                    knowledge = Knowledge::new(&sets, &corpus, settings, &mut Events(&mut |_| {}))?;
+                }
+            }
             let (labels, used) = (knowledge.clip_labels(&sets), UsedClips::of(&sets));
             (ClipManifest { labels, used, skipped: Skipped::default() }, Some(knowledge))
         };

@@ -51,8 +51,6 @@ settings! {
         width: usize = 128, 2..=4096;
         /// The vectors into which it pools a sentence, and which a clip must fill.
         slots: usize = 8, 1..=64;
-        /// The standard deviation of the noise on the slots in training, so that inexact slots decode well.
-        noise: f32 = 0.3, 0.0..=10.0;
         /// Epochs over the parallel text.
         epochs: usize = 8, 1..=10_000;
         /// With little text, epochs are added to reach this many steps. Each stage of

@@ -4,6 +4,8 @@ use nn::transformer::StackSizes;
 
 use super::{InjectionSettings, TranslatorSettings};
 
+/// The standard deviation of the noise on the slots in training, so that inexact slots decode well.
+pub(crate) const SLOT_NOISE: f32 = 0.3;
 /// Unpaired target sentences used for denoising, per parallel pair.
 pub(crate) const DENOISED_PER_PAIR: f32 = 0.25;
 /// The beam with which a caption is translated.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::subwords::Subwords;
 use super::translator::MOST_PIECES;
-use super::{DENOISED_PER_PAIR, TransferSettings, Translator, TranslatorSettings};
+use super::{DENOISED_PER_PAIR, SLOT_NOISE, TransferSettings, Translator, TranslatorSettings};
 use crate::captioner::{BOUNDARY, SENTENCES_A_SHARD};
 use crate::job::{Checkpoints, Events, Stage, StageId, enough};
 
@@ -132,9 +132,9 @@ impl Translator {
         let mut encoded =
             self.encoder.forward(&embedded, None, &mut Dropout::new(dropout, generator))?;
         let slots = self.summarise(&encoded, &mut Dropout::new(dropout, generator))?;
-        // Uniform on ±√3·noise, whose standard deviation is `noise`.
+        // Uniform on ±√3·σ, whose standard deviation is σ.
         let noise = (0..slots.rows.elem_count())
-            .map(|_| settings.noise * 3f32.sqrt() * generator.random_range(-1.0..1.0));
+            .map(|_| SLOT_NOISE * 3f32.sqrt() * generator.random_range(-1.0..1.0));
         let noise = Tensor::from_iter(noise, slots.rows.device())?.reshape(slots.rows.shape())?;
         for (index, span) in encoded.spans.iter_mut().enumerate() {
             if index >= pairs.len() || generator.random_bool(SLOTS_ALONE) {

@@ -64,7 +64,8 @@ fn the_shipped_model_is_what_its_command_trains() {
 fn the_shipped_corpus_is_varied_and_its_triplets_are_up_to_date() {
     let corpus = concat!(
         include_str!("../../corpora/actions.en.txt"),
-        include_str!("../../corpora/everyday.en.txt")
+        include_str!("../../corpora/everyday.en.txt"),
+        include_str!("../../corpora/topics.en.txt")
     );
     let (sentences, words) =
         (BTreeSet::from_iter(corpus.lines()), BTreeSet::from_iter(corpus.split_whitespace()));

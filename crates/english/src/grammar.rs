@@ -17,6 +17,31 @@ pub fn indefinite_article(word: &str) -> &'static str {
     if vowel || starts_with(&["hour", "honest", "honor", "heir"]) { "an" } else { "a" }
 }
 
+/// With each "a" and "an" fitted to the word after it.
+pub fn with_articles_fixed(sentence: &str) -> String {
+    let words = Vec::from_iter(sentence.split(' '));
+    let fixed = |index: usize| match words[index..] {
+        ["a" | "an", next, ..] => indefinite_article(next),
+        _ => words[index],
+    };
+    Vec::from_iter((0..words.len()).map(fixed)).join(" ")
+}
+
+/// Whether a word only holds a sentence together, and so claims nothing of a clip.
+pub fn is_function_word(word: &str) -> bool {
+    #[rustfmt::skip]
+    const WORDS: &[&str] = &[
+        "a", "an", "the", "some", "this", "that", "these", "those", "another", "each", "other",
+        "his", "her", "its", "their", "he", "she", "it", "they", "him", "them", "himself",
+        "herself", "themselves", "something", "there", "who", "which", "how", "what", "'s",
+        "is", "are", "was", "were", "be", "being", "been", "has", "have", "and", "or", "while",
+        "as", "then", "when", "of", "to", "with", "for", "at", "from", "into", "onto", "in", "on",
+        "by", "about", "up", "down", "out", "off", "over", "under", "through", "around", "along",
+        "across", "near", "next", "behind", "against", "front", "shown",
+    ];
+    WORDS.contains(&word)
+}
+
 /// Whether a caption that ends with this word is cut off.
 pub fn is_dangling(word: &str) -> bool {
     const OPENERS: [&str; 23] = [

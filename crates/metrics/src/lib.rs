@@ -7,6 +7,7 @@ mod ngrams;
 mod pairing;
 mod rouge;
 mod scene_graph;
+mod specificity;
 mod tokenizer;
 mod treebank_rules;
 
@@ -24,6 +25,7 @@ use self::meteor::Meteor;
 use self::ngrams::{Clip, Vocabulary, WordId};
 use self::pairing::Pairing;
 pub use self::scene_graph::SceneGraphScores;
+pub use self::specificity::Specificity;
 use self::tokenizer::INNER_SPACE;
 pub use self::tokenizer::tokenize;
 
@@ -63,6 +65,8 @@ pub struct Scores {
     pub rouge_l: f64,
     /// The mean CIDEr-D, from 0 to 1,000.
     pub cider: f64,
+    /// How often a caption finds its own clip by the references. A vague one seldom does.
+    pub specificity: Specificity,
     /// If [`ScoreOptions::scene_graph`] asked for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scene_graph: Option<SceneGraphScores>,
@@ -116,6 +120,7 @@ pub fn score(
         rouge_l: 100.0 * rouge_l[index],
         cider: 100.0 * cider[index],
     });
+    let texts = Vec::from_iter(ids.iter().map(|&id| (&hypotheses[id], &references[id])));
     Ok(Scores {
         bleu1,
         bleu2,
@@ -124,6 +129,7 @@ pub fn score(
         meteor: 100.0 * corpus_meteor,
         rouge_l: 100.0 * mean(&rouge_l),
         cider: 100.0 * mean(&cider),
+        specificity: specificity::score(&texts, language),
         scene_graph: options.scene_graph.then(|| scene_graph::score(&tokens, parser())),
         clips: tokens.len(),
         meteor_matchers: meteor.matcher_names(),

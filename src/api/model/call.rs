@@ -10,7 +10,7 @@ use crate::captioner::Search;
 use crate::encoders::features::{ClipSource, FeatureStore, StreamModel};
 use crate::inputs::media::Clip;
 use crate::job::{BATCH, Events, cancel, ranks};
-use crate::model::{Given, Prediction};
+use crate::model::{Detail, Given, Prediction, Style};
 use crate::run::config::Settings;
 use crate::run::{Known, KnownLabels};
 use crate::transfer::{Route, TargetDecoder};
@@ -26,6 +26,7 @@ pub(super) struct Call<'a> {
     /// The run's settings, with the options applied.
     pub(super) settings: Settings,
     search: Search,
+    style: Style,
     target: Option<Target>,
 }
 
@@ -67,12 +68,20 @@ impl<'a> Call<'a> {
             target = Some(Target { decoder, direct, pipeline });
         }
         let search = settings.captioner.search(model.text.is_some());
-        Ok(Self { loaded, options, settings, search, target })
+        let style =
+            Style { detail: options.detail, neutral_people: settings.captioner.neutral_people };
+        Ok(Self { loaded, options, settings, search, style, target })
+    }
+
+    /// The direct route has no English caption whose style could be changed.
+    fn route(&self) -> Route {
+        let is_styled = self.style.neutral_people || self.style.detail != Detail::Normal;
+        if is_styled { Route::Pipeline } else { self.options.route }
     }
 
     pub(super) fn beam(&self) -> usize {
         match &self.target {
-            Some(target) if self.options.route == Route::Pipeline => target.pipeline.beam,
+            Some(target) if self.route() == Route::Pipeline => target.pipeline.beam,
             Some(target) => target.direct.beam,
             None => self.search.beam,
         }
@@ -81,7 +90,7 @@ impl<'a> Call<'a> {
     /// The feature streams, besides the frames, that the captions depend on.
     pub(super) fn streams(&self) -> Vec<StreamModel> {
         let (metadata, mut all) = (&self.loaded.model.metadata, Vec::new());
-        let direct = self.target.as_ref().filter(|_| self.options.route == Route::Direct);
+        let direct = self.target.as_ref().filter(|_| self.route() == Route::Direct);
         let kinds = direct.map_or(&metadata.streams, |target| &target.decoder.metadata.streams);
         for model in kinds.iter().map(|kind| kind.model.clone()).chain(metadata.centring.streams())
         {
@@ -105,6 +114,7 @@ impl<'a> Call<'a> {
                 "a caption cannot have at least {min_words} words and at most {max_words}; raise captioner.max_words"
             )));
         }
+        self.check_style(events)?;
         let mut remarks = Remarks::default();
         let skipped = ranks::alone(|| match clips {
             Clips::Stored(features, ids) => {
@@ -128,6 +138,20 @@ impl<'a> Call<'a> {
                 .warn(format!("{count} clips are blank, so their captions are empty ({examples})"));
         }
         Ok(skipped)
+    }
+
+    fn check_style(&self, events: &mut Events) -> Result<()> {
+        let (model, Style { detail, neutral_people }) = (&self.loaded.model, self.style);
+        let language = &model.settings.captioner.language;
+        if !language.is_english() && (neutral_people || detail != Detail::Normal) {
+            return Err(Error::Invalid(format!(
+                "only English captions can be made neutral, brief or detailed, and this run's are in {language}"
+            )));
+        }
+        if detail == Detail::Full && !model.checks_details() {
+            events.warn("this run cannot check details against a clip, so it adds none; train again with a text tower");
+        }
+        Ok(())
     }
 
     fn find(&self, clips: Clips, events: &mut Events) -> Result<Known<Clip>> {
@@ -230,7 +254,7 @@ impl<'a> Call<'a> {
             _ if visible.is_empty() => vec![],
             Some(target) => self.in_added_language(target, source, &visible)?,
             None => {
-                let mut all = model.predict(source, &visible, &self.search)?;
+                let mut all = model.predict(source, &visible, &self.search, self.style)?;
                 let found = all.iter_mut().flat_map(|prediction| &mut prediction.candidates);
                 found.for_each(|found| found.caption = model.written(&found.caption));
                 all
@@ -255,7 +279,7 @@ impl<'a> Call<'a> {
     ) -> Result<Vec<Prediction>> {
         let model = &self.loaded.model;
         let is_direct = |clip: &(usize, &Given)| {
-            self.options.route == Route::Direct && matches!(clip.1, Given::Nothing)
+            self.route() == Route::Direct && matches!(clip.1, Given::Nothing)
         };
         if model.classes.is_none() && clips.iter().all(is_direct) {
             let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
@@ -263,7 +287,7 @@ impl<'a> Call<'a> {
             let found = found.map(|candidates| Prediction::without_class(candidates, None));
             return Ok(found.collect());
         }
-        let mut all = model.predict(source, clips, &self.search)?;
+        let mut all = model.predict(source, clips, &self.search, self.style)?;
         let (injected, translated): (Vec<usize>, Vec<usize>) =
             (0..clips.len()).partition(|&index| {
                 is_direct(&clips[index]) && (model.classes.is_none() || all[index].label.is_some())

@@ -7,12 +7,13 @@ use base::{Error, Result};
 
 use crate::encoders::features::FeatureStore;
 use crate::inputs::media::Frame;
+use crate::model::Detail;
 use crate::run::config::Settings;
 use crate::run::{Config, KnownLabels};
 use crate::transfer::Route;
 
 /// The settings that can still change after training.
-const OPEN_SETTINGS: [&str; 11] = [
+const OPEN_SETTINGS: [&str; 12] = [
     "translator.model",
     "streams.audio",
     "streams.video",
@@ -24,6 +25,7 @@ const OPEN_SETTINGS: [&str; 11] = [
     "captioner.length_penalty",
     "captioner.pool_weight",
     "captioner.guided",
+    "captioner.neutral_people",
 ];
 
 /// The clips to caption. An unreadable clip is skipped, but an unreadable window is an error.
@@ -51,12 +53,15 @@ pub struct CaptionOptions {
     pub route: Route,
     /// The labels of files or of stored clips, to condition their captions on.
     pub labels: KnownLabels,
+    /// How much a caption says.
+    pub detail: Detail,
     changes: BTreeMap<String, String>,
 }
 
 impl CaptionOptions {
     /// Changes how captions are searched for (`captioner.beam`, `min_words`, `max_words`,
-    /// `length_penalty`, `pool_weight` and `guided`), or how files are found: `backbone.model`, to
+    /// `length_penalty`, `pool_weight` and `guided`), whether people are neutral
+    /// (`captioner.neutral_people`), or how files are found: `backbone.model`, to
     /// name a folder with the run's backbone, `streams.video`, `streams.audio` and
     /// `translator.model` likewise, and `clips.image_folders`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {

@@ -23,7 +23,7 @@ type Callback<'a, Argument, Output> = &'a (dyn Fn(usize, &[u32], Argument) -> Ou
 pub(crate) struct Guide<'a> {
     /// Added to the score of some words. The flag says whether they are a whole sentence.
     pub(crate) bonus: Callback<'a, bool, f32>,
-    /// Whether the given word may force_decode them.
+    /// Whether the given word may follow them.
     pub(crate) permits: Option<Callback<'a, u32, bool>>,
 }
 

@@ -13,6 +13,13 @@ pub(crate) struct Search {
     pub(crate) max_words: usize,
 }
 
+impl Search {
+    /// A whole sentence's log-probability, corrected for its length.
+    pub(crate) fn normalised(&self, log_probability: f32, sentence: &str) -> f32 {
+        log_probability / (sentence.split(' ').count() as f32 + 1.0).powf(self.length_penalty)
+    }
+}
+
 impl Default for Search {
     fn default() -> Self {
         crate::captioner::CaptionerSettings::default().search(false)

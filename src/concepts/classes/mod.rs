@@ -163,6 +163,11 @@ impl Classes {
         if are_actions { "something is happening" } else { "something is shown" }.into()
     }
 
+    /// Whether the corpus is about a topic's class, so that what it says holds for the class's clips.
+    pub(crate) fn is_described(&self, topic: &Topic) -> bool {
+        matches!(topic, Topic::Classes(own) if self.all[own[0] as usize].is_described)
+    }
+
     /// Without a text tower, no sentence can be retrieved for a clip of no class.
     pub(crate) fn can_describe(&self, topic: &Topic) -> bool {
         matches!(topic, Topic::Open | Topic::Classes(_))

@@ -91,6 +91,14 @@ pub(crate) struct Footage {
     pub(crate) fingerprint: Option<String>,
 }
 
+impl Footage {
+    pub(crate) fn is_unchanged(&self) -> bool {
+        self.fingerprint
+            .as_ref()
+            .is_none_or(|known| self.clip.fingerprint().is_ok_and(|own| own == *known))
+    }
+}
+
 impl Clip {
     /// Whether it is a video, or a segment of one.
     pub(crate) fn needs_ffmpeg(&self) -> bool {

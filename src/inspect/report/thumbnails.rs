@@ -100,9 +100,9 @@ impl Thumbnails {
 
 impl Footage {
     fn thumbnail(&self, frames: usize) -> Result<String> {
-        let Self { clip, fingerprint } = self;
-        if fingerprint.is_some() && *fingerprint != Some(clip.fingerprint()?) {
-            let problem = "it has changed since its features were extracted";
+        let clip = &self.clip;
+        if !self.is_unchanged() {
+            let problem = "it has changed or gone since its features were extracted";
             return Err(Error::in_file(&clip.path, problem));
         }
         jpeg(&clip.first_sample(frames, SIDE)?, clip)

@@ -5,6 +5,7 @@ use std::fmt;
 /// A variant's single number is its iteration, counted from 1.
 #[derive(Clone, Copy)]
 pub(crate) enum StageId {
+    Writing,
     RotatE,
     /// With a fold's number, from 1, and the count of folds.
     ConceptModels(Option<(usize, usize)>),
@@ -32,6 +33,7 @@ impl StageId {
     /// Names its checkpoint and seeds its random numbers. Never shown, and never to be changed.
     pub(super) fn key(self) -> String {
         match self {
+            Self::Writing => "writing".into(),
             Self::RotatE => "training RotatE".into(),
             Self::ConceptModels(None) => "iteration 1: training the concept models".into(),
             Self::ConceptModels(Some((fold, all))) => format!("iteration 1: fold {fold} of {all}"),
@@ -67,6 +69,7 @@ impl fmt::Display for StageId {
             of_iteration(1, work) + &fold.unwrap_or_default()
         };
         out.write_str(&match *self {
+            Self::Writing => "writing a corpus from the clips".into(),
             Self::RotatE => "training RotatE".into(),
             Self::ConceptModels(fold) => of_fold(fold, "training the concept models"),
             Self::ConceptScores(fold) => of_fold(fold, "scoring concepts"),

@@ -38,7 +38,9 @@ impl DataSet {
     /// Makes its paths start from the folder of their config.
     pub(super) fn anchor(&mut self, folder: &Path) {
         let Self { name: _, videos, features, labels, classes, captions, val, corpus } = self;
-        let corpus = corpus.iter_mut().filter(|path| *path != Path::new("shipped"));
+        let corpus = corpus
+            .iter_mut()
+            .filter(|path| !["shipped", "written"].map(Path::new).contains(&path.as_path()));
         let single = [videos, features, labels, classes, captions, val].into_iter().flatten();
         for path in single.chain(corpus) {
             *path = folder.join(&path);

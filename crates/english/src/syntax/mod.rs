@@ -17,7 +17,7 @@ mod tests;
 mod tree;
 
 pub use clauses::{Clause, VerbPhrase, clauses};
-pub use conllu::{ConlluReader, MAX_SENTENCE_WORDS, Sentence, parse_conllu};
+pub use conllu::{ConlluReader, MAX_SENTENCE_WORDS, Sentence, Token, parse_conllu};
 pub use inflection::{Inflection, is_ing_form};
 pub use lexicon::ACTORS;
 pub use parser::{Accuracy, Parser, split_sentences, train_parser};

@@ -1,0 +1,140 @@
+//! Leaves out the details that a clip does not support, and adds those that it does.
+
+use std::sync::LazyLock;
+
+use english::editing::Parsed;
+use english::people::is_person;
+
+use super::evidence::{Evidence, is_claim};
+use super::search::Donor;
+use super::{Detail, Draft, Reviser, knob};
+use crate::concepts::questions::Question;
+use crate::inputs::built_in_parser;
+
+/// A detail stays if each of its claims has this cosine with the clip.
+static TO_STAY: LazyLock<f32> = LazyLock::new(|| knob("TO_STAY", 0.02));
+/// The same for a clip of a class, and for a detail that is added only to say more.
+static TO_JOIN: LazyLock<f32> = LazyLock::new(|| knob("TO_JOIN", 0.12));
+/// The least probability of a phrase, as "in a kitchen"; and of its kind, as "indoors".
+static LIKELY_PHRASE: LazyLock<f32> = LazyLock::new(|| knob("LIKELY_PHRASE", 0.65));
+static LIKELY_KIND: LazyLock<f32> = LazyLock::new(|| knob("LIKELY_KIND", 0.8));
+
+fn parsed(draft: &Draft) -> Parsed {
+    Parsed::new(&draft.sentence, built_in_parser())
+}
+
+impl Reviser<'_> {
+    /// A caption of the wanted detail, which may be shorter than the fewest words.
+    pub(super) fn finished(&self, mut draft: Draft, donors: &[&Donor]) -> Draft {
+        let detail = self.style.detail;
+        if detail == Detail::Brief || self.evidence.is_some() {
+            while let Some(shorter) = self.without_a_detail(&draft) {
+                draft.sentence = shorter;
+            }
+        }
+        draft = self.with_people_checked(draft);
+        let Some(evidence) = &self.evidence else { return draft };
+        // A class's name says nothing of the one clip, so its caption should have a detail.
+        let mut lacks_detail =
+            self.is_of_a_class && detail == Detail::Normal && self.shorter(&draft).is_empty();
+        while lacks_detail || detail == Detail::Full || !self.is_long_enough(&draft.sentence) {
+            let longer = self.with_an_answer(&draft, evidence, Precision::Phrase);
+            let longer = longer.or_else(|| self.with_a_donors_detail(&draft, evidence, donors));
+            let Some(longer) =
+                longer.or_else(|| self.with_an_answer(&draft, evidence, Precision::Kind))
+            else {
+                break;
+            };
+            (draft, lacks_detail) = (longer, false);
+        }
+        draft
+    }
+
+    /// Each valid sentence that lacks one detail, with the support of that detail.
+    fn shorter(&self, draft: &Draft) -> Vec<(String, Option<f32>)> {
+        let parsed = parsed(draft);
+        let without = |detail: std::ops::Range<usize>| {
+            let words = parsed.words(detail.clone());
+            let support =
+                self.evidence.as_ref().and_then(|evidence| evidence.least_support(&words));
+            Some((parsed.without(detail), support)).filter(|own| (self.is_valid)(&own.0))
+        };
+        parsed.details().into_iter().filter_map(without).collect()
+    }
+
+    /// The smallest cut comes first, since an adjective may be all that is wrong with a phrase.
+    fn without_a_detail(&self, draft: &Draft) -> Option<String> {
+        let least = if self.is_of_a_class { *TO_JOIN } else { *TO_STAY };
+        let is_unwanted = |(sentence, support): &(String, Option<f32>)| {
+            support.is_some_and(|support| support < least)
+                || (self.style.detail == Detail::Brief && self.is_long_enough(sentence))
+        };
+        let shorter = self.shorter(draft).into_iter().filter(is_unwanted);
+        shorter.map(|own| own.0).max_by_key(String::len)
+    }
+
+    /// With where its person is, or else with what they wear.
+    fn with_an_answer(
+        &self,
+        draft: &Draft,
+        evidence: &Evidence,
+        precision: Precision,
+    ) -> Option<Draft> {
+        let parsed = parsed(draft);
+        parsed.subject_word().filter(|word| is_person(word))?;
+        let with = |question: Question| {
+            let (phrase, probability) = match precision {
+                Precision::Phrase => {
+                    evidence.answers.best_phrase(question).filter(|own| own.1 >= *LIKELY_PHRASE)
+                }
+                Precision::Kind => {
+                    evidence.answers.best_kind(question).filter(|own| own.1 >= *LIKELY_KIND)
+                }
+            }?;
+            let is_said =
+                |word: &str| is_claim(word) && draft.sentence.split(' ').any(|own| own == word);
+            let sentence = match question {
+                _ if phrase.split(' ').any(is_said) => None,
+                Question::Place => {
+                    (!parsed.has_place()).then(|| format!("{} {phrase}", draft.sentence))
+                }
+                _ => parsed.with_subject_described(phrase),
+            };
+            let mut longer =
+                Draft { sentence: sentence.filter(|own| (self.is_valid)(own))?, ..draft.clone() };
+            longer.answers.push((phrase.into(), probability));
+            Some(longer)
+        };
+        with(Question::Place).or_else(|| with(Question::Clothes))
+    }
+
+    fn with_a_donors_detail(
+        &self,
+        draft: &Draft,
+        evidence: &Evidence,
+        donors: &[&Donor],
+    ) -> Option<Draft> {
+        let (parsed, before) = (parsed(draft), Vec::from_iter(draft.sentence.split(' ')));
+        let supported = |sentence: String, donor: u32| {
+            let new = Vec::from_iter(sentence.split(' ').filter(|word| !before.contains(word)));
+            // Another person would come in unchecked.
+            let support =
+                evidence.least_support(&new).filter(|_| !new.iter().any(|word| is_person(word)))?;
+            (support >= *TO_JOIN && (self.is_valid)(&sentence))
+                .then_some((support, sentence, donor))
+        };
+        let longer = donors.iter().flat_map(|donor| {
+            let all = parsed.with_details_of(&donor.parsed).into_iter();
+            all.filter_map(|sentence| supported(sentence, donor.number))
+        });
+        let (_, sentence, donor) = longer.min_by(|a, b| b.0.total_cmp(&a.0))?;
+        Some(Draft { sentence, donors: [&draft.donors[..], &[donor]].concat(), ..draft.clone() })
+    }
+}
+
+/// Which part of an answer is said.
+#[derive(Clone, Copy)]
+enum Precision {
+    Phrase,
+    Kind,
+}

@@ -1,0 +1,81 @@
+//! Says who is in a clip, and how many, only as far as the clip shows it.
+
+use std::sync::LazyLock;
+
+use english::people::{self, Count, Person};
+
+use super::{Draft, Reviser, knob};
+use crate::concepts::questions::{Answers, Question};
+
+/// The probability with which a man, woman, boy or girl of the caption stays.
+static TO_KEEP: LazyLock<f32> = LazyLock::new(|| knob("TO_KEEP", 0.6));
+/// That with which one is named in place of another, or of "a person".
+static TO_NAME: LazyLock<f32> = LazyLock::new(|| knob("TO_NAME", 0.85));
+/// That with which each of several stays. They are rivals in one softmax, so none can be high.
+static AMONG_OTHERS: LazyLock<f32> = LazyLock::new(|| knob("AMONG_OTHERS", 0.12));
+static TO_COUNT: LazyLock<f32> = LazyLock::new(|| knob("TO_COUNT", 0.3));
+
+const NAMED: [Person; 4] = [Person::Man, Person::Woman, Person::Boy, Person::Girl];
+
+fn probability(answers: &Answers, person: Person) -> f32 {
+    let of = |kind| answers.of_kind(Question::Who, kind);
+    match person {
+        Person::Child => of("boy") + of("girl") + of("baby"),
+        _ => of(person.singular()),
+    }
+}
+
+fn clearly_seen(answers: &Answers) -> Option<Person> {
+    NAMED.into_iter().find(|&person| probability(answers, person) >= *TO_NAME)
+}
+
+impl Reviser<'_> {
+    /// A change that would break a rule, or a class's name, is not made.
+    pub(super) fn with_people_checked(&self, mut draft: Draft) -> Draft {
+        let neutral = people::reworded(&draft.sentence, |_| Person::Anyone);
+        let answers = self.evidence.as_ref().map(|evidence| &evidence.answers);
+        let checked = match answers {
+            _ if self.style.neutral_people => neutral.clone(),
+            Some(answers) => as_seen(&draft.sentence, answers),
+            None if self.guesses_people => neutral.clone(),
+            None => return draft,
+        };
+        draft.sentence = [checked, neutral]
+            .into_iter()
+            .find(|own| (self.is_valid)(own))
+            .unwrap_or(draft.sentence);
+        let Some(answers) = answers else { return draft };
+        if let Some((count, uncounted)) = people::counted(&draft.sentence) {
+            let kind = if count == Count::Two { "two" } else { "group" };
+            match answers.of_kind(Question::HowMany, kind) {
+                share if share >= *TO_COUNT => draft.answers.push((kind.into(), share)),
+                _ if (self.is_valid)(&uncounted) => draft.sentence = uncounted,
+                _ => {}
+            }
+        }
+        let answer = |word: &str| {
+            Some((word.into(), probability(answers, *people::named_in(word).first()?)))
+        };
+        draft.answers.extend(draft.sentence.split(' ').filter_map(answer));
+        draft
+    }
+}
+
+fn as_seen(sentence: &str, answers: &Answers) -> String {
+    let named = people::named_in(sentence);
+    let is_seen = |person, least| probability(answers, person) >= least;
+    if named.len() > 1 {
+        let are_seen = named.iter().all(|&person| is_seen(person, *AMONG_OTHERS));
+        return people::reworded(sentence, |said| if are_seen { said } else { Person::Anyone });
+    }
+    let truly = |said| match clearly_seen(answers) {
+        _ if is_seen(said, *TO_KEEP) => said,
+        Some(seen) => seen,
+        None if matches!(said, Person::Boy | Person::Girl) && is_seen(Person::Child, *TO_NAME) => {
+            Person::Child
+        }
+        None => Person::Anyone,
+    };
+    let sentence = people::reworded(sentence, truly);
+    clearly_seen(answers).and_then(|seen| people::with_subject(&sentence, seen)).unwrap_or(sentence)
+}
