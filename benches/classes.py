@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from end_to_end import BUILT, output_of
+from end_to_end import BUILT, output_of, specificity
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -104,13 +104,15 @@ class Bench(NamedTuple):
         lines = output_of(self.command, "caption", self.out / run, *inputs, "--format", "jsonl")
         return [json.loads(line) for line in lines.splitlines()]
 
-    def cider(self, captions: list[Caption], references: Path) -> str:
+    def scores(self, captions: list[Caption], references: Path) -> list[str]:
+        """CIDEr and specificity, among the clips that have captions."""
         if not references.exists():
-            return ""
+            return ["", ""]
         path = self.out / "captions.json"
         path.write_text(json.dumps({row["id"]: row["caption"] for row in captions}))
-        scores = json.loads(output_of(self.command, "score", path, references, "--json"))
-        return f"{scores['cider']:.1f}"
+        options = ("--json", "--allow-missing")
+        scores = json.loads(output_of(self.command, "score", path, references, *options))
+        return [f"{scores['cider']:.1f}", specificity(scores)]
 
     def cells(self, row: Row, data: Path) -> list[str]:
         parts = ["train", "test"]
@@ -135,8 +137,8 @@ class Bench(NamedTuple):
         )
         area = roc_auc_score(right, [own["confidence"] for own in free])
         shares = [100 * np.mean(right), regression(stores, truths), 100 * np.mean(right_if_told)]
-        cider = self.cider(free, data / "refs-test.json")
-        return [row.title, *(f"{share:.1f}" for share in shares), f"{area:.2f}", cider]
+        scores = self.scores(free, data / "refs-test.json")
+        return [row.title, *(f"{share:.1f}" for share in shares), f"{area:.2f}", *scores]
 
 
 def sit_and_stand(bench: Bench, data: Path) -> str:
@@ -168,18 +170,15 @@ def main() -> None:
     bench, data = Bench(arguments.command, arguments.out), arguments.data
     folders = {"aerial": data / "aerial", "jhmdb": data / "jhmdb"}
     folders["kinetics"] = split_kinetics(data / "clips/kinetics20", bench.out / "kinetics-clips")
-    print(
-        "| Run | Names its class | Regression | With `--labels` | AUC | CIDEr |\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("| Run | Names its class | Regression | With `--labels` | AUC | CIDEr | Specificity |")
+    print("|---" * 7 + "|")
     for row in ROWS:
         print("|", " | ".join(bench.cells(row, folders[row.data])), "|", flush=True)
 
     foreign = bench.captions("jhmdb", bench.store("foreign", data / "clips/msrvtt/test"))
     patterns = patterns_of(folders["jhmdb"])
     share = 100 * np.mean([bool(named(own, patterns)) for own in foreign])
-    cider = bench.cider(foreign, data / "clips/msrvtt/refs-test.json")
+    cider, _ = bench.scores(foreign, data / "clips/msrvtt/refs-test.json")
     print(f"\nThe JHMDB run on other clips: {share:.1f}% name one of its classes, at CIDEr {cider}")
     print(sit_and_stand(bench, folders["jhmdb"]))
 

@@ -16,12 +16,18 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 BUILT = Path(__file__).parent.parent / "target" / "release" / "capsprout"
 
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def specificity(scores: dict[str, Any]) -> str:
+    """A table's cell: the share that find their clip first, and in the top ten."""
+    return "{top1:.1f} / {top10:.1f}".format(**scores["specificity"])
 
 
 def references(data: Path, split: str) -> Path:

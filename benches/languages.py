@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from end_to_end import BUILT, output_of
+from end_to_end import BUILT, output_of, specificity
 
 
 class Row(NamedTuple):
@@ -114,7 +114,8 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=[row.name for row in ROWS])
     parser.add_argument("--command", type=Path, default=BUILT)
     arguments = parser.parse_args()
-    print("| Run | BLEU-4 | ROUGE-L | CIDEr | The pipeline's CIDEr |\n" + "|---" * 5 + "|")
+    print("| Run | BLEU-4 | ROUGE-L | CIDEr | The pipeline's CIDEr | Specificity |")
+    print("|---" * 6 + "|")
     for row in (row for row in ROWS if not arguments.rows or row.name in arguments.rows):
         report = arguments.out / f"language-{row.name}.json"
         if not report.exists():
@@ -123,7 +124,10 @@ def main() -> None:
         figures = json.loads(report.read_text())
         scores = [figures["direct"][name] for name in ("bleu4", "rouge_l", "cider")]
         cells = [f"{score:.1f}" for score in (*scores, figures["pipeline"]["cider"])]
-        print("| " + " | ".join([row.title, *cells]) + " |", flush=True)
+        print(
+            "| " + " | ".join([row.title, *cells, specificity(figures["direct"])]) + " |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from end_to_end import BUILT, output_of
+from end_to_end import BUILT, output_of, specificity
 
 
 class Row(NamedTuple):
@@ -94,7 +94,7 @@ def table_line(title: str, report: Path) -> str:
     figures = json.loads(report.read_text())
     scores = [f"{figures['test'][name]:.1f}" for name in ("bleu4", "meteor", "rouge_l", "cider")]
     iterations, best = figures["run"]["iterations"], figures["run"]["best_iteration"]
-    cells = [title, *scores, figures["distinct_captions"]]
+    cells = [title, *scores, specificity(figures["test"]), figures["distinct_captions"]]
     cells += [f"{iterations[best - 1]['validation_cider']:.1f}", f"{best} of {len(iterations)}"]
     return "| " + " | ".join(map(str, cells)) + " |"
 
@@ -112,8 +112,8 @@ def main() -> None:
     out.mkdir(parents=True, exist_ok=True)
     write_inputs(data, out, arguments.command)
 
-    print("| Run | BLEU-4 | METEOR | ROUGE-L | CIDEr | Distinct | Validation | Kept iteration |")
-    print("|---" * 8 + "|")
+    scores = "BLEU-4 | METEOR | ROUGE-L | CIDEr | Specificity"
+    print(f"| Run | {scores} | Distinct | Validation | Kept iteration |\n" + "|---" * 9 + "|")
     for row in (row for row in ROWS if not arguments.rows or row.name in arguments.rows):
         run, report = out / row.name, out / f"{row.name}.json"
         if not report.exists():

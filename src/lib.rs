@@ -53,7 +53,9 @@ pub use inputs::{
 };
 pub use inspect::rating::{Preferences, RatingOptions, Tally, rating_page, tally};
 pub use inspect::report::report;
-pub use inspect::{ClassTable, Explanation, Inspection, Query, export_sentences, inspect};
+pub use inspect::{
+    ClassTable, Explanation, Inspection, Query, RoundEffect, export_sentences, inspect,
+};
 pub use job::cancel::{Cancel, interrupt};
 pub use job::ranks::Ranks;
 pub use job::{Device, Event, IterationSummary, allow_tf32};

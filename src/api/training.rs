@@ -7,7 +7,7 @@ use base::{Error, Result};
 
 use super::demo;
 use crate::inputs::media::Footage;
-use crate::inspect::{self, ClassTable, report};
+use crate::inspect::{self, ClassTable, RoundEffect, report};
 use crate::job::{Device, Event, Events, IterationSummary, ranks};
 use crate::refine::best_iteration;
 use crate::run::{self, Config, History, Inputs, RunFolder, TransferInputs};
@@ -26,6 +26,8 @@ pub struct Outcome {
     pub example: Option<String>,
     /// How well the kept iteration names its classes, if the labels are classes.
     pub classes: Option<ClassTable>,
+    /// What the last round of steering changed on held-out clips, if the run was steered.
+    pub steering: Option<RoundEffect>,
     /// For each clip that could not be read, a message with its file, the cause and the fix. Empty
     /// if the run was already finished.
     pub skipped: Vec<String>,
@@ -73,7 +75,12 @@ pub fn train(
     };
     let (history, progress) = (&run.folder.history, &run.progress);
     let best_iteration = best_iteration(&progress.iterations).unwrap_or_default();
+    let steering = RoundEffect::of(history, &progress.iterations)?;
+    for harm in steering.iter().flat_map(RoundEffect::harms) {
+        events.warn(format!("{harm}; to undo that, steer again without the rule"));
+    }
     Ok(Outcome {
+        steering,
         best_iteration,
         stopped_because: progress.stopped_because.clone().unwrap_or_default(),
         iterations: progress.iterations.clone(),

@@ -27,7 +27,7 @@ pub(super) struct Caption {
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
     /// The clips' labels, to condition their captions on: a file, or "folders"
-    #[arg(long, value_name = "FILE|folders", conflicts_with_all = ["explain", "window"])]
+    #[arg(long, value_name = "FILE|folders", conflicts_with = "window")]
     labels: Option<PathBuf>,
     /// Names for the numbered classes of --labels
     #[arg(long, value_name = "FILE", requires = "labels")]
@@ -59,9 +59,12 @@ pub(super) struct Caption {
     /// Print each clip's N best captions, with their scores
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
     n_best: Option<u8>,
-    /// Show each clip's concepts, attention, roots and trees, and why each edge is there
+    /// Show each clip's concepts, roots and trees, and the reason for each word of its caption
     #[arg(long, conflicts_with_all = ["n_best", "window"])]
     explain: bool,
+    /// Also write a web page with each clip's frames, caption, confidence and reasons
+    #[arg(long, value_name = "FILE", conflicts_with = "explain")]
+    report: Option<PathBuf>,
     /// Caption one video in segments of this length, and print subtitles
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with_all = ["features", "n_best"])]
     window: Option<f64>,
@@ -168,7 +171,7 @@ impl Caption {
             model.set("captioner.beam", &count.to_string())?;
         }
         let mut options = model.options().clone();
-        options.labels = self.known_labels();
+        (options.labels, options.report) = (self.known_labels(), self.report.clone());
         options.detail = match self.detail {
             Level::Brief => Detail::Brief,
             Level::Normal => Detail::Normal,

@@ -47,6 +47,7 @@ impl Train {
         if let Some(report) = &outcome.report {
             writeln!(out, "Open {} to see how every sentence grew.", report.display())?;
         }
+        outcome.steering.iter().try_for_each(|effect| write!(out, "\n{effect}"))?;
         if let Some(classes) = &outcome.classes {
             write!(out, "\n{}", classes.summary())?;
             writeln!(out, "`capsprout inspect {} --classes` lists them all.", self.out.display())?;

@@ -27,6 +27,12 @@ pub(crate) struct Answer {
     phrase: String,
 }
 
+impl Answer {
+    pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
+        self.kind.split_whitespace().chain(self.phrase.split_whitespace())
+    }
+}
+
 /// The shipped answers, and the prompt of each.
 pub(crate) fn shipped_answers() -> (Vec<Answer>, Vec<String>) {
     let of_block = |(question, block): (Question, &'static str)| {

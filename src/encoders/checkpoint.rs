@@ -126,6 +126,8 @@ pub(super) struct ModelConfig {
     /// Of a Llama language model.
     pub(super) rms_norm_eps: Option<f32>,
     pub(super) rope_theta: Option<f32>,
+    /// Where transformers 5 keeps `rope_theta`.
+    pub(super) rope_parameters: Option<Box<ModelConfig>>,
     pub(super) vision_config: Option<Box<ModelConfig>>,
     pub(super) text_config: Option<Box<ModelConfig>>,
     /// Of X-CLIP's Transformer over time.

@@ -67,15 +67,32 @@ impl ClassRow {
     }
 }
 
+/// The id of each clip of a class, and what it would have got as a new one. Empty if the iteration's
+/// file was removed.
+pub(super) fn held_out(history: &History, iteration: usize) -> Result<Vec<(String, HeldOut)>> {
+    let of_clip = |mut clip: ClipHistory| {
+        let record = clip.0.pop()?.1;
+        Some((record.clip, record.held_out?))
+    };
+    let stored = Vec::from_iter(history.iteration(iteration).exists().then_some(iteration));
+    history.stories(&stored, |_| true, of_clip)
+}
+
 impl ClassTable {
     /// `None` if the run has no classes, or the iteration no captions or no file.
     pub(crate) fn of(history: &History, iteration: usize) -> Result<Option<Self>> {
-        let held_out = |mut clip: ClipHistory| clip.0.pop()?.1.held_out;
-        let stored = Vec::from_iter(history.iteration(iteration).exists().then_some(iteration));
-        let clips: Vec<HeldOut> = history.stories(&stored, |_| true, held_out)?;
+        let clips = held_out(history, iteration)?;
+        Ok(Self::of_clips(iteration, clips.iter().map(|clip| &clip.1)))
+    }
+
+    /// `None` if there are no `clips`.
+    pub(super) fn of_clips<'a>(
+        iteration: usize,
+        clips: impl Iterator<Item = &'a HeldOut>,
+    ) -> Option<Self> {
         let mut total = Tally::default();
         let mut by_class = BTreeMap::<_, (Tally, Counter<_>)>::new();
-        for clip in &clips {
+        for clip in clips {
             total.add(clip.is_right());
             for class in &clip.classes {
                 let (tally, mistakes) = by_class.entry(class).or_default();
@@ -93,7 +110,7 @@ impl ClassTable {
         };
         let mut classes = Vec::from_iter(by_class.into_iter().map(row));
         classes.sort_by(|a, b| a.tally.share.total_cmp(&b.tally.share));
-        Ok((!clips.is_empty()).then_some(Self { iteration, total, classes }))
+        (total.clips > 0).then_some(Self { iteration, total, classes })
     }
 
     /// The share of all clips, and the worst classes, in a few lines.

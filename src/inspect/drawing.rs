@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::{fmt, io};
 
-use base::quoted;
-
 use super::provenance::{Basis, Reason};
 use super::text::{columns, counted, section};
 use super::trace::{ClipTrace, Edge, Node, Trace, TrainingSentence, Tree};
+use super::words::{attributed, write_reasons};
 use crate::concepts::Source;
 use crate::inputs::{ConceptKind, write_table};
+use crate::model::WordSource;
 use crate::refine::{ConceptRecord, Origin, RootRecord};
 use crate::trees::Ruling;
 
@@ -39,6 +39,12 @@ pub(super) struct Drawing<'a> {
 impl fmt::Display for ClipTrace {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.heading(out)?;
+        if let Some(captions) = &self.captions {
+            section(out, "caption", [captions.main().caption.clone()])?;
+            write_reasons(out, captions.main())?;
+            let free = captions.with_label.as_ref().map(|_| captions.without_label.caption.clone());
+            section(out, "unlabelled", free)?;
+        }
         let detail = if self.iterations.len() == 1 { Detail::Whole } else { Detail::Step };
         let befores = std::iter::once(None).chain(self.iterations.iter().map(Some));
         self.iterations.iter().zip(befores).try_for_each(|(trace, before)| {
@@ -54,7 +60,8 @@ impl ClipTrace {
             self.heading(out)?;
             let (reasons, detail) = (&self.reasons, Detail::Brief);
             let draw = |trace| Drawing { trace, before: None, reasons, detail };
-            self.iterations.iter().try_for_each(|trace| write!(out, "{}", draw(trace)))
+            self.iterations.iter().try_for_each(|trace| write!(out, "{}", draw(trace)))?;
+            section(out, "caption", self.captions.iter().map(|own| own.main().caption.clone()))
         })
     }
 
@@ -122,10 +129,16 @@ impl fmt::Display for Drawing<'_> {
             let name = if rank == 1 { "best tree".into() } else { format!("tree {rank}") };
             section(out, &name, self.tree(tree))?;
         }
-        if detail != Detail::Brief {
-            section(out, "sentences", self.sentences())?;
+        if detail == Detail::Brief {
+            return Ok(());
         }
-        section(out, "caption", trace.caption.clone())
+        section(out, "sentences", self.sentences())?;
+        let in_training = trace.caption.iter().filter(|_| trace.iteration.is_some());
+        section(
+            out,
+            "training",
+            in_training.map(|own| format!("{own} (the decoder's, in training)")),
+        )
     }
 }
 
@@ -158,10 +171,12 @@ impl Drawing<'_> {
             alike.any(|old| old.pseudo.sentence == entry.pseudo.sentence)
         };
         let (old, new): (Vec<_>, Vec<_>) = self.trace.sentences.iter().partition(is_old);
-        let row = |TrainingSentence { pseudo, withdrawn, .. }: &TrainingSentence| {
+        let row = |TrainingSentence { pseudo, withdrawn, author, .. }: &TrainingSentence| {
             let utility = format!("{:.2}", pseudo.utility);
             let (origin, utility) = match pseudo.source {
                 _ if *withdrawn => ("withdrawn", utility),
+                _ if *author == Some(WordSource::ClassName) => ("class's name", utility),
+                _ if *author == Some(WordSource::Written) => ("model-written", utility),
                 Origin::Tree => ("tree", utility),
                 Origin::Caption => ("caption", utility),
                 Origin::Corpus => ("corpus", utility),
@@ -176,7 +191,7 @@ impl Drawing<'_> {
     }
 }
 
-fn why(edge: &Edge, Reason { basis, count, sentences }: &Reason) -> String {
+fn why(edge: &Edge, Reason { basis, count, sentences, authors }: &Reason) -> String {
     let times = if *count > 0 { format!("{count}× ") } else { String::new() };
     let basis = match basis {
         Basis::Corpus => format!("{times}in the corpus"),
@@ -185,8 +200,9 @@ fn why(edge: &Edge, Reason { basis, count, sentences }: &Reason) -> String {
         Basis::Predicted if !edge.pinned => "not in the corpus; RotatE predicted it".into(),
         Basis::Predicted | Basis::Unseen => "not in the corpus".into(),
     };
+    let example = sentences.first().zip(authors.first());
     let example =
-        sentences.first().map_or(String::new(), |sentence| format!(": {}", quoted(sentence)));
+        example.map_or(String::new(), |(own, author)| format!(": {}", attributed(own, *author)));
     format!("{}{basis}{example}", if edge.pinned { "pinned; " } else { "" })
 }
 

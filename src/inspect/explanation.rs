@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::drawing::{Detail, Drawing};
 use super::text::{harmless, section};
 use super::trace::{Trace, reasons};
+use super::words::write_reasons;
 use super::{Provenance, Reason};
-use crate::model::{CaptionModel, Prediction, Revision};
+use crate::model::{CaptionModel, Prediction, Reasoned};
 use crate::refine::ClipRecord;
 
 /// How each clip's caption was derived. It prints for people, and serialises as a map by id.
@@ -33,7 +34,8 @@ struct Explained {
     confidence: f32,
     /// The likeliest classes, with the probability of each.
     classes: Vec<(String, f32)>,
-    revision: Revision,
+    /// The final choice.
+    choice: Reasoned,
 }
 
 impl Explanation {
@@ -49,18 +51,16 @@ impl Explanation {
         model: &CaptionModel,
         provenance: &Provenance,
     ) {
-        let Prediction { candidates, label, confidence, analysis, revision } = prediction;
+        let choice = provenance.credited(model.reasoned(&prediction));
+        let classes = model.likeliest_classes(&prediction);
+        let Prediction { candidates, label, confidence, analysis, .. } = prediction;
         let captions = Vec::from_iter(candidates.into_iter().map(|found| found.caption));
         let analysis = analysis.unwrap_or_default();
         let trace = Trace::new(&ClipRecord::of_analysis(&analysis, &captions, model), provenance);
         let reasons = reasons(std::slice::from_ref(&trace), provenance);
-        let posterior = model.classes.as_ref().zip(analysis.posterior.as_ref());
-        let classes = posterior.iter().flat_map(|(classes, posterior)| {
-            posterior.likeliest().map(|(class, share)| (classes.label(class).to_owned(), share))
-        });
-        let (classes, has_own_rules) = (classes.collect(), analysis.rule_set > 0);
+        let has_own_rules = analysis.rule_set > 0;
         let explained =
-            Explained { trace, reasons, has_own_rules, label, confidence, classes, revision };
+            Explained { trace, reasons, has_own_rules, label, confidence, classes, choice };
         self.clips.insert(id.into(), explained);
     }
 }
@@ -77,7 +77,9 @@ impl fmt::Display for Explained {
         if self.has_own_rules {
             section(out, "steering", ["this clip has rules of its own".into()])?;
         }
-        write!(out, "{}", Drawing { trace, before: None, reasons, detail: Detail::Whole })
+        write!(out, "{}", Drawing { trace, before: None, reasons, detail: Detail::Whole })?;
+        section(out, "caption", [self.choice.caption.clone()])?;
+        write_reasons(out, &self.choice)
     }
 }
 

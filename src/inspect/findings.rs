@@ -1,4 +1,5 @@
-//! What to fix: labels that the corpus barely covers, suspect labels and collapsed captions.
+//! What to fix: misnamed clips, labels that the corpus barely covers, suspect labels and collapsed
+//! captions.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,7 +9,7 @@ use serde::Serialize;
 
 use super::text::{counted, table};
 use super::{Outline, Provenance};
-use crate::knowledge::Lexicon;
+use crate::refine::HeldOut;
 
 /// A label is thin if fewer corpus sentences name it: trees have too few ways to word it.
 const THIN: u32 = 10;
@@ -22,10 +23,19 @@ const SHOWN: usize = 5;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Findings {
+    pub(crate) misnamed: Vec<Misnamed>,
     pub(crate) thin_labels: Vec<ThinLabel>,
     #[serde(rename = "disbelieved")]
     pub(crate) suspect_labels: Vec<SuspectLabel>,
     pub(crate) collapsed: Vec<Collapse>,
+}
+
+/// A clip of a class whose held-out caption does not name that class.
+#[derive(Serialize)]
+pub(crate) struct Misnamed {
+    pub(crate) clip: String,
+    #[serde(flatten)]
+    held_out: HeldOut,
 }
 
 #[derive(Serialize)]
@@ -57,28 +67,53 @@ pub(crate) struct Collapse {
 impl Findings {
     pub(super) fn new(clips: &[Outline], provenance: &Provenance) -> Self {
         Self {
+            misnamed: misnamed(clips),
             thin_labels: thin_labels(clips, provenance),
             suspect_labels: suspect_labels(clips),
             collapsed: collapsed(clips),
         }
     }
+
+    pub(crate) fn lengths(&self) -> [usize; 4] {
+        [
+            self.misnamed.len(),
+            self.thin_labels.len(),
+            self.suspect_labels.len(),
+            self.collapsed.len(),
+        ]
+    }
 }
 
+/// The most confident mistakes first, since those are often wrong labels.
+fn misnamed(clips: &[Outline]) -> Vec<Misnamed> {
+    let wrong = |clip: &Outline| {
+        let held_out = clip.held_out.clone().filter(|own| !own.is_right())?;
+        Some(Misnamed { clip: clip.clip.clone(), held_out })
+    };
+    let mut found = Vec::from_iter(clips.iter().filter_map(wrong));
+    let sureness =
+        |own: &Misnamed| own.held_out.label.as_ref().map_or(0.0, |_| own.held_out.confidence);
+    found.sort_by(|a, b| sureness(b).total_cmp(&sureness(a)));
+    found
+}
+
+/// A class goes by its own name, and has as many sentences as the rarest of its concepts.
 fn thin_labels(clips: &[Outline], provenance: &Provenance) -> Vec<ThinLabel> {
-    let lexicon = Lexicon::new(&provenance.graph);
-    let concepts = |sentence: &String| lexicon.concepts(&sentence.split(' ').collect::<Vec<_>>());
-    let made: Counter<u32> = provenance.sources.templates.iter().flat_map(concepts).collect();
-    let labels: Counter<u32> =
-        clips.iter().flat_map(|clip| &clip.label_fits).map(|fit| fit.concept).collect();
-    let thin = |(&label, clips): (&u32, u32)| {
-        // Only the parser's count covers a common word in its rare part of speech.
-        // Sentences that were generated from class names count for neither.
-        let spelt = provenance.priors.counts[label as usize];
-        let parsed = provenance.graph.concept_node(label).usage.count;
-        let made = made.get(&label);
-        let sentences = spelt.saturating_sub(made).max(parsed.saturating_sub(2 * made));
-        let label = provenance.entities[label as usize].clone();
-        (sentences < THIN).then_some(ThinLabel { label, sentences, clips })
+    let mut labels: Counter<(&String, u32)> = Counter::default();
+    for clip in clips {
+        let concepts = clip.label_fits.iter().map(|fit| fit.concept);
+        let uses = concepts.map(|own| (&provenance.entities[own as usize], provenance.uses(own)));
+        match clip.held_out.as_ref().map(|own| &own.classes[..]) {
+            Some([class]) => uses
+                .map(|own| own.1)
+                .min()
+                .into_iter()
+                .for_each(|least| labels.add((class, least), 1)),
+            _ => uses.for_each(|label| labels.add(label, 1)),
+        }
+    }
+    let thin = |(&(label, sentences), clips): (&(&String, u32), u32)| {
+        (sentences < THIN).then(|| ThinLabel { label: label.clone(), sentences, clips })
     };
     let mut found: Vec<ThinLabel> = labels.ranked().into_iter().filter_map(thin).collect();
     found.sort_by_key(|label| label.sentences / 3);
@@ -88,7 +123,8 @@ fn thin_labels(clips: &[Outline], provenance: &Provenance) -> Vec<ThinLabel> {
 fn suspect_labels(clips: &[Outline]) -> Vec<SuspectLabel> {
     let suspect = |clip: &Outline| {
         let worst = clip.label_fits.iter().min_by(|a, b| a.lift.total_cmp(&b.lift))?;
-        (worst.lift < SUSPECT_LIFT).then(|| SuspectLabel {
+        // A class has a better test, in `misnamed`.
+        (worst.lift < SUSPECT_LIFT && clip.held_out.is_none()).then(|| SuspectLabel {
             clip: clip.clip.clone(),
             label: worst.name.clone(),
             lift: worst.lift,
@@ -121,7 +157,7 @@ fn collapsed(clips: &[Outline]) -> Vec<Collapse> {
 
 impl fmt::Display for Findings {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.thin_labels.len() + self.suspect_labels.len() + self.collapsed.len() == 0 {
+        if self.lengths() == [0; 4] {
             return writeln!(out, "\nNo rare label, suspect label or collapsed caption was found.");
         }
         let mut list = |title: &str, fix: &str, rows: Vec<Vec<String>>| {
@@ -132,6 +168,14 @@ impl fmt::Display for Findings {
             let more = if rows.len() > SHOWN { "  …\n" } else { "" };
             write!(out, "\n{title} ({}): {fix}\n{shown}{more}", rows.len())
         };
+        let misnamed = self.misnamed.iter().map(|Misnamed { clip, held_out }| {
+            vec![clip.clone(), held_out.classes.join(", "), held_out.caption.clone()]
+        });
+        list(
+            "Held-out captions that miss their class",
+            "check their labels, or add clips",
+            misnamed.collect(),
+        )?;
         let thin = self.thin_labels.iter().map(|thin| {
             let sentences = counted(thin.sentences as usize, "sentence");
             vec![thin.label.clone(), sentences, counted(thin.clips as usize, "clip")]

@@ -11,11 +11,12 @@ use super::{Provenance, Query};
 use crate::inputs::write_table;
 use crate::knowledge::{Lexicon, Names, Term};
 use crate::refine::ClipRecord;
-use crate::run::{ClipHistory, History};
+use crate::run::{ClipHistory, FinalCaptions, History};
 use crate::trees::steering::has_label;
 
-pub(super) struct Filter {
+pub(super) struct Filter<'a> {
     iteration: usize,
+    captions: &'a FinalCaptions,
     label: Option<String>,
     /// A clip must have one of these, if there are any.
     concepts: Vec<Term>,
@@ -26,6 +27,8 @@ pub(super) struct Filter {
 #[derive(Serialize)]
 pub(super) struct Listing {
     pub(super) iteration: usize,
+    /// Whether the captions are those that `caption --labels` gives, and not the decoder's in training.
+    pub(super) is_final: bool,
     pub(super) clips: Vec<Row>,
 }
 
@@ -37,6 +40,8 @@ pub(super) struct Row {
     best_tree: Option<String>,
     sentences: Vec<String>,
     caption: Option<String>,
+    caption_without_label: Option<String>,
+    caption_in_training: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -62,12 +67,13 @@ pub(super) struct Change {
     sentences_withdrawn: Vec<String>,
 }
 
-impl Filter {
+impl<'a> Filter<'a> {
     /// A label or a concept that the run lacks is an error, since it is likely misspelt.
     pub(super) fn new(
         query: &Query,
         history: &History,
         iteration: usize,
+        captions: &'a FinalCaptions,
         provenance: &Provenance,
     ) -> Result<Self> {
         let error = |problem: String| Error::in_file(&history.path, problem);
@@ -92,20 +98,29 @@ impl Filter {
         let concepts = concepts.map(|concept| (concept.kind, concept.name.clone()));
         let words =
             query.word.as_ref().map(|words| format!(" {} ", metrics::tokenize(words).join(" ")));
-        Ok(Self { iteration, label: query.label.clone(), concepts: concepts.collect(), words })
+        Ok(Self {
+            iteration,
+            captions,
+            label: query.label.clone(),
+            concepts: concepts.collect(),
+            words,
+        })
     }
 
     /// The clip as it was in an iteration, and whether it passes the filter then.
     fn row(&self, records: &ClipHistory, iteration: usize) -> Option<(Row, bool)> {
         let record: &ClipRecord = records.record(iteration)?;
-        let named = record.named_concepts();
+        let (named, captions) =
+            (record.named_concepts(), self.captions.of(&record.clip, iteration));
         let row = Row {
             clip: record.clip.clone(),
             labels: record.shown_labels().to_vec(),
             concepts: named.iter().map(|concept| concept.1.to_owned()).collect(),
             best_tree: record.trees.first().map(|tree| tree.sentence.clone()),
             sentences: records.training_sentences(iteration),
-            caption: record.caption.clone(),
+            caption: captions.map(|own| own.main().caption.clone()).or(record.caption.clone()),
+            caption_without_label: captions.map(|own| own.without_label.caption.clone()),
+            caption_in_training: record.caption.clone(),
         };
         let says = |words: &String| {
             row.sentences.iter().chain(&row.caption).any(|text| format!(" {text} ").contains(words))
@@ -133,17 +148,32 @@ impl Listing {
                 row.best_tree.clone().unwrap_or_default(),
                 row.sentences.join("; "),
                 row.caption.clone().unwrap_or_default(),
+                row.caption_without_label.clone().unwrap_or_default(),
+                row.caption_in_training.clone().unwrap_or_default(),
             ]
         };
-        let header =
-            ["clip", "iteration", "labels", "concepts", "best_tree", "sentences", "caption"];
+        #[rustfmt::skip]
+        let header = [
+            "clip", "iteration", "labels", "concepts", "best_tree", "sentences", "caption",
+            "caption_without_label", "caption_in_training",
+        ];
         write_table(header, self.clips.iter().map(cells), out)
     }
 }
 
 impl fmt::Display for Listing {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "{} in iteration {}", counted(self.clips.len(), "clip"), self.iteration)?;
+        let kind = match self.is_final {
+            true => ", as `caption --labels` captions them",
+            false if self.iteration > 1 => ", with the decoder's captions in training",
+            false => "",
+        };
+        writeln!(
+            out,
+            "{} in iteration {}{kind}",
+            counted(self.clips.len(), "clip"),
+            self.iteration
+        )?;
         let cells = |row: &Row| {
             let concepts = || Vec::from_iter(row.concepts.iter().cloned()).join(", ");
             let text = row.caption.clone().unwrap_or_else(concepts);

@@ -10,8 +10,10 @@ mod overview;
 mod provenance;
 pub(crate) mod rating;
 pub(crate) mod report;
+mod round;
 mod text;
 mod trace;
+mod words;
 
 use std::path::Path;
 use std::{fmt, io};
@@ -22,13 +24,14 @@ use serde::Serialize;
 use crate::inputs::ids::IdIndex;
 use crate::job::IterationSummary;
 use crate::refine::best_iteration;
-use crate::run::{ClipHistory, History};
+use crate::run::{ClipHistory, FinalCaptions, History};
 pub use classes::ClassTable;
 pub use explanation::Explanation;
 pub use export::export_sentences;
 use listing::{Changes, Filter, Listing};
 pub(crate) use overview::{Outline, Overview};
 pub(crate) use provenance::{Provenance, Reason};
+pub use round::RoundEffect;
 pub(crate) use trace::{ClipTrace, Trace};
 
 /// What to look at. The default is an overview of the run.
@@ -84,7 +87,8 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
     let progress = history.progress()?;
     if *query == Query::default() {
         let provenance = Provenance::of_run(&history, &progress)?;
-        let (overview, _) = Overview::new(&history, progress, provenance.as_ref())?;
+        let captions = FinalCaptions::load(&history, &progress)?;
+        let (overview, _) = Overview::new(&history, progress, &captions, provenance.as_ref())?;
         return Ok(Inspection(View::Overview(overview)));
     }
     let follows_all = query.clip.is_some() || query.since.is_some();
@@ -103,7 +107,12 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
     let (iterations, provenance) = (history.stored(last), Provenance::load(&history.model())?);
     let id = query.clip.as_ref().map(|id| find_clip(&history, last, id)).transpose()?;
     let wanted = |clip: &str| id.as_ref().is_none_or(|id| id == clip);
-    let filter = Filter::new(query, &history, last, &provenance)?;
+    // Two iterations can be compared only by what both have: their captions in training.
+    let captions = match query.since {
+        Some(_) => FinalCaptions::default(),
+        None => FinalCaptions::load(&history, &progress)?,
+    };
+    let filter = Filter::new(query, &history, last, &captions, &provenance)?;
     let view = if let Some(since) = query.since {
         if chosen(&history, &progress.iterations, Some(since))? >= last {
             let problem = format!("iteration {since} is not before {last}; name an earlier one");
@@ -113,12 +122,12 @@ pub fn inspect(run: impl AsRef<Path>, query: &Query) -> Result<Inspection> {
         View::Changes(Changes::new(since, last, history.stories(&iterations, wanted, change)?))
     } else if id.is_some() {
         let shown = query.iteration.map_or(iterations.clone(), |iteration| vec![iteration]);
-        let trace = |clip: ClipHistory| Some(ClipTrace::new(&clip, &shown, &provenance));
+        let trace = |clip: ClipHistory| Some(ClipTrace::new(&clip, &shown, &captions, &provenance));
         let changed = || Error::in_file(&history.path, "its records have changed; try again");
         View::Clip(history.stories(&iterations, wanted, trace)?.pop().ok_or_else(changed)?)
     } else {
         let clips = history.stories(&iterations, wanted, |clip| Listing::row(&clip, &filter))?;
-        View::Listing(Listing { iteration: last, clips })
+        View::Listing(Listing { iteration: last, is_final: captions.iteration == last, clips })
     };
     Ok(Inspection(view))
 }
@@ -162,8 +171,11 @@ pub(crate) fn example(history: &History, iteration: usize) -> Result<Option<Stri
         return Ok(None);
     };
     let provenance = Provenance::load(&history.model())?;
+    let captions = FinalCaptions::load(history, &history.progress()?)?;
     let brief = |records: ClipHistory| {
-        Some(text::harmless(&ClipTrace::new(&records, &[iteration], &provenance).brief()))
+        Some(text::harmless(
+            &ClipTrace::new(&records, &[iteration], &captions, &provenance).brief(),
+        ))
     };
     Ok(history.stories(&[iteration], |clip| clip == id, brief)?.pop())
 }

@@ -8,12 +8,12 @@ use serde::Serialize;
 
 use super::findings::Findings;
 use super::text::{counted, table};
-use super::{Provenance, kept_iteration};
+use super::{ClassTable, Provenance, RoundEffect, kept_iteration};
 use crate::concepts::{ConceptSettings, Source};
 use crate::inputs::{Rule, write_figures};
 use crate::job::IterationSummary;
-use crate::refine::{ClipRecord, ConceptRecord, best_iteration};
-use crate::run::{ClipHistory, Config, History, Progress, Stage, last_stage, now};
+use crate::refine::{ClipRecord, ConceptRecord, HeldOut, best_iteration};
+use crate::run::{ClipHistory, Config, FinalCaptions, History, Progress, Stage, last_stage, now};
 
 #[derive(Serialize)]
 pub(crate) struct Overview {
@@ -29,6 +29,9 @@ pub(crate) struct Overview {
     labelled_clips: usize,
     distinct_captions: usize,
     steering: Vec<Rule>,
+    /// What the last round of steering changed.
+    round: Option<RoundEffect>,
+    classes: Option<ClassTable>,
     pub(crate) to_fix: Findings,
 }
 
@@ -40,6 +43,8 @@ pub(crate) struct Outline {
     pub(super) labels: Vec<String>,
     pub(super) caption: Option<String>,
     concepts: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) held_out: Option<HeldOut>,
     #[serde(skip)]
     pub(super) label_fits: Vec<LabelFit>,
 }
@@ -58,6 +63,7 @@ impl Overview {
     pub(crate) fn new(
         history: &History,
         progress: Progress,
+        captions: &FinalCaptions,
         provenance: Option<&Provenance>,
     ) -> Result<(Self, Vec<Outline>)> {
         let stored = history.stored(progress.iterations.len());
@@ -67,8 +73,13 @@ impl Overview {
         let (mut clips, mut to_fix) = (Vec::new(), Findings::default());
         if let Some((iteration, provenance)) = described_iteration.zip(provenance) {
             let settings = Config::of_run(&history.path)?.0.concepts;
-            let outline =
-                |clip: ClipHistory| Some(Outline::new(clip.last(), provenance, &settings));
+            let outline = |clip: ClipHistory| {
+                let mut outline = Outline::new(clip.last(), provenance, &settings);
+                let captions = captions.of(&outline.clip, iteration);
+                outline.caption =
+                    captions.map(|own| own.main().caption.clone()).or(outline.caption);
+                Some(outline)
+            };
             clips = history.stories(&[iteration], |_| true, outline)?;
             to_fix = Findings::new(&clips, provenance);
         }
@@ -83,6 +94,8 @@ impl Overview {
             distinct_captions: BTreeSet::from_iter(clips.iter().flat_map(|clip| &clip.caption))
                 .len(),
             steering: progress.rules().to_vec(),
+            round: RoundEffect::of(history, &progress.iterations)?,
+            classes: ClassTable::of_clips(kept, clips.iter().flat_map(|clip| &clip.held_out)),
             stopped_because: progress.stopped_because,
             iterations: progress.iterations,
             to_fix,
@@ -147,6 +160,7 @@ impl Outline {
             labels: record.shown_labels().to_vec(),
             caption: record.caption.clone(),
             concepts: record.named_concepts().iter().map(|concept| concept.1.to_owned()).collect(),
+            held_out: record.held_out.clone(),
             label_fits: labels.filter_map(fit).collect(),
         }
     }
@@ -196,6 +210,8 @@ impl fmt::Display for Overview {
         };
         rows.insert(0, header.into_iter().enumerate().map(title).collect());
         write!(out, "\n{}", table(&rows, ">>>>>>>><>"))?;
+        self.round.iter().try_for_each(|round| write!(out, "\n{round}"))?;
+        self.classes.iter().try_for_each(|classes| write!(out, "\n{}", classes.summary()))?;
         self.described_iteration.map_or(Ok(()), |_| write!(out, "{}", self.to_fix))
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use base::Result;
+use base::{Counter, Result};
 use serde::Serialize;
 
 use crate::concepts::Priors;
 use crate::inputs::ConceptKind;
-use crate::knowledge::{Fact, Graph, Head, Sources, Term};
-use crate::model::ModelMetadata;
+use crate::knowledge::{Fact, Graph, Head, Lexicon, Sources, Term};
+use crate::model::{ModelMetadata, Reasoned, WordSource};
 use crate::run::{History, Progress};
 
 pub(crate) struct Provenance {
@@ -19,14 +19,18 @@ pub(crate) struct Provenance {
     pub(super) sources: Sources,
     pub(super) priors: Priors,
     numbers: BTreeMap<Term, u32>,
+    /// For each concept, the sentences from classes' names that have it.
+    made: Counter<u32>,
 }
 
 #[derive(Clone, Serialize)]
 pub(crate) struct Reason<Sentence = String> {
     pub(crate) basis: Basis,
-    /// How often the corpus has the edge; 0 for joined subjects, which are not counted.
+    /// How often the corpus has the edge, not counting classes' names; 0 for joined subjects, which are not counted.
     pub(crate) count: u32,
     pub(crate) sentences: Vec<Sentence>,
+    /// Who made each of the `sentences`.
+    pub(crate) authors: Vec<WordSource>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -46,7 +50,41 @@ impl Provenance {
     pub(crate) fn load(model: &Path) -> Result<Self> {
         let (ModelMetadata { priors, .. }, graph) = ModelMetadata::load(model)?;
         let (entities, numbers) = (graph.entity_names(), graph.concept_indices());
-        Ok(Self { sources: Sources::load(model)?, graph, entities, priors, numbers })
+        let (sources, lexicon) = (Sources::load(model)?, Lexicon::new(&graph));
+        let concepts = |sentence: &String| lexicon.concepts(&Vec::from_iter(sentence.split(' ')));
+        let made = sources.templates.iter().flat_map(concepts).collect();
+        Ok(Self { sources, graph, entities, priors, numbers, made })
+    }
+
+    /// Whether a sentence is the corpus's, was made from a class's name, or was written from a clip.
+    pub(crate) fn author(&self, sentence: &str) -> WordSource {
+        match () {
+            () if self.sources.templates.iter().any(|made| made == sentence) => {
+                WordSource::ClassName
+            }
+            () if self.sources.written.contains(sentence) => WordSource::Written,
+            () => WordSource::Corpus,
+        }
+    }
+
+    /// With the true author of each sentence that it quotes.
+    pub(crate) fn credited(&self, mut reasoned: Reasoned) -> Reasoned {
+        for reason in reasoned.words.iter_mut().filter(|own| own.source == WordSource::Corpus) {
+            reason.source = self.author(reason.quote.as_deref().unwrap_or_default());
+        }
+        reasoned
+    }
+
+    /// How many of the corpus's own sentences have a concept. Only the parser's count covers a common
+    /// word in its rare part of speech, and it has each sentence from a name twice.
+    pub(crate) fn uses(&self, concept: u32) -> u32 {
+        let (spelt, made) = (self.priors.counts[concept as usize], self.made.get(&concept));
+        let parsed = self.graph.concept_node(concept).usage.count;
+        spelt.saturating_sub(made).max(parsed.saturating_sub(2 * made))
+    }
+
+    pub(crate) fn is_in_a_name(&self, concept: u32) -> bool {
+        self.made.get(&concept) > 0
     }
 
     /// `None` until the run's first iteration has ended.
@@ -82,8 +120,9 @@ impl Provenance {
             _ => (Basis::Unseen, fact),
         };
         let sentences: Vec<String> = self.sources.of(fact).into_iter().map(str::to_owned).collect();
-        let is_made = !sentences.is_empty()
-            && sentences.iter().all(|own| self.sources.templates.contains(own));
-        Reason { basis: if is_made { Basis::Label } else { basis }, count: count(fact), sentences }
+        let authors = sentences.iter().map(|sentence| self.author(sentence)).collect();
+        let own = self.sources.without_names(fact, count(fact));
+        let basis = if own == 0 && count(fact) > 0 { Basis::Label } else { basis };
+        Reason { basis, count: own, sentences, authors }
     }
 }

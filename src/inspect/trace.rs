@@ -7,16 +7,20 @@ use serde::Serialize;
 use super::{Provenance, Reason};
 use crate::inputs::ConceptKind::{self, Action, Object};
 use crate::knowledge::{Fact, Head, Triplet};
+use crate::model::WordSource;
 use crate::refine::{
     ClipRecord, ConceptRecord, LinkRecord, Origin, PseudoSentence, RootRecord, TreeRecord,
 };
-use crate::run::ClipHistory;
+use crate::run::{ClipCaptions, ClipHistory, FinalCaptions};
 
 #[derive(Serialize)]
 pub(crate) struct ClipTrace {
     pub(super) clip: String,
     pub(super) labels: Vec<String>,
     pub(super) written_labels: Vec<String>,
+    /// What `caption` gives it, if the run is finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) captions: Option<ClipCaptions>,
     pub(super) iterations: Vec<Trace>,
     /// By the name of each edge's fact.
     pub(super) reasons: BTreeMap<String, Reason>,
@@ -80,6 +84,9 @@ pub(super) struct TrainingSentence {
     /// Steering excludes it from training.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) withdrawn: bool,
+    /// Who made it, if it was retrieved, or repeats one that is not the corpus's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) author: Option<WordSource>,
 }
 
 impl ClipHistory {
@@ -100,7 +107,12 @@ impl ClipHistory {
                 match sentences.iter_mut().find(|known| known.pseudo.sentence == pseudo.sentence) {
                     Some(known) if pseudo.source == Origin::Correction => known.pseudo = pseudo,
                     Some(_) => {}
-                    None => sentences.push(TrainingSentence { pseudo, since, withdrawn: false }),
+                    None => sentences.push(TrainingSentence {
+                        pseudo,
+                        since,
+                        withdrawn: false,
+                        author: None,
+                    }),
                 }
             }
         }
@@ -127,22 +139,47 @@ impl ClipHistory {
 
     pub(crate) fn traces(&self, shown: &[usize], provenance: &Provenance) -> Vec<Trace> {
         let steps = self.0.iter().filter(|step| shown.contains(&step.0));
+        let credited = |entry: TrainingSentence| {
+            let author = provenance.author(&entry.pseudo.sentence);
+            let is_known = match entry.pseudo.source {
+                Origin::Tree | Origin::Caption => author != WordSource::Corpus,
+                origin => origin == Origin::Corpus,
+            };
+            TrainingSentence { author: is_known.then_some(author), ..entry }
+        };
         let trace = |(iteration, record): &(usize, ClipRecord)| Trace {
             iteration: Some(*iteration),
-            sentences: self.sentences(*iteration),
+            sentences: self.sentences(*iteration).into_iter().map(credited).collect(),
             ..Trace::new(record, provenance)
         };
         steps.map(trace).collect()
     }
 }
 
+impl ClipCaptions {
+    pub(crate) fn credited(&self, provenance: &Provenance) -> Self {
+        let Self { with_label, without_label } = self.clone();
+        let with_label = with_label.map(|own| provenance.credited(own));
+        Self { with_label, without_label: provenance.credited(without_label) }
+    }
+}
+
 impl ClipTrace {
-    pub(super) fn new(records: &ClipHistory, shown: &[usize], provenance: &Provenance) -> Self {
+    pub(super) fn new(
+        records: &ClipHistory,
+        shown: &[usize],
+        captions: &FinalCaptions,
+        provenance: &Provenance,
+    ) -> Self {
         let (last, iterations) = (records.last(), records.traces(shown, provenance));
         Self {
             clip: last.clip.clone(),
             labels: last.labels.clone(),
             written_labels: last.written_labels.clone(),
+            captions: shown
+                .iter()
+                .find_map(|&own| captions.of(&last.clip, own))
+                .map(|own| own.credited(provenance)),
             reasons: reasons(&iterations, provenance),
             iterations,
         }

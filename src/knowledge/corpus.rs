@@ -165,9 +165,10 @@ impl Corpus {
         }
     }
 
-    pub(super) fn clauses_with_sentences(&self) -> impl Iterator<Item = (&Clause, &str)> {
-        let clauses = self.clauses.iter().zip(&self.origins);
-        clauses.filter_map(|(clause, &at)| Some((clause, &**self.sentences.get(at as usize)?)))
+    /// Each clause, with the index and the text of its sentence.
+    pub(super) fn clauses_with_sentences(&self) -> impl Iterator<Item = (&Clause, usize, &str)> {
+        let clauses = self.clauses.iter().zip(self.origins.iter().map(|&at| at as usize));
+        clauses.filter_map(|(clause, at)| Some((clause, at, &**self.sentences.get(at)?)))
     }
 
     /// Every noun phrase of every clause, nested ones too.

@@ -26,6 +26,9 @@ pub(crate) struct Sources {
     /// The sentences that a model wrote from clips.
     #[serde(default)]
     pub(crate) written: BTreeSet<String>,
+    /// How much of each fact's count is from `templates`. Sorted; empty in a run before format 4.
+    #[serde(default)]
+    from_names: Vec<(Fact, u32)>,
 }
 
 /// Finds the facts of a clause, as the graph counts them.
@@ -43,8 +46,13 @@ impl Sources {
             Finder { dictionary, concepts: graph.concept_indices(), relations, found: vec![] };
         let (mut facts, mut indices) = (BTreeMap::<Fact, Vec<u32>>::new(), BTreeMap::new());
         let mut sentences: Vec<String> = Vec::new();
-        for (clause, sentence) in corpus.clauses_with_sentences() {
+        let mut from_names = BTreeMap::<Fact, u32>::new();
+        let first_template = corpus.sentences.len() - corpus.templates;
+        for (clause, number, sentence) in corpus.clauses_with_sentences() {
             finder.clause(clause);
+            for &fact in finder.found.iter().filter(|_| number >= first_template) {
+                *from_names.entry(fact).or_default() += 1;
+            }
             for fact in finder.found.drain(..) {
                 let known = facts.entry(fact).or_default();
                 if known.len() < SENTENCES_PER_FACT {
@@ -58,12 +66,27 @@ impl Sources {
                 }
             }
         }
-        let templates = corpus.sentences[corpus.sentences.len() - corpus.templates..].to_vec();
         Self {
             sentences,
             facts: facts.into_iter().collect(),
-            templates,
+            templates: corpus.sentences[first_template..].to_vec(),
             written: corpus.written.clone(),
+            from_names: from_names.into_iter().collect(),
+        }
+    }
+
+    /// How much of a fact's `count` in the graph is the corpus's own.
+    pub(crate) fn without_names(&self, fact: Fact, count: u32) -> u32 {
+        let quoted = self.of(fact);
+        let own = quoted
+            .iter()
+            .filter(|&&sentence| self.templates.iter().all(|made| made != sentence))
+            .count();
+        match self.from_names.binary_search_by_key(&fact, |entry| entry.0) {
+            Ok(index) => count.saturating_sub(self.from_names[index].1),
+            // The corpus's sentences come first, so if a template is quoted, they all are.
+            Err(_) if self.from_names.is_empty() && own < quoted.len() => own as u32,
+            Err(_) => count,
         }
     }
 

@@ -1,6 +1,6 @@
 //! A model's folder. Training opens it just as captioning does, so the two cannot drift apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use base::Result;
@@ -75,6 +75,15 @@ impl ModelMetadata {
             return Err(storage::damaged(&path, "its sizes do not fit the graph or the backbone"));
         }
         Ok((metadata, graph))
+    }
+
+    /// Every word that the model in `folder` may say: revision takes some from the corpus.
+    pub(crate) fn sayable(&self, folder: &Path) -> Result<BTreeSet<String>> {
+        let corpus = storage::read_text(&folder.join(SENTENCES_FILE))?;
+        let answers = self.answers.iter().flatten().flat_map(Answer::words);
+        let words =
+            corpus.split_whitespace().chain(answers).chain(self.vocabulary.numbered().flatten());
+        Ok(BTreeSet::from_iter(words).into_iter().map(str::to_owned).collect())
     }
 
     pub(super) fn concept_model(

@@ -5,6 +5,7 @@ mod analysis;
 mod decoding;
 mod files;
 mod prediction;
+mod reasons;
 mod revision;
 mod topics;
 
@@ -21,6 +22,7 @@ use crate::trees::steering::Steering;
 pub(crate) use analysis::{Analysis, ClipRequest};
 pub(crate) use files::ModelMetadata;
 pub(crate) use prediction::{Given, Prediction};
+pub(crate) use reasons::{Reasoned, WordReason, WordSource};
 pub use revision::Detail;
 pub(crate) use revision::{Revision, Style};
 

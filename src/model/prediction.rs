@@ -20,6 +20,8 @@ pub(crate) struct Prediction {
     /// `None` for a blank clip, and where another language is written straight from the clip.
     pub(crate) analysis: Option<Analysis>,
     pub(crate) revision: Revision,
+    /// Whether the clip's label was given.
+    pub(crate) is_told: bool,
 }
 
 /// What the user says of a clip to be captioned.
@@ -49,7 +51,7 @@ impl Prediction {
         let Candidate { caption, log_probability, .. } = &candidates[0];
         let confidence = (log_probability / (caption.split(' ').count() + 1) as f32).exp();
         let (confidence, revision) = (confidence.clamp(0.0, 1.0), Revision::default());
-        Self { candidates, label: None, confidence, analysis, revision }
+        Self { candidates, label: None, confidence, analysis, revision, is_told: false }
     }
 }
 
@@ -90,13 +92,37 @@ impl CaptionModel {
         Ok(given)
     }
 
+    /// The labels of a clip's likeliest classes, with the probability of each.
+    pub(crate) fn likeliest_classes(&self, prediction: &Prediction) -> Vec<(String, f32)> {
+        let posterior = prediction.analysis.as_ref().and_then(|own| own.posterior.as_ref());
+        let Some((classes, posterior)) = self.classes.as_ref().zip(posterior) else {
+            return vec![];
+        };
+        posterior.likeliest().map(|(class, share)| (classes.label(class).into(), share)).collect()
+    }
+
     /// A flat clip is not blank to a model that was trained mostly on flat clips.
     pub(crate) fn is_blank(&self, source: ClipSource, row: usize) -> bool {
         source.store.is_blank(row) && self.metadata.flat_is_blank
     }
 
-    /// Each of `clips` is a row of `source`, with what the user says of it. Captions are lower-case
-    /// words with spaces between.
+    /// `predict` is given the clips that are not blank, if there are any.
+    pub(crate) fn unless_blank<'a>(
+        &self,
+        source: ClipSource,
+        clips: &[(usize, &'a Given)],
+        predict: impl FnOnce(&[(usize, &'a Given)]) -> Result<Vec<Prediction>>,
+    ) -> Result<Vec<Prediction>> {
+        let is_visible = |clip: &(usize, &Given)| !self.is_blank(source, clip.0);
+        let visible = Vec::from_iter(clips.iter().copied().filter(is_visible));
+        let mut found = if visible.is_empty() { vec![] } else { predict(&visible)? }.into_iter();
+        let next = |clip| {
+            is_visible(clip).then(|| found.next()).flatten().unwrap_or_else(Prediction::blank)
+        };
+        Ok(clips.iter().map(next).collect())
+    }
+
+    /// Each of `clips` is a row of `source`, with what the user says of it.
     pub(crate) fn predict(
         &self,
         source: ClipSource,
@@ -134,9 +160,10 @@ impl CaptionModel {
             analyses.into_iter().zip(revised).zip(clips)
         {
             let label = clip.1.other().map(|name| name.label.clone());
+            let is_told = !matches!(clip.1, Given::Nothing);
             let (Some(classes), Some(posterior)) = (&self.classes, &analysis.posterior) else {
                 let prediction = Prediction::without_class(candidates, Some(analysis));
-                predictions.push(Prediction { label, revision, ..prediction });
+                predictions.push(Prediction { label, revision, is_told, ..prediction });
                 continue;
             };
             let class = self.class_named(&analysis, &candidates[0].caption);
@@ -148,8 +175,11 @@ impl CaptionModel {
                 confidence,
                 analysis: Some(analysis),
                 revision,
+                is_told,
             });
         }
+        let found = predictions.iter_mut().flat_map(|prediction| &mut prediction.candidates);
+        found.for_each(|found| found.caption = self.written(&found.caption));
         Ok(predictions)
     }
 }

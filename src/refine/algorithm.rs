@@ -23,7 +23,7 @@ impl Refinement<'_> {
         mut summaries: Vec<IterationSummary>,
         optimiser: &mut Optimiser,
         events: &mut Events,
-        mut save: impl FnMut(FinishedIteration) -> Result<()>,
+        mut save: impl FnMut(FinishedIteration, &mut Events) -> Result<()>,
     ) -> Result<()> {
         loop {
             let iteration = summaries.len() + 1;
@@ -50,7 +50,7 @@ impl Refinement<'_> {
             let has_converged = stopped_because.is_some();
             let event = Event::Iteration(summary.clone());
             let checkpoint = self.checkpoint(optimiser)?;
-            save(FinishedIteration { summary, stopped_because, records, checkpoint })?;
+            save(FinishedIteration { summary, stopped_because, records, checkpoint }, events)?;
             events.0(&event);
             if has_converged {
                 return Ok(());

@@ -8,6 +8,7 @@ use super::{Origin, PseudoSentence};
 use crate::concepts::Targets;
 use crate::concepts::classes::Topic;
 use crate::encoders::features::FeatureStore;
+use crate::inputs::Label;
 use crate::model::CaptionModel;
 
 pub(crate) struct TrainingData {
@@ -24,7 +25,8 @@ pub(crate) struct TrainingClip {
     /// In the feature store.
     pub(crate) row: usize,
     pub(crate) labels: Vec<u32>,
-    pub(crate) written_labels: Vec<String>,
+    /// As the user gave them.
+    pub(crate) given_labels: Vec<Label>,
     pub(crate) supervision: Supervision,
 }
 
@@ -42,6 +44,10 @@ pub(crate) struct Validation {
 }
 
 impl TrainingClip {
+    pub(crate) fn written_labels(&self) -> impl Iterator<Item = &str> {
+        self.given_labels.iter().map(|label| label.text.as_str())
+    }
+
     pub(crate) fn is_weak(&self) -> bool {
         matches!(self.supervision, Supervision::Weak)
     }
@@ -88,7 +94,7 @@ impl<'a> ClipState<'a> {
             let utilities = corpus.consensus(given.captions()).into_iter();
             let weights = utilities.map(|utility| weight(utility, consensus));
             let sentences: Vec<_> = given.captions().iter().cloned().zip(weights).collect();
-            let labels = given.written_labels.iter().map(String::as_str);
+            let labels = given.written_labels();
             Self {
                 given,
                 classes: model.classes.as_ref().map_or(vec![], |all| all.of_labels(labels)),

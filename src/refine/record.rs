@@ -99,7 +99,7 @@ impl ClipRecord {
         Self {
             clip: clip.given.id.clone(),
             labels: clip.given.labels.iter().map(name).collect(),
-            written_labels: clip.given.written_labels.clone(),
+            written_labels: clip.given.written_labels().map(str::to_owned).collect(),
             pseudo_sentences,
             withdrawn: clip
                 .sentences

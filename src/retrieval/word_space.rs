@@ -45,7 +45,7 @@ impl WordSpace {
         (numbers.len() * width == vectors.len()).then_some(Self { numbers, vectors, width })
     }
 
-    fn vector(&self, word: &str) -> Option<&[f32]> {
+    pub(crate) fn vector(&self, word: &str) -> Option<&[f32]> {
         Some(&self.vectors[*self.numbers.get(word)? as usize * self.width..][..self.width])
     }
 

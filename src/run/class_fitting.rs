@@ -32,9 +32,9 @@ impl Preparation<'_> {
         let Self { knowledge, data, .. } = *self;
         let mut classes = knowledge.classes.clone();
         let numbers = classes.iter().map(|class| label_key(&class.name.label)).zip(0..).collect();
-        let labels = Vec::from_iter(data.clips.iter().map(|clip| {
-            classes::numbered(&numbers, clip.written_labels.iter().map(String::as_str))
-        }));
+        let labels = Vec::from_iter(
+            data.clips.iter().map(|clip| classes::numbered(&numbers, clip.written_labels())),
+        );
         let width = data.store.backbone.frame_width;
         let look = |clip: usize| ClipViews::of(&data.store, data.clips[clip].row);
         let mut names = text

@@ -70,7 +70,8 @@ pub(super) fn check_readable(run: &Path) -> Result<()> {
 /// Runs [`containment::check`] on our own files only, since users' may lie beside them. Features
 /// are checked where they are used.
 fn check_contained(run: &Path) -> Result<()> {
-    const OURS: [&str; 16] = [
+    const OURS: [&str; 17] = [
+        super::captions::CAPTIONS_FILE,
         RUN_FILE,
         WRITTEN_FILE,
         CONFIG_FILE,

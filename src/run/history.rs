@@ -55,6 +55,13 @@ impl History {
         self.path.join(MODEL_FOLDER)
     }
 
+    /// Tells runs on other inputs apart, wherever their folders are.
+    pub(crate) fn digest(&self) -> Result<String> {
+        let files =
+            [super::folder::RUN_FILE, super::folder::CONFIG_FILE].map(|name| self.path.join(name));
+        storage::digest_files(&files)
+    }
+
     pub(super) fn progress_file(&self) -> PathBuf {
         self.path.join("progress.json")
     }

@@ -155,7 +155,7 @@ impl TrainingData {
                         id: String::new(),
                         row,
                         labels: labels.get(id).cloned().unwrap_or_default(),
-                        written_labels: set.label_texts(clip).cloned().collect(),
+                        given_labels: set.labels.get(&clip).cloned().unwrap_or_default(),
                         supervision,
                     });
                 }

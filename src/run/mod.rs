@@ -1,6 +1,7 @@
 //! A run: its config and its folder, and the way from users' files to a model in that folder.
 
 mod annotations;
+mod captions;
 mod check;
 mod class_fitting;
 pub(crate) mod config;
@@ -27,6 +28,7 @@ mod transferring;
 mod used_clips;
 mod writing;
 
+pub(crate) use captions::{ClipCaptions, FinalCaptions};
 pub use check::{Check, check};
 pub use config::Config;
 pub use data_sets::Inputs;

@@ -83,7 +83,7 @@ pub(super) fn steer(
     let names = Names { graph: &graph, lexicon: &Lexicon::new(&graph) };
     let targets = Vec::from_iter(clips.iter().map(|clip| {
         let concepts = clip.labels.iter().map(|&label| &graph.concept(label).name);
-        let labels = clip.written_labels.iter().chain(concepts).map(String::as_str).collect();
+        let labels = clip.written_labels().chain(concepts.map(String::as_str)).collect();
         Target { id: &clip.id, labels }
     }));
     let width = metadata.backbone.frame_width;
@@ -94,7 +94,8 @@ pub(super) fn steer(
         let concepts = class.concepts.iter().map(|&concept| &graph.concept(concept).name);
         Vec::from_iter([&class.name.label].into_iter().chain(concepts).map(String::as_str))
     }));
-    let can_write = |word: &str| metadata.vocabulary.number(word).is_some();
+    let sayable = metadata.sayable(&folder.model())?;
+    let can_write = |word: &str| sayable.contains(word);
     let rules = request.map_or(progress.rules(), |request| &request.rules);
     let Resolved { rule_sets, of_clips, of_classes, idle } =
         resolve(rules, &targets, &classes, names, &can_write, settings.captioner.max_words)
@@ -119,7 +120,7 @@ pub(super) fn steer(
     // Rule set 0 holds for any clip, so only the clips with other rules need to be recognised.
     let all = clips.iter().map(|clip| clip.row).zip(of_clips.iter().copied());
     let own = Vec::from_iter(all.filter(|&(_, rules)| rules > 0));
-    let words = added_words(&progress.rounds, can_write);
+    let words = added_words(&progress.rounds, |word| metadata.vocabulary.number(word).is_some());
     let mut steering = Steering { rule_sets, clips: vec![], classes: of_classes, words };
     for batch in own.chunks(BATCH) {
         let (rows, indices): (Vec<usize>, Vec<usize>) = batch.iter().copied().unzip();

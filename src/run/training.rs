@@ -12,7 +12,7 @@ use super::rounds::{self, SteeringFile};
 use super::transferring::TrainingSources;
 use super::used_clips::UsedClips;
 use super::writing::Assignment;
-use super::{Config, Inputs, Progress, RunFolder, inputs, log, resuming};
+use super::{Config, FinalCaptions, Inputs, Progress, RunFolder, inputs, log, resuming};
 use crate::inputs::media::Footage;
 use crate::job::{Device, Events, ranks, storage};
 use crate::knowledge::Graph;
@@ -133,7 +133,7 @@ impl TrainedRun {
         events.stage("indexing the corpus", 0);
         let model = CaptionModel::untrained(&folder.model(), settings.of_model(), device)?;
         let checkpoint = folder.last_good_checkpoint(progress, events)?;
-        let stages = folder.stages(round.round);
+        let (stages, last_stages) = (folder.stages(round.round), folder.stages(round.round));
         let posteriors = match &model.classes {
             Some(classes) => folder.posteriors(data.clips.len(), classes)?,
             None => vec![],
@@ -152,12 +152,19 @@ impl TrainedRun {
                 })?;
             }
         }
-        refinement.run(progress.iterations.clone(), optimiser, events, |finished| {
+        refinement.run(progress.iterations.clone(), optimiser, events, |finished, events| {
             let FinishedIteration { summary, stopped_because, records, checkpoint } = finished;
             progress.iterations.push(summary);
             progress.stopped_because = stopped_because;
-            if best_iteration(&progress.iterations) == Some(progress.iterations.len()) {
+            let best = best_iteration(&progress.iterations);
+            if best == Some(progress.iterations.len()) {
                 model.save_weights(&folder.model())?;
+            }
+            // Before the commit, so that a finished run always has them.
+            if let Some(best) = best.filter(|_| progress.stopped_because.is_some()) {
+                model.load_weights(&folder.model())?;
+                FinalCaptions::make(&model, best, data, &last_stages, events)?
+                    .save(&folder.history)?;
             }
             folder.commit(progress, &records, checkpoint)
         })

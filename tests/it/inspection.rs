@@ -281,7 +281,7 @@ fn the_report_works_in_a_browser_and_its_rules_steer_the_run() {
     assert!(page == workspace.read("run/report.html"));
     workspace.python("browse.py", &["run/report.html", "val0", HOSTILE, "steering.csv"]);
     workspace.run(&format!("{TRAIN} --steer steering.csv"));
-    assert_eq!(texts(&inspect(&workspace, "")["steering"], "what")[1], "=a dog, \"running\"");
+    assert_eq!(texts(&inspect(&workspace, "")["steering"], "what")[1], "=an emu, \"running\"");
 }
 
 /// The lines of a report's pictures.

@@ -11,19 +11,16 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from pages import opened
+from pages import opened, shown
 from playwright.sync_api import expect
 
 report, clip, label, steering = Path(sys.argv[1]).resolve(), *sys.argv[2:]
+final = json.loads((report.parent / "captions.json").read_text())["clips"][clip]
 
 
 def record(iteration):
     lines = (report.parent / "iterations" / f"{iteration}.jsonl").read_text().splitlines()
     return next(record for record in map(json.loads, lines) if record["clip"] == clip)
-
-
-def shown(page, address):
-    expect(page.locator("body")).to_have_attribute("data-shown", address)
 
 
 def search_open_and_step_by_keyboard(page):
@@ -43,10 +40,11 @@ def search_open_and_step_by_keyboard(page):
         page.keyboard.press(key)
         shown(page, f"#/clips/{clip}/{iteration}")
         expect(page.get_by_label(f"Iteration {iteration}")).to_be_focused()
-        expect(page.locator("h1")).to_have_text(record(iteration)["caption"] or "No caption yet")
+        heading = final["with_label"]["caption"] if iteration == 2 else "No caption yet"
+        expect(page.locator("h1")).to_have_text(heading)
         trees = [tree["sentence"] for tree in record(iteration)["trees"]]
         expect(page.locator(".choice .sentence")).to_have_text(trees)
-    expect(page.locator(".attention canvas")).to_have_count(2)
+    expect(page.locator(".attention")).to_have_count(2)
 
 
 def the_label_is_text(page):
@@ -60,10 +58,10 @@ def an_edge_is_explained_and_banned(page):
     edge.press("Enter")
     expect(edge).to_have_attribute("aria-pressed", "true")
     noun = record(2)["trees"][0]["noun"]
-    expect(page.locator(".why")).to_contain_text(f"{noun} + to ")
-    expect(page.locator(".why li").first).to_contain_text(noun)
+    expect(page.locator(".edge-reason")).to_contain_text(f"{noun} + to ")
+    expect(page.locator(".edge-reason li").first).to_contain_text(noun)
     page.get_by_role("button", name="Ban everywhere").press("Enter")
-    page.get_by_label("A corrected sentence").fill('=a dog, "running"')
+    page.get_by_label("A corrected sentence").fill('=an emu, "running"')
     page.keyboard.press("Enter")
     page.get_by_role("link", name="What to fix").press("Enter")
     with page.expect_download() as download:
@@ -89,6 +87,9 @@ def every_view_fits_a_phone(page):
         shown(page, f"#/{view}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
     expect(page.locator(".entries a")).to_have_count(1)
+    page.goto(f"{report.as_uri()}#/clips/{clip}")
+    page.locator(".tree .edge").last.press("Enter")
+    expect(page.locator(".edge-reason")).to_be_in_viewport(ratio=0.9)
 
 
 with opened(report) as page:

@@ -27,19 +27,20 @@ pub fn with_articles_fixed(sentence: &str) -> String {
     Vec::from_iter((0..words.len()).map(fixed)).join(" ")
 }
 
-/// Whether a word only holds a sentence together, and so claims nothing of a clip.
+/// Words that only hold a sentence together, and so claim nothing of a clip.
+#[rustfmt::skip]
+pub const FUNCTION_WORDS: &[&str] = &[
+    "a", "an", "the", "some", "this", "that", "these", "those", "another", "each", "other",
+    "his", "her", "its", "their", "he", "she", "it", "they", "him", "them", "himself",
+    "herself", "themselves", "something", "there", "who", "which", "how", "what", "'s",
+    "is", "are", "was", "were", "be", "being", "been", "has", "have", "and", "or", "while",
+    "as", "then", "when", "of", "to", "with", "for", "at", "from", "into", "onto", "in", "on",
+    "by", "about", "up", "down", "out", "off", "over", "under", "through", "around", "along",
+    "across", "near", "next", "behind", "against", "front", "shown",
+];
+
 pub fn is_function_word(word: &str) -> bool {
-    #[rustfmt::skip]
-    const WORDS: &[&str] = &[
-        "a", "an", "the", "some", "this", "that", "these", "those", "another", "each", "other",
-        "his", "her", "its", "their", "he", "she", "it", "they", "him", "them", "himself",
-        "herself", "themselves", "something", "there", "who", "which", "how", "what", "'s",
-        "is", "are", "was", "were", "be", "being", "been", "has", "have", "and", "or", "while",
-        "as", "then", "when", "of", "to", "with", "for", "at", "from", "into", "onto", "in", "on",
-        "by", "about", "up", "down", "out", "off", "over", "under", "through", "around", "along",
-        "across", "near", "next", "behind", "against", "front", "shown",
-    ];
-    WORDS.contains(&word)
+    FUNCTION_WORDS.contains(&word)
 }
 
 /// Whether a caption that ends with this word is cut off.

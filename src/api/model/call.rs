@@ -246,27 +246,15 @@ impl<'a> Call<'a> {
         let (model, source) = (&self.loaded.model, self.loaded.model.source(features)?);
         let streams = self.streams().into_iter().filter(|model| model.is_in(features));
         remarks.streams.extend(streams.map(|model| model.stream_name()));
-        let visible = ids.iter().filter(|clip| !model.is_blank(source, clip.1));
-        let visible = Vec::from_iter(
-            visible.map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing))),
-        );
-        let mut found = match &self.target {
-            _ if visible.is_empty() => vec![],
-            Some(target) => self.in_added_language(target, source, &visible)?,
-            None => {
-                let mut all = model.predict(source, &visible, &self.search, self.style)?;
-                let found = all.iter_mut().flat_map(|prediction| &mut prediction.candidates);
-                found.for_each(|found| found.caption = model.written(&found.caption));
-                all
-            }
-        }
-        .into_iter();
-        let next = |&(id, row): &(&String, usize)| {
-            let is_blank = model.is_blank(source, row);
-            remarks.blank.extend(is_blank.then(|| id.clone()));
-            (!is_blank).then(|| found.next()).flatten().unwrap_or_else(Prediction::blank)
-        };
-        cancel::check().map(|()| ids.iter().map(next).collect())
+        let blank = ids.iter().filter(|clip| model.is_blank(source, clip.1));
+        remarks.blank.extend(blank.map(|clip| clip.0.clone()));
+        let clips = ids.iter().map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing)));
+        let found =
+            model.unless_blank(source, &Vec::from_iter(clips), |clips| match &self.target {
+                Some(target) => self.in_added_language(target, source, clips),
+                None => model.predict(source, clips, &self.search, self.style),
+            })?;
+        cancel::check().map(|()| found)
     }
 
     /// The direct route sees only the clip, and knows only the training clips' sentences. So a

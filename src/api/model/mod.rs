@@ -15,6 +15,7 @@ use base::Result;
 use super::Cue;
 use crate::encoders::ClipEncoder;
 use crate::encoders::features::{FeatureStore, StreamEncoder};
+use crate::inspect::report::NewClips;
 use crate::inspect::{Explanation, Provenance};
 use crate::job::{Device, Event, Events};
 use crate::knowledge::MODEL_FOLDER;
@@ -86,9 +87,14 @@ impl Model {
         let mut all = Captioned::default();
         let events = &mut self.loaded.config.warning(&mut on_event);
         let call = Call::new(&self.loaded, options, events)?;
-        all.skipped =
-            call.predict(clips, events, &mut |id, clip, found| all.add(id, clip, found))?;
-        Ok(all)
+        let (run, model) = (&self.loaded.run, &self.loaded.model);
+        let begin = |path| NewClips::new(run, path, clips.stored_footage()?);
+        let mut report = options.report.as_deref().map(begin).transpose()?;
+        all.skipped = call.predict(clips, events, &mut |id, clip, found| {
+            report.iter_mut().for_each(|report| report.add(id, clip, &found, model));
+            all.add(id, clip, found)
+        })?;
+        report.map_or(Ok(()), |report| report.write(events)).map(|()| all)
     }
 
     /// Captions clips in the run's own language, with each clip's concepts, attention, roots and

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
 
-use crate::encoders::features::FeatureStore;
-use crate::inputs::media::Frame;
+use crate::encoders::features::{FeatureStore, source_clips};
+use crate::inputs::media::{Clip, Footage, Frame};
 use crate::model::Detail;
 use crate::run::config::Settings;
 use crate::run::{Config, KnownLabels};
@@ -43,6 +43,17 @@ pub enum Clips<'a> {
     Frames(&'a [Vec<Frame>]),
 }
 
+impl Clips<'_> {
+    /// The files that a store's clips were extracted from, by id.
+    pub(super) fn stored_footage(self) -> Result<BTreeMap<String, Footage>> {
+        let Self::Stored(store, _) = self else { return Ok(BTreeMap::new()) };
+        let entry = |(clip, fingerprint): (Clip, String)| {
+            (clip.id.clone(), Footage { clip, fingerprint: Some(fingerprint) })
+        };
+        Ok(source_clips(store.path())?.map(entry).collect())
+    }
+}
+
 /// How to caption. The default is the run's own language and search.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -55,6 +66,8 @@ pub struct CaptionOptions {
     pub labels: KnownLabels,
     /// How much a caption says.
     pub detail: Detail,
+    /// A web page to write, with each clip's frames, caption, confidence and the reason for each word.
+    pub report: Option<PathBuf>,
     changes: BTreeMap<String, String>,
 }
 

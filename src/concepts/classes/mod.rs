@@ -147,6 +147,12 @@ impl Classes {
         first.shared_with(second).map_or(vec![], |shared| shared.sentences())
     }
 
+    /// The names of a topic's classes, as captions say them.
+    pub(crate) fn phrases(&self, topic: &Topic) -> Vec<&str> {
+        let phrase = |class: u32| self.all[class as usize].name.phrase.text.as_str();
+        topic.classes().into_iter().map(phrase).collect()
+    }
+
     /// The sentences that are made from the name of a topic's first class.
     pub(crate) fn templates(&self, topic: &Topic) -> Vec<String> {
         let Topic::Classes(own) = topic else { return vec![] };

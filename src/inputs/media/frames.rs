@@ -25,10 +25,15 @@ impl Clip {
         self.sample(Sampling::squares(count, side).with_neighbours()).map(Frames::from)
     }
 
-    /// The first of `count` frames, in its own shape and at most `side` wide and high.
-    pub(crate) fn first_sample(&self, count: usize, side: u32) -> Result<RgbImage> {
+    /// The distinct ones of `count` frames, in their own shape and at most `side` wide and high.
+    /// Never empty.
+    pub(crate) fn samples(&self, count: usize, side: u32) -> Result<Vec<RgbImage>> {
         let sampling = Sampling { count, has_neighbours: false, shape: Shape::Within(side) };
-        Ok(self.sample(sampling)?.pictures.swap_remove(0))
+        Ok(self.sample(sampling)?.pictures)
+    }
+
+    pub(crate) fn first_sample(&self, count: usize, side: u32) -> Result<RgbImage> {
+        Ok(self.samples(count, side)?.swap_remove(0))
     }
 
     /// So many `samples` of sound around each of its `count` frames, one piece after another.

@@ -1,7 +1,7 @@
 //! The graph as the page shows it: each concept's commonest edges, their reasons, and a map.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use base::Result;
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::map;
 use crate::inspect::{Provenance, Reason};
-use crate::knowledge::{Fact, Head, LinkModel};
+use crate::knowledge::{Fact, Graph, Head, LinkModel};
 
 /// The most incoming edges of a concept, and the most outgoing.
 const EDGES_A_SIDE: usize = 12;
@@ -23,12 +23,16 @@ pub(super) struct Atlas {
     /// By the name of their fact, with indices into `sentences`.
     reasons: BTreeMap<String, Reason<usize>>,
     sentences: Vec<String>,
+    /// The spellings of each concept.
+    forms: Vec<Vec<String>>,
 }
 
 #[derive(Serialize)]
 struct Concept {
     name: String,
+    /// The corpus's own sentences that have it.
     count: u32,
+    is_in_a_name: bool,
     /// Its position on the t-SNE map.
     place: Option<[f32; 2]>,
     incoming: Vec<Neighbour>,
@@ -42,6 +46,19 @@ struct Neighbour {
     fact: String,
     count: u32,
     score: Option<f32>,
+}
+
+/// For each name of a concept, the name and then its other spellings, as noun and as verb.
+pub(super) fn forms(graph: &Graph) -> Vec<Vec<String>> {
+    let mut by_name: BTreeMap<&String, BTreeSet<&String>> = BTreeMap::new();
+    for concept in &graph.concepts {
+        let others = concept.forms.iter().map(|form| &form.0).filter(|&form| *form != concept.name);
+        by_name.entry(&concept.name).or_default().extend(others);
+    }
+    by_name
+        .into_iter()
+        .map(|(name, others)| [name].into_iter().chain(others).cloned().collect())
+        .collect()
 }
 
 impl Atlas {
@@ -77,14 +94,15 @@ impl Atlas {
         let positions = map::positions(&embeddings);
         let concept = |(rank, &number): (usize, &u32)| Concept {
             name: provenance.entities[number as usize].clone(),
-            count: count(number),
+            count: provenance.uses(number),
+            is_in_a_name: provenance.is_in_a_name(number),
             place: positions.get(rank).copied(),
             incoming: vec![],
             outgoing: vec![],
         };
         let mut concepts: Vec<Concept> = order.iter().enumerate().map(concept).collect();
         let ranks: BTreeMap<u32, usize> = order.iter().copied().zip(0..).collect();
-        for (count, fact, from, relation, to) in edges {
+        for (all, fact, from, relation, to) in edges {
             for (own, other, leaves) in [(from, to, true), (to, from, false)] {
                 let Some(&rank) = ranks.get(&own) else { continue };
                 let Concept { incoming, outgoing, .. } = &mut concepts[rank];
@@ -95,13 +113,14 @@ impl Atlas {
                         _ => None,
                     };
                     facts.insert(fact, score);
+                    let count = provenance.sources.without_names(fact, all);
                     let concept = provenance.entities[other as usize].clone();
                     let (relation, fact) = (relation.into(), provenance.name(fact));
                     side.push(Neighbour { concept, relation, fact, count, score });
                 }
             }
         }
-        let mut atlas = Self { concepts, ..Self::default() };
+        let mut atlas = Self { concepts, forms: forms(graph), ..Self::default() };
         atlas.add_reasons(facts, provenance);
         Ok(atlas)
     }
@@ -109,7 +128,7 @@ impl Atlas {
     fn add_reasons(&mut self, facts: BTreeMap<Fact, Option<f32>>, provenance: &Provenance) {
         let mut indices = BTreeMap::new();
         for (fact, score) in facts {
-            let Reason { basis, count, sentences } = provenance.reason(fact, score);
+            let Reason { basis, count, sentences, authors } = provenance.reason(fact, score);
             let index = |sentence: String| {
                 *indices.entry(sentence).or_insert_with_key(|sentence| {
                     self.sentences.push(sentence.clone());
@@ -117,7 +136,7 @@ impl Atlas {
                 })
             };
             let sentences = sentences.into_iter().map(index).collect();
-            self.reasons.insert(provenance.name(fact), Reason { basis, count, sentences });
+            self.reasons.insert(provenance.name(fact), Reason { basis, count, sentences, authors });
         }
     }
 }

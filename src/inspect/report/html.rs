@@ -9,29 +9,29 @@ use flate2::write::GzEncoder;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+/// The files `page/NAME.js`, joined.
+macro_rules! script {
+    ($($name:literal)*) => {
+        concat!("\"use strict\";\n", $(include_str!(concat!("page/", $name, ".js"))),*)
+    };
+}
+
 pub(super) const REPORT: Document = Document {
     title: "capsprout report",
     body: include_str!("page/body.html"),
     style: STYLE,
-    script: SCRIPT,
+    script: script!(
+        "dom" "index" "data" "forms" "rules" "steering" "words" "why" "chart" "tree" "overview" "sentences"
+        "trace" "search" "clips" "classes" "graph" "fixes" "languages" "main"
+    ),
 };
 const STYLE: &str = concat!(include_str!("page/base.css"), include_str!("page/views.css"));
-const SCRIPT: &str = concat!(
-    "\"use strict\";\n",
-    include_str!("page/dom.js"),
-    include_str!("page/data.js"),
-    include_str!("page/steering.js"),
-    include_str!("page/why.js"),
-    include_str!("page/chart.js"),
-    include_str!("page/tree.js"),
-    include_str!("page/overview.js"),
-    include_str!("page/trace.js"),
-    include_str!("page/clips.js"),
-    include_str!("page/graph.js"),
-    include_str!("page/fixes.js"),
-    include_str!("page/languages.js"),
-    include_str!("page/main.js"),
-);
+pub(super) const NEW_CLIPS: Document = Document {
+    title: "capsprout captions",
+    body: include_str!("page/new-clips.html"),
+    style: STYLE,
+    script: script!("dom" "index" "forms" "rules" "steering" "words" "new-clips"),
+};
 
 pub(crate) struct Document {
     pub(crate) title: &'static str,

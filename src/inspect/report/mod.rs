@@ -4,12 +4,14 @@ mod atlas;
 pub(crate) mod html;
 mod languages;
 mod map;
+mod new_clips;
 mod thumbnails;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use base::Result;
+use english::grammar::FUNCTION_WORDS;
 use serde::Serialize;
 
 use crate::inputs::ids::IdIndex;
@@ -17,10 +19,11 @@ use crate::inputs::media::{Footage, Layout, find_clips};
 use crate::inspect::{Outline, Overview, Provenance, Trace};
 use crate::job::{Event, Events, storage};
 use crate::knowledge::Fact;
-use crate::run::{ClipHistory, Config, History};
+use crate::run::{ClipHistory, Config, FinalCaptions, History};
 use atlas::Atlas;
 use html::{REPORT, packed};
 use languages::LanguageView;
+pub(crate) use new_clips::NewClips;
 use thumbnails::Thumbnails;
 pub(crate) use thumbnails::jpeg;
 
@@ -38,17 +41,35 @@ struct Index {
     #[serde(flatten)]
     run: Overview,
     /// The lengths of the lists of what to fix, before they were cut.
-    findings: [usize; 3],
+    findings: [usize; 4],
     shown_iterations: Vec<usize>,
     shown_clips: Vec<Outline>,
     /// The frames side by side in a thumbnail.
     frames: usize,
     languages: Vec<LanguageView>,
+    function_words: &'static [&'static str],
+    #[serde(flatten)]
+    steerable: Steerable,
+}
+
+/// What a page needs in order to gather rules for a run.
+#[derive(Serialize)]
+struct Steerable {
+    /// The browser keeps the rules under this.
+    key: String,
+    max_words: usize,
+}
+
+impl Steerable {
+    fn of(history: &History) -> Result<Self> {
+        let max_words = Config::of_run(&history.path)?.0.captioner.max_words;
+        Ok(Self { key: history.digest()?, max_words })
+    }
 }
 
 /// One clip, as the page stores it.
 struct Entry {
-    /// Its trace in each shown iteration, [`packed`].
+    /// Its trace in each shown iteration, and its final captions, [`packed`].
     traces: String,
     facts: BTreeMap<Fact, Option<f32>>,
 }
@@ -96,16 +117,18 @@ pub(crate) fn write(
 ) -> Result<PathBuf> {
     let progress = history.progress()?;
     let provenance = Provenance::of_run(history, &progress)?;
-    let (mut run, mut clips) = Overview::new(history, progress, provenance.as_ref())?;
+    let captions = FinalCaptions::load(history, &progress)?;
+    let (mut run, mut clips) = Overview::new(history, progress, &captions, provenance.as_ref())?;
     let to_fix = &mut run.to_fix;
-    let findings = [to_fix.thin_labels.len(), to_fix.suspect_labels.len(), to_fix.collapsed.len()];
+    let findings = to_fix.lengths();
+    to_fix.misnamed.truncate(MOST_FINDINGS);
     to_fix.thin_labels.truncate(MOST_FINDINGS);
     to_fix.suspect_labels.truncate(MOST_FINDINGS);
     let stored = history.stored(run.iterations.len());
     let shown_iterations = thinned(&stored, run.described_iteration);
 
-    let flagged: BTreeSet<&str> =
-        run.to_fix.suspect_labels.iter().map(|suspect| suspect.clip.as_str()).collect();
+    let suspects = run.to_fix.suspect_labels.iter().map(|suspect| suspect.clip.as_str());
+    let flagged = suspects.chain(run.to_fix.misnamed.iter().map(|own| own.clip.as_str())).collect();
     let candidates = by_priority(clips.iter().map(|clip| clip.clip.as_str()), &flagged);
     let thumbnails = Thumbnails::gather(history, &candidates, footage, events)?;
     events.stage("writing the report", 0);
@@ -115,7 +138,9 @@ pub(crate) fn write(
         let entry = |records: ClipHistory| {
             let traces = records.traces(&shown_iterations, provenance);
             let facts = traces.iter().flat_map(Trace::facts).collect();
-            Some((records.last().clip.clone(), Entry { traces: packed(&traces), facts }))
+            let id = &records.last().clip;
+            let captions = captions.clips.get(id).map(|own| own.credited(provenance));
+            Some((id.clone(), Entry { traces: packed(&(traces, captions)), facts }))
         };
         entries.extend(history.stories(&stored, |id| wanted.contains(id), entry)?);
         let size = |id: &str| {
@@ -133,8 +158,17 @@ pub(crate) fn write(
         events.warn(format!("the report goes without the added languages: {error}"));
         vec![]
     });
-    let frames = thumbnails.frames;
-    let index = Index { run, findings, shown_iterations, shown_clips: clips, frames, languages };
+    let (frames, steerable) = (thumbnails.frames, Steerable::of(history)?);
+    let index = Index {
+        run,
+        findings,
+        shown_iterations,
+        shown_clips: clips,
+        frames,
+        languages,
+        function_words: FUNCTION_WORDS,
+        steerable,
+    };
     let (atlas, traces, pictures) = (packed(&atlas), traces.join("\n"), pictures.join("\n"));
     let blocks = [("atlas", &*atlas), ("stories", &traces), ("pictures", &pictures)];
     let path = history.path.join(REPORT_FILE);

@@ -11,7 +11,6 @@ mod tests;
 
 use base::Result;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::decoding::Drafts;
 use super::{Analysis, Candidate, CaptionModel};
@@ -46,8 +45,10 @@ pub(crate) struct Style {
 }
 
 /// How a caption came from the decoder's.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub(crate) struct Revision {
+    /// The English caption that it ended in; empty in another language.
+    caption: String,
     /// The decoder's best caption.
     pub(crate) draft: String,
     /// The corpus sentences that gave words.
@@ -56,6 +57,13 @@ pub(crate) struct Revision {
     pub(crate) answers: Vec<(String, f32)>,
     /// Each content word's cosine with the clip.
     pub(crate) support: Vec<(String, f32)>,
+}
+
+impl Revision {
+    /// False once a caption has been translated.
+    pub(super) fn is_of(&self, caption: &str) -> bool {
+        self.caption == caption
+    }
 }
 
 /// A clip's captions, the best first, and the revision of the best.
@@ -170,8 +178,10 @@ impl CaptionModel {
         };
         let drafts = Vec::from_iter(beam.iter().map(draft));
         let revision = Revision { draft: first.clone(), ..Revision::default() };
-        if !self.settings.captioner.language.is_english() || rules.sentences.contains(first) {
+        if !self.settings.captioner.language.is_english() {
             return (drafts, revision);
+        } else if rules.sentences.contains(first) {
+            return (drafts, Revision { caption: first.clone(), ..revision });
         }
         let unmet = |sentence: &str| rules.violations(sentence, self.names()).unwrap_or(usize::MAX);
         let (is_on_topic, unmet_before) = (self.is_on_topic(topic, first), unmet(first));
@@ -211,6 +221,7 @@ impl CaptionModel {
         }
         let Draft { sentence, donors, answers, .. } = &finished[0];
         let revision = Revision {
+            caption: sentence.clone(),
             donors: donors.iter().map(|&own| self.corpus.sentences[own as usize].clone()).collect(),
             answers: answers.clone(),
             support: reviser

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use base::{nearest, quoted};
-use english::grammar::{present_participle, third_person};
+use english::grammar::{is_function_word, present_participle, third_person};
 
 use super::ClipRules;
 use crate::inputs::ids::IdIndex;
-use crate::inputs::{Rule, RuleKind};
+use crate::inputs::{Rule, RuleKind, built_in_parser};
 use crate::knowledge::{Fact, Head, Names, Triplet, marked_kind};
 
 /// A training clip, as rules may name it.
@@ -43,8 +43,8 @@ pub(crate) fn has_label<'a>(labels: impl IntoIterator<Item = &'a str>, wanted: &
     labels.into_iter().any(|label| letters(label).eq(letters(wanted)))
 }
 
-/// `classes` has each class's labels. `can_write` says whether a word is in the captioner's
-/// vocabulary, and `most_words` is its limit on length.
+/// `classes` has each class's labels. `can_write` says whether a word is one that the model
+/// can say, and `most_words` is its limit on length.
 pub(crate) fn resolve(
     rules: &[Rule],
     clips: &[Target],
@@ -123,6 +123,13 @@ fn ban(what: &str, names: Names) -> Result<ClipRules, String> {
     }
     let mut banned = facts.unwrap_or_default();
     let mut banned_words = vec![run];
+    // A rare word is no concept, so the corpus has not shown its forms.
+    if banned.is_empty() && !banned_words[0].contains(' ') && !is_function_word(&banned_words[0]) {
+        let lemmas = ["NNS", "VBG"].map(|tag| built_in_parser().lemma(&banned_words[0], tag));
+        banned_words.extend(
+            lemmas.into_iter().flat_map(|own| [third_person(&own), present_participle(&own), own]),
+        );
+    }
     for concept in super::lone_concepts(&banned) {
         let own = names.graph.concept(concept);
         banned_words.extend([own.name.clone(), third_person(&own.name)]);

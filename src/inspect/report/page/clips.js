@@ -9,17 +9,6 @@ function entry(clip, tag = "a.entry") {
   return html(tag, { href: link("clips", clip.clip) }, picture(clip), text);
 }
 
-// Every word must be in a clip's id, labels, concepts or caption. Quotes match a whole caption.
-function matching(query) {
-  const caption = query.match(/^"(.*)"$/)?.[1];
-  if (caption) return clips.filter((clip) => clip.caption === caption);
-  const plain = (text) => text.toLowerCase().replaceAll("_", " ");
-  const words = plain(query).split(/\s+/).filter(Boolean);
-  const fields = (clip) => [clip.clip, ...clip.labels, ...clip.concepts, clip.caption ?? ""];
-  const textOf = (clip) => (clip.text ??= plain(fields(clip).join(" ")));
-  return clips.filter((clip) => words.every((word) => textOf(clip).includes(word)));
-}
-
 const browser = once(() => {
   const list = html("ul.entries");
   const tally = html("p.soft.small", { role: "status" });
@@ -49,6 +38,7 @@ const browser = once(() => {
   };
   const search = (query) => {
     input.value = query;
+    lastSearch.set(query);
     state.found = matching(query.trim());
     tally.textContent = query.trim()
       ? `${number(state.found.length)} of ${counted(clips.length, "clip")}`
@@ -58,7 +48,12 @@ const browser = once(() => {
   };
   const onkeydown = (event) => {
     const all = links();
-    if (event.key === "Enter" && event.target === input) all[0]?.click();
+    if (event.key === "Enter" && event.target === input) {
+      // The focus leaves the box, so that ← and → step.
+      all[0]?.focus();
+      all[0]?.click();
+      event.preventDefault();
+    }
     const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!move) return;
     event.preventDefault();
@@ -67,17 +62,33 @@ const browser = once(() => {
   };
   const input = html("input", {
     type: "search",
-    placeholder: "Search ids, labels and captions",
+    placeholder: 'A word, "a phrase" or label:NAME',
     "aria-label": "Search the clips",
-    oninput: () => search(input.value),
+    oninput: () => {
+      search(input.value);
+      if (location.hash.startsWith("#/search/")) history.replaceState(null, "", link("search", input.value));
+    },
   });
   const finder = html("div.finder", { onkeydown }, input, tally, samplingNotice(), list);
   const element = html("div.browser", finder, detail);
-  search("");
-  return { element, input, detail, state, search, mark };
+  search(lastSearch.get());
+  return { element, input, list, detail, state, search, mark };
 });
 
-const backLink = () => html("a.back", { href: link("clips") }, "← All clips");
+const backLink = () => html("a.back", { href: link("clips") }, "← The list");
+
+// Returns a function that gives the focus to the like of what has it now, once `root` is drawn anew.
+function focusKeeper(root) {
+  const focused = document.activeElement;
+  if (!root.contains(focused)) return () => {};
+  const isInStepper = focused.closest(".stepper");
+  const likes = () => [...root.querySelectorAll(focused.localName)].filter((own) => own.classList[0] === focused.classList[0]);
+  const place = likes().indexOf(focused);
+  return () => {
+    const like = isInStepper ? null : (likes()[place] ?? likes().at(-1));
+    (like ?? root.querySelector(".stepper [aria-current]"))?.focus({ preventScroll: true });
+  };
+}
 
 function missingClip(id) {
   const command = html("code", "capsprout inspect --clip");
@@ -90,19 +101,19 @@ async function clipsView(id, wanted) {
   const { element, detail, state, mark } = browser();
   const current = state.found.includes(state.open) ? state.open : state.found[0];
   const clip = id === undefined ? current : clipsById.get(id);
-  const [traces, atlas] = clip ? await Promise.all([tracesOf(clip), loadAtlas()]) : [];
+  const [story, atlas] = clip ? await Promise.all([tracesOf(clip), loadAtlas()]) : [];
   return () => {
     const iteration = run.shown_iterations.includes(Number(wanted))
       ? Number(wanted)
       : run.described_iteration;
-    const wasStepping = detail.querySelector(".stepper")?.contains(document.activeElement);
+    const refocus = focusKeeper(detail);
     if (clip !== state.open) scrollTo(0, 0);
     Object.assign(state, { open: clip, iteration });
-    detail.replaceChildren();
-    fill(detail, {}, clip ? traceView(clip, traces, iteration, atlas) : missingClip(id));
+    const parts = clip ? traceView(clip, story, iteration, atlas) : missingClip(id);
+    detail.replaceChildren(...parts.filter(Boolean));
     element.classList.toggle("open", id !== undefined);
     mark();
-    if (wasStepping) detail.querySelector(".stepper [aria-current]")?.focus({ preventScroll: true });
+    refocus();
     return element;
   };
 }

@@ -1,14 +1,7 @@
 // The run's data. Only the index is read at once; the rest is unpacked when it is first shown.
 
-const block = (name) => document.getElementById(`${name}-data`).textContent;
-const run = JSON.parse(block("index"));
 const clips = run.shown_clips;
 const clipsById = new Map(clips.map((clip, index) => [clip.clip, Object.assign(clip, { index })]));
-
-function once(make) {
-  let value;
-  return () => (value ??= make());
-}
 
 async function unpack(base64) {
   const text = atob(base64);
@@ -18,14 +11,17 @@ async function unpack(base64) {
 }
 
 const packedTraces = once(() => block("stories").split("\n"));
-const pictures = once(() => block("pictures").split("\n"));
+// Gives its traces, and its final captions if the run has them.
 const tracesOf = (clip) => unpack(packedTraces()[clip.index]);
 
 const loadAtlas = once(async () => {
-  const { concepts, reasons, sentences } = await unpack(block("atlas"));
+  const { concepts, reasons, sentences, forms } = await unpack(block("atlas"));
+  learnForms(forms);
   const byName = new Map(concepts.map((concept) => [concept.name, concept]));
   return { concepts, byName, sentences, reasons: new Map(Object.entries(reasons)) };
 });
+
+const labelsOf = (id) => clipsById.get(id)?.labels ?? [];
 
 // Null if the clip has none.
 function picture(clip) {

@@ -68,10 +68,13 @@ function folded(items, shown, wrap) {
   return box;
 }
 
+// On a narrow screen, a panel may lie far from what was chosen.
+const reveal = (panel) => panel.scrollIntoView({ block: "nearest" });
+
 let toastTimer;
 function toast(text) {
   const box = document.getElementById("toast");
   box.textContent = text;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => box.replaceChildren(), 4000);
+  toastTimer = setTimeout(() => box.replaceChildren(), 7000);
 }

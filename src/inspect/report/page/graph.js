@@ -24,14 +24,14 @@ function neighbourhood(concept, why) {
   const row = (leaves) => (edge) => {
     const onclick = (event) => {
       press(box, event.currentTarget);
-      why.show(edge);
+      why.show(edge, true);
     };
     const label = `Why ${edge.fact.replaceAll(" > ", ", ")}`;
     const href = link("graph", edge.concept);
     const attributes = { onclick, "aria-pressed": edge === first, "aria-label": label };
     const parts = [
       html(`a.${kindOf(edge.concept)}`, { href }, edge.concept),
-      html("button.chip", attributes, `${edge.relation} · ${number(edge.count)}`),
+      html("button.chip", attributes, `${edge.relation} · ${edge.count ? number(edge.count) : "name"}`),
     ];
     return html("li", leaves ? parts.reverse() : parts);
   };
@@ -102,10 +102,13 @@ function conceptLookup(atlas) {
   const onsubmit = (event) => {
     event.preventDefault();
     const wanted = input.value.trim().toLowerCase();
+    const [, mark, word] = wanted.match(/^(to |the |an? )?(.*)$/s);
+    const names = [word, ...formsOf(word)];
+    const [nouns, verbs] = [names, names.map((name) => `to ${name}`)];
+    const order = mark === "to " ? verbs : word.endsWith("ing") ? [...verbs, ...nouns] : [...nouns, ...verbs];
     const found =
-      atlas.byName.get(wanted) ??
-      atlas.byName.get(`to ${wanted}`) ??
-      atlas.concepts.find((own) => own.name.includes(wanted));
+      order.map((name) => atlas.byName.get(name)).find(Boolean) ??
+      atlas.concepts.find((own) => word && hasPhrase(wordsOf(own.name), wordsOf(word)));
     if (found) location.assign(link("graph", found.name));
     else toast(`This page has no concept “${wanted}”`);
   };
@@ -116,13 +119,12 @@ function conceptLookup(atlas) {
 
 function edgesCard(here, word, atlas) {
   const why = whyPanel(atlas);
-  const about = "With how often the corpus has each. Choose a count to see the sentences behind it.";
-  const onclick = () => addRule("ban", kindOf(here.name) === "action" ? here.name : `the ${word}`);
+  const about = "With how often the corpus has each; “name” is for one that only a class's name has. Choose a count to see the sentences behind it.";
   return html(
     "section.card.stack",
     heading("Its commonest edges", about),
     html("div.atlas", neighbourhood(here, why), why.panel),
-    html("div.row", html("button.button", { onclick }, `Ban “${here.name}” everywhere`)),
+    banWordButtons(word),
   );
 }
 
@@ -153,7 +155,8 @@ function graphView(atlas, name) {
   }
   const word = here.name.replace(/^to /, "");
   const search = html("a", { href: link("search", word) }, "Find its clips");
-  const about = html("p.soft", `The corpus uses it ${counted(here.count, "time")}. `, search);
+  const uses = here.count ? `The corpus has it in ${counted(here.count, "sentence")}. ` : "The corpus lacks it. ";
+  const about = html("p.soft", uses, here.is_in_a_name && "Sentences made from a class's name have it, and are not counted. ", search);
   const title = html("div", html("h1", here.name), about);
   const head = html("div.view-head", title, conceptLookup(atlas));
   return html("div.stack", head, edgesCard(here, word, atlas), mapCard(here, atlas));

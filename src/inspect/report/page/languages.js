@@ -6,6 +6,12 @@ const SPACES = [
   ["object", "text"],
 ];
 
+const ROUTES = [
+  "The pipeline captions a clip in the run's own language, and translates that. ",
+  "The injected route writes the new language straight from the clip. ",
+  "Words that only one route has are marked.",
+];
+
 function languageName(tag) {
   try {
     return new Intl.DisplayNames("en", { type: "language" }).of(tag);
@@ -39,15 +45,19 @@ function injectionMap({ clips: shown, places }) {
 
 function routes(tag, { clip: id, pivot, pipeline, direct }) {
   const clip = clipsById.get(id);
-  const said = (name, sentence) =>
-    html("div", html("h3", name), html("p.sentence", { lang: tag, dir: "auto" }, sentence));
+  const pieces = (sentence) => [...new Intl.Segmenter(undefined, { granularity: "word" }).segment(sentence)];
+  const said = (name, sentence, other) => {
+    const shared = new Set(pieces(other).map(({ segment }) => segment.toLowerCase()));
+    const marked = ({ segment, isWordLike }) => (isWordLike && !shared.has(segment.toLowerCase()) ? html("mark", segment) : segment);
+    return html("div", html("h3", name), html("p.sentence", { lang: tag, dir: "auto" }, pieces(sentence).map(marked)));
+  };
   return html(
     "li",
     clip
       ? entry({ ...clip, caption: pivot })
       : html("div.entry", html("div", html("p.sentence", pivot), html("p.soft.small", id))),
-    said("Pipeline", pipeline),
-    said("Injected", direct),
+    said("Pipeline", pipeline, direct),
+    said("Injected", direct, pipeline),
   );
 }
 
@@ -61,7 +71,7 @@ function languagesView(tag) {
       languageName(language),
     );
   const score = (name, route) =>
-    tile(own.validation[route].toFixed(1), `validation CIDEr, ${name}`);
+    tile(own.validation[route].toFixed(1), `validation CIDEr, ${name}; higher is better`);
   const rows = own.clips.map((clip) => routes(own.language, clip));
   return html(
     "div.stack",
@@ -74,7 +84,7 @@ function languagesView(tag) {
     own.places.length > 0 && injectionMap(own),
     html(
       "section.card.stack.tight",
-      html("h2", `Both routes, for ${counted(own.clips.length, "training clip")}`),
+      heading(`Both routes, for ${counted(own.clips.length, "training clip")}`, ROUTES),
       folded(rows, 12, (items) => html("ul.routes", items)),
     ),
   );

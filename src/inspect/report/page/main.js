@@ -1,8 +1,11 @@
 // Shows the view that the address names: #/clips/ID/ITERATION, #/search/WORDS, #/graph/CONCEPT,
-// #/languages/TAG or #/fix.
+// #/classes/LABEL, #/languages/TAG or #/fix.
 
 const main = document.getElementById("main");
-let [currentView, latestRequest] = [null, 0];
+let [currentView, currentAddress, latestRequest] = [null, null, 0];
+// By address, a view as it was left: its element, how far it was scrolled, and what had the focus.
+const visited = new Map();
+history.scrollRestoration = "manual";
 
 function decoded(part) {
   try {
@@ -14,12 +17,15 @@ function decoded(part) {
 
 // Returns the view's name, and a function that renders it.
 async function prepare([view, ...rest]) {
+  if (["search", "clips", "classes", "fix"].includes(view)) await loadAtlas();
   switch (view) {
     case "search":
-      browser().search(rest[0] ?? "");
+      if (browser().input.value !== (rest[0] ?? "")) browser().search(rest[0] ?? "");
       return ["clips", await clipsView()];
     case "clips":
       return ["clips", await clipsView(...rest)];
+    case "classes":
+      return ["classes", () => classesView(rest[0])];
     case "graph": {
       const atlas = await loadAtlas();
       return ["graph", () => graphView(atlas, rest[0])];
@@ -37,11 +43,24 @@ async function navigate() {
   const request = ++latestRequest;
   const [view, make] = await prepare(location.hash.split("/").slice(1).map(decoded));
   if (request !== latestRequest) return;
-  const element = make();
+  // The list of clips has one place, whichever search it shows.
+  const address = location.hash.replace(/^#\/search.*/, link("clips"));
+  const isList = currentView === "clips" && browser().list.getClientRects().length > 0;
+  if (isList) browser().state.listTop = browser().list.scrollTop;
+  visited.set(currentAddress, { element: main.firstElementChild, top: scrollY, focused: document.activeElement });
+  const isOfClip = address.startsWith(`${link("clips")}/`);
+  const before = isOfClip ? undefined : visited.get(address);
+  const element = view !== "clips" && before ? before.element : make();
   if (!element.isConnected) {
     main.replaceChildren(element);
     scrollTo(0, 0);
+  } else if (isOfClip && currentAddress === link("clips")) scrollTo(0, 0);
+  if (view === "clips") browser().list.scrollTop = browser().state.listTop ?? 0;
+  if (before) {
+    if (element.contains(before.focused)) before.focused.focus({ preventScroll: true });
+    scrollTo(0, before.top);
   }
+  currentAddress = address;
   // What had the focus may be gone or hidden, and Tab should go on from the new view.
   const focused = document.activeElement;
   if (currentView && (focused === document.body || !focused.getClientRects().length))
@@ -55,13 +74,14 @@ async function navigate() {
 }
 
 addEventListener("keydown", async (event) => {
-  if (event.target.matches("input") || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.target.matches("input, select") || event.altKey || event.ctrlKey || event.metaKey) return;
   const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (move && currentView === "clips") {
     event.preventDefault();
     stepIteration(move);
   } else if (event.key === "/") {
     event.preventDefault();
+    await loadAtlas();
     if (!browser().input.getClientRects().length) {
       history.pushState(null, "", link("clips"));
       await navigate();
@@ -76,5 +96,6 @@ addEventListener("hashchange", navigate);
 const runName = decoded(location.pathname.split("/").at(-2) ?? "");
 document.getElementById("run-name").textContent = runName;
 document.title = `${runName} · capsprout`;
+document.querySelector("[data-view=classes]").hidden = !run.classes;
 document.querySelector("[data-view=languages]").hidden = !run.languages.length;
 navigate();

@@ -26,16 +26,16 @@ function status() {
 function tiles(summary) {
   const [score, scoreName] =
     summary.validation_cider === null
-      ? [summary.agreement, "MBR utility"]
-      : [summary.validation_cider, "validation CIDEr"];
+      ? [null]
+      : [summary.validation_cider, "validation CIDEr: agreement with the references; higher is better"];
   const findings = run.findings.reduce((total, count) => total + count);
   return html(
     "div.tiles",
     summary.named !== null &&
-      tile(`${summary.named.toFixed(0)}%`, "of held-out captions name their class"),
+      tile(`${summary.named.toFixed(0)}%`, "of held-out captions name their class; higher is better", link("classes")),
     score !== null && tile(score.toFixed(1), scoreName),
     tile(number(run.clips), "training clips", link("clips")),
-    tile(number(run.distinct_captions), "distinct captions"),
+    tile(number(run.distinct_captions), "distinct captions; few mean vague ones"),
     tile(number(findings), "things to look at", link("fix")),
   );
 }
@@ -44,23 +44,22 @@ function charts() {
   const withCaptioner = (name) => (summary) => (summary.iteration > 1 ? summary[name] : null);
   const hasReferences = run.iterations.some((summary) => summary.tree_cider !== null);
   const quality = hasReferences
-    ? chart("CIDEr", "On the validation clips. The kept iteration is shaded.", [
+    ? chart("CIDEr", "Agreement with the validation references. Higher is better. The kept iteration is shaded.", [
         ["captioner", "leaf", (summary) => summary.validation_cider],
         ["best tree alone", "object", (summary) => summary.tree_cider],
       ])
-    : chart("MBR utility", "CIDEr against each clip's retrieved sentences.", [
+    : chart("MBR utility", "Agreement with each clip's retrieved sentences, as CIDEr. Higher is better. The kept iteration is shaded.", [
         ["captioner", "leaf", (summary) => summary.agreement],
       ]);
   return html(
     "div.spread",
     quality,
-    chart("Loss", "The mean of each iteration's last epoch.", [
+    chart("Loss", "The captioner's surprise at its training sentences. Lower is better.", [
       ["captioner", "leaf", withCaptioner("loss")],
-      ["concept models", "action", (summary) => (summary.iteration === 1 ? summary.loss : null)],
     ]),
-    chart("Sentences", "What the captioner trains on.", [
-      ["in all", "leaf", (summary) => summary.sentences],
-      ["new", "object", (summary) => summary.new_sentences],
+    chart("Sentences", "What the captioner trains on. It stops when none is new.", [
+      ["in all", "leaf", withCaptioner("sentences")],
+      ["new", "object", withCaptioner("new_sentences")],
     ]),
   );
 }
@@ -87,7 +86,9 @@ function iterationTable() {
     ...columns.map(([, key, digits]) => figure(summary[key], digits)),
   ];
   const header = ["Iteration", ...columns.map((column) => column[0])];
-  return html("section.card", table("table.numbers", header, run.iterations.map(row)));
+  const about = "The charts above define these figures. Lower is better for the loss, and higher for the scores.";
+  const rows = run.iterations.filter((summary) => summary.iteration > 1).map(row);
+  return rows.length > 0 && html("section.card.stack.tight", heading("Every iteration with a captioner", about), table("table.numbers", header, rows));
 }
 
 function overviewView() {
@@ -103,10 +104,10 @@ function overviewView() {
     lead,
     samplingNotice(),
     tiles(summary),
+    roundCard(),
     charts(),
     examples.length > 0 && html("h2.lead", "Open a clip to see how its sentences were derived"),
     html("div.spread", cards),
-    html("h2.lead", "Every iteration"),
     iterationTable(),
   );
 }

@@ -1,73 +1,84 @@
-// Gathers rules while the user reads, and gives them as a steering file. A new file replaces the
-// run's rules, so it starts with those.
+// The buttons and forms that make steering rules, and the card that gives them as a file.
 
-const rules = [...run.steering];
-
-function addRule(rule, what, clip = null) {
-  const isKnown = rules.some(
-    (other) => other.rule === rule && other.what === what && other.clip === clip,
-  );
-  if (!isKnown) rules.push({ rule, what, clip, label: null });
-  toast(`${counted(rules.length, "rule")} to download, under “What to fix”`);
-}
-
-function ruleButtons(what, clip) {
-  const button = (title, rule, id) =>
-    html("button.button", { onclick: () => addRule(rule, what, id) }, title);
+// `scope` may have a training `clip`'s id, and its class's `label`.
+function ruleButtons(what, { clip, label } = {}, name = "") {
+  const button = (title, rule, scope) =>
+    html("button.button", { onclick: () => addRule(rule, what, scope) }, title);
   return html(
     "div.row",
-    button("Ban everywhere", "ban"),
-    clip && [
-      button("Ban for this clip", "ban", clip.clip),
-      button("Pin for this clip", "pin", clip.clip),
-    ],
+    button(`Ban ${name}everywhere`, "ban"),
+    label && button("Ban for this class", "ban", { label }),
+    clip && button("Ban for this clip", "ban", { clip }),
+    clip && !name && button("Pin for this clip", "pin", { clip }),
   );
 }
 
-function steeringFile() {
-  const cell = (value) => {
-    // A spreadsheet would run such a cell as a formula; capsprout removes the apostrophe.
-    const text = /^'*\s*[=+\-@]/.test(value ?? "") ? `'${value}` : (value ?? "");
-    return /[",\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+// Bans a word as noun and as verb, in every form.
+function banWordButtons(word, scope) {
+  const [name] = spellings.get(word) ?? [word];
+  return ruleButtons(name, scope, `“${name}” `);
+}
+
+function correctionForm(caption, { clip, label }) {
+  const own = currentRules().find((rule) => rule.rule === "sentence" && (clip ? rule.clip === clip : rule.label === label));
+  const input = html("input", { value: own?.what ?? caption, "aria-label": "A corrected sentence" });
+  const problem = html("p.wrong.small", { role: "alert" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const scope = clip && event.submitter !== forClass ? { clip } : { label };
+    const isUntouched = scope.clip && wordsOf(input.value).join() === wordsOf(caption).join();
+    problem.textContent = isUntouched
+      ? "That is the caption as it stands. Change it first."
+      : (addRule("sentence", input.value.trim(), scope) ?? "");
   };
-  const rows = rules.map(({ rule, what, clip, label }) =>
-    [rule, what, clip, label].map(cell).join(","),
-  );
-  return `${["rule,what,clip,label", ...rows].join("\n")}\n`;
+  const forClass = label && html("button.button", "Use it for the class");
+  const buttons = html("div.row", clip && html("button.button", "Correct this clip"), forClass);
+  return html("form.stack.tight", { onsubmit }, html("div.correct", input, buttons), problem);
 }
 
-function steeringCard() {
+const steeringCard = once(() => {
+  const card = html("section.card.stack", { tabindex: -1 });
+  const removed = [];
   const download = () => {
     const href = URL.createObjectURL(new Blob([steeringFile()], { type: "text/csv" }));
     html("a", { href, download: "steering.csv" }).click();
   };
-  const remove = (index) => () => {
-    rules.splice(index, 1);
-    const next = steeringCard();
-    card.replaceWith(next);
-    next.focus();
+  // The second click of a double click would land on the next rule's button.
+  const onFirstClick = (change) => (event) => {
+    if (event.detail > 1) return;
+    change();
+    card.focus({ preventScroll: true });
   };
-  const row = ({ rule, what, clip, label }, index) => {
-    const attributes = { onclick: remove(index), "aria-label": `Remove: ${rule} ${what}` };
-    const button = html("button.more.figure", attributes, "Remove");
-    const scope = clip ?? (label ? `label ${label}` : "all clips");
-    return [html("span.chip.figure", rule), what, scope, button];
+  const row = (rule) => {
+    const remove = () => {
+      removed.push(rule);
+      setRules(without(currentRules(), [rule]));
+    };
+    const attributes = { onclick: onFirstClick(remove), "aria-label": `Remove: ${rule.rule} ${rule.what}` };
+    return [html("span.chip.figure", rule.rule), rule.what, scopeOf(rule), html("button.more.figure", attributes, "Remove")];
   };
-  const button = html("button.button.primary", { onclick: download }, "Download steering.csv");
-  const option = html("code", "--steer steering.csv");
-  const card = html(
-    "section.card.stack",
-    { tabindex: -1 },
-    html("h2", "Steer the next round"),
-    html(
-      "p.soft",
-      "Ban or pin an edge, or correct a caption, wherever you see one. The rules gather here until you close the page.",
-    ),
-    rules.length > 0 && table("table", ["Rule", "What", "For", ""], rules.map(row)),
-    (rules.length > 0 || run.steering.length > 0) && [
-      html("div.row", button),
-      html("p.soft", "Then repeat the run's training command with ", option, "."),
-    ],
-  );
+  const undo = () => {
+    const { rule, what, clip, label } = removed.pop();
+    addRule(rule, what, { clip, label });
+    render();
+  };
+  const render = () => {
+    const [rules, last] = [currentRules(), removed.at(-1)];
+    const kept = unsaved ? "This browser will not store the rules, so download them before you close the page." : "This browser keeps the rules.";
+    const button = html("button.button.primary", { onclick: download }, "Download steering.csv");
+    card.replaceChildren();
+    fill(card, {}, [
+      html("h2", "Steer the next round"),
+      html("p.soft", "Ban a word, ban or pin an edge, or correct a caption, wherever you see one. ", kept),
+      rules.length > 0 && table("table.rules", ["Rule", "What", "For", ""], rules.map(row)),
+      last && html("p.row.small", `Removed “${last.rule} ${last.what}”.`, html("button.button", { onclick: onFirstClick(undo) }, "Undo")),
+      (rules.length > 0 || run.steering.length > 0) && [
+        html("div.row", button),
+        html("p.soft", "Then repeat the run's training command with ", html("code", "--steer steering.csv"), "."),
+      ],
+    ]);
+  };
+  ruleListeners.push(render);
+  render();
   return card;
-}
+});

@@ -38,15 +38,11 @@ function conceptPanel(clip, trace, kind) {
   const frame = picture(clip) ?? html("div.picture.blank");
   const about = html("figcaption.soft.small");
   const show = (concept) => {
-    paintAttention(frame, concept);
-    const name = html("a", { href: link("graph", entityOf(concept.name, kind)) }, concept.name);
     const isEven = Math.max(...concept.attention) < 1.1 / concept.attention.length;
-    about.replaceChildren(
-      concept.attention.length ? "Attention of " : "No attention was stored for ",
-      name,
-      concept.attention.length && isEven ? ": even over the frame" : "",
-      `; lift ${signed(concept.lift)}`,
-    );
+    paintAttention(frame, isEven ? { attention: [] } : concept);
+    const name = html("a", { href: link("graph", entityOf(concept.name, kind)) }, concept.name);
+    const isShown = concept.attention.length > 1 && !isEven;
+    about.replaceChildren(...(isShown ? ["Where ", name, " is: brighter is likelier."] : [name, " has no place in the frame."]));
   };
   const root = trace.trees[0]?.root;
   const inTree = [root, ...(root?.children ?? [])].find((node) => node?.kind === kind)?.concept;
@@ -88,8 +84,8 @@ function rootList(roots) {
   return folded(roots.map(chip), 10, (chips) => html("ul.roots", chips));
 }
 
-function treePanel(clip, trees, atlas) {
-  const why = whyPanel(atlas, clip);
+function treePanel(trees, atlas, scope) {
+  const why = whyPanel(atlas, scope);
   const stage = html("div");
   const show = (tree) => stage.replaceChildren(drawTree(tree.root, atlas, why.show));
   const choice = (tree, rank) => {
@@ -97,7 +93,7 @@ function treePanel(clip, trees, atlas) {
       press(choices, event.currentTarget);
       show(tree);
     };
-    const score = html("span.soft.small.figure", `score ${tree.worth.toFixed(2)}`);
+    const score = trees.length > 1 && html("span.soft.small.figure", `score ${tree.worth.toFixed(2)}`);
     const content = [html("span.sentence", tree.sentence), score];
     return html("li", html("button.choice", { onclick, "aria-pressed": rank === 0 }, content));
   };
@@ -106,59 +102,31 @@ function treePanel(clip, trees, atlas) {
   return html("div.trees", html("div.stack", choices, stage), why.panel);
 }
 
-function sentenceList({ sentences, iteration }) {
-  const most = Math.max(...sentences.map((own) => own.agreement), 1e-9);
-  const origins = {
-    tree: "tree",
-    corpus: "corpus",
-    caption: "own caption",
-    correction: "your correction",
-  };
-  const row = ({ sentence, source, agreement: utility, since, withdrawn }) => {
-    const newChip = since === iteration && html("span.chip.leaf", "new");
-    const origin = html("span.chip", { title: `Since iteration ${since}` }, origins[source]);
-    const share = source === "correction" ? 1 : utility / most;
-    return html(
-      "li",
-      html(withdrawn ? "s.sentence" : "span.sentence", sentence),
-      html("span.figure", withdrawn ? html("span.chip", "withdrawn") : newChip, " ", origin),
-      html("span", { title: `MBR utility ${utility.toFixed(2)}` }, bar(share)),
-    );
-  };
-  return folded(sentences.map(row), 8, (rows) => html("ul.pseudo-sentences", rows));
+// What `caption` gives the clip, with its label and without.
+function finalCaptions(clip, { with_label, without_label }, scope) {
+  const [panel, main] = [wordPanel(), with_label ?? without_label];
+  const words = (own) => (own.caption ? choosableWords(own.caption, own.words, panel, scope) : "The clip is blank");
+  const line = (name, sentence) => html("p", html("span.soft.small", `${name}: `), sentence);
+  const command = html("code", with_label ? "caption --labels" : "caption");
+  const heldOut = clip.held_out && !isNamed(clip) && clip.held_out.caption;
+  return [
+    html("h1.caption", words(main)),
+    html("p.soft.small", "This is what ", command, " gives. Choose any word to learn what put it there."),
+    with_label && line("Without its label", html("span.sentence.unlabelled", words(without_label))),
+    panel,
+    heldOut && line("As a new clip, with its class missed", html("span.sentence.wrong", heldOut)),
+  ];
 }
 
-// Highlights the words that the previous caption lacked.
-function captionLine(caption, before) {
-  if (!caption) return html("h1.caption.soft", "No caption yet");
-  const old = before ? before.split(" ") : null;
-  const isNew = (word) => {
-    const index = old.indexOf(word);
-    if (index >= 0) old.splice(index, 1);
-    return index < 0;
-  };
-  const marked = (word, index) => [index > 0 && " ", old && isNew(word) ? html("ins", word) : word];
-  return html("h1.caption", caption.split(" ").map(marked));
-}
-
-function correctionForm(clip, caption) {
-  const input = html("input", {
-    value: caption,
-    required: "",
-    "aria-label": "A corrected sentence",
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    addRule("sentence", input.value.trim(), clip.clip);
-  };
-  return html("form.correct", { onsubmit }, input, html("button.button", "Correct it"));
-}
-
-function captionChange(trace, before) {
-  if (!trace.caption) return "The first iteration only trains the concept models.";
-  if (!before?.caption) return "The first caption.";
-  if (before.caption === trace.caption) return `The same as in iteration ${before.iteration}.`;
-  return `In iteration ${before.iteration}: ${before.caption}`;
+// The decoder's caption in training, with the words that it lacked the iteration before highlighted.
+function trainingCaption(traces, atlas, scope, tag) {
+  const [{ caption }, before] = [traces.at(-1), traces.at(-2)?.caption];
+  const [panel, own] = [wordPanel(), { sentence: caption, source: "caption" }];
+  const isNew = (word) => Boolean(before) && !before.split(" ").includes(word);
+  const words = choosableWords(caption, (word) => trainingReason(word, own, traces, atlas), panel, scope, isNew);
+  const change = !before ? "" : before === caption ? " It is as in the iteration before." : ` Before, it was “${before}”.`;
+  const about = `The decoder's caption in training. It feeds the next iteration, and is not what users get.${change}`;
+  return [html(`${tag}.in-training`, words), html("p.soft.small", about), panel];
 }
 
 function clipHead(clip, traces, current) {
@@ -171,40 +139,46 @@ function clipHead(clip, traces, current) {
     return html("a", attributes, iteration);
   };
   const stops = [html("span.soft.small", "Iteration"), traces.map(stop)];
-  const chip = (label) => html("a.chip.leaf", { href: link("search", label) }, label);
+  const chip = (label) => html("a.chip.leaf", { href: clip.held_out ? link("classes", label) : searchFor("label", label) }, label);
   const labelled = clip.labels.length > 0 && html("span.soft.small", "labelled");
   return html(
-    "div.view-head",
+    "div.view-head.pinned",
     html("p.row", html("strong.clip-id", clip.clip), labelled, clip.labels.map(chip)),
     html("nav.stepper", { "aria-label": "Iterations" }, stops),
   );
 }
 
 const ABOUT = {
-  concepts: "What the concept models detect, with its probability. Choose one to see its attention.",
-  roots:
-    "A noun and a verb form a root if their attention maps are close: distance 0 is identical, 1 is disjoint.",
-  trees:
-    "The best trees, with RotatE's link scores. Choose an edge; a dotted one is not in the corpus.",
-  sentences: "What the captioner trains on for this clip, by MBR utility.",
+  concepts: "What the concept models see, each with its probability among its kind: higher is surer. Choose one to see where.",
+  roots: "A noun and a verb form a root if they are seen in one place. The figure is the distance of their attention: 0 is best, 1 is disjoint.",
+  trees: "The best trees. A score is the tree's agreement with the retrieved sentences, and an edge's figure is RotatE's score: higher is better for both. Choose an edge; a dotted one is not in the corpus.",
+  sentences: "What the captioner learns from for this clip; users do not get these. A bar is the MBR utility, the agreement with the retrieved sentences: longer is better. Choose any word.",
 };
 
-function traceView(clip, traces, iteration, atlas) {
+function traceView(clip, [all, captions], iteration, atlas) {
   if (watched.clip !== clip) Object.assign(watched, { clip, object: null, action: null });
-  const found = traces.findIndex((trace) => trace.iteration === iteration);
-  const [trace, before] = [traces[Math.max(0, found)], traces[found - 1]];
+  const traces = all.slice(0, 1 + Math.max(0, all.findIndex((trace) => trace.iteration === iteration)));
+  const trace = traces.at(-1);
   const { roots, trees, sentences, caption } = trace;
-  const change = html("p.soft", captionChange(trace, before));
+  const scope = { clip: clip.clip, label: clip.held_out?.classes[0] };
+  const isFinal = captions && trace.iteration === run.best_iteration;
+  const head = isFinal
+    ? finalCaptions(clip, captions, scope)
+    : caption
+      ? trainingCaption(traces, atlas, scope, "h1.caption")
+      : [html("h1.caption.soft", "No caption yet"), html("p.soft", "The first iteration only trains the concept models.")];
   const panels = ["object", "action"].map((kind) => conceptPanel(clip, trace, kind));
-  const about = sentences.length ? ABOUT.sentences : "This clip has no pseudo sentences.";
-  const list = sentences.length > 0 && sentenceList(trace);
+  const steps = [
+    ["Concepts", ABOUT.concepts, html("div.spread.kinds", panels)],
+    roots.length > 0 && ["Roots", ABOUT.roots, rootList(roots)],
+    trees.length > 0 && ["Trees", ABOUT.trees, treePanel(trees, atlas, scope)],
+    sentences.length > 0 && ["Training sentences", ABOUT.sentences, sentenceList(traces, atlas, scope), isFinal && caption && html("div.stack.tight", trainingCaption(traces, atlas, scope, "p.sentence"))],
+  ];
   return [
     backLink(),
-    clipHead(clip, traces, trace.iteration),
-    html("div", { "aria-live": "polite" }, captionLine(caption, before?.caption), change),
-    step(1, "Concepts", ABOUT.concepts, html("div.spread.kinds", panels)),
-    roots.length > 0 && step(2, "Roots", ABOUT.roots, rootList(roots)),
-    trees.length > 0 && step(3, "Trees", ABOUT.trees, treePanel(clip, trees, atlas)),
-    caption && step(4, "Pseudo sentences", about, list, correctionForm(clip, caption)),
+    clipHead(clip, all, trace.iteration),
+    html("div.stack.tight", head),
+    caption && correctionForm(clip.caption ?? caption, scope),
+    ...steps.filter(Boolean).map((own, index) => step(index + 1, ...own)),
   ];
 }

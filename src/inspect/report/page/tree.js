@@ -4,7 +4,7 @@ const LEVEL_HEIGHT = 96;
 const NODE_HEIGHT = 30;
 
 const edgeLabel = (node) =>
-  node.score === undefined ? node.relation : `${node.relation} ${signed(node.score)}`;
+  node.score ? `${node.relation} ${signed(node.score)}` : node.relation;
 const nodeWidth = (node) => 9 * node.concept.length + 28;
 const labelWidth = (node) => 7.2 * edgeLabel(node).length + 20;
 
@@ -29,9 +29,9 @@ function drawTree(root, atlas, onEdge) {
   const whole = measure(root, 0);
   const y = (depth) => (whole.height - depth) * LEVEL_HEIGHT + NODE_HEIGHT / 2 + 2;
   const [edges, nodes] = [[], []];
-  const choose = ({ element, node }) => {
+  const choose = ({ element, node }, isChosen = true) => {
     press(drawing, element);
-    onEdge(node);
+    onEdge(node, isChosen);
   };
   const addEdge = (node, [fromX, fromY], [toX, toY]) => {
     const reason = atlas.reasons.get(node.fact);
@@ -87,7 +87,7 @@ function drawTree(root, atlas, onEdge) {
     edges.map((edge) => edge.element),
     nodes,
   );
-  if (edges.length) choose(edges.reduce((most, edge) => (edge.doubt > most.doubt ? edge : most)));
+  if (edges.length) choose(edges.reduce((most, edge) => (edge.doubt > most.doubt ? edge : most)), false);
   else onEdge(null);
   return drawing;
 }

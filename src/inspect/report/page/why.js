@@ -11,7 +11,7 @@ function evidence({ basis, count }, { pinned, score }) {
     case "other_subjects":
       return `The corpus never says so of this subject, but ${times} of others.`;
     case "label":
-      return "The corpus lacks it. It comes from the name of a class.";
+      return "The corpus lacks it. It comes only from the name of a class.";
     case "predicted":
       return pinned
         ? "The corpus never says so."
@@ -22,28 +22,29 @@ function evidence({ basis, count }, { pinned, score }) {
   }
 }
 
-// Rules can be made for the `clip`, if there is one.
-function explainEdge(panel, edge, atlas, clip) {
+// `scope` has the clip and the class that rules can be made for.
+function explainEdge(panel, edge, atlas, scope) {
   const reason = atlas.reasons.get(edge.fact) ?? { basis: "unseen", count: 0, sentences: [] };
-  const rating = edge.score > 0 ? "likely" : "unlikely";
-  const sources = reason.sentences.map((index) => html("li.sentence", atlas.sentences[index]));
+  const sources = reason.sentences.map((own, rank) => quotation(atlas.sentences[own], reason.authors[rank]));
   fill(panel, {}, [
     html("h3", "Why this edge"),
     html("p", html("strong", edge.fact.replaceAll(" > ", " → "))),
     html("p", edge.pinned && "You pinned it. ", evidence(reason, edge)),
     html("ul.stack.tight", sources),
-    typeof edge.score === "number" &&
-      html("p.soft.small", `RotatE scores it ${signed(edge.score)}: ${rating}.`),
-    edge.relation !== "and" && ruleButtons(edge.fact, clip),
+    Boolean(edge.score) &&
+      html("p.soft.small", `RotatE scores it ${signed(edge.score)}. Higher is likelier, and over 0 is likely.`),
+    edge.relation !== "and" && ruleButtons(edge.fact, scope),
   ]);
 }
 
-function whyPanel(atlas, clip) {
-  const panel = html("div.why.stack.tight", { "aria-live": "polite" });
-  const show = (edge) => {
+// `show` scrolls to the panel if the user chose the edge.
+function whyPanel(atlas, scope) {
+  const panel = html("div.why.edge-reason.stack.tight", { "aria-live": "polite" });
+  const show = (edge, isChosen) => {
     panel.replaceChildren();
-    if (edge) explainEdge(panel, edge, atlas, clip);
+    if (edge) explainEdge(panel, edge, atlas, scope);
     else panel.append(html("p.soft", "There is no edge here to explain."));
+    if (isChosen) reveal(panel);
   };
   return { panel, show };
 }

@@ -1,0 +1,55 @@
+"""Makes the table of docs/results.md on runs without a corpus of their own, and times the writer.
+
+    python benches/corpora.py DATA --out runs
+
+DATA holds clips/msrvtt/ (train/, labels.csv, test/, refs-test.json) and corpora/coco-val2017.txt.
+It fails if writing a corpus takes over 15 minutes.
+"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from classes import Bench
+from end_to_end import BUILT, output_of
+
+MOST_MINUTES = 15
+
+
+def minutes_of_writing(run: Path) -> float:
+    events = [json.loads(line) for line in (run / "events.jsonl").read_text().splitlines()]
+    start = next(own for own in events if own.get("name", "").startswith("writing a corpus"))
+    end = next(own for own in events if "written.txt" in json.dumps(own))
+    return float(end["time"] - start["time"]) / 60
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--command", type=Path, default=BUILT)
+    arguments = parser.parse_args()
+    bench, data = Bench(arguments.command, arguments.out), arguments.data / "clips/msrvtt"
+    inputs = ["--videos", data / "train", "--labels", data / "labels.csv"]
+    inputs += ["--features", bench.store("clips-train", data / "train")]
+    test, coco = bench.store("foreign", data / "test"), arguments.data / "corpora/coco-val2017.txt"
+    print("| Corpus | Detail | CIDEr | Specificity | Words |\n" + "|---" * 5 + "|")
+    for run, corpus in [("ship", []), ("written", ["written"]), ("coco", [coco])]:
+        options = [f"--corpus={own}" for own in corpus]
+        output_of(bench.command, "train", *inputs, *options, "--out", bench.out / run)
+        for detail in ["normal"] if corpus else ["normal", "brief", "full"]:
+            captions = bench.captions(run, test, "--detail", detail)
+            words = sum(len(own["caption"].split()) for own in captions) / len(captions)
+            cells = [run, detail, *bench.scores(captions, data / "refs-test.json"), f"{words:.1f}"]
+            print("|", " | ".join(cells), "|", flush=True)
+    minutes = minutes_of_writing(bench.out / "written")
+    print(f"\nWriting took {minutes:.1f} minutes")
+    if minutes > MOST_MINUTES:
+        sys.exit(f"that is over {MOST_MINUTES}")
+
+
+if __name__ == "__main__":
+    main()
