@@ -268,14 +268,16 @@ fn whisper_equals_transformers() {
 
 #[test]
 fn the_writer_answers_as_transformers_does_alone_and_in_a_group() {
-    let expected: std::collections::BTreeMap<String, String> = serde_json::from_value(fixture_json("writer.json")).unwrap();
+    let expected: std::collections::BTreeMap<String, String> =
+        serde_json::from_value(fixture_json("writer.json")).unwrap();
     let settings = BackboneSettings { precision: Precision::F32, ..BackboneSettings::default() };
     let folder = format!("{FIXTURES}/smolvlm");
     let writer = SmolVlm::load(&folder, &settings, &device(), &mut Events(&mut |_| {})).unwrap();
     for copies in [1, 40] {
         let asked = expected.iter().cycle().take(copies * expected.len());
-        let (questions, answers): (Vec<_>, Vec<_>) =
-            asked.map(|(question, answer)| ((picture(writer.side()), question.clone()), answer.clone())).unzip();
+        let (questions, answers): (Vec<_>, Vec<_>) = asked
+            .map(|(question, answer)| ((picture(writer.side()), question.clone()), answer.clone()))
+            .unzip();
         assert_eq!(writer.answer(&questions).unwrap(), answers);
     }
 }

@@ -7,14 +7,16 @@ use crate::classes::paint_classes;
 use crate::support::{SMALL, Workspace, json};
 
 fn train(workspace: &Workspace, options: &str) -> crate::support::Printed {
-    workspace.run(&format!("train --videos clips --out run {SMALL} --set refine.min_steps=30 {options}"))
+    workspace
+        .run(&format!("train --videos clips --out run {SMALL} --set refine.min_steps=30 {options}"))
 }
 
 /// One red truck is filed as a blue one.
 fn trained() -> Workspace {
     let workspace = Workspace::with_backbone();
     paint_classes(&workspace);
-    let [from, to] = ["red_truck/red_truck-3.png", "blue_truck/stray.png"].map(|own| workspace.path(format!("clips/{own}")));
+    let [from, to] = ["red_truck/red_truck-3.png", "blue_truck/stray.png"]
+        .map(|own| workspace.path(format!("clips/{own}")));
     std::fs::rename(from, to).unwrap();
     train(&workspace, "");
     workspace
@@ -27,7 +29,10 @@ fn printed(workspace: &Workspace, command: &str) -> Value {
 #[test]
 fn inspect_gives_the_captions_that_users_get_with_their_reasons() {
     let workspace = trained();
-    let (told, free) = (printed(&workspace, "caption run clips --labels folders"), printed(&workspace, "caption run clips"));
+    let (told, free) = (
+        printed(&workspace, "caption run clips --labels folders"),
+        printed(&workspace, "caption run clips"),
+    );
     let listed = printed(&workspace, "inspect run --clips");
     assert_eq!(listed["clips"].as_array().unwrap().len(), 32);
     for row in listed["clips"].as_array().unwrap() {
@@ -49,12 +54,20 @@ fn inspect_gives_the_captions_that_users_get_with_their_reasons() {
     assert!(drawn.contains("the name of the class that the clip looks like"), "{drawn}");
 
     let drawn = workspace.run("inspect run --clip solarpanels-0 --iteration 2").out;
-    let named = drawn.lines().filter(|line| line.ends_with("there are solar panels") && line.contains('.'));
-    assert!(named.clone().any(|line| line.contains("class's name")) && !named.clone().any(|line| line.contains("corpus")), "{drawn}");
+    let named =
+        drawn.lines().filter(|line| line.ends_with("there are solar panels") && line.contains('.'));
+    assert!(
+        named.clone().any(|line| line.contains("class's name"))
+            && !named.clone().any(|line| line.contains("corpus")),
+        "{drawn}"
+    );
     let overview = printed(&workspace, "inspect run");
     assert_eq!(overview["to_fix"]["misnamed"][0]["clip"], "stray");
     let thin = overview["to_fix"]["thin_labels"].as_array().unwrap();
-    assert!(thin.iter().any(|own| own["label"] == "solarpanels" && own["sentences"] == 1), "{thin:?}");
+    assert!(
+        thin.iter().any(|own| own["label"] == "solarpanels" && own["sentences"] == 1),
+        "{thin:?}"
+    );
 
     workspace.refuses("caption run --report new/no_vest/no_vest.png new", 1, "ends in .html");
 }
@@ -62,10 +75,17 @@ fn inspect_gives_the_captions_that_users_get_with_their_reasons() {
 #[test]
 fn a_round_of_steering_says_what_it_changed_and_warns_of_harm() {
     let workspace = trained();
-    workspace.write("rules.csv", "rule,what,label\nsentence,a fire engine is waiting,red_truck\nban,vests,\n");
+    workspace.write(
+        "rules.csv",
+        "rule,what,label\nsentence,a fire engine is waiting,red_truck\nban,vests,\n",
+    );
     let said = train(&workspace, "--steer rules.csv");
     assert!(said.out.contains("→ a fire engine is waiting"), "{}", said.out);
-    assert!(said.err.contains("0 of 8 held-out captions name \"no_vest\", where 8 did"), "{}", said.err);
+    assert!(
+        said.err.contains("0 of 8 held-out captions name \"no_vest\", where 8 did"),
+        "{}",
+        said.err
+    );
     assert_eq!(printed(&workspace, "inspect run")["round"]["harms"].as_array().unwrap().len(), 1);
     let listed = printed(&workspace, "inspect run --label red_truck");
     assert_eq!(listed["clips"][0]["caption"], "a fire engine is waiting");
@@ -75,7 +95,8 @@ fn a_round_of_steering_says_what_it_changed_and_warns_of_harm() {
 #[ignore = "needs CAPSPROUT_PYTHON"]
 fn rules_made_in_the_page_outlast_a_reload_and_change_a_new_clips_caption() {
     let workspace = trained();
-    workspace.write("told.json", printed(&workspace, "caption run clips --labels folders").to_string());
+    workspace
+        .write("told.json", printed(&workspace, "caption run clips --labels folders").to_string());
     workspace.run("caption run new --report new.html");
     workspace.python("classes.py", &["run/report.html", "told.json"]);
     workspace.python("new_clips.py", &["new.html"]);

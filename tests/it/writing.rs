@@ -20,13 +20,22 @@ fn with_writer() -> Workspace {
 fn a_written_corpus_is_saved_marked_and_not_needed_afterwards() {
     let workspace = with_writer();
     let said = workspace.run(&format!("check {TRAIN}")).out;
-    assert!(said.contains("writer: writer") && said.contains("to write a corpus from 32 clips"), "{said}");
+    assert!(
+        said.contains("writer: writer") && said.contains("to write a corpus from 32 clips"),
+        "{said}"
+    );
     workspace.run(&format!("train {TRAIN} --out run {SMALL} {CARELESS}"));
-    let (written, corpus) = (workspace.read("run/written.txt"), workspace.read("run/model/sentences.txt"));
+    let (written, corpus) =
+        (workspace.read("run/written.txt"), workspace.read("run/model/sentences.txt"));
     let (mark, sentences) = written.split_once('\n').unwrap();
     assert_eq!(mark, "# model-written from 32 clips");
     assert!(!sentences.is_empty() && !corpus.contains("model-written"));
-    assert!(sentences.lines().all(|own| own.starts_with("a ") && corpus.lines().any(|line| line == own)), "{written}");
+    assert!(
+        sentences
+            .lines()
+            .all(|own| own.starts_with("a ") && corpus.lines().any(|line| line == own)),
+        "{written}"
+    );
     let marked = json(&workspace.read("run/model/sources.json"))["written"].to_string();
     assert!(sentences.lines().all(|own| marked.contains(own)), "{marked}");
     std::fs::remove_dir_all(workspace.path("writer")).unwrap();
@@ -34,7 +43,9 @@ fn a_written_corpus_is_saved_marked_and_not_needed_afterwards() {
 
     // As an editor on Windows saves it.
     workspace.write("edited.txt", format!("\u{feff}{mark}\r\na walrus is driving a red truck\r\n"));
-    workspace.run(&format!("train --videos clips --corpus shipped --corpus edited.txt --out other {SMALL} {CARELESS}"));
+    workspace.run(&format!(
+        "train --videos clips --corpus shipped --corpus edited.txt --out other {SMALL} {CARELESS}"
+    ));
     let marked = &json(&workspace.read("other/model/sources.json"))["written"];
     assert_eq!(*marked, serde_json::json!(["a walrus is driving a red truck"]));
 }
@@ -46,8 +57,15 @@ fn without_the_hub_the_shipped_corpus_serves_but_a_named_writer_must_be_there() 
     let inputs = format!("--videos clips --corpus written {SMALL} {CARELESS}");
     assert!(workspace.run(&format!("check {inputs}")).out.contains("to be downloaded (2 GB)"));
     let said = workspace.run(&format!("train {inputs} --out run")).err;
-    assert!(said.contains("the shipped one serves") && !workspace.path("run/written.txt").exists(), "{said}");
-    workspace.refuses(&format!("train {inputs} --out other --set text.writer=clips"), 1, "there is no config.json here");
+    assert!(
+        said.contains("the shipped one serves") && !workspace.path("run/written.txt").exists(),
+        "{said}"
+    );
+    workspace.refuses(
+        &format!("train {inputs} --out other --set text.writer=clips"),
+        1,
+        "there is no config.json here",
+    );
 }
 
 #[test]
@@ -56,11 +74,17 @@ fn writing_goes_on_where_it_was_stopped() {
     for (path, content) in workspace.files("clips") {
         let name = path.file_stem().unwrap().to_string_lossy();
         for copy in ["a", "b"] {
-            workspace.write(format!("clips/{}/{name}{copy}.png", path.parent().unwrap().display()), &content);
+            workspace.write(
+                format!("clips/{}/{name}{copy}.png", path.parent().unwrap().display()),
+                &content,
+            );
         }
     }
     let (mut config, mut inputs) = (Config::default(), Inputs::default());
-    for (key, folder) in [("text.writer", "writer"), ("backbone.model", "hub/models--google--siglip-base-patch16-224/snapshots/tiny")] {
+    for (key, folder) in [
+        ("text.writer", "writer"),
+        ("backbone.model", "hub/models--google--siglip-base-patch16-224/snapshots/tiny"),
+    ] {
         config.set(key, workspace.path(folder).to_str().unwrap()).unwrap();
     }
     (inputs.videos, inputs.corpus) = (Some(workspace.path("clips")), vec!["written".into()]);
@@ -87,7 +111,9 @@ fn captions_can_be_brief_and_neutral_in_any_english_run() {
     let people = |file: &str| workspace.read(file).replace("dog", "woman").replace("robot", "man");
     ["labels.csv", "corpus.conllu"].iter().for_each(|file| workspace.write(file, people(file)));
     workspace.run("train small.toml --features features --corpus corpus.conllu --labels labels.csv --out run --set refine.epochs=25");
-    let caption = |options: &str| workspace.run(&format!("caption run --features features --ids test.ids {options}"));
+    let caption = |options: &str| {
+        workspace.run(&format!("caption run --features features --ids test.ids {options}"))
+    };
     let (normal, neutral) = (caption("").out, caption("--set captioner.neutral_people=true").out);
     assert!(normal.contains("woman") && normal.contains(" in a "), "{normal}");
     assert!(!neutral.contains("man ") && neutral.contains("a person is"), "{neutral}");

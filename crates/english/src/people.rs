@@ -178,6 +178,14 @@ pub fn counted(sentence: &str) -> Option<(Count, String)> {
     Some((count, rest.join(" ")))
 }
 
+/// "A person is…" as "people are…". `None` if the person has a thing of their own, as in "throwing a
+/// javelin": the others may only be watching.
+pub fn as_several(sentence: &str) -> Option<String> {
+    let rest = sentence.strip_prefix("a person is ")?;
+    let is_shared = !rest.split(' ').any(|word| ["a", "an", "their", "themselves"].contains(&word));
+    is_shared.then(|| format!("people are {rest}"))
+}
+
 /// Names the subject of "a person…" or "someone…", and mends "their".
 pub fn with_subject(sentence: &str, person: Person) -> Option<String> {
     let rest = sentence.strip_prefix("a person ").or(sentence.strip_prefix("someone "))?;
@@ -225,5 +233,7 @@ mod tests {
         let group = counted("a group of people is dancing");
         assert_eq!(group, Some((Count::Group, "people are dancing".into())));
         assert_eq!(counted("two dogs are running"), None);
+        assert_eq!(as_several("a person is dancing").unwrap(), "people are dancing");
+        assert_eq!(as_several("a person is throwing a ball"), None);
     }
 }

@@ -111,7 +111,8 @@ impl Llama {
         };
         let names = (0..).map(|number| format!("{LAYERS}.{number}"));
         let names = names.take_while(|name| checkpoint.has(&format!("{name}.mlp.up_proj.weight")));
-        let base = config.rope_parameters.as_deref().unwrap_or(config).rope_theta.unwrap_or(10_000.0);
+        let base =
+            config.rope_parameters.as_deref().unwrap_or(config).rope_theta.unwrap_or(10_000.0);
         let frequency = |pair: usize| base.powf(-2.0 * pair as f32 / size as f32);
         Ok(Self {
             width,

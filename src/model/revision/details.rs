@@ -1,23 +1,21 @@
 //! Leaves out the details that a clip does not support, and adds those that it does.
 
-use std::sync::LazyLock;
-
 use english::editing::Parsed;
 use english::people::is_person;
 
 use super::evidence::{Evidence, is_claim};
 use super::search::Donor;
-use super::{Detail, Draft, Reviser, knob};
+use super::{Detail, Draft, Reviser};
 use crate::concepts::questions::Question;
 use crate::inputs::built_in_parser;
 
 /// A detail stays if each of its claims has this cosine with the clip.
-static TO_STAY: LazyLock<f32> = LazyLock::new(|| knob("TO_STAY", 0.02));
+const TO_STAY: f32 = 0.02;
 /// The same for a clip of a class, and for a detail that is added only to say more.
-static TO_JOIN: LazyLock<f32> = LazyLock::new(|| knob("TO_JOIN", 0.12));
-/// The least probability of a phrase, as "in a kitchen"; and of its kind, as "indoors".
-static LIKELY_PHRASE: LazyLock<f32> = LazyLock::new(|| knob("LIKELY_PHRASE", 0.65));
-static LIKELY_KIND: LazyLock<f32> = LazyLock::new(|| knob("LIKELY_KIND", 0.8));
+const TO_JOIN: f32 = 0.12;
+/// For each question, the least probability of a phrase ("in a kitchen"), and of its kind ("indoors").
+const LIKELY: [(Question, [f32; 2]); 2] =
+    [(Question::Place, [0.55, 0.72]), (Question::Clothes, [0.38, 0.55])];
 
 fn parsed(draft: &Draft) -> Parsed {
     Parsed::new(&draft.sentence, built_in_parser())
@@ -64,7 +62,7 @@ impl Reviser<'_> {
 
     /// The smallest cut comes first, since an adjective may be all that is wrong with a phrase.
     fn without_a_detail(&self, draft: &Draft) -> Option<String> {
-        let least = if self.is_of_a_class { *TO_JOIN } else { *TO_STAY };
+        let least = if self.is_of_a_class { TO_JOIN } else { TO_STAY };
         let is_unwanted = |(sentence, support): &(String, Option<f32>)| {
             support.is_some_and(|support| support < least)
                 || (self.style.detail == Detail::Brief && self.is_long_enough(sentence))
@@ -82,13 +80,13 @@ impl Reviser<'_> {
     ) -> Option<Draft> {
         let parsed = parsed(draft);
         parsed.subject_word().filter(|word| is_person(word))?;
-        let with = |question: Question| {
+        let with = |(question, [of_phrase, of_kind]): (Question, [f32; 2])| {
             let (phrase, probability) = match precision {
                 Precision::Phrase => {
-                    evidence.answers.best_phrase(question).filter(|own| own.1 >= *LIKELY_PHRASE)
+                    evidence.answers.best_phrase(question).filter(|own| own.1 >= of_phrase)
                 }
                 Precision::Kind => {
-                    evidence.answers.best_kind(question).filter(|own| own.1 >= *LIKELY_KIND)
+                    evidence.answers.best_kind(question).filter(|own| own.1 >= of_kind)
                 }
             }?;
             let is_said =
@@ -105,7 +103,7 @@ impl Reviser<'_> {
             longer.answers.push((phrase.into(), probability));
             Some(longer)
         };
-        with(Question::Place).or_else(|| with(Question::Clothes))
+        LIKELY.into_iter().find_map(with)
     }
 
     fn with_a_donors_detail(
@@ -120,8 +118,7 @@ impl Reviser<'_> {
             // Another person would come in unchecked.
             let support =
                 evidence.least_support(&new).filter(|_| !new.iter().any(|word| is_person(word)))?;
-            (support >= *TO_JOIN && (self.is_valid)(&sentence))
-                .then_some((support, sentence, donor))
+            (support >= TO_JOIN && (self.is_valid)(&sentence)).then_some((support, sentence, donor))
         };
         let longer = donors.iter().flat_map(|donor| {
             let all = parsed.with_details_of(&donor.parsed).into_iter();

@@ -53,7 +53,8 @@ impl<'a> Evidence<'a> {
 
     /// The support of each claim that has a vector.
     pub(super) fn by_word(&self, sentence: &str) -> Vec<(String, f32)> {
-        let claims = sentence.split(' ').filter(|word| is_claim(word) && self.words.vector(word).is_some());
+        let claims =
+            sentence.split(' ').filter(|word| is_claim(word) && self.words.vector(word).is_some());
         claims.map(|word| (word.into(), self.support(&[word]))).collect()
     }
 }

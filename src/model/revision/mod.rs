@@ -20,10 +20,6 @@ use crate::encoders::features::ClipSource;
 use evidence::Evidence;
 pub(super) use search::Donors;
 
-pub(super) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(format!("K_{name}")).map_or(default, |value| value.parse().unwrap())
-}
-
 /// How much a caption says. Each level has what the one before has.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]

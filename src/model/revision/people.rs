@@ -1,19 +1,19 @@
 //! Says who is in a clip, and how many, only as far as the clip shows it.
 
-use std::sync::LazyLock;
-
 use english::people::{self, Count, Person};
 
-use super::{Draft, Reviser, knob};
+use super::{Draft, Reviser};
 use crate::concepts::questions::{Answers, Question};
 
 /// The probability with which a man, woman, boy or girl of the caption stays.
-static TO_KEEP: LazyLock<f32> = LazyLock::new(|| knob("TO_KEEP", 0.6));
+const TO_KEEP: f32 = 0.5;
 /// That with which one is named in place of another, or of "a person".
-static TO_NAME: LazyLock<f32> = LazyLock::new(|| knob("TO_NAME", 0.85));
+const TO_NAME: f32 = 0.85;
 /// That with which each of several stays. They are rivals in one softmax, so none can be high.
-static AMONG_OTHERS: LazyLock<f32> = LazyLock::new(|| knob("AMONG_OTHERS", 0.12));
-static TO_COUNT: LazyLock<f32> = LazyLock::new(|| knob("TO_COUNT", 0.3));
+const AMONG_OTHERS: f32 = 0.05;
+/// That with which a count stays, and with which "a person" of a class becomes "people".
+const TO_COUNT: f32 = 0.3;
+const TO_MAKE_PLURAL: f32 = 0.7;
 
 const NAMED: [Person; 4] = [Person::Man, Person::Woman, Person::Boy, Person::Girl];
 
@@ -26,7 +26,7 @@ fn probability(answers: &Answers, person: Person) -> f32 {
 }
 
 fn clearly_seen(answers: &Answers) -> Option<Person> {
-    NAMED.into_iter().find(|&person| probability(answers, person) >= *TO_NAME)
+    NAMED.into_iter().find(|&person| probability(answers, person) >= TO_NAME)
 }
 
 impl Reviser<'_> {
@@ -45,10 +45,17 @@ impl Reviser<'_> {
             .find(|own| (self.is_valid)(own))
             .unwrap_or(draft.sentence);
         let Some(answers) = answers else { return draft };
+        let group = answers.of_kind(Question::HowMany, "group");
+        let several = people::as_several(&draft.sentence)
+            .filter(|_| self.is_of_a_class && group >= TO_MAKE_PLURAL);
+        if let Some(several) = several.filter(|own| (self.is_valid)(own)) {
+            draft.sentence = several;
+            draft.answers.push(("a group of people".into(), group));
+        }
         if let Some((count, uncounted)) = people::counted(&draft.sentence) {
             let kind = if count == Count::Two { "two" } else { "group" };
             match answers.of_kind(Question::HowMany, kind) {
-                share if share >= *TO_COUNT => draft.answers.push((kind.into(), share)),
+                share if share >= TO_COUNT => draft.answers.push((kind.into(), share)),
                 _ if (self.is_valid)(&uncounted) => draft.sentence = uncounted,
                 _ => {}
             }
@@ -65,13 +72,13 @@ fn as_seen(sentence: &str, answers: &Answers) -> String {
     let named = people::named_in(sentence);
     let is_seen = |person, least| probability(answers, person) >= least;
     if named.len() > 1 {
-        let are_seen = named.iter().all(|&person| is_seen(person, *AMONG_OTHERS));
+        let are_seen = named.iter().all(|&person| is_seen(person, AMONG_OTHERS));
         return people::reworded(sentence, |said| if are_seen { said } else { Person::Anyone });
     }
     let truly = |said| match clearly_seen(answers) {
-        _ if is_seen(said, *TO_KEEP) => said,
+        _ if is_seen(said, TO_KEEP) => said,
         Some(seen) => seen,
-        None if matches!(said, Person::Boy | Person::Girl) && is_seen(Person::Child, *TO_NAME) => {
+        None if matches!(said, Person::Boy | Person::Girl) && is_seen(Person::Child, TO_NAME) => {
             Person::Child
         }
         None => Person::Anyone,

@@ -1,15 +1,14 @@
 //! A local search for the sentence that best suits a clip. It starts from the decoder's captions and
 //! the corpus sentences that were retrieved, and edits the best of them a detail at a time.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 use english::editing::{Parsed, mended};
 use rustc_hash::FxHashSet;
 
+use super::Draft;
 use super::evidence::{Evidence, is_claim};
-use super::{Draft, knob};
 use crate::captioner::Search;
-use crate::concepts::classes::Topic;
 use crate::inputs::built_in_parser;
 use crate::model::{Analysis, CaptionModel};
 use crate::retrieval::{Retrieved, TEXT_TRUST};
@@ -20,15 +19,13 @@ const LONGEST_DONOR: usize = 16;
 /// In each round, so many of the best sentences are edited.
 const ROUNDS: usize = 3;
 const EDITED: usize = 6;
-/// The retrieved weights are raised to this power: the nearest sentences are the most specific.
-static FOCUS: LazyLock<f32> = LazyLock::new(|| knob("FOCUS", 1.8));
 /// The weight of a sentence's cosine with the clip, beside the decoder's score and the MBR utility.
-static COSINE_WEIGHT: LazyLock<f32> = LazyLock::new(|| knob("COSINE_WEIGHT", 40.0));
-static ODDNESS_COST: LazyLock<f32> = LazyLock::new(|| knob("ODDNESS_COST", 2.0));
+const COSINE_WEIGHT: f32 = 40.0;
+const ODDNESS_COST: f32 = 2.0;
 /// Each claim costs this, and `DOUBT_COST` more if its cosine with the clip is under `DOUBTFUL`.
-static CLAIM_COST: LazyLock<f32> = LazyLock::new(|| knob("CLAIM_COST", 0.3));
-static DOUBT_COST: LazyLock<f32> = LazyLock::new(|| knob("DOUBT_COST", 1.0));
-static DOUBTFUL: LazyLock<f32> = LazyLock::new(|| knob("DOUBTFUL", 0.06));
+const CLAIM_COST: f32 = 0.3;
+const DOUBT_COST: f32 = 0.5;
+const DOUBTFUL: f32 = 0.06;
 
 /// A corpus sentence, made plain and parsed.
 pub(super) struct Donor {
@@ -42,7 +39,7 @@ pub(crate) struct Donors(Vec<OnceLock<Option<Box<Donor>>>>);
 
 impl Donors {
     pub(crate) fn new(sentences: usize) -> Self {
-        Self(vec![(); sentences].into_iter().map(|()| OnceLock::new()).collect())
+        Self(std::iter::repeat_with(OnceLock::new).take(sentences).collect())
     }
 }
 
@@ -79,11 +76,7 @@ impl<'a> Searcher<'a> {
         is_valid: &'a dyn Fn(&str) -> bool,
         search: &Search,
     ) -> Self {
-        let power = if matches!(topic, Topic::Classes(_)) { 1.0 } else { *FOCUS };
-        let total = |power: f32| nearest.iter().map(|entry| entry.1.powf(power)).sum::<f32>();
-        let scale = total(1.0) / total(power).max(f32::MIN_POSITIVE);
-        let nearest = nearest.iter().map(|&(number, weight)| (number, scale * weight.powf(power)));
-        let references = model.corpus.retrieve(lifts, &Vec::from_iter(nearest));
+        let references = model.corpus.retrieve(lifts, nearest);
         let donors = references.heaviest(DONORS).into_iter().filter_map(|own| model.donor(own));
         Self {
             model,
@@ -141,14 +134,14 @@ impl<'a> Searcher<'a> {
     fn score(&self, Draft { sentence, fluency, .. }: &Draft) -> f32 {
         let words = Vec::from_iter(sentence.split(' '));
         let cost = |&word: &&str| {
-            *CLAIM_COST + *DOUBT_COST * f32::from(self.evidence.support(&[word]) < *DOUBTFUL)
+            CLAIM_COST + DOUBT_COST * f32::from(self.evidence.support(&[word]) < DOUBTFUL)
         };
         let claims: f32 = words.iter().filter(|word| is_claim(word)).map(cost).sum();
         f32::from(self.trusts_decoder) * fluency
             + self.mbr_weight
                 * self.references.proofread_utility(sentence, self.model.proofreader())
-            + *COSINE_WEIGHT * self.evidence.support(&words)
-            - *ODDNESS_COST * self.model.corpus.oddness(sentence)
+            + COSINE_WEIGHT * self.evidence.support(&words)
+            - ODDNESS_COST * self.model.corpus.oddness(sentence)
             - claims
     }
 }

@@ -82,6 +82,7 @@ fn each_level_of_detail_adds_only_what_is_seen_and_allowed() {
 
     let of_class =
         |seen| finished("a person is chopping wood", seen, |own| own.is_of_a_class = true);
+    assert_eq!(of_class(&["of a group of people"]), "people are chopping wood");
     assert_eq!(of_class(&["in a yard"]), "a person is chopping wood in a yard");
     assert_eq!(of_class(&["in a yard", "in a park"]), "a person is chopping wood outdoors");
     assert_eq!(of_class(&["in a kitchen"]), "a person is chopping wood indoors");

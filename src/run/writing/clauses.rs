@@ -63,9 +63,15 @@ fn clause(answer: &str) -> Option<String> {
         let words = metrics::tokenize(part);
         words.len() <= 4 && words.last().is_some_and(|word| PICTURES.contains(&word.as_str()))
     };
-    let words = metrics::tokenize(
-        answer.split([',', ';', ':', '(', '"']).find(|part| !is_about_picture(part))?,
-    );
+    let mut parts = answer.split([',', ';', ':', '(', '"']).skip_while(is_about_picture);
+    let mut words = metrics::tokenize(parts.next()?);
+    // The comma of "in a dark, narrow room" ends no clause.
+    while let [.., before, last] = &words[..]
+        && ["a", "an"].contains(&before.as_str())
+        && built_in_parser().usual_tag(last) == Some("ADJ")
+    {
+        words.extend(metrics::tokenize(parts.find(|part| !part.trim().is_empty())?));
+    }
     let mut words = Vec::from_iter(words.iter().map(String::as_str));
     let is_lead_in = |pair: &[&str]| PICTURES.contains(&pair[0]) && LEAD_INS.contains(&pair[1]);
     while let Some(start) = words.windows(2).take(4).position(is_lead_in) {
@@ -95,6 +101,10 @@ mod tests {
                 "a man is chopping wood",
             ),
             ("In the picture, the woman is singing while", "a woman is singing"),
+            (
+                "A man is sitting in a dark, narrow room, alone.",
+                "a man is sitting in a dark narrow room",
+            ),
             ("An aerial view of a harbor with boats.", "there is a harbor with boats"),
         ] {
             assert_eq!(clause(answer).unwrap(), plain);
