@@ -71,6 +71,12 @@ impl<'a> Answers<'a> {
         self.to(question).filter(|(answer, _)| answer.kind == kind).map(|entry| entry.1).sum()
     }
 
+    /// The total probability of the phrases that end with a word. `None` if none does.
+    pub(crate) fn of_word(&self, question: Question, word: &str) -> Option<f32> {
+        let phrases = self.to(question).filter(|own| own.0.phrase.rsplit(' ').next() == Some(word));
+        phrases.map(|entry| entry.1).reduce(|total, share| total + share)
+    }
+
     /// The likeliest phrase that can be said, and its probability.
     pub(crate) fn best_phrase(&self, question: Question) -> Option<(&'a str, f32)> {
         best(self.to(question).map(|(answer, share)| (answer.phrase.as_str(), share)))

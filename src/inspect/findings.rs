@@ -51,7 +51,7 @@ pub(crate) struct SuspectLabel {
     label: String,
     /// Without the bonus that a label gets.
     lift: f32,
-    /// The concept of the label's kind that best fits the clip.
+    /// The class, or the concept of the label's kind, that best fits the clip.
     instead: Option<String>,
 }
 
@@ -123,13 +123,12 @@ fn thin_labels(clips: &[Outline], provenance: &Provenance) -> Vec<ThinLabel> {
 fn suspect_labels(clips: &[Outline]) -> Vec<SuspectLabel> {
     let suspect = |clip: &Outline| {
         let worst = clip.label_fits.iter().min_by(|a, b| a.lift.total_cmp(&b.lift))?;
-        // A class has a better test, in `misnamed`.
-        (worst.lift < SUSPECT_LIFT && clip.held_out.is_none()).then(|| SuspectLabel {
-            clip: clip.clip.clone(),
-            label: worst.name.clone(),
-            lift: worst.lift,
-            instead: worst.rival.clone(),
-        })
+        let (label, instead) = match &clip.held_out {
+            Some(own) => (own.classes.join(", "), own.label.clone().filter(|_| !own.is_right())),
+            None => (worst.name.clone(), worst.rival.clone()),
+        };
+        let (clip, lift) = (clip.clip.clone(), worst.lift);
+        (lift < SUSPECT_LIFT).then_some(SuspectLabel { clip, label, lift, instead })
     };
     let mut found: Vec<SuspectLabel> = clips.iter().filter_map(suspect).collect();
     found.sort_by(|a, b| a.lift.total_cmp(&b.lift));

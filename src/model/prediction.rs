@@ -148,7 +148,7 @@ impl CaptionModel {
         let mut drafts = self.drafts(source, &rows, &analyses, search)?;
         let mut matchers = Vec::new();
         for ((beam, analysis), clip) in drafts.beams.iter_mut().zip(&analyses).zip(clips) {
-            matchers.push(clip.1.other().map(|name| keep_naming(name, beam, analysis)));
+            matchers.push(clip.1.other().and_then(|name| self.keep_naming(name, beam, analysis)));
         }
         let must_say = |clip: usize, sentence: &str| {
             matchers[clip].as_ref().is_none_or(|matcher| matcher.matches(sentence).only().is_some())
@@ -182,24 +182,28 @@ impl CaptionModel {
         found.for_each(|found| found.caption = self.written(&found.caption));
         Ok(predictions)
     }
-}
 
-/// Keeps the captions that say a label; else the best tree that does, or the label's plainest
-/// sentence. Returns the test of saying it.
-fn keep_naming(
-    name: &ClassName,
-    beam: &mut Vec<Found<String>>,
-    analysis: &Analysis,
-) -> ClassMatcher {
-    let matcher = ClassMatcher::new([&name.patterns]);
-    let says_it = |sentence: &str| matcher.matches(sentence).only().is_some();
-    let Found { log_probability, score, .. } = beam[beam.len() - 1];
-    beam.retain(|found| says_it(&found.words));
-    if beam.is_empty() {
-        let tree = analysis.sentences().find(|sentence| says_it(sentence)).cloned();
-        let words = tree.unwrap_or_else(|| name.phrase.sentences().swap_remove(0));
-        // The decoder did not find it, so it is at most as likely as the last that it found.
-        beam.push(Found { words, log_probability, score });
+    /// Keeps the captions that say a label; else the best tree that does, or the label's plainest
+    /// sentence. Returns the test of saying it; `None` if the rules forbid that, or give the sentence.
+    fn keep_naming(
+        &self,
+        name: &ClassName,
+        beam: &mut Vec<Found<String>>,
+        analysis: &Analysis,
+    ) -> Option<ClassMatcher> {
+        let (matcher, rules) = (ClassMatcher::new([&name.patterns]), self.rules(analysis));
+        let says_it = |sentence: &str| matcher.matches(sentence).only().is_some();
+        if rules.sentences.contains(&beam[0].words) {
+            return None;
+        } else if beam.iter().any(|found| says_it(&found.words)) {
+            beam.retain(|found| says_it(&found.words));
+        } else {
+            let trees = analysis.sentences().filter(|sentence| says_it(sentence)).cloned();
+            let is_allowed = |sentence: &String| rules.violations(sentence, self.names()).is_some();
+            let words = trees.chain(name.phrase.sentences()).find(is_allowed)?;
+            // The decoder did not find it, so it is at most as likely as the last that it found.
+            *beam = vec![Found { words, ..beam.pop()? }];
+        }
+        Some(matcher)
     }
-    matcher
 }

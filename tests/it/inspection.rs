@@ -167,11 +167,9 @@ fn a_wrong_label_a_rare_one_and_a_shared_caption_are_found_and_stay_text() {
         ["val0"],
         "{found}"
     );
-    let (shared, records) = (&found["collapsed"][0], workspace.records("run/iterations/2.jsonl"));
-    assert_eq!(
-        shared["clips"],
-        records.iter().filter(|record| record["caption"] == shared["caption"]).count()
-    );
+    let (shared, listed) = (&found["collapsed"][0], inspect(&workspace, "--clips"));
+    let captions = texts(&listed["clips"], "caption").into_iter();
+    assert_eq!(shared["clips"], captions.filter(|own| shared["caption"] == *own).count());
 
     assert!(workspace.run("inspect run --clip train1").out.contains("=dog\\u{1b}[2J"));
     assert!(workspace.run("inspect run --clips --csv").out.contains(",'=dog"));

@@ -31,7 +31,7 @@ fn inspect_gives_the_captions_that_users_get_with_their_reasons() {
     let workspace = trained();
     let (told, free) = (
         printed(&workspace, "caption run clips --labels folders"),
-        printed(&workspace, "caption run clips"),
+        printed(&workspace, "caption run clips --set clips.image_folders=stills"),
     );
     let listed = printed(&workspace, "inspect run --clips");
     assert_eq!(listed["clips"].as_array().unwrap().len(), 32);

@@ -65,7 +65,7 @@ fn the_walkthroughs_commands_work() {
     assert!(caption.starts_with("new\t") && caption.contains(" peeling turnips"), "{caption}");
     let golf = json(&workspace.read("golf.json"));
     assert!(golf["(a)_clip+!_golf_3"].as_str().unwrap().contains("golf"), "{golf}");
-    assert!(again.contains("from 3592 sentences") && !again.contains("extracting"), "{again}");
+    assert!(again.contains("from 6157 sentences") && !again.contains("extracting"), "{again}");
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn writing_goes_on_where_it_was_stopped() {
 #[test]
 fn captions_can_be_brief_and_neutral_in_any_english_run() {
     let workspace = Workspace::with_data();
-    let people = |file: &str| workspace.read(file).replace("dog", "woman").replace("robot", "man");
+    let people = |file: &str| workspace.read(file).replace("cat", "woman").replace("robot", "man");
     ["labels.csv", "corpus.conllu"].iter().for_each(|file| workspace.write(file, people(file)));
     workspace.run("train small.toml --features features --corpus corpus.conllu --labels labels.csv --out run --set refine.epochs=25");
     let caption = |options: &str| {

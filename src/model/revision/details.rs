@@ -12,13 +12,19 @@ use crate::inputs::built_in_parser;
 /// A detail stays if each of its claims has this cosine with the clip.
 const TO_STAY: f32 = 0.02;
 /// The same for a clip of a class, and for a detail that is added only to say more.
-const TO_JOIN: f32 = 0.12;
+const TO_JOIN: f32 = 0.15;
+const POSSIBLE_PLACE: f32 = 0.2;
 /// For each question, the least probability of a phrase ("in a kitchen"), and of its kind ("indoors").
 const LIKELY: [(Question, [f32; 2]); 2] =
-    [(Question::Place, [0.55, 0.72]), (Question::Clothes, [0.38, 0.55])];
+    [(Question::Place, [0.68, 0.72]), (Question::Clothes, [0.65, 0.72])];
 
 fn parsed(draft: &Draft) -> Parsed {
     Parsed::new(&draft.sentence, built_in_parser())
+}
+
+/// As "stairs" and "staircase" do.
+fn begin_alike(one: &str, other: &str) -> bool {
+    one.chars().take(5).eq(other.chars().take(5))
 }
 
 impl Reviser<'_> {
@@ -48,13 +54,25 @@ impl Reviser<'_> {
         draft
     }
 
+    /// The support of the weakest claim among `words`. A class's sentences name the usual places of
+    /// its clips, whose words suit any of them, so the question of place must agree.
+    fn support(&self, evidence: &Evidence, words: &[&str]) -> Option<f32> {
+        let is_elsewhere = |word: &&str| {
+            let share = evidence.answers.of_word(Question::Place, word);
+            self.is_of_a_class
+                && is_claim(word)
+                && share.is_some_and(|share| share < POSSIBLE_PLACE)
+        };
+        if words.iter().any(is_elsewhere) { Some(0.0) } else { evidence.least_support(words) }
+    }
+
     /// Each valid sentence that lacks one detail, with the support of that detail.
     fn shorter(&self, draft: &Draft) -> Vec<(String, Option<f32>)> {
         let parsed = parsed(draft);
         let without = |detail: std::ops::Range<usize>| {
             let words = parsed.words(detail.clone());
             let support =
-                self.evidence.as_ref().and_then(|evidence| evidence.least_support(&words));
+                self.evidence.as_ref().and_then(|evidence| self.support(evidence, &words));
             Some((parsed.without(detail), support)).filter(|own| (self.is_valid)(&own.0))
         };
         parsed.details().into_iter().filter_map(without).collect()
@@ -89,8 +107,9 @@ impl Reviser<'_> {
                     evidence.answers.best_kind(question).filter(|own| own.1 >= of_kind)
                 }
             }?;
-            let is_said =
-                |word: &str| is_claim(word) && draft.sentence.split(' ').any(|own| own == word);
+            let is_said = |word: &str| {
+                is_claim(word) && draft.sentence.split(' ').any(|own| begin_alike(own, word))
+            };
             let sentence = match question {
                 _ if phrase.split(' ').any(is_said) => None,
                 Question::Place => {
@@ -117,7 +136,7 @@ impl Reviser<'_> {
             let new = Vec::from_iter(sentence.split(' ').filter(|word| !before.contains(word)));
             // Another person would come in unchecked.
             let support =
-                evidence.least_support(&new).filter(|_| !new.iter().any(|word| is_person(word)))?;
+                self.support(evidence, &new).filter(|_| !new.iter().any(|word| is_person(word)))?;
             (support >= TO_JOIN && (self.is_valid)(&sentence)).then_some((support, sentence, donor))
         };
         let longer = donors.iter().flat_map(|donor| {

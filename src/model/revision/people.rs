@@ -6,14 +6,14 @@ use super::{Draft, Reviser};
 use crate::concepts::questions::{Answers, Question};
 
 /// The probability with which a man, woman, boy or girl of the caption stays.
-const TO_KEEP: f32 = 0.5;
+const TO_KEEP: f32 = 0.55;
 /// That with which one is named in place of another, or of "a person".
 const TO_NAME: f32 = 0.85;
 /// That with which each of several stays. They are rivals in one softmax, so none can be high.
 const AMONG_OTHERS: f32 = 0.05;
 /// That with which a count stays, and with which "a person" of a class becomes "people".
 const TO_COUNT: f32 = 0.3;
-const TO_MAKE_PLURAL: f32 = 0.7;
+const TO_MAKE_PLURAL: f32 = 0.4;
 
 const NAMED: [Person; 4] = [Person::Man, Person::Woman, Person::Boy, Person::Girl];
 

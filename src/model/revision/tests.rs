@@ -10,10 +10,10 @@ fn parsed(sentence: &str) -> Parsed {
     Parsed::new(sentence, built_in_parser())
 }
 
-/// The caption of a clip that shows an axe and wood, and looks like the answers in `seen`.
+/// The caption of a clip that shows an axe, snow and wood, and looks like the answers in `seen`.
 fn finished(sentence: &str, seen: &[&str], change: impl FnOnce(&mut Reviser)) -> String {
-    let corpus = ["axe beach chopping red wood".to_owned()];
-    let vectors = vec![1.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0, 1.0, 0.0];
+    let corpus = ["axe beach chopping red snow wood".to_owned()];
+    let vectors = vec![1.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 0.0];
     let (words, answers) =
         (WordSpace::new(&corpus, &[0], vectors, 2).unwrap(), shipped_answers().0);
     let evidence =
@@ -42,6 +42,15 @@ fn a_detail_stays_only_if_the_clip_supports_it() {
     let caption =
         finished("a man is chopping wood with a red axe on a beach", &["of a man"], |_| {});
     assert_eq!(caption, "a man is chopping wood with an axe");
+}
+
+#[test]
+fn a_class_keeps_a_place_only_if_the_question_agrees() {
+    let at = |seen| {
+        finished("a person is chopping wood in the snow", seen, |own| own.is_of_a_class = true)
+    };
+    assert_eq!(at(&["in the snow"]), "a person is chopping wood in the snow");
+    assert_eq!(at(&["in a garage"]), "a person is chopping wood in a garage");
 }
 
 #[test]

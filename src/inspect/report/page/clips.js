@@ -66,7 +66,8 @@ const browser = once(() => {
     "aria-label": "Search the clips",
     oninput: () => {
       search(input.value);
-      if (location.hash.startsWith("#/search/")) history.replaceState(null, "", link("search", input.value));
+      if (location.hash.startsWith("#/search/"))
+        history.replaceState(null, "", link("search", input.value));
     },
   });
   const finder = html("div.finder", { onkeydown }, input, tally, samplingNotice(), list);
@@ -82,7 +83,10 @@ function focusKeeper(root) {
   const focused = document.activeElement;
   if (!root.contains(focused)) return () => {};
   const isInStepper = focused.closest(".stepper");
-  const likes = () => [...root.querySelectorAll(focused.localName)].filter((own) => own.classList[0] === focused.classList[0]);
+  const likes = () =>
+    [...root.querySelectorAll(focused.localName)].filter(
+      (own) => own.classList[0] === focused.classList[0],
+    );
   const place = likes().indexOf(focused);
   return () => {
     const like = isInStepper ? null : (likes()[place] ?? likes().at(-1));

@@ -12,7 +12,10 @@ function confusedClassesCard() {
   const confused = run.classes?.classes.filter((row) => row.taken_for.length) ?? [];
   const title = ["Classes that captions miss ", html("span.chip", number(confused.length))];
   const about = `${HELD_OUT} Add clips of the worst classes, or merge two that cannot be told apart.`;
-  return confused.length > 0 && html("section.card.stack", heading(title, about), folded(confused, 8, classRows));
+  return (
+    confused.length > 0 &&
+    html("section.card.stack", heading(title, about), folded(confused, 8, classRows))
+  );
 }
 
 // What the last round of steering did to clips that it was not trained on.
@@ -22,10 +25,18 @@ function roundCard() {
   const about = [
     `From iteration ${iterations[0]} to ${iterations[1]}. `,
     all > 0 && `The captions of ${number(changed)} of ${counted(all, "held-out clip")} changed. `,
-    cider && `Validation CIDEr went from ${cider[0].toFixed(1)} to ${cider[1].toFixed(1)}; higher is better.`,
-    !all && !cider && "The run has no classes and no validation clips, so its effect on new clips is not known.",
+    cider &&
+      `Validation CIDEr went from ${cider[0].toFixed(1)} to ${cider[1].toFixed(1)}; higher is better.`,
+    !all &&
+      !cider &&
+      "The run has no classes and no validation clips, so its effect on new clips is not known.",
   ];
-  const row = (own) => [classLink(own.label), `${own.changed} of ${own.clips}`, own.named.join(" → "), own.example.join(" → ")];
+  const row = (own) => [
+    classLink(own.label),
+    `${own.changed} of ${own.clips}`,
+    own.named.join(" → "),
+    own.example.join(" → "),
+  ];
   const header = ["Class", "Changed", "Named", "For example"];
   return html(
     "section.card.stack.round",
@@ -93,7 +104,12 @@ function fixView() {
     : "There are no records yet.";
   const counts = findings.map((own, index) => ({ ...own, total: run.findings[index] }));
   const found = counts.filter((own) => own.total).map(findingCard);
-  const cards = [roundCard(), confusedClassesCard(), found, !found.length && html("p.notice", "Nothing was found.")];
+  const cards = [
+    roundCard(),
+    confusedClassesCard(),
+    found,
+    !found.length && html("p.notice", "Nothing was found."),
+  ];
   return html(
     "div.stack",
     html("div.lead.stack.tight", html("h1", "What to fix"), html("p.soft", about)),

@@ -31,7 +31,11 @@ function neighbourhood(concept, why) {
     const attributes = { onclick, "aria-pressed": edge === first, "aria-label": label };
     const parts = [
       html(`a.${kindOf(edge.concept)}`, { href }, edge.concept),
-      html("button.chip", attributes, `${edge.relation} · ${edge.count ? number(edge.count) : "name"}`),
+      html(
+        "button.chip",
+        attributes,
+        `${edge.relation} · ${edge.count ? number(edge.count) : "name"}`,
+      ),
     ];
     return html("li", leaves ? parts.reverse() : parts);
   };
@@ -105,7 +109,8 @@ function conceptLookup(atlas) {
     const [, mark, word] = wanted.match(/^(to |the |an? )?(.*)$/s);
     const names = [word, ...formsOf(word)];
     const [nouns, verbs] = [names, names.map((name) => `to ${name}`)];
-    const order = mark === "to " ? verbs : word.endsWith("ing") ? [...verbs, ...nouns] : [...nouns, ...verbs];
+    const order =
+      mark === "to " ? verbs : word.endsWith("ing") ? [...verbs, ...nouns] : [...nouns, ...verbs];
     const found =
       order.map((name) => atlas.byName.get(name)).find(Boolean) ??
       atlas.concepts.find((own) => word && hasPhrase(wordsOf(own.name), wordsOf(word)));
@@ -119,7 +124,8 @@ function conceptLookup(atlas) {
 
 function edgesCard(here, word, atlas) {
   const why = whyPanel(atlas);
-  const about = "With how often the corpus has each; “name” is for one that only a class's name has. Choose a count to see the sentences behind it.";
+  const about =
+    "With how often the corpus has each; “name” is for one that only a class's name has. Choose a count to see the sentences behind it.";
   return html(
     "section.card.stack",
     heading("Its commonest edges", about),
@@ -155,8 +161,15 @@ function graphView(atlas, name) {
   }
   const word = here.name.replace(/^to /, "");
   const search = html("a", { href: link("search", word) }, "Find its clips");
-  const uses = here.count ? `The corpus has it in ${counted(here.count, "sentence")}. ` : "The corpus lacks it. ";
-  const about = html("p.soft", uses, here.is_in_a_name && "Sentences made from a class's name have it, and are not counted. ", search);
+  const uses = here.count
+    ? `The corpus has it in ${counted(here.count, "sentence")}. `
+    : "The corpus lacks it. ";
+  const about = html(
+    "p.soft",
+    uses,
+    here.is_in_a_name && "Sentences made from a class's name have it, and are not counted. ",
+    search,
+  );
   const title = html("div", html("h1", here.name), about);
   const head = html("div.view-head", title, conceptLookup(atlas));
   return html("div.stack", head, edgesCard(here, word, atlas), mapCard(here, atlas));

@@ -45,11 +45,18 @@ function injectionMap({ clips: shown, places }) {
 
 function routes(tag, { clip: id, pivot, pipeline, direct }) {
   const clip = clipsById.get(id);
-  const pieces = (sentence) => [...new Intl.Segmenter(undefined, { granularity: "word" }).segment(sentence)];
+  const pieces = (sentence) => [
+    ...new Intl.Segmenter(undefined, { granularity: "word" }).segment(sentence),
+  ];
   const said = (name, sentence, other) => {
     const shared = new Set(pieces(other).map(({ segment }) => segment.toLowerCase()));
-    const marked = ({ segment, isWordLike }) => (isWordLike && !shared.has(segment.toLowerCase()) ? html("mark", segment) : segment);
-    return html("div", html("h3", name), html("p.sentence", { lang: tag, dir: "auto" }, pieces(sentence).map(marked)));
+    const marked = ({ segment, isWordLike }) =>
+      isWordLike && !shared.has(segment.toLowerCase()) ? html("mark", segment) : segment;
+    return html(
+      "div",
+      html("h3", name),
+      html("p.sentence", { lang: tag, dir: "auto" }, pieces(sentence).map(marked)),
+    );
   };
   return html(
     "li",

@@ -47,7 +47,11 @@ async function navigate() {
   const address = location.hash.replace(/^#\/search.*/, link("clips"));
   const isList = currentView === "clips" && browser().list.getClientRects().length > 0;
   if (isList) browser().state.listTop = browser().list.scrollTop;
-  visited.set(currentAddress, { element: main.firstElementChild, top: scrollY, focused: document.activeElement });
+  visited.set(currentAddress, {
+    element: main.firstElementChild,
+    top: scrollY,
+    focused: document.activeElement,
+  });
   const isOfClip = address.startsWith(`${link("clips")}/`);
   const before = isOfClip ? undefined : visited.get(address);
   const element = view !== "clips" && before ? before.element : make();
@@ -74,7 +78,8 @@ async function navigate() {
 }
 
 addEventListener("keydown", async (event) => {
-  if (event.target.matches("input, select") || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.target.matches("input, select") || event.altKey || event.ctrlKey || event.metaKey)
+    return;
   const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (move && currentView === "clips") {
     event.preventDefault();

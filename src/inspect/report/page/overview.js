@@ -27,15 +27,22 @@ function tiles(summary) {
   const [score, scoreName] =
     summary.validation_cider === null
       ? [null]
-      : [summary.validation_cider, "validation CIDEr: agreement with the references; higher is better"];
+      : [
+          summary.validation_cider,
+          "validation CIDEr: agreement with the references; higher is better",
+        ];
   const findings = run.findings.reduce((total, count) => total + count);
   return html(
     "div.tiles",
     summary.named !== null &&
-      tile(`${summary.named.toFixed(0)}%`, "of held-out captions name their class; higher is better", link("classes")),
+      tile(
+        `${summary.named.toFixed(0)}%`,
+        "of held-out captions name their class; higher is better",
+        link("classes"),
+      ),
     score !== null && tile(score.toFixed(1), scoreName),
     tile(number(run.clips), "training clips", link("clips")),
-    tile(number(run.distinct_captions), "distinct captions; few mean vague ones"),
+    tile(number(run.distinct_captions), "distinct captions; more are more specific"),
     tile(number(findings), "things to look at", link("fix")),
   );
 }
@@ -44,13 +51,19 @@ function charts() {
   const withCaptioner = (name) => (summary) => (summary.iteration > 1 ? summary[name] : null);
   const hasReferences = run.iterations.some((summary) => summary.tree_cider !== null);
   const quality = hasReferences
-    ? chart("CIDEr", "Agreement with the validation references. Higher is better. The kept iteration is shaded.", [
-        ["captioner", "leaf", (summary) => summary.validation_cider],
-        ["best tree alone", "object", (summary) => summary.tree_cider],
-      ])
-    : chart("MBR utility", "Agreement with each clip's retrieved sentences, as CIDEr. Higher is better. The kept iteration is shaded.", [
-        ["captioner", "leaf", (summary) => summary.agreement],
-      ]);
+    ? chart(
+        "CIDEr",
+        "Agreement with the validation references. Higher is better. The kept iteration is shaded.",
+        [
+          ["captioner", "leaf", (summary) => summary.validation_cider],
+          ["best tree alone", "object", (summary) => summary.tree_cider],
+        ],
+      )
+    : chart(
+        "MBR utility",
+        "Agreement with each clip's retrieved sentences, as CIDEr. Higher is better. The kept iteration is shaded.",
+        [["captioner", "leaf", (summary) => summary.agreement]],
+      );
   return html(
     "div.spread",
     quality,
@@ -86,9 +99,17 @@ function iterationTable() {
     ...columns.map(([, key, digits]) => figure(summary[key], digits)),
   ];
   const header = ["Iteration", ...columns.map((column) => column[0])];
-  const about = "The charts above define these figures. Lower is better for the loss, and higher for the scores.";
+  const about =
+    "The charts above define these figures. Lower is better for the loss, and higher for the scores.";
   const rows = run.iterations.filter((summary) => summary.iteration > 1).map(row);
-  return rows.length > 0 && html("section.card.stack.tight", heading("Every iteration with a captioner", about), table("table.numbers", header, rows));
+  return (
+    rows.length > 0 &&
+    html(
+      "section.card.stack.tight",
+      heading("Every iteration with a captioner", about),
+      table("table.numbers", header, rows),
+    )
+  );
 }
 
 function overviewView() {

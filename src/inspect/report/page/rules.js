@@ -3,7 +3,8 @@
 
 const STORAGE_KEY = `capsprout ${run.key}`;
 const keyOf = ({ rule, what, clip, label }) => JSON.stringify([rule, what, clip, label]);
-const without = (list, others) => list.filter((own) => !others.some((other) => keyOf(other) === keyOf(own)));
+const without = (list, others) =>
+  list.filter((own) => !others.some((other) => keyOf(other) === keyOf(own)));
 const ruleListeners = [];
 let unsaved = null;
 
@@ -43,7 +44,9 @@ function shareClips(one, other) {
 // The concepts of "man + to play > object > guitar" are "man", "play" and "guitar".
 function conceptsOf(fact) {
   const [head, , tail] = fact.split(" > ");
-  return [...head.split(" + "), tail].filter(Boolean).map((name) => wordsOf(name.replace(/^(to|the) /, "")));
+  return [...head.split(" + "), tail]
+    .filter(Boolean)
+    .map((name) => wordsOf(name.replace(/^(to|the) /, "")));
 }
 
 function forbids(ban, other) {
@@ -67,16 +70,24 @@ function objection(rule, others) {
     return ban.rule === "ban" && said.rule !== "ban" && shareClips(ban, said) && forbids(ban, said);
   };
   const other = others.find(contradicts);
-  return other ? `That contradicts the rule “${other.rule} ${other.what}” for ${scopeOf(other)}. Remove that one first.` : null;
+  return other
+    ? `That contradicts the rule “${other.rule} ${other.what}” for ${scopeOf(other)}. Remove that one first.`
+    : null;
 }
 
 function describe(rule) {
   const { what } = rule;
   if (rule.rule === "sentence") return `The caption for ${scopeOf(rule)} will be “${what}”`;
   const forms = (spellings.get(what) ?? []).filter((form) => form !== what);
-  const inAllForms = forms.length ? ` (${forms.join(", ")} too)` : /[>+]/.test(what) ? "" : " in all its forms";
+  const inAllForms = forms.length
+    ? ` (${forms.join(", ")} too)`
+    : /[>+]/.test(what)
+      ? ""
+      : " in all its forms";
   const name = `“${what.replaceAll(" > ", " → ")}”`;
-  return rule.rule === "pin" ? `Pinned ${name} for ${scopeOf(rule)}` : `Banned ${name}${inAllForms} for ${scopeOf(rule)}`;
+  return rule.rule === "pin"
+    ? `Pinned ${name} for ${scopeOf(rule)}`
+    : `Banned ${name}${inAllForms} for ${scopeOf(rule)}`;
 }
 
 // A sentence replaces the earlier one of its clip or class. Returns an objection, or else null.
@@ -86,7 +97,10 @@ function addRule(kind, what, { clip = null, label = null } = {}) {
   const others = without(currentRules(), [rule]).filter((other) => !isReplaced(other));
   const problem = objection(rule, others);
   if (!problem) setRules([...others, rule]);
-  toast(problem ?? `${describe(rule)}. There ${others.length ? "are" : "is"} ${counted(others.length + 1, "rule")} to download.`);
+  toast(
+    problem ??
+      `${describe(rule)}. There ${others.length ? "are" : "is"} ${counted(others.length + 1, "rule")} to download.`,
+  );
   return problem;
 }
 

@@ -9,7 +9,8 @@ function trainingReason(word, { sentence, source, author }, traces, atlas) {
   const concept = traces.at(-1).concepts.find(({ name }) => spells(name));
   if (source === "correction") return { word, source };
   if (author) return { word, source: author, quote: sentence };
-  if (concept?.source === "label" || concept?.source === "pin") return { word, source: concept.source };
+  if (concept?.source === "label" || concept?.source === "pin")
+    return { word, source: concept.source };
   const trees = traces.toReversed().flatMap((trace) => trace.trees);
   trees.sort((one, other) => (other.sentence === sentence) - (one.sentence === sentence));
   const node = trees.flatMap((tree) => nodesOf(tree.root)).find((own) => spells(own.concept));
@@ -20,7 +21,9 @@ function trainingReason(word, { sentence, source, author }, traces, atlas) {
   }
   if (concept) return { word, source: "evidence", probability: concept.probability };
   if (run.function_words.includes(word)) return { word, source: "grammar" };
-  const learnt = traces.at(-1).sentences.find((own) => own.author && own.sentence.split(" ").includes(word));
+  const learnt = traces
+    .at(-1)
+    .sentences.find((own) => own.author && own.sentence.split(" ").includes(word));
   if (learnt) return { word, source: learnt.author, quote: learnt.sentence };
   // A tree words its nouns as the corpus does, with their adjectives and counts.
   return { word, source: source === "tree" ? "corpus" : "decoder" };
@@ -29,18 +32,36 @@ function trainingReason(word, { sentence, source, author }, traces, atlas) {
 function sentenceList(traces, atlas, scope) {
   const { sentences, iteration } = traces.at(-1);
   const most = Math.max(...sentences.map((own) => own.agreement), 1e-9);
-  const origins = { tree: "from a tree", corpus: "from the corpus", caption: "the decoder's", correction: "your correction" };
+  const origins = {
+    tree: "from a tree",
+    corpus: "from the corpus",
+    caption: "the decoder's",
+    correction: "your correction",
+  };
   const row = (own) => {
     const { sentence, source, author, agreement: utility, since, withdrawn } = own;
     const newChip = since === iteration && iteration > 2 && html("span.chip.leaf", "new");
-    const origin = html(AUTHORS[author] ? "span.chip.mark" : "span.chip", { title: `Since iteration ${since}` }, AUTHORS[author] ?? origins[source]);
+    const origin = html(
+      AUTHORS[author] ? "span.chip.mark" : "span.chip",
+      { title: `Since iteration ${since}` },
+      AUTHORS[author] ?? origins[source],
+    );
     const panel = wordPanel();
-    const words = choosableWords(sentence, (word) => trainingReason(word, own, traces, atlas), panel, scope);
+    const words = choosableWords(
+      sentence,
+      (word) => trainingReason(word, own, traces, atlas),
+      panel,
+      scope,
+    );
     return html(
       "li",
       html(withdrawn ? "s.sentence" : "span.sentence", words),
       html("span.figure", withdrawn ? html("span.chip", "withdrawn") : newChip, " ", origin),
-      html("span", { title: `MBR utility ${utility.toFixed(2)}` }, bar(source === "correction" ? 1 : utility / most)),
+      html(
+        "span",
+        { title: `MBR utility ${utility.toFixed(2)}` },
+        bar(source === "correction" ? 1 : utility / most),
+      ),
       panel,
     );
   };

@@ -20,13 +20,18 @@ function banWordButtons(word, scope) {
 }
 
 function correctionForm(caption, { clip, label }) {
-  const own = currentRules().find((rule) => rule.rule === "sentence" && (clip ? rule.clip === clip : rule.label === label));
-  const input = html("input", { value: own?.what ?? caption, "aria-label": "A corrected sentence" });
+  const own = currentRules().find(
+    (rule) => rule.rule === "sentence" && (clip ? rule.clip === clip : rule.label === label),
+  );
+  const input = html("input", {
+    value: own?.what ?? caption,
+    "aria-label": "A corrected sentence",
+  });
   const problem = html("p.wrong.small", { role: "alert" });
   const onsubmit = (event) => {
     event.preventDefault();
     const scope = clip && event.submitter !== forClass ? { clip } : { label };
-    const isUntouched = scope.clip && wordsOf(input.value).join() === wordsOf(caption).join();
+    const isUntouched = caption && wordsOf(input.value).join() === wordsOf(caption).join();
     problem.textContent = isUntouched
       ? "That is the caption as it stands. Change it first."
       : (addRule("sentence", input.value.trim(), scope) ?? "");
@@ -54,8 +59,16 @@ const steeringCard = once(() => {
       removed.push(rule);
       setRules(without(currentRules(), [rule]));
     };
-    const attributes = { onclick: onFirstClick(remove), "aria-label": `Remove: ${rule.rule} ${rule.what}` };
-    return [html("span.chip.figure", rule.rule), rule.what, scopeOf(rule), html("button.more.figure", attributes, "Remove")];
+    const attributes = {
+      onclick: onFirstClick(remove),
+      "aria-label": `Remove: ${rule.rule} ${rule.what}`,
+    };
+    return [
+      html("span.chip.figure", rule.rule),
+      rule.what,
+      scopeOf(rule),
+      html("button.more.figure", attributes, "Remove"),
+    ];
   };
   const undo = () => {
     const { rule, what, clip, label } = removed.pop();
@@ -64,17 +77,33 @@ const steeringCard = once(() => {
   };
   const render = () => {
     const [rules, last] = [currentRules(), removed.at(-1)];
-    const kept = unsaved ? "This browser will not store the rules, so download them before you close the page." : "This browser keeps the rules.";
+    const kept = unsaved
+      ? "This browser will not store the rules, so download them before you close the page."
+      : "This browser keeps the rules.";
     const button = html("button.button.primary", { onclick: download }, "Download steering.csv");
     card.replaceChildren();
     fill(card, {}, [
       html("h2", "Steer the next round"),
-      html("p.soft", "Ban a word, ban or pin an edge, or correct a caption, wherever you see one. ", kept),
+      html(
+        "p.soft",
+        "Ban a word, ban or pin an edge, or correct a caption, wherever you see one. ",
+        kept,
+      ),
       rules.length > 0 && table("table.rules", ["Rule", "What", "For", ""], rules.map(row)),
-      last && html("p.row.small", `Removed “${last.rule} ${last.what}”.`, html("button.button", { onclick: onFirstClick(undo) }, "Undo")),
+      last &&
+        html(
+          "p.row.small",
+          `Removed “${last.rule} ${last.what}”.`,
+          html("button.button", { onclick: onFirstClick(undo) }, "Undo"),
+        ),
       (rules.length > 0 || run.steering.length > 0) && [
         html("div.row", button),
-        html("p.soft", "Then repeat the run's training command with ", html("code", "--steer steering.csv"), "."),
+        html(
+          "p.soft",
+          "Then repeat the run's training command with ",
+          html("code", "--steer steering.csv"),
+          ".",
+        ),
       ],
     ]);
   };

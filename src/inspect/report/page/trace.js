@@ -42,7 +42,11 @@ function conceptPanel(clip, trace, kind) {
     paintAttention(frame, isEven ? { attention: [] } : concept);
     const name = html("a", { href: link("graph", entityOf(concept.name, kind)) }, concept.name);
     const isShown = concept.attention.length > 1 && !isEven;
-    about.replaceChildren(...(isShown ? ["Where ", name, " is: brighter is likelier."] : [name, " has no place in the frame."]));
+    about.replaceChildren(
+      ...(isShown
+        ? ["Where ", name, " is: brighter is likelier."]
+        : [name, " has no place in the frame."]),
+    );
   };
   const root = trace.trees[0]?.root;
   const inTree = [root, ...(root?.children ?? [])].find((node) => node?.kind === kind)?.concept;
@@ -93,7 +97,8 @@ function treePanel(trees, atlas, scope) {
       press(choices, event.currentTarget);
       show(tree);
     };
-    const score = trees.length > 1 && html("span.soft.small.figure", `score ${tree.worth.toFixed(2)}`);
+    const score =
+      trees.length > 1 && html("span.soft.small.figure", `score ${tree.worth.toFixed(2)}`);
     const content = [html("span.sentence", tree.sentence), score];
     return html("li", html("button.choice", { onclick, "aria-pressed": rank === 0 }, content));
   };
@@ -105,13 +110,19 @@ function treePanel(trees, atlas, scope) {
 // What `caption` gives the clip, with its label and without.
 function finalCaptions(clip, { with_label, without_label }, scope) {
   const [panel, main] = [wordPanel(), with_label ?? without_label];
-  const words = (own) => (own.caption ? choosableWords(own.caption, own.words, panel, scope) : "The clip is blank");
+  const words = (own) =>
+    own.caption ? choosableWords(own.caption, own.words, panel, scope) : "The clip is blank";
   const line = (name, sentence) => html("p", html("span.soft.small", `${name}: `), sentence);
   const command = html("code", with_label ? "caption --labels" : "caption");
   const heldOut = clip.held_out && !isNamed(clip) && clip.held_out.caption;
   return [
     html("h1.caption", words(main)),
-    html("p.soft.small", "This is what ", command, " gives. Choose any word to learn what put it there."),
+    html(
+      "p.soft.small",
+      "This is what ",
+      command,
+      " gives. Choose any word to learn what put it there.",
+    ),
     with_label && line("Without its label", html("span.sentence.unlabelled", words(without_label))),
     panel,
     heldOut && line("As a new clip, with its class missed", html("span.sentence.wrong", heldOut)),
@@ -123,8 +134,18 @@ function trainingCaption(traces, atlas, scope, tag) {
   const [{ caption }, before] = [traces.at(-1), traces.at(-2)?.caption];
   const [panel, own] = [wordPanel(), { sentence: caption, source: "caption" }];
   const isNew = (word) => Boolean(before) && !before.split(" ").includes(word);
-  const words = choosableWords(caption, (word) => trainingReason(word, own, traces, atlas), panel, scope, isNew);
-  const change = !before ? "" : before === caption ? " It is as in the iteration before." : ` Before, it was “${before}”.`;
+  const words = choosableWords(
+    caption,
+    (word) => trainingReason(word, own, traces, atlas),
+    panel,
+    scope,
+    isNew,
+  );
+  const change = !before
+    ? ""
+    : before === caption
+      ? " It is as in the iteration before."
+      : ` Before, it was “${before}”.`;
   const about = `The decoder's caption in training. It feeds the next iteration, and is not what users get.${change}`;
   return [html(`${tag}.in-training`, words), html("p.soft.small", about), panel];
 }
@@ -139,7 +160,12 @@ function clipHead(clip, traces, current) {
     return html("a", attributes, iteration);
   };
   const stops = [html("span.soft.small", "Iteration"), traces.map(stop)];
-  const chip = (label) => html("a.chip.leaf", { href: clip.held_out ? link("classes", label) : searchFor("label", label) }, label);
+  const chip = (label) =>
+    html(
+      "a.chip.leaf",
+      { href: clip.held_out ? link("classes", label) : searchFor("label", label) },
+      label,
+    );
   const labelled = clip.labels.length > 0 && html("span.soft.small", "labelled");
   return html(
     "div.view-head.pinned",
@@ -149,15 +175,26 @@ function clipHead(clip, traces, current) {
 }
 
 const ABOUT = {
-  concepts: "What the concept models see, each with its probability among its kind: higher is surer. Choose one to see where.",
-  roots: "A noun and a verb form a root if they are seen in one place. The figure is the distance of their attention: 0 is best, 1 is disjoint.",
-  trees: "The best trees. A score is the tree's agreement with the retrieved sentences, and an edge's figure is RotatE's score: higher is better for both. Choose an edge; a dotted one is not in the corpus.",
-  sentences: "What the captioner learns from for this clip; users do not get these. A bar is the MBR utility, the agreement with the retrieved sentences: longer is better. Choose any word.",
+  concepts:
+    "What the concept models see, each with its probability among its kind: higher is surer. Choose one to see where.",
+  roots:
+    "A noun and a verb form a root if they are seen in one place. The figure is the distance of their attention: 0 is best, 1 is disjoint.",
+  trees:
+    "The best trees. A score is the tree's agreement with the retrieved sentences, and an edge's figure is RotatE's score: higher is better for both. Choose an edge; a dotted one is not in the corpus.",
+  sentences:
+    "What the captioner learns from for this clip; users do not get these. A bar is the MBR utility, the agreement with the retrieved sentences: longer is better. Choose any word.",
 };
 
 function traceView(clip, [all, captions], iteration, atlas) {
   if (watched.clip !== clip) Object.assign(watched, { clip, object: null, action: null });
-  const traces = all.slice(0, 1 + Math.max(0, all.findIndex((trace) => trace.iteration === iteration)));
+  const traces = all.slice(
+    0,
+    1 +
+      Math.max(
+        0,
+        all.findIndex((trace) => trace.iteration === iteration),
+      ),
+  );
   const trace = traces.at(-1);
   const { roots, trees, sentences, caption } = trace;
   const scope = { clip: clip.clip, label: clip.held_out?.classes[0] };
@@ -166,13 +203,23 @@ function traceView(clip, [all, captions], iteration, atlas) {
     ? finalCaptions(clip, captions, scope)
     : caption
       ? trainingCaption(traces, atlas, scope, "h1.caption")
-      : [html("h1.caption.soft", "No caption yet"), html("p.soft", "The first iteration only trains the concept models.")];
+      : [
+          html("h1.caption.soft", "No caption yet"),
+          html("p.soft", "The first iteration only trains the concept models."),
+        ];
   const panels = ["object", "action"].map((kind) => conceptPanel(clip, trace, kind));
   const steps = [
     ["Concepts", ABOUT.concepts, html("div.spread.kinds", panels)],
     roots.length > 0 && ["Roots", ABOUT.roots, rootList(roots)],
     trees.length > 0 && ["Trees", ABOUT.trees, treePanel(trees, atlas, scope)],
-    sentences.length > 0 && ["Training sentences", ABOUT.sentences, sentenceList(traces, atlas, scope), isFinal && caption && html("div.stack.tight", trainingCaption(traces, atlas, scope, "p.sentence"))],
+    sentences.length > 0 && [
+      "Training sentences",
+      ABOUT.sentences,
+      sentenceList(traces, atlas, scope),
+      isFinal &&
+        caption &&
+        html("div.stack.tight", trainingCaption(traces, atlas, scope, "p.sentence")),
+    ],
   ];
   return [
     backLink(),

@@ -3,8 +3,7 @@
 const LEVEL_HEIGHT = 96;
 const NODE_HEIGHT = 30;
 
-const edgeLabel = (node) =>
-  node.score ? `${node.relation} ${signed(node.score)}` : node.relation;
+const edgeLabel = (node) => (node.score ? `${node.relation} ${signed(node.score)}` : node.relation);
 const nodeWidth = (node) => 9 * node.concept.length + 28;
 const labelWidth = (node) => 7.2 * edgeLabel(node).length + 20;
 
@@ -87,7 +86,11 @@ function drawTree(root, atlas, onEdge) {
     edges.map((edge) => edge.element),
     nodes,
   );
-  if (edges.length) choose(edges.reduce((most, edge) => (edge.doubt > most.doubt ? edge : most)), false);
+  if (edges.length)
+    choose(
+      edges.reduce((most, edge) => (edge.doubt > most.doubt ? edge : most)),
+      false,
+    );
   else onEdge(null);
   return drawing;
 }

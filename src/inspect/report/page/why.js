@@ -25,14 +25,19 @@ function evidence({ basis, count }, { pinned, score }) {
 // `scope` has the clip and the class that rules can be made for.
 function explainEdge(panel, edge, atlas, scope) {
   const reason = atlas.reasons.get(edge.fact) ?? { basis: "unseen", count: 0, sentences: [] };
-  const sources = reason.sentences.map((own, rank) => quotation(atlas.sentences[own], reason.authors[rank]));
+  const sources = reason.sentences.map((own, rank) =>
+    quotation(atlas.sentences[own], reason.authors[rank]),
+  );
   fill(panel, {}, [
     html("h3", "Why this edge"),
     html("p", html("strong", edge.fact.replaceAll(" > ", " → "))),
     html("p", edge.pinned && "You pinned it. ", evidence(reason, edge)),
     html("ul.stack.tight", sources),
     Boolean(edge.score) &&
-      html("p.soft.small", `RotatE scores it ${signed(edge.score)}. Higher is likelier, and over 0 is likely.`),
+      html(
+        "p.soft.small",
+        `RotatE scores it ${signed(edge.score)}. Higher is likelier, and over 0 is likely.`,
+      ),
     edge.relation !== "and" && ruleButtons(edge.fact, scope),
   ]);
 }

@@ -4,7 +4,11 @@ const AUTHORS = { class_name: "made from a class's name", written: "model-writte
 const percent = (share) => `${Math.round(100 * share)}%`;
 
 function quotation(sentence, author) {
-  return html("li", html("span.sentence", sentence), AUTHORS[author] && [" ", html("span.chip.mark", AUTHORS[author])]);
+  return html(
+    "li",
+    html("span.sentence", sentence),
+    AUTHORS[author] && [" ", html("span.chip.mark", AUTHORS[author])],
+  );
 }
 
 function wordSource({ source, quote, probability }) {
@@ -41,7 +45,7 @@ function wordSource({ source, quote, probability }) {
 function explainWord(panel, reason, scope) {
   const { word, source, quote, support } = reason;
   const isQuoted = quote && (source === "corpus" || source in AUTHORS);
-  const cosine = `Its cosine with the clip is ${support?.toFixed(2)}. Higher is better: 0 is no evidence, and over 0.12 is good evidence.`;
+  const cosine = `Its cosine with the clip is ${support?.toFixed(2)}. Higher is better: 0 is no evidence, and over 0.15 is good evidence.`;
   panel.replaceChildren();
   fill(panel, {}, [
     html("h3", `Why “${word}”`),
@@ -54,7 +58,8 @@ function explainWord(panel, reason, scope) {
   reveal(panel);
 }
 
-const wordPanel = () => html("div.why.word-reason.stack.tight", { "aria-live": "polite", hidden: "" });
+const wordPanel = () =>
+  html("div.why.word-reason.stack.tight", { "aria-live": "polite", hidden: "" });
 
 // `reasons` has one for each word, or is a function that gives those when first needed. The `panel`
 // shows the chosen one's. `isNew` says which words to highlight.
@@ -62,11 +67,15 @@ function choosableWords(sentence, reasons, panel, scope, isNew = () => false) {
   if (Array.isArray(reasons) && !reasons.length) return sentence;
   const word = (text, index) => {
     const onclick = ({ currentTarget }) => {
-      for (const other of document.querySelectorAll(".word[aria-pressed]")) other.removeAttribute("aria-pressed");
+      for (const other of document.querySelectorAll(".word[aria-pressed]"))
+        other.removeAttribute("aria-pressed");
       currentTarget.setAttribute("aria-pressed", true);
       explainWord(panel, Array.isArray(reasons) ? reasons[index] : reasons(text), scope);
     };
-    return [index > 0 && " ", html(isNew(text) ? "button.word.new" : "button.word", { onclick }, text)];
+    return [
+      index > 0 && " ",
+      html(isNew(text) ? "button.word.new" : "button.word", { onclick }, text),
+    ];
   };
   return sentence.split(" ").map(word);
 }
@@ -79,5 +88,10 @@ function confidenceLine({ label, confidence }, hasClasses) {
       ? "the chance that the class is right"
       : "the chance that the likeliest class is right";
   const name = hasClasses && html(label ? "span.chip.leaf" : "span.chip", label ?? "no class");
-  return html("p.row.small.confidence", name, html("strong.figure", percent(confidence)), html("span.soft", `confidence: ${meaning}. Higher is better.`));
+  return html(
+    "p.row.small.confidence",
+    name,
+    html("strong.figure", percent(confidence)),
+    html("span.soft", `confidence: ${meaning}. Higher is better.`),
+  );
 }
