@@ -5,6 +5,8 @@ use std::path::Path;
 use base::{Error, Result};
 use serde_json::json;
 
+use super::Provenance;
+use crate::model::WordSource;
 use crate::run::{ClipHistory, History};
 
 /// The pseudo sentences that an `iteration` trained on (by default, the kept one), as the JSON of
@@ -39,12 +41,19 @@ pub fn export_sentences(
         );
         return Err(Error::in_file(&history.path, problem));
     }
+    let provenance = Provenance::load(&history.model())?;
     let (mut images, mut annotations) = (Vec::new(), Vec::new());
     for ((clip, sentences), image) in clips.iter().zip(1u64..) {
         images.push(json!({"id": image, "file_name": clip, "clip": clip}));
         for caption in sentences {
             let id = annotations.len() + 1;
-            annotations.push(json!({"id": id, "image_id": image, "caption": caption}));
+            let mut annotation = json!({"id": id, "image_id": image, "caption": caption});
+            if let author @ (WordSource::ClassName | WordSource::Written) =
+                provenance.author(caption)
+            {
+                annotation["made_by"] = json!(author);
+            }
+            annotations.push(annotation);
         }
     }
     let description = format!(

@@ -41,6 +41,8 @@ pub(crate) struct Corpus {
     pub(crate) templates: usize,
     /// The sentences from files that say that a model wrote them.
     pub(crate) written: BTreeSet<String>,
+    /// Whether a file was the user's own: neither shipped nor written from the clips.
+    pub(crate) has_own_file: bool,
     pub(super) clauses: Vec<Clause>,
     /// For each clause, the index of its sentence.
     origins: Vec<u32>,
@@ -65,6 +67,7 @@ impl Corpus {
             let (before, first) = (corpus.clauses.len(), corpus.sentences.len());
             let is_written = file.is_model_written();
             let left_out = read_corpus(file, hidden, |sentence| corpus.add(&sentence))?;
+            corpus.has_own_file |= !is_written && !is_shipped(path);
             if is_written {
                 corpus.written.extend(corpus.sentences[first..].iter().cloned());
             }

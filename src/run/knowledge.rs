@@ -12,7 +12,7 @@ use crate::inputs::{Label, read_sentences};
 use crate::job::Events;
 use crate::knowledge::{
     ClassMatcher, Corpus, Dictionary, Graph, GraphSettings, LabelKey, LabelSet, Resolution,
-    ResolvedLabels, Sources, build_graph, is_shipped, resolve_labels,
+    ResolvedLabels, Sources, build_graph, resolve_labels,
 };
 use crate::run::config::Settings;
 
@@ -50,7 +50,6 @@ impl Knowledge {
         events: &mut Events,
     ) -> Result<Self> {
         events.stage("reading the corpus", 0);
-        let has_own_corpus = corpus.iter().any(|path| !is_shipped(path));
         let language = &settings.captioner.language;
         let (mut corpus, spellings) = if language.is_english() {
             (read_corpus(sets, corpus, &settings.graph, events)?, BTreeMap::new())
@@ -79,7 +78,7 @@ impl Knowledge {
         let matcher = ClassMatcher::new(classes.iter().map(|class| &class.name.patterns));
         let given = &corpus.sentences[..corpus.sentences.len() - corpus.templates];
         let is_about_classes =
-            has_own_corpus && !classes.is_empty() && is_about_classes(&matcher, given);
+            corpus.has_own_file && !classes.is_empty() && is_about_classes(&matcher, given);
         classes.iter_mut().for_each(|class| class.is_described = is_about_classes);
         let mut everyday = if is_about_classes { Corpus::shipped()?.sentences } else { vec![] };
         let given = BTreeSet::from_iter(given.iter().filter(|_| is_about_classes));

@@ -61,6 +61,7 @@ fn inspect_gives_the_captions_that_users_get_with_their_reasons() {
             && !named.clone().any(|line| line.contains("corpus")),
         "{drawn}"
     );
+    assert!(workspace.run("export run").out.contains(r#""made_by":"class_name""#));
     let overview = printed(&workspace, "inspect run");
     assert_eq!(overview["to_fix"]["misnamed"][0]["clip"], "stray");
     let thin = overview["to_fix"]["thin_labels"].as_array().unwrap();

@@ -160,7 +160,7 @@ impl<'a> Assignment<'a> {
         }
         let (count, clips, path) = (sentences.len(), described.len(), folder.written());
         let header = format!("{MODEL_WRITTEN} from {clips} clips");
-        storage::write_lines(&path, &[vec![header], sentences].concat())?;
+        storage::write_lines(&path, [vec![header], sentences].concat())?;
         events.note(format!("wrote {count} sentences from {clips} clips to {}", path.display()));
         checkpoints.remove()
     }
