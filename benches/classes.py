@@ -141,6 +141,18 @@ class Bench(NamedTuple):
         return [row.title, *(f"{share:.1f}" for share in shares), f"{area:.2f}", *scores]
 
 
+def bench_and_data(description: str | None) -> tuple[Bench, Path]:
+    """From the command line."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--command", type=Path, default=BUILT)
+    arguments = parser.parse_args()
+    return Bench(arguments.command, arguments.out), arguments.data
+
+
 def sit_and_stand(bench: Bench, data: Path) -> str:
     """How often those two are named, and how often the right ones swap when played backwards."""
     truths, patterns = classes_of(data / "test"), patterns_of(data)
@@ -160,14 +172,7 @@ def sit_and_stand(bench: Bench, data: Path) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--command", type=Path, default=BUILT)
-    arguments = parser.parse_args()
-    bench, data = Bench(arguments.command, arguments.out), arguments.data
+    bench, data = bench_and_data(__doc__)
     folders = {"aerial": data / "aerial", "jhmdb": data / "jhmdb"}
     folders["kinetics"] = split_kinetics(data / "clips/kinetics20", bench.out / "kinetics-clips")
     print("| Run | Names its class | Regression | With `--labels` | AUC | CIDEr | Specificity |")

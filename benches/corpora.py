@@ -6,13 +6,12 @@ DATA holds clips/msrvtt/ (train/, labels.csv, test/, refs-test.json) and corpora
 It fails if writing a corpus takes over 15 minutes.
 """
 
-import argparse
 import json
 import sys
 from pathlib import Path
 
-from classes import Bench
-from end_to_end import BUILT, output_of
+from classes import bench_and_data
+from end_to_end import output_of
 
 MOST_MINUTES = 15
 
@@ -25,19 +24,13 @@ def minutes_of_writing(run: Path) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--command", type=Path, default=BUILT)
-    arguments = parser.parse_args()
-    bench, data = Bench(arguments.command, arguments.out), arguments.data / "clips/msrvtt"
-    inputs = ["--videos", data / "train", "--labels", data / "labels.csv"]
+    bench, root = bench_and_data(__doc__)
+    data = root / "clips/msrvtt"
+    inputs: list[str | Path] = ["--videos", data / "train", "--labels", data / "labels.csv"]
     inputs += ["--features", bench.store("clips-train", data / "train")]
-    test, coco = bench.store("foreign", data / "test"), arguments.data / "corpora/coco-val2017.txt"
+    test, coco = bench.store("foreign", data / "test"), root / "corpora/coco-val2017.txt"
     print("| Corpus | Detail | CIDEr | Specificity | Words |\n" + "|---" * 5 + "|")
-    for run, corpus in [("ship", []), ("written", ["written"]), ("coco", [coco])]:
+    for run, corpus in [("ship", []), ("written", ["written"]), ("coco", [str(coco)])]:
         options = [f"--corpus={own}" for own in corpus]
         output_of(bench.command, "train", *inputs, *options, "--out", bench.out / run)
         for detail in ["normal"] if corpus else ["normal", "brief", "full"]:

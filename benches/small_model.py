@@ -6,14 +6,13 @@ It needs torch, torchvision, transformers and num2words, and in --out the runs o
 corpora.py, whose DATA it takes. It fails if a clip costs us over a quarter of the model's cost.
 """
 
-import argparse
 import json
 import sys
 import time
 from pathlib import Path
 
-from classes import Bench, Caption, named, patterns_of
-from end_to_end import BUILT, output_of
+from classes import Bench, Caption, bench_and_data, named, patterns_of
+from end_to_end import output_of
 from peers.smolvlm import PLAIN, TOLD, SmolVlm
 from segments import cpu_seconds
 
@@ -47,21 +46,14 @@ def theirs(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--command", type=Path, default=BUILT)
-    arguments = parser.parse_args()
-    bench, model, shares = Bench(arguments.command, arguments.out), SmolVlm(), []
+    (bench, root), model, shares = bench_and_data(__doc__), SmolVlm(), []
     print("| Clips | Captioner | Names its class | CIDEr | Specificity | CPU seconds a clip |")
     print("|---" * 6 + "|")
     # The model is slow, so it gets every few test clips.
     for run, data, pattern, stride in [
         ("kinetics", bench.out / "kinetics-clips", "*/*", 1),
-        ("ship", arguments.data / "clips/msrvtt", "*", 2),
-        ("no-corpus", arguments.data / "aerial", "*/*", 5),
+        ("ship", root / "clips/msrvtt", "*", 2),
+        ("no-corpus", root / "aerial", "*/*", 5),
     ]:
         clips = sorted((data / "test").glob(pattern))[::stride]
         classes = {clip.stem: clip.parent.name for clip in clips}

@@ -10,7 +10,7 @@ from PIL import Image
 
 MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 PLAIN = "Describe what is shown in one short sentence."
-TOLD = "This shows one of these: {}. Say which, in one short sentence that describes it."
+TOLD = PLAIN + " Use the one of these names that fits: {}."
 
 
 def frames_of(clip: Path) -> list[Image.Image]:
@@ -31,7 +31,9 @@ def frames_of(clip: Path) -> list[Image.Image]:
 class SmolVlm:
     def __init__(self) -> None:
         torch.set_grad_enabled(False)
-        self.processor = transformers.AutoProcessor.from_pretrained(MODEL, do_image_splitting=False)
+        # One thread costs the fewest CPU seconds.
+        torch.set_num_threads(1)
+        self.processor = transformers.AutoProcessor.from_pretrained(MODEL)
         loader = transformers.AutoModelForImageTextToText
         self.model = loader.from_pretrained(MODEL, dtype=torch.float32)
 
@@ -48,13 +50,20 @@ class SmolVlm:
         content = [{"type": "image"}] * len(frames) + [{"type": "text", "text": prompt}]
         messages = [{"role": "user", "content": content}]
         text = self.processor.apply_chat_template(messages, add_generation_prompt=True)
-        ids = self.processor(text=text, images=[frames], return_tensors="pt").input_ids
-        output, answer = self.model(input_ids=ids, image_hidden_states=tokens, logits_to_keep=1), ""
+        ids = self.processor(
+            text=text, images=[frames], do_image_splitting=False, return_tensors="pt"
+        ).input_ids
+        output, answer = (
+            self.model(input_ids=ids, image_hidden_states=tokens, logits_to_keep=1, use_cache=True),
+            "",
+        )
         for _ in range(30):
             token = output.logits[:, -1].argmax(-1, keepdim=True)
             piece = self.processor.decode(token[0])
             if piece == "<end_of_utterance>" or (piece in ",." and len(answer.split()) > 3):
                 break
             answer += piece
-            output = self.model(input_ids=token, past_key_values=output.past_key_values)
+            output = self.model(
+                input_ids=token, past_key_values=output.past_key_values, use_cache=True
+            )
         return answer.strip().lower()
