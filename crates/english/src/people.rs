@@ -1,4 +1,4 @@
-//! The words of a caption that claim a person's sex, age or number, and how to take those claims back.
+//! The words of a caption that claim a person's sex, age, origin or number, and how to take those claims back.
 
 use crate::grammar::{is_function_word, with_articles_fixed};
 
@@ -36,6 +36,12 @@ const NOUNS: &[(&str, &str, Person, &str)] = &[
 const NAMES: [&str; 8] = ["spider", "iron", "super", "bat", "ant", "pac", "snow", "gingerbread"];
 /// "A little boy" is not "a little person".
 const OF_CHILDREN: [&str; 3] = ["little", "small", "teenage"];
+/// Before a person's noun, these claim a race or a nation.
+#[rustfmt::skip]
+const ORIGINS: [&str; 14] = [
+    "african", "american", "arab", "asian", "black", "caucasian", "chinese", "foreign", "hispanic",
+    "indian", "japanese", "korean", "mexican", "white",
+];
 /// As (male, female, neither). "The person" needs no change of verb, as "they" would.
 const PRONOUNS: [[&str; 3]; 4] = [
     ["his", "her", "their"],
@@ -151,6 +157,24 @@ fn pronouns_of(word: &str, next: Option<&str>) -> Option<&'static [&'static str;
     PRONOUNS.iter().skip(usize::from(is_object)).find(|forms| forms[..2].contains(&word))
 }
 
+/// Without the words for its people's race or nation, which no picture shows.
+pub fn without_origins(sentence: &str) -> String {
+    let mut kept: Vec<&str> = Vec::new();
+    for word in sentence.split(' ') {
+        // "A black and white man" is in an old film.
+        while is_person(word)
+            && !kept.ends_with(&["and", "white"])
+            && kept.pop_if(|before| ORIGINS.contains(before)).is_some()
+        {}
+        kept.push(word);
+    }
+    if kept.len() < sentence.split(' ').count() {
+        with_articles_fixed(&kept.join(" "))
+    } else {
+        sentence.into()
+    }
+}
+
 /// How many people a sentence's first words count.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Count {
@@ -225,6 +249,12 @@ mod tests {
         let named = with_subject("a person is brushing their hair", Girl);
         assert_eq!(named.unwrap(), "a girl is brushing her hair");
         assert_eq!(with_subject("a person is hugging a man", Girl), None);
+    }
+
+    #[test]
+    fn nobody_gets_a_race_or_a_nation() {
+        let plain = without_origins("an african american man hugs a white dog and two asian girls");
+        assert_eq!(plain, "a man hugs a white dog and two girls");
     }
 
     #[test]

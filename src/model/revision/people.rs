@@ -32,6 +32,10 @@ fn clearly_seen(answers: &Answers) -> Option<Person> {
 impl Reviser<'_> {
     /// A change that would break a rule, or a class's name, is not made.
     pub(super) fn with_people_checked(&self, mut draft: Draft) -> Draft {
+        if self.evidence.is_some() || self.guesses_people || self.style.neutral_people {
+            let plain = Some(people::without_origins(&draft.sentence));
+            draft.sentence = plain.filter(|own| (self.is_valid)(own)).unwrap_or(draft.sentence);
+        }
         let neutral = people::reworded(&draft.sentence, |_| Person::Anyone);
         let answers = self.evidence.as_ref().map(|evidence| &evidence.answers);
         let checked = match answers {

@@ -58,6 +58,7 @@ fn people_are_named_and_counted_only_on_evidence() {
     for (sentence, seen, expected) in [
         ("a man is chopping his wood", &["of a woman"][..], "a woman is chopping her wood"),
         ("a man is chopping wood", &["of a woman", "of a man"], "a person is chopping wood"),
+        ("a white man is chopping wood", &["of a man"], "a man is chopping wood"),
         ("a boy is chopping wood", &["of hands"], "a person is chopping wood"),
         ("a person is chopping wood", &["of a little girl"], "a girl is chopping wood"),
         ("two men are chopping wood", &["of a man", "of one person"], "men are chopping wood"),
