@@ -82,7 +82,7 @@ impl Reviser<'_> {
     fn without_a_detail(&self, draft: &Draft) -> Option<String> {
         let least = if self.is_of_a_class { TO_JOIN } else { TO_STAY };
         let is_unwanted = |(sentence, support): &(String, Option<f32>)| {
-            support.is_some_and(|support| support < least)
+            support.is_some_and(|support| support < least && !self.trusts_details)
                 || (self.style.detail == Detail::Brief && self.is_long_enough(sentence))
         };
         let shorter = self.shorter(draft).into_iter().filter(is_unwanted);

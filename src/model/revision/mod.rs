@@ -85,6 +85,9 @@ struct Reviser<'a> {
     is_valid: &'a dyn Fn(&str) -> bool,
     /// The sentences are true of other clips of its class at best, so details need more support.
     is_of_a_class: bool,
+    /// The corpus is about its class, so the details hold. Its words come together there, which
+    /// leaves the support of each one to chance.
+    trusts_details: bool,
     /// Nothing has taught the model who is in a clip.
     guesses_people: bool,
     style: Style,
@@ -192,6 +195,7 @@ impl CaptionModel {
             evidence,
             is_valid: &is_valid,
             is_of_a_class: classes.is_some_and(|classes| !classes.is_described(topic)),
+            trusts_details: classes.is_some_and(|classes| classes.is_described(topic)),
             guesses_people: classes.is_some() && self.metadata.answers.is_some(),
             style,
             min_words: search.min_words,

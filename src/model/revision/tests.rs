@@ -22,6 +22,7 @@ fn finished(sentence: &str, seen: &[&str], change: impl FnOnce(&mut Reviser)) ->
         evidence: Some(evidence),
         is_valid: &|sentence| !sentence.contains("kitchen"),
         is_of_a_class: false,
+        trusts_details: false,
         guesses_people: false,
         style: Style { detail: Detail::Normal, neutral_people: false },
         min_words: 1,
@@ -42,6 +43,8 @@ fn a_detail_stays_only_if_the_clip_supports_it() {
     let caption =
         finished("a man is chopping wood with a red axe on a beach", &["of a man"], |_| {});
     assert_eq!(caption, "a man is chopping wood with an axe");
+    let sentence = "a person is chopping wood on a beach";
+    assert_eq!(finished(sentence, &[], |reviser| reviser.trusts_details = true), sentence);
 }
 
 #[test]
