@@ -28,7 +28,7 @@ def seconds_until_usable(browser: Browser, report: Path) -> tuple[float, float]:
     page.locator("svg.chart").first.wait_for()
     overview = time.monotonic() - start
     page.keyboard.press("/")
-    page.locator(".story .concept").first.wait_for()
+    page.locator(".detail .concept").first.wait_for()
     story = time.monotonic() - start
     page.close()
     return overview, story

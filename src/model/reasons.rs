@@ -9,6 +9,8 @@ use crate::knowledge::{Fact, Triplet};
 
 /// A word is credited to a retrieved sentence only if that is among so many with the largest weights.
 const NEAREST: usize = 100;
+/// From this probability on, it is the concept models that led to the sentences with the word.
+const SEEN: f32 = 0.1;
 const NEUTRAL: [&str; 3] = ["person", "people", "someone"];
 
 /// A caption, with the reason for each of its words.
@@ -109,8 +111,9 @@ impl CaptionModel {
             let kept = analysis.kept.iter().find(|kept| Some(kept.concept) == concept);
             let is_of_class = class_names.iter().any(|name| has_word(name, word));
             let answer = revision.answers.iter().find(|answer| has_word(&answer.0, word));
-            let sentence =
-                revision.donors.iter().chain(nearest.clone()).find(|own| has_word(own, word));
+            let is_seen = kept.is_some_and(|kept| kept.probability >= SEEN);
+            let mut sentences = revision.donors.iter().chain(nearest.clone().filter(|_| !is_seen));
+            let sentence = sentences.find(|own| has_word(own, word));
             match (kept.map(|kept| kept.source), answer, sentence) {
                 _ if rules.sentences.contains(caption) => (WordSource::Correction, None, None),
                 _ if is_function_word(word) => (WordSource::Grammar, None, None),

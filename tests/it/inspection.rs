@@ -223,6 +223,7 @@ fn a_new_clip_is_explained_with_the_caption_that_it_gets() {
         );
         assert!(drawn.contains(clip["trees"][0]["sentence"].as_str().unwrap()));
     }
+    assert!(drawn.contains("the concept models see it"), "{drawn}");
     assert!(["attention", "distance", "in the corpus"].iter().all(|part| drawn.contains(part)));
 }
 
