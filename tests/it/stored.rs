@@ -148,3 +148,14 @@ fn a_graph_of_format_2_is_still_read_and_a_newer_graph_or_store_is_named() {
         workspace.refuses(command, 1, "upgrade capsprout");
     }
 }
+
+#[test]
+fn a_run_of_format_4_keeps_its_word_vectors_questions_and_captions() {
+    let workspace = Workspace::with_backbone();
+    workspace.add_fixture("run-v4", "run");
+    workspace.add_fixture("run-v3/pictures", "pictures");
+    let said = workspace.run("caption run pictures --detail full");
+    assert!(said.out == workspace.read("run/captions.tsv") && !said.err.contains("cannot check"));
+    let clip = json(&workspace.run("inspect run --clip na --json").out);
+    assert_eq!(clip["captions"]["with_label"]["words"][3]["source"], "label", "{clip}");
+}
