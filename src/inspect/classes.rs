@@ -67,13 +67,9 @@ impl ClassRow {
     }
 }
 
-/// The id of each clip of a class, and what it would have got as a new one. Empty if the iteration's
-/// file was removed.
-pub(super) fn held_out(history: &History, iteration: usize) -> Result<Vec<(String, HeldOut)>> {
-    let of_clip = |mut clip: ClipHistory| {
-        let record = clip.0.pop()?.1;
-        Some((record.clip, record.held_out?))
-    };
+/// What each clip of a class would have got as a new one. Empty if the iteration's file was removed.
+pub(super) fn held_out(history: &History, iteration: usize) -> Result<Vec<HeldOut>> {
+    let of_clip = |mut clip: ClipHistory| clip.0.pop()?.1.held_out;
     let stored = Vec::from_iter(history.iteration(iteration).exists().then_some(iteration));
     history.stories(&stored, |_| true, of_clip)
 }
@@ -81,8 +77,7 @@ pub(super) fn held_out(history: &History, iteration: usize) -> Result<Vec<(Strin
 impl ClassTable {
     /// `None` if the run has no classes, or the iteration no captions or no file.
     pub(crate) fn of(history: &History, iteration: usize) -> Result<Option<Self>> {
-        let clips = held_out(history, iteration)?;
-        Ok(Self::of_clips(iteration, clips.iter().map(|clip| &clip.1)))
+        Ok(Self::of_clips(iteration, held_out(history, iteration)?.iter()))
     }
 
     /// `None` if there are no `clips`.

@@ -65,7 +65,7 @@ impl RoundEffect {
         };
         let [old, new] = [before, after].map(|iteration| summaries[iteration - 1].validation_cider);
         let (earlier, later) = (held_out(history, before)?, held_out(history, after)?);
-        let pairs = Vec::from_iter(earlier.iter().zip(&later).map(|(old, new)| [&old.1, &new.1]));
+        let pairs = Vec::from_iter(earlier.iter().zip(&later).map(|(old, new)| [old, new]));
         Ok(Some(Self::new([before, after], old.zip(new).map(<[f64; 2]>::from), &pairs)))
     }
 

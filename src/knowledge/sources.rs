@@ -77,17 +77,14 @@ impl Sources {
 
     /// How much of a fact's `count` in the graph is the corpus's own.
     pub(crate) fn without_names(&self, fact: Fact, count: u32) -> u32 {
-        let quoted = self.of(fact);
-        let own = quoted
-            .iter()
-            .filter(|&&sentence| self.templates.iter().all(|made| made != sentence))
-            .count();
-        match self.from_names.binary_search_by_key(&fact, |entry| entry.0) {
-            Ok(index) => count.saturating_sub(self.from_names[index].1),
-            // The corpus's sentences come first, so if a template is quoted, they all are.
-            Err(_) if self.from_names.is_empty() && own < quoted.len() => own as u32,
-            Err(_) => count,
+        if !self.from_names.is_empty() {
+            let found = self.from_names.binary_search_by_key(&fact, |entry| entry.0);
+            return count.saturating_sub(found.map_or(0, |index| self.from_names[index].1));
         }
+        // The corpus's sentences come first, so if a template is quoted, they all are.
+        let is_made = |sentence: &&str| self.templates.iter().any(|made| made == sentence);
+        let (made, own): (Vec<&str>, Vec<&str>) = self.of(fact).into_iter().partition(is_made);
+        if made.is_empty() { count } else { own.len() as u32 }
     }
 
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {

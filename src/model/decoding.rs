@@ -16,10 +16,12 @@ impl Candidate {
 }
 
 /// What the decoder made of a batch.
-pub(super) struct Drafts {
+pub(super) struct Drafts<'a> {
     pub(super) inputs: Inputs,
     /// Each clip's centred mean frame.
     pub(super) frames: Vec<Vec<f32>>,
+    /// Each clip's retrieved sentences, if the search needed them.
+    pub(super) retrieved: Vec<Option<Retrieved<'a>>>,
     /// Each clip's captions, the best first.
     pub(super) beams: Vec<Vec<Found<String>>>,
 }
@@ -43,7 +45,7 @@ impl CaptionModel {
         rows: &[usize],
         analyses: impl IntoIterator<Item = &'a Analysis>,
         search: &Search,
-    ) -> Result<Drafts> {
+    ) -> Result<Drafts<'_>> {
         let analyses: Vec<&Analysis> = analyses.into_iter().collect();
         let (corpus, settings, batch) = (&self.corpus, &self.settings, source.batch(rows)?);
         let inputs = self.inputs(source, rows, &batch, analyses.iter().copied())?;
@@ -76,7 +78,7 @@ impl CaptionModel {
             Vec::from_iter(analyses.iter().copied().zip(all_retrieved.iter().map(Option::as_ref)));
         self.keep_to_topics(&mut beams, &clips, &inputs, search, weight)?;
         self.obey(&mut beams, &analyses, &inputs, search)?;
-        Ok(Drafts { inputs, frames: batch.frames.to_vec2()?, beams })
+        Ok(Drafts { inputs, frames: batch.frames.to_vec2()?, retrieved: all_retrieved, beams })
     }
 
     /// Keeps the captions that meet the most of a clip's pins. Corrected sentences, or else trees'

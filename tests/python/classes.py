@@ -22,6 +22,13 @@ def a_clip_is_headed_by_the_caption_that_users_get(page):
     expect(page.locator(".detail")).to_contain_text("is not what users get")
 
 
+def figures_say_which_way_is_better(page):
+    go(page, "")
+    for title, direction in [("MBR utility", "Higher"), ("Loss", "Lower")]:
+        chart = page.locator("figure", has=page.get_by_role("heading", name=title))
+        expect(chart).to_contain_text(f"{direction} is better")
+
+
 def any_word_gives_its_reason(page):
     go(page, "clips/solarpanels-0")
     reason = page.locator(".word-reason:visible")
@@ -110,6 +117,7 @@ def a_phone_keeps_its_place_and_shows_the_reason(page):
 
 with opened(Path(sys.argv[1]).resolve()) as page:
     a_clip_is_headed_by_the_caption_that_users_get(page)
+    figures_say_which_way_is_better(page)
     any_word_gives_its_reason(page)
     names_are_not_counted_as_the_corpus(page)
     the_graph_finds_inflections_and_no_parts_of_words(page)

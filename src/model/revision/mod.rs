@@ -17,6 +17,7 @@ use super::{Analysis, Candidate, CaptionModel};
 use crate::captioner::{Found, Search};
 use crate::concepts::classes::Topic;
 use crate::encoders::features::ClipSource;
+use crate::retrieval::Retrieved;
 use evidence::Evidence;
 pub(super) use search::Donors;
 
@@ -110,15 +111,15 @@ impl CaptionModel {
         &self,
         (source, rows): (ClipSource, &[usize]),
         analyses: &[Analysis],
-        Drafts { inputs, frames, beams }: Drafts,
+        Drafts { inputs, frames, retrieved, beams }: Drafts,
         must_say: &(dyn Fn(usize, &str) -> bool + Sync),
         (search, style): (&Search, Style),
     ) -> Result<Vec<Revised>> {
-        let revised = beams.par_iter().zip(analyses).enumerate().map(|(clip, (beam, analysis))| {
+        let revised = retrieved.into_par_iter().enumerate().map(|(clip, retrieved)| {
             let evidence = Evidence::of(self, source, rows[clip], &frames[clip])?;
             Ok(self.revise_clip(
-                beam,
-                analysis,
+                &beams[clip],
+                (&analyses[clip], retrieved),
                 evidence,
                 &|own| must_say(clip, own),
                 search,
@@ -161,7 +162,7 @@ impl CaptionModel {
     fn revise_clip(
         &self,
         beam: &[Found<String>],
-        analysis: &Analysis,
+        (analysis, retrieved): (&Analysis, Option<Retrieved>),
         evidence: Option<Evidence>,
         must_say: &dyn Fn(&str) -> bool,
         search: &Search,
@@ -202,8 +203,9 @@ impl CaptionModel {
         };
         let can_search = is_on_topic && !matches!(topic, Topic::Either(..));
         let searcher = reviser.evidence.as_ref().filter(|_| can_search);
-        let searcher = searcher
-            .map(|evidence| search::Searcher::new(self, analysis, evidence, &is_valid, search));
+        let searcher = searcher.map(|evidence| {
+            search::Searcher::new(self, analysis, retrieved, evidence, &is_valid, search)
+        });
         let ranked = searcher.as_ref().map(|searcher| searcher.ranked(&drafts)).unwrap_or_default();
         let donors = searcher.as_ref().map_or(&[][..], |searcher| &searcher.donors);
 

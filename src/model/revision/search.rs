@@ -72,11 +72,12 @@ impl<'a> Searcher<'a> {
     pub(super) fn new(
         model: &'a CaptionModel,
         Analysis { lifts, nearest, topic, .. }: &Analysis,
+        retrieved: Option<Retrieved<'a>>,
         evidence: &'a Evidence<'a>,
         is_valid: &'a dyn Fn(&str) -> bool,
         search: &Search,
     ) -> Self {
-        let references = model.corpus.retrieve(lifts, nearest);
+        let references = retrieved.unwrap_or_else(|| model.corpus.retrieve(lifts, nearest));
         let donors = references.heaviest(DONORS).into_iter().filter_map(|own| model.donor(own));
         Self {
             model,
