@@ -9,6 +9,7 @@ use half::f16;
 use sha2::{Digest, Sha256};
 
 use super::hub::Environment;
+use crate::job::storage;
 
 const VERSION: u32 = 1;
 const CHECKSUM_BYTES: usize = 8;
@@ -69,11 +70,11 @@ impl TextCache {
             records.extend(&checksum[..CHECKSUM_BYTES]);
         }
         self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let mut file = File::options().create(true).append(true).open(&self.path)?;
+        let mut file = storage::open_to_grow(&self.path)?;
         // Some network file systems have no locks; the checksums then catch a clash.
         let _ = file.lock();
         let length = file.metadata()?.len();
-        file.set_len(length - length % self.record_bytes as u64)?;
+        storage::cut_to(&file, length - length % self.record_bytes as u64)?;
         file.write_all(&records)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
 
 use base::{Error, Result};
@@ -48,8 +48,7 @@ pub(crate) fn claim(
         check_claimable(folder, marker, content)?;
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
         let path = folder.join(LOCK_FILE);
-        let lock =
-            File::options().create(true).append(true).open(&path).map_err(Error::io(&path))?;
+        let lock = open_to_grow(&path).map_err(Error::io(&path))?;
         // Some network file systems have no locks, which is no reason to refuse to work.
         if let Err(TryLockError::WouldBlock) = held.insert(lock).try_lock() {
             let problem = format!(
@@ -60,6 +59,17 @@ pub(crate) fn claim(
         Ok(())
     })?;
     Ok(held)
+}
+
+/// Opens or creates a file that will be added to. Windows can neither lock nor cut a file that was
+/// opened to append, so its end is found by [`cut_to`].
+pub(crate) fn open_to_grow(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// Keeps the first `length` bytes of a file, and writes after them from now on.
+pub(crate) fn cut_to(mut file: &File, length: u64) -> io::Result<()> {
+    file.set_len(length).and_then(|()| file.seek(SeekFrom::Start(length))).map(drop)
 }
 
 /// Has the leader `make` a file beside `path`, and then put it in place in one step.

@@ -184,7 +184,7 @@ impl StoreWriter {
             return Ok(());
         }
         let path = self.folder.join(name);
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        let file = storage::open_to_grow(&path);
         file.and_then(|mut file| change(&mut file)).map_err(Error::io(&path))
     }
 }

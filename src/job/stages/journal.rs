@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{BATCH, Checkpoints, SaveTimer, StageId};
-use crate::job::{Events, ranks};
+use crate::job::{Events, ranks, storage};
 
 /// Raise the version when a release changes the results, so that old journals are ignored.
 const EXTENSION: &str = "v1.batches";
@@ -35,8 +35,8 @@ impl Checkpoints {
         events.stage(stage.to_string(), items.len());
         let open = || {
             fs::create_dir_all(&self.0)?;
-            let file = File::options().create(true).append(true).open(&path)?;
-            file.set_len(ends[..done].last().copied().unwrap_or(0)).map(|()| file)
+            let file = storage::open_to_grow(&path)?;
+            storage::cut_to(&file, ends[..done].last().copied().unwrap_or(0)).map(|()| file)
         };
         let file = ranks::is_leader().then(open).transpose().map_err(Error::io(&path))?;
         let mut timer = SaveTimer::new();
