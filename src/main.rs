@@ -6,5 +6,5 @@ mod cli;
 static ALLOCATOR: cli::Allocator = cli::Allocator;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    cli::main(std::env::args_os()).into()
 }

@@ -16,7 +16,7 @@ mod subtitles;
 mod training;
 
 pub use labelling::draw_labels;
-pub use model::{CaptionOptions, CaptionRow, Captioned, Clips, Model};
+pub use model::{CaptionOptions, CaptionRow, Captioned, Clips, Cut, Format, Model, Output};
 pub use scoring::{score, score_files};
 pub use subtitles::{Cue, srt, webvtt};
 pub use training::{Outcome, Transferred, train, transfer};

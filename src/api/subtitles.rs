@@ -1,9 +1,7 @@
 //! Timed captions, as WebVTT and as SubRip.
 
-use std::fmt::Write;
-
 /// A caption for a segment of a video.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Cue {
     /// In seconds.
@@ -14,32 +12,34 @@ pub struct Cue {
     pub caption: String,
 }
 
+pub(super) const VTT_HEADER: &str = "WEBVTT\n";
+
 /// The text of a `.vtt` file.
 pub fn webvtt(cues: &[Cue]) -> String {
-    let mut text = String::from("WEBVTT\n");
-    for cue in captioned(cues) {
-        let caption = cue.caption.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        let _ = write!(text, "\n{}\n{caption}\n", times(cue, '.'));
-    }
-    text
+    [VTT_HEADER.into()].into_iter().chain(captioned(cues).map(vtt_cue)).collect()
 }
 
 /// The text of an `.srt` file.
 pub fn srt(cues: &[Cue]) -> String {
-    let mut text = String::new();
-    for (cue, number) in captioned(cues).zip(1..) {
-        // SubRip has no escapes, so what players would take for markup becomes a look-alike.
-        let plain = |letter| match letter {
-            '<' => '‹',
-            '>' => '›',
-            '{' => '(',
-            '}' => ')',
-            other => other,
-        };
-        let caption: String = cue.caption.chars().map(plain).collect();
-        let _ = write!(text, "{number}\n{}\n{caption}\n\n", times(cue, ','));
-    }
-    text
+    captioned(cues).zip(1..).map(|(cue, number)| srt_cue(cue, number)).collect()
+}
+
+pub(super) fn vtt_cue(cue: &Cue) -> String {
+    let caption = cue.caption.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    format!("\n{}\n{caption}\n", times(cue, '.'))
+}
+
+pub(super) fn srt_cue(cue: &Cue, number: usize) -> String {
+    // SubRip has no escapes, so what players would take for markup becomes a look-alike.
+    let plain = |letter| match letter {
+        '<' => '‹',
+        '>' => '›',
+        '{' => '(',
+        '}' => ')',
+        other => other,
+    };
+    let caption: String = cue.caption.chars().map(plain).collect();
+    format!("{number}\n{}\n{caption}\n\n", times(cue, ','))
 }
 
 fn captioned(cues: &[Cue]) -> impl Iterator<Item = &Cue> {

@@ -15,9 +15,15 @@ pub(super) const INTERRUPTED: u8 = 130;
 const TIME_TO_SAVE: Duration = Duration::from_secs(15);
 const TIME_FOR_THE_LEADER: Duration = Duration::from_secs(2);
 
+static IS_ASKED: AtomicBool = AtomicBool::new(false);
+
+/// Whether a signal came within the last second.
+pub(super) fn is_interrupted() -> bool {
+    IS_ASKED.load(Ordering::Relaxed)
+}
+
 /// Ctrl-C and SIGTERM make the job save and stop. A second signal, over a second later, exits at once.
 pub(super) fn save_on_signals() {
-    static IS_ASKED: AtomicBool = AtomicBool::new(false);
     let ask = || {
         capsprout::interrupt();
         IS_ASKED.store(true, Ordering::Relaxed);
@@ -28,7 +34,7 @@ pub(super) fn save_on_signals() {
     }
     let wait = |limit: Duration| {
         let start = Instant::now();
-        while !IS_ASKED.load(Ordering::Relaxed) && start.elapsed() < limit {
+        while !is_interrupted() && start.elapsed() < limit {
             std::thread::sleep(Duration::from_millis(100));
         }
     };

@@ -8,6 +8,7 @@ mod init;
 mod inspect;
 mod kg;
 mod labels;
+mod listed_paths;
 mod long_jobs;
 mod memory;
 mod options;
@@ -19,9 +20,9 @@ mod score;
 mod train;
 mod transfer;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use capsprout::{Error, Ranks};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -32,7 +33,7 @@ use progress::Shown;
 
 /// Train a video captioner from one label a clip and a file of unrelated sentences
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "capsprout", version)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -58,7 +59,7 @@ enum Command {
     Report(inspect::Report),
     /// Print a run's pseudo sentences as COCO captions
     Export(inspect::Export),
-    /// Copy the part of a run that captioning needs, for sharing
+    /// Copy the part of a run that captioning needs, with a model card, for sharing
     Pack(pack::Pack),
     /// Read a run's inputs, and say what is wrong or odd and what it will cost
     Check(check::Check),
@@ -100,8 +101,9 @@ fn command_line() -> clap::Command {
     examples::added_to(Arguments::command(), "capsprout")
 }
 
-pub(crate) fn main() -> ExitCode {
-    let arguments = Arguments::from_arg_matches(&command_line().get_matches())
+/// Runs the command, and returns its exit status. The Python package's command calls this too.
+pub(crate) fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = Arguments::from_arg_matches(&command_line().get_matches_from(arguments))
         .unwrap_or_else(|error| error.exit());
     // SAFETY: no other thread exists yet.
     unsafe {
@@ -125,7 +127,7 @@ pub(crate) fn main() -> ExitCode {
     }
     let ranks = match if is_distributed { long_jobs::join() } else { Ok(None) } {
         Ok(ranks) => ranks,
-        Err(error) => return ExitCode::from(print_error(&error.into())),
+        Err(error) => return print_error(&error.into()),
     };
     let is_leader = ranks.as_ref().is_none_or(Ranks::is_leader);
     progress::show(match (is_leader, arguments.quiet) {
@@ -139,10 +141,10 @@ pub(crate) fn main() -> ExitCode {
     let outcome = run(arguments.command, &mut out);
     // Results come before the error that some of them are missing.
     let flushed = out.flush();
-    let Err(error) = outcome.and(flushed.map_err(Into::into)) else { return ExitCode::SUCCESS };
+    let Err(error) = outcome.and(flushed.map_err(Into::into)) else { return 0 };
     match ranks {
         Some(ranks) => long_jobs::end_all(&ranks, || print_error(&error)),
-        None => ExitCode::from(print_error(&error)),
+        None => print_error(&error),
     }
 }
 

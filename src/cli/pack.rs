@@ -18,8 +18,7 @@ pub(super) struct Pack {
 impl Pack {
     pub(super) fn run(self, out: &mut dyn Write) -> anyhow::Result<()> {
         Model::load(&self.run, Device::Cpu)?.pack(&self.out)?;
-        let caution =
-            "It holds the corpus's sentences, so share it only where you may share those.";
+        let caution = "It holds the corpus's sentences, so share it only where you may share those, and complete its README.md first.";
         Ok(writeln!(out, "{} now captions on its own. {caution}", self.out.display())?)
     }
 }

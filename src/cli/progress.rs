@@ -39,6 +39,22 @@ pub(super) fn say(line: &str) {
     let _ = io::stderr().write_all((line + "\n").as_bytes());
 }
 
+pub(super) fn note(line: &str) {
+    if SHOWN.get().is_none_or(|shown| *shown == Shown::All) {
+        say(line);
+    }
+}
+
+/// A closure for the events of one of many short jobs, which shows only their warnings.
+pub(super) fn warner() -> impl FnMut(&Event) {
+    let mut reporter = reporter();
+    move |event| {
+        if matches!(event, Event::Warning { .. }) {
+            reporter(event);
+        }
+    }
+}
+
 /// A closure for a job's events. Its bar is cleared when it is dropped.
 pub(super) fn reporter() -> impl FnMut(&Event) {
     let (mut bar, mut last_line) = (ProgressBar::hidden(), Instant::now());

@@ -21,16 +21,17 @@ use requests::{failure, header};
 const MEGABYTE: u64 = 1_000_000;
 /// A broken download goes on from where it stopped, this many times.
 const ATTEMPTS: usize = 3;
-/// The models that capsprout is tested with, and their revisions. A later upload cannot change
-/// anyone's results.
-const PINNED: [(&str, &str); 6] = [
-    (SIGLIP, "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
-    (SIGLIP_2, "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
-    (XCLIP, "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963"),
-    (DINOV2, "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
-    ("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
-    ("google-t5/t5-small", "df1b051c49625cf57a3d0d8d3863ed4d13564fe4"),
+/// The models that capsprout is tested with, their revisions, and the licences that their pages on
+/// the hub state. A later upload cannot change anyone's results.
+const PINNED: [(&str, &str, &str); 6] = [
+    (SIGLIP, "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", APACHE),
+    (SIGLIP_2, "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2", APACHE),
+    (XCLIP, "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963", "MIT"),
+    (DINOV2, "ed25f3a31f01632728cabb09d1542f84ab7b0056", APACHE),
+    ("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af", APACHE),
+    ("google-t5/t5-small", "df1b051c49625cf57a3d0d8d3863ed4d13564fe4", APACHE),
 ];
+const APACHE: &str = "Apache-2.0";
 const MAIN: &str = "main";
 
 pub(super) struct Hub {
@@ -56,6 +57,11 @@ impl Version {
         };
         Some(Self { commit: first(&["x-repo-commit"])?, tag: first(&["x-linked-etag", "etag"])? })
     }
+}
+
+/// `None` for a model that capsprout is not tested with.
+pub(crate) fn licence(model: &str) -> Option<&'static str> {
+    PINNED.iter().find(|known| known.0 == model).map(|known| known.2)
 }
 
 /// Whether `name` has the form `owner/model`, and so is safe in a path and in an address.
@@ -160,14 +166,14 @@ impl Hub {
         stage: &str,
         events: &mut Events,
     ) -> Result<()> {
-        let mut file = File::options().create(true).append(true).open(draft).map_err(failure)?;
+        let mut file = storage::open_to_grow(draft).map_err(failure)?;
         let mut attempts = 0;
         loop {
             // One byte is fetched again, so that the range is never empty.
             let start = file.metadata().map_err(failure)?.len().saturating_sub(1);
             let response = self.request(Method::GET, address, start, |_| false, events)?;
             let mut done = if response.status() == 206 { start } else { 0 };
-            file.set_len(done).map_err(failure)?;
+            storage::cut_to(&file, done).map_err(failure)?;
             let size = response.body().content_length().map_or(0, |left| done + left);
             events.stage(stage, (size / MEGABYTE) as usize);
             let mut body = response.into_body().into_reader();

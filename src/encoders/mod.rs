@@ -35,7 +35,7 @@ use crate::job::{Events, settings};
 use backend::{Backend, Precision};
 pub(crate) use checkpoint::check_unasked;
 use checkpoint::{Checkpoint, FRAMES, Origin, VIDEO};
-pub(crate) use hub::is_model_name;
+pub(crate) use hub::{is_model_name, licence};
 pub(crate) use smolvlm::{SMOLVLM, SmolVlm};
 pub(crate) use t5::T5;
 pub(crate) use whisper::Whisper;

@@ -116,7 +116,12 @@ impl ClassTable {
         harmless(&format_args!("{}{worst}\n{lines}", self.headline()))
     }
 
-    fn headline(&self) -> String {
+    /// Each class's label, held-out clips, and share of them that are named.
+    pub(super) fn shares(&self) -> BTreeMap<&str, (u32, f64)> {
+        self.classes.iter().map(|row| (&*row.label, (row.tally.clips, row.tally.share))).collect()
+    }
+
+    pub(super) fn headline(&self) -> String {
         let clips = counted(self.total.clips as usize, "held-out clip");
         format!("On {clips}, {:.0}% of captions name their class.", self.total.share)
     }

@@ -1,5 +1,6 @@
 //! Looking into a run: how each sentence was derived, what changed, and what to fix.
 
+mod card;
 mod classes;
 mod drawing;
 mod explanation;
@@ -25,6 +26,7 @@ use crate::inputs::ids::IdIndex;
 use crate::job::IterationSummary;
 use crate::refine::best_iteration;
 use crate::run::{ClipHistory, FinalCaptions, History};
+pub(crate) use card::model_card;
 pub use classes::ClassTable;
 pub use explanation::Explanation;
 pub use export::export_sentences;

@@ -11,6 +11,14 @@ use base::{Error, Result};
 /// somewhere else, a pipe or a device.
 pub(crate) fn check(folder: &Path, is_used: impl Fn(&str) -> bool) -> Result<()> {
     let root = folder.canonicalize().map_err(Error::io(folder))?;
+    // In the hub's cache, `models--NAME/snapshots/REVISION` holds links to `models--NAME/blobs`.
+    let is_cached = |model: &&Path| {
+        model.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"models--"))
+    };
+    let blobs = root.ancestors().nth(2).filter(is_cached).map(|model| model.join("blobs"));
+    let is_inside = |real: &PathBuf| {
+        real.starts_with(&root) || real.parent() == blobs.as_deref() && real.is_file()
+    };
     let entries = |inner: &Path| {
         Ok(fs::read_dir(inner).map_err(Error::io(inner))?.flatten().map(|entry| entry.path()))
     };
@@ -18,7 +26,7 @@ pub(crate) fn check(folder: &Path, is_used: impl Fn(&str) -> bool) -> Result<()>
     let listed: Result<_> = entries(folder);
     let (mut waiting, mut seen) = (Vec::from_iter(listed?.filter(is_used)), BTreeSet::new());
     while let Some(path) = waiting.pop() {
-        match path.canonicalize().ok().filter(|real| real.starts_with(&root)) {
+        match path.canonicalize().ok().filter(is_inside) {
             Some(real) if real.is_dir() => {
                 if seen.insert(real) {
                     // A process that is training here may have just removed it.

@@ -139,6 +139,11 @@ impl CaptionModel {
         folder.join(WEIGHTS_FILE).exists()
     }
 
+    /// Tells trained models apart.
+    pub(crate) fn digest(folder: &Path) -> Result<String> {
+        storage::digest_files(&[folder.join(WEIGHTS_FILE)])
+    }
+
     /// A prepared model, with the weights that training starts from.
     pub(crate) fn untrained(
         folder: &Path,

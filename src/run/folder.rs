@@ -33,7 +33,7 @@ const WRITTEN_FILE: &str = "written.txt";
 const STAGES_FOLDER: &str = "checkpoints";
 
 /// The SHA-256 of each input, by its role.
-pub(super) type Digests = BTreeMap<String, String>;
+pub(crate) type Digests = BTreeMap<String, String>;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Identity {
@@ -104,7 +104,7 @@ impl Config {
 }
 
 /// The digests of the inputs that a run began with.
-pub(super) fn begun_with(run: &Path) -> Result<Digests> {
+pub(crate) fn begun_with(run: &Path) -> Result<Digests> {
     storage::read_versioned(&run.join(RUN_FILE), VERSION).map(|Identity { inputs, .. }| inputs)
 }
 

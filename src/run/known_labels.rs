@@ -48,6 +48,19 @@ impl<T> Known<T> {
 }
 
 impl KnownLabels {
+    /// From what `caption` takes as `--labels`, which may be `folders`, `--classes` and `--segments`.
+    pub fn named(
+        labels: Option<PathBuf>,
+        classes: Option<PathBuf>,
+        segments: Option<PathBuf>,
+    ) -> Self {
+        match labels {
+            None => segments.map_or(Self::None, Self::Segments),
+            Some(labels) if labels.as_os_str() == "folders" => Self::Folders,
+            Some(labels) => Self::File { labels, classes },
+        }
+    }
+
     pub(crate) fn of_files(
         &self,
         paths: &[PathBuf],

@@ -11,12 +11,13 @@ use crate::job::storage;
 use crate::knowledge::MODEL_FOLDER;
 use crate::run::{Config, LanguageFolder};
 
+pub(crate) const CARD_FILE: &str = "README.md";
 const TRANSLATOR_FILE: &str = "translator.json";
 /// A language's files that only training and the report read.
 const NOT_FOR_CAPTIONS: [&str; 2] = ["checkpoints", "showcase.json"];
 
 /// Copies what captioning needs of a run into `out`.
-pub(crate) fn pack(run: &Path, out: &Path) -> Result<()> {
+pub(crate) fn pack(run: &Path, card: &str, out: &Path) -> Result<()> {
     if fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::in_file(out, "this folder holds files; choose a new or empty one"));
     }
@@ -30,6 +31,7 @@ pub(crate) fn pack(run: &Path, out: &Path) -> Result<()> {
     }
     let config = without_paths(Config::of_run(run)?)?.to_toml();
     storage::write(&out.join(CONFIG_FILE), |file| file.write_all(config.as_bytes()))?;
+    storage::write(&out.join(CARD_FILE), |file| file.write_all(card.as_bytes()))?;
     // This goes last, so that a folder that was packed only in part is not taken for a run.
     copy(&run.join(RUN_FILE), &out.join(RUN_FILE))
 }

@@ -1,8 +1,6 @@
 //! The options of `caption`.
 
-use std::process::Command;
-
-use crate::support::{SMALL, Workspace, json};
+use crate::support::{Workspace, json};
 
 const CAPTION: &str = "caption run --features features --ids test.ids";
 
@@ -48,45 +46,9 @@ fn length_limits_hold_and_options_that_clash_are_refused() {
         ("--beam 0", 2, "1..=100"),
         ("--window 5", 2, "cannot be used with"),
         ("--format srt", 2, "--window"),
+        ("--out captions", 2, "gives no format"),
+        ("--coco-images refs.json", 2, "goes with --format coco"),
     ] {
         workspace.refuses(&format!("{CAPTION} {options}"), status, message);
     }
-}
-
-#[test]
-#[ignore = "needs ffmpeg"]
-fn each_window_of_a_video_gets_the_caption_of_what_it_shows() {
-    let workspace = Workspace::with_backbone();
-    for number in 0..4 {
-        workspace.draw(&format!("clips/golf/{number}.png"), [0, 200 + 5 * number, 0]);
-        workspace.draw(&format!("clips/ride_horse/{number}.png"), [200 + 5 * number, 0, 0]);
-    }
-    workspace.run(&format!("train --videos clips --out run {SMALL}"));
-    let green_then_red =
-        "color=s=32x32:r=10:d=5.5,format=rgb24,geq=r=205*gte(T\\,2):g=205*lt(T\\,2):b=0";
-    let mut ffmpeg = Command::new("ffmpeg");
-    ffmpeg.args(["-loglevel", "error", "-f", "lavfi", "-i", green_then_red]);
-    assert!(ffmpeg.arg(workspace.path("long.mp4")).status().unwrap().success());
-
-    let cues = json(&workspace.run("caption run long.mp4 --window 2 --json").out);
-    let [first, second, third] = [0, 1, 2].map(|cue| cues[cue]["caption"].as_str().unwrap());
-    assert!(
-        first.contains("golf") && second.contains("horse") && third.contains("horse"),
-        "{cues}"
-    );
-    assert_eq!(
-        workspace.run("caption run long.mp4 --window 2").out,
-        format!(
-            "WEBVTT\n\n00:00:00.000 --> 00:00:02.000\n{first}\n\n\
-             00:00:02.000 --> 00:00:04.000\n{second}\n\n00:00:04.000 --> 00:00:05.500\n{third}\n"
-        )
-    );
-    let subrip = workspace.run("caption run long.mp4 --window 60 --format srt").out;
-    assert!(
-        subrip.starts_with("1\n00:00:00,000 --> 00:00:05,500\n") && subrip.lines().count() == 4
-    );
-    workspace.refuses("caption run clips --window 2", 1, "only a video has times");
-    workspace.refuses("caption run gone.mp4 --window 2", 1, "gone.mp4");
-    workspace.refuses("caption run long.mp4 long.mp4 --window 2", 2, "takes one video");
-    workspace.refuses("caption run long.mp4 --window nan", 2, "0.1 or more");
 }

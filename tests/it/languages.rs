@@ -208,8 +208,8 @@ fn a_packed_run_captions_alike_and_holds_no_paths_or_clips() {
     let own_folder = workspace.path("x").parent().unwrap().file_name().unwrap().to_owned();
     for (path, content) in &files {
         let text = String::from_utf8_lossy(content);
-        let is_ours =
-            ["run.json", "config.toml", "model", "languages"].map(|name| path.starts_with(name));
+        let is_ours = ["run.json", "config.toml", "model", "languages", "README.md"]
+            .map(|name| path.starts_with(name));
         assert!(is_ours.contains(&true), "{path:?}");
         assert!(
             !text.contains(own_folder.to_str().unwrap()) && !text.contains("train0"),

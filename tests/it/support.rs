@@ -164,6 +164,23 @@ impl Workspace {
         workspace
     }
 
+    /// With a `run` that takes green for `golf` and red for `ride_horse`, and its `clips`.
+    pub fn with_colour_model() -> Self {
+        static TRAINED: OnceLock<Vec<(PathBuf, Vec<u8>)>> = OnceLock::new();
+        let files = TRAINED.get_or_init(|| {
+            let source = Self::with_backbone();
+            for number in 0..4 {
+                source.draw(&format!("clips/golf/g{number}.png"), [0, 200 + 5 * number, 0]);
+                source.draw(&format!("clips/ride_horse/h{number}.png"), [200 + 5 * number, 0, 0]);
+            }
+            source.run(&format!("train --videos clips --out run {SMALL}"));
+            source.files("")
+        });
+        let workspace = Self::new();
+        files.iter().for_each(|(path, content)| workspace.write(path, content));
+        workspace
+    }
+
     /// A picture of one colour, in the format that its name gives.
     pub fn draw(&self, name: &str, colour: [u8; 3]) {
         self.write(name, "");
@@ -172,11 +189,15 @@ impl Workspace {
 
     /// Ten frames of one colour. Needs ffmpeg.
     pub fn film(&self, name: &str, [red, green, blue]: [u8; 3]) {
+        self.film_from(name, &format!("color=0x{red:02x}{green:02x}{blue:02x}:s=32x32:r=10:d=1"));
+    }
+
+    /// A video from a `source` of ffmpeg's filters.
+    pub fn film_from(&self, name: &str, source: &str) {
         self.write(name, "");
-        let source = format!("color=0x{red:02x}{green:02x}{blue:02x}:s=32x32:r=10:d=1");
         let mut command = Command::new("ffmpeg");
         command
-            .args(["-loglevel", "error", "-y", "-f", "lavfi", "-i", &source])
+            .args(["-loglevel", "error", "-y", "-f", "lavfi", "-i", source])
             .arg(self.path(name));
         assert!(command.status().unwrap().success());
     }

@@ -5,20 +5,15 @@ use std::sync::Arc;
 
 use base::{Error, Result, examples};
 
-use super::{CaptionOptions, Clips, Loaded};
+use super::sink::Sink;
+use super::{CaptionOptions, Clips, Cut, Loaded};
 use crate::captioner::Search;
 use crate::encoders::features::{ClipSource, FeatureStore, StreamModel};
-use crate::inputs::media::Clip;
-use crate::job::{BATCH, Events, cancel, ranks};
+use crate::job::{Events, cancel, ranks};
 use crate::model::{Detail, Given, Prediction, Style};
+use crate::run::Known;
 use crate::run::config::Settings;
-use crate::run::{Known, KnownLabels};
 use crate::transfer::{Route, TargetDecoder};
-
-const SHORTEST_WINDOW: f64 = 0.1;
-
-/// Takes a clip's id, its file if it has one, and its prediction.
-type Sink<'a> = &'a mut dyn FnMut(&str, Option<&Clip>, Prediction);
 
 pub(super) struct Call<'a> {
     pub(super) loaded: &'a Loaded,
@@ -39,8 +34,9 @@ struct Target {
 
 /// Gathered over the batches, for notes and warnings after the last.
 #[derive(Default)]
-struct Remarks {
-    blank: Vec<String>,
+pub(super) struct Remarks {
+    pub(super) blank: Vec<String>,
+    has_clips: bool,
     /// The streams that some clip had.
     streams: BTreeSet<&'static str>,
 }
@@ -101,12 +97,12 @@ impl<'a> Call<'a> {
         all
     }
 
-    /// Passes each prediction to `each`, and returns a message for each clip that cannot be read.
+    /// Passes each prediction to `sink`, and returns a message for each clip that cannot be read.
     pub(super) fn predict(
         &self,
         clips: Clips,
         events: &mut Events,
-        each: Sink,
+        sink: &mut dyn Sink,
     ) -> Result<Vec<String>> {
         let Search { min_words, max_words, .. } = self.search;
         if min_words > max_words {
@@ -116,17 +112,28 @@ impl<'a> Call<'a> {
         }
         self.check_style(events)?;
         let mut remarks = Remarks::default();
-        let skipped = ranks::alone(|| match clips {
-            Clips::Stored(features, ids) => {
-                self.of_store(features, ids, &mut remarks, events, each)
+        let skipped = ranks::alone(|| match (clips, self.options.cut) {
+            (Clips::Stored(features, ids), None) => {
+                self.of_store(features, ids, &mut remarks, events, sink)
             }
-            _ => self.of_media(self.find(clips, events)?, &mut remarks, events, each),
+            (Clips::Windows(video, seconds), _) => {
+                self.of_videos(&[video.into()], Cut::Windows(seconds), &mut remarks, events, sink)
+            }
+            (Clips::Files(paths), Some(cut)) => {
+                self.of_videos(paths, cut, &mut remarks, events, sink)
+            }
+            (_, Some(_)) => Err(Error::Invalid("only video files can be cut into segments".into())),
+            (_, None) => {
+                self.of_media(self.find(clips, events)?, "captioning", &mut remarks, events, sink)
+            }
         })?;
         if let (Clips::Windows(..), Some(error)) = (clips, skipped.first()) {
             return Err(Error::Invalid(error.clone()));
         }
         let streams = self.streams().into_iter().map(|model| model.stream_name());
-        for stream in streams.filter(|stream| !remarks.streams.contains(stream)) {
+        for stream in
+            streams.filter(|stream| remarks.has_clips && !remarks.streams.contains(stream))
+        {
             let note = format!(
                 "these clips are captioned without the {stream} stream that the model can use"
             );
@@ -154,62 +161,13 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
-    fn find(&self, clips: Clips, events: &mut Events) -> Result<Known<Clip>> {
-        let (labels, model) = (&self.options.labels, &self.loaded.model);
-        let refuse = |problem: String| Err(Error::Invalid(problem));
-        match clips {
-            Clips::Files(paths) => labels.of_files(paths, &self.settings, model, events),
-            _ if *labels != KnownLabels::None => {
-                refuse("only files and stored clips can be given labels".into())
-            }
-            Clips::Windows(video, seconds @ SHORTEST_WINDOW..f64::INFINITY) => {
-                Clip::windows(video, seconds).map(Known::unlabelled)
-            }
-            Clips::Windows(_, seconds) => refuse(format!(
-                "a window cannot last {seconds} seconds; give {SHORTEST_WINDOW} or more"
-            )),
-            Clips::Frames(clips) if !clips.iter().any(Vec::is_empty) => {
-                let clip = |(given, number): (Vec<_>, usize)| Clip {
-                    id: number.to_string(),
-                    given,
-                    ..Clip::default()
-                };
-                Ok(Known::unlabelled(clips.iter().cloned().zip(0..).map(clip).collect()))
-            }
-            _ => refuse("a clip has no frames; give each at least one".into()),
-        }
-    }
-
-    fn of_media(
-        &self,
-        Known { clips, labels, mut skipped }: Known<Clip>,
-        remarks: &mut Remarks,
-        events: &mut Events,
-        each: Sink,
-    ) -> Result<Vec<String>> {
-        let given = self.loaded.model.given(&labels, events)?;
-        let encoders = self.encoders(&clips, events)?;
-        events.stage("captioning", clips.len());
-        for (batch, before) in clips.chunks(BATCH).zip((0..).step_by(BATCH)) {
-            if let Some(features) = encoders.encode(batch, &mut skipped, events)? {
-                let ids = Vec::from_iter(features.ids().iter().zip(0..));
-                let predictions = self.of_batch(&features, &ids, &given, remarks)?;
-                for ((id, _), found) in ids.iter().zip(predictions) {
-                    each(id, batch.iter().find(|clip| clip.id == **id), found);
-                }
-            }
-            events.progress(before + batch.len(), None);
-        }
-        Ok(skipped)
-    }
-
     fn of_store(
         &self,
         features: &FeatureStore,
         ids: Option<&[String]>,
         remarks: &mut Remarks,
         events: &mut Events,
-        each: Sink,
+        sink: &mut dyn Sink,
     ) -> Result<Vec<String>> {
         let (model, path) = (&self.loaded.model, features.path());
         let Known { clips, labels, skipped } =
@@ -227,16 +185,18 @@ impl<'a> Call<'a> {
             );
             return Err(Error::in_file(path, problem));
         }
-        let ids = Vec::from_iter(clips.iter().filter_map(|id| Some((id, features.row(id)?))));
+        let wanted = clips.iter().filter(|id| !sink.has(id, None));
+        let ids = Vec::from_iter(wanted.filter_map(|id| Some((id, features.row(id)?))));
         crate::job::in_batches("captioning", &ids, events, |ids| {
-            let found = ids.iter().zip(self.of_batch(features, ids, &given, remarks)?);
-            Ok(found.map(|((id, _), found)| each(id, None, found)).collect())
+            let mut found = ids.iter().zip(self.of_batch(features, ids, &given, remarks)?);
+            found.try_for_each(|((id, _), found)| sink.add(id, None, found))?;
+            sink.flush().map(|()| vec![(); ids.len()])
         })?;
         Ok(skipped)
     }
 
     /// A prediction for each (id, row of `features`).
-    fn of_batch(
+    pub(super) fn of_batch(
         &self,
         features: &FeatureStore,
         ids: &[(&String, usize)],
@@ -245,6 +205,7 @@ impl<'a> Call<'a> {
     ) -> Result<Vec<Prediction>> {
         let (model, source) = (&self.loaded.model, self.loaded.model.source(features)?);
         let streams = self.streams().into_iter().filter(|model| model.is_in(features));
+        remarks.has_clips = true;
         remarks.streams.extend(streams.map(|model| model.stream_name()));
         let blank = ids.iter().filter(|clip| model.is_blank(source, clip.1));
         remarks.blank.extend(blank.map(|clip| clip.0.clone()));

@@ -3,8 +3,11 @@
 mod cache;
 mod call;
 mod loading;
+mod media;
 mod options;
+mod output;
 mod results;
+mod sink;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,8 +18,9 @@ use base::Result;
 use super::Cue;
 use crate::encoders::ClipEncoder;
 use crate::encoders::features::{FeatureStore, StreamEncoder};
+use crate::inputs::media::Clip;
 use crate::inspect::report::NewClips;
-use crate::inspect::{Explanation, Provenance};
+use crate::inspect::{Explanation, Provenance, model_card};
 use crate::job::{Device, Event, Events};
 use crate::knowledge::MODEL_FOLDER;
 use crate::model::{Candidate, CaptionModel};
@@ -24,8 +28,10 @@ use crate::run::{self, Config};
 use crate::transfer::{Route, TargetDecoder};
 use cache::Cache;
 use call::Call;
-pub use options::{CaptionOptions, Clips};
+pub use options::{CaptionOptions, Clips, Cut};
+pub use output::{Format, Output};
 pub use results::{CaptionRow, Captioned};
+use sink::{Reporting, Sink};
 
 /// A trained captioner. Any number of threads can caption with one at once, each with its own
 /// [`CaptionOptions`]. Its backbone and its languages are loaded at first use, and then kept.
@@ -82,19 +88,58 @@ impl Model {
         &self,
         clips: Clips,
         options: &CaptionOptions,
-        mut on_event: impl FnMut(&Event),
+        on_event: impl FnMut(&Event),
     ) -> Result<Captioned> {
         let mut all = Captioned::default();
+        let mut add = |id: &str, clip: Option<&Clip>, found| all.add(id, clip, found);
+        let skipped = self.predict(clips, options, &mut add, on_event)?;
+        Ok(Captioned { skipped, ..all })
+    }
+
+    /// Like [`caption_with`](Self::caption_with), but writes each row as soon as it is made, and
+    /// holds none. Returns a message for each clip that could not be read.
+    ///
+    /// # Errors
+    ///
+    /// Also if the output is a file that another model or other options began, or that was changed.
+    pub fn caption_into(
+        &self,
+        clips: Clips,
+        options: &CaptionOptions,
+        output: &mut Output,
+        on_event: impl FnMut(&Event),
+    ) -> Result<Vec<String>> {
+        let cut = if let Clips::Windows(_, seconds) = clips {
+            Some(Cut::Windows(seconds))
+        } else {
+            options.cut
+        };
+        let store = if let Clips::Stored(store, _) = clips {
+            store.path().canonicalize().ok()
+        } else {
+            None
+        };
+        output.begin(cut, || {
+            let weights = CaptionModel::digest(&self.loaded.run.join(MODEL_FOLDER))?;
+            Ok(format!("{weights} {} {cut:?} {store:?}", options.fingerprint()))
+        })?;
+        self.predict(clips, options, output, on_event)
+    }
+
+    fn predict(
+        &self,
+        clips: Clips,
+        options: &CaptionOptions,
+        sink: &mut dyn Sink,
+        mut on_event: impl FnMut(&Event),
+    ) -> Result<Vec<String>> {
         let events = &mut self.loaded.config.warning(&mut on_event);
         let call = Call::new(&self.loaded, options, events)?;
-        let (run, model) = (&self.loaded.run, &self.loaded.model);
-        let begin = |path| NewClips::new(run, path, clips.stored_footage()?);
-        let mut report = options.report.as_deref().map(begin).transpose()?;
-        all.skipped = call.predict(clips, events, &mut |id, clip, found| {
-            report.iter_mut().for_each(|report| report.add(id, clip, &found, model));
-            all.add(id, clip, found)
-        })?;
-        report.map_or(Ok(()), |report| report.write(events)).map(|()| all)
+        let Some(path) = &options.report else { return call.predict(clips, events, sink) };
+        let report = NewClips::new(&self.loaded.run, path, clips.stored_footage()?)?;
+        let mut reporting = Reporting { report, model: &self.loaded.model, sink };
+        let skipped = call.predict(clips, events, &mut reporting)?;
+        reporting.report.write(events).map(|()| skipped)
     }
 
     /// Captions clips in the run's own language, with each clip's concepts, attention, roots and
@@ -111,8 +156,8 @@ impl Model {
         let mut options = options.clone();
         options.language = None;
         let call = Call::new(&self.loaded, &options, events)?;
-        all.skipped = call
-            .predict(clips, events, &mut |id, _, found| all.add(id, found, model, &provenance))?;
+        let mut add = |id: &str, _: Option<&Clip>, found| all.add(id, found, model, &provenance);
+        all.skipped = call.predict(clips, events, &mut add)?;
         Ok(all)
     }
 
@@ -122,14 +167,15 @@ impl Model {
     }
 
     /// Copies what captioning needs of this model's run into the new or empty folder `out`, which
-    /// [`Model::load`] opens like the run. Features, logs, the report, the clips' records and all
+    /// [`Model::load`] opens like the run, with a model card as `README.md`. Features, logs, the report, the clips' records and all
     /// paths are left out. The corpus's sentences are part of the model, and go with it.
     ///
     /// # Errors
     ///
     /// If `out` already holds files or lies in the run, or a file cannot be copied.
     pub fn pack(&self, out: impl AsRef<Path>) -> Result<()> {
-        run::pack(&self.loaded.run, out.as_ref())
+        let Loaded { run, model, .. } = &*self.loaded;
+        run::pack(run, &model_card(run, model)?, out.as_ref())
     }
 }
 

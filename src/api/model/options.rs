@@ -28,7 +28,7 @@ const OPEN_SETTINGS: [&str; 12] = [
     "captioner.neutral_people",
 ];
 
-/// The clips to caption. An unreadable clip is skipped, but an unreadable window is an error.
+/// The clips to caption. An unreadable clip is skipped, but with `Windows` it is an error.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum Clips<'a> {
@@ -54,6 +54,17 @@ impl Clips<'_> {
     }
 }
 
+/// Where to cut videos.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cut {
+    /// After each so many seconds, as [`Clips::Windows`] does.
+    Windows(f64),
+    /// Where the shot changes, and within a shot of over 12 seconds. Neighbours with the same
+    /// caption are joined, and blank stretches are left out.
+    Shots,
+}
+
 /// How to caption. The default is the run's own language and search.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -66,6 +77,8 @@ pub struct CaptionOptions {
     pub labels: KnownLabels,
     /// How much a caption says.
     pub detail: Detail,
+    /// Cuts each video of [`Clips::Files`] into segments, which are captioned as clips.
+    pub cut: Option<Cut>,
     /// A web page to write, with each clip's frames, caption, confidence and the reason for each word.
     pub report: Option<PathBuf>,
     changes: BTreeMap<String, String>,
@@ -86,6 +99,14 @@ impl CaptionOptions {
         Config::default().set(key, value)?;
         self.changes.insert(key.into(), value.into());
         Ok(())
+    }
+
+    /// Equal for options that give the same rows.
+    pub(super) fn fingerprint(&self) -> String {
+        let Self { language, route, labels, detail, cut, changes, .. } = self;
+        let search =
+            Vec::from_iter(changes.iter().filter(|change| change.0.starts_with("captioner.")));
+        format!("{language:?} {route:?} {labels:?} {detail:?} {cut:?} {search:?}")
     }
 
     pub(super) fn has(&self, key: &str) -> bool {

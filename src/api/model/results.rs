@@ -28,6 +28,10 @@ pub struct CaptionRow {
     pub id: String,
     /// Its file or folder; `None` for stored features, and for frames from memory.
     pub path: Option<String>,
+    /// Its path from the folder that was named, or as it was given. Hugging Face's `datasets` finds a
+    /// file by this field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file_name: Option<String>,
     /// Empty for a blank clip.
     pub caption: String,
     /// The class that the caption names, as the user spells it.
@@ -43,28 +47,37 @@ pub struct CaptionRow {
     pub end: Option<f64>,
 }
 
-impl Captioned {
-    pub(super) fn add(&mut self, id: &str, clip: Option<&Clip>, prediction: Prediction) {
-        let (caption, seconds) = (&prediction.candidates[0].caption, clip.and_then(Clip::seconds));
-        self.captions.insert(id.into(), caption.clone());
-        self.candidates.insert(id.into(), prediction.candidates.clone());
-        let file = clip.filter(|clip| clip.given.is_empty());
-        self.rows.push(CaptionRow {
+impl CaptionRow {
+    pub(super) fn new(id: &str, clip: Option<&Clip>, prediction: &Prediction) -> Self {
+        let (file, seconds) =
+            (clip.filter(|clip| clip.given.is_empty()), clip.and_then(Clip::seconds));
+        let milliseconds = |seconds: f64| (1000.0 * seconds).round() / 1000.0;
+        Self {
             id: id.into(),
             path: file.map(|clip| clip.path.to_string_lossy().into()),
-            caption: caption.clone(),
+            file_name: file.map(Clip::file_name),
+            caption: prediction.candidates[0].caption.clone(),
             label: prediction.label.clone(),
             confidence: (f64::from(prediction.confidence) * 1e4).round() / 1e4,
-            start: seconds.as_ref().map(|seconds| seconds.start),
-            end: seconds.map(|seconds| seconds.end),
-        });
+            start: seconds.as_ref().map(|seconds| milliseconds(seconds.start)),
+            end: seconds.map(|seconds| milliseconds(seconds.end)),
+        }
+    }
+
+    pub(in crate::api) fn cue(&self) -> Option<Cue> {
+        Some(Cue { start: self.start?, end: self.end?, caption: self.caption.clone() })
+    }
+}
+
+impl Captioned {
+    pub(super) fn add(&mut self, id: &str, clip: Option<&Clip>, prediction: Prediction) {
+        self.rows.push(CaptionRow::new(id, clip, &prediction));
+        self.captions.insert(id.into(), prediction.candidates[0].caption.clone());
+        self.candidates.insert(id.into(), prediction.candidates);
     }
 
     /// The rows of segments, as subtitles.
     pub fn cues(&self) -> Vec<Cue> {
-        let cue = |row: &CaptionRow| {
-            Some(Cue { start: row.start?, end: row.end?, caption: row.caption.clone() })
-        };
-        self.rows.iter().filter_map(cue).collect()
+        self.rows.iter().filter_map(CaptionRow::cue).collect()
     }
 }

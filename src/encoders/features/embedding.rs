@@ -131,8 +131,12 @@ impl Encoders<'_> {
             let frames = Vec::from_iter(decoded.iter().flatten().flat_map(part));
             encoder.map_or(Ok(vec![]), |encoder| encoder.encode(&frames, span)).map(Vec::into_iter)
         };
-        let mut of_backbone = encode(self.backbone, self.regions, |clip| &clip.for_backbone)?;
-        let mut of_video = encode(self.video(), RegionSpan::AllFrames, |clip| &clip.for_video)?;
+        // Side by side, so that even a single clip has work for several threads.
+        let (of_video, of_backbone) = rayon::join(
+            || encode(self.video(), RegionSpan::AllFrames, |clip| &clip.for_video),
+            || encode(self.backbone, self.regions, |clip| &clip.for_backbone),
+        );
+        let (mut of_video, mut of_backbone) = (of_video?, of_backbone?);
         let read_apart = cancel::inherited(|clip: &&Clip| {
             let read = |stream: &&_| self.read_apart(stream, clip).map_err(|own| own.to_string());
             Vec::from_iter(self.streams.iter().map(read))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base::Result;
 
-use super::embedding::{Embedded, Encoders};
+use super::embedding::{Embedded, Encoders, OfClip};
 use super::stacked::StoreMetadata;
 use super::streams::SideStore;
 use super::{Backbone, FeatureStore, Stacked, StreamEncoder};
@@ -21,25 +21,38 @@ pub(crate) struct LoadedEncoders<'a> {
 }
 
 impl LoadedEncoders<'_> {
-    /// The features of the clips that can be read, if any. Each other clip adds to `skipped`.
+    /// Passes `take` each batch of clips as soon as it is encoded, with the features of those that
+    /// can be read, if any. Returns a message for each other clip.
     pub(crate) fn encode(
         &self,
         clips: &[Clip],
-        skipped: &mut Vec<String>,
         events: &mut Events,
-    ) -> Result<Option<FeatureStore>> {
-        let Backbone { name, grid, regions, .. } = self.backbone;
+        mut take: impl FnMut(&[Clip], Option<FeatureStore>, &mut Events) -> Result<()>,
+    ) -> Result<Vec<String>> {
         let encoders = Encoders {
             backbone: Some(&*self.clips),
             frames: self.frames,
-            regions: *regions,
+            regions: self.backbone.regions,
             streams: self.streams.iter().map(|own| &**own).collect(),
         };
-        let (mut found, mut rows, mut blank) = (vec![], vec![], BTreeSet::new());
-        encoders.encode_all(&Vec::from_iter(clips), |batch| {
-            found.extend(batch);
-            Ok(())
+        let (mut rest, mut skipped) = (clips, Vec::new());
+        encoders.encode_all(&Vec::from_iter(clips), |found| {
+            let batch;
+            (batch, rest) = rest.split_at(found.len());
+            take(batch, self.store(batch, found, &mut skipped, events), events)
         })?;
+        Ok(skipped)
+    }
+
+    fn store(
+        &self,
+        clips: &[Clip],
+        found: Vec<OfClip<Embedded>>,
+        skipped: &mut Vec<String>,
+        events: &mut Events,
+    ) -> Option<FeatureStore> {
+        let Backbone { name, grid, .. } = self.backbone;
+        let (mut rows, mut blank) = (vec![], BTreeSet::new());
         let mut sides = Vec::from_iter(self.streams.iter().map(|own| (own.model(), vec![])));
         for (Clip { id, .. }, found) in clips.iter().zip(found) {
             match found {
@@ -67,6 +80,6 @@ impl LoadedEncoders<'_> {
             streams.extend(arrays.map(|arrays| (model.stream, SideStore::new(arrays))));
         }
         let arrays = Stacked::in_memory(StoreMetadata::growing(name, *grid, self.frames), rows);
-        Ok(arrays.map(|arrays| FeatureStore::of_arrays(arrays, streams, blank)))
+        arrays.map(|arrays| FeatureStore::of_arrays(arrays, streams, blank))
     }
 }

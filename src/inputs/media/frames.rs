@@ -142,7 +142,7 @@ fn sample_video(
     }
 }
 
-fn not_found(clip: &Clip) -> Error {
+pub(super) fn not_found(clip: &Clip) -> Error {
     let problem = "ffmpeg gave other frames than it had listed; try another version of ffmpeg, or \
                    convert the file with `ffmpeg -i FILE clip.mp4`";
     Error::in_file(&clip.path, problem)

@@ -36,6 +36,20 @@ impl Frame {
         })
     }
 
+    /// From red, green, blue and alpha bytes. What is transparent gets a plain background, as in a file.
+    ///
+    /// # Errors
+    ///
+    /// Unless there are `width` × `height` × 4 bytes, and at least one pixel.
+    pub fn from_rgba(width: u32, height: u32, bytes: &[u8]) -> Result<Self> {
+        let length = bytes.len();
+        if length == 0 || length as u128 != 4 * u128::from(width) * u128::from(height) {
+            let problem = format!("{length} bytes are no frame of {width} × {height}");
+            return Err(Error::Invalid(problem + "; give four bytes a pixel"));
+        }
+        Self::from_rgb(width, height, colour::over_background(bytes))
+    }
+
     pub(super) fn picture(&self, shape: Shape) -> RgbImage {
         scaled((*self.0).clone(), shape)
     }

@@ -14,6 +14,7 @@ mod images;
 mod prefetch;
 mod sampling;
 mod segment;
+mod shots;
 mod video;
 
 use std::fs;
@@ -34,7 +35,7 @@ pub(crate) use frames::{groups, sample_group};
 pub use images::Frame;
 pub(crate) use prefetch::prefetched;
 pub(crate) use sampling::{Frames, Sample, Sampling, middle};
-pub(crate) use segment::{SharedVideo, Span, Window};
+pub(crate) use segment::{Cutting, SharedVideo, Span, Window};
 pub(crate) use video::SAMPLE_RATE;
 
 settings! {
@@ -75,6 +76,8 @@ pub(crate) struct Clip {
     /// The folders between the one that the user named and the clip.
     pub(crate) folders: Vec<String>,
     pub(crate) is_folder: bool,
+    /// Whether the user named a folder around it, and not the clip itself.
+    pub(crate) is_found: bool,
     /// The segment of the video, if the clip is not all of it.
     pub(crate) window: Option<Window>,
     /// The range of the folder's frames, if the clip is not all of them.
@@ -107,6 +110,14 @@ impl Clip {
 
     pub(crate) fn is_still(&self) -> bool {
         self.given.len() == 1 || (!self.is_folder && has_ending(&self.path, IMAGE_ENDINGS))
+    }
+
+    /// Its path from the folder that the user named, or else as it was given.
+    pub(crate) fn file_name(&self) -> String {
+        match self.path.file_name().filter(|_| self.is_found) {
+            Some(name) => [&self.folders[..], &[name.to_string_lossy().into()]].concat().join("/"),
+            None => self.path.to_string_lossy().into(),
+        }
     }
 
     /// Its file, or all the frames in its folder. Never empty.

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use base::{Error, Result};
 
+use super::frames::not_found;
 use super::video::{Timeline, Video};
 use super::{Clip, ffmpeg, frame_folders, require_content, segment_id};
-use crate::job::cancel;
 
 /// Which part of a clip is meant. The end is not included.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,14 @@ pub(crate) enum Span {
     Seconds(Range<f64>),
     /// Counted from 0, in the order in which they are shown.
     Frames(Range<u64>),
+}
+
+/// Where a video is cut into segments.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Cutting {
+    /// After each so many seconds.
+    Every(f64),
+    AtShots,
 }
 
 /// A segment of a video.
@@ -60,20 +68,25 @@ impl Clip {
         Ok(spans.iter().map(segment).collect())
     }
 
-    /// A video's segments of so many seconds, with their numbers as ids.
-    pub(crate) fn windows(path: &Path, seconds: f64) -> Result<Vec<Self>> {
-        let whole = Self { path: path.into(), is_folder: path.is_dir(), ..Self::default() };
-        if !whole.needs_ffmpeg() {
-            return Err(Error::in_file(path, "only a video has times; name one video file"));
-        }
-        let opened = open(path);
-        let (shared, video) = cancel::check().and(opened)?;
-        let clip = |(number, seconds): (usize, _)| Self {
-            id: number.to_string(),
-            window: Some(Window { seconds, video: shared.clone() }),
-            ..whole.clone()
+    /// A whole video's segments, in order.
+    pub(crate) fn segments(&self, cutting: Cutting) -> Result<Vec<Self>> {
+        let (shared, video) = open(&self.path)?;
+        let all = match cutting {
+            Cutting::Every(seconds) => video.timeline.windows(seconds),
+            Cutting::AtShots => match video.shots()? {
+                Some(shots) => shots,
+                None => video.recounted()?.shots()?.ok_or_else(|| not_found(self))?,
+            },
         };
-        Ok(video.timeline.windows(seconds).into_iter().enumerate().map(clip).collect())
+        Ok(all
+            .into_iter()
+            .map(|seconds| self.during(Window { seconds, video: shared.clone() }))
+            .collect())
+    }
+
+    /// A segment of this whole video.
+    pub(crate) fn during(&self, window: Window) -> Self {
+        Self { id: segment_id(&self.id, &window.seconds), window: Some(window), ..self.clone() }
     }
 
     /// The clip's start and end in its video, if it is a segment of one.

@@ -6,8 +6,8 @@ use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use base::{Error, Result};
@@ -37,11 +37,19 @@ fn command() -> Command {
     let named = std::env::var_os("CAPSPROUT_FFMPEG").filter(|name| !name.is_empty());
     let mut command = Command::new(named.unwrap_or("ffmpeg".into()));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // Ctrl-C must not reach ffmpeg before the job hears of it, or a sound clip would seem damaged.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command
 }
 
 pub(crate) fn require() -> Result<()> {
-    command().arg("-version").output().map(drop).map_err(not_started)
+    static HAS_STARTED: OnceLock<()> = OnceLock::new();
+    if HAS_STARTED.get().is_none() {
+        command().arg("-version").output().map_err(not_started)?;
+    }
+    HAS_STARTED.get_or_init(|| ());
+    Ok(())
 }
 
 /// The option that, set to `passthrough`, keeps frames from being repeated or dropped. Its new name
@@ -150,7 +158,7 @@ impl<'a> Call<'a> {
         });
         let status = child.wait().map_err(Error::io(clip))?;
         let problem = match outcome {
-            // Ctrl-C reaches ffmpeg too, so neither its output nor its failure means anything.
+            // An interruption ends ffmpeg too, so neither its output nor its failure means anything.
             _ if cancel::is_asked() => return Err(Error::Interrupted),
             Some(Ok(result)) if status.success() => return Ok(Some((result, log))),
             None => format!("decoding is over the limit of {TIME_LIMIT} seconds; cut the clip"),

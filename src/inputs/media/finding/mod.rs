@@ -72,6 +72,8 @@ pub(crate) fn find_clips(
     }
     // A folder of frames is the clip, and not one of the folders around it.
     clips.iter_mut().filter(|clip| clip.is_folder).for_each(|clip| drop(clip.folders.pop()));
+    let given = BTreeSet::from_iter(paths);
+    clips.iter_mut().for_each(|clip| clip.is_found = !given.contains(&clip.path));
     let mut seen = BTreeSet::new();
     clips.retain(|clip| seen.insert(absolute(&clip.path)));
     let named: Vec<_> = clips.iter().map(|clip| (absolute(&clip.path), clip.is_folder)).collect();

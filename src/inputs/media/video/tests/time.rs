@@ -33,7 +33,7 @@ fn segment(path: &Path, span: Span) -> Clip {
 /// Frame `first` is shown at time 0.
 #[track_caller]
 fn assert_windows(path: &Path, first: usize, count: usize) {
-    let windows = Clip::windows(path, 10.0).unwrap();
+    let windows = windows(path, 10.0).unwrap();
     let expected = Vec::from_iter((0..count).map(|window| first + 250 * window + 125));
     let alone = Vec::from_iter(windows.iter().flat_map(|window| numbers(window, 1)));
     assert_eq!(alone, expected, "{}", path.display());
@@ -106,7 +106,7 @@ fn transport_streams_joined_end_to_end_run_on() {
     let (path, folder) = made("a.ts", &format!("{} {H264}", clock(20)));
     let (joined, mut bytes) = (folder.path().join("joined.ts"), fs::read(path).unwrap().repeat(2));
     fs::write(&joined, &bytes).unwrap();
-    let windows = Clip::windows(&joined, 10.0).unwrap();
+    let windows = windows(&joined, 10.0).unwrap();
     let found = Vec::from_iter(windows.iter().flat_map(|window| numbers(window, 1)));
     let is_near = |(found, expected): (&usize, usize)| found.abs_diff(expected) <= 2;
     assert!(found.len() == 4 && found.iter().zip([125, 375, 125, 375]).all(is_near), "{found:?}");
@@ -121,7 +121,7 @@ fn transport_streams_joined_end_to_end_run_on() {
 #[ignore = "needs ffmpeg"]
 fn a_raw_stream_is_not_decoded_from_its_start_for_each_window() {
     let (path, _folder) = made("a.h264", &format!("{} {H264}", clock(60)));
-    let windows = Clip::windows(&path, 10.0).unwrap();
+    let windows = windows(&path, 10.0).unwrap();
     // With the early pictures wiped, a pass that counted from the start would go wrong.
     let (video, mut bytes) = (windows[0].video().unwrap(), fs::read(&path).unwrap());
     bytes[video.keyframes[1].offset as usize..video.keyframes[5].offset as usize].fill(0);
@@ -217,4 +217,9 @@ fn sound_and_pictures_keep_their_times_when_either_track_starts_late() {
     }
     let silent = convert(folder.path(), "-i a.mkv -an -c copy", "silent.mkv");
     assert!(clip(&silent).sound(2, 100).unwrap().is_none());
+}
+
+fn windows(path: &std::path::Path, seconds: f64) -> base::Result<Vec<Clip>> {
+    Clip { path: path.into(), ..Clip::default() }
+        .segments(crate::inputs::media::Cutting::Every(seconds))
 }
