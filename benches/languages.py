@@ -26,6 +26,7 @@ class Row(NamedTuple):
     language: str = "de"
     run: str = "flickr-supervised"
     settings: tuple[str, ...] = ()
+    has_pairs: bool = True
 
 
 NO_CHOICE = ("injection.pool_weight=0",)
@@ -39,12 +40,15 @@ PAPER = (
 )
 CYCLE = (*PAPER, "mce.enabled=false")
 L1 = (*CYCLE, "injection.pseudo_epochs=15", "injection.adversarial_epochs=0")
-LONGER = ("injection.decoder_epochs=10", "injection.native_sentences=10", "injection.preference=1")
 ROWS = [
+    Row("de-text", "German, with no parallel text", has_pairs=False),
+    Row("zh-text", "Chinese, with no parallel text", "zh", has_pairs=False),
+    Row(
+        "de-weak-text", "German, from one label and no parallel text", run="flickr", has_pairs=False
+    ),
     Row("de", "German"),
     Row("zh", "Chinese", "zh"),
     Row("fr", "French", "fr"),
-    Row("fr-longer", "French, trained longer", "fr", settings=LONGER),
     Row("de-weak", "German, from one label an image", run="flickr"),
     Row("it-weak", "Italian, from the default MSR-VTT run", "it", "default"),
     Row("l1", "German: the L1 loss alone", settings=L1),
@@ -57,14 +61,16 @@ ROWS = [
 ]
 
 
-def inputs_of(language: str, data: Path) -> tuple[list[str | Path], Path, Path, Path]:
+def inputs_of(row: Row, data: Path) -> tuple[list[str | Path], Path, Path, Path]:
     """The arguments of `transfer`, the features, the test ids and their references."""
+    language = row.language
     if language == "it":
         folder = data / "msrvtt" / "italian"
         parallel: list[str | Path] = ["--parallel", folder / "parallel.en", folder / "parallel.it"]
         return parallel, folder.parent / "features", folder / "test.ids", folder / "refs-test.json"
     folder, stem = data / "flickr8k", "parallel-zh" if language == "zh" else "parallel"
     options: list[str | Path] = ["--parallel", folder / f"{stem}.en", folder / f"{stem}.{language}"]
+    options = options if row.has_pairs else []
     options += ["--val", folder / f"refs-val.{language}.json"]
     if (folder / f"text.{language}").exists():
         options += ["--target-text", folder / f"text.{language}"]
@@ -88,20 +94,23 @@ def measure(row: Row, data: Path, out: Path, command: Path) -> dict[str, dict[st
     run = out / f"language-{row.name}"
     if not run.exists():
         shutil.copytree(out / row.run, run)
-    options, features, ids, references = inputs_of(row.language, data)
+    options, features, ids, references = inputs_of(row, data)
     first = out / f"language-{row.language}" / "languages" / row.language
-    if row.name != row.language and (first / "translator.json").exists():
+    if row.name != row.language and row.has_pairs and (first / "translator.json").exists():
         options += ["--translator", first]
     options += [part for setting in row.settings for part in ("--set", setting)]
+    options += ["--keep-unusable"] if row.settings else []
     figures = {"transfer": cost_of(command, "transfer", run, "--to", row.language, *options)}
-    for route, flags in [("direct", []), ("pipeline", ["--pipeline"])]:
+    # The ablation is of the direct route, however badly that does.
+    for route, flags in [
+        ("default", ["--direct"] if row.settings else []),
+        ("pipeline", ["--pipeline"]),
+    ]:
         caption = (command, "caption", run, "--features", features, "--language", row.language)
         captions = run / f"test-{route}.json"
         captions.write_text(output_of(*caption, *flags, "--ids", ids, "--json"))
         score = (command, "score", captions, references, "--language", row.language, "--json")
         figures[route] = json.loads(output_of(*score))
-        if row.name == "de":
-            figures[f"{route}, every clip"] = cost_of(*caption, *flags)
     return figures
 
 
@@ -114,20 +123,20 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=[row.name for row in ROWS])
     parser.add_argument("--command", type=Path, default=BUILT)
     arguments = parser.parse_args()
-    print("| Run | BLEU-4 | ROUGE-L | CIDEr | The pipeline's CIDEr | Specificity |")
-    print("|---" * 6 + "|")
+    print("| Run | BLEU-4 | ROUGE-L | CIDEr | The pipeline's CIDEr | Specificity | Minutes | GB |")
+    print("|---" * 8 + "|")
     for row in (row for row in ROWS if not arguments.rows or row.name in arguments.rows):
         report = arguments.out / f"language-{row.name}.json"
         if not report.exists():
             figures = measure(row, arguments.data, arguments.out, arguments.command)
             report.write_text(json.dumps(figures, indent=2))
         figures = json.loads(report.read_text())
-        scores = [figures["direct"][name] for name in ("bleu4", "rouge_l", "cider")]
+        scores = [figures["default"][name] for name in ("bleu4", "rouge_l", "cider")]
         cells = [f"{score:.1f}" for score in (*scores, figures["pipeline"]["cider"])]
-        print(
-            "| " + " | ".join([row.title, *cells, specificity(figures["direct"])]) + " |",
-            flush=True,
-        )
+        cost = figures["transfer"]
+        cells += [specificity(figures["default"]), f"{cost['seconds'] / 60:.1f}"]
+        cells.append(f"{cost['peak_gigabytes']:.1f}")
+        print("| " + " | ".join([row.title, *cells]) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-"""Adds a tiny random T5 and Whisper to tests/fixtures/backbones, and what transformers makes of
-a sentence and a sound with them and with the real Whisper.
+"""Adds a tiny random T5, Whisper and BERT to tests/fixtures/backbones, and what transformers
+makes of a sentence and a sound with them, and with the real Whisper and BERT.
 
     pip install torch transformers && python scripts/language_fixtures.py
 """
@@ -10,7 +10,7 @@ import string
 
 import torch
 import transformers
-from backbone_fixtures import OUT, save_random, start
+from backbone_fixtures import OUT, SIZES, save_random, start
 from tokenizers import Tokenizer, models
 
 PROMPT = "to german: "
@@ -50,6 +50,21 @@ def of_whisper(name: str) -> list[float]:
     return start(model.model.encoder(features.input_features).last_hidden_state[0, 25:50].mean(0))
 
 
+def of_bert(name: str) -> list[float]:
+    ids = Tokenizer.from_file(transformers.utils.cached_file(name, "tokenizer.json"))
+    tokens = torch.tensor([ids.encode("ein mann spielt gitarre").ids])
+    return start(transformers.BertModel.from_pretrained(name)(tokens).last_hidden_state[0].mean(0))
+
+
+def random_bert() -> str:
+    letters = {letter: number for number, letter in enumerate("? " + string.ascii_lowercase)}
+    sizes = SIZES | {"intermediate_size": 24, "max_position_embeddings": 32}
+    config = transformers.BertConfig(vocab_size=len(letters), **sizes)
+    folder = save_random(transformers.BertModel(config, add_pooling_layer=False), "bert")
+    Tokenizer(models.BPE(letters, [], unk_token="?")).save(f"{folder}/tokenizer.json", pretty=False)
+    return folder
+
+
 def main() -> None:
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
@@ -62,6 +77,8 @@ def main() -> None:
     (OUT / "whisper" / "generation_config.json").unlink()
     real = "openai/whisper-tiny"
     expected = of_t5() | {"whisper": of_whisper(whisper), real: of_whisper(real)}
+    real = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    expected |= {"bert": of_bert(random_bert()), real: of_bert(real)}
     (OUT / "languages.json").write_text(json.dumps(expected) + "\n")
 
 

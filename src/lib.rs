@@ -62,4 +62,4 @@ pub use job::{Device, Event, IterationSummary, allow_tf32};
 pub use metrics::{ClipScores, SceneGraphScores, ScoreOptions, Scores, Specificity};
 pub use model::{Candidate, Detail};
 pub use run::{Check, Config, Inputs, KnownLabels, TransferInputs, check, extract, suggest_config};
-pub use transfer::Route;
+pub use transfer::{Fidelity, Route};

@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn error::Error>> {
     }
     println!("cargo::rerun-if-changed=cuda");
     let status = Command::new("nvcc")
-        .args(["--ptx", "-std=c++17", "-O3", "cuda/kernels.cu", "-o"])
+        .args(["--ptx", "-arch=compute_75", "-std=c++17", "-O3", "cuda/kernels.cu", "-o"])
         .arg(Path::new(&env::var("OUT_DIR")?).join("kernels.ptx"))
         .status()
         .map_err(|cause| format!("cannot run nvcc ({cause}); see scripts/build-cuda.sh"))?;

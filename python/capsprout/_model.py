@@ -65,7 +65,7 @@ class Model:
         classes: StrPath | None = None,
         segments: StrPath | None = None,
         language: str | None = None,
-        pipeline: bool = False,
+        route: Literal["best", "direct", "pipeline"] = "best",
         detail: Detail = "normal",
         window: float | None = None,
         shots: bool = False,
@@ -91,7 +91,7 @@ class Model:
             features,
             ids,
             settings,
-            pipeline=pipeline,
+            route=route,
             detail=detail,
             report=report,
             explain=False,
@@ -116,7 +116,7 @@ class Model:
         progress: Progress = None,
     ) -> dict[str, dict[str, Any]]:
         """By id, each clip's concepts, trees and reasons, as `caption --explain --json`."""
-        plain = dict(pipeline=False, shots=False)
+        plain = dict(route="best", shots=False)
         asked = self._request(
             features, ids, settings, labels=labels, detail=detail, explain=True, **plain
         )

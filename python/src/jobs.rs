@@ -52,7 +52,10 @@ struct Transfer {
     to: String,
     parallel: Option<[PathBuf; 2]>,
     target_text: Option<PathBuf>,
+    glossary: Option<PathBuf>,
     translator: Option<String>,
+    text_encoder: Option<String>,
+    keep_unusable: bool,
     val: Option<PathBuf>,
     features: Vec<PathBuf>,
     captions: Option<PathBuf>,
@@ -70,6 +73,8 @@ pub(crate) fn transfer(py: Python, asked: &str, on_event: Bound<PyAny>) -> PyRes
         (inputs.parallel, inputs.target_text) = (own.parallel, own.target_text);
         (inputs.translator, inputs.validation) = (own.translator, own.val);
         (inputs.features, inputs.captions) = (own.features, own.captions);
+        (inputs.glossary, inputs.text_encoder) = (own.glossary, own.text_encoder);
+        inputs.keep_unusable = own.keep_unusable;
         let device = own.device.parse()?;
         Ok(json(&capsprout::transfer(own.run, &own.to, &config, &inputs, device, events)?))
     })

@@ -34,7 +34,7 @@ struct Call {
     classes: Option<PathBuf>,
     segments: Option<PathBuf>,
     language: Option<String>,
-    pipeline: bool,
+    route: Route,
     detail: Level,
     window: Option<f64>,
     shots: bool,
@@ -48,7 +48,7 @@ impl Call {
         let mut options = CaptionOptions::default();
         self.settings.iter().try_for_each(|(key, value)| options.set(key, value))?;
         (options.language, options.report) = (self.language.clone(), self.report.clone());
-        options.route = if self.pipeline { Route::Pipeline } else { Route::default() };
+        options.route = self.route;
         options.cut = self.window.map(Cut::Windows).or(self.shots.then_some(Cut::Shots));
         options.labels =
             KnownLabels::named(self.labels.clone(), self.classes.clone(), self.segments.clone());

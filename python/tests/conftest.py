@@ -75,9 +75,10 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def clips(home):
-    for number in range(4):
-        draw(home / f"clips/golf/{number}.png", (0, 200 + 5 * number, 0))
-        draw(home / f"clips/ride_horse/{number + 4}.png", (200 + 5 * number, 0, 0))
+    # Numbered pictures that look alike would be the frames of one clip.
+    for green, red, level in zip("abcd", "efgh", range(200, 220, 5), strict=True):
+        draw(home / f"clips/golf/{green}.png", (0, level, 0))
+        draw(home / f"clips/ride_horse/{red}.png", (level, 0, 0))
     return home / "clips"
 
 

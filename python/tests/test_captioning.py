@@ -20,7 +20,7 @@ def test_rows_are_the_command_s_lines(model, run, clips):
     lines = command("caption", run, clips, "--format", "jsonl").splitlines()
     assert model.caption([clips]) == [json.loads(line) for line in lines]
     assert labels(model.caption(clips)) == ["golf"] * 4 + ["ride_horse"] * 4
-    column = pd.Series([str(clips / "ride_horse/4.png"), str(clips / "golf/0.png")])
+    column = pd.Series([str(clips / "ride_horse/e.png"), str(clips / "golf/a.png")])
     assert labels(model.caption(column)) == ["ride_horse", "golf"]
     assert model.caption([]) == []
 
@@ -61,7 +61,7 @@ def test_errors_are_typed_and_no_clip_is_dropped_unasked(model, clips, tmp_path)
     with pytest.raises(capsprout.UsageError, match="captioner.beam"):
         model.caption(clips, settings={"captioner.beam": 0})
     (tmp_path / "empty.png").touch()
-    paths = [tmp_path / "empty.png", clips / "golf/0.png"]
+    paths = [tmp_path / "empty.png", clips / "golf/a.png"]
     with pytest.warns(capsprout.CapsproutWarning, match="empty.png"):
         with pytest.raises(capsprout.UnreadableClipsError, match="is empty") as unread:
             model.caption(paths)
@@ -106,6 +106,6 @@ def test_shots_become_subtitles(model, run, tmp_path):
 def test_a_pack_captions_and_explains_alike(model, clips, tmp_path):
     model.pack(tmp_path / "packed")
     packed = capsprout.Model.load(tmp_path / "packed")
-    [row] = packed.caption(clips / "golf/0.png")
-    assert [row] == model.caption(clips / "golf/0.png")
-    assert packed.explain(clips / "golf/0.png")["0"]["choice"]["caption"] == row["caption"]
+    [row] = packed.caption(clips / "golf/a.png")
+    assert [row] == model.caption(clips / "golf/a.png")
+    assert packed.explain(clips / "golf/a.png")["a"]["choice"]["caption"] == row["caption"]

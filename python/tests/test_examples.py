@@ -26,7 +26,7 @@ def test_the_web_service_captions_what_is_posted(run, clips):
         try:
             address = service.stdout.readline().strip() + "/a.png"
             post = build_opener(ProxyHandler({})).open
-            assert json.load(post(address, (clips / "golf/0.png").read_bytes()))["label"] == "golf"
+            assert json.load(post(address, (clips / "golf/a.png").read_bytes()))["label"] == "golf"
             with pytest.raises(HTTPError, match="422"):
                 post(address, b"no picture")
         finally:

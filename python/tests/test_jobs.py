@@ -80,7 +80,7 @@ capsprout.train("demo", out="run", settings={settings}, progress=say)
 
 
 def test_a_bad_file_s_line_is_in_the_error(clips, tmp_path):
-    (tmp_path / "labels.csv").write_text("clip,label\n0,golf\n1,golf,too many\n")
+    (tmp_path / "labels.csv").write_text("clip,label\na,golf\nb,golf,too many\n")
     with pytest.raises(capsprout.InputError) as raised:
         capsprout.train(videos=clips, labels=tmp_path / "labels.csv", out=tmp_path / "run")
     assert (raised.value.path.name, raised.value.line) == ("labels.csv", 3)

@@ -6,7 +6,7 @@ import shutil
 import capsprout
 import pandas as pd
 import pytest
-from conftest import GREEN, SMALL, command, draw, film, needs_ffmpeg
+from conftest import GREEN, RED, SMALL, command, draw, film, needs_ffmpeg
 from pycocotools.coco import COCO
 
 
@@ -50,15 +50,16 @@ def test_datasets_reads_a_folder_of_videos_from_standard_output(model, run, tmp_
 
 
 @pytest.mark.parametrize("offset", [0, 100])
-def test_pycocotools_loads_the_results(run, clips, tmp_path, offset):
-    images = [{"id": number + offset, "file_name": f"{number}.png"} for number in range(8)]
+def test_pycocotools_loads_the_results(run, tmp_path, offset):
+    clips = [draw(tmp_path / f"{number:012}.png", own) for number, own in enumerate([GREEN, RED])]
+    images = [{"id": id, "file_name": clip.name} for id, clip in enumerate(clips, offset)]
     references, results = tmp_path / "references.json", tmp_path / "results.json"
     references.write_text(json.dumps({"info": {}, "images": images, "annotations": []}))
     numbering = ["--coco-images", references] if offset else []
-    command("caption", run, clips, "--out", results, *numbering)
+    command("caption", run, *clips, "--out", results, *numbering)
     loaded = COCO(references).loadRes(str(results))
     assert "golf" in loaded.imgToAnns[offset][0]["caption"]
-    assert "horse" in loaded.imgToAnns[offset + 7][0]["caption"]
+    assert "horse" in loaded.imgToAnns[offset + 1][0]["caption"]
 
 
 @pytest.mark.parametrize("name", ["metadata.jsonl", "metadata.csv", "results.json"])

@@ -10,7 +10,8 @@ use crate::inputs::media::Footage;
 use crate::inspect::{self, ClassTable, RoundEffect, report};
 use crate::job::{Device, Event, Events, IterationSummary, ranks};
 use crate::refine::best_iteration;
-use crate::run::{self, Config, History, Inputs, RunFolder, TransferInputs};
+use crate::run::{self, Config, History, Inputs, LanguageFolder, RunFolder, TransferInputs};
+use crate::transfer::{Fidelity, Route};
 
 /// How a run ended.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -46,6 +47,16 @@ pub struct Transferred {
     pub validation_cider: Option<f64>,
     /// CIDEr of the pipeline, which captions and then translates.
     pub pipeline_cider: Option<f64>,
+    /// The route that captions take unless another is asked for.
+    pub route: Route,
+    /// How the direct route does on held-out clips, if the language has one.
+    pub direct: Option<Fidelity>,
+    /// How the pipeline does. `None` for a language from an earlier release.
+    pub pipeline: Option<Fidelity>,
+    /// The classes that neither its text nor its glossary has words for.
+    pub lacking_classes: Vec<String>,
+    /// A table of the classes, to correct and give as the [glossary](TransferInputs::glossary).
+    pub glossary_draft: Option<PathBuf>,
     /// The run's `report.html`, unless it could not be written.
     #[serde(skip)]
     pub report: Option<PathBuf>,
@@ -74,6 +85,7 @@ pub fn train(
         run::train(config, inputs, || RunFolder::open(out), device, events)?
     };
     let (history, progress) = (&run.folder.history, &run.progress);
+    let has_changed = run::update_languages(history, device, events)? || run.has_changed;
     let best_iteration = best_iteration(&progress.iterations).unwrap_or_default();
     let steering = RoundEffect::of(history, &progress.iterations)?;
     for harm in steering.iter().flat_map(RoundEffect::harms) {
@@ -85,7 +97,7 @@ pub fn train(
         stopped_because: progress.stopped_because.clone().unwrap_or_default(),
         iterations: progress.iterations.clone(),
         example: inspect::example(history, best_iteration)?,
-        report: report_of(history, run.has_changed, || run.footage(), events)?,
+        report: report_of(history, has_changed, || run.footage(), events)?,
         classes: ClassTable::of(history, best_iteration)?,
         skipped: run.skipped,
     })
@@ -99,7 +111,8 @@ pub fn train(
 /// # Errors
 ///
 /// If the run has no captioner, an input is missing or wrong, or the language was begun with
-/// other inputs or settings. Batches and beams may change.
+/// other inputs or settings. Batches, beams and the glossary may change. Also if its captions would
+/// not be usable; the message then says what text would mend that.
 pub fn transfer(
     run: impl AsRef<Path>,
     language: &str,
@@ -113,8 +126,17 @@ pub fn transfer(
     let (metadata, is_new) = run::add_language(&history, language, config, inputs, device, events)?;
     Ok(Transferred {
         language: metadata.language.to_string(),
-        validation_cider: metadata.validation.map(|scores| scores[0]),
+        validation_cider: metadata
+            .validation
+            .map(|scores| scores[0])
+            .filter(|_| !metadata.is_pipeline_only),
         pipeline_cider: metadata.validation.map(|scores| scores[1]),
+        route: metadata.route,
+        direct: metadata.fidelity[0],
+        pipeline: metadata.fidelity[1],
+        glossary_draft: Some(LanguageFolder::new(&history.path, &metadata.language).draft())
+            .filter(|path| path.exists()),
+        lacking_classes: metadata.lacking_classes,
         report: report_of(&history, is_new, || Ok(BTreeMap::new()), events)?,
     })
 }

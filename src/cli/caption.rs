@@ -42,9 +42,12 @@ pub(super) struct Caption {
     /// A language that `capsprout transfer` added [default: the run's own]
     #[arg(long, value_name = "LANG", conflicts_with = "explain")]
     language: Option<String>,
-    /// Caption in the run's own language and translate that, instead of decoding in the new language
+    /// Caption in the run's own language and translate that [default: the route that `transfer` found better]
     #[arg(long, requires = "language")]
     pipeline: bool,
+    /// Decode in the new language straight from the clip
+    #[arg(long, requires = "language", conflicts_with = "pipeline")]
+    direct: bool,
     /// The beam width [default: the run's]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
     beam: Option<u8>,
@@ -223,7 +226,11 @@ impl Caption {
         }
         self.backbone.setting().map_or(Ok(()), |(key, value)| model.set(key, &value))?;
         if let Some(language) = &self.language {
-            let route = if self.pipeline { Route::Pipeline } else { Route::Direct };
+            let route = match (self.pipeline, self.direct) {
+                (true, _) => Route::Pipeline,
+                (_, true) => Route::Direct,
+                _ => Route::Best,
+            };
             model.speak(language, route, progress::reporter())?;
         }
         if let Some(count) = self.n_best.filter(|&count| usize::from(count) > model.beam()) {

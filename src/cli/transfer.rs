@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use capsprout::{Config, TransferInputs};
+use capsprout::{Config, Route, TransferInputs};
 use clap::Args;
 
 use super::options::{DeviceOption, Overrides, UsageError, model_name};
@@ -21,10 +21,19 @@ pub(super) struct Transfer {
     /// Two files whose lines translate each other, from the run's language to the new
     #[arg(long, num_args = 2, value_names = ["PIVOT_FILE", "TARGET_FILE"], action = clap::ArgAction::Set)]
     parallel: Vec<PathBuf>,
-    /// Sentences as people write them in the new language, about any clips
+    /// Sentences as people write them in the new language, about any clips; enough on their own
     #[arg(long, value_name = "FILE")]
     target_text: Option<PathBuf>,
-    /// References in the new language, which choose the epoch to keep
+    /// A table of classes or sentences and their translations; a finished language takes a new one
+    #[arg(long, value_name = "FILE")]
+    glossary: Option<PathBuf>,
+    /// A multilingual sentence encoder, as a folder or a name on the hub [default: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2]
+    #[arg(long, value_name = "MODEL")]
+    text_encoder: Option<String>,
+    /// Add the language however badly it does, and do not check its captions
+    #[arg(long)]
+    keep_unusable: bool,
+    /// References in the new language, which choose the epoch to keep and the route
     #[arg(long, value_name = "REFS")]
     val: Option<PathBuf>,
     /// google-t5/t5-small, a folder with a T5 model, or a run's languages/LANG [default: train one]
@@ -66,21 +75,38 @@ impl Transfer {
         (inputs.parallel, inputs.target_text, inputs.validation) =
             (self.parallel.try_into().ok(), self.target_text, self.val);
         (inputs.features, inputs.captions) = (self.features, self.captions);
+        (inputs.glossary, inputs.keep_unusable) = (self.glossary, self.keep_unusable);
+        inputs.text_encoder = self.text_encoder.as_deref().map(model_name);
         let (device, events) = (self.device.chosen(), progress::reporter());
         let outcome = capsprout::transfer(&self.run, &self.to, &config, &inputs, device, events)?;
         if self.json {
             return write_json(out, &outcome);
         }
         let (run, language) = (self.run.display(), &outcome.language);
-        if let Some((direct, pipeline)) = outcome.validation_cider.zip(outcome.pipeline_cider) {
-            writeln!(
-                out,
-                "Validation CIDEr is {direct:.1}, and {pipeline:.1} by captioning and then translating."
-            )?;
+        let routes = [
+            (Route::Direct, "Directly", outcome.direct, outcome.validation_cider),
+            (Route::Pipeline, "By translating", outcome.pipeline, outcome.pipeline_cider),
+        ];
+        for (route, name, fidelity, cider) in routes {
+            let of_clips = fidelity.map(|own| format!("on {} held-out clips, {own}", own.clips));
+            let figures = Vec::from_iter(
+                of_clips.into_iter().chain(cider.map(|own| format!("validation CIDEr {own:.1}"))),
+            );
+            if !figures.is_empty() {
+                let default = if route == outcome.route { " (the default)" } else { "" };
+                writeln!(out, "{name}{default}: {}.", figures.join("; "))?;
+            }
         }
         writeln!(out, "{run} now captions with --language {language}.")?;
+        if let Some(draft) = outcome.glossary_draft.filter(|_| inputs.glossary.is_none()) {
+            writeln!(
+                out,
+                "To choose how the classes are named, correct {} and give it with --glossary.",
+                draft.display()
+            )?;
+        }
         Ok(outcome.report.iter().try_for_each(|report| {
-            writeln!(out, "Open {} to compare the two routes.", report.display())
+            writeln!(out, "Open {} to read its captions.", report.display())
         })?)
     }
 }

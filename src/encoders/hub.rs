@@ -13,7 +13,7 @@ use base::{Error, Result};
 use ureq::Body;
 use ureq::http::{Method, Response};
 
-use super::{DINOV2, SIGLIP, SIGLIP_2, XCLIP};
+use super::{DINOV2, MULTILINGUAL, SIGLIP, SIGLIP_2, XCLIP};
 use crate::job::{Events, cancel, storage};
 pub(super) use environment::Environment;
 use requests::{failure, header};
@@ -23,7 +23,8 @@ const MEGABYTE: u64 = 1_000_000;
 const ATTEMPTS: usize = 3;
 /// The models that capsprout is tested with, their revisions, and the licences that their pages on
 /// the hub state. A later upload cannot change anyone's results.
-const PINNED: [(&str, &str, &str); 6] = [
+const PINNED: [(&str, &str, &str); 7] = [
+    (MULTILINGUAL, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", APACHE),
     (SIGLIP, "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", APACHE),
     (SIGLIP_2, "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2", APACHE),
     (XCLIP, "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963", "MIT"),

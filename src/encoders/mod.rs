@@ -3,6 +3,7 @@
 //! [`FAMILIES`].
 
 mod backend;
+mod bert;
 mod checkpoint;
 mod dinov2;
 pub(crate) mod features;
@@ -33,11 +34,13 @@ use crate::inputs::arrays::Array;
 use crate::inputs::media::Frames;
 use crate::job::{Events, settings};
 use backend::{Backend, Precision};
+pub(crate) use bert::MULTILINGUAL;
 pub(crate) use checkpoint::check_unasked;
 use checkpoint::{Checkpoint, FRAMES, Origin, VIDEO};
 pub(crate) use hub::{is_model_name, licence};
 pub(crate) use smolvlm::{SMOLVLM, SmolVlm};
 pub(crate) use t5::T5;
+pub(crate) use text_tower::TextTower;
 pub(crate) use whisper::Whisper;
 
 pub(crate) const SIGLIP: &str = "google/siglip-base-patch16-224";

@@ -281,3 +281,28 @@ fn the_writer_answers_as_transformers_does_alone_and_in_a_group() {
         assert_eq!(writer.answer(&questions).unwrap(), answers);
     }
 }
+
+/// Against the numbers that `scripts/language_fixtures.py` gets from transformers, also beside
+/// sentences of the same length and of another.
+fn assert_bert_equals_transformers(model: &str, name: &str) -> Vec<Vec<f32>> {
+    let tower = TextTower::of_bert(model, &Backend::exact(&device()), &mut Events(&mut |_| {}));
+    let encoder = tower.unwrap().encoder;
+    let sentences = ["ein hund spielt gitarre", "ein hund", "ein mann spielt gitarre"];
+    let vectors = encoder.encode(&sentences.map(|own| encoder.tokenize(own).unwrap())).unwrap();
+    let vectors = unit_length(vectors, encoder.width());
+    let expected: Vec<f32> =
+        serde_json::from_value(fixture_json("languages.json")[name].clone()).unwrap();
+    assert_close(&vectors[2 * encoder.width()..][..20], &expected, name);
+    vec![vectors]
+}
+
+#[test]
+fn bert_equals_transformers_also_on_a_gpu() {
+    assert_same_on_a_gpu(|| assert_bert_equals_transformers(&format!("{FIXTURES}/bert"), "bert"));
+}
+
+#[test]
+#[ignore = "needs the model hub"]
+fn the_real_multilingual_encoder_equals_transformers() {
+    assert_bert_equals_transformers(MULTILINGUAL, MULTILINGUAL);
+}

@@ -12,7 +12,7 @@ use super::text_cache::{Key, TextCache, key};
 use super::{Backend, Pretrained, TextEncoder};
 use crate::job::{Events, cancel};
 
-const TOKENIZER_FILE: &str = "tokenizer.json";
+pub(super) const TOKENIZER_FILE: &str = "tokenizer.json";
 /// Sentences for each thread between two writes to the cache.
 const PER_THREAD: usize = 24;
 
@@ -41,11 +41,7 @@ impl Pretrained {
         let weights = checkpoint.fingerprint.clone() + backend.suffix();
         let batch = backend.batch(PER_THREAD);
         let encoder = load(checkpoint, &self.origin.file(TOKENIZER_FILE, events)?, backend)?;
-        Ok(encoder.map(|encoder| TextTower {
-            cache: TextCache::new(TextCache::folder(), &weights, encoder.width()),
-            encoder,
-            batch,
-        }))
+        Ok(encoder.map(|encoder| TextTower::new(encoder, &weights, batch)))
     }
 }
 
@@ -57,6 +53,15 @@ struct Lookup {
 }
 
 impl TextTower {
+    /// `weights` names its cache, to which it writes after each `batch` of sentences.
+    pub(super) fn new(encoder: Box<dyn TextEncoder>, weights: &str, batch: usize) -> Self {
+        Self {
+            cache: TextCache::new(TextCache::folder(), weights, encoder.width()),
+            encoder,
+            batch,
+        }
+    }
+
     pub(crate) fn width(&self) -> usize {
         self.encoder.width()
     }

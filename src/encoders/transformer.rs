@@ -1,5 +1,6 @@
 //! The Transformer of every tower: x += attention(norm(x)), then x += MLP(norm(x)), in each layer.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use base::Result;
@@ -33,6 +34,8 @@ pub(super) struct Encoder {
     pub(super) frames: usize,
     /// Whether a token attends only to those up to itself.
     pub(super) is_causal: bool,
+    /// As in BERT: x = norm(x + attention(x)), then x = norm(x + MLP(x)).
+    pub(super) is_post_norm: bool,
     gelu: Gelu,
     layers: Layers,
 }
@@ -107,7 +110,16 @@ impl Encoder {
                 Layers::Tensors(layers.collect::<Result<_>>()?, device.clone())
             }
         };
-        Ok(Self { width, heads, epsilon, frames: 1, is_causal: false, gelu: names.gelu, layers })
+        Ok(Self {
+            width,
+            heads,
+            epsilon,
+            frames: 1,
+            is_causal: false,
+            is_post_norm: false,
+            gelu: names.gelu,
+            layers,
+        })
     }
 
     /// `tokens` are rows, `length` for each sequence.
@@ -169,16 +181,41 @@ impl Encoder {
                 (tokens, attended) = (of_each(&tokens, output), of_each(&attended, output));
             }
             layer.attention.merge.add_to(&mut tokens, &attended);
-            let mut hidden = layer.widen.forward(&layer.norm.forward(&tokens));
+            tokens = self.after(&layer.attention.norm, tokens);
+            let mut hidden = layer.widen.forward(&self.before(&layer.norm, &tokens));
             self.gelu.apply(&mut hidden);
             layer.narrow.add_to(&mut tokens, &hidden);
+            tokens = self.after(&layer.norm, tokens);
         }
         tokens
     }
 
+    /// What a residual branch reads.
+    fn before<'a>(&self, norm: &Norm, tokens: &'a [f32]) -> Cow<'a, [f32]> {
+        if self.is_post_norm { tokens.into() } else { norm.forward(tokens).into() }
+    }
+
+    /// What becomes of the sum with a residual branch.
+    fn after(&self, norm: &Norm, tokens: Vec<f32>) -> Vec<f32> {
+        if self.is_post_norm { norm.forward(&tokens) } else { tokens }
+    }
+
+    /// x + branch(norm(x)), or norm(x + branch(x)).
+    fn residual(
+        &self,
+        norm: &Norm,
+        tokens: Tensor,
+        branch: impl Fn(&Tensor) -> candle_core::Result<Tensor>,
+    ) -> candle_core::Result<Tensor> {
+        match self.is_post_norm {
+            true => norm.of_tensor(&(&tokens + branch(&tokens)?)?),
+            false => &tokens + branch(&norm.of_tensor(&tokens)?)?,
+        }
+    }
+
     /// The heads' results, before they are merged.
     fn attended(&self, attention: &Attention<Dense>, tokens: &[f32], length: usize) -> Vec<f32> {
-        let projected = attention.project.forward(&attention.norm.forward(tokens));
+        let projected = attention.project.forward(&self.before(&attention.norm, tokens));
         let (mut attended, size) = (vec![0.0; tokens.len()], self.width * length);
         for (projected, attended) in
             projected.chunks_exact(3 * size).zip(attended.chunks_exact_mut(size))
@@ -226,18 +263,26 @@ impl Encoder {
                 .contiguous()?;
         }
         let tokens = self.with_attention(&layer.attention, tokens)?;
-        let hidden = layer.widen.forward(&layer.norm.of_tensor(&tokens)?)?;
-        tokens + layer.narrow.forward(&self.gelu.of_tensor(&hidden)?)?
+        self.residual(&layer.norm, tokens, |rows| {
+            layer.narrow.forward(&self.gelu.of_tensor(&layer.widen.forward(rows)?)?)
+        })
     }
 
-    /// x + attention(norm(x))
     fn with_attention(
         &self,
         attention: &Attention<TensorDense>,
         tokens: Tensor,
     ) -> candle_core::Result<Tensor> {
+        self.residual(&attention.norm, tokens, |rows| self.tensor_attention(attention, rows))
+    }
+
+    fn tensor_attention(
+        &self,
+        attention: &Attention<TensorDense>,
+        tokens: &Tensor,
+    ) -> candle_core::Result<Tensor> {
         let (sequences, length, _) = tokens.dims3()?;
-        let projected = (attention.project.forward(&attention.norm.of_tensor(&tokens)?)?)
+        let projected = (attention.project.forward(tokens)?)
             .reshape((sequences, length, 3, self.heads, ()))?
             .permute((2, 0, 3, 1, 4))?
             .contiguous()?;
@@ -249,7 +294,7 @@ impl Encoder {
         let weights = candle_nn::ops::softmax_last_dim(&scores)?;
         let attended =
             weights.matmul(&projected.get(2)?)?.transpose(1, 2)?.reshape(tokens.shape())?;
-        tokens + attention.merge.forward(&attended)?
+        attention.merge.forward(&attended)
     }
 }
 

@@ -12,6 +12,7 @@ use crate::job::{IterationSummary, containment, storage};
 use crate::knowledge::Sources;
 use crate::model::CaptionModel;
 use crate::run::{CARD_FILE, ClipHistory, History, LanguageFolder, begun_with};
+use crate::transfer::Route;
 
 const USAGE: &str = r#"## Use
 
@@ -94,6 +95,7 @@ fn pretrained_models(run: &Path, model: &CaptionModel) -> Result<BTreeSet<String
     all.insert(model.metadata.backbone.name.clone());
     for language in LanguageFolder::all(run) {
         let metadata = LanguageFolder::new(run, &language).metadata()?;
+        all.extend(metadata.text_encoder);
         all.extend(Some(metadata.settings.translator.model).filter(|name| licence(name).is_some()));
     }
     all.retain(|name| !name.starts_with("capsprout/"));
@@ -145,10 +147,16 @@ fn quality(
         format!("- CIDEr is {cider:.1} on the validation references, which also chose the iteration to keep.")
     }));
     for language in LanguageFolder::all(run) {
-        let measured = LanguageFolder::new(run, &language).metadata()?.validation;
-        lines.extend(measured.map(|[direct, pipeline]| {
-            format!("- In {language}, validation CIDEr is {direct:.1} directly, and {pipeline:.1} by translating.")
+        let metadata = LanguageFolder::new(run, &language).metadata()?;
+        let route = usize::from(metadata.route == Route::Pipeline);
+        lines.extend(metadata.fidelity[route].map(|own| {
+            format!("- In {language}, beside its own captions of {} clips: {own}.", own.clips)
         }));
+        lines.extend(
+            metadata
+                .validation
+                .map(|own| format!("- In {language}, validation CIDEr is {:.1}.", own[route])),
+        );
     }
     if lines.is_empty() {
         lines.push(

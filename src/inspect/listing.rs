@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::{fmt, io};
 
 use base::{Error, Result, nearest, quoted};
+use english::language::Language;
 use serde::Serialize;
 
 use super::text::{counted, section, table};
@@ -11,7 +12,7 @@ use super::{Provenance, Query};
 use crate::inputs::write_table;
 use crate::knowledge::{Lexicon, Names, Term};
 use crate::refine::ClipRecord;
-use crate::run::{ClipHistory, FinalCaptions, History};
+use crate::run::{ClipHistory, Config, FinalCaptions, History};
 use crate::trees::steering::has_label;
 
 pub(super) struct Filter<'a> {
@@ -22,6 +23,7 @@ pub(super) struct Filter<'a> {
     concepts: Vec<Term>,
     /// Padded with a space at each end, so that only whole words match.
     words: Option<String>,
+    language: Language,
 }
 
 #[derive(Serialize)]
@@ -96,14 +98,16 @@ impl<'a> Filter<'a> {
         let numbers = query.concept.as_ref().map_or(Ok(vec![]), named).map_err(error)?;
         let concepts = numbers.into_iter().map(|number| graph.concept(number));
         let concepts = concepts.map(|concept| (concept.kind, concept.name.clone()));
+        let language = Config::of_run(&history.path)?.0.captioner.language;
         let words =
-            query.word.as_ref().map(|words| format!(" {} ", metrics::tokenize(words).join(" ")));
+            query.word.as_ref().map(|words| format!(" {} ", metrics::words_of(words, &language)));
         Ok(Self {
             iteration,
             captions,
             label: query.label.clone(),
             concepts: concepts.collect(),
             words,
+            language,
         })
     }
 
@@ -123,7 +127,9 @@ impl<'a> Filter<'a> {
             caption_in_training: record.caption.clone(),
         };
         let says = |words: &String| {
-            row.sentences.iter().chain(&row.caption).any(|text| format!(" {text} ").contains(words))
+            // Only the final caption is written out, with capitals or without spaces.
+            let caption = row.caption.as_ref().map(|own| metrics::words_of(own, &self.language));
+            row.sentences.iter().chain(&caption).any(|text| format!(" {text} ").contains(words))
         };
         let is_named = |(kind, name): &Term| named.contains(&(*kind, name.as_str()));
         let passes = self.label.as_ref().is_none_or(|label| has_label(record.all_labels(), label))

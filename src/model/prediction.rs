@@ -17,7 +17,7 @@ pub(crate) struct Prediction {
     pub(crate) candidates: Vec<Candidate>,
     pub(crate) label: Option<String>,
     pub(crate) confidence: f32,
-    /// `None` for a blank clip, and where another language is written straight from the clip.
+    /// `None` for a blank clip.
     pub(crate) analysis: Option<Analysis>,
     pub(crate) revision: Revision,
     /// Whether the clip's label was given.
@@ -47,7 +47,7 @@ impl Prediction {
     }
 
     /// Without classes, the confidence is the geometric mean of the words' probabilities.
-    pub(crate) fn without_class(candidates: Vec<Candidate>, analysis: Option<Analysis>) -> Self {
+    fn without_class(candidates: Vec<Candidate>, analysis: Option<Analysis>) -> Self {
         let Candidate { caption, log_probability, .. } = &candidates[0];
         let confidence = (log_probability / (caption.split(' ').count() + 1) as f32).exp();
         let (confidence, revision) = (confidence.clamp(0.0, 1.0), Revision::default());
@@ -90,6 +90,11 @@ impl CaptionModel {
             ));
         }
         Ok(given)
+    }
+
+    /// Empty if it has no classes.
+    pub(crate) fn class_names(&self) -> Vec<&ClassName> {
+        self.classes.iter().flat_map(|classes| classes.names()).collect()
     }
 
     /// The labels of a clip's likeliest classes, with the probability of each.

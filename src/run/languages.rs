@@ -5,12 +5,16 @@ use std::path::{Path, PathBuf};
 use base::{Error, Result};
 use english::language::Language;
 
-use crate::job::{Checkpoints, Events, storage};
+use crate::job::{Checkpoints, Events, ranks, storage};
 use crate::model::CaptionModel;
 use crate::run::Config;
-use crate::transfer::{Injector, LanguageMetadata, TargetDecoder, TargetRetriever, Translator};
+use crate::transfer::{
+    Checker, Dictionary, Glossary, Injector, LanguageMetadata, TargetDecoder, TargetRetriever,
+    Translator,
+};
 
-const VERSION: u32 = 1;
+/// A language of version 1 has no dictionary, and its captions are not checked.
+const VERSION: u32 = 2;
 const LANGUAGES_FOLDER: &str = "languages";
 const METADATA_FILE: &str = "language.json";
 const CONFIG_FILE: &str = "config.toml";
@@ -36,6 +40,22 @@ impl LanguageFolder {
 
     pub(crate) fn weights(&self) -> PathBuf {
         self.0.join(WEIGHTS_FILE)
+    }
+
+    /// Beside the folder, since a transfer that fails leaves none.
+    pub(crate) fn draft(&self) -> PathBuf {
+        self.0.with_added_extension("glossary.csv")
+    }
+
+    /// Removes a language that is not finished.
+    pub(crate) fn discard(&self) -> Result<()> {
+        ranks::lead(|| std::fs::remove_dir_all(&self.0).map_err(Error::io(&self.0)))
+    }
+
+    /// Changes whenever its captions may.
+    pub(crate) fn digest(&self) -> Result<String> {
+        let files = [WEIGHTS_FILE, METADATA_FILE, Glossary::FILE].map(|name| self.0.join(name));
+        storage::digest_files(&Vec::from_iter(files.into_iter().filter(|path| path.exists())))
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -84,11 +104,22 @@ impl LanguageFolder {
         self.config()?.warnings().iter().for_each(|warning| events.warn(warning));
         let (metadata, weights) = (self.metadata()?, self.weights());
         let translator = Translator::load(&self.0, translator, model.device(), events)?;
-        let injector = Injector::new(model, &translator, &metadata)?;
-        let tensors = storage::read_tensors(&weights)?;
-        injector.restore(&tensors).map_err(|cause| storage::damaged(&weights, cause))?;
+        let mut injector = None;
+        if !metadata.is_pipeline_only {
+            let own = injector.insert(Injector::new(model, &translator, &metadata)?);
+            own.restore(&storage::read_tensors(&weights)?)
+                .map_err(|cause| storage::damaged(&weights, cause))?;
+        }
         let retriever = metadata.has_pool.then(|| TargetRetriever::load(&self.0, model, &metadata));
-        Ok(TargetDecoder { retriever: retriever.transpose()?, metadata, translator, injector })
+        let dictionary = Dictionary::load(&self.0)?.unwrap_or_default();
+        let checker = Checker::new(dictionary, Glossary::load(&self.0)?, &metadata.language);
+        Ok(TargetDecoder {
+            retriever: retriever.transpose()?,
+            metadata,
+            translator,
+            checker,
+            injector,
+        })
     }
 
     /// The stored metadata, if it is that of the same transfer as `wanted`. Batches and beams

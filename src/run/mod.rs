@@ -43,4 +43,4 @@ pub(crate) use log::{Stage, last_stage, now};
 pub(crate) use packing::{CARD_FILE, pack};
 pub(crate) use training::{TrainedRun, train};
 pub use transferring::TransferInputs;
-pub(crate) use transferring::add_language;
+pub(crate) use transferring::{add_language, update_languages};

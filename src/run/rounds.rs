@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
+use english::language::Language;
 
 use super::annotations::Annotated;
 use super::folder::RunFolder;
@@ -57,9 +58,16 @@ impl SteeringFile {
         let targets =
             Vec::from_iter(ids.iter().zip(labels).map(|(id, labels)| Target { id, labels }));
         let names = Names { graph, lexicon: &Lexicon::new(graph) };
-        resolve(&self.rules, &targets, &[], names, &|_| true, settings.captioner.max_words)
-            .map(drop)
-            .map_err(|error| self.error(error))
+        resolve(
+            &self.rules,
+            &targets,
+            &[],
+            names,
+            &|_| true,
+            (&settings.captioner.language, settings.captioner.max_words),
+        )
+        .map(drop)
+        .map_err(|error| self.error(error))
     }
 
     fn error(&self, RuleError { rule, problem }: RuleError) -> Error {
@@ -97,12 +105,18 @@ pub(super) fn steer(
     let sayable = metadata.sayable(&folder.model())?;
     let can_write = |word: &str| sayable.contains(word);
     let rules = request.map_or(progress.rules(), |request| &request.rules);
-    let Resolved { rule_sets, of_clips, of_classes, idle } =
-        resolve(rules, &targets, &classes, names, &can_write, settings.captioner.max_words)
-            .map_err(|error| match request {
-                Some(request) => request.error(error),
-                None => storage::damaged(&folder.history.progress_file(), error.problem),
-            })?;
+    let Resolved { rule_sets, of_clips, of_classes, idle } = resolve(
+        rules,
+        &targets,
+        &classes,
+        names,
+        &can_write,
+        (&settings.captioner.language, settings.captioner.max_words),
+    )
+    .map_err(|error| match request {
+        Some(request) => request.error(error),
+        None => storage::damaged(&folder.history.progress_file(), error.problem),
+    })?;
     if let Some(request) = request {
         for error in idle {
             events.warn(format!("{}, so this ban changes nothing", request.error(error)));
@@ -120,7 +134,9 @@ pub(super) fn steer(
     // Rule set 0 holds for any clip, so only the clips with other rules need to be recognised.
     let all = clips.iter().map(|clip| clip.row).zip(of_clips.iter().copied());
     let own = Vec::from_iter(all.filter(|&(_, rules)| rules > 0));
-    let words = added_words(&progress.rounds, |word| metadata.vocabulary.number(word).is_some());
+    let words = added_words(&progress.rounds, &settings.captioner.language, |word| {
+        metadata.vocabulary.number(word).is_some()
+    });
     let mut steering = Steering { rule_sets, clips: vec![], classes: of_classes, words };
     for batch in own.chunks(BATCH) {
         let (rows, indices): (Vec<usize>, Vec<usize>) = batch.iter().copied().unzip();
@@ -132,11 +148,15 @@ pub(super) fn steer(
 }
 
 /// Later rounds only add to the list, so a word keeps its number and its weights.
-fn added_words(rounds: &[Round], is_known: impl Fn(&str) -> bool) -> Vec<String> {
+fn added_words(
+    rounds: &[Round],
+    language: &Language,
+    is_known: impl Fn(&str) -> bool,
+) -> Vec<String> {
     let corrections =
         rounds.iter().flat_map(|round| &round.rules).filter(|rule| rule.rule == RuleKind::Sentence);
     let mut words = Vec::new();
-    for word in corrections.flat_map(|rule| metrics::tokenize(&rule.what)) {
+    for word in corrections.flat_map(|rule| metrics::tokenize(&language.segmented(&rule.what))) {
         if !is_known(&word) && !words.contains(&word) {
             words.push(word);
         }

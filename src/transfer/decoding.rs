@@ -3,12 +3,13 @@
 use base::Result;
 use metrics::words_of;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::{Injector, LanguageMetadata, PIPELINE_BEAM, TargetRetriever, Translator};
-use crate::captioner::{CaptionerSettings, Found, Search};
+use super::checking::Brief;
+use super::{Checker, Injector, LanguageMetadata, PIPELINE_BEAM, TargetRetriever, Translator};
+use crate::captioner::{CaptionerSettings, Found, Guide, Search};
 use crate::encoders::features::ClipSource;
-use crate::job::BATCH;
-use crate::model::{Candidate, CaptionModel};
+use crate::model::{Candidate, CaptionModel, Prediction};
 
 /// Clips that one thread captions at a time.
 const GROUP: usize = 32;
@@ -16,21 +17,47 @@ const GROUP: usize = 32;
 const MAX_WORDS: usize = 40;
 
 /// How a caption reaches another language.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Route {
-    /// From the clip straight into the translator's decoder, with no sentence in between.
+    /// The one that [`transfer`](crate::transfer()) found better.
     #[default]
+    Best,
+    /// From the clip straight into the translator's decoder, with no sentence in between. A
+    /// language that was not trained for that takes the pipeline.
     Direct,
-    /// The run's own caption, translated. It is the baseline.
+    /// The run's own caption, translated.
     Pipeline,
+}
+
+/// Where a caption came from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    Direct,
+    Translation,
+    Glossary,
+    /// No caption passed the checks, so it is the run's own.
+    Untranslated,
+}
+
+/// A clip's captions, the best first.
+pub(crate) type Spoken = (Vec<Candidate>, Source);
+
+/// The search of each route.
+#[derive(Clone, Copy)]
+pub(crate) struct Searches {
+    pub(crate) direct: Search,
+    pub(crate) pipeline: Search,
 }
 
 /// The models that caption in one target language.
 pub(crate) struct TargetDecoder {
     pub(crate) metadata: LanguageMetadata,
     pub(crate) translator: Translator,
-    pub(crate) injector: Injector,
+    pub(crate) checker: Checker,
+    /// `None` if it has no direct route.
+    pub(crate) injector: Option<Injector>,
     pub(crate) retriever: Option<TargetRetriever>,
 }
 
@@ -45,48 +72,113 @@ impl TargetDecoder {
         CaptionerSettings { beam, length_penalty, pool_weight, max_words, ..run }
     }
 
-    /// Each clip's best caption, by the language's own search.
-    pub(crate) fn best(
-        &self,
-        model: &CaptionModel,
-        source: ClipSource,
-        rows: &[usize],
-        route: Route,
-    ) -> Result<Vec<String>> {
-        let (search, mut best) = (&self.settings(model, route).search(false), Vec::new());
-        for rows in rows.chunks(BATCH) {
-            let found = match route {
-                Route::Direct => self.direct(model, source, rows, search)?,
-                Route::Pipeline => self.translate(&model.caption(source, rows)?.1, search)?,
-            };
-            best.extend(found.into_iter().map(|mut found| found.swap_remove(0).caption));
-        }
-        Ok(best)
+    pub(crate) fn searches(&self, model: &CaptionModel) -> Searches {
+        let [direct, pipeline] =
+            [Route::Direct, Route::Pipeline].map(|route| self.settings(model, route).search(false));
+        Searches { direct, pipeline }
     }
 
-    pub(crate) fn translate(
+    /// `Direct` or `Pipeline`.
+    pub(crate) fn route(&self, asked: Route) -> Route {
+        match asked {
+            _ if self.injector.is_none() => Route::Pipeline,
+            Route::Best => self.metadata.route,
+            _ => asked,
+        }
+    }
+
+    /// Each clip's captions, from its row and the run's own prediction. A clip takes the first of
+    /// these that passes the checks: the direct route, if that is asked for; a translation; its
+    /// class in the glossary.
+    pub(crate) fn speak(
         &self,
-        captions: &[String],
-        search: &Search,
-    ) -> Result<Vec<Vec<Candidate>>> {
-        let captions = Vec::from_iter(captions.iter().map(String::as_str));
-        Ok(self.translator.translate(&captions, search)?.into_iter().map(candidates).collect())
+        (model, source): (&CaptionModel, ClipSource),
+        rows: &[usize],
+        own: &[Prediction],
+        route: Route,
+        searches: Searches,
+    ) -> Result<Vec<Spoken>> {
+        let briefs = Vec::from_iter(own.iter().map(|own| self.checker.brief(own, model)));
+        let plain = |clip: usize, caption, source| {
+            (vec![Candidate { caption, ..own[clip].candidates[0].clone() }], source)
+        };
+        let given = |clip: usize| Some(plain(clip, briefs[clip].given()?, Source::Glossary));
+        let mut all = Vec::from_iter((0..own.len()).map(given));
+        let open = |all: &[Option<Spoken>]| {
+            Vec::from_iter((0..all.len()).filter(|&clip| all[clip].is_none()))
+        };
+        let take =
+            |all: &mut [Option<Spoken>], clips: &[usize], beams: Vec<Vec<Candidate>>, source| {
+                for (&clip, mut beam) in clips.iter().zip(beams) {
+                    beam.retain(|found| self.passes(&briefs[clip], &found.caption, source));
+                    all[clip] = (!beam.is_empty()).then_some((beam, source));
+                }
+            };
+        if let Some(injector) =
+            self.injector.as_ref().filter(|_| self.route(route) == Route::Direct)
+        {
+            // It sees only the clip, and knows only the training clips' sentences.
+            let mut clips = open(&all);
+            clips.retain(|&clip| {
+                let is_foreign = model.classes.is_some() && own[clip].label.is_none();
+                !(own[clip].is_told || is_foreign || briefs[clip].needs_translation)
+            });
+            let rows = Vec::from_iter(clips.iter().map(|&clip| rows[clip]));
+            take(
+                &mut all,
+                &clips,
+                self.direct(injector, model, source, &rows, &searches.direct)?,
+                Source::Direct,
+            );
+        }
+        let clips = open(&all);
+        let sentences = Vec::from_iter(clips.iter().map(|&clip| &*briefs[clip].sentence));
+        let beams = self.translator.translate(&sentences, &searches.pipeline)?;
+        take(&mut all, &clips, beams.into_iter().map(candidates).collect(), Source::Translation);
+        for clip in open(&all).into_iter().filter(|&clip| briefs[clip].has_bans()) {
+            let (brief, search) = (&briefs[clip], &searches.pipeline);
+            let beam = self
+                .translator
+                .translate_within(&brief.sentence, search, &|text| brief.obeys(text));
+            take(&mut all, &[clip], vec![candidates(beam)], Source::Translation);
+        }
+        let last_resort = |clip: usize| match briefs[clip].glossed() {
+            Some(caption) => plain(clip, caption, Source::Glossary),
+            None => (own[clip].candidates[..1].to_vec(), Source::Untranslated),
+        };
+        Ok(all
+            .into_iter()
+            .enumerate()
+            .map(|(clip, found)| found.unwrap_or_else(|| last_resort(clip)))
+            .collect())
+    }
+
+    /// A pretrained translator knows far more words than the dictionary, so that does not judge it.
+    fn passes(&self, brief: &Brief, caption: &str, source: Source) -> bool {
+        let is_translation = source == Source::Translation;
+        let is_judged =
+            self.metadata.is_checked && !(is_translation && self.translator.is_pretrained());
+        brief.obeys(caption)
+            && (!(is_judged || brief.is_glossed()) || brief.is_named_by(caption))
+            && (!(is_judged && is_translation) || brief.is_faithful(caption))
     }
 
     /// Captions by visual injection, with no sentence in the run's language in between.
     pub(crate) fn direct(
         &self,
+        injector: &Injector,
         model: &CaptionModel,
         source: ClipSource,
         rows: &[usize],
         search: &Search,
     ) -> Result<Vec<Vec<Candidate>>> {
-        let Self { metadata, translator, injector, retriever } = self;
+        let Self { metadata, translator, retriever, .. } = self;
         let of_group = |rows: &[usize]| {
             let concepts = model.top_concepts(source, rows, &injector.settings)?;
             let inputs = injector.inputs(model, source, rows.iter().copied().zip(&concepts))?;
             let memory = injector.inject(&injector.encode(&inputs, None)?)?;
-            let mut beams = translator.decode(injector.decoder(translator), &memory, search)?;
+            let mut beams =
+                translator.decode(injector.decoder(translator), &memory, search, Guide::NONE)?;
             let reranks = search.mbr_weight > 0.0 && search.beam > 1;
             if let Some(retriever) = retriever.as_ref().filter(|_| reranks) {
                 let retrieved = retriever.retrieve(&source.batch(rows)?.frames)?;

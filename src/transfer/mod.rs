@@ -2,11 +2,19 @@
 //!
 //! A translator is trained on parallel text, and pools each sentence into a few vectors, its slots.
 //! The visual injection module (VIM) learns to fill those slots from a clip, so that the
-//! translator's decoder captions the clip with no sentence in between.
+//! translator's decoder captions the clip with no sentence in between. Without parallel text, a
+//! multilingual encoder pairs sentences that say about the same (`bridge`). Every caption is checked
+//! against the run's own (`checking`).
 
 mod alignment;
+mod bridge;
+mod checking;
+mod coverage;
 mod decoding;
+mod dictionary;
+mod glossary;
 mod injector;
+mod measuring;
 mod pretraining;
 mod recipe;
 mod retriever;
@@ -28,9 +36,16 @@ use crate::captioner::MceSettings;
 use crate::encoders::features::StreamKind;
 use crate::job::settings;
 pub(crate) use alignment::align;
+pub(crate) use bridge::{Bridge, spread};
+pub(crate) use checking::Checker;
+pub(crate) use coverage::Coverage;
 pub use decoding::Route;
-pub(crate) use decoding::TargetDecoder;
+pub(crate) use decoding::{Searches, Source, TargetDecoder};
+pub(crate) use dictionary::Dictionary;
+pub(crate) use glossary::Glossary;
 pub(crate) use injector::Injector;
+pub use measuring::Fidelity;
+pub(crate) use measuring::best_captions;
 pub(crate) use pretraining::train_encoder;
 pub(crate) use recipe::*;
 pub(crate) use retriever::TargetRetriever;
@@ -70,8 +85,8 @@ settings! {
         batch: usize = 16, 1..=8192;
         /// Epochs of the L1 loss between a clip's injected slots and its sentences'.
         pseudo_epochs: usize = 2, 0..=10_000;
-        /// Epochs that add the adversarial and cycle losses.
-        adversarial_epochs: usize = 1, 0..=10_000;
+        /// Epochs that add the paper's adversarial and cycle losses.
+        adversarial_epochs: usize = 0, 0..=10_000;
         /// The weight of the cycle loss beside the adversarial losses. With 0 there is no TIM.
         cycle: f32 = 10.0, 0.0..=1000.0;
         /// Epochs of the loss through the decoder, on translations of each clip's sentences.
@@ -106,8 +121,62 @@ pub(crate) struct LanguageMetadata {
     pub(crate) streams: Vec<StreamKind>,
     /// Whether the language has a [`TargetRetriever`].
     pub(crate) has_pool: bool,
-    /// CIDEr on the validation references: directly, and by the pipeline.
+    /// CIDEr on the validation references: directly, and by the pipeline. Without a direct route,
+    /// both are the pipeline's.
     pub(crate) validation: Option<[f64; 2]>,
+    /// The default. The fields from here on are new in version 2.
+    #[serde(default = "direct")]
+    pub(crate) route: Route,
+    #[serde(default)]
+    pub(crate) is_pipeline_only: bool,
+    /// Whether the dictionary rests on more than the translator's own word.
+    #[serde(default)]
+    pub(crate) has_judge: bool,
+    /// Whether captions that lose their class or their meaning are refused.
+    #[serde(default)]
+    pub(crate) is_checked: bool,
+    /// On held-out clips: directly, and by the pipeline.
+    #[serde(default)]
+    pub(crate) fidelity: [Option<Fidelity>; 2],
+    /// The classes that it has no words for.
+    #[serde(default)]
+    pub(crate) lacking_classes: Vec<String>,
+    /// The round of steering at which it was last measured.
+    #[serde(default)]
+    pub(crate) round: usize,
+    /// The multilingual encoder that it learnt with, if that is on the hub.
+    #[serde(default)]
+    pub(crate) text_encoder: Option<String>,
     #[serde(skip)]
     pub(crate) settings: TransferSettings,
+}
+
+fn direct() -> Route {
+    Route::Direct
+}
+
+impl LanguageMetadata {
+    /// Of a language that is yet to be trained.
+    pub(crate) fn new(
+        language: Language,
+        inputs: BTreeMap<String, String>,
+        settings: TransferSettings,
+    ) -> Self {
+        Self {
+            language,
+            inputs,
+            streams: vec![],
+            has_pool: false,
+            validation: None,
+            route: Route::Direct,
+            is_pipeline_only: false,
+            has_judge: false,
+            is_checked: false,
+            fidelity: [None; 2],
+            lacking_classes: vec![],
+            round: 0,
+            text_encoder: None,
+            settings,
+        }
+    }
 }

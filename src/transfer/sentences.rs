@@ -6,7 +6,7 @@ use nn::fused::values;
 use nn::kernels::unit_length;
 use rayon::prelude::*;
 
-use super::{LanguageMetadata, TargetRetriever, Texts, Translator};
+use super::{Bridge, LanguageMetadata, TargetRetriever, Texts, Translator};
 use crate::captioner::{Search, TopConcepts};
 use crate::encoders::features::ClipSource;
 use crate::job::{Checkpoints, Events, StageId};
@@ -20,6 +20,7 @@ const CANDIDATES: usize = 6;
 const MOST_ANCHORS: usize = 20_000;
 
 /// A training clip.
+#[derive(Clone)]
 pub(crate) struct InjectionClip {
     pub(crate) row: usize,
     pub(crate) concepts: TopConcepts,
@@ -28,6 +29,7 @@ pub(crate) struct InjectionClip {
 }
 
 /// What every stage of injection works with.
+#[derive(Clone, Copy)]
 pub(crate) struct InjectionData<'a> {
     pub(crate) model: &'a CaptionModel,
     pub(crate) source: ClipSource<'a>,
@@ -41,7 +43,7 @@ pub(crate) struct TargetSentences(pub(super) Vec<Vec<(Vec<u32>, f32)>>);
 
 impl Translator {
     /// The best translation of each, as one stage.
-    fn translate_all(
+    pub(crate) fn translate_all(
         &self,
         stage: StageId,
         checkpoints: &Checkpoints,
@@ -79,38 +81,47 @@ impl InjectionData<'_> {
         Ok(self.clips.iter().map(of_clip).collect())
     }
 
-    /// Fits the retriever. Its anchors are translations of the sentences that the text encoder
-    /// embedded or, without a text encoder, each clip's translations with its frame vector.
+    /// Sentences of the run's language, with vectors in the frames' space: those that the text
+    /// tower embedded or, without one, some clips' sentences with their clip's frame vector.
+    pub(crate) fn pivot_anchors(&self) -> Result<(Vec<String>, Vec<f32>)> {
+        let (model, width) = (self.model, self.model.metadata.backbone.frame_width);
+        if let Some(text) = &model.text {
+            let (numbers, vectors) = text.sample()?;
+            let sentence = |&number: &u32| model.corpus.sentences[number as usize].clone();
+            let sample = Vec::from_iter(numbers.iter().take(MOST_ANCHORS).map(sentence));
+            let known = vectors[..sample.len() * width].to_vec();
+            return Ok((sample, known));
+        }
+        let (mut anchors, mut vectors) = (Vec::new(), Vec::new());
+        let count: usize = self.clips.iter().map(|clip| clip.sentences.len()).sum();
+        for clip in self.clips.iter().step_by(count.div_ceil(MOST_ANCHORS)) {
+            let frame = unit_length(values(&self.source.batch(&[clip.row])?.frames)?, width);
+            vectors.extend(frame.repeat(clip.sentences.len()));
+            anchors.extend_from_slice(&clip.sentences);
+        }
+        Ok((anchors, vectors))
+    }
+
+    /// Fits the retriever to target sentences whose vectors are known: translations of the pivot
+    /// anchors, and the sentences that the `bridge` maps there.
     pub(crate) fn retriever(
         &self,
         translator: &Translator,
         texts: &Texts,
-        translations: &[Vec<String>],
+        bridge: Option<&Bridge>,
         events: &mut Events,
     ) -> Result<Option<TargetRetriever>> {
-        let (model, width) = (self.model, self.model.metadata.backbone.frame_width);
-        let rows: Vec<usize> = self.clips.iter().map(|clip| clip.row).collect();
-        let (anchors, vectors) = match &model.text {
-            Some(text) => {
-                let (numbers, vectors) = text.sample()?;
-                let sentence = |&number: &u32| model.corpus.sentences[number as usize].as_str();
-                let sample = Vec::from_iter(numbers.iter().take(MOST_ANCHORS).map(sentence));
-                let stage = StageId::CorpusTranslations;
-                let anchors = translator.translate_all(stage, self.checkpoints, &sample, events)?;
-                (anchors, vectors[..sample.len() * width].to_vec())
-            }
-            None => {
-                let (mut anchors, mut vectors) = (Vec::new(), Vec::new());
-                let stride =
-                    translations.iter().map(Vec::len).sum::<usize>().div_ceil(MOST_ANCHORS);
-                for (&row, own) in rows.iter().zip(translations).step_by(stride) {
-                    let frame = unit_length(values(&self.source.batch(&[row])?.frames)?, width);
-                    vectors.extend(frame.repeat(own.len()));
-                    anchors.extend_from_slice(own);
-                }
-                (anchors, vectors)
-            }
-        };
+        let (pivots, known) = self.pivot_anchors()?;
+        let bridge = bridge.filter(|_| !texts.unpaired.is_empty());
+        let mapped = bridge.map(|bridge| bridge.anchors(&pivots, &known, events)).transpose()?;
+        let (mut anchors, mut vectors) = mapped.unwrap_or_default();
+        // Mined pairs know no more than the bridge, and a pretrained translator is slow.
+        if bridge.is_none() || !(texts.are_mined || translator.is_pretrained()) {
+            let (stage, pivots) =
+                (StageId::CorpusTranslations, Vec::from_iter(pivots.iter().map(String::as_str)));
+            anchors.extend(translator.translate_all(stage, self.checkpoints, &pivots, events)?);
+            vectors.extend(known);
+        }
         events.stage("embedding the target language's sentences", 0);
         let paired = texts.pairs.iter().map(|pair| pair[1].clone()).collect();
         let sources = [texts.unpaired.clone(), paired, anchors.clone()];

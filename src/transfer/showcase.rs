@@ -5,12 +5,12 @@ use std::path::Path;
 use base::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{InjectionClip, InjectionData, Route, TargetDecoder};
+use super::{InjectionClip, InjectionData, Injector, TargetDecoder, best_captions};
 use crate::job::storage;
 
 const VERSION: u32 = 1;
 const FILE: &str = "showcase.json";
-const MOST_CLIPS: usize = 200;
+const MOST_CLIPS: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Showcase {
@@ -24,25 +24,37 @@ pub(crate) struct Shown {
     clip: String,
     pivot: String,
     pipeline: String,
+    /// Empty if the language has no direct route.
     direct: String,
 }
 
 impl Showcase {
     pub(crate) fn new(data: &InjectionData, target: &TargetDecoder) -> Result<Self> {
-        let injector = &target.injector;
-        let (model, source) = (data.model, data.source);
         let clips: Vec<&InjectionClip> =
             data.clips.iter().step_by(data.clips.len().div_ceil(MOST_CLIPS)).collect();
         let rows: Vec<usize> = clips.iter().map(|clip| clip.row).collect();
-        let pipeline = target.best(model, source, &rows, Route::Pipeline)?;
-        let direct = target.best(model, source, &rows, Route::Direct)?;
-        let captions = model.caption(source, &rows)?.1.into_iter().zip(pipeline).zip(direct);
-        let shown = captions.zip(&rows).map(|(((pivot, pipeline), direct), &row)| Shown {
-            clip: source.store.ids()[row].clone(),
-            pivot: model.written(&pivot),
+        let compared = target.compare(data.model, data.source, &rows)?;
+        let (direct, pipeline) =
+            (compared.direct.as_deref().map(best_captions), best_captions(&compared.pipeline));
+        let shown = pipeline.into_iter().enumerate().map(|(clip, pipeline)| Shown {
+            clip: data.source.store.ids()[rows[clip]].clone(),
+            pivot: compared.own[clip].candidates[0].caption.clone(),
             pipeline,
-            direct,
+            direct: direct.as_ref().map_or(String::new(), |all| all[clip].clone()),
         });
+        let embeddings = target
+            .injector
+            .as_ref()
+            .map(|injector| Self::embeddings(data, target, injector, &clips));
+        Ok(Self { clips: shown.collect(), embeddings: embeddings.transpose()?.unwrap_or_default() })
+    }
+
+    fn embeddings(
+        data: &InjectionData,
+        target: &TargetDecoder,
+        injector: &Injector,
+        clips: &[&InjectionClip],
+    ) -> Result<Vec<[Vec<f32>; 3]>> {
         let encoded = injector.encode(&data.inputs(injector, clips.iter().copied())?, None)?;
         let sentences: Vec<&str> = clips.iter().map(|clip| clip.sentences[0].as_str()).collect();
         let means = |rows: &candle_core::Tensor| {
@@ -52,8 +64,7 @@ impl Showcase {
         let (visual, injected) = (means(&encoded.rows)?, means(&injector.inject(&encoded)?.rows)?);
         let textual = means(&target.translator.embed(&sentences)?)?;
         let all = visual.into_iter().zip(injected).zip(textual);
-        let embeddings = all.map(|((visual, injected), text)| [visual, injected, text]).collect();
-        Ok(Self { clips: shown.collect(), embeddings })
+        Ok(all.map(|((visual, injected), text)| [visual, injected, text]).collect())
     }
 
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {

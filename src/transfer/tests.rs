@@ -9,7 +9,7 @@ use super::injector::Mlp;
 use super::subwords::Subwords;
 use super::translating::Example;
 use super::*;
-use crate::captioner::Search;
+use crate::captioner::{Guide, Search};
 use crate::job::{Checkpoints, Events};
 
 const PAIRS: [[&str; 2]; 4] = [
@@ -59,6 +59,7 @@ fn a_few_pairs_are_learnt_also_through_the_slots_and_survive_save_and_load() {
     let (folder, events) = (tempfile::tempdir().unwrap(), &mut Events(&mut |_| {}));
     let texts = Texts {
         pairs: PAIRS.map(|pair| pair.map(String::from)).iter().cycle().take(80).cloned().collect(),
+        are_mined: false,
         unpaired: vec!["Eine Katze läuft".into()],
     };
     let checkpoints = &Checkpoints(folder.path().join("checkpoints"));
@@ -71,7 +72,7 @@ fn a_few_pairs_are_learnt_also_through_the_slots_and_survive_save_and_load() {
     let slots = nn::Sequences::of_length(translator.embed(&sources).unwrap(), 2).unwrap();
     for found in [
         translator.translate(&sources, &search()),
-        translator.decode(&translator.decoder, &slots, &search()),
+        translator.decode(&translator.decoder, &slots, &search(), Guide::NONE),
     ] {
         let best: Vec<String> =
             found.unwrap().into_iter().map(|mut beam| beam.remove(0).words).collect();

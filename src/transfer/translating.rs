@@ -26,6 +26,8 @@ const MOVED: f32 = 3.0;
 pub(crate) struct Texts {
     /// The source, normalised like the run's captions, and its translation.
     pub(crate) pairs: Vec<[String; 2]>,
+    /// Whether the pairs are only sentences that say about the same.
+    pub(crate) are_mined: bool,
     pub(crate) unpaired: Vec<String>,
 }
 

@@ -200,6 +200,10 @@ impl Translator {
         Ok(self.table.dim(1)?)
     }
 
+    pub(crate) fn is_pretrained(&self) -> bool {
+        self.sizes().is_none()
+    }
+
     /// `None` if it is pretrained.
     pub(super) fn sizes(&self) -> Option<StackSizes> {
         match self.metadata.origin {
@@ -244,20 +248,39 @@ impl Translator {
         Ok(self.summarise(&self.encode(sentences)?, &mut Dropout::off())?.rows.detach())
     }
 
+    /// What the decoder translates from.
+    fn memory(&self, sentences: &[&str]) -> Result<Sequences> {
+        let encoded = self.encode(sentences)?;
+        if self.summary.is_none() {
+            return Ok(encoded);
+        }
+        Ok(Sequences::joined(&[self.summarise(&encoded, &mut Dropout::off())?, encoded])?)
+    }
+
+    /// A sentence's translations of which every beginning `is_allowed`. There may be none.
+    pub(super) fn translate_within(
+        &self,
+        sentence: &str,
+        search: &Search,
+        is_allowed: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Vec<Found<String>> {
+        let permits =
+            |_, pieces: &[u32], next| is_allowed(&self.target.decode(&[pieces, &[next]].concat()));
+        let guide = Guide { permits: Some(&permits), ..Guide::NONE };
+        let found = self
+            .memory(&[sentence])
+            .and_then(|memory| self.decode(&self.decoder, &memory, search, guide));
+        found.into_iter().flatten().flatten().collect()
+    }
+
     /// Each sentence's translations, the best first.
     pub(super) fn translate(
         &self,
         sentences: &[&str],
         search: &Search,
     ) -> Result<Vec<Vec<Found<String>>>> {
-        let of_group = |group: &[&str]| {
-            let mut memory = self.encode(group)?;
-            if self.summary.is_some() {
-                let slots = self.summarise(&memory, &mut Dropout::off())?;
-                memory = Sequences::joined(&[slots, memory])?;
-            }
-            self.decode(&self.decoder, &memory, search)
-        };
+        let of_group =
+            |group: &[&str]| self.decode(&self.decoder, &self.memory(group)?, search, Guide::NONE);
         let group_size = nn::shard_size(GROUP, self.table.device());
         let groups = sentences.par_chunks(group_size).with_max_len(1).map(of_group);
         Ok(groups.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
@@ -270,6 +293,7 @@ impl Translator {
         decoder: &TransformerDecoder,
         memory: &Sequences,
         search: &Search,
+        guide: Guide,
     ) -> Result<Vec<Vec<Found<String>>>> {
         let (language, target) = (&self.languages()[1], &self.target);
         let is_word = |piece: u32| language.is_unspaced() || target.starts_word(piece);
@@ -282,7 +306,7 @@ impl Translator {
         let rules = Rules { can_end, least: 1, most: MOST_PIECES, subwords: Some(subwords) };
         let unguided = Search { guided: false, ..*search };
         let (stepper, clips) = (&mut decoder.stepper(memory)?, memory.spans.len());
-        let beams = captioner::search(stepper, clips, &unguided, &rules, Guide::NONE)?;
+        let beams = captioner::search(stepper, clips, &unguided, &rules, guide)?;
         let spelt = |beam: Vec<Found<Vec<u32>>>| {
             let mut distinct: Vec<Found<String>> = Vec::new();
             for found in beam {

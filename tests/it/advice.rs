@@ -71,6 +71,7 @@ fn a_transfer_goes_on_with_other_batches_and_beams() {
         config.set(key, value).unwrap();
     }
     let mut texts = TransferInputs::default();
+    texts.keep_unusable = true;
     texts.parallel = Some(["p.en", "p.es"].map(|name| workspace.path(name)));
     stop_at("training through the decoder", |watch| {
         capsprout::transfer(workspace.path("run"), "es", &config, &texts, Device::Cpu, watch)

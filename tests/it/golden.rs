@@ -83,11 +83,13 @@ fn a_run_on_captions() {
 fn a_transfer() {
     let workspace = trained();
     let mut config = Config::of_run(workspace.path("run")).unwrap();
-    let longer = ["translator.epochs=15", "injection.decoder_epochs=8"];
+    let longer =
+        ["translator.epochs=15", "injection.decoder_epochs=8", "injection.adversarial_epochs=1"];
     for (key, value) in HASTY.split(' ').chain(longer).filter_map(|word| word.split_once('=')) {
         config.set(key, value).unwrap();
     }
     let mut inputs = TransferInputs::default();
+    inputs.keep_unusable = true;
     inputs.parallel = Some(["p.en", "p.es"].map(|name| workspace.path(name)));
 
     // The last loss of each stage that trains.
@@ -100,7 +102,7 @@ fn a_transfer() {
     capsprout::transfer(workspace.path("run"), "es", &config, &inputs, Device::Cpu, on_event)
         .unwrap();
     let losses = stages.into_iter().flatten().map(f64::from).collect();
-    let routes = ["", "--pipeline"].map(|route| format!("{CAPTION} --language es {route}"));
+    let routes = ["--direct", "--pipeline"].map(|route| format!("{CAPTION} --language es {route}"));
     let captions = routes.iter().flat_map(|command| caption(&workspace, command)).collect();
     assert_as_recorded("transfer", &Results { losses, captions });
 }

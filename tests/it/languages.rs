@@ -5,13 +5,13 @@ use crate::support::{CARELESS, SMALL, Workspace, json, start_until};
 const TRAIN: &str =
     "train small.toml --features features --labels labels.csv --corpus corpus.conllu --out run";
 /// Makes a transfer take a second or two, and learn little.
-pub const HASTY: &str = "--set translator.width=16 --set translator.epochs=2 \
+pub const HASTY: &str = "--keep-unusable --set translator.width=16 --set translator.epochs=2 \
     --set translator.min_steps=0 --set mce.width=16 --set injection.decoder_epochs=2";
 const TO_SPANISH: &str = "transfer run --to es --parallel p.en p.es";
 const CAPTION: &str = "caption run --features features --ids test.ids";
 
 /// The demo's parallel text as `p.en` and `p.es`, and a gloss in Chinese characters as `p.zh`.
-fn add_parallel_text(workspace: &Workspace) {
+pub fn add_parallel_text(workspace: &Workspace) {
     let english = include_str!("../../corpora/demo-parallel.en.txt");
     workspace.write("p.en", english);
     workspace.write("p.es", include_str!("../../corpora/demo-parallel.es.txt"));
@@ -36,7 +36,7 @@ pub fn trained() -> Workspace {
     workspace
 }
 
-fn captions(workspace: &Workspace, options: &str) -> Vec<String> {
+pub fn captions(workspace: &Workspace, options: &str) -> Vec<String> {
     let printed = workspace.run(&format!("{CAPTION} {options}")).out;
     printed.lines().map(|line| line.split_once('\t').unwrap().1.to_owned()).collect()
 }
@@ -74,7 +74,7 @@ fn a_language_is_added_and_leaves_the_others_as_they_were() {
 
     workspace
         .write("val.ids", Vec::from_iter((0..100).map(|number| format!("val{number}"))).join("\n"));
-    for (route, figure) in [("", "validation_cider"), ("--pipeline", "pipeline_cider")] {
+    for (route, figure) in [("--direct", "validation_cider"), ("--pipeline", "pipeline_cider")] {
         let said = captions(&workspace, &format!("--language zh {route}"));
         assert!(
             said.len() == 100
@@ -119,7 +119,8 @@ fn a_killed_transfer_ends_with_the_same_weights() {
     let command =
         format!("{TO_SPANISH} {HASTY} --set translator.epochs=6 --set injection.decoder_epochs=8");
     whole.run(&command);
-    for stage in ["training the translator", "adversarial training", "training through the decoder"]
+    for stage in
+        ["training the translator", "pseudo-supervised training", "training through the decoder"]
     {
         let (mut child, _said) = start_until(&mut killed.command(&command), stage);
         child.kill().and_then(|()| child.wait()).unwrap();
@@ -138,7 +139,7 @@ fn wrong_inputs_are_refused_before_anything_is_stored() {
         ("--to es --parallel p.es p.en", 1, "swapped: p.en is in the run's language (en)"),
         ("--to zh --parallel p.zh p.en", 1, "give --parallel p.en p.zh"),
         ("--to zh --parallel p.es p.zh", 1, "p.es: this text is not English"),
-        ("--to es", 1, "needs parallel text"),
+        ("--to es", 1, "a language needs text"),
         ("--to en --parallel p.en p.es", 1, "own language"),
         ("--to ../x --parallel p.en p.es", 1, "not a language tag"),
         ("--to es --parallel p.en p.es --val strangers.json", 1, "none of its clips"),
@@ -172,7 +173,7 @@ fn a_translator_may_be_pretrained_or_reused_and_the_papers_stages_run_alone() {
 
     workspace.run(&format!("{TO_SPANISH} {HASTY}"));
     let reuse = format!(
-        "--translator run/languages/es {HASTY} --set injection.decoder_epochs=0 --set mce.enabled=false"
+        "--translator run/languages/es {HASTY} --set injection.adversarial_epochs=1 --set injection.decoder_epochs=0 --set mce.enabled=false"
     );
     workspace.refuses(
         &format!("transfer run --to fr {reuse}"),
@@ -290,6 +291,12 @@ fn a_supervised_run_may_have_another_pivot_and_its_own_mce() {
             && !caption.contains(' ')),
         "{said:?}"
     );
+    let found = json(&workspace.run("inspect run --word 小狗正在 --json").out);
+    let clips = found["clips"].as_array().unwrap();
+    assert!(
+        !clips.is_empty()
+            && clips.iter().all(|clip| clip["caption"].as_str().unwrap().contains("小狗正在"))
+    );
     workspace.refuses(
         "transfer run --to en --parallel p.en p.zh",
         1,
@@ -337,7 +344,11 @@ fn motion_and_sound_are_extracted_where_clips_have_them_and_new_files_are_heard(
     assert_eq!(workspace.read("run/features/audio/ids.txt"), "b\na\n");
     workspace.run(&format!("{TO_SPANISH} {HASTY}"));
     let from = |source: &str| {
-        json(&workspace.run(&format!("caption run {source} --language es --n-best 1 --json")).out)
+        json(
+            &workspace
+                .run(&format!("caption run {source} --language es --direct --n-best 1 --json"))
+                .out,
+        )
     };
     let stored = from("--features run/features");
     assert_eq!(from("clips"), stored);
@@ -349,7 +360,7 @@ fn motion_and_sound_are_extracted_where_clips_have_them_and_new_files_are_heard(
     let streams = language["streams"].as_array_mut().unwrap();
     streams.last_mut().unwrap()["name"] = "stranger/whisper".into();
     workspace.write("run/languages/es/language.json", language.to_string());
-    let caption = "caption run clips --language es";
+    let caption = "caption run clips --language es --direct";
     workspace.refuses(caption, 1, "\"stranger/whisper\", which is not downloaded unless");
     let named = format!("{caption} --set streams.audio=stranger/whisper");
     workspace.refuses(&named, 1, "cannot get config.json of stranger/whisper");
@@ -362,7 +373,8 @@ fn the_report_shows_both_routes() {
     workspace.write("p.es", workspace.read("p.es").replace("Un ", "</script><img onerror=x> "));
     workspace.run(&format!("{TO_SPANISH} {HASTY} --set translator.epochs=15"));
     let direct =
-        &json(&workspace.run("caption run --features features --language es --json").out)["train0"];
+        &json(&workspace.run("caption run --features features --language es --direct --json").out)
+            ["train0"];
     let shown = workspace.python("languages.py", &["run/report.html"]);
     assert_eq!(shown.trim(), direct);
 }

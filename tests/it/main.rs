@@ -7,6 +7,7 @@ mod clip_folders;
 mod data_sets;
 mod demo;
 mod extraction;
+mod glossaries;
 mod golden;
 mod inputs;
 mod inspection;

@@ -9,7 +9,7 @@ use std::process::Command;
 use crate::runs::WEAK;
 use crate::support::Workspace;
 
-const TRANSFER: &str = "transfer run --to es --parallel p.en p.es";
+const TRANSFER: &str = "transfer run --to es --parallel p.en p.es --keep-unusable";
 
 fn trained() -> Workspace {
     let workspace = Workspace::with_data();

@@ -169,9 +169,10 @@ impl Workspace {
         static TRAINED: OnceLock<Vec<(PathBuf, Vec<u8>)>> = OnceLock::new();
         let files = TRAINED.get_or_init(|| {
             let source = Self::with_backbone();
-            for number in 0..4 {
-                source.draw(&format!("clips/golf/g{number}.png"), [0, 200 + 5 * number, 0]);
-                source.draw(&format!("clips/ride_horse/h{number}.png"), [200 + 5 * number, 0, 0]);
+            // Numbered pictures that look alike would be the frames of one clip.
+            for (letter, level) in ('a'..='d').zip([200, 205, 210, 215]) {
+                source.draw(&format!("clips/golf/g{letter}.png"), [0, level, 0]);
+                source.draw(&format!("clips/ride_horse/h{letter}.png"), [level, 0, 0]);
             }
             source.run(&format!("train --videos clips --out run {SMALL}"));
             source.files("")

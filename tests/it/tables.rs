@@ -23,8 +23,8 @@ fn every_format_is_read_back_as_captions_and_as_labels() {
         assert_eq!(labelled["clips"][0]["labels"][0], "golf", "{name}");
     }
     let printed = workspace.run("caption run clips --format jsonl").out;
-    assert_eq!(json(printed.lines().last().unwrap())["file_name"], "ride_horse/h3.png");
-    assert_eq!(workspace.records("all.jsonl")[8]["file_name"], "clips/ride_horse/h3.png");
+    assert_eq!(json(printed.lines().last().unwrap())["file_name"], "ride_horse/hd.png");
+    assert_eq!(workspace.records("all.jsonl")[8]["file_name"], "clips/ride_horse/hd.png");
 }
 
 #[test]
@@ -53,14 +53,14 @@ fn a_table_takes_new_clips_and_nothing_that_would_spoil_it() {
     let workspace = Workspace::with_colour_model();
     workspace.run("caption run clips/golf --out a.jsonl");
     // What is done is not read again, however its path is spelt.
-    workspace.write("clips/golf/g0.png", "damaged");
-    workspace.draw("new/g1.png", [205, 0, 0]);
+    workspace.write("clips/golf/ga.png", "damaged");
+    workspace.draw("new/gb.png", [205, 0, 0]);
     assert!(
         workspace.run("caption run run/../clips/golf --out a.jsonl").err.contains("kept the 4")
     );
     workspace.run("caption run new --out a.jsonl");
     let rows = workspace.records("a.jsonl");
-    assert!(rows.len() == 5 && rows[4]["id"] == "new/g1.png" && rows[4]["label"] == "ride_horse");
+    assert!(rows.len() == 5 && rows[4]["id"] == "new/gb.png" && rows[4]["label"] == "ride_horse");
 
     workspace.refuses(
         "caption run new --out a.jsonl --max-words 3",
@@ -81,16 +81,16 @@ fn a_table_takes_new_clips_and_nothing_that_would_spoil_it() {
 #[test]
 fn each_line_of_standard_input_is_answered_before_the_next_is_sent() {
     let workspace = Workspace::with_colour_model();
-    workspace.draw("other folder/g0.png", [205, 0, 0]);
+    workspace.draw("other folder/ga.png", [205, 0, 0]);
     let mut command = workspace.command("caption run - --format jsonl");
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = piped.spawn().unwrap();
     let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     let mut answers = BufReader::new(output).lines();
     for (lines, id, label) in [
-        ("\u{feff}clips/golf/g0.png\r\n", "g0", "golf"),
-        ("\ngone.png\nclips/ride_horse/h1.png\n", "h1", "ride_horse"),
-        ("other folder/g0.png\n", "other folder/g0.png", "ride_horse"),
+        ("\u{feff}clips/golf/ga.png\r\n", "ga", "golf"),
+        ("\ngone.png\nclips/ride_horse/hb.png\n", "hb", "ride_horse"),
+        ("other folder/ga.png\n", "other folder/ga.png", "ride_horse"),
     ] {
         input.write_all(lines.as_bytes()).unwrap();
         let row = json(&answers.next().unwrap().unwrap());
@@ -132,6 +132,6 @@ fn a_pack_has_a_card_and_opens_from_the_hub_s_cache() {
             std::fs::create_dir_all(link.parent().unwrap()).unwrap();
             std::os::unix::fs::symlink(workspace.path(blob), link).unwrap();
         }
-        workspace.expect(&format!("caption {model}/snapshots/a clips/golf/g0.png"), status);
+        workspace.expect(&format!("caption {model}/snapshots/a clips/golf/ga.png"), status);
     }
 }

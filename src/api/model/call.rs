@@ -8,12 +8,12 @@ use base::{Error, Result, examples};
 use super::sink::Sink;
 use super::{CaptionOptions, Clips, Cut, Loaded};
 use crate::captioner::Search;
-use crate::encoders::features::{ClipSource, FeatureStore, StreamModel};
+use crate::encoders::features::{FeatureStore, StreamModel};
 use crate::job::{Events, cancel, ranks};
 use crate::model::{Detail, Given, Prediction, Style};
 use crate::run::Known;
 use crate::run::config::Settings;
-use crate::transfer::{Route, TargetDecoder};
+use crate::transfer::{Route, Searches, Source, TargetDecoder};
 
 pub(super) struct Call<'a> {
     pub(super) loaded: &'a Loaded,
@@ -28,14 +28,14 @@ pub(super) struct Call<'a> {
 /// An added language, with the search of each route.
 struct Target {
     decoder: Arc<TargetDecoder>,
-    direct: Search,
-    pipeline: Search,
+    searches: Searches,
 }
 
 /// Gathered over the batches, for notes and warnings after the last.
 #[derive(Default)]
 pub(super) struct Remarks {
     pub(super) blank: Vec<String>,
+    untranslated: usize,
     has_clips: bool,
     /// The streams that some clip had.
     streams: BTreeSet<&'static str>,
@@ -61,7 +61,7 @@ impl<'a> Call<'a> {
                 options.applied_to(own).map(|own| own.captioner.search(false))
             };
             let (direct, pipeline) = (search(Route::Direct)?, search(Route::Pipeline)?);
-            target = Some(Target { decoder, direct, pipeline });
+            target = Some(Target { decoder, searches: Searches { direct, pipeline } });
         }
         let search = settings.captioner.search(model.text.is_some());
         let style =
@@ -72,13 +72,14 @@ impl<'a> Call<'a> {
     /// The direct route has no English caption whose style could be changed.
     fn route(&self) -> Route {
         let is_styled = self.style.neutral_people || self.style.detail != Detail::Normal;
-        if is_styled { Route::Pipeline } else { self.options.route }
+        let asked = if is_styled { Route::Pipeline } else { self.options.route };
+        self.target.as_ref().map_or(asked, |target| target.decoder.route(asked))
     }
 
     pub(super) fn beam(&self) -> usize {
         match &self.target {
-            Some(target) if self.route() == Route::Pipeline => target.pipeline.beam,
-            Some(target) => target.direct.beam,
+            Some(target) if self.route() == Route::Pipeline => target.searches.pipeline.beam,
+            Some(target) => target.searches.direct.beam,
             None => self.search.beam,
         }
     }
@@ -87,9 +88,11 @@ impl<'a> Call<'a> {
     pub(super) fn streams(&self) -> Vec<StreamModel> {
         let (metadata, mut all) = (&self.loaded.model.metadata, Vec::new());
         let direct = self.target.as_ref().filter(|_| self.route() == Route::Direct);
-        let kinds = direct.map_or(&metadata.streams, |target| &target.decoder.metadata.streams);
-        for model in kinds.iter().map(|kind| kind.model.clone()).chain(metadata.centring.streams())
-        {
+        let kinds = direct
+            .iter()
+            .flat_map(|target| &target.decoder.metadata.streams)
+            .chain(&metadata.streams);
+        for model in kinds.map(|kind| kind.model.clone()).chain(metadata.centring.streams()) {
             if all.iter().all(|own: &StreamModel| own.stream_name() != model.stream_name()) {
                 all.push(model);
             }
@@ -143,6 +146,12 @@ impl<'a> Call<'a> {
             let (count, examples) = (remarks.blank.len(), examples(&remarks.blank));
             events
                 .warn(format!("{count} clips are blank, so their captions are empty ({examples})"));
+        }
+        if let (Some(Target { decoder, .. }), count @ 1..) = (&self.target, remarks.untranslated) {
+            let (own, wanted) = (&self.settings.captioner.language, &decoder.metadata.language);
+            events.warn(format!(
+                "{count} captions stay in {own}, since none in {wanted} kept their meaning; give `capsprout transfer` a --glossary or more text"
+            ));
         }
         Ok(skipped)
     }
@@ -210,44 +219,18 @@ impl<'a> Call<'a> {
         let blank = ids.iter().filter(|clip| model.is_blank(source, clip.1));
         remarks.blank.extend(blank.map(|clip| clip.0.clone()));
         let clips = ids.iter().map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing)));
-        let found =
-            model.unless_blank(source, &Vec::from_iter(clips), |clips| match &self.target {
-                Some(target) => self.in_added_language(target, source, clips),
-                None => model.predict(source, clips, &self.search, self.style),
-            })?;
+        let found = model.unless_blank(source, &Vec::from_iter(clips), |clips| {
+            let mut all = model.predict(source, clips, &self.search, self.style)?;
+            if let Some(Target { decoder, searches }) = &self.target {
+                let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
+                let spoken =
+                    decoder.speak((model, source), &rows, &all, self.route(), *searches)?;
+                remarks.untranslated +=
+                    spoken.iter().filter(|own| own.1 == Source::Untranslated).count();
+                all.iter_mut().zip(spoken).for_each(|(own, spoken)| own.candidates = spoken.0);
+            }
+            Ok(all)
+        })?;
         cancel::check().map(|()| found)
-    }
-
-    /// The direct route sees only the clip, and knows only the training clips' sentences. So a
-    /// clip whose label is given, or that is of no class, has its caption translated.
-    fn in_added_language(
-        &self,
-        Target { decoder, direct, pipeline }: &Target,
-        source: ClipSource,
-        clips: &[(usize, &Given)],
-    ) -> Result<Vec<Prediction>> {
-        let model = &self.loaded.model;
-        let is_direct = |clip: &(usize, &Given)| {
-            self.route() == Route::Direct && matches!(clip.1, Given::Nothing)
-        };
-        if model.classes.is_none() && clips.iter().all(is_direct) {
-            let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
-            let found = decoder.direct(model, source, &rows, direct)?.into_iter();
-            let found = found.map(|candidates| Prediction::without_class(candidates, None));
-            return Ok(found.collect());
-        }
-        let mut all = model.predict(source, clips, &self.search, self.style)?;
-        let (injected, translated): (Vec<usize>, Vec<usize>) =
-            (0..clips.len()).partition(|&index| {
-                is_direct(&clips[index]) && (model.classes.is_none() || all[index].label.is_some())
-            });
-        let rows = Vec::from_iter(injected.iter().map(|&index| clips[index].0));
-        let captions = translated.iter().map(|&index| all[index].candidates[0].caption.clone());
-        let mut found = decoder.direct(model, source, &rows, direct)?;
-        found.extend(decoder.translate(&Vec::from_iter(captions), pipeline)?);
-        for (index, candidates) in injected.into_iter().chain(translated).zip(found) {
-            all[index].candidates = candidates;
-        }
-        Ok(all)
     }
 }

@@ -121,7 +121,11 @@ impl Model {
         };
         output.begin(cut, || {
             let weights = CaptionModel::digest(&self.loaded.run.join(MODEL_FOLDER))?;
-            Ok(format!("{weights} {} {cut:?} {store:?}", options.fingerprint()))
+            let language = options.language.as_deref().map(str::parse).transpose()?;
+            let added = language
+                .map(|own| run::LanguageFolder::new(&self.loaded.run, &own).digest())
+                .transpose()?;
+            Ok(format!("{weights} {added:?} {} {cut:?} {store:?}", options.fingerprint()))
         })?;
         self.predict(clips, options, output, on_event)
     }

@@ -57,6 +57,7 @@ impl<'a> Recurrence<'a> {
 
     fn spans(&self, clips: &[u32]) -> Result<Tensor> {
         let spans = clips.iter().map(|&clip| &self.memory.spans[clip as usize]);
+        gpu::check_indices(spans.clone().map(|span| span.end), self.memory.keys.dim(0)?)?;
         let ends = spans.flat_map(|span| [span.start as u32, span.end as u32]);
         Tensor::from_vec(ends.collect(), (clips.len(), 2), self.device)
     }

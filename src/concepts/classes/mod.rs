@@ -111,6 +111,10 @@ impl Classes {
         self.all.len()
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &ClassName> {
+        self.all.iter().map(|class| &class.name)
+    }
+
     pub(crate) fn label(&self, class: u32) -> &str {
         &self.all[class as usize].name.label
     }

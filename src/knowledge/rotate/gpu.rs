@@ -8,6 +8,15 @@ use crate::knowledge::triplets::Triplet;
 
 pub(super) fn scores(model: &RotatE, triplets: &[Triplet]) -> Result<Tensor> {
     let (device, count, width) = (model.entities.device(), triplets.len(), model.shape.dimensions);
+    let last_entity = |own: &Triplet| own.head.parts().0.max(own.head.parts().1).max(own.tail);
+    gpu::check_indices(
+        triplets.iter().map(|own| last_entity(own) as usize + 1),
+        model.shape.entities,
+    )?;
+    gpu::check_indices(
+        triplets.iter().map(|own| own.relation as usize + 1),
+        model.shape.relations,
+    )?;
     let ids = triplets.iter().flat_map(|&Triplet { head, relation, tail }| {
         [head.parts().0, head.parts().1, relation, tail]
     });

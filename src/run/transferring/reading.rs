@@ -19,6 +19,8 @@ use crate::transfer::Texts;
 
 /// The files' languages are detected from this many evenly spaced pairs.
 const SAMPLED_PAIRS: usize = 2000;
+/// Fewer sentences may pass for English in any language.
+const ENOUGH_TO_TELL: usize = 100;
 
 pub(super) fn read_texts(
     inputs: &TransferInputs,
@@ -41,6 +43,20 @@ pub(super) fn read_texts(
         let sentences =
             read_sentences(path)?.into_iter().filter(|text| text.contains(char::is_alphanumeric));
         texts.unpaired = sentences.map(|text| target.tidy(&text)).collect();
+        let sample =
+            texts.unpaired.iter().step_by(texts.unpaired.len().div_ceil(SAMPLED_PAIRS).max(1));
+        let mut check = EnglishCheck::new(&|word| built_in_parser().knows(word));
+        sample.for_each(|line| check.add(line));
+        if texts.unpaired.is_empty()
+            || (pivot.is_english()
+                && texts.unpaired.len() >= ENOUGH_TO_TELL
+                && check.foreign_example().is_none())
+        {
+            return Err(Error::in_file(
+                path,
+                format!("this text is English or empty; give sentences in {target}"),
+            ));
+        }
     }
     let (pairs, unpaired) = (texts.pairs.len(), texts.unpaired.len());
     events.note(format!("learning {target} from {pairs} pairs and {unpaired} unpaired sentences"));

@@ -25,7 +25,7 @@ const FILE: &str = "steering.json";
 pub(crate) struct ClipRules {
     pub(crate) banned: Vec<Fact>,
     /// Words and phrases, banned by their spelling.
-    banned_words: Vec<String>,
+    pub(crate) banned_words: Vec<String>,
     /// A concept must be named. A root or a link must be stated if its head's concepts are named.
     pub(crate) pinned: Vec<Fact>,
     /// If there are any, they are the clip's only sentences.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base::{nearest, quoted};
 use english::grammar::{is_function_word, present_participle, third_person};
+use english::language::Language;
 
 use super::ClipRules;
 use crate::inputs::ids::IdIndex;
@@ -44,14 +45,14 @@ pub(crate) fn has_label<'a>(labels: impl IntoIterator<Item = &'a str>, wanted: &
 }
 
 /// `classes` has each class's labels. `can_write` says whether a word is one that the model
-/// can say, and `most_words` is its limit on length.
+/// can say. Rules are cut into words as its `language` is, and `most_words` is its limit on length.
 pub(crate) fn resolve(
     rules: &[Rule],
     clips: &[Target],
     classes: &[Vec<&str>],
     names: Names,
     can_write: &dyn Fn(&str) -> bool,
-    most_words: usize,
+    (language, most_words): (&Language, usize),
 ) -> Result<Resolved, RuleError> {
     let ids = IdIndex::new(clips.iter().map(|clip| clip.id));
     let (mut parsed, mut idle) = (Vec::new(), Vec::new());
@@ -59,9 +60,9 @@ pub(crate) fn resolve(
     for (number, rule) in rules.iter().enumerate() {
         let error = |problem| RuleError { rule: number, problem };
         let effect = match rule.rule {
-            RuleKind::Ban => ban(&rule.what, names),
+            RuleKind::Ban => ban(&rule.what, language, names),
             RuleKind::Pin => pin(rule, names),
-            RuleKind::Sentence => sentence(&rule.what, most_words),
+            RuleKind::Sentence => sentence(&language.segmented(&rule.what), most_words),
         };
         let effect = effect.map_err(error)?;
         let is_writable = |run: &String| run.split(' ').all(can_write);
@@ -113,8 +114,8 @@ fn scope(rule: &Rule, clips: &[Target], ids: &IdIndex) -> Result<Option<Vec<usiz
 }
 
 /// A bare word is banned as a noun, as a verb, in every inflection and within longer names.
-fn ban(what: &str, names: Names) -> Result<ClipRules, String> {
-    let run = metrics::tokenize(&what.replace('_', " ")).join(" ");
+fn ban(what: &str, language: &Language, names: Names) -> Result<ClipRules, String> {
+    let run = metrics::words_of(&what.replace('_', " "), language);
     let facts = names.facts(what);
     let is_bare =
         !what.contains(['>', '→', '+']) && (marked_kind(&run).0.is_none() || facts.is_err());
@@ -124,7 +125,11 @@ fn ban(what: &str, names: Names) -> Result<ClipRules, String> {
     let mut banned = facts.unwrap_or_default();
     let mut banned_words = vec![run];
     // A rare word is no concept, so the corpus has not shown its forms.
-    if banned.is_empty() && !banned_words[0].contains(' ') && !is_function_word(&banned_words[0]) {
+    if language.is_english()
+        && banned.is_empty()
+        && !banned_words[0].contains(' ')
+        && !is_function_word(&banned_words[0])
+    {
         let lemmas = ["NNS", "VBG"].map(|tag| built_in_parser().lemma(&banned_words[0], tag));
         banned_words.extend(
             lemmas.into_iter().flat_map(|own| [third_person(&own), present_participle(&own), own]),

@@ -12,7 +12,14 @@ fn resolved(table: &str, names: Names) -> std::result::Result<Resolved, RuleErro
     let ids = ["a", "b"].map(String::from);
     let clips =
         [Target { id: &ids[0], labels: vec!["WalkDog"] }, Target { id: &ids[1], labels: vec![] }];
-    resolve(&rules, &clips, &[], names, &|word| word == "old", 5)
+    resolve(
+        &rules,
+        &clips,
+        &[],
+        names,
+        &|word| word == "old",
+        (&english::language::Language::english(), 5),
+    )
 }
 
 #[test]

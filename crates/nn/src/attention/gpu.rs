@@ -30,6 +30,7 @@ impl Pattern {
         let ((count, width), heads, device) = (queries.dims2()?, self.heads, inputs[0].device());
         let biases = self.bias.as_ref().map_or(vec![0.0; heads], |bias| bias.0.concat());
         let (rows, size, reach) = (count * heads, width / heads, biases.len() / heads / 2);
+        gpu::check_indices(self.keys.iter().map(|span| span.end), keys.elem_count() / width)?;
         let views = Tensor::new(self.views(count).as_flattened(), device)?;
         let (biases, output) = (Tensor::new(biases, device)?, queries.zeros_like()?);
         let read = [&views, &biases, &queries, &keys, &values];

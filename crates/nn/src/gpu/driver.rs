@@ -51,7 +51,7 @@ pub(super) fn launch(
         block_dim: (THREADS_PER_BLOCK, 1, 1),
         shared_mem_bytes: 0,
     };
-    // SAFETY: the emulator checks every call's types against the kernel's, and the stream frees a
+    // SAFETY: the emulator checks every call's types, `extents` its sizes, and the stream frees a
     // tensor only after the kernels that were launched before.
     unsafe { call.launch(shape) }.w().map(drop)
 }

@@ -1,12 +1,13 @@
 //! Launches the kernels in `cuda/` on tensors. Without the `cuda` feature, tests run the same
 //! kernels and the same calling code in an emulator.
 //!
-//! A kernel writes into tensors that its caller has just made, and trusts the caller's sizes.
+//! A kernel writes into tensors that its caller has just made. `extents` checks their sizes.
 
 #[cfg(feature = "cuda")]
 mod driver;
 #[cfg(all(any(test, feature = "testing"), not(feature = "cuda")))]
 mod emulator;
+mod extents;
 mod gradients;
 
 use candle_core::{DType, Device, Result, Shape, Tensor};
@@ -31,6 +32,14 @@ pub fn is_used(device: &Device) -> bool {
         return true;
     }
     !device.is_cpu()
+}
+
+/// Refuses `ends` of ranges that go past a table of so many `rows`, before a kernel reads there.
+pub fn check_indices(ends: impl IntoIterator<Item = usize>, rows: usize) -> Result<()> {
+    match ends.into_iter().find(|&end| end > rows) {
+        Some(end) => candle_core::bail!("a kernel would read {end} rows of a table of {rows}"),
+        None => Ok(()),
+    }
 }
 
 pub fn zeros(shape: impl Into<Shape>, device: &Device) -> Result<Tensor> {
@@ -105,10 +114,18 @@ fn run(
         return Ok(());
     }
     let scalars = scalars.iter().map(|scalar| scalar.pass());
-    let tensors = inputs.iter().chain(outputs).map(|&tensor| Argument::pass(tensor));
-    let arguments = [count.pass()].into_iter().chain(scalars).chain(tensors);
+    let mut arguments = [count.pass()].into_iter().chain(scalars).collect::<Result<Vec<_>>>()?;
+    let (tensors, device) = (inputs.iter().chain(outputs), outputs[0].device());
+    let numbers = Vec::from_iter(arguments.iter().map(|own| own.1 as usize));
+    extents::check(kernel, &numbers, &Vec::from_iter(tensors.clone().map(|own| own.elem_count())))?;
+    for tensor in tensors {
+        if !tensor.device().same_device(device) {
+            candle_core::bail!("the kernel {kernel} needs all its tensors on one device");
+        }
+        arguments.push(Argument::pass(*tensor)?);
+    }
     let blocks = (count * threads_each).div_ceil(THREADS_PER_BLOCK as usize) as u32;
-    launch(kernel, outputs[0].device(), blocks, &arguments.collect::<Result<Vec<_>>>()?)
+    launch(kernel, device, blocks, &arguments)
 }
 
 #[cfg(not(any(test, feature = "testing", feature = "cuda")))]

@@ -63,8 +63,8 @@ function routes(tag, { clip: id, pivot, pipeline, direct }) {
     clip
       ? entry({ ...clip, caption: pivot })
       : html("div.entry", html("div", html("p.sentence", pivot), html("p.soft.small", id))),
-    said("Pipeline", pipeline, direct),
-    said("Injected", direct, pipeline),
+    said("Pipeline", pipeline, direct || pipeline),
+    direct !== "" && said("Injected", direct, pipeline),
   );
 }
 
@@ -87,11 +87,12 @@ function languagesView(tag) {
       html("h1", `${languageName(own.language)}, with no caption to learn from`),
       run.languages.length > 1 && html("div.stepper", run.languages.map(choice)),
     ),
-    own.validation && html("div.tiles", ["injected", "pipeline"].map(score)),
+    html("ul", own.measured.map((line) => html("li", line))),
+    own.validation && own.places.length > 0 && html("div.tiles", ["injected", "pipeline"].map(score)),
     own.places.length > 0 && injectionMap(own),
     html(
       "section.card.stack.tight",
-      heading(`Both routes, for ${counted(own.clips.length, "training clip")}`, ROUTES),
+      heading(`Its captions of ${counted(own.clips.length, "training clip")}`, ROUTES),
       folded(rows, 12, (items) => html("ul.routes", items)),
     ),
   );

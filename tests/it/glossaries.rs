@@ -1,0 +1,149 @@
+//! What makes a language trustworthy: its classes, its own measurement, and the steering rules.
+
+use crate::languages::captions;
+use crate::support::{Workspace, json};
+
+const SPANISH: &str = include_str!("../../corpora/demo-parallel.es.txt");
+const TINY: &str = "--set translator.width=32 --set translator.min_steps=300 --set mce.width=16 --set injection.beam=3";
+const TRAIN: &str = "train small.toml --features features --captions refs-train.json --out run --set refine.epochs=30";
+const ANIMALS: [[&str; 2]; 4] =
+    [["dog", "perro"], ["cat", "gato"], ["bird", "pájaro"], ["robot", "robot"]];
+
+fn talkative() -> Workspace {
+    let workspace = Workspace::with_data();
+    crate::languages::add_parallel_text(&workspace);
+    workspace.run(TRAIN);
+    workspace
+}
+
+/// The share of the Spanish captions that name an animal which their English ones name.
+fn agreement(workspace: &Workspace, route: &str) -> f64 {
+    let pairs = captions(workspace, "")
+        .into_iter()
+        .zip(captions(workspace, &format!("--language es {route}")));
+    let agrees = |(own, other): &(String, String)| {
+        ANIMALS.iter().any(|[en, es]| own.contains(en) && other.contains(es))
+    };
+    pairs.filter(agrees).count() as f64 / 100.0
+}
+
+#[test]
+fn nonsense_is_refused_and_a_good_language_says_how_good_it_is() {
+    let workspace = talkative();
+    let transfer = "transfer run --to es --parallel p.en p.es";
+    let hasty = crate::languages::HASTY.replace("--keep-unusable", "");
+    workspace.refuses(&format!("{transfer} {hasty}"), 1, "its captions are not usable");
+    assert!(!workspace.path("run/languages/es").exists());
+    workspace.write("other.en", "the weather is fine today\nwe like to read books\n".repeat(20));
+    workspace.write("other.es", "hoy hace buen tiempo\nnos gusta leer libros\n".repeat(20));
+    let said = workspace.expect("transfer run --to es --parallel other.en other.es", 1).err;
+    assert!(
+        said.contains("has these words in es")
+            && said.contains("dog")
+            && !said.contains("training"),
+        "{said}"
+    );
+    workspace.refuses("transfer run --to es --target-text p.en", 1, "this text is English");
+
+    let outcome = json(&workspace.run(&format!("{transfer} {TINY} --json")).out);
+    assert!(
+        outcome["route"] == "pipeline" && outcome["pipeline"]["meaning"].as_f64() > Some(80.0),
+        "{outcome}"
+    );
+    assert_eq!(
+        captions(&workspace, "--language es"),
+        captions(&workspace, "--language es --pipeline")
+    );
+    assert!(agreement(&workspace, "") > 0.9);
+}
+
+#[test]
+fn a_ban_reaches_a_language_that_is_older_than_it() {
+    let workspace = talkative();
+    workspace.run(&format!("transfer run --to es --parallel p.en p.es {TINY}"));
+    let dogs = |route: &str| {
+        captions(&workspace, &format!("--language es {route}"))
+            .iter()
+            .filter(|own| own.contains("perro"))
+            .count()
+    };
+    assert!(
+        dogs("--direct") > 5 && workspace.read("run/languages/es/showcase.json").contains("perro")
+    );
+    workspace.write("rules.csv", "ban,dog\n");
+    assert!(
+        workspace.run(&format!("{TRAIN} --steer rules.csv")).err.contains("bringing es up to date")
+    );
+    assert_eq!([dogs("--direct"), dogs("--pipeline")], [0, 0]);
+    assert!(!workspace.read("run/languages/es/showcase.json").contains("perro"));
+    // As in a language of version 1.
+    std::fs::remove_file(workspace.path("run/languages/es/dictionary.json")).unwrap();
+    assert_eq!(dogs("--direct"), 0);
+}
+
+#[test]
+fn classes_that_the_text_lacks_are_named_and_a_glossary_gives_them() {
+    let workspace = Workspace::with_colour_model();
+    crate::languages::add_parallel_text(&workspace);
+    let transfer = format!("transfer run --to es --parallel p.en p.es {TINY}");
+    workspace.refuses(&transfer, 1, "does not mention 2 of the 2 classes");
+    let draft = "run/languages/es.glossary.csv";
+    let filled = workspace.read(draft).replace("golf,,", "golf,Alguien juega al golf,");
+    workspace.write(draft, filled.replace("horse,,", "horse,Alguien monta a caballo,"));
+    let outcome = json(&workspace.run(&format!("{transfer} --glossary {draft} --json")).out);
+    assert_eq!(outcome["pipeline"]["named"], 100.0);
+
+    let rows = |options: &str| {
+        Vec::from_iter(
+            workspace
+                .run(&format!("caption run clips --format jsonl {options}"))
+                .out
+                .lines()
+                .map(json),
+        )
+    };
+    for route in ["", "--direct"] {
+        for (own, other) in rows("").iter().zip(rows(&format!("--language es {route}"))) {
+            let expected = if own["label"] == "golf" {
+                "Alguien juega al golf."
+            } else {
+                "Alguien monta a caballo."
+            };
+            assert_eq!(
+                (&other["caption"], &other["label"], &other["confidence"]),
+                (&expected.into(), &own["label"], &own["confidence"])
+            );
+        }
+    }
+
+    workspace.write("typo.csv", "golf,Golf\nride_hors,Equitación\n");
+    workspace.refuses(
+        "transfer run --to es --glossary typo.csv",
+        1,
+        "typo.csv:2: \"ride_hors\" is no class",
+    );
+    workspace.write("names.csv", "golf,Golf\nRide Horse,Equitación\n");
+    assert!(!workspace.run("transfer run --to es --glossary names.csv").err.contains("training"));
+    assert_eq!(rows("--language es")[7]["caption"], "Equitación.");
+    workspace.run(&format!("transfer run --to gl --glossary names.csv {TINY}"));
+    assert_eq!(rows("--language gl")[7]["caption"], "Equitación.");
+}
+
+#[test]
+#[ignore = "needs the model hub"]
+fn a_language_is_learnt_from_its_own_sentences_alone() {
+    let workspace = talkative();
+    workspace.write("own.es", Vec::from_iter(SPANISH.lines().rev()).join("\n"));
+    let transfer = format!("transfer run --to es --target-text own.es {TINY} --json");
+    workspace.refuses(&transfer, 1, "name it with --text-encoder");
+    let mut online = workspace.command(&transfer);
+    for variable in ["HF_HUB_OFFLINE", "HF_HUB_CACHE"] {
+        match std::env::var_os(variable) {
+            Some(value) => online.env(variable, value),
+            None => online.env_remove(variable),
+        };
+    }
+    let output = online.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(agreement(&workspace, "") > 0.8);
+}
