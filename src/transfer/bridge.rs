@@ -8,16 +8,15 @@ use nalgebra::DMatrix;
 use nn::kernels::{add_scaled, dot, sum_rows, unit_length};
 use rayon::prelude::*;
 
-use super::Dictionary;
 use crate::encoders::TextTower;
 use crate::job::Events;
 
 /// The most target sentences that are embedded, and the most pairs that are mined.
 const MOST_TARGETS: usize = 20_000;
 const MOST_PAIRS: usize = 14_000;
-/// The least cosine of two sentences that make a pair, and of two words that translate each other.
-const SIMILAR_SENTENCES: f32 = 0.6;
-const SIMILAR_WORDS: f32 = 0.45;
+/// The least cosine of two sentences that a translator learns from, and of two that say the same.
+const SIMILAR: f32 = 0.6;
+const SAME: f32 = 0.75;
 /// The weight of ‖W‖² beside the squared errors.
 const RIDGE: f64 = 1.0;
 /// Sentences that a thread compares with all the others at a time.
@@ -87,8 +86,7 @@ impl Bridge {
         let back = self.nearest(&self.vectors, &vectors)?.into_iter().enumerate();
         let forth = forth.map(|(pivot, (target, cosine))| ([pivot, target], cosine));
         let back = back.map(|(target, (pivot, cosine))| ([pivot, target], cosine));
-        let mut pairs =
-            Vec::from_iter(forth.chain(back).filter(|pair| pair.1 >= SIMILAR_SENTENCES));
+        let mut pairs = Vec::from_iter(forth.chain(back).filter(|pair| pair.1 >= SIMILAR));
         pairs.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         let mut seen = BTreeSet::new();
         let distinct = pairs.into_iter().map(|pair| pair.0).filter(|&pair| seen.insert(pair));
@@ -97,21 +95,26 @@ impl Bridge {
         Ok(distinct.take(MOST_PAIRS).map(texts).collect())
     }
 
-    /// Removes the links that the encoder does not bear out. A dictionary from pairs that we made
-    /// ourselves would otherwise vouch for their errors.
-    pub(crate) fn verify(&self, dictionary: &mut Dictionary, events: &mut Events) -> Result<()> {
-        let (words, width) = (dictionary.words(), self.tower.width());
-        let mut embed =
-            |side: usize| self.tower.embed(&words[side], events).map(|own| centred(own, width));
-        let vectors = [embed(0)?, embed(1)?];
-        let vector = |side: usize, word: &str| {
-            &vectors[side][words[side].partition_point(|other| other.as_str() < word) * width..]
-                [..width]
-        };
-        dictionary.retain(|source, own| {
-            source == own || dot(vector(0, source), vector(1, own)) >= SIMILAR_WORDS
-        });
-        Ok(())
+    /// The pairs that the encoder bears out, one for each target sentence. A dictionary from all the
+    /// pairs that we made ourselves would vouch for their errors.
+    pub(crate) fn confirmed(
+        &self,
+        pairs: &[[String; 2]],
+        events: &mut Events,
+    ) -> Result<Vec<[String; 2]>> {
+        let side = |side: usize| Vec::from_iter(pairs.iter().map(|pair| pair[side].clone()));
+        let (pivots, targets) =
+            (self.tower.embed(&side(0), events)?, self.tower.embed(&side(1), events)?);
+        let (width, mut seen) = (self.tower.width(), BTreeSet::new());
+        let cosines = pivots
+            .chunks_exact(width)
+            .zip(targets.chunks_exact(width))
+            .map(|(own, other)| dot(own, other));
+        let close = pairs
+            .iter()
+            .zip(cosines)
+            .filter(|(pair, cosine)| *cosine >= SAME && seen.insert(&pair[1]));
+        Ok(close.map(|entry| entry.0.clone()).collect())
     }
 
     /// The target sentences, with vectors in the space of the frames. The map there is a ridge

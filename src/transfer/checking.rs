@@ -114,10 +114,18 @@ impl Brief<'_> {
     /// By the glossary or else by the dictionary. True if it has no class.
     pub(super) fn is_named_by(&self, caption: &str) -> bool {
         let (said, Checker { dictionary, key_words, .. }) = (self.words(caption), self.checker);
-        let by_glossary = self.label.and_then(|label| key_words.are_in(label, &said));
+        let by_glossary =
+            self.label.and_then(|label| key_words.are_in(label, |word| said.has(word)));
         by_glossary.unwrap_or_else(|| {
             self.class_words.iter().all(|word| dictionary.translates(word, &said))
         })
+    }
+
+    /// Whether the caption has its class's key words just as the glossary spells them, if it does.
+    pub(super) fn is_spelt_in(&self, caption: &str) -> bool {
+        let (said, key_words) = (self.words(caption).all, &self.checker.key_words);
+        self.label.and_then(|label| key_words.are_in(label, |word| said.contains(word)))
+            != Some(false)
     }
 
     /// The share of its content words that the caption has.

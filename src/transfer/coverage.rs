@@ -65,13 +65,20 @@ impl<'a> Coverage<'a> {
         Vec::from_iter(unknown.take(LISTED)).join(", ")
     }
 
-    /// Why no translator that is trained on this text can serve, if that is plain already.
-    pub(crate) fn obstacle(&self) -> Option<String> {
+    pub(crate) fn unglossed_classes(&self) -> usize {
+        self.classes
+            .iter()
+            .filter(|name| !self.checker.glossary.classes.contains_key(&name.label))
+            .count()
+    }
+
+    /// Why the `source` of the dictionary cannot serve, if that is plain already.
+    pub(crate) fn obstacle(&self, source: &str) -> Option<String> {
         let (lacking, all) = (self.lacking_classes(), self.classes.len());
         if lacking.len() as f32 > MOST_LACKING * all as f32 {
             let (count, lacking) = (lacking.len(), examples(&lacking));
             return Some(format!(
-                "the text does not mention {count} of the {all} classes ({lacking})"
+                "{source} has no sure words for {count} of the {all} classes ({lacking})"
             ));
         }
         let uses = self
@@ -81,7 +88,7 @@ impl<'a> Coverage<'a> {
         let known = share(uses);
         (all == 0 && known < LEAST_WORDS).then(|| {
             format!(
-                "the text has only {:.0}% of the words that this run's captions use",
+                "{source} has only {:.0}% of the words that this run's captions use",
                 100.0 * known
             )
         })

@@ -154,11 +154,13 @@ impl TargetDecoder {
     }
 
     /// A pretrained translator knows far more words than the dictionary, so that does not judge it.
+    /// But it also coins words that only look like the glossary's.
     fn passes(&self, brief: &Brief, caption: &str, source: Source) -> bool {
         let is_translation = source == Source::Translation;
         let is_judged =
             self.metadata.is_checked && !(is_translation && self.translator.is_pretrained());
         brief.obeys(caption)
+            && (!self.translator.is_pretrained() || brief.is_spelt_in(caption))
             && (!(is_judged || brief.is_glossed()) || brief.is_named_by(caption))
             && (!(is_judged && is_translation) || brief.is_faithful(caption))
     }

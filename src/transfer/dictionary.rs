@@ -164,21 +164,6 @@ impl Dictionary {
         Self { links, common }
     }
 
-    /// Every word of each side.
-    pub(super) fn words(&self) -> [Vec<String>; 2] {
-        let targets =
-            BTreeSet::from_iter(self.links.values().flatten().map(|link| link.word.clone()));
-        [self.links.keys().cloned().collect(), targets.into_iter().collect()]
-    }
-
-    /// Keeps the links between a pivot word and a target word that pass.
-    pub(super) fn retain(&mut self, passes: impl Fn(&str, &str) -> bool) {
-        self.links.retain(|source, links| {
-            links.retain(|link| passes(source, &link.word));
-            !links.is_empty()
-        });
-    }
-
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
         storage::write_versioned(&folder.join(FILE), VERSION, self)
     }

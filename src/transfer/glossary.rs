@@ -113,7 +113,7 @@ impl Glossary {
 
 impl KeyWords {
     /// `None` if the glossary lacks the class.
-    pub(super) fn are_in(&self, label: &str, said: &Words) -> Option<bool> {
-        Some(self.0.get(label)?.iter().any(|entry| entry.iter().all(|word| said.has(word))))
+    pub(super) fn are_in(&self, label: &str, has: impl Fn(&String) -> bool) -> Option<bool> {
+        Some(self.0.get(label)?.iter().any(|entry| entry.iter().all(&has)))
     }
 }

@@ -11,6 +11,8 @@ use crate::model::{CaptionModel, Given, Prediction};
 
 /// A usable route keeps this percentage of the meaning. Captions of other clips keep about a tenth.
 const LEAST_MEANING: f64 = 30.0;
+/// Of the captions that should name a class, this percentage do.
+const LEAST_NAMED: f64 = 50.0;
 /// It leaves at most this percentage of its captions in the run's own language.
 const MOST_UNTRANSLATED: f64 = 20.0;
 
@@ -34,6 +36,7 @@ pub struct Fidelity {
 impl Fidelity {
     pub(crate) fn is_usable(&self) -> bool {
         self.meaning.is_none_or(|meaning| meaning >= LEAST_MEANING)
+            && self.named.is_none_or(|named| named >= LEAST_NAMED)
             && self.untranslated <= MOST_UNTRANSLATED
     }
 }

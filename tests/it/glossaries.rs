@@ -86,7 +86,7 @@ fn classes_that_the_text_lacks_are_named_and_a_glossary_gives_them() {
     let workspace = Workspace::with_colour_model();
     crate::languages::add_parallel_text(&workspace);
     let transfer = format!("transfer run --to es --parallel p.en p.es {TINY}");
-    workspace.refuses(&transfer, 1, "does not mention 2 of the 2 classes");
+    workspace.refuses(&transfer, 1, "has no sure words for 2 of the 2 classes");
     let draft = "run/languages/es.glossary.csv";
     let filled = workspace.read(draft).replace("golf,,", "golf,Alguien juega al golf,");
     workspace.write(draft, filled.replace("horse,,", "horse,Alguien monta a caballo,"));
@@ -145,5 +145,5 @@ fn a_language_is_learnt_from_its_own_sentences_alone() {
     }
     let output = online.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert!(agreement(&workspace, "") > 0.8);
+    assert!(agreement(&workspace, "--pipeline") > 0.9);
 }

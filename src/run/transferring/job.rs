@@ -47,12 +47,11 @@ impl Job<'_> {
         let mut dictionary = None;
         if trains_translator || !self.texts.pairs.is_empty() {
             events.stage("learning which words translate which", 0);
-            let own =
-                dictionary.insert(Dictionary::fit(&self.texts.pairs, &languages, LEAST_PAIRS));
-            bridge
-                .iter()
-                .filter(|_| self.texts.are_mined)
-                .try_for_each(|bridge| bridge.verify(own, events))?;
+            let (pairs, judge) =
+                (&self.texts.pairs, bridge.as_ref().filter(|_| self.texts.are_mined));
+            let confirmed = judge.map(|bridge| bridge.confirmed(pairs, events)).transpose()?;
+            dictionary =
+                Some(Dictionary::fit(confirmed.as_ref().unwrap_or(pairs), &languages, LEAST_PAIRS));
         }
         let checker =
             dictionary.map(|own| Checker::new(own, self.glossary.clone(), &metadata.language));
@@ -60,8 +59,8 @@ impl Job<'_> {
             checker.as_ref().filter(|_| trains_translator && !self.inputs.keep_unusable)
         {
             let coverage = Coverage::new(checker, model, &said);
-            if let Some(obstacle) = coverage.obstacle() {
-                return Err(self.review.refusal(&obstacle, &coverage, &metadata.language)?);
+            if let Some(obstacle) = coverage.obstacle("the text") {
+                return Err(self.review.refusal(&obstacle, &coverage, None, &metadata.language)?);
             }
         }
 
@@ -81,6 +80,25 @@ impl Job<'_> {
                 Checker::new(own, self.glossary.clone(), &metadata.language)
             }
         };
+        let is_judged =
+            translator.is_pretrained() && bridge.is_some() && self.texts.pairs.is_empty();
+        let coverage = Coverage::new(&checker, model, &said);
+        if let Some(obstacle) =
+            coverage.obstacle("the translator").filter(|_| is_judged && !self.inputs.keep_unusable)
+        {
+            let refusal =
+                self.review.refusal(&obstacle, &coverage, Some(&translator), &metadata.language)?;
+            return folder.discard().and(Err(refusal));
+        }
+        if let count @ 1.. = coverage.unglossed_classes()
+            && (self.texts.are_mined || is_judged)
+        {
+            let draft = folder.draft();
+            events.warn(format!(
+                "the words for {count} classes are a machine's guess; check them in {}",
+                draft.display()
+            ));
+        }
         // A pretrained decoder is not tuned, and without native text it only imitates the pipeline, slowly.
         let imitates = translator.is_pretrained()
             && metadata.settings.injection.tune
@@ -102,7 +120,9 @@ impl Job<'_> {
                 format!("its captions are not usable ({best})"),
                 Coverage::new(&target.checker, model, &said),
             );
-            let refusal = self.review.refusal(&obstacle, &coverage, &target.metadata.language)?;
+            let pretrained = Some(&target.translator).filter(|own| own.is_pretrained());
+            let refusal =
+                self.review.refusal(&obstacle, &coverage, pretrained, &target.metadata.language)?;
             return folder.discard().and(Err(refusal));
         }
         target.retriever.iter().try_for_each(|retriever| retriever.save(&folder.0))?;

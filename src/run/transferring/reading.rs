@@ -59,7 +59,11 @@ pub(super) fn read_texts(
         }
     }
     let (pairs, unpaired) = (texts.pairs.len(), texts.unpaired.len());
-    events.note(format!("learning {target} from {pairs} pairs and {unpaired} unpaired sentences"));
+    if pairs + unpaired > 0 {
+        events.note(format!(
+            "learning {target} from {pairs} pairs and {unpaired} unpaired sentences"
+        ));
+    }
     Ok(texts)
 }
 

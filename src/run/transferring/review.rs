@@ -73,9 +73,8 @@ impl Review<'_> {
             events,
         )?;
         let pairs = Vec::from_iter(said.iter().cloned().zip(translations).map(Into::into));
-        let mut dictionary = Dictionary::fit(&pairs, translator.languages(), 1);
-        bridge.iter().try_for_each(|bridge| bridge.verify(&mut dictionary, events))?;
-        Ok(dictionary)
+        let confirmed = bridge.map(|bridge| bridge.confirmed(&pairs, events)).transpose()?;
+        Ok(Dictionary::fit(&confirmed.unwrap_or(pairs), translator.languages(), 1))
     }
 
     /// Fills in the language's figures.
@@ -150,12 +149,13 @@ impl Review<'_> {
         &self,
         obstacle: &str,
         coverage: &Coverage,
+        translator: Option<&Translator>,
         language: &Language,
     ) -> Result<Error> {
-        self.draft(coverage, None)?;
+        self.draft(coverage, translator)?;
         let mut fixes = Vec::from_iter(self.model.classes.as_ref().map(|_| {
             format!(
-                "translate the classes in {} and name that with --glossary",
+                "give each class its translation in {} and name that with --glossary",
                 self.folder.draft().display()
             )
         }));
