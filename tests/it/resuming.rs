@@ -13,7 +13,7 @@ use crate::support::{QUICK, Workspace, send, start_until};
 
 /// With [`QUICK`], every stage of the demo in a few seconds.
 pub const ALL_STAGES: &str = "--set demo.spanish=true --set refine.iterations=3 --set refine.epochs=4 \
-    --set translator.min_steps=0 --set translator.epochs=2";
+    --set translator.min_steps=150 --set translator.epochs=2";
 
 #[test]
 fn a_run_that_was_stopped_anywhere_ends_with_the_same_bytes() {

@@ -23,7 +23,8 @@ fn released_runs_and_their_language_caption_as_they_did() {
     let workspace = released();
     for (arguments, expected) in [
         ("run --features features", "en.tsv"),
-        ("run --features features --language es", "es.tsv"),
+        // That release's direct captions broke the run's ban of "robot", and translations obey it.
+        ("run --features features --language es", "es-pipeline.tsv"),
         ("run --features features --language es --pipeline", "es-pipeline.tsv"),
         ("tower-run --features store", "tower-run.tsv"),
         ("tower-run pictures", "tower-run.tsv"),
@@ -32,6 +33,9 @@ fn released_runs_and_their_language_caption_as_they_did() {
             (workspace.run(&format!("caption {arguments}")).out, workspace.read(expected));
         assert_eq!(BTreeSet::from_iter(printed.lines()), expected.lines().collect(), "{arguments}");
     }
+    std::fs::remove_file(workspace.path("run/model/steering.json")).unwrap();
+    let direct = workspace.run("caption run --features features --language es").out;
+    assert_eq!(BTreeSet::from_iter(direct.lines()), workspace.read("es.tsv").lines().collect());
 }
 
 #[test]
@@ -68,9 +72,10 @@ fn released_configs_mean_what_they_did_and_a_removed_setting_is_named() {
     let workspace = released();
     for name in ["demo", "paper", "uvc-vi", "labels-only"] {
         let stored = workspace.run(&format!("config configs/{name}.toml"));
-        // Those two defaults have changed, and a stored config keeps its own values.
-        let former =
-            if name == "uvc-vi" { "" } else { "--set clips.frames=4 --set streams.motion=false" };
+        // These defaults have changed, and a stored config keeps its own values.
+        let changed =
+            "--set clips.frames=4 --set streams.motion=false --set injection.adversarial_epochs=1";
+        let former = if name == "uvc-vi" { "" } else { changed };
         let built_in = format!("config {name} {former}");
         assert_eq!((stored.out, stored.err), (workspace.run(&built_in).out, String::new()));
     }
