@@ -9,7 +9,7 @@ use crate::encoders::features::ClipSource;
 use crate::job::{BATCH, cancel};
 use crate::model::{CaptionModel, Given, Prediction};
 
-/// A usable route keeps this percentage of the meaning. Captions of other clips keep about a tenth.
+/// A usable route keeps this percentage of the meaning.
 const LEAST_MEANING: f64 = 30.0;
 /// Of the captions that should name a class, this percentage do.
 const LEAST_NAMED: f64 = 50.0;

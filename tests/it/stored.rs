@@ -164,3 +164,14 @@ fn a_run_of_format_4_keeps_its_word_vectors_questions_and_captions() {
     let clip = json(&workspace.run("inspect run --clip na --json").out);
     assert_eq!(clip["captions"]["with_label"]["words"][3]["source"], "label", "{clip}");
 }
+
+#[test]
+fn a_language_of_format_2_keeps_its_route_and_its_glossary() {
+    let workspace = released();
+    std::fs::remove_dir_all(workspace.path("run/languages/es")).unwrap();
+    workspace.add_fixture("language-v2", "run/languages/es");
+    for (route, name) in [("", "pipeline"), ("--direct", "direct")] {
+        let said = workspace.run(&format!("caption run --features features --language es {route}"));
+        assert_eq!(said.out, workspace.read(&format!("run/languages/es/{name}.tsv")));
+    }
+}

@@ -87,8 +87,13 @@ function languagesView(tag) {
       html("h1", `${languageName(own.language)}, with no caption to learn from`),
       run.languages.length > 1 && html("div.stepper", run.languages.map(choice)),
     ),
-    html("ul", own.measured.map((line) => html("li", line))),
-    own.validation && own.places.length > 0 && html("div.tiles", ["injected", "pipeline"].map(score)),
+    html(
+      "ul",
+      own.measured.map((line) => html("li", line)),
+    ),
+    own.validation &&
+      own.places.length > 0 &&
+      html("div.tiles", ["injected", "pipeline"].map(score)),
     own.places.length > 0 && injectionMap(own),
     html(
       "section.card.stack.tight",
