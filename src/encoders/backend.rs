@@ -28,7 +28,7 @@ impl Backend {
     pub(super) fn new(settings: &BackboneSettings, device: &Device) -> Self {
         let is_reduced = settings.precision == Precision::Reduced;
         if !gpu::is_used(device) {
-            return Self::Fused(Kernel::all().first().copied().filter(|_| is_reduced));
+            return Self::Fused(Kernel::fastest().filter(|_| is_reduced));
         }
         let number = if is_reduced && device.supports_bf16() { DType::BF16 } else { DType::F32 };
         Self::Tensors(device.clone(), number, settings.batch)

@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 
 use base::Result;
 use candle_core::Tensor;
+use nn::frozen::Frozen;
 use nn::kernels::{add_scaled, dot, exp, sigmoid, sum, vectorised};
 use nn::matrix::Matrix;
-use nn::packed::Packed;
-use nn::quantised::{Kernel, Quantised};
+use nn::quantised::Kernel;
 
 use super::checkpoint::Checkpoint;
 
@@ -53,14 +53,9 @@ impl DenseWeights {
 pub(super) type Maker<'a, D> = &'a dyn Fn(DenseWeights) -> Result<D>;
 
 pub(super) struct Dense {
-    weight: Weight,
+    weight: Frozen,
     inputs: usize,
     bias: Vec<f32>,
-}
-
-enum Weight {
-    Exact(Packed),
-    Integers(Quantised),
 }
 
 impl From<DenseWeights> for Dense {
@@ -72,31 +67,19 @@ impl From<DenseWeights> for Dense {
 impl Dense {
     pub(super) fn new(weights: DenseWeights, kernel: Option<Kernel>) -> Self {
         let (inputs, DenseWeights { weight, bias }) = (weights.inputs(), weights);
-        let weight = match kernel {
-            Some(kernel) => Weight::Integers(Quantised::new(&weight, inputs, kernel)),
-            None => Weight::Exact(Packed::new(Matrix::new(&weight, inputs).transposed())),
-        };
+        let weight = Frozen::new(Matrix::new(&weight, inputs).transposed(), kernel);
         Self { weight, inputs, bias }
     }
 
     pub(super) fn forward(&self, rows: &[f32]) -> Vec<f32> {
         let mut output = self.bias.repeat(rows.len() / self.inputs);
-        self.add_product(&mut output, rows);
+        self.weight.add_product_on_this_thread(rows, &mut output);
         output
     }
 
     pub(super) fn add_to(&self, total: &mut [f32], rows: &[f32]) {
         total.chunks_exact_mut(self.bias.len()).for_each(|row| add_scaled(row, 1.0, &self.bias));
-        self.add_product(total, rows);
-    }
-
-    fn add_product(&self, total: &mut [f32], rows: &[f32]) {
-        match &self.weight {
-            Weight::Exact(weight) => {
-                weight.add_strided_product(Matrix::new(rows, self.inputs), total, self.bias.len())
-            }
-            Weight::Integers(weight) => weight.add_product(rows, total),
-        }
+        self.weight.add_product_on_this_thread(rows, total);
     }
 }
 

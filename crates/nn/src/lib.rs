@@ -5,6 +5,7 @@
 
 pub mod attention;
 mod dropout;
+pub mod frozen;
 pub mod fused;
 pub mod gpu;
 pub mod kernels;

@@ -41,6 +41,21 @@ impl<'a> Matrix<'a> {
         self.strides.1 != 1
     }
 
+    /// These columns' values, a column at a time.
+    pub(super) fn columns(self, columns: std::ops::Range<usize>) -> Vec<f32> {
+        let rows = self.shape.0;
+        if self.is_transposed() {
+            return Vec::from_iter(columns.map(|column| self.run(0, column, rows))).concat();
+        }
+        let mut values = vec![0.0; columns.len() * rows];
+        for row in 0..rows {
+            let entries = values[row..].iter_mut().step_by(rows);
+            let own = self.run(row, columns.start, columns.len());
+            entries.zip(own).for_each(|(entry, value)| *entry = *value);
+        }
+        values
+    }
+
     /// Row by row.
     pub fn to_vec(self) -> Vec<f32> {
         let row = |row| (0..self.shape.1).map(move |column| self.run(row, column, 1)[0]);

@@ -4,6 +4,7 @@
 //! can then overflow, so the integers are exact, and every CPU gets the same result.
 
 use super::kernels::{dot, vectorised};
+use super::matrix::Matrix;
 
 /// A little under √2³¹, since rounding lengthens a row.
 const LENGTH: f32 = 46_000.0;
@@ -71,15 +72,19 @@ impl Rows {
 }
 
 impl Quantised {
-    /// `weights` has a row of `inputs` values for each output.
-    pub fn new(weights: &[f32], inputs: usize, kernel: Kernel) -> Self {
-        let Rows { pairs, scales } = Rows::of(weights, inputs);
-        let (half, width) = (inputs.div_ceil(2), kernel.width);
-        let mut panels = vec![[0; 2]; scales.len().next_multiple_of(width) * half + 16];
+    pub fn new(matrix: Matrix, kernel: Kernel) -> Self {
+        let ((inputs, outputs), width) = (matrix.shape(), kernel.width);
+        let (size, mut scales) = (width * inputs.div_ceil(2), Vec::with_capacity(outputs));
+        let mut panels = vec![[0; 2]; outputs.div_ceil(width) * size + 16];
         let start = panels.as_ptr().align_offset(64).min(16);
-        for (output, row) in pairs.chunks_exact(half).enumerate() {
-            let panel = &mut panels[start + output / width * width * half + output % width..];
-            panel.iter_mut().step_by(width).zip(row).for_each(|(entry, pair)| *entry = *pair);
+        let all = panels[start..].chunks_exact_mut(size);
+        for (first, panel) in (0..outputs).step_by(width).zip(all) {
+            let columns = Rows::of(&matrix.columns(first..outputs.min(first + width)), inputs);
+            for (column, pairs) in columns.pairs.chunks_exact(inputs.div_ceil(2)).enumerate() {
+                let entries = panel[column..].iter_mut().step_by(width);
+                entries.zip(pairs).for_each(|(entry, pair)| *entry = *pair);
+            }
+            scales.extend(columns.scales);
         }
         Self { kernel, inputs, panels, start, scales }
     }
@@ -147,6 +152,11 @@ macro_rules! kernel {
 }
 
 impl Kernel {
+    /// `None` where f32 is as fast, as with NEON, which multiplies four of either at once.
+    pub fn fastest() -> Option<Self> {
+        Self::all().first().copied()
+    }
+
     /// The kernels that this CPU can run, the fastest first.
     #[cfg(target_arch = "x86_64")]
     pub fn all() -> Vec<Self> {
@@ -176,7 +186,6 @@ impl Kernel {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::matrix::Matrix;
     use crate::testing::{assert_close, waves};
 
     #[test]
@@ -187,11 +196,11 @@ mod tests {
         for (left, right, inputs) in edges.into_iter().chain(extremes) {
             let start = waves(left.len() / inputs * (right.len() / inputs));
             let mut expected = start.clone();
-            Matrix::new(&left, inputs)
-                .add_product(Matrix::new(&right, inputs).transposed(), &mut expected);
+            let right = Matrix::new(&right, inputs).transposed();
+            Matrix::new(&left, inputs).add_product(right, &mut expected);
             let of_kernel = |kernel| {
                 let mut total = start.clone();
-                Quantised::new(&right, inputs, kernel).add_product(&left, &mut total);
+                Quantised::new(right, kernel).add_product(&left, &mut total);
                 total
             };
             let totals = Vec::from_iter(Kernel::all().into_iter().map(of_kernel));

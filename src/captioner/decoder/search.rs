@@ -1,29 +1,32 @@
 //! The recurrence as beam search drives it on the CPU. A beam's sentences share their clip, and
 //! often their parent or their word, so each product is taken once for all that share its input.
+//! The products are in 16-bit integers, where those are faster.
 
 use std::ops::Range;
 
 use candle_core::{Device, Result, Tensor};
+use nn::frozen::Frozen;
 use nn::fused::{values, with_values};
 use nn::kernels::{add_scaled, vectorised};
-use nn::packed::Packed;
+use nn::matrix::Matrix;
+use nn::quantised::Kernel;
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
-use super::fused::{MIN_THREAD_ROWS, packed, row};
+use super::fused::{MIN_THREAD_ROWS, row};
 use super::{Decoder, Memory, Sizes};
 use crate::captioner::beam::Stepper;
 
 pub(super) struct Search<'a> {
     decoder: &'a Decoder,
     spans: &'a [Range<usize>],
-    word_gates: Packed,
+    word_gates: Frozen,
     /// What the last language state, and the last attention state, add to the attention LSTM's gates.
-    recurrent_gates: [Packed; 2],
+    recurrent_gates: [Frozen; 2],
     /// What the attention state, and the last language state, add to the language LSTM's.
-    language_gates: [Packed; 2],
-    query: Packed,
-    output: Packed,
+    language_gates: [Frozen; 2],
+    query: Frozen,
+    output: Frozen,
     clip_gates: Vec<f32>,
     /// What each feature would add to the language LSTM's gates if it had all the attention.
     feature_gates: Vec<f32>,
@@ -56,26 +59,31 @@ fn rows_of(matrix: &[f32], indices: &[u32], width: usize) -> Vec<f32> {
     Vec::from_iter(indices.iter().map(|&index| row(matrix, index as usize, width))).concat()
 }
 
+fn frozen(weight: &Tensor) -> Result<Frozen> {
+    let outputs = weight.dim(1)?;
+    with_values([weight], |[values]| Frozen::new(Matrix::new(values, outputs), Kernel::fastest()))
+}
+
 impl<'a> Search<'a> {
     pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory) -> Result<Self> {
         let Sizes { hidden, feature, .. } = decoder.sizes;
         let language = &decoder.language_gates.weight;
         let halves = |weight: &Tensor, first: usize| -> Result<_> {
-            let [upper, lower] = [first, first + hidden]
-                .map(|start| packed(&weight.narrow(0, start, hidden)?, false));
+            let [upper, lower] =
+                [first, first + hidden].map(|start| frozen(&weight.narrow(0, start, hidden)?));
             Ok([upper?, lower?])
         };
         let zeros = Cells { state: vec![0.0; hidden], cell: vec![0.0; hidden] };
         Ok(Self {
             decoder,
             spans: &memory.spans,
-            word_gates: packed(&decoder.word_gates, false)?,
+            word_gates: frozen(&decoder.word_gates)?,
             recurrent_gates: halves(&decoder.recurrent_gates, 0)?,
             language_gates: halves(language, feature)?,
-            query: packed(&decoder.query, false)?,
-            output: packed(&decoder.output.weight, false)?,
+            query: frozen(&decoder.query)?,
+            output: frozen(&decoder.output.weight)?,
             clip_gates: values(&memory.gates)?,
-            feature_gates: packed(&language.narrow(0, 0, feature)?, false)?
+            feature_gates: frozen(&language.narrow(0, 0, feature)?)?
                 .times(&values(&memory.features)?),
             keys: values(&memory.keys)?,
             relevance: values(&decoder.relevance)?,
