@@ -37,9 +37,10 @@ pub(crate) struct Stacked {
 
 impl Stacked {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
+        // First, since Windows lets nobody read a file that another has locked.
+        let lock = Some(RowLock::for_reading(folder)?);
         let metadata = StoreMetadata::read(&folder.join(METADATA_FILE))?;
         let (ids_file, grows) = (folder.join(IDS_FILE), metadata.version == GROWING);
-        let lock = grows.then(|| RowLock::for_reading(folder)).transpose()?;
         let ids = if grows { whole_lines(&ids_file)? } else { read_ids(&ids_file)? };
         if ids.is_empty() {
             let problem = "this store has no clips yet; run `capsprout extract`";
