@@ -1,6 +1,6 @@
 //! A multilingual sentence encoder: BERT, with the mean of its last states as a sentence's vector.
 
-use base::{Error, Result};
+use base::Result;
 use candle_core::Device;
 use nn::kernels::{add_scaled, sum_rows};
 use rayon::prelude::*;
@@ -8,7 +8,7 @@ use tokenizers::Tokenizer;
 
 use super::checkpoint::{Checkpoint, Origin, Purpose};
 use super::layers::{Gelu, Norm};
-use super::text_tower::{TOKENIZER_FILE, TextTower};
+use super::text_tower::{TOKENIZER_FILE, TextTower, token_ids};
 use super::transformer::{Encoder, Names, Output};
 use super::{BackboneSettings, Backend, TextEncoder};
 use crate::job::{Events, storage};
@@ -98,16 +98,8 @@ impl TextEncoder for Bert {
         self.encoder.width
     }
 
-    /// A long sentence is cut before its end token.
     fn tokenize(&self, sentence: &str) -> Result<Vec<u32>> {
-        let failed =
-            |cause| Error::Compute(format!("the text encoder's tokenizer failed: {cause}"));
-        let mut ids =
-            self.tokenizer.encode_fast(sentence, true).map_err(failed)?.get_ids().to_vec();
-        let end = ids.pop().unwrap_or(0);
-        ids.truncate(self.positions.len() / self.encoder.width - 1);
-        ids.push(end);
-        Ok(ids)
+        token_ids(&self.tokenizer, sentence, self.positions.len() / self.encoder.width)
     }
 
     fn encode(&self, sentences: &[Vec<u32>]) -> Result<Vec<f32>> {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use base::Result;
+use base::{Error, Result};
 use candle_core::Device;
 use half::f16;
 use nn::kernels::unit_length;
 use rayon::prelude::*;
+use tokenizers::Tokenizer;
 
 use super::text_cache::{Key, TextCache, key};
 use super::{Backend, Pretrained, TextEncoder};
@@ -15,6 +16,20 @@ use crate::job::{Events, cancel};
 pub(super) const TOKENIZER_FILE: &str = "tokenizer.json";
 /// Sentences for each thread between two writes to the cache.
 const PER_THREAD: usize = 24;
+
+/// At most `positions` ids. A long sentence is cut before its end token.
+pub(super) fn token_ids(
+    tokenizer: &Tokenizer,
+    sentence: &str,
+    positions: usize,
+) -> Result<Vec<u32>> {
+    let failed = |cause| Error::Compute(format!("a text encoder's tokenizer failed: {cause}"));
+    let mut ids = tokenizer.encode_fast(sentence, true).map_err(failed)?.get_ids().to_vec();
+    let end = ids.pop().unwrap_or(0);
+    ids.truncate(positions - 1);
+    ids.push(end);
+    Ok(ids)
+}
 
 /// A [`TextEncoder`] behind the cache of its vectors.
 pub(crate) struct TextTower {

@@ -13,6 +13,7 @@ use crate::encoders::TextEncoder;
 use crate::encoders::backend::Backend;
 use crate::encoders::checkpoint::{Checkpoint, ModelConfig};
 use crate::encoders::layers::{Dense, DenseWeights, Norm};
+use crate::encoders::text_tower::token_ids;
 use crate::encoders::transformer::{Encoder, Output};
 use crate::job::storage;
 
@@ -60,16 +61,8 @@ impl TextEncoder for Text {
         self.width
     }
 
-    /// A long sentence is cut before its end token, whose state is the sentence's vector.
     fn tokenize(&self, sentence: &str) -> Result<Vec<u32>> {
-        let failed =
-            |cause| Error::Compute(format!("the video encoder's tokenizer failed: {cause}"));
-        let mut ids =
-            self.tokenizer.encode_fast(sentence, true).map_err(failed)?.get_ids().to_vec();
-        let end = ids.pop().unwrap_or(0);
-        ids.truncate(self.positions.len() / self.encoder.width - 1);
-        ids.push(end);
-        Ok(ids)
+        token_ids(&self.tokenizer, sentence, self.positions.len() / self.encoder.width)
     }
 
     fn encode(&self, sentences: &[Vec<u32>]) -> Result<Vec<f32>> {
