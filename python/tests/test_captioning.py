@@ -38,7 +38,7 @@ def test_pictures_in_memory_get_the_captions_of_their_files(model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "clips, message",
+    "given, message",
     [
         (picture(RED) / 255, "give uint8"),
         (picture(RED).transpose(2, 0, 1), "height, width, 3"),
@@ -47,9 +47,9 @@ def test_pictures_in_memory_get_the_captions_of_their_files(model, tmp_path):
         (None, "either clips"),
     ],
 )
-def test_unclear_clips_are_refused(model, clips, message):
+def test_unclear_clips_are_refused(model, given, message):
     with pytest.raises(capsprout.UsageError, match=message):
-        model.caption(clips)
+        model.caption(given)
 
 
 def test_errors_are_typed_and_no_clip_is_dropped_unasked(model, clips, tmp_path):
@@ -59,7 +59,7 @@ def test_errors_are_typed_and_no_clip_is_dropped_unasked(model, clips, tmp_path)
     with pytest.raises(FileNotFoundError, match="gone.png"):
         model.caption("gone.png")
     with pytest.raises(capsprout.UsageError, match="captioner.beam"):
-        model.caption(clips, settings={"captioner.beam": 0})
+        model.caption(clips, settings={"captioner.beam": 1000})
     (tmp_path / "empty.png").touch()
     paths = [tmp_path / "empty.png", clips / "golf/a.png"]
     with pytest.warns(capsprout.CapsproutWarning, match="empty.png"):

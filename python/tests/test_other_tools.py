@@ -66,6 +66,8 @@ def test_pycocotools_loads_the_results(run, tmp_path, offset):
 def test_train_reads_them_back(run, folder, tmp_path, name):
     command("caption", run, folder, "--out", folder / name)
     again = tmp_path / "again"
-    capsprout.train(videos=folder, captions=folder / name, out=again, settings=SMALL)
+    # The random text tower would revise the captions at random.
+    settings = SMALL | {"text.tower": False}
+    capsprout.train(videos=folder, captions=folder / name, out=again, settings=settings)
     captions = [row["caption"] for row in capsprout.Model.load(again).caption(folder)]
     assert ["golf" in caption for caption in captions] == [True] * 4 + [False] * 4
