@@ -154,6 +154,7 @@ fn tables(bytes: &[u8]) {
     let _ = (inputs::read_captions(path), inputs::read_rules(path), inputs::read_ids(path));
     let _ =
         (inputs::read_sentences(path), inputs::read_triplets(path), inputs::Classes::read(path));
+    let _ = inputs::read_glossary(path);
     if let Ok(config) = Config::load(path) {
         assert_eq!(Config::load(file("table", config.to_toml().as_bytes())).unwrap(), config);
     } else if let Ok(labels) = inputs::read_labels(path) {
