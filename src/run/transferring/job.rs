@@ -18,6 +18,8 @@ use crate::transfer::{
 const MOST_MINED: usize = 6000;
 /// Two words that share only one pair of the user's text may do so by chance.
 const LEAST_PAIRS: u32 = 2;
+/// So many pairs tie the languages better alone than with the multilingual encoder's rough vectors.
+const AMPLE_PAIRS: usize = 15_000;
 
 pub(super) struct Job<'a> {
     pub(super) review: Review<'a>,
@@ -142,10 +144,10 @@ impl Job<'_> {
             (&self.texts, &metadata.settings.translator.model);
         let judges =
             pairs.is_empty() && !translator.is_empty() && !Translator::is_in(translator.as_ref());
-        if unpaired.is_empty() && !judges {
+        let named = self.inputs.text_encoder.as_deref();
+        if (unpaired.is_empty() && !judges) || (pairs.len() >= AMPLE_PAIRS && named.is_none()) {
             return Ok(None);
         }
-        let named = self.inputs.text_encoder.as_deref();
         let is_needed = named.is_some() || (pairs.is_empty() && translator.is_empty());
         let model = named.unwrap_or(MULTILINGUAL);
         match Bridge::new(model, unpaired, self.review.model.device(), events) {
