@@ -1,6 +1,7 @@
 //! The concept models' outputs for a clip: scores, kept concepts and their attention maps.
 
 use base::Result;
+use candle_core::Tensor;
 use nn::kernels::softmax;
 use serde::{Deserialize, Serialize};
 
@@ -73,17 +74,17 @@ impl ConceptModel {
     /// Mixes the text tower's scores, if there is one, into the concept models' `scores`.
     pub(crate) fn assess(
         &self,
-        batch: &ClipBatch,
+        frames: &Tensor,
         scores: Vec<Vec<f32>>,
         text: Option<&TextModel>,
     ) -> Result<Vec<Assessment>> {
         let (scores, nearest) = match text {
             Some(text) => {
                 let (features, nearest): (Vec<_>, _) =
-                    text.features(self, &batch.frames, &scores)?.into_iter().unzip();
+                    text.features(self, frames, &scores)?.into_iter().unzip();
                 (text.mixed(self, &features)?, nearest)
             }
-            None => (scores, vec![vec![]; batch.frames.dim(0)?]),
+            None => (scores, vec![vec![]; frames.dim(0)?]),
         };
         let assessment =
             |(scores, nearest)| Assessment { scores: self.beside_classes(scores), nearest };

@@ -95,7 +95,7 @@ fn labels_and_the_last_caption_are_kept_whatever_their_scores() {
     let hints = [first, Hints::default(), Hints::default()];
     let kept = |threshold, clip: usize| {
         let model = model(&ConceptSettings { threshold, ..settings(Readout::Ranked) }, 1);
-        let assessments = model.assess(&batch(), scores.clone(), None).unwrap();
+        let assessments = model.assess(&batch().frames, scores.clone(), None).unwrap();
         let kept = model.evidence(&batch(), assessments, &hints).unwrap().remove(clip).kept;
         assert!(kept.iter().all(|kept| (kept.attention.iter().sum::<f32>() - 1.0).abs() < 1e-5));
         kept.iter().map(|kept| (kept.concept, kept.source)).collect::<Vec<_>>()
@@ -113,7 +113,7 @@ fn a_class_gets_a_larger_bonus_and_leaves_room_for_other_objects() {
     let model = model_with_classes(&settings(Readout::Ranked), 1, vec![2, 4]);
     assert_eq!(model.lifts(&model.log_priors, &[1, 2]), [0.0, 1.5, 4.0, 0.0, 0.0]);
     let scores = vec![[0.001, 0.001, 0.998, 0.1, 0.9].map(f32::ln).into(); 3];
-    let scores = model.assess(&batch(), scores, None).unwrap().remove(0).scores;
+    let scores = model.assess(&batch().frames, scores, None).unwrap().remove(0).scores;
     // The other two share the 14 in 16 that the corpus gives them.
     let expected = [7.0 / 16.0, 7.0 / 16.0, 0.998, 0.1, 0.9];
     assert_close(&scores.iter().map(|score| score.exp()).collect::<Vec<_>>(), &expected, "scores");
@@ -136,7 +136,8 @@ fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() 
     text.fit_mix(&model, &[], true).unwrap();
     text.fit_share(0.9).unwrap();
 
-    let assessments = model.assess(&clips, vec![model.log_priors.clone(); 3], Some(&text)).unwrap();
+    let assessments =
+        model.assess(&clips.frames, vec![model.log_priors.clone(); 3], Some(&text)).unwrap();
     let raised = |clip: usize| -> Vec<usize> {
         let lifts = model.lifts(&assessments[clip].scores, &[]);
         (0..5).filter(|&concept| lifts[concept] > 0.01).collect()

@@ -15,4 +15,6 @@ pub use device::{Device, allow_tf32};
 pub(crate) use events::Events;
 pub use events::{Event, IterationSummary};
 pub(crate) use settings::{Setting, settings};
-pub(crate) use stages::{BATCH, Checkpoints, Stage, StageId, Step, Validator, enough, in_batches};
+pub(crate) use stages::{
+    BATCH, Checkpoints, Journal, Stage, StageId, Step, Validator, enough, in_batches,
+};

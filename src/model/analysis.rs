@@ -109,7 +109,8 @@ impl CaptionModel {
     }
 
     fn assess(&self, batch: &ClipBatch) -> Result<Vec<Assessment>> {
-        self.concepts.assess(batch, self.concepts.log_probabilities(batch)?, self.text.as_ref())
+        let scores = self.concepts.log_probabilities(batch)?;
+        self.concepts.assess(&batch.frames, scores, self.text.as_ref())
     }
 
     /// Finds a batch's concepts, and grows its trees.

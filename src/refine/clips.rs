@@ -68,8 +68,9 @@ pub(super) struct ClipState<'a> {
     pub(super) targets: Targets,
     /// Its captions or pseudo sentences so far, with the weights by which they are drawn.
     pub(super) sentences: Vec<(String, f32)>,
-    /// Those `sentences` that the steering rules allow, or else the user's corrections.
-    pub(super) training_sentences: Vec<(String, f32)>,
+    /// Those `sentences` that the steering rules allow, or else the user's corrections. `None` if
+    /// the rules leave them as they are.
+    pub(super) steered: Option<Vec<(String, f32)>>,
     /// Index into the model's steering rules.
     pub(super) rule_set: usize,
     /// The model's latest captions, the best first.
@@ -99,13 +100,17 @@ impl<'a> ClipState<'a> {
                 given,
                 classes: model.classes.as_ref().map_or(vec![], |all| all.of_labels(labels)),
                 targets,
-                training_sentences: sentences.clone(),
+                steered: None,
                 sentences,
                 rule_set: rule_sets.get(index).copied().unwrap_or(0),
                 captions: vec![],
             }
         };
         clips.par_iter().enumerate().map(state).collect()
+    }
+
+    pub(super) fn training_sentences(&self) -> &[(String, f32)] {
+        self.steered.as_ref().unwrap_or(&self.sentences)
     }
 
     /// A clip that has no class is written about freely.

@@ -5,34 +5,43 @@ use rayon::prelude::*;
 
 use super::generation::Generated;
 use super::held_out::named_share;
-use super::{ClipRecord, Refinement, Supervision, Validation};
-use crate::job::{Events, IterationSummary, StageId, ranks};
-use crate::model::Analysis;
+use super::{ClipRecord, HeldOut, Refinement, Supervision, Validation};
+use crate::concepts::Assessment;
+use crate::job::{Events, IterationSummary, Journal, StageId, ranks};
 
 /// The most clips over which the MBR utility is averaged.
 const SCORED_CLIPS: usize = 2000;
 
 impl Refinement<'_> {
-    /// Completes an iteration's `summary`, and makes each clip's record.
+    /// Completes an iteration's `summary`. Returns each clip's held-out caption too.
     pub(super) fn evaluate(
         &self,
         mut summary: IterationSummary,
-        generated: Generated,
+        generated: &Generated,
+        assessments: &Journal<Assessment>,
         events: &mut Events,
-    ) -> Result<(IterationSummary, Vec<ClipRecord>)> {
-        let held_out = self.caption_held_out(summary.iteration, generated.inputs(), events)?;
-        summary.sentences = self.clips.iter().map(|clip| clip.training_sentences.len()).sum();
-        summary.agreement = Some(self.mean_utility(generated.inputs()));
+    ) -> Result<(IterationSummary, Vec<Option<HeldOut>>)> {
+        let held_out = self.caption_held_out(summary.iteration, generated, assessments, events)?;
+        summary.sentences = self.clips.iter().map(|clip| clip.training_sentences().len()).sum();
+        summary.agreement = Some(self.mean_utility(generated, assessments)?);
         summary.named = named_share(&held_out);
-        let Generated { analyses, pseudo_sentences, .. } = generated;
-        let mut records = Vec::new();
-        let clips = self.clips.iter().zip(analyses).zip(pseudo_sentences).zip(held_out);
-        for (((clip, analysis), mut sentences), held_out) in clips {
+        Ok((self.validate(summary, events)?, held_out))
+    }
+
+    pub(super) fn records(
+        &self,
+        batch: &[usize],
+        generated: &Generated,
+        held_out: &[Option<HeldOut>],
+    ) -> Result<Vec<ClipRecord>> {
+        let record = |&index: &usize| {
+            let (clip, (analysis, mut sentences)) =
+                (&self.clips[index], generated.aided.get(index)?);
             sentences.extend(self.corrections(clip));
             let record = ClipRecord::new(clip, &analysis, sentences, self.model);
-            records.push(ClipRecord { held_out, ..record });
-        }
-        Ok((self.validate(summary, events)?, records))
+            Ok(ClipRecord { held_out: held_out[index].clone(), ..record })
+        };
+        batch.par_iter().map(record).collect()
     }
 
     /// Adds the scores against the validation references, if there are any.
@@ -65,27 +74,33 @@ impl Refinement<'_> {
     }
 
     /// The captions' mean MBR utility × 100. A captioned clip's references are its captions, and a
-    /// class's are in `analyses`. Other clips' are retrieved by the first iteration's scores, so
+    /// class's came with its trees. Other clips' are retrieved by the first iteration's scores, so
     /// that they do not drift with the model.
-    fn mean_utility(&self, analyses: &[Analysis]) -> f64 {
+    fn mean_utility(
+        &self,
+        generated: &Generated,
+        assessments: &Journal<Assessment>,
+    ) -> Result<f64> {
         let (concepts, corpus) = (&self.model.concepts, &self.model.corpus);
         let sample = (0..self.clips.len()).into_par_iter();
         let sample = sample.step_by(self.clips.len().div_ceil(SCORED_CLIPS));
         let utility = |index: usize| {
-            let (clip, first) = (&self.clips[index], &self.assessments[index]);
+            let clip = &self.clips[index];
             let retrieved = match &clip.given.supervision {
                 Supervision::Weak if !clip.classes.is_empty() => {
-                    corpus.retrieve(&analyses[index].lifts, &analyses[index].nearest)
+                    let analysis = generated.inputs(&[index])?.swap_remove(0);
+                    corpus.retrieve(&analysis.lifts, &analysis.nearest)
                 }
                 Supervision::Weak => {
+                    let first = assessments.get(index)?;
                     let lifts = concepts.lifts(&first.scores, &clip.given.labels);
                     corpus.retrieve(&lifts, &first.nearest)
                 }
                 Supervision::Captions(captions) => corpus.references_of(captions),
             };
-            f64::from(retrieved.utility(clip.captions.first().map_or("", String::as_str)))
+            Ok(f64::from(retrieved.utility(clip.captions.first().map_or("", String::as_str))))
         };
-        let scores: Vec<f64> = sample.map(utility).collect();
-        100.0 * scores.iter().sum::<f64>() / scores.len() as f64
+        let scores = sample.map(utility).collect::<Result<Vec<f64>>>()?;
+        Ok(100.0 * scores.iter().sum::<f64>() / scores.len() as f64)
     }
 }

@@ -14,8 +14,7 @@ use crate::model::Analysis;
 
 /// One clip of a training batch.
 struct Example<'a> {
-    row: usize,
-    input: &'a Analysis,
+    index: usize,
     sentences: Vec<&'a str>,
     /// How many words the loss covers, the sentences' ends among them.
     words: usize,
@@ -25,8 +24,7 @@ struct Example<'a> {
 impl Refinement<'_> {
     /// The models that fine-tuning changes.
     fn trained(&self) -> Vec<&Parameters> {
-        let concepts =
-            (self.settings.concept_weight > 0.0).then_some(&self.model.concepts.parameters);
+        let concepts = (!self.has_fixed_concepts()).then_some(&self.model.concepts.parameters);
         [&self.model.captioner.parameters].into_iter().chain(concepts).collect()
     }
 
@@ -60,33 +58,36 @@ impl Refinement<'_> {
         let ended = stage.run([optimiser], events, plan, |batch, step, [optimiser]| {
             let generator = &mut step.generator();
             let example = |&index: &usize| self.example(index, generated, generator);
-            let examples = Vec::from_iter(batch.iter().map(example));
-            self.step(&examples, step, optimiser, self.rate(iteration, step.number + 1, steps))
+            let examples = batch.iter().map(example).collect::<Result<Vec<_>>>()?;
+            let rate = self.rate(iteration, step.number + 1, steps);
+            self.step(&examples, generated, step, optimiser, rate)
         });
         Ok(ended?.loss)
     }
 
-    fn example<'a>(
-        &'a self,
+    fn example(
+        &self,
         index: usize,
-        generated: &'a Generated,
+        generated: &Generated,
         generator: &mut Generator,
-    ) -> Example<'a> {
-        let (clip, input) = (&self.clips[index], &generated.inputs()[index]);
-        let analysis = &generated.analyses[index];
-        let drawn = draw(&clip.training_sentences, self.settings.sentences, generator);
+    ) -> Result<Example<'_>> {
+        let clip = &self.clips[index];
+        let drawn = draw(clip.training_sentences(), self.settings.sentences, generator);
         let sentences = Vec::from_iter(drawn.map(String::as_str));
         let most = self.model.settings.captioner.max_words;
         let words =
             sentences.iter().map(|sentence| sentence.split(' ').take(most).count() + 1).sum();
-        let targets =
-            if self.settings.concept_weight > 0.0 { self.targets(clip, analysis) } else { vec![] };
-        Example { row: clip.given.row, input, sentences, words, targets }
+        let targets = match self.has_fixed_concepts() {
+            true => vec![],
+            false => self.targets(clip, &generated.aided.get(index)?.0),
+        };
+        Ok(Example { index, sentences, words, targets })
     }
 
     fn step(
         &self,
         batch: &[Example],
+        generated: &Generated,
         step: &Step,
         optimiser: &mut Optimiser,
         rate: f32,
@@ -99,22 +100,24 @@ impl Refinement<'_> {
         step.descend(optimiser, rate, batch, per_thread, words, |shard, generator| {
             // A shard's loss is weighted by its words, so rescale the concept loss to its targets.
             let share = targets(shard) / targets(batch).max(1e-9) * words(batch) / words(shard);
-            self.loss(shard, self.settings.concept_weight * share, generator)
+            self.loss(shard, generated, self.settings.concept_weight * share, generator)
         })
     }
 
     fn loss(
         &self,
         clips: &[Example],
+        generated: &Generated,
         concept_weight: f32,
         generator: &mut Generator,
     ) -> Result<Tensor> {
-        let (model, rows) = (self.model, Vec::from_iter(clips.iter().map(|clip| clip.row)));
+        let indices = Vec::from_iter(clips.iter().map(|clip| clip.index));
+        let (model, rows) = (self.model, self.rows(&indices));
         let features = self.source.batch(&rows)?;
-        let analyses = clips.iter().map(|clip| clip.input);
-        let mut inputs = model.inputs(self.source, &rows, &features, analyses)?;
+        let mut inputs =
+            model.inputs(self.source, &rows, &features, &generated.inputs(&indices)?)?;
         if let Inputs::Scenes { nodes, .. } = &mut inputs
-            && self.settings.concept_weight == 0.0
+            && self.has_fixed_concepts()
         {
             *nodes = nodes.detach();
         }

@@ -3,38 +3,48 @@
 use base::{Result, random};
 
 use super::{PseudoSentence, Refinement};
-use crate::job::{Events, StageId};
+use crate::concepts::Assessment;
+use crate::job::{BATCH, Events, Journal, StageId};
 use crate::model::{Analysis, Candidate, CaptionModel, ClipRequest};
+
+/// A clip's trees, and the pseudo sentences that came with them.
+type Grown = (Analysis, Vec<PseudoSentence>);
 
 /// What an iteration generated for each clip.
 pub(super) struct Generated {
     /// Grown with the help of a labelled clip's labels and last caption.
-    pub(super) analyses: Vec<Analysis>,
-    pub(super) pseudo_sentences: Vec<Vec<PseudoSentence>>,
+    pub(super) aided: Journal<Grown>,
     /// Grown as a new clip's would be, if `refine.hide_labels` asks for it.
-    without_labels: Option<Vec<Analysis>>,
+    without_labels: Option<Journal<Grown>>,
 }
 
 impl Generated {
     /// The trees that the captioner's encoder reads.
-    pub(super) fn inputs(&self) -> &[Analysis] {
-        self.without_labels.as_ref().unwrap_or(&self.analyses)
+    pub(super) fn inputs(&self, clips: &[usize]) -> Result<Vec<Analysis>> {
+        let grown = self.without_labels.as_ref().unwrap_or(&self.aided).get_each(clips)?;
+        Ok(grown.into_iter().map(|clip| clip.0).collect())
     }
 }
 
 impl Refinement<'_> {
     pub(super) fn generate_pseudo_sentences(
-        &mut self,
+        &self,
         iteration: usize,
+        assessments: &Journal<Assessment>,
         events: &mut Events,
     ) -> Result<Generated> {
-        if self.assessments.is_empty() {
-            self.assess(events)?;
-        }
-        let (analyses, pseudo_sentences) = self.grow(iteration, true, events)?.into_iter().unzip();
-        let grown = self.hides_labels.then(|| self.grow(iteration, false, events)).transpose()?;
-        let without_labels = grown.map(|grown| grown.into_iter().map(|clip| clip.0).collect());
-        Ok(Generated { analyses, pseudo_sentences, without_labels })
+        let mut grow = |aided: bool| {
+            // Without labels and captions, a clip's trees change only if the concept models do.
+            let own = Some(iteration).filter(|_| aided || !self.has_fixed_concepts());
+            let checkpoints = if own.is_some() { &self.checkpoints } else { &self.lasting };
+            let stage =
+                if aided { StageId::Trees(iteration) } else { StageId::TreesWithoutLabels(own) };
+            checkpoints.journal(stage, &self.indices(), events, |batch| {
+                self.grow(batch, &self.fixed(assessments, batch)?, aided, own.unwrap_or(0))
+            })
+        };
+        let aided = grow(self.clips.iter().any(|clip| clip.given.is_weak()))?;
+        Ok(Generated { aided, without_labels: self.hides_labels.then(|| grow(false)).transpose()? })
     }
 
     /// Returns how many of the pseudo sentences are new to their clips.
@@ -43,26 +53,30 @@ impl Refinement<'_> {
         generated: &Generated,
         events: &mut Events,
     ) -> Result<usize> {
-        let clips = self.clips.iter_mut().zip(&generated.pseudo_sentences);
-        let new =
-            clips.map(|(clip, sentences)| clip.add(sentences, self.settings.preference)).sum();
+        let mut new = 0;
+        for batch in self.indices().chunks(BATCH) {
+            for (&index, (_, sentences)) in batch.iter().zip(generated.aided.get_each(batch)?) {
+                new += self.clips[index].add(&sentences, self.settings.preference);
+            }
+        }
         self.apply_rules(events).map(|()| new)
     }
 
-    /// Concepts, roots and trees of every clip. If `aided`, a labelled clip's come with the help of
+    /// Concepts, roots and trees of some clips. If `aided`, a labelled clip's come with the help of
     /// its labels and its last caption, and give it pseudo sentences.
     fn grow(
         &self,
-        iteration: usize,
+        batch: &[usize],
+        assessments: &[Assessment],
         aided: bool,
-        events: &mut Events,
-    ) -> Result<Vec<(Analysis, Vec<PseudoSentence>)>> {
+        iteration: usize,
+    ) -> Result<Vec<Grown>> {
         let CaptionModel { lexicon, graph, .. } = self.model;
-        let request = |&index: &usize| {
+        let request = |(place, &index): (usize, &usize)| {
             let clip = &self.clips[index];
             let purpose = format!("trees {aided} {}", clip.given.id);
             let mut request = ClipRequest {
-                assessment: self.fixed_assessment(index),
+                assessment: assessments.get(place),
                 topic: Some(clip.topic()),
                 generator: random::stream(self.model.settings.seed, &purpose, iteration),
                 rule_set: Some(clip.rule_set),
@@ -78,27 +92,17 @@ impl Refinement<'_> {
             }
             request
         };
-        let stage =
-            if aided { StageId::Trees(iteration) } else { StageId::TreesWithoutLabels(iteration) };
-        self.checkpoints.in_batches(stage, &self.indices(), events, |batch| {
-            let requests: Vec<_> = batch.iter().map(request).collect();
-            self.model.analyse_with(self.source, &requests, |index, mut analysis, retrieved| {
-                let clip = &self.clips[batch[index]];
-                let sentences = (aided && clip.given.is_weak()).then(|| {
-                    PseudoSentence::all(
-                        &analysis,
-                        &clip.captions,
-                        retrieved,
-                        self.model,
-                        self.settings,
-                    )
-                });
-                // These are large and only decoding needs them, which will use the other trees.
-                if aided && self.hides_labels {
-                    (analysis.lifts, analysis.nearest) = (vec![], vec![]);
-                }
-                (analysis, sentences.unwrap_or_default())
-            })
+        let requests: Vec<_> = batch.iter().enumerate().map(request).collect();
+        self.model.analyse_with(self.source, &requests, |index, mut analysis, retrieved| {
+            let clip = &self.clips[batch[index]];
+            let sentences = (aided && clip.given.is_weak()).then(|| {
+                PseudoSentence::all(&analysis, &clip.captions, retrieved, self.model, self.settings)
+            });
+            // These are large and only decoding needs them, which will use the other trees.
+            if aided && self.hides_labels {
+                (analysis.lifts, analysis.nearest) = (vec![], vec![]);
+            }
+            (analysis, sentences.unwrap_or_default())
         })
     }
 
@@ -118,8 +122,8 @@ impl Refinement<'_> {
         };
         let stage = StageId::Captions(iteration);
         let captions = self.checkpoints.in_batches(stage, &self.indices(), events, |batch| {
-            let inputs = batch.iter().map(|&index| &generated.inputs()[index]);
-            let found = self.model.decode(self.source, &self.rows(batch), inputs, &search)?;
+            let inputs = generated.inputs(batch)?;
+            let found = self.model.decode(self.source, &self.rows(batch), &inputs, &search)?;
             Ok(found.into_iter().map(best).collect())
         })?;
         self.clips.iter_mut().zip(captions).for_each(|(clip, captions)| clip.captions = captions);

@@ -4,10 +4,11 @@ use base::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Refinement;
+use super::generation::Generated;
 use super::record::rounded;
-use crate::concepts::classes::Posterior;
-use crate::job::{Events, StageId};
-use crate::model::{Analysis, ClipRequest};
+use crate::concepts::Assessment;
+use crate::job::{Events, Journal, StageId};
+use crate::model::ClipRequest;
 
 /// What a training clip would have got as a new one.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,12 +35,13 @@ pub(super) fn named_share(clips: &[Option<HeldOut>]) -> Option<f64> {
 }
 
 impl Refinement<'_> {
-    /// `None` for a clip without a class. `known` are the clips' analyses under their true classes,
-    /// which are reused where the classifier is right.
+    /// `None` for a clip without a class. The trees that were `generated` under the true classes
+    /// are reused where the classifier is right.
     pub(super) fn caption_held_out(
         &self,
         iteration: usize,
-        known: &[Analysis],
+        generated: &Generated,
+        assessments: &Journal<Assessment>,
         events: &mut Events,
     ) -> Result<Vec<Option<HeldOut>>> {
         let (model, mut all) = (self.model, vec![None; self.clips.len()]);
@@ -49,23 +51,23 @@ impl Refinement<'_> {
             Vec::from_iter(posteriors.filter_map(|(index, own)| Some((index, own.as_ref()?))));
         let stage = StageId::HeldOutCaptions(iteration);
         let found = self.checkpoints.in_batches(stage, &with_class, events, |batch| {
-            let is_known = |index: usize, topic| self.hides_labels && known[index].topic == topic;
-            let others =
-                batch.iter().filter(|(index, posterior)| !is_known(*index, posterior.topic()));
-            let requests = Vec::from_iter(others.map(|&(index, posterior)| ClipRequest {
-                topic: Some(posterior.topic()),
-                assessment: self.fixed_assessment(index),
-                ..model.new_clip(self.clips[index].given.row)
-            }));
-            let mut others = model.analyse(self.source, &requests)?.into_iter();
+            let indices = Vec::from_iter(batch.iter().map(|clip| clip.0));
+            let (mut analyses, rows) = (generated.inputs(&indices)?, self.rows(&indices));
+            let topic = |place: usize| batch[place].1.topic();
+            let is_known =
+                |place: usize| self.hides_labels && analyses[place].topic == topic(place);
+            let others = Vec::from_iter((0..batch.len()).filter(|&place| !is_known(place)));
+            let of_others = Vec::from_iter(others.iter().map(|&place| indices[place]));
+            let assessments = self.fixed(assessments, &of_others)?;
+            let requests = others.iter().enumerate().map(|(number, &place)| ClipRequest {
+                topic: Some(topic(place)),
+                assessment: assessments.get(number),
+                ..model.new_clip(rows[place])
+            });
+            let grown = model.analyse(self.source, &Vec::from_iter(requests))?;
+            others.into_iter().zip(grown).for_each(|(place, own)| analyses[place] = own);
             // Rules for one clip would not hold for a new one.
-            let analysis = |&(index, posterior): &(usize, &Posterior)| {
-                let is_reused = is_known(index, posterior.topic());
-                let analysis = if is_reused { known[index].clone() } else { others.next()? };
-                Some(Analysis { rule_set: model.steering.of_topic(&analysis.topic), ..analysis })
-            };
-            let analyses = Vec::from_iter(batch.iter().filter_map(analysis));
-            let rows = Vec::from_iter(batch.iter().map(|clip| self.clips[clip.0].given.row));
+            analyses.iter_mut().for_each(|own| own.rule_set = model.steering.of_topic(&own.topic));
             let captions = model.best_captions(self.source, &rows, &analyses)?;
             let clips = batch.iter().zip(&analyses).zip(captions);
             Ok(Vec::from_iter(clips.map(|((&(index, posterior), analysis), caption)| {

@@ -17,13 +17,13 @@ mod stopping;
 use nn::{Algorithm, OptimiserSettings};
 
 use crate::job::settings;
-pub(crate) use algorithm::FinishedIteration;
+pub(crate) use algorithm::{FinishedIteration, Records};
 use clips::ClipState;
 pub(crate) use clips::{Supervision, TrainingClip, TrainingData, Validation, weight};
 pub(crate) use held_out::HeldOut;
 pub(crate) use pseudo_sentences::{Origin, PseudoSentence};
 pub(crate) use record::{ClipRecord, ConceptRecord, LinkRecord, RootRecord, TreeRecord};
-pub(crate) use state::Refinement;
+pub(crate) use state::{Learnt, Refinement};
 pub(crate) use steering::SteeringRound;
 pub(crate) use stopping::best_iteration;
 

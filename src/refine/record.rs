@@ -94,7 +94,7 @@ impl ClipRecord {
         model: &CaptionModel,
     ) -> Self {
         let is_withdrawn =
-            |sentence: &&String| clip.training_sentences.iter().all(|own| own.0 != **sentence);
+            |sentence: &&String| clip.training_sentences().iter().all(|own| own.0 != **sentence);
         let name = |&label: &u32| model.graph.concept(label).name.clone();
         Self {
             clip: clip.given.id.clone(),

@@ -1,20 +1,30 @@
 //! What refinement knows between its steps, and how that is saved and restored.
 
 use base::{Error, Result};
-use candle_core::Tensor;
 use nn::{NamedTensors, Optimiser};
 
 use super::clips::ClipState;
-use super::{ClipRecord, RefineSettings, SteeringRound, TrainingData, Validation};
+use super::{ClipRecord, PseudoSentence, RefineSettings, SteeringRound, TrainingData, Validation};
 use crate::concepts::Assessment;
 use crate::concepts::classes::Posterior;
 use crate::encoders::features::ClipSource;
-use crate::job::Checkpoints;
+use crate::job::{Checkpoints, Journal};
 use crate::model::CaptionModel;
 
-const FIRST_SCORES: &str = "refine.first_scores";
+/// What a clip keeps of its record of an earlier iteration.
+pub(crate) struct Learnt {
+    clip: String,
+    pseudo_sentences: Vec<PseudoSentence>,
+    captions: Vec<String>,
+}
 
-/// A model in training.
+impl From<ClipRecord> for Learnt {
+    fn from(ClipRecord { clip, pseudo_sentences, caption, runners_up, .. }: ClipRecord) -> Self {
+        Self { clip, pseudo_sentences, captions: caption.into_iter().chain(runners_up).collect() }
+    }
+}
+
+/// A model in training. Of a clip it holds only the sentences; all else is in journals on disk.
 pub(crate) struct Refinement<'a> {
     pub(super) model: &'a CaptionModel,
     pub(super) settings: &'a RefineSettings,
@@ -24,13 +34,12 @@ pub(crate) struct Refinement<'a> {
     /// For each clip that has a class, the posterior of a classifier that never saw it.
     pub(super) posteriors: Vec<Option<Posterior>>,
     pub(super) round: SteeringRound,
+    /// For the stages of one iteration.
     pub(super) checkpoints: Checkpoints,
+    /// For the stages that later iterations use too.
+    pub(super) lasting: Checkpoints,
     /// Whether the captioner encodes other trees than those that gave its pseudo sentences.
     pub(super) hides_labels: bool,
-    /// Each clip's concept log-probabilities after the first iteration.
-    pub(super) first_scores: Vec<Vec<f32>>,
-    /// The `first_scores` mixed with the text tower's, and each clip's nearest sentences.
-    pub(super) assessments: Vec<Assessment>,
 }
 
 impl<'a> Refinement<'a> {
@@ -40,7 +49,7 @@ impl<'a> Refinement<'a> {
         data: &'a TrainingData,
         posteriors: Vec<Option<Posterior>>,
         round: SteeringRound,
-        checkpoints: Checkpoints,
+        [checkpoints, lasting]: [Checkpoints; 2],
     ) -> Result<Self> {
         let clips = ClipState::of_all(&data.clips, model, settings.consensus, &round.of_clips);
         Ok(Self {
@@ -53,14 +62,21 @@ impl<'a> Refinement<'a> {
             posteriors,
             round,
             checkpoints,
-            first_scores: vec![],
-            assessments: vec![],
+            lasting,
         })
     }
 
-    /// `None` if the concept models go on learning.
-    pub(super) fn fixed_assessment(&self, index: usize) -> Option<&Assessment> {
-        (self.settings.concept_weight == 0.0).then(|| &self.assessments[index])
+    pub(super) fn has_fixed_concepts(&self) -> bool {
+        self.settings.concept_weight == 0.0
+    }
+
+    /// Empty if the concept models go on learning.
+    pub(super) fn fixed(
+        &self,
+        all: &Journal<Assessment>,
+        clips: &[usize],
+    ) -> Result<Vec<Assessment>> {
+        all.get_each(if self.has_fixed_concepts() { clips } else { &[] })
     }
 
     pub(super) fn has_captions(&self) -> bool {
@@ -79,16 +95,12 @@ impl<'a> Refinement<'a> {
     pub(crate) fn checkpoint(&self, optimiser: &Optimiser) -> Result<NamedTensors> {
         let mut tensors = self.model.weights()?;
         tensors.extend(optimiser.snapshot()?);
-        let shape = (self.clips.len(), ());
-        let scores =
-            Tensor::from_vec(self.first_scores.concat(), shape, &candle_core::Device::Cpu)?;
-        tensors.insert(FIRST_SCORES.into(), scores);
         Ok(tensors)
     }
 
     /// A round of steering begins with a new optimiser, since it may add words.
     pub(crate) fn restore(
-        &mut self,
+        &self,
         optimiser: &mut Optimiser,
         checkpoint: &NamedTensors,
         iteration: usize,
@@ -97,23 +109,18 @@ impl<'a> Refinement<'a> {
         if iteration >= self.round.first_iteration {
             optimiser.restore(checkpoint)?;
         }
-        let shape = [self.clips.len(), self.model.graph.concepts.len()];
-        let Some(scores) = checkpoint.get(FIRST_SCORES).filter(|own| own.dims() == shape) else {
-            return Err(Error::Invalid("it has no scores for these clips".into()));
-        };
-        self.first_scores = scores.to_vec2()?;
         Ok(())
     }
 
     /// Restores the sentences and captions of an earlier iteration. Call it for each in order.
-    pub(crate) fn replay(&mut self, records: Vec<ClipRecord>) -> Result<()> {
+    pub(crate) fn replay(&mut self, records: Vec<Learnt>) -> Result<()> {
         let ids = self.clips.iter().map(|clip| &clip.given.id);
         if !records.iter().map(|record| &record.clip).eq(ids) {
             return Err(Error::Invalid("its clips are not the run's".into()));
         }
         for (clip, record) in self.clips.iter_mut().zip(records) {
             clip.add(&record.pseudo_sentences, self.settings.preference);
-            clip.captions = record.caption.into_iter().chain(record.runners_up).collect();
+            clip.captions = record.captions;
         }
         Ok(())
     }

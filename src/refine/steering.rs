@@ -27,7 +27,7 @@ impl Refinement<'_> {
         let model = self.model;
         for clip in &mut self.clips {
             let rules = &model.steering.rule_sets[clip.rule_set];
-            clip.training_sentences = if rules.sentences.is_empty() {
+            let allowed = if rules.sentences.is_empty() {
                 rules.most_compliant(
                     clip.sentences.iter().cloned(),
                     |entry| &entry.0,
@@ -36,8 +36,9 @@ impl Refinement<'_> {
             } else {
                 rules.sentences.iter().map(|sentence| (sentence.clone(), 1.0)).collect()
             };
+            clip.steered = (allowed != clip.sentences).then_some(allowed);
         }
-        let idle = self.ids_of(|clip| clip.training_sentences.is_empty());
+        let idle = self.ids_of(|clip| clip.training_sentences().is_empty());
         if idle.len() == self.clips.len() {
             let problem = "the steering rules leave no sentence to learn; ban less";
             return Err(Error::Invalid(problem.into()));
@@ -75,7 +76,7 @@ impl Refinement<'_> {
         const MOST_REPEATS: usize = 8;
         const CLIPS_A_REPEAT: usize = 10;
         let mut order = self.indices();
-        order.retain(|&index| !self.clips[index].training_sentences.is_empty());
+        order.retain(|&index| !self.clips[index].training_sentences().is_empty());
         let steered: Vec<usize> =
             order.iter().copied().filter(|&index| self.clips[index].rule_set > 0).collect();
         let repeats = (order.len() / CLIPS_A_REPEAT).checked_div(steered.len()).unwrap_or(0);

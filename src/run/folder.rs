@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
 use nn::NamedTensors;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::data_sets::DataSets;
@@ -17,7 +18,7 @@ use crate::concepts::classes::{Classes, Posterior};
 use crate::job::{Checkpoints, Device, Events, containment, ranks, storage};
 use crate::knowledge::MODEL_FOLDER;
 use crate::model::CaptionModel;
-use crate::refine::ClipRecord;
+use crate::refine::Records;
 use crate::run::Config;
 use crate::run::config::Settings;
 
@@ -263,15 +264,17 @@ impl RunFolder {
     pub(super) fn commit(
         &self,
         progress: &Progress,
-        records: &[ClipRecord],
+        records: Records,
         checkpoint: NamedTensors,
     ) -> Result<()> {
         let iteration = progress.iterations.len();
         storage::write(&self.history.iteration(iteration), |file| {
-            records.iter().try_for_each(|record| {
-                serde_json::to_writer(&mut *file, record)?;
-                writeln!(file)
-            })
+            for batch in records {
+                let batch = batch.map_err(std::io::Error::other)?;
+                let lines: Vec<_> = batch.par_iter().map(serde_json::to_string).collect();
+                lines.into_iter().try_for_each(|line| writeln!(file, "{}", line?))?;
+            }
+            Ok(())
         })?;
         storage::write_tensors(&self.checkpoint(iteration), checkpoint)?;
         self.save_progress(progress)?;
@@ -284,7 +287,12 @@ impl RunFolder {
         let iteration = progress.iterations.len();
         let kept = if progress.stopped_because.is_some() { iteration } else { iteration - 1 };
         (1..kept).try_for_each(|older| storage::remove(&self.checkpoint(older)))?;
-        (0..=progress.rounds.len()).try_for_each(|round| self.stages(round).remove())?;
+        for round in 0..=progress.rounds.len() {
+            self.stages(round).remove()?;
+            if round < progress.rounds.len() || progress.stopped_because.is_some() {
+                self.lasting_stages(round).remove()?;
+            }
+        }
         // The folder stays if a user keeps files of their own in it.
         ranks::lead(|| Ok(std::fs::remove_dir(self.path.join(STAGES_FOLDER)).is_ok())).map(drop)
     }
@@ -292,6 +300,11 @@ impl RunFolder {
     /// The stage checkpoints of the iteration under way. Each steering round has its own.
     pub(super) fn stages(&self, round: usize) -> Checkpoints {
         Checkpoints(self.path.join(STAGES_FOLDER).join(format!("round-{round}")))
+    }
+
+    /// The stage checkpoints that all the iterations of a round use.
+    pub(super) fn lasting_stages(&self, round: usize) -> Checkpoints {
+        Checkpoints(self.path.join(STAGES_FOLDER).join(format!("round-{round}-lasting")))
     }
 
     /// The checkpoint of the last iteration of `progress`. If it is damaged, that iteration is

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::inputs::Rule;
 use crate::job::{IterationSummary, storage};
 use crate::knowledge::MODEL_FOLDER;
-use crate::refine::ClipRecord;
+use crate::refine::{ClipRecord, Learnt};
 
 pub(super) const PROGRESS_VERSION: u32 = 1;
 /// Clips whose records are parsed at once.
@@ -87,8 +87,8 @@ impl History {
         (1..=last).filter(|&iteration| self.iteration(iteration).exists()).collect()
     }
 
-    pub(super) fn records(&self, iteration: usize) -> Result<Vec<ClipRecord>> {
-        self.stories(&[iteration], |_| true, |mut clip| clip.0.pop().map(|step| step.1))
+    pub(super) fn learnt(&self, iteration: usize) -> Result<Vec<Learnt>> {
+        self.stories(&[iteration], |_| true, |mut clip| clip.0.pop().map(|step| step.1.into()))
     }
 
     /// Maps the history of each `wanted` clip through `make`, in stored order. The files are

@@ -133,7 +133,8 @@ impl TrainedRun {
         events.stage("indexing the corpus", 0);
         let model = CaptionModel::untrained(&folder.model(), settings.of_model(), device)?;
         let checkpoint = folder.last_good_checkpoint(progress, events)?;
-        let (stages, last_stages) = (folder.stages(round.round), folder.stages(round.round));
+        let stages = [folder.stages(round.round), folder.lasting_stages(round.round)];
+        let last_stages = folder.stages(round.round);
         let posteriors = match &model.classes {
             Some(classes) => folder.posteriors(data.clips.len(), classes)?,
             None => vec![],
@@ -147,7 +148,7 @@ impl TrainedRun {
                 .restore(optimiser, &checkpoint, done)
                 .map_err(|cause| storage::damaged(&folder.checkpoint(done), cause))?;
             for iteration in 1..=done {
-                refinement.replay(folder.history.records(iteration)?).map_err(|cause| {
+                refinement.replay(folder.history.learnt(iteration)?).map_err(|cause| {
                     storage::damaged(&folder.history.iteration(iteration), cause)
                 })?;
             }
@@ -166,7 +167,7 @@ impl TrainedRun {
                 FinalCaptions::make(&model, best, data, &last_stages, events)?
                     .save(&folder.history)?;
             }
-            folder.commit(progress, &records, checkpoint)
+            folder.commit(progress, records, checkpoint)
         })
     }
 }

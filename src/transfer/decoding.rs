@@ -183,7 +183,7 @@ impl TargetDecoder {
                 translator.decode(injector.decoder(translator), &memory, search, Guide::NONE)?;
             let reranks = search.mbr_weight > 0.0 && search.beam > 1;
             if let Some(retriever) = retriever.as_ref().filter(|_| reranks) {
-                let retrieved = retriever.retrieve(&source.batch(rows)?.frames)?;
+                let retrieved = retriever.retrieve(&source.frames(rows)?)?;
                 for (beam, retrieved) in beams.iter_mut().zip(retrieved) {
                     for found in beam.iter_mut() {
                         let words = words_of(&found.words, &metadata.language);

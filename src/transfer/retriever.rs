@@ -74,7 +74,7 @@ impl TargetRetriever {
             return Ok(None);
         };
         let (sharpness, count) = (model.settings.text.sharpness, candidates.len());
-        let logits = |rows| estimates.cosines(&source.batch(rows)?.frames, sharpness, count);
+        let logits = |rows| estimates.cosines(&source.frames(rows)?, sharpness, count);
         let hubness = neighbours::hubness(rows.chunks(BATCH).map(logits))?;
         vectors.insert(HUBNESS.into(), Tensor::new(hubness, &Device::Cpu)?);
         let spellings = lines.iter().cloned().zip(candidates).collect();

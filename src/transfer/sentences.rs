@@ -95,7 +95,7 @@ impl InjectionData<'_> {
         let (mut anchors, mut vectors) = (Vec::new(), Vec::new());
         let count: usize = self.clips.iter().map(|clip| clip.sentences.len()).sum();
         for clip in self.clips.iter().step_by(count.div_ceil(MOST_ANCHORS)) {
-            let frame = unit_length(values(&self.source.batch(&[clip.row])?.frames)?, width);
+            let frame = unit_length(values(&self.source.frames(&[clip.row])?)?, width);
             vectors.extend(frame.repeat(clip.sentences.len()));
             anchors.extend_from_slice(&clip.sentences);
         }
@@ -148,7 +148,7 @@ impl InjectionData<'_> {
                 return batch.iter().map(|clip| unweighted(clip.1)).collect();
             };
             let rows = Vec::from_iter(batch.iter().map(|clip| clip.0));
-            let retrieved = retriever.retrieve(&self.source.batch(&rows)?.frames)?;
+            let retrieved = retriever.retrieve(&self.source.frames(&rows)?)?;
             let of_clip = |(retrieved, clip): (Retrieved, &(usize, &Vec<String>))| {
                 let scored = self.scored_sentences(retriever, &retrieved, clip.1).into_iter();
                 scored

@@ -115,14 +115,24 @@ impl Shift {
 }
 
 impl ClipSource<'_> {
+    /// (clips, width): each clip's mean frame. Far less is read than for a whole batch.
+    pub(crate) fn frames(&self, rows: &[usize]) -> Result<Tensor> {
+        self.read(rows, &|row| Ok(self.centring.frames.apply(mean_frame(self.store, row)?)))
+    }
+
+    fn read(
+        &self,
+        rows: &[usize],
+        values: &(dyn Fn(usize) -> Result<Vec<f32>> + Sync),
+    ) -> Result<Tensor> {
+        let clips: Vec<Result<_>> = rows.par_iter().map(|&row| values(row)).collect();
+        let values = clips.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        Ok(Tensor::from_vec(values, (rows.len(), ()), self.device)?)
+    }
+
     pub(crate) fn batch(&self, rows: &[usize]) -> Result<ClipBatch> {
-        let (store, Centring { frames, regions: of_regions, dynamics, follows_motion }) =
+        let (store, Centring { regions: of_regions, dynamics, follows_motion, .. }) =
             (self.store, self.centring);
-        let read = |values: &(dyn Fn(usize) -> Result<Vec<f32>> + Sync)| -> Result<Tensor> {
-            let clips: Vec<Result<_>> = rows.par_iter().map(|&row| values(row)).collect();
-            let values = clips.into_iter().collect::<Result<Vec<_>>>()?.concat();
-            Ok(Tensor::from_vec(values, (rows.len(), ()), self.device)?)
-        };
         let of_time = |row| {
             let (joined, length) = (dynamics.join(&ClipViews::of(store, row)?), dynamics.length());
             Ok(joined.into_iter().map(|value| value / length).collect())
@@ -132,12 +142,12 @@ impl ClipSource<'_> {
             let shares = store.movement(row)?.unwrap_or(vec![1.0; cells]).into_iter();
             Ok(shares.map(|share| (share + LEAST_MOVEMENT / cells as f32).ln()).collect())
         };
-        let regions = read(&|row| Ok(of_regions.apply(regions(store, row)?)))?;
+        let regions = self.read(rows, &|row| Ok(of_regions.apply(regions(store, row)?)))?;
         Ok(ClipBatch {
-            frames: read(&|row| Ok(frames.apply(mean_frame(store, row)?)))?,
+            frames: self.frames(rows)?,
             regions: regions.reshape((rows.len(), cells, ()))?,
-            dynamics: (dynamics.width() > 0).then(|| read(&of_time)).transpose()?,
-            movement: follows_motion.then(|| read(&movement)).transpose()?,
+            dynamics: (dynamics.width() > 0).then(|| self.read(rows, &of_time)).transpose()?,
+            movement: follows_motion.then(|| self.read(rows, &movement)).transpose()?,
         })
     }
 }

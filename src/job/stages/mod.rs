@@ -14,6 +14,7 @@ use base::{Error, Result};
 
 use crate::job::{cancel, ranks};
 pub(crate) use id::StageId;
+pub(crate) use journal::Journal;
 pub(crate) use step::Step;
 pub(crate) use training::{Stage, Validator, enough};
 

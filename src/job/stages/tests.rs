@@ -127,13 +127,30 @@ fn a_journal_cut_at_any_byte_keeps_its_whole_batches_and_is_made_good() {
         mapped
     };
     assert_eq!([batches_mapped(), batches_mapped()], [3, 0]);
-    let path = folder.path().join("iteration-2-captioning.v1.batches");
-    let (whole, record) = (fs::read(&path).unwrap(), 12 + 3 + BATCH);
+    let path = folder.path().join("iteration-2-captioning.v2.batches");
+    let (whole, batch) = (fs::read(&path).unwrap(), 13 * BATCH);
     for length in 0..whole.len() {
         fs::write(&path, &whole[..length]).unwrap();
-        assert_eq!(batches_mapped(), 3 - length / record);
+        assert_eq!(batches_mapped(), 3 - length / batch);
         assert_eq!(fs::read(&path).unwrap(), whole);
     }
+    fs::write(&path, [&whole[..batch], &vec![0; whole.len()]].concat()).unwrap();
+    assert_eq!(batches_mapped(), 2);
+}
+
+#[test]
+fn a_journal_gives_any_result_from_disk_and_refuses_one_that_has_changed() {
+    let folder = tempfile::tempdir().unwrap();
+    let (items, events) = (Vec::from_iter(0..BATCH + 3), &mut Events(&mut |_| {}));
+    let map = |batch: &[usize]| Ok(batch.iter().map(|&item| "a".repeat(item)).collect());
+    let journal = Checkpoints(folder.path().into()).journal(StageId::Writing, &items, events, map);
+    let (journal, last) = (journal.unwrap(), BATCH + 2);
+    assert_eq!(journal.get_each(&[last, 0, 2]).unwrap(), ["a".repeat(last).as_str(), "", "aa"]);
+    let path = folder.path().join("writing.v2.batches");
+    let mut bytes = fs::read(&path).unwrap();
+    *bytes.last_mut().unwrap() = b'b';
+    fs::write(&path, bytes).unwrap();
+    assert!(journal.get(last).unwrap_err().to_string().contains("repeat the command"));
 }
 
 #[test]
