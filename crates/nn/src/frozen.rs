@@ -1,13 +1,8 @@
 //! A matrix that no longer changes, in the form that multiplies fastest.
 
-use rayon::prelude::*;
-
 use super::matrix::Matrix;
 use super::packed::Packed;
 use super::quantised::{Kernel, Quantised};
-
-/// The rows of a product that a thread takes at once: enough to pay for reading the weights.
-const PIECE: usize = 24;
 
 /// An (inputs, outputs) matrix.
 pub struct Frozen {
@@ -38,11 +33,12 @@ impl Frozen {
         product
     }
 
-    /// total += rows · self. Threads share the rows out, and no row's result depends on another.
+    /// total += rows · self, on every thread. No row's result depends on another.
     pub fn add_product(&self, rows: &[f32], total: &mut [f32]) {
-        let pieces = rows.par_chunks(PIECE * self.inputs);
-        let pieces = pieces.zip(total.par_chunks_mut(PIECE * self.outputs));
-        pieces.for_each(|(rows, total)| self.add_product_on_this_thread(rows, total));
+        match &self.weight {
+            Weight::Exact(weight) => weight.add_product(rows, total),
+            Weight::Integers(weight) => weight.add_product(Matrix::new(rows, self.inputs), total),
+        }
     }
 
     pub fn add_product_on_this_thread(&self, rows: &[f32], total: &mut [f32]) {
@@ -50,7 +46,9 @@ impl Frozen {
             Weight::Exact(weight) => {
                 weight.add_strided_product(Matrix::new(rows, self.inputs), total, self.outputs)
             }
-            Weight::Integers(weight) => weight.add_product(rows, total),
+            Weight::Integers(weight) => {
+                weight.add_product_on_this_thread(Matrix::new(rows, self.inputs), total)
+            }
         }
     }
 }
@@ -62,7 +60,7 @@ mod tests {
 
     #[test]
     fn in_every_form_a_row_gets_the_plain_product_whatever_is_beside_it() {
-        let (rows, inputs, outputs) = (2 * PIECE + 5, 33, 70);
+        let (rows, inputs, outputs) = (53, 33, 70);
         let (left, right) = (waves(rows * inputs), waves(inputs * outputs));
         for matrix in [Matrix::new(&right, outputs), Matrix::new(&right, inputs).transposed()] {
             for kernel in Kernel::all().into_iter().map(Some).chain([None]) {

@@ -17,6 +17,7 @@ pub mod packed;
 mod parameters;
 mod prefetch;
 pub mod quantised;
+mod rounding;
 mod sequences;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;

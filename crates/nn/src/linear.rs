@@ -127,8 +127,22 @@ impl CustomOp3 for Fused {
             let total = with_values([&gradient], |[rows]| sum_rows(rows, bias.elem_count()))?;
             Tensor::new(total, bias.device())
         });
-        let of_input = input.track_op().then(|| gradient.matmul(&weight.detach().t()?));
-        let of_weight = weight.track_op().then(|| input.detach().t()?.matmul(&gradient));
+        let (inputs, outputs) = weight.dims2()?;
+        let (of_input, of_weight) =
+            with_values([&gradient, input, weight], |[gradient, rows, weights]| {
+                let gradient = Matrix::new(gradient, outputs);
+                let (rows, weights) = (Matrix::new(rows, inputs), Matrix::new(weights, outputs));
+                let like =
+                    |own: &Tensor, values| Tensor::from_vec(values, own.shape(), own.device());
+                (
+                    input
+                        .track_op()
+                        .then(|| like(input, gradient.roughly_times(weights.transposed()))),
+                    weight
+                        .track_op()
+                        .then(|| like(weight, rows.transposed().roughly_times(gradient))),
+                )
+            })?;
         Ok((of_input.transpose()?, of_weight.transpose()?, of_bias.transpose()?))
     }
 }

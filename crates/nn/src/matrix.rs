@@ -2,6 +2,11 @@
 
 use gemm::Parallelism;
 
+use super::quantised::{Kernel, Quantised};
+
+/// With fewer rows, columns or terms than this, rounding to integers costs more than it saves.
+pub const WORTH_ROUNDING: usize = 128;
+
 /// A row-major matrix, or its transpose, borrowed from a slice.
 #[derive(Clone, Copy)]
 pub struct Matrix<'a> {
@@ -41,19 +46,11 @@ impl<'a> Matrix<'a> {
         self.strides.1 != 1
     }
 
-    /// These columns' values, a column at a time.
-    pub(super) fn columns(self, columns: std::ops::Range<usize>) -> Vec<f32> {
-        let rows = self.shape.0;
-        if self.is_transposed() {
-            return Vec::from_iter(columns.map(|column| self.run(0, column, rows))).concat();
-        }
-        let mut values = vec![0.0; columns.len() * rows];
-        for row in 0..rows {
-            let entries = values[row..].iter_mut().step_by(rows);
-            let own = self.run(row, columns.start, columns.len());
-            entries.zip(own).for_each(|(entry, value)| *entry = *value);
-        }
-        values
+    /// At least one of its rows.
+    pub(super) fn rows(self, rows: std::ops::Range<usize>) -> Self {
+        assert!(rows.start < rows.end && rows.end <= self.shape.0, "there are no such rows");
+        let values = &self.values[rows.start * self.strides.0..];
+        Self { values, shape: (rows.len(), self.shape.1), ..self }
     }
 
     /// Row by row.
@@ -66,6 +63,22 @@ impl<'a> Matrix<'a> {
         let mut product = vec![0.0; self.shape.0 * right.shape.1];
         self.add_product(right, &mut product);
         product
+    }
+
+    pub fn roughly_times(self, right: Matrix) -> Vec<f32> {
+        let mut product = vec![0.0; self.shape.0 * right.shape.1];
+        self.add_rough_product(right, &mut product);
+        product
+    }
+
+    /// total += self · right, in 16-bit integers where those are faster. That is for training: the
+    /// error, under a thousandth, is far below a batch's noise, but depends on the batch's size.
+    pub fn add_rough_product(self, right: Matrix, total: &mut [f32]) {
+        let is_large = self.shape.0.min(self.shape.1).min(right.shape.1) >= WORTH_ROUNDING;
+        match Kernel::fastest().filter(|_| is_large) {
+            Some(kernel) => Quantised::new(right, kernel).add_product(self, total),
+            None => self.add_product(right, total),
+        }
     }
 
     /// total += self · right
@@ -117,5 +130,19 @@ mod tests {
         let mut total = [1.0; 4];
         matrix.add_product(matrix.transposed(), &mut total);
         assert_eq!(total, [15.0, 33.0, 33.0, 78.0]);
+    }
+
+    #[test]
+    fn a_rough_product_is_within_a_thousandth() {
+        let size = WORTH_ROUNDING + 1;
+        let values =
+            crate::fused::values(&crate::testing::reference_tensor("", &[size, size])).unwrap();
+        let matrix = Matrix::new(&values, size);
+        let (rough, exact) =
+            (matrix.transposed().roughly_times(matrix), matrix.transposed().times(matrix));
+        let error: f32 =
+            rough.iter().zip(&exact).map(|(rough, exact)| (rough - exact).powi(2)).sum();
+        assert!(error < 1e-6 * crate::kernels::dot(&exact, &exact), "{error}");
+        assert_eq!(error > 0.0, Kernel::fastest().is_some());
     }
 }

@@ -175,9 +175,12 @@ mod tests {
 
     #[test]
     fn with_any_instructions_the_packed_product_equals_the_general_one_at_every_edge() {
-        let mut arches = vec![Arch::new(), Arch::Scalar];
-        #[cfg(target_arch = "x86_64")]
-        arches.extend(pulp::x86::V3::try_new().map(Arch::V3));
+        let arches = [
+            Arch::new(),
+            Arch::Scalar,
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
+        ];
         let shapes = [(1, 1, 1), (6, 5, 16), (9, 33, 17), (13, 8, 70), (61, 130, 300)];
         for (rows, inputs, outputs) in shapes {
             let (left, right) = (waves(rows * inputs), waves(inputs * outputs));

@@ -1,15 +1,19 @@
-//! Products with frozen weights in 16-bit integers, which x86 multiplies twice as fast as f32.
+//! Matrix products in 16-bit integers, which x86 multiplies twice as fast as f32.
 //!
 //! Each row and each column is scaled to a length of at most √2³¹. By Cauchy–Schwarz no sum
 //! can then overflow, so the integers are exact, and every CPU gets the same result.
 
-use super::kernels::{dot, vectorised};
-use super::matrix::Matrix;
+use rayon::prelude::*;
 
-/// A little under √2³¹, since rounding lengthens a row.
-const LENGTH: f32 = 46_000.0;
+use super::matrix::Matrix;
+use super::rounding::{self, Pair};
+
 /// Rows of the result that are worked on at once.
 const ROWS: usize = 6;
+/// The most rows that a thread takes at once: more than enough to pay for reading the weights.
+const PIECE: usize = 8 * ROWS;
+/// The multiplications that are worth waking a thread for.
+const MIN_THREAD_WORK: usize = 1 << 20;
 
 /// The instructions that a product uses.
 #[derive(Clone, Copy)]
@@ -21,7 +25,7 @@ pub struct Kernel {
 
 /// Rows of integers, in pairs, and the factor that restores each.
 struct Rows {
-    pairs: Vec<[i16; 2]>,
+    pairs: Vec<Pair>,
     scales: Vec<f32>,
 }
 
@@ -29,69 +33,86 @@ struct Rows {
 pub struct Quantised {
     kernel: Kernel,
     inputs: usize,
-    panels: Vec<[i16; 2]>,
+    panels: Vec<Pair>,
     /// Where the first panel starts, so that no load straddles two cache lines.
     start: usize,
     scales: Vec<f32>,
 }
 
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x86 has kernels"))]
 struct Panel<'a> {
-    pairs: &'a [[i16; 2]],
+    pairs: &'a [Pair],
     scales: &'a [f32],
     first_column: usize,
 }
 
 impl Rows {
-    fn of(values: &[f32], width: usize) -> Self {
-        // Adding 1.5·2²³ rounds to an integer, which is left in the low bits.
-        const ROUNDER: f32 = 12_582_912.0;
-        let (count, half) = (values.len() / width, width.div_ceil(2));
-        let (mut pairs, mut scales) = (vec![[0; 2]; count * half], Vec::with_capacity(count));
-        vectorised(
-            #[inline(always)]
-            || {
-                for (row, pairs) in values.chunks_exact(width).zip(pairs.chunks_exact_mut(half)) {
-                    let mut largest = 0;
-                    for value in row {
-                        largest = value.abs().to_bits().max(largest);
-                    }
-                    let largest = f32::from_bits(largest) / f32::from(i16::MAX);
-                    // This way round, a NaN reaches the result.
-                    let (usual, least) = (dot(row, row).sqrt() / LENGTH, largest.max(1e-18));
-                    let scale = if usual < least { least } else { usual };
-                    let factor = scale.recip();
-                    for (integer, value) in pairs.as_flattened_mut().iter_mut().zip(row) {
-                        *integer = (value * factor + ROUNDER).to_bits() as i16;
-                    }
-                    scales.push(scale);
-                }
-            },
-        );
+    fn of(matrix: Matrix) -> Self {
+        let (count, half) = (matrix.shape().0, matrix.shape().1.div_ceil(2));
+        let mut pairs = vec![[0; 2]; count * half];
+        if !matrix.is_transposed() {
+            let scales = rounding::by_rows(matrix, &mut pairs);
+            return Self { pairs, scales };
+        }
+        let mut columns = pairs.clone();
+        let scales = rounding::by_columns(matrix.transposed(), &mut columns, count);
+        transpose(&columns, count, &mut pairs, half);
         Self { pairs, scales }
+    }
+}
+
+/// Row i of `source`, which is `width` wide, becomes column i of `target`.
+fn transpose(source: &[Pair], width: usize, target: &mut [Pair], target_width: usize) {
+    // Sixteen rows fill a cache line of the target.
+    for (number, rows) in source.chunks(16 * width).enumerate() {
+        for (column, target) in target.chunks_exact_mut(target_width).enumerate() {
+            let rows = rows.chunks_exact(width);
+            target[16 * number..]
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(entry, row)| *entry = row[column]);
+        }
     }
 }
 
 impl Quantised {
     pub fn new(matrix: Matrix, kernel: Kernel) -> Self {
         let ((inputs, outputs), width) = (matrix.shape(), kernel.width);
-        let (size, mut scales) = (width * inputs.div_ceil(2), Vec::with_capacity(outputs));
+        let size = width * inputs.div_ceil(2);
         let mut panels = vec![[0; 2]; outputs.div_ceil(width) * size + 16];
         let start = panels.as_ptr().align_offset(64).min(16);
-        let all = panels[start..].chunks_exact_mut(size);
-        for (first, panel) in (0..outputs).step_by(width).zip(all) {
-            let columns = Rows::of(&matrix.columns(first..outputs.min(first + width)), inputs);
-            for (column, pairs) in columns.pairs.chunks_exact(inputs.div_ceil(2)).enumerate() {
-                let entries = panel[column..].iter_mut().step_by(width);
-                entries.zip(pairs).for_each(|(entry, pair)| *entry = *pair);
+        let fill = |(number, panel): (usize, &mut [Pair])| {
+            let columns =
+                matrix.transposed().rows(number * width..outputs.min((number + 1) * width));
+            if !matrix.is_transposed() {
+                return rounding::by_columns(columns.transposed(), panel, width);
             }
-            scales.extend(columns.scales);
-        }
+            let Rows { pairs, scales } = Rows::of(columns);
+            transpose(&pairs, inputs.div_ceil(2), panel, width);
+            scales
+        };
+        let all = panels[start..].par_chunks_exact_mut(size).take(outputs.div_ceil(width));
+        let scales = all.enumerate().with_min_len((1 << 14) / size).flat_map_iter(fill).collect();
         Self { kernel, inputs, panels, start, scales }
     }
 
-    /// total += rows · self, on this thread. No row's result depends on another.
-    pub fn add_product(&self, rows: &[f32], total: &mut [f32]) {
-        let (rows, Kernel { width, multiply }) = (Rows::of(rows, self.inputs), self.kernel);
+    /// total += left · self. Threads share the rows out, and no row's result depends on another.
+    pub fn add_product(&self, left: Matrix, total: &mut [f32]) {
+        let ((rows, inputs), outputs) = (left.shape(), self.scales.len());
+        let share = rows.div_ceil(rayon::current_num_threads());
+        let piece =
+            share.max(MIN_THREAD_WORK / (inputs * outputs)).clamp(1, PIECE).next_multiple_of(ROWS);
+        total.par_chunks_mut(piece * outputs).enumerate().for_each(|(number, total)| {
+            self.add_product_on_this_thread(
+                left.rows(number * piece..rows.min((number + 1) * piece)),
+                total,
+            );
+        });
+    }
+
+    pub fn add_product_on_this_thread(&self, left: Matrix, total: &mut [f32]) {
+        assert_eq!(left.shape().1, self.inputs, "the shapes do not fit");
+        let (rows, Kernel { width, multiply }) = (Rows::of(left), self.kernel);
         let panels = self.panels[self.start..].chunks_exact(width * self.inputs.div_ceil(2));
         for (number, (pairs, scales)) in panels.zip(self.scales.chunks(width)).enumerate() {
             let panel = Panel { pairs, scales, first_column: number * width };
@@ -127,8 +148,7 @@ macro_rules! kernel {
                 {
                     ahead.step();
                     // SAFETY: here and below, both types are plain integers of one size.
-                    let right =
-                        unsafe { transmute::<[[i16; 2]; WIDTH], [$vector; $vectors]>(*right) };
+                    let right = unsafe { transmute::<[Pair; WIDTH], [$vector; $vectors]>(*right) };
                     for (sums, pair) in sums.iter_mut().zip([a, b, c, d, e, f]) {
                         let pair = $splat(pulp::bytemuck::cast(*pair));
                         for (sum, right) in sums.iter_mut().zip(right) {
@@ -186,26 +206,55 @@ impl Kernel {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{assert_close, waves};
+    use crate::testing::waves;
 
     #[test]
     fn every_kernel_gives_one_result_near_the_plain_product_and_never_overflows() {
-        let edges = [(1, 1, 1), (6, 5, 16), (7, 33, 17), (13, 8, 70)]
+        let edges = [(1, 1, 1), (6, 5, 16), (7, 33, 17), (13, 8, 70), (2 * PIECE + 1, 35, 130)]
             .map(|(rows, inputs, outputs)| (waves(rows * inputs), waves(outputs * inputs), inputs));
         let extremes = [0.0, 1.0, -1e9].map(|value| (vec![value; 64], vec![value; 128], 64));
         for (left, right, inputs) in edges.into_iter().chain(extremes) {
             let start = waves(left.len() / inputs * (right.len() / inputs));
-            let mut expected = start.clone();
-            let right = Matrix::new(&right, inputs).transposed();
-            Matrix::new(&left, inputs).add_product(right, &mut expected);
-            let of_kernel = |kernel| {
-                let mut total = start.clone();
-                Quantised::new(right, kernel).add_product(&left, &mut total);
-                total
+            let forms = |values| {
+                let (count, values): (usize, &[f32]) = (<[f32]>::len(values) / inputs, values);
+                [Matrix::new(values, inputs), Matrix::new(values, count).transposed()]
             };
-            let totals = Vec::from_iter(Kernel::all().into_iter().map(of_kernel));
-            totals.iter().for_each(|total| assert_close(total, &expected, "the product"));
-            assert!(totals.iter().all(|total| *total == totals[0]));
+            for (left, right) in forms(&left)
+                .into_iter()
+                .flat_map(|left| forms(&right).map(|own| (left, own.transposed())))
+            {
+                let mut expected = start.clone();
+                left.add_product(right, &mut expected);
+                let of_kernel = |kernel| {
+                    let mut total = start.clone();
+                    Quantised::new(right, kernel).add_product(left, &mut total);
+                    total
+                };
+                let totals = Vec::from_iter(Kernel::all().into_iter().map(of_kernel));
+                totals.iter().for_each(|total| assert_near(total, &expected));
+                assert!(totals.iter().all(|total| *total == totals[0]));
+            }
+        }
+    }
+
+    /// Looser than for f32: these sums cancel, and rounding errors do not.
+    fn assert_near(found: &[f32], expected: &[f32]) {
+        let scale = expected.iter().fold(1f32, |largest, value| largest.max(value.abs()));
+        let is_near = |(found, expected): (&f32, &f32)| (found - expected).abs() <= 1e-3 * scale;
+        assert!(found.iter().zip(expected).all(is_near), "{found:?} is not {expected:?}");
+    }
+
+    #[test]
+    fn a_value_that_is_not_a_number_reaches_the_result() {
+        let (good, mut bad) = (waves(9), waves(9));
+        bad[4] = f32::NAN;
+        let (good, bad) = (Matrix::new(&good, 3), Matrix::new(&bad, 3));
+        for kernel in Kernel::all() {
+            for (left, right) in [(good, bad), (bad, good), (bad.transposed(), good)] {
+                let mut total = [0.0; 9];
+                Quantised::new(right, kernel).add_product(left, &mut total);
+                assert!(total[4].is_nan() && total[0].is_finite());
+            }
         }
     }
 }

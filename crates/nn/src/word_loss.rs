@@ -28,11 +28,12 @@ pub fn word_loss(
     let (words, width) = table.dims2()?;
     let (loss, gradients) = with_values([states, table], |[rows, embeddings]| {
         let (rows, embeddings) = (Matrix::new(rows, width), Matrix::new(embeddings, width));
-        let mut logits = rows.times(embeddings.transposed());
+        let mut logits = rows.roughly_times(embeddings.transposed());
         let loss = cross_entropy(&mut logits, targets, smoothing);
         let of_logits = Matrix::new(&logits, words);
-        let of_table = table.track_op().then(|| (table, of_logits.transposed().times(rows)));
-        (loss, [Some((states, of_logits.times(embeddings))), of_table])
+        let of_table =
+            table.track_op().then(|| (table, of_logits.transposed().roughly_times(rows)));
+        (loss, [Some((states, of_logits.roughly_times(embeddings))), of_table])
     })?;
     loss_with_gradients(loss, gradients.into_iter().flatten())
 }

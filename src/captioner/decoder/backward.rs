@@ -28,9 +28,9 @@ pub(super) fn loss(
         with_values([&output.weight, &output.bias], |[weight, bias]| {
             let weight = Matrix::new(weight, vocabulary);
             let mut logits = bias.repeat(sentences.targets.len());
-            Matrix::new(&outputs, hidden).add_product(weight, &mut logits);
+            Matrix::new(&outputs, hidden).add_rough_product(weight, &mut logits);
             let loss = cross_entropy(&mut logits, &sentences.targets, 0.0);
-            let of_outputs = Matrix::new(&logits, vocabulary).times(weight.transposed());
+            let of_outputs = Matrix::new(&logits, vocabulary).roughly_times(weight.transposed());
             (loss, logits, mask.apply_to(of_outputs))
         })?;
     let sums = backward(decoder, &recurrence, sentences, &mut steps, &of_outputs)?;
@@ -38,7 +38,9 @@ pub(super) fn loss(
     let of_attention_gates = stacked(&steps, |step| &step.attention.gates);
     let of_language_gates = stacked(&steps, |step| &step.language.gates);
     let of_weight = |inputs: Vec<f32>, input_width, of_outputs: &[f32], output_width| {
-        Matrix::new(&inputs, input_width).transposed().times(Matrix::new(of_outputs, output_width))
+        Matrix::new(&inputs, input_width)
+            .transposed()
+            .roughly_times(Matrix::new(of_outputs, output_width))
     };
     // The first step's inputs are zeros, and add nothing to the gradient.
     let attention_inputs = stacked(&steps[1..], |step| &step.attention.input);

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use candle_core::{Result, Tensor};
+use nn::frozen::Frozen;
 use nn::fused::{values, with_values};
 use nn::kernels::vectorised;
-use nn::matrix::Matrix;
-use nn::packed::Packed;
+use nn::matrix::{Matrix, WORTH_ROUNDING};
+use nn::quantised::Kernel;
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
@@ -18,10 +19,10 @@ pub(super) const MIN_THREAD_ROWS: usize = 16;
 /// The decoder's weights and a batch's memory, as slices.
 pub(super) struct Recurrence<'a> {
     pub(super) sizes: Sizes,
-    recurrent_gates: Packed,
-    query: Packed,
+    recurrent_gates: Frozen,
+    query: Frozen,
     pub(super) relevance: Vec<f32>,
-    language_gates: Packed,
+    language_gates: Frozen,
     language_bias: Vec<f32>,
     pub(super) keys: Vec<f32>,
     pub(super) features: Vec<f32>,
@@ -51,11 +52,14 @@ pub(super) fn row_mut(matrix: &mut [f32], index: usize, width: usize) -> &mut [f
     &mut matrix[index * width..][..width]
 }
 
-pub(super) fn packed(weight: &Tensor, is_transposed: bool) -> Result<Packed> {
-    let width = weight.dim(1)?;
+/// A weight for the length of one training step.
+pub(super) fn packed(weight: &Tensor, is_transposed: bool) -> Result<Frozen> {
+    let (height, width) = weight.dims2()?;
+    // It is rounded for few rows, so it must be larger than most to be worth that.
+    let kernel = Kernel::fastest().filter(|_| height.min(width) > 2 * WORTH_ROUNDING);
     with_values([weight], |[values]| {
         let matrix = Matrix::new(values, width);
-        Packed::new(if is_transposed { matrix.transposed() } else { matrix })
+        Frozen::new(if is_transposed { matrix.transposed() } else { matrix }, kernel)
     })
 }
 

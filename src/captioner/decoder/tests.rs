@@ -67,3 +67,24 @@ fn all_forms_search_alike_as_beams_split_and_cross_also_on_a_gpu() {
         steps.map(of_step).into()
     });
 }
+
+#[test]
+fn a_decoder_large_enough_for_integers_gets_nearly_the_plain_gradients() {
+    let mut parameters = new_parameters();
+    let decoder =
+        Decoder::new(&mut parameters, Sizes { hidden: 130, vocabulary: 140, ..SIZES }).unwrap();
+    let memory = memory(&decoder, reference_tensor("features", &[5, 6]));
+    let words = |first: u32| Vec::from_iter((first..first + 7).map(|word| 2 + 5 * word));
+    let sentences = Layout::new((0..20).map(|number| (number % 2, words(number))).collect());
+    let (inputs, off) =
+        (Tensor::new(&sentences.inputs[..], &device()).unwrap(), &mut Dropout::off());
+    let gates = decoder.input_gates(&memory, &inputs, &sentences.clips, off).unwrap();
+    let plain = plain::loss(&decoder, &memory, &sentences, &gates, off.mask()).unwrap();
+    let fused = decoder.loss(&memory, &sentences, off).unwrap();
+    let [fused, plain] = [fused, plain].map(|loss| loss_and_gradients(&parameters, &loss));
+    for (fused, plain) in fused.iter().zip(&plain) {
+        let error: f32 = fused.iter().zip(plain).map(|(own, other)| (own - other).powi(2)).sum();
+        let size = nn::kernels::dot(plain, plain);
+        assert!(error < 1e-5 * size, "{error} beside {size}");
+    }
+}
