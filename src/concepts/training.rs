@@ -8,7 +8,7 @@ use crate::encoders::features::ClipSource;
 use crate::job::{Checkpoints, Events, Stage, StageId, enough};
 
 /// Clips that one thread takes of a step.
-const SHARD: usize = 64;
+const SHARD: usize = 16;
 /// With few clips, epochs are added to reach this many steps.
 pub(crate) const MIN_STEPS: usize = 130;
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::triplets::Head;
@@ -18,6 +18,8 @@ const LONGEST_FORM: usize = 3;
 pub(crate) struct Lexicon {
     /// For each spelling, its commonest object and its commonest action, as (count, concept).
     analyses: FxHashMap<String, [Option<(u32, u32)>; 2]>,
+    /// The first words of the spellings that have several.
+    openers: FxHashSet<String>,
     objects: u32,
 }
 
@@ -33,7 +35,9 @@ impl Lexicon {
                 *best = (*best).max(Some((*count, number)));
             }
         }
-        Self { analyses, objects: graph.objects() as u32 }
+        let openers =
+            analyses.keys().filter_map(|form| Some(form.split_once(' ')?.0.into())).collect();
+        Self { analyses, openers, objects: graph.objects() as u32 }
     }
 
     /// The concept of one kind that all of `words` spell.
@@ -48,10 +52,12 @@ impl Lexicon {
         let mut mentions: Vec<(usize, u32)> = Vec::new();
         let (mut start, mut follows_subject) = (0, false);
         while start < words.len() {
-            let mut lengths = (1..=LONGEST_FORM.min(words.len() - start)).rev();
+            let longest = if self.openers.contains(words[start]) { LONGEST_FORM } else { 1 };
+            let mut lengths = (2..=longest.min(words.len() - start)).rev();
             let found = lengths.find_map(|length| {
                 Some((length, self.analyses.get(&words[start..start + length].join(" "))?))
             });
+            let found = found.or_else(|| Some((1, self.analyses.get(words[start])?)));
             let Some((length, &[object, action])) = found else {
                 (start, follows_subject) = (start + 1, false);
                 continue;

@@ -96,7 +96,8 @@ impl CaptionModel {
         let (caption, rules) = (&candidates[0].caption, self.rules(analysis));
         let words = Vec::from_iter(caption.split(' '));
         let mentions = self.lexicon.mentions(&words);
-        let nearest = self.corpus.retrieve(&analysis.lifts, &analysis.nearest).heaviest(NEAREST);
+        let nearest =
+            self.corpus.heaviest(self.corpus.members(&analysis.lifts, &analysis.nearest), NEAREST);
         let nearest = nearest.iter().map(|&number| &self.corpus.sentences[number as usize]);
         let class_names =
             self.classes.as_ref().map_or(vec![], |classes| classes.phrases(&analysis.topic));

@@ -2,10 +2,11 @@
 
 use nn::kernels::softmax;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::ngrams::{Ngrams, Number, ORDERS};
-use super::{RetrievalSettings, Retrieved};
+use super::sums::{CorpusVectors, Sum};
+use super::{Nearest, RetrievalSettings, Retrieved};
 use crate::knowledge::Lexicon;
 
 /// The most sentences that are retrieved by a clip's concepts.
@@ -20,7 +21,7 @@ pub(crate) struct SentenceIndex {
     rarest: f32,
     pub(crate) sentences: Vec<String>,
     pub(crate) concepts: Vec<Vec<u32>>,
-    vectors: Vec<Vector>,
+    vectors: CorpusVectors,
 }
 
 /// A sentence's tf-idf weights by n-gram, scaled to length 1 within each n-gram order.
@@ -59,10 +60,11 @@ impl SentenceIndex {
             rarest: inverse(1),
             concepts: vec![],
             sentences,
-            vectors: vec![],
+            vectors: CorpusVectors::new(vec![], std::iter::empty()),
         };
-        index.vectors =
-            index.sentences.par_iter().map(|sentence| index.reference(sentence)).collect();
+        let vectors = index.sentences.par_iter().map(|sentence| index.reference(sentence));
+        let counts = index.ngrams.counts.iter().map(|counts| counts[0]);
+        index.vectors = CorpusVectors::new(vectors.collect(), counts);
         index
     }
 
@@ -83,10 +85,24 @@ impl SentenceIndex {
         self.vector(&self.ngrams.of(&self.numbered(sentence)), false)
     }
 
+    /// The [`members`](Self::members) as references.
+    pub(crate) fn retrieve(&self, lifts: &[f32], nearest: &[(u32, f32)]) -> Retrieved<'_> {
+        let members = self.members(lifts, nearest);
+        Retrieved::new(self, self.vectors.sum(&members), members, self.settings.caution)
+    }
+
+    /// The numbers of the `count` distinct `members` with the largest weights, the largest first.
+    pub(crate) fn heaviest(&self, mut members: Nearest, count: usize) -> Vec<u32> {
+        members.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let mut seen = FxHashSet::default();
+        let numbers = members.into_iter().map(|member| member.0);
+        numbers.filter(|&own| seen.insert(&self.sentences[own as usize])).take(count).collect()
+    }
+
     /// `lifts` are the concepts' log-likelihood ratios, log p(concept | clip) − log p(concept).
     /// Retrieves the best sentences by Σ lift / √(number of concepts), weighted by a softmax of
     /// that score, and joins them to the `nearest` ones. The weights add up to 1.
-    pub(crate) fn retrieve(&self, lifts: &[f32], nearest: &[(u32, f32)]) -> Retrieved<'_> {
+    pub(crate) fn members(&self, lifts: &[f32], nearest: &[(u32, f32)]) -> Nearest {
         let score = |concepts: &[u32]| {
             concepts.iter().map(|&concept| lifts[concept as usize]).sum::<f32>()
                 / (concepts.len() as f32).sqrt()
@@ -108,11 +124,7 @@ impl SentenceIndex {
         softmax(&mut weights);
         let by_concepts =
             scored.iter().zip(weights).map(|(entry, weight)| (entry.1, left * weight));
-        let members: Vec<(u32, f32)> = by_concepts.chain(nearest.iter().copied()).collect();
-        let vectors =
-            members.iter().map(|&(number, weight)| (&self.vectors[number as usize], weight));
-        let summed = self.sum(vectors);
-        Retrieved { members, caution: self.settings.caution, ..summed }
+        by_concepts.chain(nearest.iter().copied()).collect()
     }
 
     /// Moves a `share` of the weight to the sentences that name one of the `labels`, if any does.
@@ -148,23 +160,16 @@ impl SentenceIndex {
     }
 
     fn sum<'v>(&self, sentences: impl Iterator<Item = (&'v Vector, f32)>) -> Retrieved<'_> {
-        let (mut total, mut lengths) = (FxHashMap::default(), Vec::new());
-        total.reserve(12 * sentences.size_hint().0);
-        for (vector, weight) in sentences {
-            for &(ngram, value) in &vector.weights {
-                *total.entry(ngram).or_default() += weight * value;
-            }
-            lengths.resize(lengths.len().max(vector.words + 1), 0.0);
-            lengths[vector.words] += weight;
-        }
-        Retrieved { index: self, total, lengths, members: vec![], caution: 0.0 }
+        Retrieved::new(self, Sum::of(sentences), vec![], 0.0)
     }
 
     /// A `clipped` vector gains nothing by repeating an n-gram, as in CIDEr-D.
     pub(super) fn vector(&self, orders: &[Vec<Number>; ORDERS], clipped: bool) -> Vector {
         let mut weights = Vec::with_capacity(ORDERS * orders[0].len());
+        let mut known: Vec<u32> = Vec::with_capacity(orders[0].len());
         for ngrams in orders {
-            let mut known: Vec<u32> = ngrams.iter().flatten().copied().collect();
+            known.clear();
+            known.extend(ngrams.iter().flatten());
             known.sort_unstable();
             let start = weights.len();
             let mut squares = (ngrams.len() - known.len()) as f32 * self.rarest.powi(2);
@@ -173,7 +178,8 @@ impl SentenceIndex {
                 squares += (once * run.len() as f32).powi(2);
                 weights.push((run[0], if clipped { once } else { once * run.len() as f32 }));
             }
-            weights[start..].iter_mut().for_each(|entry| entry.1 /= squares.sqrt().max(1e-9));
+            let length = squares.sqrt().max(1e-9);
+            weights[start..].iter_mut().for_each(|entry| entry.1 /= length);
         }
         Vector { weights, words: orders[0].len() }
     }

@@ -1,12 +1,18 @@
 //! The MBR utility of a sentence: its weighted mean CIDEr-D against a clip's retrieved sentences.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 
 use super::ngrams::{Number, ORDERS};
-use super::{Proofreader, SentenceIndex};
+use super::sums::Sum;
+use super::{Nearest, Proofreader, SentenceIndex};
 
 /// The width of CIDEr-D's length penalty.
 const SIGMA: f32 = 6.0;
+/// That penalty, for each difference in words. Beyond these it is under 1e-24.
+static LENGTH_PENALTIES: LazyLock<[f32; 64]> =
+    LazyLock::new(|| std::array::from_fn(|words| (-(words as f32 / SIGMA).powi(2) / 2.0).exp()));
 /// Only this many retrieved sentences, those with the largest weights, can be chosen as typical.
 const HEAVIEST: usize = 300;
 
@@ -15,26 +21,26 @@ type Ranking<'a> = Vec<(&'a str, f32)>;
 
 /// Weighted references summed into one vector, so that a mean over them is one dot product.
 pub(crate) struct Retrieved<'a> {
-    pub(super) index: &'a SentenceIndex,
-    pub(super) total: FxHashMap<u32, f32>,
-    /// The weight of the sentences of each length.
-    pub(super) lengths: Vec<f32>,
-    pub(super) caution: f32,
+    index: &'a SentenceIndex,
+    total: Sum<'a>,
+    caution: f32,
     /// The corpus sentences by number, with weights. A sentence may be listed twice.
-    pub(super) members: Vec<(u32, f32)>,
+    members: Nearest,
 }
 
 impl<'a> Retrieved<'a> {
-    /// The numbers of the `count` distinct sentences with the largest weights, the largest first.
+    pub(super) fn new(
+        index: &'a SentenceIndex,
+        total: Sum<'a>,
+        members: Nearest,
+        caution: f32,
+    ) -> Self {
+        Self { index, total, caution, members }
+    }
+
+    /// See [`SentenceIndex::heaviest`].
     pub(crate) fn heaviest(&self, count: usize) -> Vec<u32> {
-        let mut members = self.members.clone();
-        members.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        let mut seen = FxHashSet::default();
-        let numbers = members.into_iter().map(|member| member.0);
-        numbers
-            .filter(|&own| seen.insert(&self.index.sentences[own as usize]))
-            .take(count)
-            .collect()
+        self.index.heaviest(self.members.clone(), count)
     }
 
     /// At most `count` valid sentences with the highest utility against the rest, and that utility.
@@ -63,13 +69,19 @@ impl<'a> Retrieved<'a> {
             return vec![];
         }
         let mut weights: FxHashMap<&str, (f32, f32)> = FxHashMap::default();
+        weights.reserve(self.members.len());
         for &(number, weight) in &self.members {
             let entry = weights.entry(&self.index.sentences[number as usize]).or_default();
             *entry = (entry.0 + weight, entry.1 + 1.0);
         }
         let keep_best = |sentences: &mut Vec<(&str, f32)>| {
-            sentences.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(b.0)));
-            sentences.truncate(HEAVIEST);
+            let best_first =
+                |a: &(&str, f32), b: &(&str, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(b.0));
+            if sentences.len() > HEAVIEST {
+                sentences.select_nth_unstable_by(HEAVIEST, best_first);
+                sentences.truncate(HEAVIEST);
+            }
+            sentences.sort_unstable_by(best_first);
         };
         let mut sentences = Vec::from_iter(weights.iter().map(|(&text, entry)| (text, entry.0)));
         keep_best(&mut sentences);
@@ -92,12 +104,12 @@ impl<'a> Retrieved<'a> {
     pub(crate) fn utility_of(&self, words: &[Number], is_whole: bool) -> f32 {
         let ngrams = self.index.ngrams.of(words);
         let vector = self.index.vector(&ngrams, true);
-        let product = |(ngram, weight): &(u32, f32)| Some(weight * self.total.get(ngram)?);
-        let cosines: f32 = vector.weights.iter().filter_map(product).sum();
+        let cosines: f32 = vector.weights.iter().map(|own| own.1 * self.total.get(own.0)).sum();
+        let penalties = &*LENGTH_PENALTIES;
         let penalty = |(length, weight): (usize, &f32)| {
-            weight * (-(length.abs_diff(vector.words) as f32 / SIGMA).powi(2) / 2.0).exp()
+            Some(weight * penalties.get(length.abs_diff(vector.words))?)
         };
-        let length_penalty: f32 = self.lengths.iter().enumerate().map(penalty).sum();
+        let length_penalty: f32 = self.total.lengths.iter().enumerate().filter_map(penalty).sum();
         let fluency = self.penalty(self.index.ngrams.oddness(&ngrams, is_whole));
         10.0 / ORDERS as f32 * fluency * cosines * length_penalty
     }

@@ -11,6 +11,7 @@ mod mbr;
 pub(crate) mod neighbours;
 mod ngrams;
 mod proofreading;
+mod sums;
 mod text_space;
 mod word_space;
 mod word_sums;

@@ -55,14 +55,15 @@ impl Ngrams {
 
     /// For each order, the n-gram that starts at each word.
     pub(super) fn of(&self, words: &[Number]) -> [Vec<Number>; ORDERS] {
-        let mut prefixes = vec![Some(NO_PREFIX); words.len()];
-        std::array::from_fn(|order| {
-            let extend = |(prefix, word): (&Number, &Number)| {
-                self.numbers.get(&((*prefix)?, (*word)?)).copied()
-            };
-            prefixes = prefixes.iter().zip(words.iter().skip(order)).map(extend).collect();
-            prefixes.clone()
-        })
+        let extend =
+            |(prefix, word): (&Number, &Number)| self.numbers.get(&((*prefix)?, (*word)?)).copied();
+        let mut orders: [Vec<Number>; ORDERS] = Default::default();
+        orders[0] = words.iter().map(|word| extend((&Some(NO_PREFIX), word))).collect();
+        for order in 1..ORDERS {
+            let last_words = words.iter().skip(order);
+            orders[order] = orders[order - 1].iter().zip(last_words).map(extend).collect();
+        }
+        orders
     }
 
     /// Σ log(expected count / count) over the n-grams that are much rarer than their two
@@ -76,7 +77,8 @@ impl Ngrams {
             (if length == 0 { self.totals } else { of_run() }).map(|count| count as f32)
         };
         let surprise = |left: f32, right: f32, middle: f32, seen: f32| {
-            ((1.0 + left * right / middle.max(1.0)) / (1.0 + TOLERANCE * seen)).ln().max(0.0)
+            let ratio = (1.0 + left * right / middle.max(1.0)) / (1.0 + TOLERANCE * seen);
+            if ratio > 1.0 { ratio.ln() } else { 0.0 }
         };
         let mut oddness = 0.0;
         for length in 1..ORDERS.min(ngrams[0].len() + 1) {

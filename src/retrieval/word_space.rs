@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use nn::kernels::{add_scaled, dot};
+use nn::kernels::{add_scaled, dot, vectorised};
 use rustc_hash::FxHashMap;
 
 use super::word_sums::{Bags, LEAST_SENTENCES, known_words};
@@ -53,9 +53,14 @@ impl WordSpace {
     pub(crate) fn cosine(&self, words: &[&str], clip: &[f32]) -> f32 {
         let mut total = vec![0.0; self.width];
         let distinct = (0..words.len()).filter(|&index| !words[..index].contains(&words[index]));
-        for vector in distinct.filter_map(|index| self.vector(words[index])) {
-            add_scaled(&mut total, 1.0, vector);
-        }
-        dot(&total, clip) / dot(&total, &total).sqrt().max(1e-9)
+        vectorised(
+            #[inline(always)]
+            || {
+                for vector in distinct.filter_map(|index| self.vector(words[index])) {
+                    add_scaled(&mut total, 1.0, vector);
+                }
+                dot(&total, clip) / dot(&total, &total).sqrt().max(1e-9)
+            },
+        )
     }
 }

@@ -12,6 +12,8 @@ pub(super) const LEAST_SENTENCES: u32 = 2;
 /// The weight of ‖word vectors‖² beside the squared errors.
 const RIDGE: f32 = 0.125;
 const SWEEPS: usize = 20;
+/// The dimensions are fitted apart from each other, so many to a thread.
+const DIMENSIONS: usize = 48;
 
 /// For each sentence, the numbers of its distinct words that have a vector.
 pub(super) struct Bags {
@@ -59,35 +61,23 @@ impl Bags {
     }
 
     /// Word vectors w for which Σ w / √(number of words) is nearest to the `sample`'s `vectors`:
-    /// ridge regression, by coordinate descent.
+    /// ridge regression.
     pub(super) fn fit(&self, sample: &[u32], vectors: &[f32], width: usize) -> Vec<f32> {
         let mut uses = vec![Vec::new(); self.words];
         for (row, &sentence) in sample.iter().enumerate() {
             let bag = self.of(sentence as usize);
             let share = (bag.len() as f32).sqrt().recip();
-            bag.iter().for_each(|&word| uses[word as usize].push((row * width, share)));
+            bag.iter().for_each(|&word| uses[word as usize].push((row, share)));
         }
-        let (mut errors, mut words) = (vectors.to_vec(), vec![0.0; self.words * width]);
-        vectorised(
-            #[inline(always)]
-            || {
-                for _ in 0..SWEEPS {
-                    for (word, uses) in words.chunks_exact_mut(width).zip(&uses) {
-                        let curvature = RIDGE + uses.iter().map(|at| at.1 * at.1).sum::<f32>();
-                        let mut step = vec![0.0; width];
-                        add_scaled(&mut step, -RIDGE / curvature, word);
-                        for &(start, share) in uses {
-                            add_scaled(&mut step, share / curvature, &errors[start..][..width]);
-                        }
-                        add_scaled(word, 1.0, &step);
-                        for &(start, share) in uses {
-                            add_scaled(&mut errors[start..][..width], -share, &step);
-                        }
-                    }
-                }
-            },
-        );
-        words
+        let of_dimensions = |first: usize| {
+            let part = first..width.min(first + DIMENSIONS);
+            let errors = vectors.chunks(width).flat_map(|vector| &vector[part.clone()]);
+            (descend(&uses, errors.copied().collect(), part.len()), part.len())
+        };
+        let parts: Vec<_> =
+            (0..width).into_par_iter().step_by(DIMENSIONS).map(of_dimensions).collect();
+        let of_word = |word| parts.iter().flat_map(move |(all, own)| &all[word * own..][..*own]);
+        (0..self.words).flat_map(of_word).copied().collect()
     }
 
     /// For each sentence, 1 / the length of the sum of its `words`; 0 if it has none.
@@ -109,6 +99,31 @@ impl Bags {
         let cosine = |(sentence, scale): (usize, &f32)| scale * total(self.of(sentence));
         scales.iter().enumerate().map(cosine).collect()
     }
+}
+
+/// Coordinate descent on the sentences' `errors`. A word's `uses` are (sentence, share).
+fn descend(uses: &[Vec<(usize, f32)>], mut errors: Vec<f32>, width: usize) -> Vec<f32> {
+    let (mut words, mut step) = (vec![0.0; uses.len() * width], vec![0.0; width]);
+    vectorised(
+        #[inline(always)]
+        || {
+            for _ in 0..SWEEPS {
+                for (word, uses) in words.chunks_exact_mut(width).zip(uses) {
+                    let curvature = RIDGE + uses.iter().map(|at| at.1 * at.1).sum::<f32>();
+                    step.fill(0.0);
+                    add_scaled(&mut step, -RIDGE / curvature, word);
+                    for &(row, share) in uses {
+                        add_scaled(&mut step, share / curvature, &errors[row * width..][..width]);
+                    }
+                    add_scaled(word, 1.0, &step);
+                    for &(row, share) in uses {
+                        add_scaled(&mut errors[row * width..][..width], -share, &step);
+                    }
+                }
+            }
+        },
+    );
+    words
 }
 
 #[cfg(test)]
@@ -133,5 +148,14 @@ mod tests {
             words.chunks(4).map(|word| dot(word, &[half, 0.0, half, 0.0])).collect();
         let cosines = bags.cosines(&products, &bags.scales(&words, 4));
         assert!(cosines[5] > 0.98 && cosines[0] < 0.2 && cosines[6] == 0.0, "{cosines:?}");
+    }
+
+    #[test]
+    fn words_that_stand_alone_get_their_sentences_vectors_in_every_dimension() {
+        let (sentences, width) = (["dog", "emu"].map(String::from), DIMENSIONS + 3);
+        let (vectors, known) = (nn::testing::waves(2 * width), known_words(&sentences, &[0, 1], 1));
+        let words = Bags::of_words(&sentences, &known).fit(&[0, 1], &vectors, width);
+        let expected = Vec::from_iter(vectors.iter().map(|value| value / (1.0 + RIDGE)));
+        nn::testing::assert_close(&words, &expected, "the words");
     }
 }

@@ -64,8 +64,11 @@ impl<'a> Call<'a> {
             target = Some(Target { decoder, searches: Searches { direct, pipeline } });
         }
         let search = settings.captioner.search(model.text.is_some());
-        let style =
-            Style { detail: options.detail, neutral_people: settings.captioner.neutral_people };
+        let style = Style {
+            detail: options.detail,
+            neutral_people: settings.captioner.neutral_people,
+            has_runners_up: true,
+        };
         Ok(Self { loaded, options, settings, search, style, target })
     }
 
@@ -157,7 +160,7 @@ impl<'a> Call<'a> {
     }
 
     fn check_style(&self, events: &mut Events) -> Result<()> {
-        let (model, Style { detail, neutral_people }) = (&self.loaded.model, self.style);
+        let (model, Style { detail, neutral_people, .. }) = (&self.loaded.model, self.style);
         let language = &model.settings.captioner.language;
         if !language.is_english() && (neutral_people || detail != Detail::Normal) {
             return Err(Error::Invalid(format!(

@@ -34,11 +34,13 @@ pub enum Detail {
     Full,
 }
 
-/// How captions are worded.
+/// How captions are worded, and how many.
 #[derive(Clone, Copy)]
 pub(crate) struct Style {
     pub(crate) detail: Detail,
     pub(crate) neutral_people: bool,
+    /// Whether more than the best caption is wanted. Finishing the others is a quarter of the work.
+    pub(crate) has_runners_up: bool,
 }
 
 /// How a caption came from the decoder's.
@@ -96,9 +98,13 @@ struct Reviser<'a> {
 }
 
 impl CaptionModel {
-    /// The style that it was trained with.
+    /// The style that it was trained with, for the best caption alone.
     pub(crate) fn style(&self) -> Style {
-        Style { detail: Detail::Normal, neutral_people: self.settings.captioner.neutral_people }
+        Style {
+            detail: Detail::Normal,
+            neutral_people: self.settings.captioner.neutral_people,
+            has_runners_up: false,
+        }
     }
 
     /// Whether it can compare words with a clip.
@@ -214,7 +220,7 @@ impl CaptionModel {
             let draft = reviser.finished(draft.clone(), donors);
             let is_new = finished.iter().all(|other| other.sentence != draft.sentence);
             finished.extend((is_new && reviser.is_long_enough(&draft.sentence)).then_some(draft));
-            if finished.len() == search.beam {
+            if finished.len() == if style.has_runners_up { search.beam } else { 1 } {
                 break;
             }
         }

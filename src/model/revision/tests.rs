@@ -24,7 +24,7 @@ fn finished(sentence: &str, seen: &[&str], change: impl FnOnce(&mut Reviser)) ->
         is_of_a_class: false,
         trusts_details: false,
         guesses_people: false,
-        style: Style { detail: Detail::Normal, neutral_people: false },
+        style: Style { detail: Detail::Normal, neutral_people: false, has_runners_up: false },
         min_words: 1,
     };
     change(&mut reviser);
