@@ -11,9 +11,11 @@ refs-test.json (or refs-val.en.json and refs-test.en.json) and test.ids. Other a
 
 import argparse
 import json
+import re
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,22 @@ BUILT = Path(__file__).parent.parent / "target" / "release" / "capsprout"
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def output_and_unmapped_bytes(*command: str | Path) -> tuple[str, int]:
+    """Also the most memory that no file backs, which is what must fit. It is 0 but on Linux."""
+    most = 0
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen(command, stdout=output)
+        status = Path(f"/proc/{process.pid}/status")
+        while process.poll() is None:
+            found = status.exists() and re.search(r"RssAnon:\s+(\d+)", status.read_text())
+            most = max(most, 1024 * int(found[1]) if found else 0)
+            time.sleep(0.05)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        output.seek(0)
+        return output.read(), most
 
 
 def specificity(scores: dict[str, Any]) -> str:
@@ -64,7 +82,9 @@ def main() -> None:
         inputs.append(arguments.config)
 
     start = time.monotonic()
-    outcome = output_of(command, "train", *inputs, "--json", *for_training)
+    outcome, unmapped = output_and_unmapped_bytes(
+        command, "train", *inputs, "--json", *for_training
+    )
     captions = run / "test-captions.json"
     captions.write_text(
         output_of(command, "caption", run, *features, "--ids", data / "test.ids", "--json")
@@ -77,6 +97,7 @@ def main() -> None:
     meteor = ["--meteor-data", arguments.meteor_data] if arguments.meteor_data else []
     scores = output_of(command, "score", captions, references(data, "test"), "--json", *meteor)
     report = {"minutes": round(minutes, 2), "peak_gigabytes": round(gigabytes, 2)}
+    report["unmapped_gigabytes"] = round(unmapped / 1e9, 2)
     report["cpu_minutes"] = round((usage.ru_utime + usage.ru_stime) / 60, 1)
     report["distinct_captions"] = len(set(json.loads(captions.read_text()).values()))
     print(json.dumps(report | {"test": json.loads(scores), "run": json.loads(outcome)}, indent=2))

@@ -65,7 +65,7 @@ def main() -> None:
         report = json.loads(output_of(*script, "--out", inputs.with_name("run"), *for_each_run))
         plain = plain or report["minutes"]
         row = {"name": name, "times": round(report["minutes"] / plain, 1)}
-        row |= {key: report[key] for key in ("minutes", "peak_gigabytes")}
+        row |= {key: report[key] for key in ("minutes", "peak_gigabytes", "unmapped_gigabytes")}
         print(json.dumps(row | {"iterations": len(report["run"]["iterations"])}), flush=True)
 
 
