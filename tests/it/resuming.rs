@@ -51,7 +51,7 @@ fn a_run_that_was_stopped_anywhere_ends_with_the_same_bytes() {
         assert!(train(&whole, ""));
         for stage in [
             "training RotatE",
-            "iteration 1: finding concepts",
+            "comparing the clips with the corpus",
             "iteration 2: captioning",
             "iteration 4: training the captioner",
         ] {

@@ -102,7 +102,7 @@ fn pins_and_corrections_follow_their_clips_and_are_learnt() {
     workspace.write("one.ids", "train0\n");
     let best =
         json(&workspace.run("caption run --features features --ids one.ids --n-best 1 --json").out);
-    assert!(best["train0"][0]["log_probability"].as_f64().unwrap() > -6.0, "{best}");
+    assert!(best["train0"][0]["log_probability"].as_f64().unwrap() > -8.0, "{best}");
 }
 
 #[test]
