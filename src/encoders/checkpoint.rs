@@ -109,9 +109,11 @@ impl Origin {
         if self.hub.is_some() {
             return Ok(self.model.clone());
         }
-        let Checkpoint { config, fingerprint, .. } = Checkpoint::open(self, events)?;
-        let known = KNOWN.iter().find(|known| known.0 == fingerprint);
-        Ok(known.map_or(format!("{}@{fingerprint}", config.model_type), |known| known.1.into()))
+        let checkpoint = Checkpoint::open(self, events)?;
+        let Checkpoint { config, fingerprint, .. } = &checkpoint;
+        Ok(checkpoint
+            .known_name()
+            .map_or(format!("{}@{fingerprint}", config.model_type), Into::into))
     }
 }
 
@@ -182,6 +184,11 @@ impl Checkpoint {
         });
         let fingerprint = storage::digest(&samples.copied().collect::<Vec<_>>())[..16].to_owned();
         Ok(Self { config, fingerprint, path, examples, map, data_start, index })
+    }
+
+    /// The hub's name for these weights, if they are of a default model.
+    pub(super) fn known_name(&self) -> Option<&'static str> {
+        KNOWN.iter().find(|known| known.0 == self.fingerprint).map(|known| known.1)
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

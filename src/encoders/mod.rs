@@ -11,6 +11,7 @@ mod hub;
 mod layers;
 mod patches;
 pub(crate) mod pixels;
+mod shipped_vectors;
 mod siglip;
 mod smolvlm;
 mod spectrogram;

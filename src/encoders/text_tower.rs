@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
 use super::text_cache::{Key, TextCache, key};
-use super::{Backend, Pretrained, TextEncoder};
+use super::{Backend, Precision, Pretrained, SIGLIP, TextEncoder, shipped_vectors};
 use crate::job::{Events, cancel};
 
 pub(super) const TOKENIZER_FILE: &str = "tokenizer.json";
@@ -36,6 +36,8 @@ pub(crate) struct TextTower {
     pub(super) encoder: Box<dyn TextEncoder>,
     pub(super) cache: TextCache,
     batch: usize,
+    /// Whether the shipped vectors are its own.
+    has_shipped: bool,
 }
 
 impl Pretrained {
@@ -55,8 +57,11 @@ impl Pretrained {
         let backend = Backend::new(&self.settings, device);
         let weights = checkpoint.fingerprint.clone() + backend.suffix();
         let batch = backend.batch(PER_THREAD);
+        let has_shipped = checkpoint.known_name() == Some(SIGLIP)
+            && self.settings.precision == Precision::Reduced;
         let encoder = load(checkpoint, &self.origin.file(TOKENIZER_FILE, events)?, backend)?;
-        Ok(encoder.map(|encoder| TextTower::new(encoder, &weights, batch)))
+        Ok(encoder
+            .map(|encoder| TextTower { has_shipped, ..TextTower::new(encoder, &weights, batch) }))
     }
 }
 
@@ -74,6 +79,7 @@ impl TextTower {
             cache: TextCache::new(TextCache::folder(), weights, encoder.width()),
             encoder,
             batch,
+            has_shipped: false,
         }
     }
 
@@ -115,13 +121,34 @@ impl TextTower {
         Ok(keys.iter().flat_map(|key| &known[key]).map(|value| value.to_f32()).collect())
     }
 
+    /// This tower with a cache in `folder`, and with the shipped vectors only if they are wanted.
+    #[cfg(test)]
+    pub(crate) fn cached_in(self, folder: &std::path::Path, wants_shipped: bool) -> Self {
+        let cache = TextCache::new(folder.into(), "test", self.width());
+        Self { cache, has_shipped: self.has_shipped && wants_shipped, ..self }
+    }
+
+    /// The file of shipped vectors for these sentences.
+    #[cfg(test)]
+    pub(crate) fn file_to_ship(mut self, sentences: &[String]) -> Result<Vec<u8>> {
+        self.has_shipped = false;
+        let vectors = self.embed(sentences, &mut Events(&mut |_| {}))?;
+        Ok(shipped_vectors::encode(&self.look_up(sentences)?.keys, &vectors))
+    }
+
     fn look_up(&self, sentences: &[String]) -> Result<Lookup> {
         let ids = sentences.par_iter().map(|sentence| self.encoder.tokenize(sentence));
         let ids = ids.collect::<Result<Vec<_>>>()?;
         let keys: Vec<Key> = ids.iter().map(|ids| key(ids)).collect();
         let mut missing = BTreeMap::from_iter(keys.iter().copied().zip(ids));
         let mut known = BTreeMap::new();
-        self.cache.read(|key, vector| known.extend(missing.remove(key).map(|_| (*key, vector))));
+        let mut take =
+            |key: &Key, vector| known.extend(missing.remove(key).map(|_| (*key, vector)));
+        // These come first, so that a result does not depend on what is cached.
+        if self.has_shipped {
+            shipped_vectors::read(&mut take);
+        }
+        self.cache.read(take);
         Ok(Lookup { keys, known, missing })
     }
 }

@@ -64,3 +64,39 @@ pub(super) fn tower_for(
         .then(|| Pretrained::find(&settings.backbone, name, events))
         .transpose()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use candle_core::Device;
+    use nn::kernels::dot;
+
+    use super::*;
+    use crate::encoders::SIGLIP;
+    use crate::run::knowledge::Knowledge;
+
+    #[test]
+    #[ignore = "needs the model hub"]
+    fn the_shipped_vectors_cover_the_shipped_corpus_and_are_the_towers_own() {
+        let (settings, events) = (Settings::default(), &mut Events(&mut |_| {}));
+        let Knowledge { graph, sentences, .. } =
+            Knowledge::new(&[], &["shipped".into()], &settings, events).unwrap();
+        let texts = Texts::new(&graph, &sentences, 0, settings.text.sentences).all;
+        let texts = Vec::from_iter(BTreeSet::from_iter(texts));
+        let model = tower_for(SIGLIP, &settings, events).unwrap().unwrap();
+        let mut tower = || model.text_tower(&Device::Cpu, events).unwrap().unwrap();
+        if std::env::var_os("CAPSPROUT_RECORD").is_some() {
+            let path = concat!(env!("CARGO_MANIFEST_DIR"), "/corpora/siglip-vectors.bin");
+            return std::fs::write(path, tower().file_to_ship(&texts).unwrap()).unwrap();
+        }
+        let empty = tempfile::tempdir().unwrap();
+        let towers = [true, false].map(|shipped| tower().cached_in(empty.path(), shipped));
+        assert_eq!(towers[0].uncached(&texts).unwrap(), 0, "record them: see corpora/README.md");
+        let some = Vec::from_iter(texts.into_iter().step_by(500));
+        let [shipped, exact] = towers.map(|tower| tower.embed(&some, events).unwrap());
+        for (shipped, exact) in shipped.chunks(768).zip(exact.chunks(768)) {
+            assert!(dot(shipped, exact) / dot(shipped, shipped).sqrt() > 0.9999);
+        }
+    }
+}
