@@ -74,10 +74,12 @@ impl Mask {
 
     pub fn apply_to(self, mut values: Vec<f32>) -> Vec<f32> {
         let Self { keys, threshold, scale } = self;
+        let all = values.iter_mut().enumerate();
+        // Copies of the mask cannot be changed by the writes, which lets the loop be vectorised.
         vectorised(
             #[inline(always)]
-            || {
-                for (index, value) in values.iter_mut().enumerate() {
+            move || {
+                for (index, value) in all {
                     let draw = mix(mix((index as u32).wrapping_add(keys[0])) ^ keys[1]);
                     *value *= if draw < threshold { 0.0 } else { scale };
                 }

@@ -128,6 +128,13 @@ impl Stepper for Search<'_> {
     }
 
     fn step(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> base::Result<Tensor> {
+        // Entering the pool costs as much as a small product, so it is done once for them all.
+        Ok(rayon::scope(|_| self.advance(parents, words, clips))?)
+    }
+}
+
+impl Search<'_> {
+    fn advance(&mut self, parents: &Tensor, words: &Tensor, clips: &[u32]) -> Result<Tensor> {
         let Sizes { embedding, hidden, attention, .. } = self.decoder.sizes;
         let (width, parents) = (4 * hidden, parents.to_vec1()?);
         let (distinct_parents, of_parent) = distinct(&parents);
@@ -176,6 +183,6 @@ impl Stepper for Search<'_> {
 
         let mut logits = self.output_bias.repeat(clips.len());
         self.output.add_product(&self.language.state, &mut logits);
-        Ok(Tensor::from_vec(logits, (clips.len(), ()), &Device::Cpu)?)
+        Tensor::from_vec(logits, (clips.len(), ()), &Device::Cpu)
     }
 }
