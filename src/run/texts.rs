@@ -70,7 +70,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use candle_core::Device;
-    use nn::kernels::dot;
+    use nn::kernels::{dot, unit_length};
 
     use super::*;
     use crate::encoders::SIGLIP;
@@ -94,9 +94,10 @@ mod tests {
         let towers = [true, false].map(|shipped| tower().cached_in(empty.path(), shipped));
         assert_eq!(towers[0].uncached(&texts).unwrap(), 0, "record them: see corpora/README.md");
         let some = Vec::from_iter(texts.into_iter().step_by(500));
-        let [shipped, exact] = towers.map(|tower| tower.embed(&some, events).unwrap());
+        let [shipped, exact] =
+            towers.map(|tower| unit_length(tower.embed(&some, events).unwrap(), 768));
         for (shipped, exact) in shipped.chunks(768).zip(exact.chunks(768)) {
-            assert!(dot(shipped, exact) / dot(shipped, shipped).sqrt() > 0.9999);
+            assert!(dot(shipped, exact) > 0.9999);
         }
     }
 }
