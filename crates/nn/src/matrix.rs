@@ -4,6 +4,8 @@ use gemm::Parallelism;
 
 use super::quantised::{Kernel, Quantised};
 
+/// The multiplications that are worth waking a thread for.
+pub(super) const MIN_THREAD_WORK: usize = 1 << 20;
 /// With fewer rows, columns or terms than this, rounding to integers costs more than it saves.
 pub const WORTH_ROUNDING: usize = 128;
 

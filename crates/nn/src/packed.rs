@@ -5,14 +5,12 @@ use pulp::{Arch, Simd, WithSimd, bytemuck};
 use rayon::prelude::*;
 
 use super::kernels::add_scaled;
-use super::matrix::Matrix;
+use super::matrix::{MIN_THREAD_WORK, Matrix};
 use super::prefetch::{Prefetcher, prefetch};
 
 /// Rows of the result that are worked on at once. With two vectors of columns, their sums and
 /// the operands fill AVX2's sixteen registers; with four, AVX-512's thirty-two.
 const ROWS: usize = 6;
-/// The multiplications that are worth waking a thread for.
-const MIN_THREAD_WORK: usize = 1 << 20;
 
 /// An (inputs, outputs) matrix, as panels of two or four vectors' worth of columns.
 pub struct Packed {

@@ -5,15 +5,13 @@
 
 use rayon::prelude::*;
 
-use super::matrix::Matrix;
+use super::matrix::{MIN_THREAD_WORK, Matrix};
 use super::rounding::{self, Pair};
 
 /// Rows of the result that are worked on at once.
 const ROWS: usize = 6;
 /// The most rows that a thread takes at once: more than enough to pay for reading the weights.
 const PIECE: usize = 8 * ROWS;
-/// The multiplications that are worth waking a thread for.
-const MIN_THREAD_WORK: usize = 1 << 20;
 
 /// The instructions that a product uses.
 #[derive(Clone, Copy)]
@@ -206,7 +204,7 @@ impl Kernel {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::waves;
+    use crate::testing::{assert_close, waves};
 
     #[test]
     fn every_kernel_gives_one_result_near_the_plain_product_and_never_overflows() {
@@ -215,13 +213,14 @@ mod tests {
         let extremes = [0.0, 1.0, -1e9].map(|value| (vec![value; 64], vec![value; 128], 64));
         for (left, right, inputs) in edges.into_iter().chain(extremes) {
             let start = waves(left.len() / inputs * (right.len() / inputs));
-            let forms = |values| {
-                let (count, values): (usize, &[f32]) = (<[f32]>::len(values) / inputs, values);
-                [Matrix::new(values, inputs), Matrix::new(values, count).transposed()]
-            };
-            for (left, right) in forms(&left)
-                .into_iter()
-                .flat_map(|left| forms(&right).map(|own| (left, own.transposed())))
+            let (left, right) =
+                (Matrix::new(&left, inputs), Matrix::new(&right, inputs).transposed());
+            // The same two matrices, stored the other way round.
+            let (columns, rows) = (left.transposed().to_vec(), right.to_vec());
+            let by_columns = Matrix::new(&columns, left.shape().0).transposed();
+            let by_rows = Matrix::new(&rows, right.shape().1);
+            for (left, right) in
+                [(left, right), (left, by_rows), (by_columns, right), (by_columns, by_rows)]
             {
                 let mut expected = start.clone();
                 left.add_product(right, &mut expected);
@@ -231,17 +230,10 @@ mod tests {
                     total
                 };
                 let totals = Vec::from_iter(Kernel::all().into_iter().map(of_kernel));
-                totals.iter().for_each(|total| assert_near(total, &expected));
+                totals.iter().for_each(|total| assert_close(total, &expected, "the product"));
                 assert!(totals.iter().all(|total| *total == totals[0]));
             }
         }
-    }
-
-    /// Looser than for f32: these sums cancel, and rounding errors do not.
-    fn assert_near(found: &[f32], expected: &[f32]) {
-        let scale = expected.iter().fold(1f32, |largest, value| largest.max(value.abs()));
-        let is_near = |(found, expected): (&f32, &f32)| (found - expected).abs() <= 1e-3 * scale;
-        assert!(found.iter().zip(expected).all(is_near), "{found:?} is not {expected:?}");
     }
 
     #[test]

@@ -39,7 +39,7 @@ pub enum Detail {
 pub(crate) struct Style {
     pub(crate) detail: Detail,
     pub(crate) neutral_people: bool,
-    /// Whether more than the best caption is wanted. Finishing the others is a quarter of the work.
+    /// Whether more than the best caption is wanted. Each other one must be finished and scored.
     pub(crate) has_runners_up: bool,
 }
 
