@@ -31,8 +31,8 @@ __device__ inline bool precedes(float logit, u32 word, float other_logit, u32 ot
     return logit > other_logit || (logit == other_logit && word < other_word);
 }
 
-// Each live row's best next words in order, with the log-probabilities of the longer sentences.
-KERNEL(best_words, u32 rows, u32 beam, u32 vocabulary, u32 length, u32 least, u32 most,
+// Each live row's `count` best next words in order, with the log-probabilities of the longer sentences.
+KERNEL(best_words, u32 rows, u32 beam, u32 count, u32 vocabulary, u32 length, u32 least, u32 most,
        u32 least_words, u32 most_words, const u32 *traits, const u32 *live, const u32 *sentences,
        const float *totals, const float *logits, u32 *next_words, float *next_totals) {
     size_t row = own_row();
@@ -42,7 +42,7 @@ KERNEL(best_words, u32 rows, u32 beam, u32 vocabulary, u32 length, u32 least, u3
     const float *own = logits + row * vocabulary;
     float base = totals[row] - warp_normaliser(own, vocabulary), last_logit = INFINITY;
     u32 last_word = 0;
-    for (u32 rank = 0; rank < beam; rank++) {
+    for (u32 rank = 0; rank < count; rank++) {
         float logit = -INFINITY;
         u32 word = NO_WORD;
         FOR_LANE(next, vocabulary) {
@@ -61,8 +61,8 @@ KERNEL(best_words, u32 rows, u32 beam, u32 vocabulary, u32 length, u32 least, u3
             }
         }
         if (lane() == 0) {
-            next_words[row * beam + rank] = word;
-            next_totals[row * beam + rank] = base + logit;
+            next_words[row * count + rank] = word;
+            next_totals[row * count + rank] = base + logit;
         }
         last_logit = logit;
         last_word = word;

@@ -113,7 +113,7 @@ impl Stepper for Mixer {
 }
 
 #[test]
-fn a_gpu_finds_the_same_sentences_under_every_rule() {
+fn a_gpu_finds_the_same_sentences_under_every_rule_and_with_a_guide() {
     // In the last case, five subwords must fill a long sentence, and the beam is wider than five.
     for (words, beam, least, most, word_limits) in [
         (41, 1, 1, 4, None),
@@ -128,15 +128,26 @@ fn a_gpu_finds_the_same_sentences_under_every_rule() {
         });
         let rules =
             Rules { can_end: (0..words).map(|word| word % 3 > 0).collect(), least, most, subwords };
-        let settings = Search { beam, ..Default::default() };
-        assert_same_on_a_gpu(|| {
-            let mut mixer =
-                Mixer { table: reference_tensor("table", &[words, words]), state: None };
-            let found = search(&mut mixer, 3, &settings, &rules, Guide::NONE).unwrap();
-            let numbers = |found: Found<Vec<u32>>| {
-                found.words.iter().map(|&word| word as f32).chain([found.log_probability]).collect()
-            };
-            found.into_iter().flatten().map(numbers).collect()
-        });
+        // So much is banned that the first shortlists are too short.
+        let bonus = |clip, words: &[u32], _| (words.iter().sum::<u32>() as f32 + clip as f32).sin();
+        let permits = |clip, _: &[u32], word| words == 5 || (word + clip as u32) % 4 == 2;
+        let guide = Guide { bonus: &bonus, permits: Some(&permits) };
+        for (guided, guide) in [(false, Guide::NONE), (false, guide), (true, guide)] {
+            let settings = Search { beam, guided, ..Default::default() };
+            assert_same_on_a_gpu(|| {
+                let mut mixer =
+                    Mixer { table: reference_tensor("table", &[words, words]), state: None };
+                let found = search(&mut mixer, 3, &settings, &rules, guide).unwrap();
+                let numbers = |found: Found<Vec<u32>>| {
+                    found
+                        .words
+                        .iter()
+                        .map(|&word| word as f32)
+                        .chain([found.log_probability])
+                        .collect()
+                };
+                found.into_iter().flatten().map(numbers).collect()
+            });
+        }
     }
 }

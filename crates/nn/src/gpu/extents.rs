@@ -35,7 +35,7 @@ fn extents(kernel: &str, numbers: &[usize], lengths: &[usize]) -> Option<Vec<usi
             let read = [3 * rows.div_ceil(heads), heads * (2 * reach + 1), own, keys, keys, own];
             [&read[..], &[own, own, keys, keys]].concat()
         }
-        ("best_words", &[rows, beam @ (1..), vocabulary, length, _, most, _, _])
+        ("best_words", &[rows, beam @ (1..), count, vocabulary, length, _, most, _, _])
             if length <= most =>
         {
             vec![
@@ -44,8 +44,8 @@ fn extents(kernel: &str, numbers: &[usize], lengths: &[usize]) -> Option<Vec<usi
                 rows * (most + 1),
                 rows,
                 rows * vocabulary,
-                rows * beam,
-                rows * beam,
+                rows * count,
+                rows * count,
             ]
         }
         ("extend_beams", &[clips, beam, length, most]) if length <= most => {
