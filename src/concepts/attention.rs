@@ -118,8 +118,11 @@ impl Attention {
     /// more value of a region, which each query weighs by 1 and each classifier by 0. Names would
     /// cost too much for all concepts, so they only place those that are kept.
     fn for_all_concepts(&self, batch: &ClipBatch) -> Result<[Tensor; 3]> {
-        let [regions, queries, weights] =
-            [self.project(batch)?, self.queries(&self.words)?, self.class_weights()?];
+        let (regions, weights) = (self.project(batch)?, self.class_weights()?);
+        let queries = match self.classifier {
+            Classifier::Tied { focus, .. } => (&weights * focus)?,
+            Classifier::Free(_) => self.queries(&self.words)?,
+        };
         let Some(movement) = self.movement(batch) else { return Ok([regions, queries, weights]) };
         let ones = Tensor::ones((self.concepts.len(), 1), queries.dtype(), queries.device())?;
         Ok([

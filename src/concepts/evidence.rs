@@ -3,6 +3,7 @@
 use base::Result;
 use candle_core::Tensor;
 use nn::kernels::softmax;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{ConceptModel, Readout, TextModel};
@@ -114,8 +115,8 @@ impl ConceptModel {
         assessments: Vec<Assessment>,
         hints: &[Hints],
     ) -> Result<Vec<Evidence>> {
-        let clips = assessments.into_iter().zip(hints);
-        let mut clips = Vec::from_iter(clips.map(|(clip, hints)| self.keep(clip, hints)));
+        let clips = assessments.into_par_iter().zip(hints);
+        let mut clips: Vec<_> = clips.map(|(clip, hints)| self.keep(clip, hints)).collect();
         let mut kept: Vec<(u32, &mut Kept)> = Vec::new();
         for (evidence, clip) in clips.iter_mut().zip(0..) {
             kept.extend(evidence.kept.iter_mut().map(|kept| (clip, kept)));

@@ -206,7 +206,12 @@ impl ConceptModel {
             }
             let (table, table_rows): (Tensor, Vec<u32>) = match self.settings.readout {
                 Readout::Ranked => {
-                    (self.ranked(kind, batch)?, pairs.iter().map(|pair| pair.0).collect())
+                    // A clip with one label teaches only one kind, so the other need not score it.
+                    let mut clips = Vec::from_iter(pairs.iter().map(|pair| pair.0));
+                    clips.dedup();
+                    let row =
+                        |pair: &(u32, u32)| clips.partition_point(|&clip| clip < pair.0) as u32;
+                    (self.ranked(kind, &batch.of_clips(&clips)?)?, pairs.iter().map(row).collect())
                 }
                 Readout::Threshold => {
                     let attended = kind.attend(batch, &pairs)?.1;

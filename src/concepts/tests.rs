@@ -125,7 +125,8 @@ fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() 
         (model(&settings(Readout::Ranked), 1), [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
     // The actions' names say nothing. Corpus sentence 1 is not embedded.
     let texts = ["one", "two", "three"].map(String::from);
-    let vectors = text_vectors([&axes, &[1.0; 6], &axes[..6], &axes], &[2, 0], &texts, 3).unwrap();
+    let vectors =
+        text_vectors([&axes, &[1.0; 6], &axes[..6], &axes], &[2, 0], &texts, None, 3).unwrap();
     let space = |count: usize| TextSpace::new(&vectors, &texts[..count], 5, 3, &Device::Cpu);
     assert!(space(2).is_none());
     let (corpus, settings) = ([vec![3], vec![0], vec![4]], TextSettings::default());
@@ -144,8 +145,8 @@ fn the_text_tower_raises_concepts_by_their_names_and_by_the_nearest_sentences() 
     };
     assert_eq!([0, 1, 2].map(raised), [vec![0, 4], vec![1, 3], vec![2]]);
     let weights = Vec::from_iter(assessments[0].nearest.iter().map(|entry| entry.1));
-    assert_close(&weights, &[0.5, 0.0], "weights");
-    assert_eq!(assessments[0].nearest[0].0, 2);
+    assert_close(&weights, &[0.0, 0.5], "weights");
+    assert_eq!(assessments[0].nearest[1].0, 2);
 }
 
 #[test]

@@ -17,8 +17,9 @@ settings! {
     TextSettings {
         /// Use the text tower, if the backbone has one, to score concepts and retrieve sentences.
         tower: bool = true;
-        /// The most corpus sentences that it embeds. That is slow, but done once: see `check`.
-        sentences: usize = 8000, 1..=1_000_000;
+        /// The most corpus sentences that it embeds. That is slow, but done once: see `check`. 0 for
+        /// 8000, or for 3000 of a larger corpus if the shipped vectors can make up for the rest.
+        sentences: usize = 0, 0..=1_000_000;
         /// A sentence's weight for a clip is a softmax of this × their cosine.
         sharpness: f32 = 25.0, 0.0..=1000.0;
         /// The SmolVLM2 model that writes `--corpus written`: its name on the hub, or a folder with
@@ -45,10 +46,10 @@ pub(crate) struct TextModel {
     pub(crate) parameters: Parameters,
     settings: TextSettings,
     pub(crate) space: TextSpace,
-    /// For each sentence that has a vector, its number in the corpus, and its concepts.
-    members: Vec<(u32, Vec<u32>)>,
-    /// The share of those sentences that have each concept.
-    shares: Vec<f32>,
+    /// The numbers in the corpus of the sentences that have a vector.
+    members: Vec<u32>,
+    /// For each concept, the indices of the members that have it.
+    of_concepts: Vec<Vec<u32>>,
     /// Each member's mean weight for a training clip, as a multiple of the uniform weight.
     hubness: Tensor,
     /// (kinds, features)
@@ -66,11 +67,9 @@ impl TextModel {
         settings: &TextSettings,
         device: &Device,
     ) -> Result<Self> {
-        let with_concepts = |number: u32| (number, corpus[number as usize].clone());
-        let members: Vec<_> = space.members().into_iter().map(with_concepts).collect();
-        let mut shares = vec![0.0; concepts];
-        for &concept in members.iter().flat_map(|entry| &entry.1) {
-            shares[concept as usize] += (members.len() as f32).recip();
+        let (members, mut of_concepts) = (space.members(), vec![vec![]; concepts]);
+        for (&number, index) in members.iter().zip(0..) {
+            corpus[number as usize].iter().for_each(|&own| of_concepts[own as usize].push(index));
         }
         let mut parameters = Parameters::new(0, device);
         Ok(Self {
@@ -81,7 +80,7 @@ impl TextModel {
             settings: settings.clone(),
             space,
             members,
-            shares,
+            of_concepts,
         })
     }
 
@@ -90,11 +89,6 @@ impl TextModel {
         let logits =
             batches.map(|frames| self.space.to_sentences(&frames?, self.settings.sharpness));
         self.parameters.set(HUBNESS, neighbours::hubness(logits)?)
-    }
-
-    /// The indices in the corpus of the sentences that the tower embedded, and their vectors.
-    pub(crate) fn sample(&self) -> Result<(&[u32], Vec<f32>)> {
-        Ok((&self.space.embedded, values(&self.space.sentences)?))
     }
 
     /// Fits the features' weights on clips that the concept models never saw. Unless
@@ -136,18 +130,16 @@ impl TextModel {
         let clips = names.par_iter().zip(&mut sentences).zip(scores);
         let clip = |((names, weights), scores): ((&Vec<f32>, &mut Vec<f32>), &Vec<f32>)| {
             neighbours::weigh(weights, &hubness_penalties);
-            let mut nearby = vec![0.0; names.len()];
-            for (&weight, (_, concepts)) in weights.iter().zip(&self.members) {
-                concepts.iter().for_each(|&concept| nearby[concept as usize] += weight);
-            }
             let feature = |concept: usize| {
+                let own = &self.of_concepts[concept];
+                let nearby: f32 = own.iter().map(|&member| weights[member as usize]).sum();
                 // A concept that no such sentence has is neither raised nor lowered.
-                let usual = self.shares[concept];
-                let ratio = if usual > 0.0 { nearby[concept] / usual } else { 1.0 };
+                let usual = own.len() as f32 / self.members.len() as f32;
+                let ratio = if usual > 0.0 { nearby / usual } else { 1.0 };
                 let lift = scores[concept] - concepts.log_priors[concept];
                 [lift, names[concept], (ratio + SMOOTHING).ln()]
             };
-            let all = self.members.iter().map(|entry| entry.0).zip(weights.iter().copied());
+            let all = self.members.iter().copied().zip(weights.iter().copied());
             let nearest = neighbours::nearest(all, RETRIEVED_BY_TEXT, share);
             ((0..names.len()).map(feature).collect(), nearest)
         };
@@ -172,6 +164,6 @@ impl TextModel {
             };
             concepts.kinds.iter().zip(mixes.as_chunks().0).flat_map(of_kind).collect()
         };
-        Ok(clips.iter().map(of_clip).collect())
+        Ok(clips.par_iter().map(of_clip).collect())
     }
 }

@@ -2,8 +2,8 @@
 
 use base::Result;
 use candle_core::{DType, Device, Tensor};
+use nn::frozen::Numbers;
 use nn::gpu;
-use nn::quantised::Kernel;
 use serde::{Deserialize, Serialize};
 
 use super::BackboneSettings;
@@ -18,8 +18,8 @@ pub(crate) enum Precision {
 
 #[derive(Clone)]
 pub(super) enum Backend {
-    /// On the CPU: in 16-bit integers if there is a kernel, and else in f32.
-    Fused(Option<Kernel>),
+    /// On the CPU.
+    Fused(Numbers),
     /// With the type of the layers' products, and how many sequences they take at once.
     Tensors(Device, DType, usize),
 }
@@ -28,10 +28,18 @@ impl Backend {
     pub(super) fn new(settings: &BackboneSettings, device: &Device) -> Self {
         let is_reduced = settings.precision == Precision::Reduced;
         if !gpu::is_used(device) {
-            return Self::Fused(Kernel::fastest().filter(|_| is_reduced));
+            return Self::Fused(if is_reduced { Numbers::reduced() } else { Numbers::F32 });
         }
         let number = if is_reduced && device.supports_bf16() { DType::BF16 } else { DType::F32 };
         Self::Tensors(device.clone(), number, settings.batch)
+    }
+
+    /// For a corpus, whose vectors are mostly estimated anyway, bytes are precise enough.
+    pub(super) fn for_corpus(settings: &BackboneSettings, device: &Device) -> Self {
+        match (Self::new(settings, device), settings.precision) {
+            (Self::Fused(_), Precision::Reduced) => Self::Fused(Numbers::coarse()),
+            (other, _) => other,
+        }
     }
 
     pub(super) fn exact(device: &Device) -> Self {
@@ -41,7 +49,8 @@ impl Backend {
     /// For cache keys: tells apart the backends whose results differ by more than rounding.
     pub(super) fn suffix(&self) -> &'static str {
         match self {
-            Self::Fused(Some(_)) => "-i16",
+            Self::Fused(Numbers::I16(_)) => "-i16",
+            Self::Fused(Numbers::I8(_)) => "-i8",
             Self::Tensors(_, DType::BF16, _) => "-bf16",
             _ => "",
         }

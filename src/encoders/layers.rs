@@ -4,10 +4,9 @@ use std::sync::OnceLock;
 
 use base::Result;
 use candle_core::Tensor;
-use nn::frozen::Frozen;
+use nn::frozen::{Frozen, Numbers};
 use nn::kernels::{add_scaled, dot, exp, sigmoid, sum, vectorised};
 use nn::matrix::Matrix;
-use nn::quantised::Kernel;
 
 use super::checkpoint::Checkpoint;
 
@@ -60,14 +59,14 @@ pub(super) struct Dense {
 
 impl From<DenseWeights> for Dense {
     fn from(weights: DenseWeights) -> Self {
-        Self::new(weights, None)
+        Self::new(weights, Numbers::F32)
     }
 }
 
 impl Dense {
-    pub(super) fn new(weights: DenseWeights, kernel: Option<Kernel>) -> Self {
+    pub(super) fn new(weights: DenseWeights, numbers: Numbers) -> Self {
         let (inputs, DenseWeights { weight, bias }) = (weights.inputs(), weights);
-        let weight = Frozen::new(Matrix::new(&weight, inputs).transposed(), kernel);
+        let weight = Frozen::new(Matrix::new(&weight, inputs).transposed(), numbers);
         Self { weight, inputs, bias }
     }
 

@@ -1,3 +1,4 @@
+use nn::frozen::Numbers;
 use nn::kernels::{add_scaled, dot, unit_length};
 use nn::testing::{assert_close, assert_same_on_a_gpu, device};
 use serde_json::Value;
@@ -85,11 +86,11 @@ fn the_fused_towers_and_those_for_a_gpu_equal_transformers() {
 #[ignore = "needs the model hub"]
 fn the_hubs_models_equal_transformers_and_keep_their_names_in_any_folder() {
     for name in [SIGLIP, SIGLIP_2, DINOV2] {
-        assert_equals_transformers(name, name, &Backend::Fused(None));
+        assert_equals_transformers(name, name, &Backend::Fused(Numbers::F32));
         let config = find(name).origin.file("config.json", &mut Events(&mut |_| {})).unwrap();
         assert_eq!(find(config.parent().unwrap().to_str().unwrap()).name, name);
     }
-    assert_xclip_equals_transformers(XCLIP, XCLIP, &Backend::Fused(None));
+    assert_xclip_equals_transformers(XCLIP, XCLIP, &Backend::Fused(Numbers::F32));
     assert_whisper_equals_transformers("openai/whisper-tiny", "openai/whisper-tiny");
 }
 
@@ -131,7 +132,7 @@ fn reduced_precision_keeps_every_cosine_above_0_999_also_on_a_gpu() {
             let clips = encoders(&format!("{FIXTURES}/{name}"), 2, backend).0;
             first_vectors(&*clips, vec![picture(clips.side())])
         };
-        let exact = vectors(&Backend::Fused(None));
+        let exact = vectors(&Backend::Fused(Numbers::F32));
         assert_same_on_a_gpu(|| {
             let reduced = vectors(&Backend::new(&BackboneSettings::default(), &device()));
             let rows = exact.chunks(exact.len() / 5).zip(reduced.chunks(exact.len() / 5));
@@ -164,7 +165,7 @@ fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
 
 #[test]
 fn regions_through_time_are_the_mean_of_each_frames_regions() {
-    let encoder = encoders(&format!("{FIXTURES}/siglip"), 2, &Backend::Fused(None)).0;
+    let encoder = encoders(&format!("{FIXTURES}/siglip"), 2, &Backend::Fused(Numbers::F32)).0;
     let pictures = vec![picture(32), vec![9; 3 * 32 * 32]];
     let mut expected = first_vectors(&*encoder, pictures[..1].into())[20..].to_vec();
     add_scaled(&mut expected, 1.0, &first_vectors(&*encoder, pictures[1..].into())[20..]);
@@ -176,7 +177,7 @@ fn regions_through_time_are_the_mean_of_each_frames_regions() {
 #[test]
 #[ignore = "needs the model hub"]
 fn siglip_2_gets_lower_case_text_with_an_end_token_and_its_own_padding() {
-    let text = encoders(SIGLIP_2, 1, &Backend::Fused(None)).1.unwrap();
+    let text = encoders(SIGLIP_2, 1, &Backend::Fused(Numbers::F32)).1.unwrap();
     let expected: Vec<u32> =
         serde_json::from_value(fixture_json("expected.json")[SIGLIP_2]["ids"].clone()).unwrap();
     assert_eq!(text.tokenize("A man is playing a Guitar").unwrap(), expected);

@@ -46,6 +46,11 @@ impl Pretrained {
         !self.needs_download() && !self.origin.must_fetch(TOKENIZER_FILE)
     }
 
+    /// Whether the vectors of the shipped corpus are its own.
+    pub(crate) fn has_shipped_vectors(&self) -> bool {
+        self.name == SIGLIP && self.settings.precision == Precision::Reduced
+    }
+
     /// `None` if the model has none.
     pub(crate) fn text_tower(
         &self,
@@ -54,11 +59,14 @@ impl Pretrained {
     ) -> Result<Option<TextTower>> {
         let (checkpoint, family) = self.open(events)?;
         let Some(load) = family.text else { return Ok(None) };
-        let backend = Backend::new(&self.settings, device);
+        // Only SigLIP's vectors are known to survive the rounding to bytes.
+        let backend = match checkpoint.known_name() {
+            Some(SIGLIP) => Backend::for_corpus(&self.settings, device),
+            _ => Backend::new(&self.settings, device),
+        };
         let weights = checkpoint.fingerprint.clone() + backend.suffix();
         let batch = backend.batch(PER_THREAD);
-        let has_shipped = checkpoint.known_name() == Some(SIGLIP)
-            && self.settings.precision == Precision::Reduced;
+        let has_shipped = checkpoint.known_name() == Some(SIGLIP) && self.has_shipped_vectors();
         let encoder = load(checkpoint, &self.origin.file(TOKENIZER_FILE, events)?, backend)?;
         Ok(encoder
             .map(|encoder| TextTower { has_shipped, ..TextTower::new(encoder, &weights, batch) }))
@@ -130,8 +138,7 @@ impl TextTower {
 
     /// The file of shipped vectors for these sentences.
     #[cfg(test)]
-    pub(crate) fn file_to_ship(mut self, sentences: &[String]) -> Result<Vec<u8>> {
-        self.has_shipped = false;
+    pub(crate) fn file_to_ship(self, sentences: &[String]) -> Result<Vec<u8>> {
         let vectors = self.embed(sentences, &mut Events(&mut |_| {}))?;
         Ok(shipped_vectors::encode(&self.look_up(sentences)?.keys, &vectors))
     }

@@ -100,8 +100,8 @@ impl Encoder {
             .take_while(|layer| checkpoint.has(&format!("{layer}.{}.weight", names.norms[0])))
             .map(|layer| Layer::load(checkpoint, &layer, names, width, heads, epsilon));
         let layers = match backend {
-            Backend::Fused(kernel) => {
-                let dense = |weights| Ok(Dense::new(weights, *kernel));
+            Backend::Fused(numbers) => {
+                let dense = |weights| Ok(Dense::new(weights, *numbers));
                 Layers::Fused(loaded.map(|layer| layer?.convert(dense)).collect::<Result<_>>()?)
             }
             Backend::Tensors(device, number, _) => {

@@ -19,7 +19,7 @@ use crate::knowledge::{Graph, Lexicon, LinkModel};
 use crate::retrieval::{SentenceIndex, TextSpace};
 use crate::trees::steering::Steering;
 
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 const METADATA_FILE: &str = "model.json";
 const SENTENCES_FILE: &str = "sentences.txt";
 const TEXT_FILE: &str = "text.safetensors";

@@ -91,7 +91,7 @@ impl Refinement<'_> {
         text.fit_hubness(sample.chunks(BATCH).map(frames))?;
         let (mut total, mut weight) = (0.0, 0.0);
         let stage = "iteration 1: weighing the text tower";
-        let mut features = in_batches(stage, &sample, events, |batch| {
+        let features = in_batches(stage, &sample, events, |batch| {
             let scores = self.scores(folds, batch)?;
             let targets = batch.iter().map(|&index| &self.clips[index].targets);
             for (targets, scores) in targets.clone().zip(&scores) {
@@ -100,13 +100,13 @@ impl Refinement<'_> {
                     weight += share;
                 }
             }
+            // Without folds, the concept models have seen every clip, and would be trusted too far.
+            if folds.models.len() == 1 {
+                return Ok(vec![]);
+            }
             let found = text.features(&self.model.concepts, &frames(batch)?, &scores)?;
             Ok(found.into_iter().map(|clip| clip.0).zip(targets).collect())
         })?;
-        // Without folds, the concept models have seen every clip, and would be trusted too far.
-        if folds.models.len() == 1 {
-            features.clear();
-        }
         text.fit_share(total / weight.max(1e-9))?;
         text.fit_mix(&self.model.concepts, &features, weight > 0.0)
     }

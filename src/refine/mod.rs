@@ -31,7 +31,7 @@ settings! {
     /// The refinement loop.
     RefineSettings {
         /// The most iterations. The first trains only the concept models.
-        iterations: usize = 5, 2..=1000;
+        iterations: usize = 4, 2..=1000;
         /// Stop after this many iterations that do not beat the best.
         patience: usize = 2, 1..=1000;
         /// Epochs in an iteration.

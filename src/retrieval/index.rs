@@ -129,6 +129,9 @@ impl SentenceIndex {
 
     /// Moves a `share` of the weight to the sentences that name one of the `labels`, if any does.
     pub(crate) fn favour(&self, nearest: &mut [(u32, f32)], labels: &[u32], share: f32) {
+        if labels.is_empty() {
+            return;
+        }
         let names = |number: u32| {
             self.concepts[number as usize].iter().any(|concept| labels.contains(concept))
         };

@@ -6,6 +6,7 @@
 //! those sentences (`mbr`). Settings and stored files call the retrieved sentences a *pool*, and
 //! that utility *agreement*.
 
+mod aids;
 mod index;
 mod mbr;
 pub(crate) mod neighbours;
@@ -16,6 +17,7 @@ mod text_space;
 mod word_space;
 mod word_sums;
 
+pub(crate) use aids::Aids;
 pub(crate) use index::{RETRIEVED_BY_CONCEPTS, SentenceIndex};
 pub(crate) use mbr::Retrieved;
 pub(crate) use proofreading::Proofreader;

@@ -43,12 +43,41 @@ pub(crate) fn weigh(logits: &mut [f32], hubness_penalties: &[f32]) {
 
 /// The `most` sentences with the largest weights, rescaled to add up to `share`.
 pub(crate) fn nearest(all: impl Iterator<Item = (u32, f32)>, most: usize, share: f32) -> Nearest {
-    let mut nearest: Nearest = all.collect();
-    if nearest.len() > most {
-        nearest.select_nth_unstable_by(most, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        nearest = nearest[..most].to_vec();
+    // Whenever the list is twice too long it is cut, and its least weight becomes a bar to entry.
+    let (mut nearest, mut bar) = (Nearest::with_capacity(2 * most), f32::NEG_INFINITY);
+    let cut = |nearest: &mut Nearest| {
+        let best_first = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+        let bar = nearest.select_nth_unstable_by(most, best_first).1.1;
+        nearest.truncate(most);
+        bar
+    };
+    for entry in all {
+        if entry.1 >= bar || entry.1.is_nan() {
+            nearest.push(entry);
+            if nearest.len() > 2 * most {
+                bar = cut(&mut nearest);
+            }
+        }
     }
+    if nearest.len() > most {
+        cut(&mut nearest);
+    }
+    // In the corpus's order, their vectors are read from memory faster.
+    nearest.sort_unstable_by_key(|entry| entry.0);
     let scale = share / nearest.iter().map(|entry| entry.1).sum::<f32>();
     nearest.iter_mut().for_each(|entry| entry.1 *= scale);
+    nearest.shrink_to_fit();
     nearest
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_nearest_are_those_that_sorting_finds_also_among_ties() {
+        let mut all = Vec::from_iter((0..500).map(|number| (number, (number * 37 % 101) as f32)));
+        let found = super::nearest(all.iter().copied(), 12, 1.0).into_iter().map(|entry| entry.0);
+        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let expected = all[..12].iter().map(|entry| entry.0);
+        assert_eq!(std::collections::BTreeSet::from_iter(found), expected.collect());
+    }
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use base::Counter;
 use nn::kernels::{add_scaled, dot, vectorised};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 /// A word needs this many sentences of the sample to get a vector.
 pub(super) const LEAST_SENTENCES: u32 = 2;
@@ -15,12 +16,17 @@ const SWEEPS: usize = 20;
 /// The dimensions are fitted apart from each other, so many to a thread.
 const DIMENSIONS: usize = 48;
 
+/// Each word's number, in alphabetical order.
+pub(super) type Known<'a> = BTreeMap<&'a str, u32>;
+
 /// For each sentence, the numbers of its distinct words that have a vector.
 pub(super) struct Bags {
     pub(super) words: usize,
     numbers: Vec<u32>,
     /// Where each sentence's numbers start, and where the last one's end.
     starts: Vec<usize>,
+    /// For each word, its sentences.
+    of_words: Vec<Vec<u32>>,
 }
 
 fn distinct(sentence: &str) -> Vec<&str> {
@@ -30,12 +36,8 @@ fn distinct(sentence: &str) -> Vec<&str> {
     words
 }
 
-/// The words that are in at `least` so many sentences of the `sample`, numbered in alphabetical order.
-pub(super) fn known_words<'a>(
-    sentences: &'a [String],
-    sample: &[u32],
-    least: u32,
-) -> BTreeMap<&'a str, u32> {
+/// The words that are in at `least` so many sentences of the `sample`.
+pub(super) fn known_words<'a>(sentences: &'a [String], sample: &[u32], least: u32) -> Known<'a> {
     let counts: Counter<&str> =
         sample.iter().flat_map(|&number| distinct(&sentences[number as usize])).collect();
     counts.iter().filter(|entry| entry.1 >= least).map(|entry| *entry.0).zip(0..).collect()
@@ -47,13 +49,18 @@ impl Bags {
         Self::of_words(sentences, &known_words(sentences, sample, LEAST_SENTENCES))
     }
 
-    pub(super) fn of_words(sentences: &[String], known: &BTreeMap<&str, u32>) -> Self {
-        let mut bags = Self { words: known.len(), numbers: vec![], starts: vec![0] };
-        for sentence in sentences {
-            bags.numbers.extend(distinct(sentence).iter().filter_map(|word| known.get(word)));
-            bags.starts.push(bags.numbers.len());
+    pub(super) fn of_words(sentences: &[String], known: &Known) -> Self {
+        let known = FxHashMap::from_iter(known.iter().map(|(&word, &number)| (word, number)));
+        let bag = |sentence: &String| {
+            Vec::from_iter(distinct(sentence).iter().filter_map(|word| known.get(word).copied()))
+        };
+        let (mut numbers, mut starts, mut of_words) = (vec![], vec![0], vec![vec![]; known.len()]);
+        for (bag, sentence) in sentences.par_iter().map(bag).collect::<Vec<_>>().iter().zip(0..) {
+            bag.iter().for_each(|&word| of_words[word as usize].push(sentence));
+            numbers.extend(bag);
+            starts.push(numbers.len());
         }
-        bags
+        Self { words: known.len(), numbers, starts, of_words }
     }
 
     fn of(&self, sentence: usize) -> &[u32] {
@@ -80,6 +87,24 @@ impl Bags {
         (0..self.words).flat_map(of_word).copied().collect()
     }
 
+    /// As [`fit`](Self::fit) for all the sentences, with each word drawn to its `prior`, not to zero.
+    pub(super) fn fit_near(
+        &self,
+        prior: Vec<f32>,
+        mut vectors: Vec<f32>,
+        width: usize,
+    ) -> Vec<f32> {
+        vectors.par_chunks_mut(width).enumerate().for_each(|(sentence, vector)| {
+            let share = (self.of(sentence).len() as f32).sqrt().recip();
+            for &word in self.of(sentence) {
+                add_scaled(vector, -share, &prior[word as usize * width..][..width]);
+            }
+        });
+        let mut words = self.fit(&Vec::from_iter(0..self.starts.len() as u32 - 1), &vectors, width);
+        add_scaled(&mut words, 1.0, &prior);
+        words
+    }
+
     /// For each sentence, 1 / the length of the sum of its `words`; 0 if it has none.
     pub(super) fn scales(&self, words: &[f32], width: usize) -> Vec<f32> {
         let scale = |sentence: usize| {
@@ -95,9 +120,14 @@ impl Bags {
 
     /// A unit vector's cosine with each sentence, from its dot product with each word's vector.
     pub(super) fn cosines(&self, products: &[f32], scales: &[f32]) -> Vec<f32> {
-        let total = |bag: &[u32]| bag.iter().map(|&word| products[word as usize]).sum::<f32>();
-        let cosine = |(sentence, scale): (usize, &f32)| scale * total(self.of(sentence));
-        scales.iter().enumerate().map(cosine).collect()
+        // Word by word, the loops are long, and their ends are seldom mispredicted.
+        let mut cosines = vec![0.0; self.starts.len() - 1];
+        for (sentences, product) in self.of_words.iter().zip(products) {
+            sentences.iter().for_each(|&sentence| cosines[sentence as usize] += product);
+        }
+        cosines.truncate(scales.len());
+        cosines.iter_mut().zip(scales).for_each(|(cosine, scale)| *cosine *= scale);
+        cosines
     }
 }
 

@@ -32,8 +32,8 @@ const SECONDS_PER_FRAME: f64 = 0.3;
 const SECONDS_PER_LIGHT_FRAME: f64 = 0.14;
 const SECONDS_PER_VIDEO: f64 = 0.6;
 const SECONDS_PER_DESCRIPTION: f64 = 4.5;
-const SECONDS_PER_TEXT: f64 = 0.08;
-const SECONDS_PER_CLIP_AND_ITERATION: f64 = 0.07;
+const SECONDS_PER_TEXT: f64 = 0.04;
+const SECONDS_PER_CLIP_AND_ITERATION: f64 = 0.05;
 /// Training on fewer clips takes as many steps as on this many.
 const LEAST_CLIPS: usize = 800;
 
@@ -245,8 +245,8 @@ impl Check {
             });
         if let Some(model) = tower.filter(|_| !self.resumes) {
             let sentences = preparation::retrieval_corpus(knowledge, events);
-            let most = settings.text.sentences;
-            let texts = Texts::new(&knowledge.graph, &sentences, knowledge.templates, most).all;
+            let texts =
+                Texts::new(&knowledge.graph, &sentences, knowledge.templates, settings, &model).all;
             let tower =
                 if model.has_text_files() { model.text_tower(&Device::Cpu, events)? } else { None };
             self.texts_to_embed = tower.map_or(Ok(texts.len()), |tower| tower.uncached(&texts))?;

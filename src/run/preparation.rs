@@ -115,10 +115,12 @@ impl Preparation<'_> {
     ) -> Result<Option<Embedded>> {
         let (backbone, Knowledge { graph, templates, .. }) =
             (&self.data.store.backbone, self.knowledge);
-        let found = tower_for(&backbone.name, self.settings, events)
-            .and_then(|model| model.map_or(Ok(None), |model| model.text_tower(device, events)));
-        let tower = match found {
-            Ok(Some(tower)) if tower.width() == backbone.frame_width => tower,
+        let found = tower_for(&backbone.name, self.settings, events).and_then(|model| {
+            let Some(model) = model else { return Ok(None) };
+            Ok(model.text_tower(device, events)?.map(|tower| (tower, model)))
+        });
+        let (tower, model) = match found {
+            Ok(Some(found)) if found.0.width() == backbone.frame_width => found,
             Ok(None) => return Ok(None),
             other => {
                 let mismatch = "its vectors and the frames differ in width";
@@ -129,13 +131,14 @@ impl Preparation<'_> {
                 return Ok(None);
             }
         };
-        let texts = Texts::new(graph, sentences, *templates, self.settings.text.sentences);
+        let texts = Texts::new(graph, sentences, *templates, self.settings, &model);
         let (vectors, width) = (tower.embed(&texts.all, events)?, tower.width());
         let (names, rest) = vectors.split_at(graph.concepts.len() * width);
         let (sample, answers) = rest.split_at(texts.numbers.len() * width);
         let (objects, actions) = names.split_at(graph.objects() * width);
-        let stored =
-            text_vectors([objects, actions, sample, answers], &texts.numbers, sentences, width)?;
+        let (groups, aids) =
+            ([objects, actions, sample, answers], texts.aids(graph, &tower, events)?);
+        let stored = text_vectors(groups, &texts.numbers, sentences, aids.as_ref(), width)?;
         Ok(Some(Embedded { stored, numbers: texts.numbers, sample: sample.to_vec() }))
     }
 

@@ -24,7 +24,7 @@ pub(super) fn resumed(
     digests: impl FnOnce() -> Result<Digests>,
 ) -> Result<Config> {
     let (stored, old) = (Config::of_run(run)?, folder::begun_with(run)?);
-    let config = config.clone().transferring_as(&stored).extracting_as(&stored);
+    let config = config.clone().transferring_as(&stored).begun_as(&stored);
     let mut changes = stored.conflicts_with(&config).join("; ");
     if changes.is_empty() {
         changes = changes_of_inputs(run, &config, given, old, digests()?)?;

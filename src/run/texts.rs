@@ -6,27 +6,44 @@ use base::Result;
 use english::grammar::{indefinite_article, looks_plural, present_participle};
 
 use crate::concepts::questions::shipped_answers;
-use crate::encoders::{Pretrained, has_text_encoder};
+use crate::encoders::{Pretrained, TextTower, has_text_encoder};
 use crate::inputs::ConceptKind;
 use crate::job::{Events, storage};
-use crate::knowledge::{Concept, Graph, Voice};
+use crate::knowledge::{Concept, Corpus, Graph, Voice};
+use crate::retrieval::Aids;
 use crate::run::config::Settings;
+
+/// The sample of a corpus, and that of a larger one if the shipped vectors aid it.
+const SAMPLE: usize = 8000;
+const AIDED_SAMPLE: usize = 3000;
 
 pub(super) struct Texts {
     /// A phrase for each concept, the sample of sentences, and the prompts of the questions.
     pub(super) all: Vec<String>,
     /// The corpus indices of the sampled sentences.
     pub(super) numbers: Vec<u32>,
+    /// Whether the sample lacks sentences, and the shipped vectors can make up for that.
+    is_aided: bool,
 }
 
 impl Texts {
     /// The last `templates` sentences come from labels, and are always in the sample.
-    pub(super) fn new(graph: &Graph, sentences: &[String], templates: usize, most: usize) -> Self {
+    pub(super) fn new(
+        graph: &Graph,
+        sentences: &[String],
+        templates: usize,
+        settings: &Settings,
+        model: &Pretrained,
+    ) -> Self {
         let given = sentences.len() - templates;
         let mut distinct: BTreeMap<&str, (usize, u64)> = BTreeMap::new();
         for (number, sentence) in sentences[..given].iter().enumerate() {
             distinct.entry(sentence).or_insert((number, 0)).1 += 1;
         }
+        let (given_most, has_shipped) = (settings.text.sentences, model.has_shipped_vectors());
+        let most = if given_most > 0 { given_most } else { SAMPLE };
+        let is_aided = has_shipped && distinct.len() > most;
+        let most = if is_aided && given_most == 0 { AIDED_SAMPLE } else { most };
         // Sampled by hash / count, which favours frequent sentences. The key depends on the words
         // alone, so that the cache serves other seeds, and a reordered or larger corpus.
         let key = |(sentence, (number, count)): (&str, (usize, u64))| {
@@ -38,7 +55,32 @@ impl Texts {
         let numbers = Vec::from_iter(chosen.map(|number| number as u32));
         let sample = numbers.iter().map(|&number| sentences[number as usize].clone());
         let all = graph.concepts.iter().map(phrase).chain(sample).chain(shipped_answers().1);
-        Self { all: all.collect(), numbers }
+        Self { all: all.collect(), numbers, is_aided }
+    }
+
+    pub(super) fn aids(
+        &self,
+        graph: &Graph,
+        tower: &TextTower,
+        events: &mut Events,
+    ) -> Result<Option<Aids>> {
+        if !self.is_aided {
+            return Ok(None);
+        }
+        let mut forms = Vec::new();
+        for (concept, number) in graph.concepts.iter().zip(0..) {
+            let words = concept.forms.iter().filter(|form| !form.0.contains(' '));
+            forms.extend(words.map(|(word, count)| (count, (word.clone(), number))));
+        }
+        // A word counts for the concept that it names most often.
+        forms.sort();
+        let (forms, sentences) =
+            (forms.into_iter().map(|entry| entry.1), Corpus::shipped()?.sentences);
+        Ok(Some(Aids {
+            vectors: tower.embed(&sentences, events)?,
+            sentences,
+            forms: forms.collect(),
+        }))
     }
 }
 
@@ -82,22 +124,31 @@ mod tests {
         let (settings, events) = (Settings::default(), &mut Events(&mut |_| {}));
         let Knowledge { graph, sentences, .. } =
             Knowledge::new(&[], &["shipped".into()], &settings, events).unwrap();
-        let texts = Texts::new(&graph, &sentences, 0, settings.text.sentences).all;
-        let texts = Vec::from_iter(BTreeSet::from_iter(texts));
         let model = tower_for(SIGLIP, &settings, events).unwrap().unwrap();
-        let mut tower = || model.text_tower(&Device::Cpu, events).unwrap().unwrap();
+        let texts = Texts::new(&graph, &sentences, 0, &settings, &model).all;
+        let texts = Vec::from_iter(BTreeSet::from_iter(texts));
+        let mut in_f32 = crate::run::Config::default();
+        in_f32.set("backbone.precision", "f32").unwrap();
+        let exact = tower_for(SIGLIP, &in_f32.0, events).unwrap().unwrap();
+        let mut tower =
+            |model: &Pretrained| model.text_tower(&Device::Cpu, events).unwrap().unwrap();
         if std::env::var_os("CAPSPROUT_RECORD").is_some() {
             let path = concat!(env!("CARGO_MANIFEST_DIR"), "/corpora/siglip-vectors.bin");
-            return std::fs::write(path, tower().file_to_ship(&texts).unwrap()).unwrap();
+            return std::fs::write(path, tower(&exact).file_to_ship(&texts).unwrap()).unwrap();
         }
         let empty = tempfile::tempdir().unwrap();
-        let towers = [true, false].map(|shipped| tower().cached_in(empty.path(), shipped));
+        let towers =
+            [(&model, "shipped"), (&model, "bytes"), (&exact, "exact")].map(|(model, name)| {
+                tower(model).cached_in(&empty.path().join(name), name == "shipped")
+            });
         assert_eq!(towers[0].uncached(&texts).unwrap(), 0, "record them: see corpora/README.md");
         let some = Vec::from_iter(texts.into_iter().step_by(500));
-        let [shipped, exact] =
+        let [shipped, bytes, exact] =
             towers.map(|tower| unit_length(tower.embed(&some, events).unwrap(), 768));
-        for (shipped, exact) in shipped.chunks(768).zip(exact.chunks(768)) {
-            assert!(dot(shipped, exact) > 0.9999);
+        for (vectors, least) in [(shipped, 0.9999), (bytes, 0.997)] {
+            for (own, exact) in vectors.chunks(768).zip(exact.chunks(768)) {
+                assert!(dot(own, exact) > least, "{}", dot(own, exact));
+            }
         }
     }
 }

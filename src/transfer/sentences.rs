@@ -18,6 +18,8 @@ use crate::retrieval::Retrieved;
 const CANDIDATES: usize = 6;
 /// The most anchors: translated sentences with known vectors in the frames' embedding space.
 const MOST_ANCHORS: usize = 20_000;
+/// With fewer, too few of the target language's words would get a vector.
+const LEAST_ANCHORS: usize = 8000;
 
 /// A training clip.
 #[derive(Clone)]
@@ -81,16 +83,12 @@ impl InjectionData<'_> {
         Ok(self.clips.iter().map(of_clip).collect())
     }
 
-    /// Sentences of the run's language, with vectors in the frames' space: those that the text
-    /// tower embedded or, without one, some clips' sentences with their clip's frame vector.
+    /// Sentences of the run's language, with vectors in the frames' space: the corpus's or,
+    /// without a text tower, some clips' sentences with their clip's frame vector.
     pub(crate) fn pivot_anchors(&self) -> Result<(Vec<String>, Vec<f32>)> {
         let (model, width) = (self.model, self.model.metadata.backbone.frame_width);
         if let Some(text) = &model.text {
-            let (numbers, vectors) = text.sample()?;
-            let sentence = |&number: &u32| model.corpus.sentences[number as usize].clone();
-            let sample = Vec::from_iter(numbers.iter().take(MOST_ANCHORS).map(sentence));
-            let known = vectors[..sample.len() * width].to_vec();
-            return Ok((sample, known));
+            return text.space.anchors(&model.corpus.sentences, LEAST_ANCHORS, MOST_ANCHORS);
         }
         let (mut anchors, mut vectors) = (Vec::new(), Vec::new());
         let count: usize = self.clips.iter().map(|clip| clip.sentences.len()).sum();

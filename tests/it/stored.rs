@@ -76,7 +76,9 @@ fn released_configs_mean_what_they_did_and_a_removed_setting_is_named() {
         let changed =
             "--set clips.frames=4 --set streams.motion=false --set injection.adversarial_epochs=1";
         let former = if name == "uvc-vi" { "" } else { changed };
-        let built_in = format!("config {name} {former}");
+        let has_own = ["demo", "paper"].contains(&name);
+        let iterations = if has_own { "" } else { "--set refine.iterations=5" };
+        let built_in = format!("config {name} {former} {iterations} --set text.sentences=8000");
         assert_eq!((stored.out, stored.err), (workspace.run(&built_in).out, String::new()));
     }
     workspace.write(

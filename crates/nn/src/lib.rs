@@ -4,6 +4,8 @@
 //! gradient with respect to the operation's output.
 
 pub mod attention;
+mod blocks;
+pub mod bytes;
 mod dropout;
 pub mod frozen;
 pub mod fused;

@@ -57,6 +57,9 @@ impl<'a> Matrix<'a> {
 
     /// Row by row.
     pub fn to_vec(self) -> Vec<f32> {
+        if self.strides == (self.shape.1, 1) {
+            return self.values[..self.shape.0 * self.shape.1].to_vec();
+        }
         let row = |row| (0..self.shape.1).map(move |column| self.run(row, column, 1)[0]);
         (0..self.shape.0).flat_map(row).collect()
     }

@@ -5,11 +5,10 @@
 
 use rayon::prelude::*;
 
+use super::blocks::{Panel, ROWS, Rows, aligned, transpose};
 use super::matrix::{MIN_THREAD_WORK, Matrix};
 use super::rounding::{self, Pair};
 
-/// Rows of the result that are worked on at once.
-const ROWS: usize = 6;
 /// The most rows that a thread takes at once: more than enough to pay for reading the weights.
 const PIECE: usize = 8 * ROWS;
 
@@ -18,13 +17,7 @@ const PIECE: usize = 8 * ROWS;
 pub struct Kernel {
     /// The columns of a panel.
     width: usize,
-    multiply: unsafe fn(&Rows, Panel, &mut [f32]),
-}
-
-/// Rows of integers, in pairs, and the factor that restores each.
-struct Rows {
-    pairs: Vec<Pair>,
-    scales: Vec<f32>,
+    multiply: unsafe fn(&Rows<Pair>, Panel<Pair>, &mut [f32]),
 }
 
 /// An (inputs, outputs) matrix, as panels that hold a pair of inputs of each column in turn.
@@ -32,44 +25,22 @@ pub struct Quantised {
     kernel: Kernel,
     inputs: usize,
     panels: Vec<Pair>,
-    /// Where the first panel starts, so that no load straddles two cache lines.
     start: usize,
     scales: Vec<f32>,
 }
 
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x86 has kernels"))]
-struct Panel<'a> {
-    pairs: &'a [Pair],
-    scales: &'a [f32],
-    first_column: usize,
-}
-
-impl Rows {
+impl Rows<Pair> {
     fn of(matrix: Matrix) -> Self {
         let (count, half) = (matrix.shape().0, matrix.shape().1.div_ceil(2));
         let mut pairs = vec![[0; 2]; count * half];
         if !matrix.is_transposed() {
             let scales = rounding::by_rows(matrix, &mut pairs);
-            return Self { pairs, scales };
+            return Self { words: pairs, scales };
         }
         let mut columns = pairs.clone();
         let scales = rounding::by_columns(matrix.transposed(), &mut columns, count);
         transpose(&columns, count, &mut pairs, half);
-        Self { pairs, scales }
-    }
-}
-
-/// Row i of `source`, which is `width` wide, becomes column i of `target`.
-fn transpose(source: &[Pair], width: usize, target: &mut [Pair], target_width: usize) {
-    // Sixteen rows fill a cache line of the target.
-    for (number, rows) in source.chunks(16 * width).enumerate() {
-        for (column, target) in target.chunks_exact_mut(target_width).enumerate() {
-            let rows = rows.chunks_exact(width);
-            target[16 * number..]
-                .iter_mut()
-                .zip(rows)
-                .for_each(|(entry, row)| *entry = row[column]);
-        }
+        Self { words: pairs, scales }
     }
 }
 
@@ -77,16 +48,15 @@ impl Quantised {
     pub fn new(matrix: Matrix, kernel: Kernel) -> Self {
         let ((inputs, outputs), width) = (matrix.shape(), kernel.width);
         let size = width * inputs.div_ceil(2);
-        let mut panels = vec![[0; 2]; outputs.div_ceil(width) * size + 16];
-        let start = panels.as_ptr().align_offset(64).min(16);
+        let (mut panels, start) = aligned(outputs.div_ceil(width) * size);
         let fill = |(number, panel): (usize, &mut [Pair])| {
             let columns =
                 matrix.transposed().rows(number * width..outputs.min((number + 1) * width));
             if !matrix.is_transposed() {
                 return rounding::by_columns(columns.transposed(), panel, width);
             }
-            let Rows { pairs, scales } = Rows::of(columns);
-            transpose(&pairs, inputs.div_ceil(2), panel, width);
+            let Rows { words, scales } = Rows::of(columns);
+            transpose(&words, inputs.div_ceil(2), panel, width);
             scales
         };
         let all = panels[start..].par_chunks_exact_mut(size).take(outputs.div_ceil(width));
@@ -112,8 +82,8 @@ impl Quantised {
         assert_eq!(left.shape().1, self.inputs, "the shapes do not fit");
         let (rows, Kernel { width, multiply }) = (Rows::of(left), self.kernel);
         let panels = self.panels[self.start..].chunks_exact(width * self.inputs.div_ceil(2));
-        for (number, (pairs, scales)) in panels.zip(self.scales.chunks(width)).enumerate() {
-            let panel = Panel { pairs, scales, first_column: number * width };
+        for (number, (words, scales)) in panels.zip(self.scales.chunks(width)).enumerate() {
+            let panel = Panel { words, scales, first_column: number * width };
             // SAFETY: only `Kernel::all` makes kernels, and only those that this CPU can run.
             unsafe { multiply(&rows, panel, total) };
         }
@@ -127,43 +97,12 @@ macro_rules! kernel {
         const WIDTH: usize = $vectors * size_of::<$vector>() / 4;
 
         #[target_feature(enable = $features)]
-        fn multiply(rows: &Rows, panel: Panel, total: &mut [f32]) {
-            let (count, half) = (rows.scales.len(), panel.pairs.len() / WIDTH);
-            let mut ahead = Prefetcher::after(panel.pairs, count.div_ceil(ROWS) * half);
-            let stride = total.len() / count.max(1);
-            for first in (0..count).step_by(ROWS) {
-                for row in first..count.min(first + ROWS) {
-                    prefetch(&total[row * stride + panel.first_column..][..panel.scales.len()]);
-                }
-                // A short last block repeats its last row.
-                let [a, b, c, d, e, f]: [_; ROWS] = std::array::from_fn(|row| {
-                    &rows.pairs[(first + row).min(count - 1) * half..][..half]
-                });
-                let mut sums = [[$splat(0); $vectors]; ROWS];
-                let steps = panel.pairs.as_chunks::<WIDTH>().0.iter();
-                for ((((((right, a), b), c), d), e), f) in
-                    steps.zip(a).zip(b).zip(c).zip(d).zip(e).zip(f)
-                {
-                    ahead.step();
-                    // SAFETY: here and below, both types are plain integers of one size.
-                    let right = unsafe { transmute::<[Pair; WIDTH], [$vector; $vectors]>(*right) };
-                    for (sums, pair) in sums.iter_mut().zip([a, b, c, d, e, f]) {
-                        let pair = $splat(pulp::bytemuck::cast(*pair));
-                        for (sum, right) in sums.iter_mut().zip(right) {
-                            *sum = $add_products(*sum, pair, right);
-                        }
-                    }
-                }
-                let sums =
-                    unsafe { transmute::<[[$vector; $vectors]; ROWS], [[i32; WIDTH]; ROWS]>(sums) };
-                for (row, sums) in (first..count).zip(&sums) {
-                    let (start, scale) = (row * stride + panel.first_column, rows.scales[row]);
-                    let pairs = total[start..].iter_mut().zip(sums);
-                    for ((total, &sum), column) in pairs.zip(panel.scales) {
-                        *total += sum as f32 * scale * column;
-                    }
-                }
-            }
+        fn multiply(rows: &Rows<Pair>, panel: Panel<Pair>, total: &mut [f32]) {
+            add_blocks::<_, WIDTH>(rows, &panel, total, |block, ahead| {
+                let vectors = panel.words.as_chunks::<WIDTH>().0.iter().map(|pairs| cast(*pairs));
+                let (zeros, splat) = ([[$splat(0); $vectors]; ROWS], |pair| $splat(cast(pair)));
+                cast(accumulate(zeros, block, vectors, ahead, splat, $add_products))
+            });
         }
         Kernel { width: WIDTH, multiply }
     }};
@@ -179,12 +118,15 @@ impl Kernel {
     #[cfg(target_arch = "x86_64")]
     pub fn all() -> Vec<Self> {
         use std::arch::x86_64::*;
-        use std::mem::transmute;
 
-        use super::prefetch::{Prefetcher, prefetch};
+        use pulp::bytemuck::cast;
+
+        use super::blocks::{accumulate, add_blocks};
         // The saturating form, because the compiler splits the wrapping one into two slower instructions.
         let vnni =
-            kernel!("avx512f,avx512vnni", __m512i, 4, _mm512_set1_epi32, _mm512_dpwssds_epi32);
+            kernel!("avx512f,avx512vnni", __m512i, 4, _mm512_set1_epi32, |sum, left, right| {
+                _mm512_dpwssds_epi32(sum, left, right)
+            });
         let avx2 = kernel!("avx2", __m256i, 2, _mm256_set1_epi32, |sum, left, right| {
             _mm256_add_epi32(sum, _mm256_madd_epi16(left, right))
         });

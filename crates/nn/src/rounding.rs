@@ -18,9 +18,9 @@ fn scale(squares: f32, largest: u32) -> f32 {
     if usual < least { least } else { usual }
 }
 
-/// In the low sixteen bits, where adding 1.5·2²³ leaves the nearest integer.
+/// In the low bits, where adding 1.5·2²³ leaves the nearest integer.
 #[inline(always)]
-fn rounded(value: f32) -> u32 {
+pub(super) fn rounded(value: f32) -> u32 {
     (value + 12_582_912.0).to_bits()
 }
 

@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use candle_core::{Result, Tensor};
-use nn::frozen::Frozen;
+use nn::frozen::{Frozen, Numbers};
 use nn::fused::{values, with_values};
 use nn::kernels::vectorised;
 use nn::matrix::{Matrix, WORTH_ROUNDING};
-use nn::quantised::Kernel;
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
@@ -52,15 +51,19 @@ pub(super) fn row_mut(matrix: &mut [f32], index: usize, width: usize) -> &mut [f
     &mut matrix[index * width..][..width]
 }
 
-/// A weight for the length of one training step.
-pub(super) fn packed(weight: &Tensor, is_transposed: bool) -> Result<Frozen> {
-    let (height, width) = weight.dims2()?;
-    // It is rounded for few rows, so it must be larger than most to be worth that.
-    let kernel = Kernel::fastest().filter(|_| height.min(width) > 2 * WORTH_ROUNDING);
+pub(super) fn frozen(weight: &Tensor, is_transposed: bool, numbers: Numbers) -> Result<Frozen> {
+    let width = weight.dim(1)?;
     with_values([weight], |[values]| {
         let matrix = Matrix::new(values, width);
-        Frozen::new(if is_transposed { matrix.transposed() } else { matrix }, kernel)
+        Frozen::new(if is_transposed { matrix.transposed() } else { matrix }, numbers)
     })
+}
+
+/// A weight for the length of one training step.
+pub(super) fn packed(weight: &Tensor, is_transposed: bool) -> Result<Frozen> {
+    // It is rounded for few rows, so it must be larger than most to be worth that.
+    let is_large = weight.dims().iter().all(|&size| size > 2 * WORTH_ROUNDING);
+    frozen(weight, is_transposed, if is_large { Numbers::reduced() } else { Numbers::F32 })
 }
 
 impl<'a> Recurrence<'a> {

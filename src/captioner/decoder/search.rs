@@ -5,15 +5,13 @@
 use std::ops::Range;
 
 use candle_core::{Device, Result, Tensor};
-use nn::frozen::Frozen;
+use nn::frozen::{Frozen, Numbers};
 use nn::fused::{values, with_values};
 use nn::kernels::{add_scaled, vectorised};
-use nn::matrix::Matrix;
-use nn::quantised::Kernel;
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
-use super::fused::{MIN_THREAD_ROWS, row};
+use super::fused::{MIN_THREAD_ROWS, frozen, row};
 use super::{Decoder, Memory, Sizes};
 use crate::captioner::beam::Stepper;
 
@@ -59,14 +57,10 @@ fn rows_of(matrix: &[f32], indices: &[u32], width: usize) -> Vec<f32> {
     Vec::from_iter(indices.iter().map(|&index| row(matrix, index as usize, width))).concat()
 }
 
-fn frozen(weight: &Tensor) -> Result<Frozen> {
-    let outputs = weight.dim(1)?;
-    with_values([weight], |[values]| Frozen::new(Matrix::new(values, outputs), Kernel::fastest()))
-}
-
 impl<'a> Search<'a> {
     pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory) -> Result<Self> {
         let Sizes { hidden, feature, .. } = decoder.sizes;
+        let frozen = |weight: &Tensor| frozen(weight, false, Numbers::reduced());
         let language = &decoder.language_gates.weight;
         let halves = |weight: &Tensor, first: usize| -> Result<_> {
             let [upper, lower] =

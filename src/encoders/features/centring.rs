@@ -45,6 +45,19 @@ pub(crate) struct ClipBatch {
     pub(crate) movement: Option<Tensor>,
 }
 
+impl ClipBatch {
+    /// Those of the clips at these indices.
+    pub(crate) fn of_clips(&self, clips: &[u32]) -> Result<Self> {
+        let own = |all: &Tensor| nn::rows(all, clips);
+        Ok(Self {
+            frames: own(&self.frames)?,
+            regions: own(&self.regions)?,
+            dynamics: self.dynamics.as_ref().map(own).transpose()?,
+            movement: self.movement.as_ref().map(own).transpose()?,
+        })
+    }
+}
+
 /// A store, as one model reads it.
 #[derive(Clone, Copy)]
 pub(crate) struct ClipSource<'a> {

@@ -32,7 +32,7 @@ impl Projection {
         }
         let weights = DenseWeights { bias: vec![0.0; weight.len() / inputs], weight };
         Ok(match backend {
-            Backend::Fused(kernel) => Self::Fused(Dense::new(weights, *kernel)),
+            Backend::Fused(numbers) => Self::Fused(Dense::new(weights, *numbers)),
             Backend::Tensors(device, number, _) => {
                 Self::Tensors(TensorDense::new(weights, device, *number)?, device.clone(), inputs)
             }

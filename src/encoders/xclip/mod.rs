@@ -69,8 +69,8 @@ pub(super) fn clip_encoder(
     add_scaled(&mut start[..width], 1.0, &class_token);
     start.extend(vec![0.0; width]);
     let patches = match backend {
-        Backend::Fused(kernel) => {
-            let dense = |weights| Ok(Dense::new(weights, *kernel));
+        Backend::Fused(numbers) => {
+            let dense = |weights| Ok(Dense::new(weights, *numbers));
             AnyPatches::Cpu(Patches::load(checkpoint, PATCHES, width, IMAGENET, &dense)?)
         }
         Backend::Tensors(device, ..) => {

@@ -110,11 +110,11 @@ fn append<U: Serialize + Sync>(
         let (length, checksum) = (content.len() as u64, crc32c::crc32c(&content));
         Ok([&length.to_le_bytes()[..], &checksum.to_le_bytes(), &content].concat())
     };
-    for record in results.par_iter().map(record).collect::<io::Result<Vec<_>>>()? {
-        file.write_all(&record)?;
-        offsets.push(offsets[offsets.len() - 1] + record.len() as u64);
-    }
-    Ok(())
+    let records = results.par_iter().map(record).collect::<io::Result<Vec<_>>>()?;
+    records
+        .iter()
+        .for_each(|record| offsets.push(offsets[offsets.len() - 1] + record.len() as u64));
+    file.write_all(&records.concat())
 }
 
 /// The content of the next record.

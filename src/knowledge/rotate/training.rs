@@ -3,10 +3,11 @@
 use base::random::{self, Generator};
 use base::{Error, Result};
 use candle_core::Device;
-use nn::{Optimiser, cosine_decay};
+use nn::{Optimiser, cosine_decay, even_part};
 use rand::Rng;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{Batch, RotatE, Shape, rank};
@@ -113,6 +114,9 @@ pub(crate) fn train(
     Ok(model)
 }
 
+/// Threads draw a batch in so many parts.
+const PARTS: usize = 16;
+
 pub(super) struct Sampler<'a> {
     set: &'a TripletSet,
     settings: &'a LinkSettings,
@@ -133,19 +137,24 @@ impl<'a> Sampler<'a> {
     /// Known triplets are never negatives. A triplet for which no negative turns up is left out.
     pub(super) fn batch(&self, side: Side, generator: &mut Generator) -> Batch {
         let LinkSettings { batch, adversarial, .. } = *self.settings;
-        let mut triplets = Vec::with_capacity(batch * (NEGATIVES + 1));
-        for _ in 0..batch {
-            let (truth, _) = self.set.train[self.frequencies.sample(generator)];
-            let draws = (0..4 * NEGATIVES).map(|_| {
-                truth.with(side, generator.random_range(0..self.set.entities.len() as u32))
-            });
-            let corrupted: Vec<Triplet> =
-                draws.filter(|triplet| !self.known.contains(triplet)).take(NEGATIVES).collect();
-            if !corrupted.is_empty() {
-                triplets.push(truth);
-                triplets.extend(corrupted.iter().cycle().take(NEGATIVES));
+        let seed = generator.random();
+        let of_part = |part: usize| {
+            let (generator, mut triplets) = (&mut random::stream(seed, "part", part), Vec::new());
+            for _ in even_part(batch, part, PARTS) {
+                let (truth, _) = self.set.train[self.frequencies.sample(generator)];
+                let draws = (0..4 * NEGATIVES).map(|_| {
+                    truth.with(side, generator.random_range(0..self.set.entities.len() as u32))
+                });
+                let corrupted: Vec<Triplet> =
+                    draws.filter(|triplet| !self.known.contains(triplet)).take(NEGATIVES).collect();
+                if !corrupted.is_empty() {
+                    triplets.push(truth);
+                    triplets.extend(corrupted.iter().cycle().take(NEGATIVES));
+                }
             }
-        }
+            triplets
+        };
+        let triplets = (0..PARTS).into_par_iter().map(of_part).collect::<Vec<_>>().concat();
         Batch { triplets, group: NEGATIVES + 1, adversarial }
     }
 }

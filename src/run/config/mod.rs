@@ -159,15 +159,23 @@ impl Config {
         self
     }
 
-    /// With the `other`'s frames and motion, where this leaves them at their defaults. A prepared
-    /// run has its features, and may have been begun under other defaults.
-    pub(crate) fn extracting_as(mut self, other: &Self) -> Self {
+    /// With the `other`'s values, where this leaves at its default a setting whose default has
+    /// changed: a run that was begun under the former one goes on with the same command.
+    pub(crate) fn begun_as(mut self, other: &Self) -> Self {
         let (own, other, usual) = (&mut self.0, &other.0, Settings::default());
         if own.clips.frames == usual.clips.frames {
             own.clips.frames = other.clips.frames;
         }
         if own.streams.motion == usual.streams.motion {
             own.streams.motion = other.streams.motion;
+        }
+        for (own, other, usual, former) in [
+            (&mut own.refine.iterations, other.refine.iterations, usual.refine.iterations, 5),
+            (&mut own.text.sentences, other.text.sentences, usual.text.sentences, 8000),
+        ] {
+            if (*own, other) == (usual, former) {
+                *own = other;
+            }
         }
         self
     }
@@ -295,6 +303,17 @@ mod tests {
         let keys = Vec::from_iter(lines.filter_map(|line| line.split_once(" = ")));
         assert!(keys.len() <= 110 && keys.len() == Config::default().settings().count());
         assert_eq!([keys[0].0, keys[19].0], ["seed", "translator.model"]);
+    }
+
+    #[test]
+    fn a_run_that_was_begun_under_former_defaults_goes_on_with_the_same_command() {
+        let conflicts = |iterations: &str| {
+            let mut stored = Config::default();
+            stored.set("text.sentences", "8000").unwrap();
+            stored.set("refine.iterations", iterations).unwrap();
+            stored.conflicts_with(&Config::default().begun_as(&stored)).len()
+        };
+        assert_eq!([conflicts("5"), conflicts("6")], [0, 1]);
     }
 
     #[test]

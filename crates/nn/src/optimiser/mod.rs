@@ -113,6 +113,14 @@ impl Optimiser {
 
     /// Applies the gradients, and returns their loss.
     pub fn descend(&mut self, gradients: Gradients, learning_rate: f32) -> Result<f32> {
+        // Entering the pool costs as much as a small parameter, so it is done once for them all.
+        match self.slots.iter().any(|slot| crate::gpu::is_used(slot.moments.device())) {
+            true => self.apply(gradients, learning_rate),
+            false => rayon::scope(|_| self.apply(gradients, learning_rate)),
+        }
+    }
+
+    fn apply(&mut self, gradients: Gradients, learning_rate: f32) -> Result<f32> {
         let Gradients { loss, gradients } = gradients;
         let norm = update::norm(&Vec::from_iter(gradients.iter().flatten()))?;
         if !(loss + norm).is_finite() {

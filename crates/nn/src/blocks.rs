@@ -1,0 +1,96 @@
+//! What the integer products share. The right matrix is cut into panels of columns, and the sums of
+//! a few rows with one panel stay in registers. A word is the four bytes that a lane multiplies.
+
+use super::prefetch::{Prefetcher, prefetch};
+
+/// Rows of the result that are worked on at once.
+pub(super) const ROWS: usize = 6;
+
+/// Rows of integers, and the factor that restores each.
+pub(super) struct Rows<Word> {
+    pub(super) words: Vec<Word>,
+    pub(super) scales: Vec<f32>,
+}
+
+/// A word of each of its columns, then the next word of each, and so on.
+pub(super) struct Panel<'a, Word> {
+    pub(super) words: &'a [Word],
+    pub(super) scales: &'a [f32],
+    pub(super) first_column: usize,
+}
+
+/// total += rows · panel, where `sums_of` multiplies a block of rows.
+#[inline(always)]
+pub(super) fn add_blocks<Word, const WIDTH: usize>(
+    rows: &Rows<Word>,
+    panel: &Panel<Word>,
+    total: &mut [f32],
+    sums_of: impl Fn([&[Word]; ROWS], &mut Prefetcher) -> [[i32; WIDTH]; ROWS],
+) {
+    let (count, steps) = (rows.scales.len(), panel.words.len() / WIDTH);
+    let mut ahead = Prefetcher::after(panel.words, count.div_ceil(ROWS) * steps);
+    let stride = total.len() / count.max(1);
+    for first in (0..count).step_by(ROWS) {
+        for row in first..count.min(first + ROWS) {
+            prefetch(&total[row * stride + panel.first_column..][..panel.scales.len()]);
+        }
+        // A short last block repeats its last row.
+        let row = |row: usize| &rows.words[(first + row).min(count - 1) * steps..][..steps];
+        for (row, sums) in (first..count).zip(&sums_of(std::array::from_fn(row), &mut ahead)) {
+            let (start, scale) = (row * stride + panel.first_column, rows.scales[row]);
+            for ((total, &sum), column) in total[start..].iter_mut().zip(sums).zip(panel.scales) {
+                *total += sum as f32 * scale * column;
+            }
+        }
+    }
+}
+
+/// `sums` plus the products of a block of rows with a panel's `vectors`, by an instruction that
+/// repeats a word in every lane and one that multiplies and adds.
+#[inline(always)]
+pub(super) fn accumulate<Word: Copy, Vector: Copy, const VECTORS: usize>(
+    mut sums: [[Vector; VECTORS]; ROWS],
+    [a, b, c, d, e, f]: [&[Word]; ROWS],
+    vectors: impl Iterator<Item = [Vector; VECTORS]>,
+    ahead: &mut Prefetcher,
+    splat: impl Fn(Word) -> Vector,
+    add_products: impl Fn(Vector, Vector, Vector) -> Vector,
+) -> [[Vector; VECTORS]; ROWS] {
+    // Zipped, the loop has no bounds checks.
+    for ((((((right, a), b), c), d), e), f) in vectors.zip(a).zip(b).zip(c).zip(d).zip(e).zip(f) {
+        ahead.step();
+        for (sums, &word) in sums.iter_mut().zip([a, b, c, d, e, f]) {
+            let left = splat(word);
+            for (sum, right) in sums.iter_mut().zip(right) {
+                *sum = add_products(*sum, left, right);
+            }
+        }
+    }
+    sums
+}
+
+/// Room for so many words, and where they start so that no load straddles two cache lines.
+pub(super) fn aligned<Word: Copy + Default>(count: usize) -> (Vec<Word>, usize) {
+    let words = vec![Word::default(); count + 16];
+    let start = words.as_ptr().align_offset(64).min(16);
+    (words, start)
+}
+
+/// Row i of `source`, which is `width` wide, becomes column i of `target`.
+pub(super) fn transpose<Word: Copy>(
+    source: &[Word],
+    width: usize,
+    target: &mut [Word],
+    target_width: usize,
+) {
+    // Sixteen rows fill a cache line of the target.
+    for (number, rows) in source.chunks(16 * width).enumerate() {
+        for (column, target) in target.chunks_exact_mut(target_width).enumerate() {
+            let rows = rows.chunks_exact(width);
+            target[16 * number..]
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(entry, row)| *entry = row[column]);
+        }
+    }
+}
