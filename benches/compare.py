@@ -10,11 +10,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from peers import Peer, Setting, lstm, rotate, siglip, text, transformer
+from peers import Peer, Setting, encoders, lstm, rotate, text, transformer
 
 ROOT = Path(__file__).parent.parent
 Timer = Callable[[], float]
@@ -29,9 +30,14 @@ class Row(NamedTuple):
 
 ROWS = {
     "captioner-step": Row(lstm.step, 10),
-    "siglip": Row(siglip.in_f32, 3),
-    "siglip-f32": Row(siglip.in_f32, 2),
-    "siglip-bf16": Row(siglip.in_bf16, 2),
+    "siglip": Row(encoders.siglip, 3),
+    "siglip-f32": Row(encoders.siglip, 2),
+    "siglip-bf16": Row(partial(encoders.siglip, number=torch.bfloat16, least_cosine=0.999), 2),
+    "siglip-text": Row(encoders.siglip_text, 3),
+    "siglip2": Row(partial(encoders.siglip, name=encoders.SIGLIP_2, least_cosine=0.9999), 2),
+    "xclip": Row(encoders.xclip, 3),
+    "multilingual": Row(encoders.multilingual, 3),
+    "smolvlm": Row(encoders.writer, 1),
     "rotate-step": Row(rotate.step, 5),
     "transformer-step": Row(transformer.step, 15),
     "beam": Row(lstm.beam, 4),
@@ -74,10 +80,10 @@ def timer(work: Callable[[], object], device: str) -> Timer:
     return turn
 
 
-def report(name: str, ours: float, peer: float, frames: int, **more: object) -> None:
-    figures = [frames / seconds if frames else 1000 * seconds for seconds in (ours, peer)]
+def report(name: str, ours: float, peer: float, items: int, **more: object) -> None:
+    figures = [items / seconds if items else 1000 * seconds for seconds in (ours, peer)]
     row = {"name": name, "ours": round(figures[0], 2), "peer": round(figures[1], 2)}
-    row |= {"speedup": round(peer / ours, 2), "unit": "frames/s" if frames else "ms"}
+    row |= {"speedup": round(peer / ours, 2), "unit": "items/s" if items else "ms"}
     print(json.dumps(row | more), flush=True)
 
 
@@ -90,7 +96,8 @@ def compare(name: str, arguments: argparse.Namespace, folder: Path) -> None:
         peer = row.peer(Setting(folder, arguments.device, numbers, not arguments.eager))
         timers = {"ours": ours}
         timers |= {form: timer(work, arguments.device) for form, work in peer.forms.items()}
-        if on_cpu and threads == 1 and not name.startswith("siglip-") and (os.cpu_count() or 1) > 1:
+        is_variant = name in ("siglip-f32", "siglip-bf16", "siglip2")
+        if on_cpu and threads == 1 and not is_variant and (os.cpu_count() or 1) > 1:
             timers["two"] = stack.enter_context(started(arguments, name, folder, 2))[1]
         if on_cpu and name == "captioner-step":
             products = started(arguments, "captioner-products", folder, threads)
@@ -98,11 +105,11 @@ def compare(name: str, arguments: argparse.Namespace, folder: Path) -> None:
         turns = [{side: turn() for side, turn in timers.items()} for _ in range(row.turns)]
     best = {side: min(turn[side] for turn in turns) for side in timers}
     form = min(peer.forms, key=best.__getitem__)
-    report(name, best["ours"], best[form], peer.frames, against=form, threads=threads)
+    report(name, best["ours"], best[form], peer.items, against=form, threads=threads)
     if "products" in best:
         report("captioner-products", best["ours"], best["products"], 0, against="its products")
     if "two" in best:
-        report(f"{name}-threads", best["two"], best["ours"], peer.frames, against="our one thread")
+        report(f"{name}-threads", best["two"], best["ours"], peer.items, against="our one thread")
 
 
 def main() -> None:

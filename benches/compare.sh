@@ -7,10 +7,10 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 
 python=${CAPSPROUT_PEERS:-$root/target/peers/bin/python}
-if [ -z "${CAPSPROUT_PEERS:-}" ] && ! "$python" -c 'import pycocoevalcap' 2> /dev/null; then
+if [ -z "${CAPSPROUT_PEERS:-}" ] && ! "$python" -c 'import pycocoevalcap, torchvision' 2> /dev/null; then
     . "$root/scripts/conda.sh"
-    conda_create "$root/target/peers" python=3.11 pip pytorch-cpu transformers safetensors \
-        spacy spacy-model-en_core_web_md
+    conda_create "$root/target/peers" python=3.11 pip pytorch-cpu torchvision transformers \
+        num2words safetensors spacy spacy-model-en_core_web_md
     "$python" -m pip install --quiet --no-deps pycocoevalcap==1.2 >&2
 fi
 

@@ -11,6 +11,7 @@ refs-test.json (or refs-val.en.json and refs-test.en.json) and test.ids. Other a
 
 import argparse
 import json
+import os
 import re
 import resource
 import subprocess
@@ -27,20 +28,24 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def output_and_unmapped_bytes(*command: str | Path) -> tuple[str, int]:
-    """Also the most memory that no file backs, which is what must fit. It is 0 but on Linux."""
-    most = 0
+def watched(*command: str | Path) -> tuple[str, int, float]:
+    """Its output, and on Linux two figures: the most bytes that no file backs, which is what must
+    fit, and the CPU seconds of its first thread, which does all that no pool shares out."""
+    most, serial = 0, 0.0
     with tempfile.TemporaryFile("w+") as output:
         process = subprocess.Popen(command, stdout=output)
-        status = Path(f"/proc/{process.pid}/status")
+        thread = Path(f"/proc/{process.pid}/task/{process.pid}")
         while process.poll() is None:
-            found = status.exists() and re.search(r"RssAnon:\s+(\d+)", status.read_text())
-            most = max(most, 1024 * int(found[1]) if found else 0)
+            if thread.exists():
+                found = re.search(r"RssAnon:\s+(\d+)", (thread / "status").read_text())
+                most = max(most, 1024 * int(found[1]) if found else 0)
+                ticks = (thread / "stat").read_text().rpartition(")")[2].split()[11:13]
+                serial = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
             time.sleep(0.05)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         output.seek(0)
-        return output.read(), most
+        return output.read(), most, serial
 
 
 def specificity(scores: dict[str, Any]) -> str:
@@ -64,6 +69,7 @@ def main() -> None:
     parser.add_argument("--labels", default="labels.csv", help="a file in DATA, or a whole path")
     parser.add_argument("--supervised", action="store_true")
     parser.add_argument("--command", type=Path, default=BUILT)
+    parser.add_argument("--threads", help="by default, all the cores")
     parser.add_argument("--meteor-data", type=Path)
     arguments, for_training = parser.parse_known_args()
     data, run, command = arguments.data, arguments.out, arguments.command
@@ -81,14 +87,13 @@ def main() -> None:
     if arguments.config:
         inputs.append(arguments.config)
 
+    threads = ["--threads", arguments.threads] if arguments.threads else []
+    for_training += threads
+
     start = time.monotonic()
-    outcome, unmapped = output_and_unmapped_bytes(
-        command, "train", *inputs, "--json", *for_training
-    )
-    captions = run / "test-captions.json"
-    captions.write_text(
-        output_of(command, "caption", run, *features, "--ids", data / "test.ids", "--json")
-    )
+    outcome, unmapped, serial = watched(command, "train", *inputs, "--json", *for_training)
+    captions, test = run / "test-captions.json", ["--ids", data / "test.ids", "--json", *threads]
+    captions.write_text(output_of(command, "caption", run, *features, *test))
     minutes = (time.monotonic() - start) / 60
     # Linux counts kibibytes, and macOS bytes.
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -98,7 +103,8 @@ def main() -> None:
     scores = output_of(command, "score", captions, references(data, "test"), "--json", *meteor)
     report = {"minutes": round(minutes, 2), "peak_gigabytes": round(gigabytes, 2)}
     report["unmapped_gigabytes"] = round(unmapped / 1e9, 2)
-    report["cpu_minutes"] = round((usage.ru_utime + usage.ru_stime) / 60, 1)
+    report["cpu_minutes"] = round((usage.ru_utime + usage.ru_stime) / 60, 2)
+    report["serial_seconds"] = round(serial, 1)
     report["distinct_captions"] = len(set(json.loads(captions.read_text()).values()))
     print(json.dumps(report | {"test": json.loads(scores), "run": json.loads(outcome)}, indent=2))
 

@@ -36,8 +36,8 @@ class Setting(NamedTuple):
 
 class Peer(NamedTuple):
     forms: dict[str, Callable[[], object]]
-    # Of a turn, if the row is in frames a second.
-    frames: int = 0
+    # Of a turn, if the row is in pictures or sentences a second.
+    items: int = 0
 
 
 def require(is_same: bool, difference: str) -> None:
