@@ -246,7 +246,8 @@ impl Check {
         if let Some(model) = tower.filter(|_| !self.resumes) {
             let sentences = preparation::retrieval_corpus(knowledge, events);
             let texts =
-                Texts::new(&knowledge.graph, &sentences, knowledge.templates, settings, &model).all;
+                Texts::new(&knowledge.graph, &sentences, knowledge.templates, settings, &model)?
+                    .all;
             let tower =
                 if model.has_text_files() { model.text_tower(&Device::Cpu, events)? } else { None };
             self.texts_to_embed = tower.map_or(Ok(texts.len()), |tower| tower.uncached(&texts))?;

@@ -131,7 +131,7 @@ impl Preparation<'_> {
                 return Ok(None);
             }
         };
-        let texts = Texts::new(graph, sentences, *templates, self.settings, &model);
+        let texts = Texts::new(graph, sentences, *templates, self.settings, &model)?;
         let (vectors, width) = (tower.embed(&texts.all, events)?, tower.width());
         let (names, rest) = vectors.split_at(graph.concepts.len() * width);
         let (sample, answers) = rest.split_at(texts.numbers.len() * width);

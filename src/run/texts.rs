@@ -1,6 +1,6 @@
 //! The texts that a run gives its backbone's text tower.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base::Result;
 use english::grammar::{indefinite_article, looks_plural, present_participle};
@@ -22,8 +22,8 @@ pub(super) struct Texts {
     pub(super) all: Vec<String>,
     /// The corpus indices of the sampled sentences.
     pub(super) numbers: Vec<u32>,
-    /// Whether the sample lacks sentences, and the shipped vectors can make up for that.
-    is_aided: bool,
+    /// If the sample lacks sentences and is aided: the shipped sentences that are not in it.
+    aiding: Option<Vec<String>>,
 }
 
 impl Texts {
@@ -34,28 +34,15 @@ impl Texts {
         templates: usize,
         settings: &Settings,
         model: &Pretrained,
-    ) -> Self {
+    ) -> Result<Self> {
         let given = sentences.len() - templates;
-        let mut distinct: BTreeMap<&str, (usize, u64)> = BTreeMap::new();
-        for (number, sentence) in sentences[..given].iter().enumerate() {
-            distinct.entry(sentence).or_insert((number, 0)).1 += 1;
-        }
-        let (given_most, has_shipped) = (settings.text.sentences, model.has_shipped_vectors());
-        let most = if given_most > 0 { given_most } else { SAMPLE };
-        let is_aided = has_shipped && distinct.len() > most;
-        let most = if is_aided && given_most == 0 { AIDED_SAMPLE } else { most };
-        // Sampled by hash / count, which favours frequent sentences. The key depends on the words
-        // alone, so that the cache serves other seeds, and a reordered or larger corpus.
-        let key = |(sentence, (number, count)): (&str, (usize, u64))| {
-            (storage::hash(sentence.as_bytes()) / count, number)
-        };
-        let mut keys: Vec<(u64, usize)> = distinct.into_iter().map(key).collect();
-        keys.sort_unstable();
-        let chosen = keys.iter().take(most).map(|key| key.1).chain(given..sentences.len());
-        let numbers = Vec::from_iter(chosen.map(|number| number as u32));
+        let shipped =
+            if model.has_shipped_vectors() { Corpus::shipped()?.sentences } else { vec![] };
+        let (mut numbers, aiding) = sample(&sentences[..given], shipped, settings.text.sentences);
+        numbers.extend(given as u32..sentences.len() as u32);
         let sample = numbers.iter().map(|&number| sentences[number as usize].clone());
         let all = graph.concepts.iter().map(phrase).chain(sample).chain(shipped_answers().1);
-        Self { all: all.collect(), numbers, is_aided }
+        Ok(Self { all: all.collect(), numbers, aiding })
     }
 
     pub(super) fn aids(
@@ -64,9 +51,7 @@ impl Texts {
         tower: &TextTower,
         events: &mut Events,
     ) -> Result<Option<Aids>> {
-        if !self.is_aided {
-            return Ok(None);
-        }
+        let Some(sentences) = self.aiding.clone() else { return Ok(None) };
         let mut forms = Vec::new();
         for (concept, number) in graph.concepts.iter().zip(0..) {
             let words = concept.forms.iter().filter(|form| !form.0.contains(' '));
@@ -74,14 +59,36 @@ impl Texts {
         }
         // A word counts for the concept that it names most often.
         forms.sort();
-        let (forms, sentences) =
-            (forms.into_iter().map(|entry| entry.1), Corpus::shipped()?.sentences);
-        Ok(Some(Aids {
-            vectors: tower.embed(&sentences, events)?,
-            sentences,
-            forms: forms.collect(),
-        }))
+        let forms = forms.into_iter().map(|entry| entry.1).collect();
+        Ok(Some(Aids { vectors: tower.embed(&sentences, events)?, sentences, forms }))
     }
+}
+
+/// The indices of the sentences to embed, and the aiding ones. The vectors of the `shipped` sentences
+/// cost nothing, so those are all taken, besides `most` others (0 for the default).
+fn sample(
+    sentences: &[String],
+    mut shipped: Vec<String>,
+    most: usize,
+) -> (Vec<u32>, Option<Vec<String>>) {
+    let mut distinct: BTreeMap<&str, (u32, u64)> = BTreeMap::new();
+    for (sentence, number) in sentences.iter().zip(0..) {
+        distinct.entry(sentence).or_insert((number, 0)).1 += 1;
+    }
+    // Sampled by hash / count, which favours frequent sentences. The key depends on the words
+    // alone, so that the cache serves other seeds, and a reordered or larger corpus.
+    let free = BTreeSet::from_iter(shipped.iter().map(String::as_str));
+    let key = |(sentence, &(number, count)): (&&str, &(u32, u64))| {
+        (storage::hash(sentence.as_bytes()) / count, number, free.contains(sentence))
+    };
+    let mut keys = Vec::from_iter(distinct.iter().map(key));
+    keys.sort_unstable();
+    let [whole, aided] = if most > 0 { [most; 2] } else { [SAMPLE, AIDED_SAMPLE] };
+    let is_aided = !free.is_empty() && keys.iter().filter(|key| !key.2).count() > whole;
+    let mut places = 0..if is_aided { aided } else { whole };
+    keys.retain(|&(.., is_free)| is_free || places.next().is_some());
+    shipped.retain(|sentence| !distinct.contains_key(sentence.as_str()));
+    (keys.into_iter().map(|key| key.1).collect(), is_aided.then_some(shipped))
 }
 
 fn phrase(Concept { name, kind, wording, .. }: &Concept) -> String {
@@ -109,8 +116,6 @@ pub(super) fn tower_for(
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use candle_core::Device;
     use nn::kernels::{dot, unit_length};
 
@@ -119,13 +124,27 @@ mod tests {
     use crate::run::knowledge::Knowledge;
 
     #[test]
+    fn shipped_sentences_take_no_place_in_the_sample_and_the_rest_of_them_aid_a_large_corpus() {
+        let numbered =
+            |numbers: std::ops::Range<usize>| Vec::from_iter(numbers.map(|own| own.to_string()));
+        let sizes = |corpus, shipped, most| {
+            let (numbers, aiding) = sample(&numbered(0..corpus), numbered(shipped), most);
+            (numbers.len(), aiding.map(|own| own.len()))
+        };
+        assert_eq!(sizes(9000, 0..0, 0), (SAMPLE, None));
+        assert_eq!(sizes(9000, 0..1000, 0), (9000, None));
+        assert_eq!(sizes(9000, 8900..9200, 0), (AIDED_SAMPLE + 100, Some(200)));
+        assert_eq!(sizes(9000, 8900..9200, 5000), (5100, Some(200)));
+    }
+
+    #[test]
     #[ignore = "needs the model hub"]
     fn the_shipped_vectors_cover_the_shipped_corpus_and_are_the_towers_own() {
         let (settings, events) = (Settings::default(), &mut Events(&mut |_| {}));
         let Knowledge { graph, sentences, .. } =
             Knowledge::new(&[], &["shipped".into()], &settings, events).unwrap();
         let model = tower_for(SIGLIP, &settings, events).unwrap().unwrap();
-        let texts = Texts::new(&graph, &sentences, 0, &settings, &model).all;
+        let texts = Texts::new(&graph, &sentences, 0, &settings, &model).unwrap().all;
         let texts = Vec::from_iter(BTreeSet::from_iter(texts));
         let mut in_f32 = crate::run::Config::default();
         in_f32.set("backbone.precision", "f32").unwrap();
