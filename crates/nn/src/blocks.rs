@@ -1,6 +1,8 @@
 //! What the integer products share. The right matrix is cut into panels of columns, and the sums of
 //! a few rows with one panel stay in registers. A word is the four bytes that a lane multiplies.
 
+use pulp::bytemuck::{Pod, cast_slice_mut};
+
 use super::prefetch::{Prefetcher, prefetch};
 
 /// Rows of the result that are worked on at once.
@@ -45,24 +47,32 @@ pub(super) fn add_blocks<Word, const WIDTH: usize>(
     }
 }
 
-/// `sums` plus the products of a block of rows with a panel's `vectors`, by an instruction that
-/// repeats a word in every lane and one that multiplies and adds.
+/// `sums` plus the products of a panel's `words` with a block's rows from `first` on, by an
+/// instruction that repeats a word in every lane and one that multiplies and adds.
 #[inline(always)]
-pub(super) fn accumulate<Word: Copy, Vector: Copy, const VECTORS: usize>(
+#[expect(clippy::needless_range_loop, reason = "zipped, the loop is a third slower")]
+pub(super) fn accumulate<Word: Pod, Vector: Pod, const VECTORS: usize, const WIDTH: usize>(
     mut sums: [[Vector; VECTORS]; ROWS],
-    [a, b, c, d, e, f]: [&[Word]; ROWS],
-    vectors: impl Iterator<Item = [Vector; VECTORS]>,
+    ([a, b, c, d, e, f], first): ([&[Word]; ROWS], usize),
+    words: &[[Word; WIDTH]],
     ahead: &mut Prefetcher,
     splat: impl Fn(Word) -> Vector,
     add_products: impl Fn(Vector, Vector, Vector) -> Vector,
 ) -> [[Vector; VECTORS]; ROWS] {
-    // Zipped, the loop has no bounds checks.
-    for ((((((right, a), b), c), d), e), f) in vectors.zip(a).zip(b).zip(c).zip(d).zip(e).zip(f) {
+    // Cut to one length, so that the loop has no bounds checks. `array::map` would not be inlined,
+    // and a call moves every sum out of its register.
+    let own = first..first + words.len();
+    let (a, b, c) = (&a[own.clone()], &b[own.clone()], &c[own.clone()]);
+    let (d, e, f) = (&d[own.clone()], &e[own.clone()], &f[own]);
+    for step in 0..words.len() {
         ahead.step();
-        for (sums, &word) in sums.iter_mut().zip([a, b, c, d, e, f]) {
-            let left = splat(word);
-            for (sum, right) in sums.iter_mut().zip(right) {
-                *sum = add_products(*sum, left, right);
+        let mut right = [Vector::zeroed(); VECTORS];
+        cast_slice_mut(&mut right).copy_from_slice(&words[step]);
+        let left = [a[step], b[step], c[step], d[step], e[step], f[step]];
+        for row in 0..ROWS {
+            let left = splat(left[row]);
+            for at in 0..VECTORS {
+                sums[row][at] = add_products(sums[row][at], left, right[at]);
             }
         }
     }

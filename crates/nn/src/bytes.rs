@@ -137,9 +137,9 @@ mod x86 {
     pub(super) fn vnni(rows: &Rows<Quad>, panel: Panel<Quad>, starts: Starts, total: &mut [f32]) {
         let start: [__m512i; 4] = cast(starts.of_columns.as_chunks::<64>().0[0]);
         add_blocks::<_, 64>(rows, &panel, total, |block, ahead| {
-            let vectors = panel.words.as_chunks::<64>().0.iter().map(|quads| cast(*quads));
+            let words = panel.words.as_chunks::<64>().0;
             let splat = |quad| _mm512_set1_epi32(cast(quad));
-            cast(accumulate([start; ROWS], block, vectors, ahead, splat, |sum, left, right| {
+            cast(accumulate([start; ROWS], (block, 0), words, ahead, splat, |sum, left, right| {
                 _mm512_dpbusds_epi32(sum, left, right)
             }))
         });
@@ -150,14 +150,13 @@ mod x86 {
     pub(super) fn avx2(rows: &Rows<Quad>, panel: Panel<Quad>, starts: Starts, total: &mut [f32]) {
         add_blocks::<_, 16>(rows, &panel, total, |block, ahead| {
             let mut sums = [[_mm256_setzero_si256(); 2]; ROWS];
-            let groups = panel.words.as_chunks::<16>().0.chunks_exact(STEPS);
-            for (number, (group, start)) in
-                groups.zip(starts.of_groups.as_chunks::<16>().0).enumerate()
-            {
+            let groups = panel.words.as_chunks::<16>().0.as_chunks::<STEPS>().0;
+            let starts = starts.of_groups.as_chunks::<16>().0;
+            for (number, group) in groups.iter().enumerate() {
                 let short: [[__m256i; 2]; ROWS] = accumulate(
-                    [cast(*start); ROWS],
-                    block.map(|row| &row[number * STEPS..][..STEPS]),
-                    group.iter().map(|quads| cast(*quads)),
+                    [cast(starts[number]); ROWS],
+                    (block, number * STEPS),
+                    group,
                     ahead,
                     |quad| _mm256_set1_epi32(cast(quad)),
                     |sum, left, right| _mm256_add_epi16(sum, _mm256_maddubs_epi16(left, right)),
@@ -178,9 +177,9 @@ fn neon(rows: &Rows<Quad>, panel: Panel<Quad>, starts: Starts, total: &mut [f32]
 
     let start: [int32x4_t; 4] = cast(starts.of_columns.as_chunks::<16>().0[0]);
     add_blocks::<_, 16>(rows, &panel, total, |block, ahead| {
-        let vectors = panel.words.as_chunks::<16>().0.iter().map(|quads| cast(*quads));
+        let words = panel.words.as_chunks::<16>().0;
         let splat = |quad| vdupq_n_s32(cast(quad));
-        cast(accumulate([start; ROWS], block, vectors, ahead, splat, |mut sum, left, right| {
+        cast(accumulate([start; ROWS], (block, 0), words, ahead, splat, |mut sum, left, right| {
             // SAFETY: it touches only these registers. Its intrinsic is not yet stable.
             unsafe {
                 std::arch::asm!(

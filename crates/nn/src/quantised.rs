@@ -99,9 +99,9 @@ macro_rules! kernel {
         #[target_feature(enable = $features)]
         fn multiply(rows: &Rows<Pair>, panel: Panel<Pair>, total: &mut [f32]) {
             add_blocks::<_, WIDTH>(rows, &panel, total, |block, ahead| {
-                let vectors = panel.words.as_chunks::<WIDTH>().0.iter().map(|pairs| cast(*pairs));
+                let words = panel.words.as_chunks::<WIDTH>().0;
                 let (zeros, splat) = ([[$splat(0); $vectors]; ROWS], |pair| $splat(cast(pair)));
-                cast(accumulate(zeros, block, vectors, ahead, splat, $add_products))
+                cast(accumulate(zeros, (block, 0), words, ahead, splat, $add_products))
             });
         }
         Kernel { width: WIDTH, multiply }
