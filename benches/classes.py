@@ -17,6 +17,9 @@ import argparse
 import json
 import re
 import subprocess
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +29,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 Caption = dict[str, Any]
+LEAST_CONFIDENCES = [0.0, 0.5, 0.7, 0.9]
 
 
 class Row(NamedTuple):
@@ -171,6 +175,24 @@ def sit_and_stand(bench: Bench, data: Path) -> str:
     return f"Sit and stand: {len(right)} of {len(clips)} are right, and {swapped} swap backwards"
 
 
+def doubts(bench: Bench, data: Path) -> Iterator[str]:
+    """How often JHMDB's captions are right at each confidence, and its worst classes."""
+    truths, patterns = classes_of(data / "test"), patterns_of(data)
+    captions = bench.captions("jhmdb", bench.store("jhmdb-test", data / "test"))
+    right = {own["id"]: named(own, patterns) == {truths[own["id"]]} for own in captions}
+    with_class = [own for own in captions if own["label"]]
+    yield f"{len(captions) - len(with_class)} of {len(captions)} get no class"
+    for band, least in enumerate(LEAST_CONFIDENCES, 1):
+        inside = [own for own in with_class if bisect(LEAST_CONFIDENCES, own["confidence"]) == band]
+        count = sum(right[own["id"]] for own in inside)
+        yield f"From a confidence of {least}: {count} of {len(inside)} are right"
+    of_class = {name: [own for own in captions if truths[own["id"]] == name] for name in patterns}
+    counts = {name: sum(right[own["id"]] for own in found) for name, found in of_class.items()}
+    for name in sorted(counts, key=lambda name: counts[name] / len(of_class[name]))[:3]:
+        others = Counter(own["label"] for own in of_class[name] if not right[own["id"]])
+        yield f"{name}: {counts[name]} of {len(of_class[name])} are right; else {dict(others)}"
+
+
 def main() -> None:
     bench, data = bench_and_data(__doc__)
     folders = {"aerial": data / "aerial", "jhmdb": data / "jhmdb"}
@@ -185,7 +207,7 @@ def main() -> None:
     share = 100 * np.mean([bool(named(own, patterns)) for own in foreign])
     cider, _ = bench.scores(foreign, data / "clips/msrvtt/refs-test.json")
     print(f"\nThe JHMDB run on other clips: {share:.1f}% name one of its classes, at CIDEr {cider}")
-    print(sit_and_stand(bench, folders["jhmdb"]))
+    print(sit_and_stand(bench, folders["jhmdb"]), *doubts(bench, folders["jhmdb"]), sep="\n")
 
 
 if __name__ == "__main__":
