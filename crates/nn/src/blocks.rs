@@ -50,7 +50,6 @@ pub(super) fn add_blocks<Word, const WIDTH: usize>(
 /// `sums` plus the products of a panel's `words` with a block's rows from `first` on, by an
 /// instruction that repeats a word in every lane and one that multiplies and adds.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "zipped, the loop is a third slower")]
 pub(super) fn accumulate<Word: Pod, Vector: Pod, const VECTORS: usize, const WIDTH: usize>(
     mut sums: [[Vector; VECTORS]; ROWS],
     ([a, b, c, d, e, f], first): ([&[Word]; ROWS], usize),
@@ -59,8 +58,8 @@ pub(super) fn accumulate<Word: Pod, Vector: Pod, const VECTORS: usize, const WID
     splat: impl Fn(Word) -> Vector,
     add_products: impl Fn(Vector, Vector, Vector) -> Vector,
 ) -> [[Vector; VECTORS]; ROWS] {
-    // Cut to one length, so that the loop has no bounds checks. `array::map` would not be inlined,
-    // and a call moves every sum out of its register.
+    // Cut to one length, so that the loop has no bounds checks. Zips and `array::map` are not always
+    // inlined here, which moves the sums out of their registers and costs a third of the speed.
     let own = first..first + words.len();
     let (a, b, c) = (&a[own.clone()], &b[own.clone()], &c[own.clone()]);
     let (d, e, f) = (&d[own.clone()], &e[own.clone()], &f[own]);
