@@ -75,7 +75,9 @@ fn a_run_on_classes() {
 #[test]
 fn a_run_on_captions() {
     let workspace = Workspace::with_data();
-    let losses = train(&workspace, &format!("{TRAIN} --captions refs-train.json"));
+    // A third iteration magnifies two CPUs' rounding a thousandfold, which changes captions.
+    let command = format!("{TRAIN} --captions refs-train.json --set refine.iterations=2");
+    let losses = train(&workspace, &command);
     assert_as_recorded("captions", &Results { losses, captions: caption(&workspace, CAPTION) });
 }
 
