@@ -167,6 +167,15 @@ fn a_run_of_format_4_keeps_its_word_vectors_questions_and_captions() {
     assert_eq!(clip["captions"]["with_label"]["words"][3]["source"], "label", "{clip}");
 }
 
+/// Its corpus was larger than its sample, so its word vectors come with their own vocabulary.
+#[test]
+fn a_packed_model_of_format_5_keeps_its_captions() {
+    let workspace = Workspace::with_backbone();
+    workspace.add_fixture("packed-v5", "packed");
+    workspace.add_fixture("run-v3/pictures", "pictures");
+    assert_eq!(workspace.run("caption packed pictures").out, workspace.read("packed/captions.tsv"));
+}
+
 #[test]
 fn a_language_of_format_2_keeps_its_route_and_its_glossary() {
     let workspace = released();
