@@ -1,7 +1,10 @@
 //! The calls to CUDA's driver.
 
 use candle_core::cuda::WrapErr;
-use candle_core::cuda::cudarc::driver::{CudaContext, DevicePtr, LaunchConfig, PushKernelArg};
+use candle_core::cuda::cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+use candle_core::cuda::cudarc::driver::{
+    CudaContext, DevicePtr, LaunchConfig, PushKernelArg, result,
+};
 use candle_core::{DType, Device, Result, Storage, Tensor};
 
 use super::THREADS_PER_BLOCK;
@@ -19,7 +22,23 @@ pub fn open(number: usize) -> Result<Device> {
     let device = Device::new_cuda_with_stream(number)?;
     // SAFETY: no tensor exists yet, and one stream orders all their uses.
     unsafe { device.as_cuda_device()?.disable_event_tracking() };
+    keep_freed_memory(device.as_cuda_device()?.cuda_stream().context())?;
     Ok(device)
+}
+
+/// Otherwise the driver hands freed memory back whenever the host waits, and maps it again for the
+/// next step's tensors.
+fn keep_freed_memory(context: &CudaContext) -> Result<()> {
+    if !context.has_async_alloc() {
+        return Ok(());
+    }
+    let mut kept_bytes = u64::MAX;
+    // SAFETY: the device is open, and this attribute is a u64.
+    unsafe {
+        let pool = result::device::get_default_mem_pool(context.cu_device()).w()?;
+        let value = (&raw mut kept_bytes).cast();
+        result::mem_pool::set_attribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, value).w()
+    }
 }
 
 pub(super) fn address(tensor: &Tensor) -> Result<u64> {
