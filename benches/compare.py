@@ -32,7 +32,7 @@ ROWS = {
     "captioner-step": Row(lstm.step, 10),
     "siglip": Row(encoders.siglip, 3),
     "siglip-f32": Row(encoders.siglip, 2),
-    "siglip-bf16": Row(partial(encoders.siglip, number=torch.bfloat16, least_cosine=encoders.BF16_COSINE), 2),
+    "siglip-bf16": Row(partial(encoders.siglip, number=torch.bfloat16, least_cosine=0.999), 2),
     "siglip-text": Row(encoders.siglip_text, 3),
     "siglip2": Row(partial(encoders.siglip, name=encoders.SIGLIP_2, least_cosine=0.9999), 2),
     "xclip": Row(encoders.xclip, 3),

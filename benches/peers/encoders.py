@@ -19,8 +19,6 @@ QUESTION = "Describe the picture in one short sentence."
 IMAGENET = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
 # Sentences of like length that the multilingual encoder takes at once.
 BATCH = 64
-# The least cosine between vectors from products in bf16, as ours are on a GPU, and in f32.
-BF16_COSINE = 0.999
 
 
 def loaded(name: str, setting: Setting, number: torch.dtype = torch.float32) -> Any:  # noqa: ANN401
@@ -38,8 +36,6 @@ def checked(
 
     forms = {name: partial(run, form) for name, form in setting.forms(embed).items()}
     ours = torch.tensor(setting.our_numbers).reshape(len(inputs), -1)
-    if setting.device != "cpu":
-        least_cosine = min(least_cosine, BF16_COSINE)
     for work in forms.values():
         cosine = functional.cosine_similarity(work(), ours).min()
         require(cosine >= least_cosine, f"a cosine is {cosine}")

@@ -30,7 +30,8 @@ impl Backend {
         if !gpu::is_used(device) {
             return Self::Fused(if is_reduced { Numbers::reduced() } else { Numbers::F32 });
         }
-        let number = if is_reduced && device.supports_bf16() { DType::BF16 } else { DType::F32 };
+        // With bf16's three bits fewer, a few regions' vectors turn by a quarter of a radian.
+        let number = if is_reduced { DType::F16 } else { DType::F32 };
         Self::Tensors(device.clone(), number, settings.batch)
     }
 
@@ -51,7 +52,7 @@ impl Backend {
         match self {
             Self::Fused(Numbers::I16(_)) => "-i16",
             Self::Fused(Numbers::I8(_)) => "-i8",
-            Self::Tensors(_, DType::BF16, _) => "-bf16",
+            Self::Tensors(_, DType::F16, _) => "-f16",
             _ => "",
         }
     }

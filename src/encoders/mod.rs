@@ -143,7 +143,7 @@ settings! {
         /// Regions along one side of a frame.
         grid: usize = 4, 1..=14;
         /// "reduced" multiplies in 16 bits, which is about twice as fast: in integers on an x86
-        /// CPU, and in bf16 on a GPU. SigLIP's text tower uses bytes on a CPU. "f32" does neither.
+        /// CPU, and in f16 on a GPU. SigLIP's text tower uses bytes on a CPU. "f32" does neither.
         precision: Precision = Precision::Reduced;
         /// Pictures or sentences that a GPU reads at once.
         batch: usize = 64, 1..=4096;

@@ -143,6 +143,29 @@ fn reduced_precision_keeps_every_cosine_above_0_999_also_on_a_gpu() {
 }
 
 #[test]
+fn values_too_large_for_a_gpu_s_16_bits_name_the_setting_that_takes_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let [config, weights] = ["config.json", "model.safetensors"]
+        .map(|name| (format!("{FIXTURES}/dinov2/{name}"), folder.path().join(name)));
+    std::fs::copy(config.0, config.1).unwrap();
+    let mut tensors = candle_core::safetensors::load(weights.0, &Device::Cpu).unwrap();
+    let large = tensors.get_mut("encoder.layer.0.mlp.fc1.weight").unwrap();
+    *large = (large.to_dtype(candle_core::DType::F32).unwrap() * 1e7).unwrap();
+    candle_core::safetensors::save(&tensors, weights.1).unwrap();
+    let model = folder.path().to_str().unwrap();
+    assert_same_on_a_gpu(|| {
+        if nn::gpu::is_used(&device()) {
+            let clips = encoders(model, 2, &Backend::new(&Default::default(), &device())).0;
+            let clip = Frames { order: vec![0], pictures: vec![picture(clips.side())] };
+            let refusal = clips.encode(&[&clip], RegionSpan::FirstFrame).err().unwrap().to_string();
+            assert!(refusal.contains("backbone.precision=f32"), "{refusal}");
+        }
+        let clips = encoders(model, 2, &Backend::exact(&device())).0;
+        vec![first_vectors(&*clips, vec![picture(clips.side())])]
+    });
+}
+
+#[test]
 fn cached_text_vectors_are_the_same_and_are_not_made_twice() {
     let (folder, mut stages) = (tempfile::tempdir().unwrap(), Vec::new());
     let model = find(&format!("{FIXTURES}/siglip"));

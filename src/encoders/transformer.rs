@@ -142,12 +142,17 @@ impl Encoder {
 
     /// `tokens` are (sequences, length, width).
     pub(super) fn of_tensor(&self, tokens: Tensor) -> candle_core::Result<Tensor> {
-        match &self.layers {
-            Layers::Tensors(layers, _) => {
-                layers.iter().try_fold(tokens, |tokens, layer| self.tensor_layer(layer, tokens))
-            }
-            Layers::Fused(_) => candle_core::bail!("this tower's weights are not on the device"),
+        let Layers::Tensors(layers, _) = &self.layers else {
+            candle_core::bail!("this tower's weights are not on the device")
+        };
+        let tokens =
+            layers.iter().try_fold(tokens, |tokens, layer| self.tensor_layer(layer, tokens))?;
+        if !values(&tokens.sum(2)?)?.iter().all(|total| total.is_finite()) {
+            candle_core::bail!(
+                "the model's values are too large for 16 bits; use `--set backbone.precision=f32`"
+            );
         }
+        Ok(tokens)
     }
 
     fn fused(

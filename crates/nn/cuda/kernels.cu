@@ -5,5 +5,6 @@
 #include "attention.cuh"
 #include "beam.cuh"
 #include "decoder.cuh"
+#include "norm.cuh"
 #include "rotate.cuh"
 #include "training.cuh"

@@ -18,7 +18,7 @@ impl Norm {
 
     pub fn forward(&self, input: &Tensor) -> candle_core::Result<Tensor> {
         if gpu::is_used(input.device()) {
-            self.plain(input)
+            self.on_gpu(&input.contiguous()?)
         } else {
             input.contiguous()?.apply_op2(&self.0, Fused)
         }
@@ -29,9 +29,16 @@ impl Norm {
         self.forward(&input.broadcast_sub(&input.mean_keepdim(1)?)?)
     }
 
-    fn plain(&self, input: &Tensor) -> candle_core::Result<Tensor> {
-        let rms = (input.sqr()?.mean_keepdim(1)? + f64::from(EPSILON))?.sqrt()?;
-        input.broadcast_div(&rms)?.broadcast_mul(&self.0)
+    fn on_gpu(&self, input: &Tensor) -> candle_core::Result<Tensor> {
+        let (values, gain, width) = (input.detach(), self.0.detach(), self.0.elem_count());
+        let (rows, output) = (input.elem_count() / width, input.zeros_like()?);
+        gpu::for_rows("normalise", rows, &[&width, &EPSILON], &[&values, &gain], &[&output])?;
+        gpu::differentiable([input, &self.0, &gain.clone()], output, move |upstream| {
+            let (of_input, of_gain) = (values.zeros_like()?, gain.zeros_like()?);
+            let (read, written) = ([&values, &gain, upstream], [&of_input, &of_gain]);
+            gpu::for_rows("normalise_backward", rows, &[&width, &EPSILON], &read, &written)?;
+            Ok([Some(of_input), Some(of_gain), None])
+        })
     }
 }
 
@@ -106,14 +113,22 @@ impl CustomOp2 for Fused {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{assert_same_loss_and_gradients, new_parameters, wavy_sum};
+    use crate::testing::*;
+
+    fn plain(norm: &Norm, input: &Tensor) -> candle_core::Result<Tensor> {
+        let rms = (input.sqr()?.mean_keepdim(1)? + f64::from(EPSILON))?.sqrt()?;
+        input.broadcast_div(&rms)?.broadcast_mul(&norm.0)
+    }
 
     #[test]
-    fn the_fused_norm_equals_the_plain_one() {
-        let mut parameters = new_parameters();
-        let norm = Norm(parameters.uniform("gain", 19, 2.0).unwrap());
-        let input = parameters.uniform("input", (5, 19), 3.0).unwrap();
-        let [fused, plain] = [norm.forward(&input), norm.plain(&input)].map(wavy_sum);
-        assert_same_loss_and_gradients(&parameters, &fused, &plain);
+    fn the_fused_norm_equals_the_plain_one_also_on_a_gpu() {
+        assert_same_on_a_gpu(|| {
+            let mut parameters = new_parameters();
+            let norm = Norm(parameters.uniform("gain", 43, 2.0).unwrap());
+            let input = parameters.uniform("input", (43, 5), 3.0).unwrap().t().unwrap();
+            let [fused, plain] = [norm.forward(&input), plain(&norm, &input)].map(wavy_sum);
+            assert_same_loss_and_gradients(&parameters, &fused, &plain);
+            loss_and_gradients(&parameters, &fused)
+        });
     }
 }

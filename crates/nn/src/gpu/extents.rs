@@ -30,6 +30,9 @@ fn extents(kernel: &str, numbers: &[usize], lengths: &[usize]) -> Option<Vec<usi
         ("descend", &[count, ..]) => vec![count, 2 * count, count],
         ("cross_entropy", &[rows, words, _]) => vec![rows, rows * words, rows],
         ("sum_squares", &[rows, chunk, count]) if (rows - 1) * chunk < count => vec![count, rows],
+        ("normalise" | "normalise_backward", &[rows, width, _]) => {
+            vec![rows * width, width, rows * width, rows * width, width]
+        }
         ("attend" | "attend_backward", &[rows, heads @ (1..), size, reach]) => {
             let (own, keys) = (rows * size, length(3)?);
             let read = [3 * rows.div_ceil(heads), heads * (2 * reach + 1), own, keys, keys, own];
@@ -99,6 +102,7 @@ fn extents(kernel: &str, numbers: &[usize], lengths: &[usize]) -> Option<Vec<usi
     };
     // A forward kernel takes the first of its backward kernel's tensors.
     let taken = match kernel {
+        "normalise" => 3,
         "attend" => 6,
         "link_distances" => 5,
         _ => extents.len(),
