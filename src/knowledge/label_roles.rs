@@ -12,6 +12,8 @@ use crate::inputs::ConceptKind;
 const MAX_CLASSES: usize = 2000;
 /// Fewer labels than this cannot show a long tail.
 const MIN_TAGS: usize = 20;
+/// A label on fewer clips than this is rare.
+const COMMON: u32 = 5;
 
 /// A label as written, and its kind if one was given.
 pub(crate) type LabelKey = (String, Option<ConceptKind>);
@@ -39,11 +41,8 @@ impl LabelSet {
         let has_kind = |kind| self.counts.keys().any(|label| label.1 == Some(kind));
         let is_lone = |label: &&LabelKey| label.1.is_some() || !normalised(&label.0).contains(' ');
         let lone_words = self.counts.keys().filter(is_lone);
-        // Words follow Zipf's law: a few are on many clips, and many are on one.
-        let has_long_tail = counts.len() >= MIN_TAGS
-            && counts[2 * counts.len() / 3] == 1
-            && counts[0] >= 3 * counts[counts.len() / 2]
-            && 5 * lone_words.count() >= 4 * self.counts.len();
+        let are_loose_words =
+            has_long_tail(&counts) && 5 * lone_words.count() >= 4 * self.counts.len();
         if self.is_captioned {
             Some("their clips have captions")
         } else if counts.len() > MAX_CLASSES {
@@ -55,9 +54,19 @@ impl LabelSet {
         } else if 3 * self.clips_with_several > self.clips {
             Some("over a third of the clips have several")
         } else {
-            has_long_tail.then_some("they are lone words, and many are on one clip only")
+            are_loose_words.then_some("they are lone words, and many are on only a few clips")
         }
     }
+}
+
+/// Words follow Zipf's law: a few are on many clips, and a third or more are rare. `counts` fall.
+fn has_long_tail(counts: &[u32]) -> bool {
+    if counts.len() < MIN_TAGS {
+        return false;
+    }
+    let [most, median, tail] = [0, counts.len() / 2, 2 * counts.len() / 3].map(|at| counts[at]);
+    // More clips thicken the tail, and raise the commonest word further still.
+    tail < COMMON && most >= 3 * tail * median
 }
 
 #[cfg(test)]
@@ -83,5 +92,19 @@ mod tests {
         }
         let several = LabelSet { clips_with_several: 50, ..set([30; 3].into_iter(), word) };
         assert!(several.reason_for_tags().is_some());
+    }
+
+    #[test]
+    fn a_larger_archive_s_words_are_still_tags_and_uneven_classes_are_not() {
+        let are_tags = |count_at: fn(u32) -> u32, labels| {
+            set((1..=labels).map(count_at), |index| format!("word{index}"))
+                .reason_for_tags()
+                .is_some()
+        };
+        assert!(are_tags(|rank| 500 / rank, 300));
+        assert!(are_tags(|rank| 3000 / rank, 1000));
+        // Every class has enough clips; or all have few.
+        assert!(!are_tags(|rank| 3000 / rank, 100));
+        assert!(!are_tags(|rank| 8 - rank / 5, 30));
     }
 }
