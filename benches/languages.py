@@ -1,6 +1,6 @@
-"""Makes the table of other languages in docs/results.md, from the runs of results.py.
+"""Makes the tables of other languages in docs/results.md, from the runs of results.py's first table.
 
-    python benches/languages.py DATA --out runs
+    python benches/languages.py DATA --out runs [--ablations]
 
 DATA is as for results.py. Its flickr8k/ also has parallel.{en,de,fr}, parallel-zh.{en,zh},
 text.{de,zh} and refs-{val,test}.LANG.json, and its msrvtt/italian/ has parallel.{en,it},
@@ -40,15 +40,19 @@ PAPER = (
 )
 CYCLE = (*PAPER, "mce.enabled=false")
 L1 = (*CYCLE, "injection.pseudo_epochs=15", "injection.adversarial_epochs=0")
-ROWS = [
+GERMAN = Row("de", "German")
+MAIN = [
     Row("de-text", "German, with no parallel text", has_pairs=False),
     Row("zh-text", "Chinese, with no parallel text", "zh", has_pairs=False),
     Row(
         "de-weak-text", "German, from one label and no parallel text", run="flickr", has_pairs=False
     ),
-    Row("de", "German"),
+    GERMAN,
     Row("zh", "Chinese", "zh"),
     Row("fr", "French", "fr"),
+]
+ABLATIONS = [
+    GERMAN,
     Row("de-weak", "German, from one label an image", run="flickr"),
     Row("it-weak", "Italian, from the default MSR-VTT run", "it", "default"),
     Row("l1", "German: the L1 loss alone", settings=L1),
@@ -59,6 +63,7 @@ ROWS = [
     Row("tuned", "+ tuning the MCE and the decoder", settings=NO_NATIVE),
     Row("native", "+ native sentences", settings=NO_CHOICE),
 ]
+ROWS = {row.name: row for row in MAIN + ABLATIONS}
 
 
 def inputs_of(row: Row, data: Path) -> tuple[list[str | Path], Path, Path, Path]:
@@ -120,12 +125,14 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--rows", nargs="+", choices=[row.name for row in ROWS])
+    parser.add_argument("--ablations", action="store_true", help="make the second table")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, help="make only these")
     parser.add_argument("--command", type=Path, default=BUILT)
     arguments = parser.parse_args()
     print("| Run | BLEU-4 | ROUGE-L | CIDEr | The pipeline's CIDEr | Specificity | Minutes | GB |")
     print("|---" * 8 + "|")
-    for row in (row for row in ROWS if not arguments.rows or row.name in arguments.rows):
+    table = ABLATIONS if arguments.ablations else MAIN
+    for row in [ROWS[name] for name in arguments.rows or ()] or table:
         report = arguments.out / f"language-{row.name}.json"
         if not report.exists():
             figures = measure(row, arguments.data, arguments.out, arguments.command)

@@ -1,6 +1,6 @@
-"""Makes the captioning table of docs/results.md: each row is one run of end_to_end.py.
+"""Makes the captioning tables of docs/results.md: each row is one run of end_to_end.py.
 
-    python benches/results.py DATA --out runs --meteor-data coco
+    python benches/results.py DATA --out runs --meteor-data coco [--ablations]
 
 DATA holds msrvtt/ and flickr8k/, each as end_to_end.py describes, and clips/kinetics20/ with a
 folder for each class. Rows that --out already has are not run again.
@@ -36,8 +36,17 @@ WITHOUT_POOL = changed(
 )
 ON_STREAMS = "--supervised " + changed("captioner.encoder=streams", "refine.iterations=3")
 TRANSFORMER, NO_MCE = changed("captioner.decoder=transformer"), changed("mce.enabled=false")
-ROWS = [
+MAIN = [
     Row("default", "Default"),
+    Row("actions", "Action labels alone", "--labels {out}/actions.csv"),
+    Row("added", "With Kinetics and Flickr8k added", "--config {out}/added.toml"),
+    Row("flickr", "Flickr8k", "--corpus parallel.en --labels {out}/flickr.csv", "flickr8k"),
+    Row(
+        "flickr-supervised", "Flickr8k, supervised", "--corpus parallel.en --supervised", "flickr8k"
+    ),
+]
+ABLATIONS = [
+    MAIN[0],
     Row("seed-1", "Default, seed 1", "--seed 1"),
     Row("seed-2", "Default, seed 2", "--seed 2"),
     Row("paper", "`paper`", "--config paper"),
@@ -59,14 +68,9 @@ ROWS = [
     Row("no-iteration", "Without iteration", changed("refine.iterations=2")),
     Row("conllu", "The corpus as spaCy parsed it", "--corpus corpus.conllu.gz"),
     Row("shipped", "The shipped corpus", "--corpus shipped"),
-    Row("actions", "Action labels alone", "--labels {out}/actions.csv"),
     Row("third", "A third of the clips", "--labels {out}/third.csv"),
-    Row("added", "With Kinetics and Flickr8k added", "--config {out}/added.toml"),
-    Row("flickr", "Flickr8k", "--corpus parallel.en --labels {out}/flickr.csv", "flickr8k"),
-    Row(
-        "flickr-supervised", "Flickr8k, supervised", "--corpus parallel.en --supervised", "flickr8k"
-    ),
 ]
+ROWS = {row.name: row for row in MAIN + ABLATIONS}
 
 
 def write_inputs(data: Path, out: Path, command: Path) -> None:
@@ -105,7 +109,8 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--rows", nargs="+", choices=[row.name for row in ROWS])
+    parser.add_argument("--ablations", action="store_true", help="make the second table")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, help="make only these")
     parser.add_argument("--command", type=Path, default=BUILT)
     arguments, for_each_row = parser.parse_known_args()
     data, out = arguments.data.resolve(), arguments.out.resolve()
@@ -114,7 +119,8 @@ def main() -> None:
 
     scores = "BLEU-4 | METEOR | ROUGE-L | CIDEr | Specificity"
     print(f"| Run | {scores} | Distinct | Validation | Kept iteration |\n" + "|---" * 9 + "|")
-    for row in (row for row in ROWS if not arguments.rows or row.name in arguments.rows):
+    table = ABLATIONS if arguments.ablations else MAIN
+    for row in [ROWS[name] for name in arguments.rows or ()] or table:
         run, report = out / row.name, out / f"{row.name}.json"
         if not report.exists():
             if (run / "run.json").exists():

@@ -32,5 +32,5 @@ echo "$differing of 100 captions differ"
 "$built/capsprout" score "$work/cuda.txt" "$work/run/demo/refs-test.json"
 
 echo "== Beside PyTorch"
-[ $# -gt 0 ] || set -- captioner-step rotate-step transformer-step beam siglip siglip-bf16
+[ $# -gt 0 ] || set -- captioner-step rotate-step transformer-step beam siglip siglip-bf16 siglip-text
 CAPSPROUT_PEERS=$python CAPSPROUT_BENCH=$built/ours benches/compare.sh --device cuda "$@"
