@@ -1,4 +1,4 @@
-"""Makes the tables of other languages in docs/results.md, from the runs of results.py's first table.
+"""Makes the tables of other languages in docs/results.md, from the runs of results.py.
 
     python benches/languages.py DATA --out runs [--ablations]
 
