@@ -40,10 +40,19 @@ pub(super) fn add_blocks<Word, const WIDTH: usize>(
         let row = |row: usize| &rows.words[(first + row).min(count - 1) * steps..][..steps];
         for (row, sums) in (first..count).zip(&sums_of(std::array::from_fn(row), &mut ahead)) {
             let (start, scale) = (row * stride + panel.first_column, rows.scales[row]);
-            for ((total, &sum), column) in total[start..].iter_mut().zip(sums).zip(panel.scales) {
-                *total += sum as f32 * scale * column;
+            // Apart, so that a whole panel's loop has a fixed length.
+            match panel.scales.first_chunk::<WIDTH>() {
+                Some(scales) => add_restored(&mut total[start..][..WIDTH], sums, scale, scales),
+                None => add_restored(&mut total[start..], sums, scale, panel.scales),
             }
         }
+    }
+}
+
+#[inline(always)]
+fn add_restored(total: &mut [f32], sums: &[i32], of_row: f32, of_columns: &[f32]) {
+    for ((total, &sum), of_column) in total.iter_mut().zip(sums).zip(of_columns) {
+        *total += sum as f32 * of_row * of_column;
     }
 }
 
@@ -93,13 +102,17 @@ pub(super) fn transpose<Word: Copy>(
     target_width: usize,
 ) {
     // Sixteen rows fill a cache line of the target.
-    for (number, rows) in source.chunks(16 * width).enumerate() {
-        for (column, target) in target.chunks_exact_mut(target_width).enumerate() {
-            let rows = rows.chunks_exact(width);
-            target[16 * number..]
-                .iter_mut()
-                .zip(rows)
-                .for_each(|(entry, row)| *entry = row[column]);
+    const TILE: usize = 16;
+    let whole = source.len() / width / TILE * TILE;
+    for first in (0..whole).step_by(TILE) {
+        let rows: [_; TILE] = std::array::from_fn(|row| &source[(first + row) * width..][..width]);
+        for (column, target) in (0..width).zip(target.chunks_exact_mut(target_width)) {
+            let target = &mut target[first..][..TILE];
+            (0..TILE).for_each(|row| target[row] = rows[row][column]);
         }
+    }
+    for (number, row) in source.chunks_exact(width).enumerate().skip(whole) {
+        let entries = target[number..].iter_mut().step_by(target_width);
+        entries.zip(row).for_each(|(entry, word)| *entry = *word);
     }
 }

@@ -4,10 +4,11 @@
 use base::random::Generator;
 use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, Tensor};
 use rand::Rng;
+use rayon::prelude::*;
 
 use super::fused::slice;
 use super::gpu;
-use super::kernels::vectorised;
+use super::kernels::{piece, vectorised};
 
 /// Zeroes values at random while training, and scales the rest to keep the mean.
 pub struct Dropout<'a>(Option<(f32, &'a mut Generator)>);
@@ -74,17 +75,19 @@ impl Mask {
 
     pub fn apply_to(self, mut values: Vec<f32>) -> Vec<f32> {
         let Self { keys, threshold, scale } = self;
-        let all = values.iter_mut().enumerate();
-        // Copies of the mask cannot be changed by the writes, which lets the loop be vectorised.
-        vectorised(
-            #[inline(always)]
-            move || {
-                for (index, value) in all {
-                    let draw = mix(mix((index as u32).wrapping_add(keys[0])) ^ keys[1]);
-                    *value *= if draw < threshold { 0.0 } else { scale };
-                }
-            },
-        );
+        values.par_chunks_mut(piece(1)).enumerate().for_each(|(number, values)| {
+            let first = ((number * piece(1)) as u32).wrapping_add(keys[0]);
+            // Copies of the mask cannot be changed by the writes, which lets the loop be vectorised.
+            vectorised(
+                #[inline(always)]
+                move || {
+                    for (index, value) in values.iter_mut().enumerate() {
+                        let draw = mix(mix((index as u32).wrapping_add(first)) ^ keys[1]);
+                        *value *= if draw < threshold { 0.0 } else { scale };
+                    }
+                },
+            );
+        });
         values
     }
 }

@@ -133,6 +133,11 @@ pub fn unit_length(mut vectors: Vec<f32>, width: usize) -> Vec<f32> {
     vectors
 }
 
+/// The values, in whole rows of this `width`, that are worth handing to another thread.
+pub fn piece(width: usize) -> usize {
+    (1usize << 13).next_multiple_of(width)
+}
+
 /// total += more
 pub fn add_on_threads(total: &mut [f32], more: &[f32]) {
     use rayon::prelude::*;

@@ -2,9 +2,10 @@
 
 use base::Result;
 use candle_core::{CpuStorage, CustomOp2, Layout, Shape, Tensor};
+use rayon::prelude::*;
 
 use super::fused::{slice, with_values};
-use super::kernels::{dot, vectorised};
+use super::kernels::{dot, piece, vectorised};
 use super::{Parameters, gpu};
 
 const EPSILON: f32 = 1e-6;
@@ -47,6 +48,26 @@ fn scale_of(row: &[f32]) -> f32 {
     (dot(row, row) / row.len() as f32 + EPSILON).sqrt().recip()
 }
 
+/// Fills in the rows' gradients, and returns their scales. With s the scale and
+/// h = gain ⊙ upstream, the gradient of x is s·h − s³·x·mean(h ⊙ x).
+#[inline(always)]
+fn rows_backward(of_rows: &mut [f32], rows: &[f32], gain: &[f32], upstream: &[f32]) -> Vec<f32> {
+    let (width, mut scales) = (gain.len(), Vec::with_capacity(rows.len() / gain.len()));
+    let rows = rows.chunks_exact(width).zip(upstream.chunks_exact(width));
+    for (of_row, (row, upstream)) in of_rows.chunks_exact_mut(width).zip(rows) {
+        for ((gradient, gain), upstream) in of_row.iter_mut().zip(gain).zip(upstream) {
+            *gradient = gain * upstream;
+        }
+        let scale = scale_of(row);
+        let shared = scale.powi(3) * dot(of_row, row) / width as f32;
+        for (gradient, value) in of_row.iter_mut().zip(row) {
+            *gradient = scale * *gradient - shared * value;
+        }
+        scales.push(scale);
+    }
+    scales
+}
+
 struct Fused;
 
 impl CustomOp2 for Fused {
@@ -62,21 +83,22 @@ impl CustomOp2 for Fused {
         gain_layout: &Layout,
     ) -> candle_core::Result<(CpuStorage, Shape)> {
         let (mut output, gain) = (slice(input, layout)?.to_vec(), slice(gain, gain_layout)?);
-        vectorised(
-            #[inline(always)]
-            || {
-                for row in output.chunks_exact_mut(gain.len()) {
-                    let scale = scale_of(row);
-                    for (value, gain) in row.iter_mut().zip(gain) {
-                        *value *= scale * gain;
+        output.par_chunks_mut(piece(gain.len())).for_each(|rows| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for row in rows.chunks_exact_mut(gain.len()) {
+                        let scale = scale_of(row);
+                        for (value, gain) in row.iter_mut().zip(gain) {
+                            *value *= scale * gain;
+                        }
                     }
-                }
-            },
-        );
+                },
+            );
+        });
         Ok((CpuStorage::F32(output), layout.shape().clone()))
     }
 
-    /// With s the scale and h = gain ⊙ upstream, the gradient of x is s·h − s³·x·mean(h ⊙ x).
     fn bwd(
         &self,
         input: &Tensor,
@@ -87,23 +109,22 @@ impl CustomOp2 for Fused {
         let width = gain.elem_count();
         let (mut of_input, mut of_gain) = (vec![0f32; input.elem_count()], vec![0f32; width]);
         with_values([input, gain, upstream], |[input, gain, upstream]| {
+            let size = piece(width);
+            let pieces =
+                (of_input.par_chunks_mut(size), input.par_chunks(size), upstream.par_chunks(size));
+            let scales = pieces.into_par_iter().flat_map_iter(|(of_rows, rows, upstream)| {
+                vectorised(
+                    #[inline(always)]
+                    || rows_backward(of_rows, rows, gain, upstream),
+                )
+            });
+            // Summed in order, so that the threads' number cannot change the result.
             let rows = input.chunks_exact(width).zip(upstream.chunks_exact(width));
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (of_row, (row, upstream)) in of_input.chunks_exact_mut(width).zip(rows) {
-                        let scale = scale_of(row);
-                        for column in 0..width {
-                            of_row[column] = gain[column] * upstream[column];
-                            of_gain[column] += scale * row[column] * upstream[column];
-                        }
-                        let shared = scale.powi(3) * dot(of_row, row) / width as f32;
-                        for (gradient, value) in of_row.iter_mut().zip(row) {
-                            *gradient = scale * *gradient - shared * value;
-                        }
-                    }
-                },
-            );
+            for ((row, upstream), scale) in rows.zip(scales.collect::<Vec<_>>()) {
+                for ((total, value), upstream) in of_gain.iter_mut().zip(row).zip(upstream) {
+                    *total += scale * value * upstream;
+                }
+            }
         })?;
         let of_input = Tensor::from_vec(of_input, input.shape(), input.device())?;
         Ok((Some(of_input), Some(Tensor::new(of_gain, gain.device())?)))

@@ -6,6 +6,9 @@ use super::matrix::Matrix;
 /// A little under √2³¹, since rounding lengthens a vector.
 const LENGTH: f32 = 46_000.0;
 
+/// Columns whose sums stay in registers.
+const STRIP: usize = 16;
+
 /// Two neighbours in a vector, which one instruction multiplies and adds.
 pub(super) type Pair = [i16; 2];
 
@@ -51,34 +54,54 @@ pub(super) fn by_rows(matrix: Matrix, pairs: &mut [Pair]) -> Vec<f32> {
 /// Pairs each two rows, column by column, into a row of `pairs`, which is `stride` wide. Returns the
 /// columns' scales. The matrix must not be transposed.
 pub(super) fn by_columns(matrix: Matrix, pairs: &mut [Pair], stride: usize) -> Vec<f32> {
-    let (count, width) = matrix.shape();
-    let (mut scales, mut largest, zeros) = (vec![0.0; width], vec![0; width], vec![0.0; width]);
+    let width = matrix.shape().1;
+    let (mut scales, whole) = (Vec::with_capacity(width), width / STRIP * STRIP);
     vectorised(
         #[inline(always)]
         || {
-            for index in 0..count {
-                let sums = scales.iter_mut().zip(&mut largest);
-                for ((squares, largest), value) in sums.zip(matrix.run(index, 0, width)) {
-                    *squares += value * value;
-                    *largest = value.abs().to_bits().max(*largest);
-                }
+            for first in (0..whole).step_by(STRIP) {
+                scales.extend(strip::<STRIP>(matrix, first, pairs, stride));
             }
-            let mut factors = zeros.clone();
-            for ((own, &largest), factor) in scales.iter_mut().zip(&largest).zip(&mut factors) {
-                *own = scale(*own, largest);
-                *factor = own.recip();
-            }
-            for (pairs, first) in pairs.chunks_exact_mut(stride).zip((0..count).step_by(2)) {
-                let second =
-                    if first + 1 < count { matrix.run(first + 1, 0, width) } else { &zeros };
-                let values = matrix.run(first, 0, width).iter().zip(second).zip(&factors);
-                for (pair, ((low, high), factor)) in pairs.iter_mut().zip(values) {
-                    *pair = pulp::bytemuck::cast(
-                        rounded(low * factor) & 0xffff | rounded(high * factor) << 16,
-                    );
-                }
+            for first in whole..width {
+                scales.extend(strip::<1>(matrix, first, pairs, stride));
             }
         },
     );
+    scales
+}
+
+/// [`by_columns`] for the columns from `first` on.
+#[inline(always)]
+fn strip<const WIDTH: usize>(
+    matrix: Matrix,
+    first: usize,
+    pairs: &mut [Pair],
+    stride: usize,
+) -> [f32; WIDTH] {
+    let (count, mut scales, mut largest) = (matrix.shape().0, [0.0; WIDTH], [0; WIDTH]);
+    for index in 0..count {
+        let row = matrix.run(index, first, WIDTH);
+        for column in 0..WIDTH {
+            scales[column] += row[column] * row[column];
+            largest[column] = row[column].abs().to_bits().max(largest[column]);
+        }
+    }
+    let mut factors = [0.0; WIDTH];
+    for column in 0..WIDTH {
+        scales[column] = scale(scales[column], largest[column]);
+        factors[column] = scales[column].recip();
+    }
+    for (pairs, index) in pairs.chunks_exact_mut(stride).zip((0..count).step_by(2)) {
+        let low = matrix.run(index, first, WIDTH);
+        let high =
+            if index + 1 < count { matrix.run(index + 1, first, WIDTH) } else { &[0.0; WIDTH] };
+        let mut both = [0; WIDTH];
+        for column in 0..WIDTH {
+            let factor = factors[column];
+            both[column] =
+                rounded(low[column] * factor) & 0xffff | rounded(high[column] * factor) << 16;
+        }
+        pairs[first..][..WIDTH].copy_from_slice(pulp::bytemuck::cast_slice(&both));
+    }
     scales
 }

@@ -267,3 +267,30 @@ fn sinusoids(positions: std::ops::Range<usize>, width: usize) -> Vec<f32> {
     };
     positions.flat_map(|position| (0..width).map(move |column| value(position, column))).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{loss_and_gradients, new_parameters, wavy_sum};
+
+    #[test]
+    fn the_number_of_threads_changes_no_bit_of_a_stack_s_gradients() {
+        let [one, sixteen] = [1, 16].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| {
+                let mut parameters = new_parameters();
+                let sizes = StackSizes { width: 96, hidden: 32, heads: 2, layers: 1 };
+                let stack = Stack::new(&mut parameters, "stack", sizes, Role::Decoder).unwrap();
+                let rows = parameters.uniform("rows", (420, sizes.width), 1.0).unwrap();
+                let input = Sequences::of_length(rows, 7).unwrap();
+                // Sequences that share a memory add to the same keys' gradients.
+                let memory = input.select((0..60).map(|sequence| sequence / 3 * 3));
+                let mut generator = base::random::stream(0, "", 0);
+                let dropout = &mut Dropout::new(0.1, &mut generator);
+                let output = stack.forward(&input, Some(&memory), dropout).unwrap();
+                loss_and_gradients(&parameters, &wavy_sum(Ok(output.rows)))
+            })
+        });
+        assert!(one == sixteen);
+    }
+}

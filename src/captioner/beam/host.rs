@@ -15,7 +15,7 @@ use crate::captioner::vocabulary::BOUNDARY;
 /// A guided search rescores at least this many of each sentence's likeliest next words.
 const GUIDED_WORDS: usize = 8;
 /// Logits are scanned in blocks of this size, and a block with no candidate is skipped whole.
-const BLOCK: usize = 32;
+const BLOCK: usize = 16;
 
 /// What may follow a sentence.
 #[derive(Clone, Copy)]

@@ -134,7 +134,7 @@ fn backward(
             let weighted = &row(&step.language.input, index, feature + 2 * hidden)[..feature];
             vectorised(
                 #[inline(always)]
-                || view.backward(weighted, &of_input[..feature], targets),
+                || view.backward(&step.weighings[index], weighted, &of_input[..feature], targets),
             );
             add_scaled(row_mut(&mut of_attention.state, index, hidden), 1.0, &of_input[feature..]);
             row_mut(&mut of_language.state, index, hidden)

@@ -69,11 +69,16 @@ pub(super) struct AttentionGradients<'a> {
     pub(super) relevance: &'a mut [f32],
 }
 
+/// tanh(keyᵢ + query) for each feature, and the weights softmax(relevance · that).
+pub(super) struct Weighing {
+    matches: Vec<f32>,
+    weights: Vec<f32>,
+}
+
 impl Attention<'_> {
-    /// tanh(keyᵢ + query) for each feature, and the weights softmax(relevance · that).
-    /// They cost too little to be worth storing for the backward pass.
+    /// Adds the weighted feature to `weighted`.
     #[inline(always)]
-    fn weigh(&self) -> (Vec<f32>, Vec<f32>) {
+    pub(super) fn forward(&self, weighted: &mut [f32]) -> Weighing {
         let mut matches = self.keys.to_vec();
         let mut weights = Vec::with_capacity(self.keys.len() / self.query.len());
         for row in matches.chunks_exact_mut(self.query.len()) {
@@ -83,24 +88,23 @@ impl Attention<'_> {
             weights.push(dot(row, self.relevance));
         }
         softmax(&mut weights);
-        (matches, weights)
-    }
-
-    /// Adds the weighted feature to `weighted`.
-    #[inline(always)]
-    pub(super) fn forward(&self, weighted: &mut [f32]) {
-        let features = self.features.chunks_exact(weighted.len());
-        for (weight, feature) in self.weigh().1.into_iter().zip(features) {
+        for (&weight, feature) in weights.iter().zip(self.features.chunks_exact(weighted.len())) {
             add_scaled(weighted, weight, feature);
         }
+        Weighing { matches, weights }
     }
 
     #[inline(always)]
-    pub(super) fn backward(&self, weighted: &[f32], of_weighted: &[f32], sums: AttentionGradients) {
+    pub(super) fn backward(
+        &self,
+        Weighing { matches, weights }: &Weighing,
+        weighted: &[f32],
+        of_weighted: &[f32],
+        sums: AttentionGradients,
+    ) {
         let (width, attention) = (weighted.len(), self.query.len());
-        let (matches, weights) = self.weigh();
         let mean = dot(weighted, of_weighted);
-        for (index, weight) in weights.into_iter().enumerate() {
+        for (index, &weight) in weights.iter().enumerate() {
             add_scaled(&mut sums.features[index * width..][..width], weight, of_weighted);
             let of_logit =
                 weight * (dot(&self.features[index * width..][..width], of_weighted) - mean);

@@ -9,11 +9,11 @@ use nn::kernels::vectorised;
 use nn::matrix::{Matrix, WORTH_ROUNDING};
 use rayon::prelude::*;
 
-use super::cells::{Attention, lstm};
+use super::cells::{Attention, Weighing, lstm};
 use super::{Decoder, Memory, Sizes};
 
-/// Rows that are worth waking a thread for.
-pub(super) const MIN_THREAD_ROWS: usize = 16;
+/// Rows that are worth handing to another thread. Two default shards then make 16 pieces.
+pub(super) const MIN_THREAD_ROWS: usize = 4;
 
 /// The decoder's weights and a batch's memory, as slices.
 pub(super) struct Recurrence<'a> {
@@ -40,6 +40,7 @@ pub(super) struct Layer {
 pub(super) struct Step {
     pub(super) attention: Layer,
     pub(super) queries: Vec<f32>,
+    pub(super) weighings: Vec<Weighing>,
     pub(super) language: Layer,
 }
 
@@ -98,20 +99,21 @@ impl<'a> Recurrence<'a> {
 
         let mut input = vec![0.0; clips.len() * (feature + 2 * hidden)];
         let rows = input.par_chunks_mut(feature + 2 * hidden).enumerate();
-        rows.with_min_len(MIN_THREAD_ROWS).for_each(|(index, input)| {
+        let weighings = rows.with_min_len(MIN_THREAD_ROWS).map(|(index, input)| {
             let (weighted, states) = input.split_at_mut(feature);
+            states[..hidden].copy_from_slice(row(&attention.state, index, hidden));
+            states[hidden..].copy_from_slice(&row(&attention.input, index, 2 * hidden)[..hidden]);
             let view = self.attention(row(&queries, index, query_width), clips[index]);
             vectorised(
                 #[inline(always)]
                 || view.forward(weighted),
-            );
-            states[..hidden].copy_from_slice(row(&attention.state, index, hidden));
-            states[hidden..].copy_from_slice(&row(&attention.input, index, 2 * hidden)[..hidden]);
+            )
         });
+        let weighings = weighings.collect();
         let mut gates = self.language_bias.repeat(clips.len());
         self.language_gates.add_product(&input, &mut gates);
         let language = self.layer(input, gates, last.map(|last| &last.language));
-        Step { attention, queries, language }
+        Step { attention, queries, weighings, language }
     }
 
     pub(super) fn attention<'b>(&'b self, query: &'b [f32], clip: u32) -> Attention<'b> {

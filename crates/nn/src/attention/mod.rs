@@ -1,20 +1,23 @@
 //! softmax(Q·Kᵀ/√size + bias)·V for each head, within sequences of any length.
 
+mod block;
 mod gpu;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use candle_core::{CpuStorage, CustomOp3, Layout, Result, Shape, Tensor};
+use rayon::prelude::*;
 
 use super::Spans;
 use super::fused::{slice, with_values};
-use super::kernels::{dot, softmax, vectorised};
+use super::kernels::{dot, piece, softmax, vectorised};
+use block::{Block, Piece};
 
-const LANES: usize = 16;
 const MASKED: f32 = -1e9;
+/// Blocks that are worth handing to another thread.
+const MIN_THREAD_BLOCKS: usize = 8;
 
 /// For each head, a fixed bias by how far a key lies after its query, from −reach to reach.
 /// All heads have the same reach.
@@ -33,13 +36,10 @@ pub struct Pattern {
     pub bias: Option<Arc<DistanceBias>>,
 }
 
-/// One head of one sequence.
-struct Block<'a> {
-    head: usize,
-    queries: &'a Range<usize>,
-    keys: &'a Range<usize>,
-    width: usize,
-    size: usize,
+/// One use of a pattern on the CPU, which keeps each block's weights for the backward pass.
+struct Fused {
+    pattern: Pattern,
+    weights: OnceLock<Vec<Vec<f32>>>,
 }
 
 impl Pattern {
@@ -47,7 +47,11 @@ impl Pattern {
         if super::gpu::is_used(queries.device()) {
             self.on_gpu(queries, keys, values)
         } else {
-            queries.apply_op3(keys, values, self.clone())
+            queries.apply_op3(
+                keys,
+                values,
+                Fused { pattern: self.clone(), weights: OnceLock::new() },
+            )
         }
     }
 
@@ -65,13 +69,14 @@ impl Pattern {
         }
     }
 
-    fn blocks(&self, width: usize) -> impl Iterator<Item = Block<'_>> {
+    fn blocks(&self, width: usize) -> Vec<Block<'_>> {
         let size = width / self.heads;
         let sequences = self.queries.iter().zip(&self.keys);
         let used = sequences.filter(|(queries, keys)| !queries.is_empty() && !keys.is_empty());
         used.flat_map(move |(queries, keys)| {
             (0..self.heads).map(move |head| Block { head, queries, keys, width, size })
         })
+        .collect()
     }
 
     /// A block's weights, in rows of [`Block::stride`].
@@ -90,93 +95,51 @@ impl Pattern {
     }
 }
 
-impl Block<'_> {
-    fn scale(&self) -> f32 {
-        (self.size as f32).sqrt().recip()
-    }
-
-    fn stride(&self) -> usize {
-        self.keys.len().next_multiple_of(LANES)
-    }
-
-    /// Where this head's part of a row starts.
-    fn start(&self, row: usize) -> usize {
-        row * self.width + self.head * self.size
-    }
-
-    /// Each of the queries' rows of `left` times each of the keys' rows of `right`.
-    #[inline(always)]
-    fn products(&self, left: &[f32], right: &[f32]) -> Vec<f32> {
-        let (stride, size) = (self.stride(), self.size);
-        let mut products = vec![0.0; self.queries.len() * stride];
-        if self.queries.len() == 1 {
-            let query = &left[self.start(self.queries.start)..][..size];
-            for (product, key) in products.iter_mut().zip(self.keys.clone()) {
-                *product = dot(query, &right[self.start(key)..][..size]);
-            }
-            return products;
-        }
-        let mut transposed = vec![0.0; size * stride];
-        for (column, key) in self.keys.clone().enumerate() {
-            for (row, &value) in transposed.chunks_exact_mut(stride).zip(&right[self.start(key)..])
-            {
-                row[column] = value;
-            }
-        }
-        for (products, query) in products.chunks_exact_mut(stride).zip(self.queries.clone()) {
-            add_rows(products, left[self.start(query)..][..size].iter(), &transposed, stride);
-        }
-        products
-    }
-
-    /// The queries' rows of `total` += weights · the keys' `rows`.
-    #[inline(always)]
-    fn gather(&self, total: &mut [f32], weights: &[f32], rows: &[f32]) {
-        let rows = &rows[self.start(self.keys.start)..];
-        for (weights, query) in weights.chunks_exact(self.stride()).zip(self.queries.clone()) {
-            let total = &mut total[self.start(query)..][..self.size];
-            add_rows(total, weights[..self.keys.len()].iter(), rows, self.width);
-        }
-    }
-
-    /// The keys' rows of `total` += weightsᵀ · the queries' `rows`.
-    #[inline(always)]
-    fn scatter(&self, total: &mut [f32], weights: &[f32], rows: &[f32]) {
-        let rows = &rows[self.start(self.queries.start)..];
-        for (column, key) in self.keys.clone().enumerate() {
-            let total = &mut total[self.start(key)..][..self.size];
-            add_rows(total, weights[column..].iter().step_by(self.stride()), rows, self.width);
-        }
-    }
+/// A matrix of so many values, to which each block adds its part. A thread takes some rows through
+/// all the blocks in order, so sequences may share keys, and the threads' number changes nothing.
+/// Mark `add` `#[inline(always)]`.
+fn summed(
+    values: usize,
+    width: usize,
+    blocks: &[Block],
+    weights: &[Vec<f32>],
+    add: impl Fn(&Block, &mut Piece, &[f32]) + Sync,
+) -> Vec<f32> {
+    let share = (values / width).div_ceil(rayon::current_num_threads()) * width;
+    let (mut total, size) = (vec![0.0; values], share.max(piece(width)));
+    total.par_chunks_mut(size).enumerate().for_each(|(number, values)| {
+        let first = number * size / width;
+        let piece = &mut Piece { rows: first..first + values.len() / width, values };
+        vectorised(
+            #[inline(always)]
+            || {
+                for (block, weights) in blocks.iter().zip(weights) {
+                    add(block, piece, weights);
+                }
+            },
+        );
+    });
+    total
 }
 
-/// total += Σ weightᵢ · rowᵢ, with each part of the sum held in a register.
+/// With P the `weights` and G the gradient of the output, that of the scores is
+/// P ⊙ (G·Vᵀ − Σ P ⊙ G·Vᵀ).
 #[inline(always)]
-fn add_rows<'a>(
-    total: &mut [f32],
-    weights: impl Iterator<Item = &'a f32> + Clone,
-    rows: &[f32],
-    stride: usize,
-) {
-    let (blocks, rest) = total.as_chunks_mut::<LANES>();
-    let done = blocks.len() * LANES;
-    for (block, first) in blocks.iter_mut().zip((0..).step_by(LANES)) {
-        let mut sums = *block;
-        for (row, weight) in weights.clone().enumerate() {
-            let values = &rows[row * stride + first..][..LANES];
-            for lane in 0..LANES {
-                sums[lane] += weight * values[lane];
-            }
+fn of_scores(block: &Block, weights: &[f32], upstream: &[f32], values: &[f32]) -> Vec<f32> {
+    let mut of_scores = block.products(upstream, values);
+    let rows = of_scores.chunks_exact_mut(block.stride());
+    for (row, weights) in rows.zip(weights.chunks_exact(block.stride())) {
+        let (mean, scale) = (dot(row, weights), block.scale());
+        for (value, &weight) in row.iter_mut().zip(weights) {
+            // A masked weight is tiny, and would make slow, subnormal numbers.
+            let weight = if weight < 1e-12 { 0.0 } else { weight };
+            *value = scale * weight * (*value - mean);
         }
-        *block = sums;
     }
-    for (sum, column) in rest.iter_mut().zip(done..) {
-        let term = |(row, weight): (usize, &f32)| weight * rows[row * stride + column];
-        *sum += weights.clone().enumerate().map(term).sum::<f32>();
-    }
+    of_scores
 }
 
-impl CustomOp3 for Pattern {
+impl CustomOp3 for Fused {
     fn name(&self) -> &'static str {
         "attention"
     }
@@ -192,20 +155,25 @@ impl CustomOp3 for Pattern {
     ) -> Result<(CpuStorage, Shape)> {
         let (queries, width) = (slice(queries, layout)?, layout.shape().dims2()?.1);
         let (keys, values) = (slice(keys, keys_layout)?, slice(values, values_layout)?);
-        let mut output = vec![0.0; queries.len()];
-        vectorised(
+        let blocks = self.pattern.blocks(width);
+        let weights = blocks.par_iter().with_min_len(MIN_THREAD_BLOCKS).map(|block| {
+            vectorised(
+                #[inline(always)]
+                || self.pattern.weights(block, queries, keys),
+            )
+        });
+        let weights = self.weights.get_or_init(|| weights.collect());
+        let output = summed(
+            queries.len(),
+            width,
+            &blocks,
+            weights,
             #[inline(always)]
-            || {
-                for block in self.blocks(width) {
-                    block.gather(&mut output, &self.weights(&block, queries, keys), values);
-                }
-            },
+            |block, total, weights| block.gather(total, weights, values),
         );
         Ok((CpuStorage::F32(output), layout.shape().clone()))
     }
 
-    /// The weights P are recomputed. With G the gradient of the output, that of the scores
-    /// is P ⊙ (G·Vᵀ − Σ P ⊙ G·Vᵀ).
     fn bwd(
         &self,
         queries: &Tensor,
@@ -215,31 +183,41 @@ impl CustomOp3 for Pattern {
         upstream: &Tensor,
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
         let width = queries.dim(1)?;
-        let [mut of_queries, mut of_keys, mut of_values] =
-            [queries, keys, values].map(|input| vec![0f32; input.elem_count()]);
-        with_values([queries, keys, values, upstream], |[queries, keys, values, upstream]| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for block in self.blocks(width) {
-                        let weights = self.weights(&block, queries, keys);
-                        let mut of_scores = block.products(upstream, values);
-                        let rows = of_scores.chunks_exact_mut(block.stride());
-                        for (row, weights) in rows.zip(weights.chunks_exact(block.stride())) {
-                            let (mean, scale) = (dot(row, weights), block.scale());
-                            for (value, &weight) in row.iter_mut().zip(weights) {
-                                // A masked weight is tiny, and would make slow, subnormal numbers.
-                                let weight = if weight < 1e-12 { 0.0 } else { weight };
-                                *value = scale * weight * (*value - mean);
-                            }
-                        }
-                        block.scatter(&mut of_values, &weights, upstream);
-                        block.scatter(&mut of_keys, &of_scores, queries);
-                        block.gather(&mut of_queries, &of_scores, keys);
-                    }
-                },
-            );
-        })?;
+        let blocks = self.pattern.blocks(width);
+        let Some(weights) = self.weights.get() else {
+            candle_core::bail!("attention has no weights before its forward pass")
+        };
+        let inputs = [queries, keys, values, upstream];
+        let [of_queries, of_keys, of_values] =
+            with_values(inputs, |[queries, keys, values, upstream]| {
+                let all = blocks.par_iter().zip(weights).with_min_len(MIN_THREAD_BLOCKS);
+                let all = all.map(|(block, weights)| {
+                    vectorised(
+                        #[inline(always)]
+                        || of_scores(block, weights, upstream, values),
+                    )
+                });
+                let of_scores: Vec<_> = all.collect();
+                let scattered = |weights: &[Vec<f32>], rows: &[f32]| {
+                    summed(
+                        keys.len(),
+                        width,
+                        &blocks,
+                        weights,
+                        #[inline(always)]
+                        |block, total, weights| block.scatter(total, weights, rows),
+                    )
+                };
+                let of_queries = summed(
+                    queries.len(),
+                    width,
+                    &blocks,
+                    &of_scores,
+                    #[inline(always)]
+                    |block, total, of_scores| block.gather(total, of_scores, keys),
+                );
+                [of_queries, scattered(&of_scores, queries), scattered(weights, upstream)]
+            })?;
         let like = |gradient, input: &Tensor| {
             Tensor::from_vec(gradient, input.shape(), input.device()).map(Some)
         };
