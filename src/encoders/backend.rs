@@ -43,6 +43,21 @@ impl Backend {
         }
     }
 
+    /// For a model that no setting governs. On a GPU, f16 would save it little and might overflow.
+    pub(super) fn for_small_model(numbers: Numbers, device: &Device) -> Self {
+        if gpu::is_used(device) { Self::exact(device) } else { Self::Fused(numbers) }
+    }
+
+    /// With bf16 in place of f16: a language model's largest values need more range than f16 has.
+    pub(super) fn with_wide_range(&self) -> Self {
+        match self {
+            Self::Tensors(device, DType::F16, batch) => {
+                Self::Tensors(device.clone(), device.bf16_default_to_f32(), *batch)
+            }
+            other => other.clone(),
+        }
+    }
+
     pub(super) fn exact(device: &Device) -> Self {
         Self::new(&BackboneSettings { precision: Precision::F32, ..Default::default() }, device)
     }
@@ -77,6 +92,10 @@ impl TensorDense {
         let DenseWeights { weight, bias } = weights;
         let weight = Tensor::from_vec(weight, (bias.len(), ()), device)?.to_dtype(number)?;
         Ok(Self { weight, bias: Tensor::new(bias, device)? })
+    }
+
+    pub(super) fn may_overflow(&self) -> bool {
+        self.weight.dtype() == DType::F16
     }
 
     /// `rows` are (sequences, length, inputs).

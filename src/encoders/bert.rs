@@ -2,7 +2,8 @@
 
 use base::Result;
 use candle_core::Device;
-use nn::kernels::{add_scaled, sum_rows};
+use nn::frozen::Numbers;
+use nn::kernels::{add_scaled, sum_rows, unit_length};
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
@@ -10,7 +11,7 @@ use super::checkpoint::{Checkpoint, Origin, Purpose};
 use super::layers::{Gelu, Norm};
 use super::text_tower::{TOKENIZER_FILE, TextTower, token_ids};
 use super::transformer::{Encoder, Names, Output};
-use super::{BackboneSettings, Backend, TextEncoder};
+use super::{Backend, TextEncoder};
 use crate::job::{Events, storage};
 
 pub(crate) const MULTILINGUAL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
@@ -37,7 +38,7 @@ const GROUP: usize = 16;
 /// Sentences between two writes to the cache.
 const BATCH: usize = 2048;
 
-struct Bert {
+pub(crate) struct Bert {
     checkpoint: Checkpoint,
     tokenizer: Tokenizer,
     /// With the first segment's vector added.
@@ -49,10 +50,24 @@ struct Bert {
 impl TextTower {
     /// `model` is a name on the hub, or a folder.
     pub(crate) fn multilingual(model: &str, device: &Device, events: &mut Events) -> Result<Self> {
-        Self::of_bert(model, &Backend::new(&BackboneSettings::default(), device), events)
+        // Only this model's vectors are known to survive the rounding to bytes.
+        let numbers = if model == MULTILINGUAL { Numbers::coarse() } else { Numbers::reduced() };
+        Self::of_bert(model, &Backend::for_small_model(numbers, device), events)
     }
 
     pub(super) fn of_bert(model: &str, backend: &Backend, events: &mut Events) -> Result<Self> {
+        let bert = Bert::load(model, backend, events)?;
+        let weights = bert.checkpoint.fingerprint.clone() + backend.suffix();
+        Ok(Self::new(Box::new(bert), &weights, BATCH))
+    }
+}
+
+impl Bert {
+    pub(crate) fn multilingual(device: &Device, events: &mut Events) -> Result<Self> {
+        Self::load(MULTILINGUAL, &Backend::for_small_model(Numbers::reduced(), device), events)
+    }
+
+    fn load(model: &str, backend: &Backend, events: &mut Events) -> Result<Self> {
         let origin = Origin::new(model, COMPARING)?;
         let (checkpoint, path) =
             (Checkpoint::open(&origin, events)?, origin.file(TOKENIZER_FILE, events)?);
@@ -69,18 +84,20 @@ impl TextTower {
         positions.truncate(MOST_TOKENS * width);
         positions.chunks_exact_mut(width).for_each(|row| add_scaled(row, 1.0, &segment));
         let norm = Norm::load(&checkpoint, "embeddings.LayerNorm", width, encoder.epsilon)?;
-        let weights = checkpoint.fingerprint.clone() + backend.suffix();
-        Ok(Self::new(
-            Box::new(Bert { checkpoint, tokenizer, positions, norm, encoder }),
-            &weights,
-            BATCH,
-        ))
+        Ok(Self { checkpoint, tokenizer, positions, norm, encoder })
     }
-}
 
-impl Bert {
-    /// The `sentences` have one length.
-    fn of_group(&self, sentences: &[&Vec<u32>]) -> Result<Vec<Vec<f32>>> {
+    /// A unit vector for each subword, in its context.
+    pub(crate) fn subwords(&self, sentence: &str) -> Result<Vec<Vec<f32>>> {
+        let (ids, width) = (self.tokenize(sentence)?, self.encoder.width);
+        let states = unit_length(self.states(&[&ids])?, width);
+        // The first and the last token only mark the ends.
+        let inner = states.chunks_exact(width).take(ids.len() - 1).skip(1);
+        Ok(inner.map(Vec::from).collect())
+    }
+
+    /// A row for each token. The `sentences` have one length.
+    fn states(&self, sentences: &[&Vec<u32>]) -> Result<Vec<f32>> {
         let (width, length) = (self.encoder.width, sentences[0].len());
         let mut tokens = self.positions[..length * width].repeat(sentences.len());
         for (token, &id) in tokens.chunks_exact_mut(width).zip(sentences.iter().copied().flatten())
@@ -88,8 +105,7 @@ impl Bert {
             let word = self.checkpoint.row(WORDS, id as usize).filter(|own| own.len() == width);
             add_scaled(token, 1.0, &word.ok_or_else(|| self.checkpoint.misfit("tokenizer.json"))?);
         }
-        let states = self.encoder.forward(self.norm.forward(&tokens), length, Output::All)?;
-        Ok(states.chunks_exact(length * width).map(|own| sum_rows(own, width)).collect())
+        self.encoder.forward(self.norm.forward(&tokens), length, Output::All)
     }
 }
 
@@ -108,7 +124,9 @@ impl TextEncoder for Bert {
         let alike = order.chunk_by(|&one, &other| sentences[one].len() == sentences[other].len());
         let groups = Vec::from_iter(alike.flat_map(|run| run.chunks(GROUP)));
         let of_group = |group: &&[usize]| {
-            self.of_group(&Vec::from_iter(group.iter().map(|&index| &sentences[index])))
+            let (width, length) = (self.encoder.width, sentences[group[0]].len());
+            let states = self.states(&Vec::from_iter(group.iter().map(|&at| &sentences[at])))?;
+            Ok(Vec::from_iter(states.chunks_exact(length * width).map(|own| sum_rows(own, width))))
         };
         let encoded =
             groups.par_iter().with_max_len(1).map(of_group).collect::<Result<Vec<_>>>()?;

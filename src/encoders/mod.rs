@@ -37,7 +37,7 @@ use crate::inputs::arrays::Array;
 use crate::inputs::media::Frames;
 use crate::job::{Events, settings};
 use backend::{Backend, Precision};
-pub(crate) use bert::MULTILINGUAL;
+pub(crate) use bert::{Bert, MULTILINGUAL};
 pub(crate) use checkpoint::check_unasked;
 use checkpoint::{Checkpoint, FRAMES, Origin, VIDEO};
 pub(crate) use hub::{is_model_name, licence};

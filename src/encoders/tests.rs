@@ -330,3 +330,24 @@ fn bert_equals_transformers_also_on_a_gpu() {
 fn the_real_multilingual_encoder_equals_transformers() {
     assert_bert_equals_transformers(MULTILINGUAL, MULTILINGUAL);
 }
+
+#[test]
+#[ignore = "needs the model hub"]
+fn the_multilingual_encoder_s_vectors_survive_the_rounding_to_bytes() {
+    let english = include_str!("../../corpora/everyday.en.txt").lines().step_by(200);
+    let others = ["Ein Mann hackt Holz.", "Une femme chante.", "一只小狗在海滩上跑。"];
+    let sentences = Vec::from_iter(english.chain(others));
+    let events = &mut Events(&mut |_| {});
+    let towers = [
+        TextTower::multilingual(MULTILINGUAL, &Device::Cpu, events),
+        TextTower::of_bert(MULTILINGUAL, &Backend::exact(&Device::Cpu), events),
+    ];
+    let [bytes, exact] = towers.map(|tower| {
+        let encoder = tower.unwrap().encoder;
+        let ids = Vec::from_iter(sentences.iter().map(|own| encoder.tokenize(own).unwrap()));
+        unit_length(encoder.encode(&ids).unwrap(), encoder.width())
+    });
+    for ((bytes, exact), sentence) in bytes.chunks(384).zip(exact.chunks(384)).zip(sentences) {
+        assert!(dot(bytes, exact) > 0.997, "{sentence}: {}", dot(bytes, exact));
+    }
+}

@@ -147,7 +147,9 @@ impl Encoder {
         };
         let tokens =
             layers.iter().try_fold(tokens, |tokens, layer| self.tensor_layer(layer, tokens))?;
-        if !values(&tokens.sum(2)?)?.iter().all(|total| total.is_finite()) {
+        if layers.iter().any(|layer| layer.narrow.may_overflow())
+            && !values(&tokens.sum(2)?)?.iter().all(|total| total.is_finite())
+        {
             candle_core::bail!(
                 "the model's values are too large for 16 bits; use `--set backbone.precision=f32`"
             );

@@ -1,7 +1,7 @@
 //! A frozen Llama language model that continues several texts at once.
 
 use base::Result;
-use candle_core::{DType, Device, Tensor};
+use candle_core::{Device, Tensor};
 use nn::fused::values;
 use nn::kernels::{add_scaled, dot, sigmoid, softmax, vectorised};
 
@@ -34,10 +34,7 @@ impl Projection {
         Ok(match backend {
             Backend::Fused(numbers) => Self::Fused(Dense::new(weights, *numbers)),
             Backend::Tensors(device, number, _) => {
-                // A language model's largest values need more range than f16 has.
-                let is_reduced = *number != DType::F32;
-                let number = if is_reduced { device.bf16_default_to_f32() } else { DType::F32 };
-                Self::Tensors(TensorDense::new(weights, device, number)?, device.clone(), inputs)
+                Self::Tensors(TensorDense::new(weights, device, *number)?, device.clone(), inputs)
             }
         })
     }

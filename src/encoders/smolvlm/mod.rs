@@ -69,7 +69,7 @@ impl SmolVlm {
         let tokenizer =
             Tokenizer::from_file(&path).map_err(|cause| storage::damaged(&path, cause))?;
         events.stage(format!("loading {model}"), 0);
-        let language = Llama::load(&checkpoint, &backend)?;
+        let language = Llama::load(&checkpoint, &backend.with_wide_range())?;
         let vision = Vision::load(&checkpoint, language.width, &backend)?;
         Ok(Self { checkpoint, tokenizer, vision, language })
     }
