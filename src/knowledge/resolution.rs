@@ -187,7 +187,7 @@ fn report_names(names: &[ClassName], uses: &[u32], events: &mut Events) {
     let lacking = read.iter().filter(|entry| *entry.1 < MIN_SENTENCES);
     let lacking = Vec::from_iter(lacking.map(|entry| &entry.0.phrase.text));
     if !lacking.is_empty() {
-        let problem = format!("the corpus seldom or never names {} of the classes", lacking.len());
+        let problem = format!("the corpus seldom or never names {} of the labels", lacking.len());
         let examples = examples(&lacking);
         events.note(format!("{problem}, so sentences were made from their names ({examples})"));
     }
