@@ -9,8 +9,8 @@ use crate::job::{Checkpoints, Events, ranks, storage};
 use crate::model::CaptionModel;
 use crate::run::Config;
 use crate::transfer::{
-    Checker, Dictionary, Glossary, Injector, LanguageMetadata, TargetDecoder, TargetRetriever,
-    Translator,
+    Checker, Dictionary, Glossary, Injector, Judge, LanguageMetadata, TargetDecoder,
+    TargetRetriever, Translator,
 };
 
 /// A language of version 1 has no dictionary, and its captions are not checked.
@@ -115,6 +115,7 @@ impl LanguageFolder {
         let checker = Checker::new(dictionary, Glossary::load(&self.0)?, &metadata.language);
         Ok(TargetDecoder {
             retriever: retriever.transpose()?,
+            judge: Judge::of(&translator, &metadata, model.device(), events)?,
             metadata,
             translator,
             checker,

@@ -6,7 +6,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::checking::Brief;
-use super::{Checker, Injector, LanguageMetadata, PIPELINE_BEAM, TargetRetriever, Translator};
+use super::{
+    Checker, Injector, Judge, LanguageMetadata, PIPELINE_BEAM, TargetRetriever, Translator,
+};
 use crate::captioner::{CaptionerSettings, Found, Guide, Search};
 use crate::encoders::features::ClipSource;
 use crate::model::{Candidate, CaptionModel, Prediction};
@@ -56,6 +58,8 @@ pub(crate) struct TargetDecoder {
     pub(crate) metadata: LanguageMetadata,
     pub(crate) translator: Translator,
     pub(crate) checker: Checker,
+    /// Where there is one, it checks translations in place of the dictionary.
+    pub(crate) judge: Option<Judge>,
     /// `None` if it has no direct route.
     pub(crate) injector: Option<Injector>,
     pub(crate) retriever: Option<TargetRetriever>,
@@ -109,10 +113,12 @@ impl TargetDecoder {
         };
         let take =
             |all: &mut [Option<Spoken>], clips: &[usize], beams: Vec<Vec<Candidate>>, source| {
-                for (&clip, mut beam) in clips.iter().zip(beams) {
-                    beam.retain(|found| self.passes(&briefs[clip], &found.caption, source));
+                let passed = clips.par_iter().zip(beams);
+                let passed = passed.map(|(&clip, beam)| self.passed(&briefs[clip], beam, source));
+                for (&clip, beam) in clips.iter().zip(passed.collect::<Result<Vec<_>>>()?) {
                     all[clip] = (!beam.is_empty()).then_some((beam, source));
                 }
+                Result::Ok(())
             };
         if let Some(injector) =
             self.injector.as_ref().filter(|_| self.route(route) == Route::Direct)
@@ -129,18 +135,18 @@ impl TargetDecoder {
                 &clips,
                 self.direct(injector, model, source, &rows, &searches.direct)?,
                 Source::Direct,
-            );
+            )?;
         }
         let clips = open(&all);
         let sentences = Vec::from_iter(clips.iter().map(|&clip| &*briefs[clip].sentence));
         let beams = self.translator.translate(&sentences, &searches.pipeline)?;
-        take(&mut all, &clips, beams.into_iter().map(candidates).collect(), Source::Translation);
+        take(&mut all, &clips, beams.into_iter().map(candidates).collect(), Source::Translation)?;
         for clip in open(&all).into_iter().filter(|&clip| briefs[clip].has_bans()) {
             let (brief, search) = (&briefs[clip], &searches.pipeline);
             let beam = self
                 .translator
                 .translate_within(&brief.sentence, search, &|text| brief.obeys(text));
-            take(&mut all, &[clip], vec![candidates(beam)], Source::Translation);
+            take(&mut all, &[clip], vec![candidates(beam)], Source::Translation)?;
         }
         let last_resort = |clip: usize| match briefs[clip].glossed() {
             Some(caption) => plain(clip, caption, Source::Glossary),
@@ -153,16 +159,27 @@ impl TargetDecoder {
             .collect())
     }
 
-    /// A pretrained translator knows far more words than the dictionary, so that does not judge it.
-    /// But it also coins words that only look like the glossary's.
-    fn passes(&self, brief: &Brief, caption: &str, source: Source) -> bool {
+    /// The captions of a beam that pass the checks.
+    fn passed(
+        &self,
+        brief: &Brief,
+        mut beam: Vec<Candidate>,
+        source: Source,
+    ) -> Result<Vec<Candidate>> {
         let is_translation = source == Source::Translation;
-        let is_judged =
-            self.metadata.is_checked && !(is_translation && self.translator.is_pretrained());
-        brief.obeys(caption)
-            && (!self.translator.is_pretrained() || brief.is_spelt_in(caption))
-            && (!(is_judged || brief.is_glossed()) || brief.is_named_by(caption))
-            && (!(is_judged && is_translation) || brief.is_faithful(caption))
+        let judge = self.judge.as_ref().filter(|_| is_translation);
+        let by_dictionary = self.metadata.is_checked && judge.is_none();
+        beam.retain(|Candidate { caption, .. }| {
+            // A pretrained translator coins words that only look like the glossary's.
+            brief.obeys(caption)
+                && (!self.translator.is_pretrained() || brief.is_spelt_in(caption))
+                && (!(by_dictionary || brief.is_glossed()) || brief.is_named_by(caption))
+                && (!(by_dictionary && is_translation) || brief.is_faithful(caption))
+        });
+        match judge {
+            Some(judge) => judge.faithful(&brief.sentence, beam),
+            None => Ok(beam),
+        }
     }
 
     /// Captions by visual injection, with no sentence in the run's language in between.

@@ -1,7 +1,9 @@
 //! What makes a language trustworthy: its classes, its own measurement, and the steering rules.
 
+use serde_json::Value;
+
 use crate::languages::captions;
-use crate::support::{Workspace, json};
+use crate::support::{Printed, Workspace, json};
 
 const SPANISH: &str = include_str!("../../corpora/demo-parallel.es.txt");
 const TINY: &str = "--set translator.width=32 --set translator.min_steps=300 --set mce.width=16 --set injection.beam=3";
@@ -136,14 +138,40 @@ fn a_language_is_learnt_from_its_own_sentences_alone() {
     workspace.write("own.es", Vec::from_iter(SPANISH.lines().rev()).join("\n"));
     let transfer = format!("transfer run --to es --target-text own.es {TINY} --json");
     workspace.refuses(&transfer, 1, "name it with --text-encoder");
-    let mut online = workspace.command(&transfer);
+    run_with_the_hub(&workspace, &transfer);
+    assert!(agreement(&workspace, "--pipeline") > 0.9);
+}
+
+#[test]
+#[ignore = "needs the model hub"]
+fn what_t5_gets_wrong_stays_untranslated() {
+    let workspace = Workspace::with_data();
+    let references = json(&workspace.read("refs-train.json"));
+    let clips = Vec::from_iter(references.as_object().unwrap().keys().map(String::as_str));
+    let rap = "a man is rapping on the street";
+    let sentences = clips.iter().map(|&clip| (clip, ["a woman is singing"]));
+    workspace.write("refs-train.json", Value::from_iter(sentences).to_string());
+    workspace.write("rules.csv", format!("sentence,{rap},{}\n", clips[0]));
+    workspace.write("two.ids", clips[..2].join("\n"));
+    workspace.run(TRAIN);
+    workspace.run(&format!("{TRAIN} --steer rules.csv"));
+    run_with_the_hub(&workspace, "transfer run --to de --translator google-t5/t5-small");
+    let caption = "caption run --features features --ids two.ids --language de --json";
+    let Printed { out, err } = run_with_the_hub(&workspace, caption);
+    assert_eq!([0, 1].map(|at| json(&out)[clips[at]].clone()), [rap, "Eine Frau singt."]);
+    assert!(err.contains("1 captions stay in en"), "{err}");
+}
+
+fn run_with_the_hub(workspace: &Workspace, arguments: &str) -> Printed {
+    let mut command = workspace.command(arguments);
     for variable in ["HF_HUB_OFFLINE", "HF_HUB_CACHE"] {
         match std::env::var_os(variable) {
-            Some(value) => online.env(variable, value),
-            None => online.env_remove(variable),
+            Some(value) => command.env(variable, value),
+            None => command.env_remove(variable),
         };
     }
-    let output = online.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert!(agreement(&workspace, "--pipeline") > 0.9);
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{err}");
+    Printed { out, err }
 }

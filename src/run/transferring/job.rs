@@ -10,7 +10,7 @@ use crate::encoders::{MULTILINGUAL, is_model_name};
 use crate::job::{Events, ranks, storage};
 use crate::refine::Validation;
 use crate::transfer::{
-    Bridge, Checker, Coverage, Dictionary, Glossary, Injector, LanguageMetadata, Route,
+    Bridge, Checker, Coverage, Dictionary, Glossary, Injector, Judge, LanguageMetadata, Route,
     TargetDecoder, Texts, Translator, align, spread, train_encoder, tune,
 };
 
@@ -41,7 +41,7 @@ impl Job<'_> {
         }
         let languages = [model.settings.captioner.language.clone(), metadata.language.clone()];
         let trains_translator = metadata.settings.translator.model.is_empty();
-        let (bridge, said) = (self.bridge(&mut metadata, events)?, self.review.said());
+        let (mut bridge, said) = (self.bridge(&mut metadata, events)?, self.review.said());
         let has_text = !(self.texts.pairs.is_empty() && self.texts.unpaired.is_empty());
         if trains_translator && self.texts.pairs.is_empty() {
             self.make_pairs(bridge.as_ref(), &metadata, events)?;
@@ -107,11 +107,20 @@ impl Job<'_> {
             && self.texts.unpaired.is_empty();
         metadata.is_pipeline_only = imitates || (trains_translator && !has_text);
         metadata.is_checked = metadata.has_judge && !self.inputs.keep_unusable;
-        let mut target =
-            TargetDecoder { metadata, translator, checker, injector: None, retriever: None };
+        let mut target = TargetDecoder {
+            metadata,
+            translator,
+            checker,
+            judge: None,
+            injector: None,
+            retriever: None,
+        };
         if !target.metadata.is_pipeline_only {
-            self.inject(&mut target, bridge, events)?;
+            self.inject(&mut target, bridge.take(), events)?;
         }
+        // The judge loads the same model again.
+        drop(bridge);
+        target.judge = Judge::of(&target.translator, &target.metadata, model.device(), events)?;
 
         self.review.measure(&mut target, events)?;
         target.metadata.route = self.better_route(&target.metadata);
