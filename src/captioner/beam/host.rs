@@ -15,7 +15,7 @@ use crate::captioner::vocabulary::BOUNDARY;
 /// A guided search rescores at least this many of each sentence's likeliest next words.
 const GUIDED_WORDS: usize = 8;
 /// Logits are scanned in blocks of this size, and a block with no candidate is skipped whole.
-const BLOCK: usize = 16;
+const BLOCK: usize = 32;
 
 /// What may follow a sentence.
 #[derive(Clone, Copy)]
@@ -68,14 +68,14 @@ pub(super) fn search(
                 let best = if settings.guided {
                     let tried = rows.flat_map(|row| {
                         let per_row = GUIDED_WORDS.max(width / beam.len());
-                        best_continuations([row].into_iter(), per_row, &may_follow)
+                        best_continuations([row].into_iter(), per_row, rules.most, &may_follow)
                     });
                     let scored = tried.map(|next| (next.score(clip, settings, guide), next));
                     let mut scored = Vec::from_iter(scored);
                     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
                     scored.into_iter().take(width).map(|entry| entry.1).collect()
                 } else {
-                    best_continuations(rows, width, &may_follow)
+                    best_continuations(rows, width, rules.most, &may_follow)
                 };
                 let (ended, going): (Vec<_>, Vec<_>) =
                     best.into_iter().partition(|next| next.words.last() == Some(&BOUNDARY));
@@ -97,6 +97,7 @@ pub(super) fn search(
 fn best_continuations<'a, 'b>(
     beam: impl Iterator<Item = (&'a Hypothesis, (Next<'b>, u32))>,
     width: usize,
+    most_words: usize,
     may_follow: &impl Fn(&[u32], u32) -> bool,
 ) -> Vec<Hypothesis> {
     let mut best: Vec<(f32, &Hypothesis, u32, u32)> = Vec::with_capacity(width + 1);
@@ -121,6 +122,11 @@ fn best_continuations<'a, 'b>(
                 #[inline(always)]
                 || normaliser(logits),
             );
+        if hypothesis.words.len() >= most_words {
+            // It can only end, and asking of every other word would be slow.
+            offer(&mut best, BOUNDARY, base + logits[BOUNDARY as usize]);
+            continue;
+        }
         for (block, first) in logits.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
             // Without an early exit, the comparison is vectorised.
             if let Some(&(worst, ..)) = best.last().filter(|_| best.len() == width)
