@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
 use nn::NamedTensors;
@@ -191,15 +191,16 @@ pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::in_file(path, format!("the file is damaged ({cause}); {fix}"))
 }
 
-/// The path from `folder` to `target`, so that the two can be moved together. Both must be
-/// canonical. If they share only the root, the target keeps its absolute path.
-pub(crate) fn relative_path(target: &Path, folder: &Path) -> PathBuf {
+/// The path from `folder` to `target`, so that the two can be moved together, with the slashes that
+/// every system reads. Both must be canonical. If they share only the root they move independently,
+/// and the target keeps its absolute path.
+pub(crate) fn relative_path(target: &Path, folder: &Path) -> String {
     let mut shared = folder.ancestors().filter(|above| above.parent().is_some()).enumerate();
     let way = shared.find_map(|(steps_up, above)| {
-        let below = target.strip_prefix(above).ok()?;
-        Some(std::iter::repeat_n(Component::ParentDir, steps_up).chain(below.components()))
+        let below = target.strip_prefix(above).ok()?.iter().map(|part| part.to_string_lossy());
+        Some(Vec::from_iter(std::iter::repeat_n("..".into(), steps_up).chain(below)).join("/"))
     });
-    way.map_or_else(|| target.into(), Iterator::collect)
+    way.unwrap_or_else(|| target.to_string_lossy().into())
 }
 
 /// SHA-256, in hexadecimal.
@@ -256,7 +257,7 @@ mod tests {
             ("/data/store", "/data/store"),
         ] {
             let relative = relative_path(target.as_ref(), "/home/runs/a".as_ref());
-            assert_eq!(relative, Path::new(expected));
+            assert_eq!(relative, expected);
         }
     }
 }

@@ -212,6 +212,7 @@ impl Workspace {
     #[track_caller]
     pub fn refuses(&self, arguments: &str, status: i32, message: &str) {
         let Printed { out, err } = self.expect(arguments, status);
+        let err = err.replace(std::path::MAIN_SEPARATOR, "/");
         assert!(
             out.is_empty() && err.contains(message),
             "`{arguments}` did not say {message:?}:\n{out}{err}"

@@ -8,7 +8,9 @@ use crate::support::{Workspace, json};
 #[test]
 fn every_format_is_read_back_as_captions_and_as_labels() {
     let workspace = Workspace::with_colour_model();
-    workspace.draw("clips/golf/-1, \"a\".png", [0, 210, 0]);
+    // Windows allows no quotation mark in a file's name.
+    let awkward = if cfg!(windows) { "-1, a" } else { "-1, \"a\"" };
+    workspace.draw(&format!("clips/golf/{awkward}.png"), [0, 210, 0]);
     let captions = json(&workspace.run("caption run clips --json").out);
     for name in ["all.jsonl", "all.csv", "all.json"] {
         workspace.run(&format!("caption run clips --out {name}"));

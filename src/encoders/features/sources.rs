@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::stacked::whole_byte_lines;
 use crate::inputs::ids::without_media_ending;
 use crate::inputs::media::{Clip, Fingerprints, SharedVideo, Window};
+use crate::job::storage;
 
 pub(super) const SOURCES_FILE: &str = "sources.jsonl";
 
@@ -56,24 +57,13 @@ impl Source {
 
     /// This source as a line of the `store`'s `sources.jsonl`.
     pub(super) fn line(&self, store: &Path) -> String {
-        let path = relative(self.path.as_ref(), &real(store)).unwrap_or(self.path.clone());
+        let path = storage::relative_path(self.path.as_ref(), &real(store));
         serde_json::to_string(&Self { path, ..self.clone() }).unwrap_or_default()
     }
 }
 
 fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or(path.into())
-}
-
-/// `path` relative to `folder`. `None` if they share no folder but the root: they then move
-/// independently, and a relative path would reveal as much as the absolute one.
-fn relative(path: &Path, folder: &Path) -> Option<String> {
-    let shared =
-        Vec::from_iter(path.components().zip(folder.components()).take_while(|(a, b)| a == b));
-    let up = folder.components().skip(shared.len()).map(|_| "..".into());
-    let down = path.components().skip(shared.len()).map(|part| part.as_os_str().to_string_lossy());
-    let shares_folder = shared.iter().any(|pair| matches!(pair.0, Component::Normal(_)));
-    shares_folder.then(|| Vec::from_iter(up.chain(down)).join("/"))
 }
 
 /// Where `path` leads from a `folder` that has no links in it.
@@ -122,10 +112,9 @@ mod tests {
     #[test]
     fn a_path_is_relative_where_it_shares_a_folder_with_the_store() {
         let store = Path::new("/home/ann/run/features");
-        let way = relative("/home/ann/clips/a.mp4".as_ref(), store).unwrap();
+        let way = storage::relative_path("/home/ann/clips/a.mp4".as_ref(), store);
         assert_eq!(way, "../../clips/a.mp4");
         assert_eq!(resolved(&way, store), "/home/ann/clips/a.mp4");
-        assert_eq!(relative("/mnt/a.mp4".as_ref(), store), None);
         assert_eq!(resolved("/mnt/a.mp4", store), "/mnt/a.mp4");
     }
 }

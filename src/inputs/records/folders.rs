@@ -1,7 +1,7 @@
 //! Labels or captions in a folder: a data set's lists, a `metadata` table, or a `.txt` per clip.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use base::{Error, Result};
 
@@ -118,7 +118,8 @@ impl Records {
             let Some(subfolder) = subfolder else { continue };
             let part = subfolder.iter().find_map(|name| Split::of_folder(name.to_str()?));
             for record in &mut self.rows[first..] {
-                record.clip.id = format!("{}/{}", subfolder.display(), record.clip.id);
+                let subfolder = subfolder.to_string_lossy().replace(MAIN_SEPARATOR, "/");
+                record.clip.id = format!("{subfolder}/{}", record.clip.id);
                 record.split = record.split.or(part);
             }
         }

@@ -34,7 +34,7 @@ impl TrainingSources {
         let mut stores = Vec::new();
         for (name, path) in &data.stores {
             let path = storage::relative_path(&whole(path)?, &whole(run)?);
-            stores.push((name.clone(), path.to_string_lossy().into()));
+            stores.push((name.clone(), path));
         }
         let captioned = data.clips.iter().filter(|clip| !clip.is_weak());
         let captions = captioned.map(|clip| (clip.id.clone(), clip.captions().to_vec())).collect();
