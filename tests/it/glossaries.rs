@@ -148,10 +148,12 @@ fn what_t5_gets_wrong_stays_untranslated() {
     let workspace = Workspace::with_data();
     let references = json(&workspace.read("refs-train.json"));
     let clips = Vec::from_iter(references.as_object().unwrap().keys().map(String::as_str));
-    let rap = "a man is rapping on the street";
-    let sentences = clips.iter().map(|&clip| (clip, ["a woman is singing"]));
+    let (rap, song) = ("a man is rapping on the street", "a woman is singing");
+    let others = [song, "a man is talking", "a man is playing soccer"];
+    let sentences = clips.iter().map(|&clip| (clip, others));
     workspace.write("refs-train.json", Value::from_iter(sentences).to_string());
-    workspace.write("rules.csv", format!("sentence,{rap},{}\n", clips[0]));
+    let rules = format!("sentence,{rap},{}\nsentence,{song},{}\n", clips[0], clips[1]);
+    workspace.write("rules.csv", rules);
     workspace.write("two.ids", clips[..2].join("\n"));
     workspace.run(TRAIN);
     workspace.run(&format!("{TRAIN} --steer rules.csv"));
