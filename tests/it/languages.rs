@@ -239,8 +239,8 @@ fn a_run_and_its_features_may_move_together_and_absolute_paths_still_open() {
     workspace.run(&format!("transfer moved/run --to es --parallel p.en p.es {HASTY}"));
 
     std::fs::rename(workspace.path("moved/run"), workspace.path("run")).unwrap();
-    let absolute = workspace.path("moved/features").display().to_string();
-    workspace.write("run/material.json", material.replace("../features", &absolute));
+    let absolute = serde_json::to_string(&workspace.path("moved/features")).unwrap();
+    workspace.write("run/material.json", material.replace("\"../features\"", &absolute));
     workspace.run(&format!("transfer run --to zh --parallel p.en p.zh {HASTY}"));
 }
 
