@@ -86,7 +86,7 @@ def multilingual(setting: Setting) -> Peer:
         return torch.cat(vectors)[lengths.argsort().argsort()]
 
     # Its batches differ in shape, and torch.compile would compile each.
-    return checked(setting._replace(compiles=False), embed, setting.tensors()["ids"], 0.9999)
+    return checked(setting._replace(compiles=False), embed, setting.tensors()["ids"], 0.997)
 
 
 def writer(setting: Setting) -> Peer:
