@@ -168,7 +168,7 @@ impl TargetDecoder {
     ) -> Result<Vec<Candidate>> {
         let is_translation = source == Source::Translation;
         let judge = self.judge.as_ref().filter(|_| is_translation);
-        let by_dictionary = self.metadata.is_checked && judge.is_none();
+        let by_dictionary = self.metadata.is_checked && self.metadata.has_judge && judge.is_none();
         beam.retain(|Candidate { caption, .. }| {
             // A pretrained translator coins words that only look like the glossary's.
             brief.obeys(caption)
@@ -176,10 +176,14 @@ impl TargetDecoder {
                 && (!(by_dictionary || brief.is_glossed()) || brief.is_named_by(caption))
                 && (!(by_dictionary && is_translation) || brief.is_faithful(caption))
         });
-        match judge {
-            Some(judge) => judge.faithful(&brief.sentence, beam),
-            None => Ok(beam),
+        let Some(judge) = judge.filter(|_| !beam.is_empty()) else { return Ok(beam) };
+        let (is_faithful, mut kept) = (judge.test_for(&brief.sentence)?, Vec::new());
+        for translation in beam {
+            if is_faithful(&translation.caption)? {
+                kept.push(translation);
+            }
         }
+        Ok(kept)
     }
 
     /// Captions by visual injection, with no sentence in the run's language in between.

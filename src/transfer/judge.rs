@@ -8,7 +8,6 @@ use nn::kernels::dot;
 use super::{LanguageMetadata, Translator};
 use crate::encoders::Bert;
 use crate::job::Events;
-use crate::model::Candidate;
 
 /// Each subword of either sentence needs one in the other with this cosine. The cosine of the whole
 /// sentences would hide one wrong word.
@@ -29,39 +28,31 @@ impl Judge {
         }
         match Bert::multilingual(device, events) {
             Err(Error::Invalid(problem)) => {
-                events.warn(format!(
-                    "only the language's dictionary checks its translations, so fewer pass: {problem}"
-                ));
+                let outcome = match metadata.has_judge {
+                    true => "only the language's dictionary checks its translations, so fewer pass",
+                    false => "nothing checks what its translations mean",
+                };
+                events.warn(format!("{outcome}: {problem}"));
                 Ok(None)
             }
             found => Ok(Some(Self(found?))),
         }
     }
 
-    /// Those `translations` that say what the `sentence` says, and nothing else.
-    pub(super) fn faithful(
-        &self,
-        sentence: &str,
-        translations: Vec<Candidate>,
-    ) -> Result<Vec<Candidate>> {
-        let mut kept = Vec::new();
-        for translation in translations {
-            if self.is_faithful(sentence, &translation.caption)? {
-                kept.push(translation);
-            }
-        }
-        Ok(kept)
+    /// Tells whether a translation says what the `sentence` says, and nothing else.
+    pub(super) fn test_for(&self, sentence: &str) -> Result<impl Fn(&str) -> Result<bool>> {
+        let own = self.0.subwords(sentence)?;
+        Ok(move |translation: &str| {
+            // The run's sentence has no full stop to match.
+            let translation = translation.trim_end_matches(|last: char| !last.is_alphanumeric());
+            let other = self.0.subwords(translation)?;
+            Ok(covers(&own, &other) && covers(&other, &own))
+        })
     }
+}
 
-    fn is_faithful(&self, sentence: &str, translation: &str) -> Result<bool> {
-        // The run's sentence has no full stop to match.
-        let translation = translation.trim_end_matches(|last: char| !last.is_alphanumeric());
-        let (own, other) = (self.0.subwords(sentence)?, self.0.subwords(translation)?);
-        let covers = |all: &[Vec<f32>], wanted: &[Vec<f32>]| {
-            wanted.iter().all(|word| all.iter().any(|other| dot(word, other) >= MATCHED))
-        };
-        Ok(covers(&own, &other) && covers(&other, &own))
-    }
+fn covers(all: &[Vec<f32>], wanted: &[Vec<f32>]) -> bool {
+    wanted.iter().all(|word| all.iter().any(|other| dot(word, other) >= MATCHED))
 }
 
 #[cfg(test)]
@@ -82,11 +73,8 @@ mod tests {
             ("a man is playing soccer", "Ein Mann spielt Fußball.", true),
         ];
         for (sentence, translation, is_right) in cases {
-            assert_eq!(
-                judge.is_faithful(sentence, translation).unwrap(),
-                is_right,
-                "{translation}"
-            );
+            let is_faithful = judge.test_for(sentence).unwrap();
+            assert_eq!(is_faithful(translation).unwrap(), is_right, "{translation}");
         }
     }
 }

@@ -134,8 +134,8 @@ pub(crate) struct LanguageMetadata {
     /// Whether the dictionary rests on more than the translator's own word.
     #[serde(default)]
     pub(crate) has_judge: bool,
-    /// Whether captions that lose their class or their meaning are refused.
-    #[serde(default)]
+    /// Whether captions that lose their class or their meaning are refused, where that can be told.
+    #[serde(default = "checked")]
     pub(crate) is_checked: bool,
     /// On held-out clips: directly, and by the pipeline.
     #[serde(default)]
@@ -151,6 +151,10 @@ pub(crate) struct LanguageMetadata {
     pub(crate) text_encoder: Option<String>,
     #[serde(skip)]
     pub(crate) settings: TransferSettings,
+}
+
+fn checked() -> bool {
+    true
 }
 
 fn direct() -> Route {

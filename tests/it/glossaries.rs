@@ -159,9 +159,21 @@ fn what_t5_gets_wrong_stays_untranslated() {
     workspace.run(&format!("{TRAIN} --steer rules.csv"));
     run_with_the_hub(&workspace, "transfer run --to de --translator google-t5/t5-small");
     let caption = "caption run --features features --ids two.ids --language de --json";
-    let Printed { out, err } = run_with_the_hub(&workspace, caption);
-    assert_eq!([0, 1].map(|at| json(&out)[clips[at]].clone()), [rap, "Eine Frau singt."]);
-    assert!(err.contains("1 captions stay in en"), "{err}");
+    let assert_checked = || {
+        let Printed { out, err } = run_with_the_hub(&workspace, caption);
+        assert_eq!([0, 1].map(|at| json(&out)[clips[at]].clone()), [rap, "Eine Frau singt."]);
+        assert!(err.contains("1 captions stay in en"), "{err}");
+    };
+    assert_checked();
+
+    // A language of format 1 has neither these fields nor a dictionary to fall back on.
+    let path = "run/languages/de/language.json";
+    let mut language = json(&workspace.read(path));
+    for field in ["has_judge", "is_checked"] {
+        language.as_object_mut().unwrap().remove(field).unwrap();
+    }
+    workspace.write(path, language.to_string());
+    assert_checked();
 }
 
 fn run_with_the_hub(workspace: &Workspace, arguments: &str) -> Printed {

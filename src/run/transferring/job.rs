@@ -106,7 +106,7 @@ impl Job<'_> {
             && metadata.settings.injection.tune
             && self.texts.unpaired.is_empty();
         metadata.is_pipeline_only = imitates || (trains_translator && !has_text);
-        metadata.is_checked = metadata.has_judge && !self.inputs.keep_unusable;
+        metadata.is_checked = !self.inputs.keep_unusable;
         let mut target = TargetDecoder {
             metadata,
             translator,
