@@ -191,14 +191,18 @@ pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::in_file(path, format!("the file is damaged ({cause}); {fix}"))
 }
 
-/// The path from `folder` to `target`, so that the two can be moved together, with the slashes that
-/// every system reads. Both must be canonical. If they share only the root they move independently,
-/// and the target keeps its absolute path.
+/// With the slashes that every system reads.
+pub(crate) fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// The path from `folder` to `target`, so that the two can be moved together. Both must be canonical.
+/// If they share only the root they move independently, and the target keeps its absolute path.
 pub(crate) fn relative_path(target: &Path, folder: &Path) -> String {
     let mut shared = folder.ancestors().filter(|above| above.parent().is_some()).enumerate();
     let way = shared.find_map(|(steps_up, above)| {
-        let below = target.strip_prefix(above).ok()?.iter().map(|part| part.to_string_lossy());
-        Some(Vec::from_iter(std::iter::repeat_n("..".into(), steps_up).chain(below)).join("/"))
+        let steps = std::iter::repeat_n("..".as_ref(), steps_up);
+        Some(slashed(&PathBuf::from_iter(steps.chain(target.strip_prefix(above).ok()?))))
     });
     way.unwrap_or_else(|| target.to_string_lossy().into())
 }

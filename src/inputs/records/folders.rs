@@ -1,7 +1,7 @@
 //! Labels or captions in a folder: a data set's lists, a `metadata` table, or a `.txt` per clip.
 
 use std::collections::BTreeSet;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
 
@@ -10,6 +10,7 @@ use super::{Record, Records, Text, Wanted};
 use crate::inputs::Split;
 use crate::inputs::ids::{ClipName, has_ending, is_media_file};
 use crate::inputs::text::{TextFile, read_text};
+use crate::job::storage::slashed;
 
 /// What Hugging Face's data sets call the table beside their files.
 const METADATA: [&str; 2] = ["metadata.jsonl", "metadata.csv"];
@@ -117,8 +118,8 @@ impl Records {
             let subfolder = below.parent().filter(|parent| !parent.as_os_str().is_empty());
             let Some(subfolder) = subfolder else { continue };
             let part = subfolder.iter().find_map(|name| Split::of_folder(name.to_str()?));
+            let subfolder = slashed(subfolder);
             for record in &mut self.rows[first..] {
-                let subfolder = subfolder.to_string_lossy().replace(MAIN_SEPARATOR, "/");
                 record.clip.id = format!("{subfolder}/{}", record.clip.id);
                 record.split = record.split.or(part);
             }

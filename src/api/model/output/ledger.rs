@@ -11,7 +11,7 @@ use base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::whole_path;
-use crate::job::storage::{cut_to, open_to_grow};
+use crate::job::storage::{cut_to, open_to_grow, slashed};
 
 const VERSION: u32 = 1;
 /// Rows state their times to the millisecond.
@@ -150,8 +150,7 @@ impl Ledger {
 
     /// The path to a file from the table's folder, if it lies below that.
     pub(super) fn path_to(&self, file: &Path) -> Option<String> {
-        let parts = file.strip_prefix(self.path.parent()?).ok()?.iter();
-        Some(Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/"))
+        file.strip_prefix(self.path.parent()?).ok().map(slashed)
     }
 
     pub(super) fn add(&mut self, entry: Entry) {

@@ -6,7 +6,7 @@ mod subtitle_files;
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
 
@@ -136,7 +136,7 @@ impl<'a> Output<'a> {
     fn distinct_id(&mut self, row: &CaptionRow, clip: Option<&Clip>, source: &str) -> String {
         let is_taken = self.ids.get(&row.id).is_some_and(|owner| owner != source);
         let path = row.path.as_ref().filter(|_| is_taken);
-        let path = path.map(|path| path.replace(MAIN_SEPARATOR, "/"));
+        let path = path.map(|path| storage::slashed(path.as_ref()));
         let id = match (path, clip.and_then(Clip::seconds)) {
             (Some(path), Some(seconds)) => segment_id(&path, &seconds),
             (Some(path), None) => path,
