@@ -71,9 +71,7 @@ pub(super) fn go_on(
 ) -> Result<()> {
     events.note(format!("resuming at iteration {iteration}"));
     let stored = Config::of_run(&folder.path)?;
-    for warning in stored.warnings().iter().filter(|own| !config.warnings().contains(own)) {
-        events.warn(warning);
-    }
+    stored.warnings_beyond(config).for_each(|warning| events.warn(warning));
     let changes = stored.changes_to(config);
     if changes.is_empty() {
         return Ok(());

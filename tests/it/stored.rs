@@ -128,8 +128,7 @@ fn a_run_of_format_2_goes_on_from_the_middle_of_a_stage() {
     workspace.add_fixture("store-v1", "features");
     workspace.add_fixture("inputs", "inputs");
     let inputs = "--features features --labels inputs/labels.csv --corpus inputs/corpus.conllu";
-    let config = std::path::Path::new("run").join("config.toml");
-    let said = workspace.run(&format!("train {} {inputs} --out run", config.display())).err;
+    let said = workspace.run(&format!("train ./run/config.toml {inputs} --out run")).err;
     assert!(said.contains("training the captioner at step"), "{said}");
     let warnings = Vec::from_iter(said.lines().filter(|line| line.starts_with("warning")));
     assert!(warnings.len() == 1 && warnings[0].contains("has links.negatives = 2, but"), "{said}");

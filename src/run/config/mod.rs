@@ -73,7 +73,7 @@ pub(crate) struct Settings {
     pub(crate) injection: InjectionSettings,
     pub(crate) data: Vec<DataSet>,
     #[serde(skip)]
-    warnings: Vec<String>,
+    unheeded: removed::Unheeded,
 }
 
 impl Settings {
@@ -140,8 +140,8 @@ impl Config {
         };
         let changed: Settings =
             table.try_into().map_err(|error: toml::de::Error| refuse(error.message()))?;
-        let Settings { data, warnings, .. } = self.0.clone();
-        let changed = Self(Settings { data, warnings, ..changed });
+        let Settings { data, unheeded, .. } = self.0.clone();
+        let changed = Self(Settings { data, unheeded, ..changed });
         if let Some((_, problem)) = changed.out_of_range() {
             return Err(refuse(&problem));
         }
@@ -183,7 +183,16 @@ impl Config {
     /// For each removed setting to which its file gave a value that no longer holds, a message that
     /// names it. Jobs report these as [`Event::Warning`]s.
     pub fn warnings(&self) -> &[String] {
-        &self.0.warnings
+        &self.0.unheeded.warnings
+    }
+
+    /// Its warnings about settings of which `other` has none.
+    pub(crate) fn warnings_beyond<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = &'a String> {
+        let all = self.0.unheeded.keys.iter().zip(self.warnings());
+        all.filter(|(key, _)| !other.0.unheeded.keys.contains(key)).map(|(_, warning)| warning)
     }
 
     /// The events of a job with this config, which begin with its warnings.
@@ -259,7 +268,7 @@ impl Config {
     fn sections(&self) -> [(&'static str, Vec<Setting>); 16] {
         macro_rules! described {
             ($($section:ident),+) => {{
-                let Settings { seed: _, data: _, warnings: _, $($section),+ } = &self.0;
+                let Settings { seed: _, data: _, unheeded: _, $($section),+ } = &self.0;
                 [$((stringify!($section), $section.describe())),+]
             }};
         }

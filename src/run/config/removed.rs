@@ -8,6 +8,13 @@ use toml::de::{DeTable, DeValue};
 use super::Settings;
 use crate::{captioner, concepts, knowledge, retrieval, transfer, trees};
 
+/// The removed settings to which a file gave values that no longer hold, and a warning for each.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Unheeded {
+    pub(super) keys: Vec<String>,
+    pub(super) warnings: Vec<String>,
+}
+
 impl Settings {
     /// The value that holds for a removed setting, as TOML. `None` for any other key.
     pub(super) fn fixed_value(&self, key: &str) -> Option<String> {
@@ -85,9 +92,10 @@ impl Settings {
         }
         let warning = |(key, value): &(String, &str)| {
             let problem = conflict(key, value, &self.fixed_value(key)?)?;
-            Some(format!("{} has {key} = {value}, but {problem}", path.display()))
+            Some((key.clone(), format!("{} has {key} = {value}, but {problem}", path.display())))
         };
-        self.warnings = given.iter().filter_map(warning).collect();
+        let (keys, warnings) = given.iter().filter_map(warning).unzip();
+        self.unheeded = Unheeded { keys, warnings };
     }
 }
 
