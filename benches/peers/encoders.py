@@ -85,8 +85,10 @@ def multilingual(setting: Setting) -> Peer:
             vectors.append((states * (own >= 0)[..., None]).sum(1))
         return torch.cat(vectors)[lengths.argsort().argsort()]
 
+    # Ours is in bytes on a CPU, and in f32 on a GPU.
+    least_cosine = 0.997 if setting.device == "cpu" else 0.9999
     # Its batches differ in shape, and torch.compile would compile each.
-    return checked(setting._replace(compiles=False), embed, setting.tensors()["ids"], 0.997)
+    return checked(setting._replace(compiles=False), embed, setting.tensors()["ids"], least_cosine)
 
 
 def writer(setting: Setting) -> Peer:
