@@ -16,5 +16,6 @@ pub(crate) use events::Events;
 pub use events::{Event, IterationSummary};
 pub(crate) use settings::{Setting, settings};
 pub(crate) use stages::{
-    BATCH, Checkpoints, Journal, Stage, StageId, Step, Validator, enough, in_batches,
+    BATCH, Checkpoints, Journal, Stage, StageId, Step, Validator, at_once, enough, in_batches,
+    in_batches_of, overlapped,
 };

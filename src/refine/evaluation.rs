@@ -54,17 +54,19 @@ impl Refinement<'_> {
         summary.round = self.round.round;
         if let Some(Validation { rows, references }) = self.validation {
             let stage = StageId::Validation(summary.iteration);
-            let results = self.checkpoints.in_batches(stage, rows, events, |rows| {
-                let (analyses, captions) = if has_captioner {
-                    model.caption(self.source, rows)?
-                } else {
-                    let clips = Vec::from_iter(rows.iter().map(|&row| model.new_clip(row)));
-                    (model.analyse(self.source, &clips)?, vec![String::new(); rows.len()])
-                };
-                let trees = analyses.iter().map(|analysis| analysis.sentences().next().cloned());
-                Ok(trees.map(Option::unwrap_or_default).zip(captions).collect())
-            })?;
-            let (trees, captions): (Vec<String>, Vec<String>) = results.into_iter().unzip();
+            let results =
+                self.checkpoints.journal(stage, rows, self.source.device, events, |rows| {
+                    let (analyses, captions) = if has_captioner {
+                        model.caption(self.source, rows)?
+                    } else {
+                        let clips = Vec::from_iter(rows.iter().map(|&row| model.new_clip(row)));
+                        (model.analyse(self.source, &clips)?, vec![String::new(); rows.len()])
+                    };
+                    let trees =
+                        analyses.iter().map(|analysis| analysis.sentences().next().cloned());
+                    Ok(trees.map(Option::unwrap_or_default).zip(captions).collect())
+                })?;
+            let (trees, captions): (Vec<String>, Vec<String>) = results.all()?.into_iter().unzip();
             let cider =
                 |found| metrics::cider(found, references, &model.settings.captioner.language);
             summary.tree_cider = Some(cider(&trees));

@@ -39,7 +39,7 @@ impl Refinement<'_> {
             let checkpoints = if own.is_some() { &self.checkpoints } else { &self.lasting };
             let stage =
                 if aided { StageId::Trees(iteration) } else { StageId::TreesWithoutLabels(own) };
-            checkpoints.journal(stage, &self.indices(), events, |batch| {
+            checkpoints.journal(stage, &self.indices(), self.source.device, events, |batch| {
                 self.grow(batch, &self.fixed(assessments, batch)?, aided, own.unwrap_or(0))
             })
         };
@@ -121,12 +121,21 @@ impl Refinement<'_> {
             Vec::from_iter(beam.into_iter().take(kept).map(|own| own.caption))
         };
         let stage = StageId::Captions(iteration);
-        let captions = self.checkpoints.in_batches(stage, &self.indices(), events, |batch| {
-            let inputs = generated.inputs(batch)?;
-            let found = self.model.decode(self.source, &self.rows(batch), &inputs, &search)?;
-            Ok(found.into_iter().map(best).collect())
-        })?;
-        self.clips.iter_mut().zip(captions).for_each(|(clip, captions)| clip.captions = captions);
+        let captions = self.checkpoints.journal(
+            stage,
+            &self.indices(),
+            self.source.device,
+            events,
+            |batch| {
+                let inputs = generated.inputs(batch)?;
+                let found = self.model.decode(self.source, &self.rows(batch), &inputs, &search)?;
+                Ok(found.into_iter().map(best).collect())
+            },
+        )?;
+        self.clips
+            .iter_mut()
+            .zip(captions.all()?)
+            .for_each(|(clip, captions)| clip.captions = captions);
         self.warn_of_unmet_pins(events);
         Ok(())
     }

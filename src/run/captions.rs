@@ -66,7 +66,9 @@ impl FinalCaptions {
             };
             Ok(batch.iter().zip(free).map(both).collect())
         };
-        let found = checkpoints.in_batches(StageId::FinalCaptions, clips, events, of_batch)?;
+        let found = checkpoints
+            .journal(StageId::FinalCaptions, clips, source.device, events, of_batch)?
+            .all()?;
         Ok(Self { iteration, clips: clips.iter().map(|clip| clip.id.clone()).zip(found).collect() })
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use base::{Error, Result, examples};
 
@@ -9,7 +10,7 @@ use super::sink::Sink;
 use super::{CaptionOptions, Clips, Cut, Loaded};
 use crate::captioner::Search;
 use crate::encoders::features::{FeatureStore, StreamModel};
-use crate::job::{Events, cancel, ranks};
+use crate::job::{Events, at_once, cancel, in_batches_of, overlapped, ranks};
 use crate::model::{Detail, Given, Prediction, Style};
 use crate::run::Known;
 use crate::run::config::Settings;
@@ -199,7 +200,8 @@ impl<'a> Call<'a> {
         }
         let wanted = clips.iter().filter(|id| !sink.has(id, None));
         let ids = Vec::from_iter(wanted.filter_map(|id| Some((id, features.row(id)?))));
-        crate::job::in_batches("captioning", &ids, events, |ids| {
+        let size = at_once(self.loaded.model.device());
+        in_batches_of(size, "captioning", &ids, events, |ids| {
             let mut found = ids.iter().zip(self.of_batch(features, ids, &given, remarks)?);
             found.try_for_each(|((id, _), found)| sink.add(id, None, found))?;
             sink.flush().map(|()| vec![(); ids.len()])
@@ -222,18 +224,22 @@ impl<'a> Call<'a> {
         let blank = ids.iter().filter(|clip| model.is_blank(source, clip.1));
         remarks.blank.extend(blank.map(|clip| clip.0.clone()));
         let clips = ids.iter().map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing)));
-        let found = model.unless_blank(source, &Vec::from_iter(clips), |clips| {
+        let untranslated = AtomicUsize::new(0);
+        let predict = |clips: &[(usize, &Given)]| {
             let mut all = model.predict(source, clips, &self.search, self.style)?;
             if let Some(Target { decoder, searches }) = &self.target {
                 let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
                 let spoken =
                     decoder.speak((model, source), &rows, &all, self.route(), *searches)?;
-                remarks.untranslated +=
-                    spoken.iter().filter(|own| own.1 == Source::Untranslated).count();
+                let count = spoken.iter().filter(|own| own.1 == Source::Untranslated).count();
+                untranslated.fetch_add(count, Ordering::Relaxed);
                 all.iter_mut().zip(spoken).for_each(|(own, spoken)| own.candidates = spoken.0);
             }
             Ok(all)
-        })?;
+        };
+        let found =
+            overlapped(&Vec::from_iter(clips), |clips| model.unless_blank(source, clips, predict))?;
+        remarks.untranslated += untranslated.into_inner();
         cancel::check().map(|()| found)
     }
 }

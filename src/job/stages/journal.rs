@@ -7,11 +7,13 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use base::{Error, Result};
+use candle_core::Device;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{BATCH, Checkpoints, SaveTimer, StageId};
+use super::batches::{BATCH, at_once, overlapped};
+use super::{Checkpoints, SaveTimer, StageId};
 use crate::job::{Events, ranks, storage};
 
 /// Raise the version when a release changes the results, so that old journals are ignored.
@@ -28,11 +30,37 @@ pub(crate) struct Journal<U> {
 }
 
 impl Checkpoints {
-    /// Maps `items` a batch at a time, to one result each. Ranks take the batches in turn.
-    pub(crate) fn journal<T, U: Serialize + DeserializeOwned + Sync>(
+    /// Maps `items` to one result each, in batches that [overlap](overlapped) on a CPU.
+    pub(crate) fn journal<T: Sync, U: Serialize + DeserializeOwned + Send + Sync>(
         &self,
         stage: StageId,
         items: &[T],
+        device: &Device,
+        events: &mut Events,
+        map: impl Fn(&[T]) -> Result<Vec<U>> + Sync,
+    ) -> Result<Journal<U>> {
+        let own_share = items.len().div_ceil(ranks::count()).max(1).next_multiple_of(BATCH);
+        let turn = ranks::leaders(at_once(device).min(own_share))?;
+        self.in_turns(stage, items, turn, events, |turn| overlapped(turn, &map))
+    }
+
+    /// As [`journal`](Self::journal), for batches that each keep all the threads busy.
+    pub(crate) fn in_batches<T, U: Serialize + DeserializeOwned + Send + Sync>(
+        &self,
+        stage: StageId,
+        items: &[T],
+        events: &mut Events,
+        map: impl FnMut(&[T]) -> Result<Vec<U>>,
+    ) -> Result<Vec<U>> {
+        self.in_turns(stage, items, BATCH, events, map)?.all()
+    }
+
+    /// The ranks take `turn` items each in turn, which are whole batches.
+    fn in_turns<T, U: Serialize + DeserializeOwned + Sync>(
+        &self,
+        stage: StageId,
+        items: &[T],
+        turn: usize,
         events: &mut Events,
         mut map: impl FnMut(&[T]) -> Result<Vec<U>>,
     ) -> Result<Journal<U>> {
@@ -47,8 +75,7 @@ impl Checkpoints {
                 storage::cut_to(&file, offsets[done]).map(|()| file)
             };
             let file = ranks::is_leader().then(open).transpose().map_err(Error::io(&path))?;
-            let (batches, mut timer) =
-                (Vec::from_iter(items[done..].chunks(BATCH)), SaveTimer::new());
+            let (turns, mut timer) = (Vec::from_iter(items[done..].chunks(turn)), SaveTimer::new());
             let record = |_: &&[T], found: Vec<U>| {
                 let append = |file| append(file, &found, &mut offsets);
                 file.iter().try_for_each(append).map_err(Error::io(&path))?;
@@ -57,24 +84,12 @@ impl Checkpoints {
                 let sync = || file.iter().try_for_each(File::sync_data).map_err(Error::io(&path));
                 timer.save_if_due(false, sync)
             };
-            ranks::in_turns(&batches, |batch| map(batch), record)?;
+            ranks::in_turns(&turns, |turn| map(turn), record)?;
             // On a network file system, other machines see what was written once the file is closed.
             drop(file);
             offsets = ranks::leaders(offsets)?;
         }
         Ok(Journal { path, offsets, result: PhantomData })
-    }
-
-    /// As [`journal`](Self::journal), for results that are small enough to hold all at once.
-    pub(crate) fn in_batches<T, U: Serialize + DeserializeOwned + Send + Sync>(
-        &self,
-        stage: StageId,
-        items: &[T],
-        events: &mut Events,
-        map: impl FnMut(&[T]) -> Result<Vec<U>>,
-    ) -> Result<Vec<U>> {
-        let journal = self.journal(stage, items, events, map)?;
-        (0..items.len()).into_par_iter().map(|index| journal.get(index)).collect()
     }
 }
 
@@ -93,6 +108,11 @@ impl<U: DeserializeOwned + Send> Journal<U> {
         };
         let content = read().map_err(|cause| damaged(&cause))?;
         rmp_serde::from_slice(&content).map_err(|cause| storage::damaged(&self.path, cause))
+    }
+
+    /// For results that are small enough to hold at once.
+    pub(crate) fn all(&self) -> Result<Vec<U>> {
+        (0..self.offsets.len() - 1).into_par_iter().map(|index| self.get(index)).collect()
     }
 
     pub(crate) fn get_each(&self, indices: &[usize]) -> Result<Vec<U>> {

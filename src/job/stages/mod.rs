@@ -1,5 +1,6 @@
 //! Long stages of a job, which save as they go and resume exactly where they stopped.
 
+mod batches;
 mod id;
 mod journal;
 mod step;
@@ -13,13 +14,11 @@ use std::time::{Duration, Instant};
 use base::{Error, Result};
 
 use crate::job::{cancel, ranks};
+pub(crate) use batches::{BATCH, at_once, in_batches, in_batches_of, overlapped};
 pub(crate) use id::StageId;
 pub(crate) use journal::Journal;
 pub(crate) use step::Step;
 pub(crate) use training::{Stage, Validator, enough};
-
-/// Clips processed at once when nothing is being trained.
-pub(crate) const BATCH: usize = 64;
 
 /// The folder of unfinished stages' states.
 pub(crate) struct Checkpoints(pub(crate) PathBuf);
@@ -70,23 +69,4 @@ impl SaveTimer {
         }
         cancel
     }
-}
-
-/// Maps `items` a batch at a time, as one stage that is not saved and that every rank does whole.
-pub(crate) fn in_batches<T, U>(
-    stage: &str,
-    items: &[T],
-    events: &mut crate::job::Events,
-    mut map: impl FnMut(&[T]) -> Result<Vec<U>>,
-) -> Result<Vec<U>> {
-    events.stage(stage, items.len());
-    let mut results = Vec::with_capacity(items.len());
-    for batch in items.chunks(BATCH) {
-        cancel::check()?;
-        // Ctrl-C also stops ffmpeg and so fails the batch: report the interruption, not that error.
-        let mapped = map(batch);
-        results.extend(cancel::check().and(mapped)?);
-        events.progress(results.len(), None);
-    }
-    Ok(results)
 }

@@ -143,7 +143,13 @@ fn a_journal_gives_any_result_from_disk_and_refuses_one_that_has_changed() {
     let folder = tempfile::tempdir().unwrap();
     let (items, events) = (Vec::from_iter(0..BATCH + 3), &mut Events(&mut |_| {}));
     let map = |batch: &[usize]| Ok(batch.iter().map(|&item| "a".repeat(item)).collect());
-    let journal = Checkpoints(folder.path().into()).journal(StageId::Writing, &items, events, map);
+    let journal = Checkpoints(folder.path().into()).journal(
+        StageId::Writing,
+        &items,
+        &Device::Cpu,
+        events,
+        map,
+    );
     let (journal, last) = (journal.unwrap(), BATCH + 2);
     assert_eq!(journal.get_each(&[last, 0, 2]).unwrap(), ["a".repeat(last).as_str(), "", "aa"]);
     let path = folder.path().join("writing.v2.batches");
@@ -151,6 +157,22 @@ fn a_journal_gives_any_result_from_disk_and_refuses_one_that_has_changed() {
     *bytes.last_mut().unwrap() = b'b';
     fs::write(&path, bytes).unwrap();
     assert!(journal.get(last).unwrap_err().to_string().contains("repeat the command"));
+}
+
+#[test]
+fn overlapping_batches_are_the_same_batches_on_any_number_of_threads() {
+    let items = Vec::from_iter(0..9 * BATCH + 3);
+    let map = |batch: &[usize]| Ok(vec![(batch[0], batch.len()); batch.len()]);
+    let expected = Vec::from_iter(items.chunks(BATCH).flat_map(|batch| map(batch).unwrap()));
+    for threads in [1, 3, 16] {
+        let folder = tempfile::tempdir().unwrap();
+        let (checkpoints, stage) = (Checkpoints(folder.path().into()), StageId::Writing);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let journal = pool.install(|| {
+            checkpoints.journal(stage, &items, &Device::Cpu, &mut Events(&mut |_| {}), map)
+        });
+        assert_eq!(journal.unwrap().all().unwrap(), expected);
+    }
 }
 
 #[test]
