@@ -11,7 +11,7 @@ use nn::{
     even_part, shard_size,
 };
 
-use super::decoder::{Decoder, Layout, Memory, Sizes};
+use super::decoder::{Decoder, Layout, Memory, Precise, Sizes};
 use super::{CaptionerSettings, Guide, SENTENCES_A_SHARD, Search, TransformerDecoder, search};
 use crate::job::BATCH;
 use crate::job::workload::{Workload, drawn, named};
@@ -108,7 +108,7 @@ pub(crate) fn beam(device: &Device) -> Result<Workload> {
         for first in (0..CLIPS).step_by(BATCH) {
             let part = first..CLIPS.min(first + BATCH);
             let memory = memory(&decoder, &clips, part.clone())?;
-            let mut stepper = decoder.stepper(&memory)?;
+            let mut stepper = decoder.stepper(&memory, Precise::Likeliest)?;
             let found = search(&mut *stepper, part.len(), &settings, &rules, Guide::NONE)?;
             best.extend(found.iter().map(|beam| beam[0].log_probability));
         }

@@ -27,7 +27,7 @@ use crate::encoders::features::StreamWidths;
 use crate::job::settings;
 use beam::Stepper;
 pub(crate) use beam::{Found, Guide, Rules, Search, SubwordRules, search};
-use decoder::{Decoder, Layout, Sizes};
+use decoder::{Decoder, Layout, Precise, Sizes};
 pub(crate) use mce::{Mce, MceSettings, StreamInputs, TopConcepts};
 pub(crate) use scene::{Scene, SceneBatch};
 use scene_encoder::SceneEncoder;
@@ -239,6 +239,7 @@ impl Captioner {
     fn with_stepper<T>(
         &self,
         inputs: &Inputs,
+        precise: Precise,
         search: impl FnOnce(&mut dyn Stepper, usize) -> Result<T>,
     ) -> Result<T> {
         let (global, features) = self.encode(inputs, None)?;
@@ -246,7 +247,7 @@ impl Captioner {
         match &self.decoder {
             AnyDecoder::Lstm(decoder) => {
                 let memory = decoder.memory(&global, features)?;
-                search(&mut *decoder.stepper(&memory)?, clips)
+                search(&mut *decoder.stepper(&memory, precise)?, clips)
             }
             AnyDecoder::Transformer(decoder, layers) => {
                 search(&mut decoder.stepper(&memory_of(layers, &global, &features)?)?, clips)
@@ -264,14 +265,16 @@ impl Captioner {
         let is_english = self.settings.language.is_english();
         let can_end = |word: Option<&str>| !(is_english && word.is_some_and(is_dangling));
         let rules = Rules::of_words(search, self.vocabulary.numbered().map(can_end).collect());
-        let found = self.with_stepper(inputs, |stepper, clips| {
+        // A guide can prefer words that the decoder finds unlikely.
+        let precise = if search.guided { Precise::AllWords } else { Precise::Likeliest };
+        let found = self.with_stepper(inputs, precise, |stepper, clips| {
             beam::search(stepper, clips, search, &rules, guide)
         })?;
         let decode = |found: Found<Vec<u32>>| found.map(|words| self.vocabulary.decode(&words));
         Ok(found.into_iter().map(|beam| beam.into_iter().map(decode).collect()).collect())
     }
 
-    /// Scores given sentences as the search would have. They are in the order of their clips.
+    /// Scores given sentences as the search would have.
     pub(crate) fn force_decode(
         &self,
         inputs: &Inputs,
@@ -281,8 +284,9 @@ impl Captioner {
         let encode =
             |&(clip, sentence): &(u32, &str)| (clip, self.vocabulary.encode(sentence).collect());
         let encoded: Vec<(u32, Vec<u32>)> = sentences.iter().map(encode).collect();
-        let totals =
-            self.with_stepper(inputs, |stepper, _| beam::force_decode(stepper, &encoded))?;
+        let totals = self.with_stepper(inputs, Precise::AllWords, |stepper, _| {
+            beam::force_decode(stepper, &encoded)
+        })?;
         let found = |(&(_, sentence), log_probability): (&(u32, &str), f32)| {
             let score = search.normalised(log_probability, sentence);
             Found { words: sentence.to_owned(), log_probability, score }

@@ -21,6 +21,7 @@ mod prefetch;
 pub mod quantised;
 mod rounding;
 mod sequences;
+pub mod shortlist;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 pub mod transformer;

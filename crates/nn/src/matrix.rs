@@ -2,6 +2,7 @@
 
 use gemm::Parallelism;
 
+use super::blocks::transpose;
 use super::quantised::{Kernel, Quantised};
 
 /// The multiplications that are worth waking a thread for.
@@ -59,6 +60,11 @@ impl<'a> Matrix<'a> {
     pub fn to_vec(self) -> Vec<f32> {
         if self.strides == (self.shape.1, 1) {
             return self.values[..self.shape.0 * self.shape.1].to_vec();
+        }
+        if self.strides == (1, self.shape.0) {
+            let (mut rows, (height, width)) = (vec![0.0; self.shape.0 * self.shape.1], self.shape);
+            transpose(&self.values[..rows.len()], height, &mut rows, width);
+            return rows;
         }
         let row = |row| (0..self.shape.1).map(move |column| self.run(row, column, 1)[0]);
         (0..self.shape.0).flat_map(row).collect()

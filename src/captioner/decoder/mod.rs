@@ -39,6 +39,14 @@ pub(super) struct Sizes {
     pub(super) attention: usize,
 }
 
+/// The words whose logits a stepper's caller relies on. On a CPU, the others' are within a few
+/// hundredths, which is faster.
+#[derive(Clone, Copy)]
+pub(super) enum Precise {
+    AllWords,
+    Likeliest,
+}
+
 /// Gates are laid out as input, forget, candidate, output.
 pub(super) struct Decoder {
     sizes: Sizes,
@@ -108,11 +116,15 @@ impl Decoder {
         Ok(form(self, memory, sentences, &gates, dropout.mask())?)
     }
 
-    pub(super) fn stepper<'a>(&'a self, memory: &'a Memory) -> Result<Box<dyn Stepper + 'a>> {
+    pub(super) fn stepper<'a>(
+        &'a self,
+        memory: &'a Memory,
+        precise: Precise,
+    ) -> Result<Box<dyn Stepper + 'a>> {
         Ok(if is_used(memory.gates.device()) {
             Box::new(gpu::Recurrence::new(self, memory))
         } else {
-            Box::new(search::Search::new(self, memory)?)
+            Box::new(search::Search::new(self, memory, precise)?)
         })
     }
 

@@ -5,14 +5,17 @@
 use std::ops::Range;
 
 use candle_core::{Device, Result, Tensor};
+use nn::Linear;
 use nn::frozen::{Frozen, Numbers};
 use nn::fused::{values, with_values};
 use nn::kernels::{add_scaled, vectorised};
+use nn::matrix::Matrix;
+use nn::shortlist::Shortlisting;
 use rayon::prelude::*;
 
 use super::cells::{Attention, lstm};
 use super::fused::{MIN_THREAD_ROWS, frozen, row};
-use super::{Decoder, Memory, Sizes};
+use super::{Decoder, Memory, Precise, Sizes};
 use crate::captioner::beam::Stepper;
 
 pub(super) struct Search<'a> {
@@ -24,16 +27,20 @@ pub(super) struct Search<'a> {
     /// What the attention state, and the last language state, add to the language LSTM's.
     language_gates: [Frozen; 2],
     query: Frozen,
-    output: Frozen,
+    output: Output,
     clip_gates: Vec<f32>,
     /// What each feature would add to the language LSTM's gates if it had all the attention.
     feature_gates: Vec<f32>,
     keys: Vec<f32>,
     relevance: Vec<f32>,
     language_bias: Vec<f32>,
-    output_bias: Vec<f32>,
     attention: Cells,
     language: Cells,
+}
+
+enum Output {
+    Whole { weight: Frozen, bias: Vec<f32> },
+    Shortlisting(Shortlisting),
 }
 
 /// An LSTM after the last step, a row for each sentence.
@@ -58,7 +65,7 @@ fn rows_of(matrix: &[f32], indices: &[u32], width: usize) -> Vec<f32> {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory) -> Result<Self> {
+    pub(super) fn new(decoder: &'a Decoder, memory: &'a Memory, precise: Precise) -> Result<Self> {
         let Sizes { hidden, feature, .. } = decoder.sizes;
         let frozen = |weight: &Tensor| frozen(weight, false, Numbers::reduced());
         let language = &decoder.language_gates.weight;
@@ -75,17 +82,41 @@ impl<'a> Search<'a> {
             recurrent_gates: halves(&decoder.recurrent_gates, 0)?,
             language_gates: halves(language, feature)?,
             query: frozen(&decoder.query)?,
-            output: frozen(&decoder.output.weight)?,
+            output: Output::new(&decoder.output, precise)?,
             clip_gates: values(&memory.gates)?,
             feature_gates: frozen(&language.narrow(0, 0, feature)?)?
                 .times(&values(&memory.features)?),
             keys: values(&memory.keys)?,
             relevance: values(&decoder.relevance)?,
             language_bias: values(&decoder.language_gates.bias)?,
-            output_bias: values(&decoder.output.bias)?,
             attention: zeros.clone(),
             language: zeros,
         })
+    }
+}
+
+impl Output {
+    fn new(Linear { weight, bias, .. }: &Linear, precise: Precise) -> Result<Self> {
+        let bias = values(bias)?;
+        Ok(match precise {
+            Precise::AllWords => {
+                Self::Whole { weight: frozen(weight, false, Numbers::reduced())?, bias }
+            }
+            Precise::Likeliest => Self::Shortlisting(with_values([weight], |[weight]| {
+                Shortlisting::new(Matrix::new(weight, bias.len()), bias)
+            })?),
+        })
+    }
+
+    fn logits(&self, states: &[f32], rows: usize) -> Vec<f32> {
+        match self {
+            Self::Whole { weight, bias } => {
+                let mut logits = bias.repeat(rows);
+                weight.add_product(states, &mut logits);
+                logits
+            }
+            Self::Shortlisting(layer) => layer.logits(states),
+        }
     }
 }
 
@@ -175,8 +206,7 @@ impl Search<'_> {
             },
         );
 
-        let mut logits = self.output_bias.repeat(clips.len());
-        self.output.add_product(&self.language.state, &mut logits);
+        let logits = self.output.logits(&self.language.state, clips.len());
         Tensor::from_vec(logits, (clips.len(), ()), &Device::Cpu)
     }
 }

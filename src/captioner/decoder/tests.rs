@@ -1,8 +1,9 @@
 use base::random;
+use nn::fused::values;
 use nn::testing::*;
 
 use super::*;
-use crate::captioner::beam::with_logits;
+use crate::captioner::beam::{Guide, Rules, Search, search, with_logits};
 
 const SIZES: Sizes =
     Sizes { vocabulary: 7, embedding: 3, global: 4, feature: 6, hidden: 5, attention: 2 };
@@ -50,7 +51,7 @@ fn all_forms_search_alike_as_beams_split_and_cross_also_on_a_gpu() {
     assert_same_on_a_gpu(|| {
         let decoder = Decoder::new(&mut new_parameters(), SIZES).unwrap();
         let memory = memory(&decoder, reference_tensor("features", &[5, 6]));
-        let mut fused = decoder.stepper(&memory).unwrap();
+        let mut fused = decoder.stepper(&memory, Precise::AllWords).unwrap();
         let mut plain = plain::Recurrence::new(&decoder, &memory).unwrap();
         let steps: [[&[u32]; 3]; 3] = [
             [&[0, 0], &[0, 0], &[0, 1]],
@@ -66,6 +67,29 @@ fn all_forms_search_alike_as_beams_split_and_cross_also_on_a_gpu() {
         };
         steps.map(of_step).into()
     });
+}
+
+#[test]
+fn a_search_with_a_shortlist_finds_the_plain_one_s_sentences() {
+    let (mut parameters, words) = (new_parameters(), 500);
+    let sizes = Sizes { vocabulary: words, hidden: 40, ..SIZES };
+    let decoder = Decoder::new(&mut parameters, sizes).unwrap();
+    // As in a trained decoder, a few words have most of the probability.
+    let sharper = values(&(&decoder.output.weight * 100.0).unwrap()).unwrap();
+    parameters.set("decoder.output.weight", sharper).unwrap();
+    let memory = memory(&decoder, reference_tensor("features", &[5, 6]));
+    let settings = Search { beam: 4, min_words: 5, max_words: 5, ..Default::default() };
+    let rules = Rules::of_words(&settings, vec![true; words]);
+    let found = |stepper: &mut dyn Stepper| {
+        search(stepper, 2, &settings, &rules, Guide::NONE).unwrap().into_iter().flatten()
+    };
+    let plain = found(&mut plain::Recurrence::new(&decoder, &memory).unwrap());
+    let listed = Vec::from_iter(found(&mut *decoder.stepper(&memory, Precise::Likeliest).unwrap()));
+    assert_eq!(listed.len(), 8);
+    for plain in plain {
+        let same = listed.iter().find(|own| own.words == plain.words).unwrap();
+        assert!((same.log_probability / plain.log_probability - 1.0).abs() < 5e-3);
+    }
 }
 
 #[test]
