@@ -9,7 +9,7 @@ mod tests;
 use base::{Error, Result};
 use candle_core::{Device, Tensor};
 use nn::fused::with_values;
-use nn::kernels::normaliser;
+use nn::kernels::{normaliser, vectorised};
 use rayon::prelude::*;
 
 use super::vocabulary::BOUNDARY;
@@ -116,23 +116,37 @@ pub(crate) fn search(
     finished.into_par_iter().enumerate().map(ranked).collect()
 }
 
-/// The log-probability of each (clip's index in the batch, sentence).
+/// The log-probability of each (clip's index in the batch, sentence). A clip's sentences often
+/// begin alike, and share a row until they differ.
 pub(super) fn force_decode(
     stepper: &mut dyn Stepper,
     sentences: &[(u32, Vec<u32>)],
 ) -> Result<Vec<f32>> {
-    let clips: Vec<u32> = sentences.iter().map(|sentence| sentence.0).collect();
-    let (mut parents, mut last) = (vec![0; clips.len()], vec![BOUNDARY; clips.len()]);
-    let mut totals = vec![0.0; clips.len()];
-    for position in 0..=sentences.iter().map(|sentence| sentence.1.len()).max().unwrap_or(0) {
-        let word = |(_, words): &(u32, Vec<u32>)| words.get(position).copied().unwrap_or(BOUNDARY);
-        let next = Vec::from_iter(sentences.iter().map(word));
-        with_logits(stepper, &parents, &last, &clips, |rows| {
-            for row in (0..rows.len()).filter(|&row| position <= sentences[row].1.len()) {
-                totals[row] += rows[row][next[row] as usize] - normaliser(rows[row]);
+    let mut totals = vec![0.0; sentences.len()];
+    // The sentences that have not ended, each with its (clip, row in the last step, last word).
+    let start = |(sentence, (clip, _)): (usize, &(u32, _))| (sentence, (*clip, 0, BOUNDARY));
+    let mut live = Vec::from_iter(sentences.iter().enumerate().map(start));
+    let mut position = 0;
+    while !live.is_empty() {
+        live.sort_unstable_by_key(|&(_, prefix)| prefix);
+        let rows = Vec::from_iter(live.chunk_by(|a, b| a.1 == b.1));
+        let (clips, parents, last): (Vec<_>, Vec<_>, Vec<_>) =
+            rows.iter().map(|sharing| sharing[0].1).collect();
+        let mut going = Vec::new();
+        with_logits(stepper, &parents, &last, &clips, |logits| {
+            for ((sharing, logits), row) in rows.iter().zip(logits).zip(0..) {
+                let normaliser = vectorised(
+                    #[inline(always)]
+                    || normaliser(logits),
+                );
+                for &(sentence, (clip, ..)) in *sharing {
+                    let next = sentences[sentence].1.get(position).copied();
+                    totals[sentence] += logits[next.unwrap_or(BOUNDARY) as usize] - normaliser;
+                    going.extend(next.map(|word| (sentence, (clip, row, word))));
+                }
             }
         })?;
-        (parents, last) = ((0..clips.len() as u32).collect(), next);
+        (live, position) = (going, position + 1);
     }
     Ok(totals)
 }

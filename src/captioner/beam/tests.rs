@@ -151,3 +151,30 @@ fn a_gpu_finds_the_same_sentences_under_every_rule_and_with_a_guide() {
         }
     }
 }
+
+#[test]
+fn sentences_that_begin_alike_are_forced_as_each_would_be_alone_also_on_a_gpu() {
+    let sentences = [
+        (0, vec![2, 3, 4]),
+        (0, vec![5, 3, 4, 6, 2]),
+        (0, vec![2, 3]),
+        (0, vec![2, 6, 4]),
+        (0, vec![2, 3, 4]),
+        (2, vec![2, 3, 4]),
+        (2, vec![]),
+    ];
+    assert_same_on_a_gpu(|| {
+        let mixer = || Mixer { table: reference_tensor("table", &[7, 7]), state: None };
+        let alone = |(clip, words): &(u32, Vec<u32>)| -> f32 {
+            let (mut mixer, path) = (mixer(), [&[BOUNDARY], &words[..], &[BOUNDARY]].concat());
+            let of_step = |pair: &[u32]| {
+                let read = |rows: Vec<&[f32]>| rows[0][pair[1] as usize] - normaliser(rows[0]);
+                with_logits(&mut mixer, &[0], &pair[..1], &[*clip], read).unwrap()
+            };
+            path.windows(2).map(of_step).sum()
+        };
+        let together = force_decode(&mut mixer(), &sentences).unwrap();
+        assert_eq!(together, sentences.each_ref().map(alone));
+        vec![together]
+    });
+}
