@@ -1,5 +1,7 @@
 //! What makes a language trustworthy: its classes, its own measurement, and the steering rules.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::languages::captions;
@@ -157,7 +159,8 @@ fn what_t5_gets_wrong_stays_untranslated() {
     workspace.write("two.ids", clips[..2].join("\n"));
     workspace.run(TRAIN);
     workspace.run(&format!("{TRAIN} --steer rules.csv"));
-    run_with_the_hub(&workspace, "transfer run --to de --translator google-t5/t5-small");
+    let transfer = "transfer run --to de --translator google-t5/t5-small";
+    run_with_the_hub(&workspace, transfer);
     let caption = "caption run --features features --ids two.ids --language de --json";
     let assert_checked = || {
         let Printed { out, err } = run_with_the_hub(&workspace, caption);
@@ -173,17 +176,32 @@ fn what_t5_gets_wrong_stays_untranslated() {
         language.as_object_mut().unwrap().remove(field).unwrap();
     }
     workspace.write(path, language.to_string());
+    std::fs::remove_file(workspace.path("run/languages/de/dictionary.json")).unwrap();
     assert_checked();
+
+    // A language that was added without the multilingual encoder is checked once that can be had.
+    #[cfg(unix)]
+    {
+        let t5 = "models--google-t5--t5-small";
+        std::fs::create_dir_all(workspace.path("hub")).unwrap();
+        std::os::unix::fs::symlink(hub_cache().join(t5), workspace.path("hub").join(t5)).unwrap();
+        std::fs::remove_dir_all(workspace.path("run/languages/de")).unwrap();
+        let warned = workspace.run(transfer).err;
+        assert!(warned.contains("nothing checks what its translations mean"), "{warned}");
+        assert_checked();
+    }
+}
+
+fn hub_cache() -> PathBuf {
+    let usual = std::env::home_dir().unwrap().join(".cache/huggingface");
+    let home = std::env::var_os("HF_HOME").map_or(usual, PathBuf::from);
+    std::env::var_os("HF_HUB_CACHE").map_or(home.join("hub"), PathBuf::from)
 }
 
 fn run_with_the_hub(workspace: &Workspace, arguments: &str) -> Printed {
     let mut command = workspace.command(arguments);
-    for variable in ["HF_HUB_OFFLINE", "HF_HUB_CACHE"] {
-        match std::env::var_os(variable) {
-            Some(value) => command.env(variable, value),
-            None => command.env_remove(variable),
-        };
-    }
+    let offline = std::env::var_os("HF_HUB_OFFLINE").unwrap_or_default();
+    command.env("HF_HUB_OFFLINE", offline).env("HF_HUB_CACHE", hub_cache());
     let output = command.output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success(), "{err}");
