@@ -22,6 +22,8 @@ pub(crate) struct Prediction {
     pub(crate) revision: Revision,
     /// Whether the clip's label was given.
     pub(crate) is_told: bool,
+    /// Whether it stays in the run's language, though another was asked for.
+    pub(crate) is_untranslated: bool,
 }
 
 /// What the user says of a clip to be captioned.
@@ -51,7 +53,15 @@ impl Prediction {
         let Candidate { caption, log_probability, .. } = &candidates[0];
         let confidence = (log_probability / (caption.split(' ').count() + 1) as f32).exp();
         let (confidence, revision) = (confidence.clamp(0.0, 1.0), Revision::default());
-        Self { candidates, label: None, confidence, analysis, revision, is_told: false }
+        Self {
+            candidates,
+            label: None,
+            confidence,
+            analysis,
+            revision,
+            is_told: false,
+            is_untranslated: false,
+        }
     }
 }
 
@@ -181,6 +191,7 @@ impl CaptionModel {
                 analysis: Some(analysis),
                 revision,
                 is_told,
+                is_untranslated: false,
             });
         }
         let found = predictions.iter_mut().flat_map(|prediction| &mut prediction.candidates);

@@ -53,19 +53,18 @@ impl Refinement<'_> {
         let (model, has_captioner) = (self.model, summary.iteration > 1);
         summary.round = self.round.round;
         if let Some(Validation { rows, references }) = self.validation {
-            let stage = StageId::Validation(summary.iteration);
-            let results =
-                self.checkpoints.journal(stage, rows, self.source.device, events, |rows| {
-                    let (analyses, captions) = if has_captioner {
-                        model.caption(self.source, rows)?
-                    } else {
-                        let clips = Vec::from_iter(rows.iter().map(|&row| model.new_clip(row)));
-                        (model.analyse(self.source, &clips)?, vec![String::new(); rows.len()])
-                    };
-                    let trees =
-                        analyses.iter().map(|analysis| analysis.sentences().next().cloned());
-                    Ok(trees.map(Option::unwrap_or_default).zip(captions).collect())
-                })?;
+            let of_batch = |rows: &[usize]| {
+                let (analyses, captions) = if has_captioner {
+                    model.caption(self.source, rows)?
+                } else {
+                    let clips = Vec::from_iter(rows.iter().map(|&row| model.new_clip(row)));
+                    (model.analyse(self.source, &clips)?, vec![String::new(); rows.len()])
+                };
+                let trees = analyses.iter().map(|analysis| analysis.sentences().next().cloned());
+                Ok(trees.map(Option::unwrap_or_default).zip(captions).collect())
+            };
+            let (stage, device) = (StageId::Validation(summary.iteration), self.source.device);
+            let results = self.checkpoints.journal(stage, rows, device, events, of_batch)?;
             let (trees, captions): (Vec<String>, Vec<String>) = results.all()?.into_iter().unzip();
             let cider =
                 |found| metrics::cider(found, references, &model.settings.captioner.language);

@@ -63,16 +63,12 @@ impl Refinement<'_> {
     /// The folds' scores mixed with the text tower's, and each clip's nearest sentences.
     fn assess(&self, folds: &Folds, events: &mut Events) -> Result<Journal<Assessment>> {
         let (concepts, text) = (&self.model.concepts, self.model.text.as_ref());
-        self.lasting.journal(
-            StageId::Assessments,
-            &self.indices(),
-            self.source.device,
-            events,
-            |batch| {
-                let frames = self.source.frames(&self.rows(batch))?;
-                concepts.assess(&frames, self.scores(folds, batch)?, text)
-            },
-        )
+        let of_batch = |batch: &[usize]| {
+            let frames = self.source.frames(&self.rows(batch))?;
+            concepts.assess(&frames, self.scores(folds, batch)?, text)
+        };
+        let (stage, device) = (StageId::Assessments, self.source.device);
+        self.lasting.journal(stage, &self.indices(), device, events, of_batch)
     }
 
     /// Each clip's concept log-probabilities, by the model of its fold.

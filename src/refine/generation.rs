@@ -120,18 +120,14 @@ impl Refinement<'_> {
         let best = |beam: Vec<Candidate>| {
             Vec::from_iter(beam.into_iter().take(kept).map(|own| own.caption))
         };
-        let stage = StageId::Captions(iteration);
-        let captions = self.checkpoints.journal(
-            stage,
-            &self.indices(),
-            self.source.device,
-            events,
-            |batch| {
-                let inputs = generated.inputs(batch)?;
-                let found = self.model.decode(self.source, &self.rows(batch), &inputs, &search)?;
-                Ok(found.into_iter().map(best).collect())
-            },
-        )?;
+        let of_batch = |batch: &[usize]| {
+            let inputs = generated.inputs(batch)?;
+            let found = self.model.decode(self.source, &self.rows(batch), &inputs, &search)?;
+            Ok(found.into_iter().map(best).collect())
+        };
+        let (stage, device) = (StageId::Captions(iteration), self.source.device);
+        let captions =
+            self.checkpoints.journal(stage, &self.indices(), device, events, of_batch)?;
         self.clips
             .iter_mut()
             .zip(captions.all()?)

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use base::{Error, Result, examples};
 
@@ -224,22 +223,22 @@ impl<'a> Call<'a> {
         let blank = ids.iter().filter(|clip| model.is_blank(source, clip.1));
         remarks.blank.extend(blank.map(|clip| clip.0.clone()));
         let clips = ids.iter().map(|&(id, row)| (row, given.get(id).unwrap_or(&Given::Nothing)));
-        let untranslated = AtomicUsize::new(0);
         let predict = |clips: &[(usize, &Given)]| {
             let mut all = model.predict(source, clips, &self.search, self.style)?;
             if let Some(Target { decoder, searches }) = &self.target {
                 let rows = Vec::from_iter(clips.iter().map(|clip| clip.0));
                 let spoken =
                     decoder.speak((model, source), &rows, &all, self.route(), *searches)?;
-                let count = spoken.iter().filter(|own| own.1 == Source::Untranslated).count();
-                untranslated.fetch_add(count, Ordering::Relaxed);
-                all.iter_mut().zip(spoken).for_each(|(own, spoken)| own.candidates = spoken.0);
+                for (own, (candidates, origin)) in all.iter_mut().zip(spoken) {
+                    own.candidates = candidates;
+                    own.is_untranslated = origin == Source::Untranslated;
+                }
             }
             Ok(all)
         };
         let found =
             overlapped(&Vec::from_iter(clips), |clips| model.unless_blank(source, clips, predict))?;
-        remarks.untranslated += untranslated.into_inner();
+        remarks.untranslated += found.iter().filter(|own| own.is_untranslated).count();
         cancel::check().map(|()| found)
     }
 }
