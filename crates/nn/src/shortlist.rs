@@ -24,6 +24,7 @@ pub struct Shortlisting {
     /// (words, inputs)
     exact: Vec<f32>,
     bias: Vec<f32>,
+    end: usize,
 }
 
 /// The least logit on the list. Sorting all would be slow, so only the best at each place in the
@@ -45,11 +46,12 @@ fn floor(logits: &[f32]) -> f32 {
 }
 
 impl Shortlisting {
-    /// `weight` is (inputs, words).
-    pub fn new(weight: Matrix, bias: Vec<f32>) -> Self {
+    /// `weight` is (inputs, words). The word that ends a sentence is always on the list, since the
+    /// longest sentences must take it, however unlikely it is.
+    pub fn new(weight: Matrix, bias: Vec<f32>, end: usize) -> Self {
         let exact = weight.transposed().to_vec();
         let by_words = Matrix::new(&exact, weight.shape().0);
-        Self { rough: Frozen::new(by_words.transposed(), Numbers::coarse()), exact, bias }
+        Self { rough: Frozen::new(by_words.transposed(), Numbers::coarse()), exact, bias, end }
     }
 
     /// states · weight + bias. No row's result depends on another.
@@ -79,11 +81,16 @@ impl Shortlisting {
             }
             while listed != 0 {
                 let place = listed.trailing_zeros() as usize;
-                let weights = &self.exact[(first + place) * state.len()..][..state.len()];
-                block[place] = self.bias[first + place] + dot(state, weights);
+                block[place] = self.logit(state, first + place);
                 listed &= listed - 1;
             }
         }
+        logits[self.end] = self.logit(state, self.end);
+    }
+
+    #[inline(always)]
+    fn logit(&self, state: &[f32], word: usize) -> f32 {
+        self.bias[word] + dot(state, &self.exact[word * state.len()..][..state.len()])
     }
 }
 
@@ -96,6 +103,7 @@ mod tests {
     use crate::kernels::{add_scaled, normaliser};
 
     const INPUTS: usize = 70;
+    const END: usize = 2;
 
     /// A layer's weight and bias, and states for more than a piece of rows.
     fn drawn(words: usize, spread: f32) -> [Vec<f32>; 3] {
@@ -112,7 +120,7 @@ mod tests {
         for (words, spread) in [(3, 0.1), (45, 0.1), (45, 2.0), (1003, 0.05), (1003, 1.0)] {
             let [weight, bias, states] = drawn(words, spread);
             let weight = Matrix::new(&weight, words);
-            let found = Shortlisting::new(weight, bias.clone()).logits(&states);
+            let found = Shortlisting::new(weight, bias.clone(), END).logits(&states);
             let mut plain = Matrix::new(&states, INPUTS).times(weight);
             for (found, plain) in found.chunks(words).zip(plain.chunks_mut(words)) {
                 add_scaled(plain, 1.0, &bias);
@@ -123,6 +131,7 @@ mod tests {
                     let bound = if is_listed { 1e-4 } else { 0.3 * spread };
                     assert!((logit - found).abs() < bound, "rank {rank} of {words}, at {spread}");
                 }
+                assert!((plain[END] - found[END]).abs() < 1e-4);
                 assert!((normaliser(plain) - normaliser(found)).abs() < 0.02 * spread);
             }
         }
@@ -143,7 +152,7 @@ mod tests {
     #[test]
     fn a_row_gets_the_same_logits_whatever_is_beside_it() {
         let [weight, bias, states] = drawn(100, 1.0);
-        let layer = Shortlisting::new(Matrix::new(&weight, 100), bias);
+        let layer = Shortlisting::new(Matrix::new(&weight, 100), bias, END);
         let alone = states.chunks(INPUTS).flat_map(|state| layer.logits(state));
         assert_eq!(layer.logits(&states), Vec::from_iter(alone));
     }

@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use super::cells::{Attention, lstm};
 use super::fused::{MIN_THREAD_ROWS, frozen, row};
 use super::{Decoder, Memory, Precise, Sizes};
+use crate::captioner::BOUNDARY;
 use crate::captioner::beam::Stepper;
 
 pub(super) struct Search<'a> {
@@ -103,7 +104,7 @@ impl Output {
                 Self::Whole { weight: frozen(weight, false, Numbers::reduced())?, bias }
             }
             Precise::Likeliest => Self::Shortlisting(with_values([weight], |[weight]| {
-                Shortlisting::new(Matrix::new(weight, bias.len()), bias)
+                Shortlisting::new(Matrix::new(weight, bias.len()), bias, BOUNDARY as usize)
             })?),
         })
     }
