@@ -83,16 +83,20 @@ pub fn largest(values: &[f32]) -> f32 {
 }
 
 /// log Σ exp
-#[inline(always)]
 pub fn normaliser(logits: &[f32]) -> f32 {
-    let (largest, mut total, mut block) = (largest(logits), 0.0, [0.0; 256]);
-    for logits in logits.chunks(block.len()) {
-        for (value, logit) in block.iter_mut().zip(logits) {
-            *value = exp(logit - largest);
-        }
-        total += sum(&block[..logits.len()]);
-    }
-    largest + total.ln()
+    vectorised(
+        #[inline(always)]
+        || {
+            let (largest, mut total, mut block) = (largest(logits), 0.0, [0.0; 256]);
+            for logits in logits.chunks(block.len()) {
+                for (value, logit) in block.iter_mut().zip(logits) {
+                    *value = exp(logit - largest);
+                }
+                total += sum(&block[..logits.len()]);
+            }
+            largest + total.ln()
+        },
+    )
 }
 
 /// Turns logits into probabilities, and returns log Σ exp of the logits.

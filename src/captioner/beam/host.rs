@@ -4,7 +4,7 @@
 use base::Result;
 use candle_core::Tensor;
 use nn::fused::with_values;
-use nn::kernels::{normaliser, vectorised};
+use nn::kernels::normaliser;
 use rayon::prelude::*;
 
 use super::gpu::Chooser;
@@ -117,11 +117,7 @@ fn best_continuations<'a, 'b>(
                 continue;
             }
         };
-        let base = hypothesis.log_probability
-            - vectorised(
-                #[inline(always)]
-                || normaliser(logits),
-            );
+        let base = hypothesis.log_probability - normaliser(logits);
         if hypothesis.words.len() >= most_words {
             // It can only end, and asking of every other word would be slow.
             offer(&mut best, BOUNDARY, base + logits[BOUNDARY as usize]);

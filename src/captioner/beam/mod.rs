@@ -9,7 +9,7 @@ mod tests;
 use base::{Error, Result};
 use candle_core::{Device, Tensor};
 use nn::fused::with_values;
-use nn::kernels::{normaliser, vectorised};
+use nn::kernels::normaliser;
 use rayon::prelude::*;
 
 use super::vocabulary::BOUNDARY;
@@ -135,10 +135,7 @@ pub(super) fn force_decode(
         let mut going = Vec::new();
         with_logits(stepper, &parents, &last, &clips, |logits| {
             for ((sharing, logits), row) in rows.iter().zip(logits).zip(0..) {
-                let normaliser = vectorised(
-                    #[inline(always)]
-                    || normaliser(logits),
-                );
+                let normaliser = normaliser(logits);
                 for &(sentence, (clip, ..)) in *sharing {
                     let next = sentences[sentence].1.get(position).copied();
                     totals[sentence] += logits[next.unwrap_or(BOUNDARY) as usize] - normaliser;
