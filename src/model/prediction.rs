@@ -176,23 +176,19 @@ impl CaptionModel {
         {
             let label = clip.1.other().map(|name| name.label.clone());
             let is_told = !matches!(clip.1, Given::Nothing);
-            let (Some(classes), Some(posterior)) = (&self.classes, &analysis.posterior) else {
-                let prediction = Prediction::without_class(candidates, Some(analysis));
-                predictions.push(Prediction { label, revision, is_told, ..prediction });
-                continue;
-            };
-            let class = self.class_named(&analysis, &candidates[0].caption);
-            let confidence = if label.is_some() { 0.0 } else { posterior.confidence(class) };
-            let label = label.or(class.map(|class| classes.label(class).to_owned()));
-            predictions.push(Prediction {
-                candidates,
-                label,
-                confidence,
-                analysis: Some(analysis),
-                revision,
-                is_told,
-                is_untranslated: false,
+            let named = self.classes.as_ref().zip(analysis.posterior.as_ref());
+            let named = named.map(|(classes, posterior)| {
+                let class = self.class_named(&analysis, &candidates[0].caption);
+                (class.map(|class| classes.label(class).to_owned()), posterior.confidence(class))
             });
+            let plain = Prediction::without_class(candidates, Some(analysis));
+            let (label, confidence) = match (label, named) {
+                (label, None) => (label, plain.confidence),
+                (None, Some(named)) => named,
+                // The model knows nothing of a label that is none of its classes.
+                (label, Some(_)) => (label, 0.0),
+            };
+            predictions.push(Prediction { label, confidence, revision, is_told, ..plain });
         }
         let found = predictions.iter_mut().flat_map(|prediction| &mut prediction.candidates);
         found.for_each(|found| found.caption = self.written(&found.caption));

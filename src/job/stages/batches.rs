@@ -13,8 +13,8 @@ const MOST_BATCHES: usize = 4;
 
 /// How many items to give [`overlapped`] at once. A GPU gets one batch after another.
 pub(crate) fn at_once(device: &Device) -> usize {
-    BATCH
-        * if nn::gpu::is_used(device) { 1 } else { rayon::current_num_threads().min(MOST_BATCHES) }
+    let threads = if nn::gpu::is_used(device) { 1 } else { rayon::current_num_threads() };
+    BATCH * threads.min(MOST_BATCHES)
 }
 
 /// Maps the batches of `items` side by side. A batch has many short steps that one thread must take
